@@ -1,0 +1,9 @@
+//! sessionfs shows the zstd-compressed JSONL logs of agent tools as plain text, and stores edits
+//! only if they leave the log no worse.
+//!
+//! The product is the `sessionfs` command; this library holds its code. Each module uses only those
+//! listed after it: `cli`, `fs`, `repair`, `store`, `rules`, `frames`.
+
+#![allow(dead_code, unused_imports)]
+
+mod rules;
