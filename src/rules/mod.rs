@@ -1,11 +1,27 @@
 //! Rows in, problems out. Knows nothing of files or zstd.
+//!
+//! - One pass: a [`Checker`] sees each row once and keeps only small facts about it.
+//! - A problem is reported on the row at fault, though perhaps only when a later row or the end of
+//!   the log proves it. So problems do not arrive in the order of their lines.
+//! - One fault gives few problems. Where a fault leaves a rule unsure about other rows, the
+//!   [`Summary`] has a [`Suspension`] for them.
+
+mod checker;
+mod dsh;
+pub mod json;
+mod layout;
+mod problem;
+mod quote;
+mod report;
+mod vocabulary;
 
 use std::ffi::OsString;
-use std::ops::Range;
 
-/// A harness release, such as `0.2.1rc2`. `Default` is the newest known; has `FromStr` and `Display`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Release(usize);
+pub use checker::Checker;
+pub use layout::{project_folder, session_folder, session_id};
+pub use problem::{Flaw, Problem, Readers, Rule, Suspension};
+pub use quote::{excerpt, printable};
+pub use vocabulary::Release;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -26,7 +42,11 @@ pub enum Dialect {
 impl Dialect {
     /// The dialect of a log whose name does not tell, from its first row.
     pub fn of_first_row(row: &[u8]) -> Self {
-        if row.starts_with(br#"{"type":"session","#) { Self::Dsh } else { Self::Generic }
+        let is_header = json::Scanner::default().scan(row).is_ok_and(|document| {
+            let row = document.root();
+            row.get("type").is("session") && row.get("version").exists() && row.get("createdAt").exists()
+        });
+        if is_header { Self::Dsh } else { Self::Generic }
     }
 }
 
@@ -47,96 +67,29 @@ pub struct Place {
     pub generation: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Rule {
-    /// The row is not JSON.
-    Json,
-    /// Invalid UTF-8: a warning, which a save may not add.
-    Utf8,
-    /// No usable header.
-    Header,
-    /// The header disagrees with the log's path or name, which stops the root from listing.
-    HeaderPath,
-    Damaged,
-    EventsDropped,
-    DuplicateId,
-}
-
-impl Rule {
-    pub fn name(self) -> &'static str {
-        "json"
-    }
-}
-
-/// Who refuses the log over a problem. Neither: a warning for all.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Readers {
-    /// The release that writes this format.
-    pub writer: bool,
-    /// The target release, through any upgrade.
-    pub target: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Problem {
-    pub rule: Rule,
-    pub refused_by: Readers,
-    /// Counts from 1, header included.
-    pub line: u64,
-    /// In bytes, from 1.
-    pub column: u64,
-    pub seq: Option<u64>,
-    /// Tells two problems of one rule on one row apart, and survives unrelated edits to the row.
-    pub detail: u64,
-    pub message: String,
-    pub fix: String,
-}
-
-/// A rule that an earlier fault kept from running.
-#[derive(Clone, Debug)]
-pub struct Suspension {
-    pub rule: Rule,
-    pub lines: Range<u64>,
-}
-
-#[derive(Clone, Debug)]
+/// A first row that has at least an id and a format.
+#[derive(Clone, Debug, Default)]
 pub struct Header {
     pub id: String,
     pub format: u32,
     pub cwd: Option<String>,
+    pub created_at: Option<u64>,
+    /// The session that this one is a subagent of.
+    pub delegated_by: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
     pub header: Option<Header>,
     pub title: Option<String>,
-    /// Stored events; a packed row counts once per piece.
+    /// Stored events; a packed row counts once per piece. In the generic dialect, rows.
     pub events: u64,
     /// User, assistant and tool messages.
     pub messages: u64,
-    /// The last seq of the last row that has one.
+    /// The last seq of the last row that has one; if that seq jumps ahead, the one it should have.
     pub last_seq: Option<u64>,
+    /// Ordered by rule, then by line. Those of one rule do not overlap.
     pub suspended: Vec<Suspension>,
-}
-
-pub struct Checker<'a> {
-    options: &'a Options,
-}
-
-impl<'a> Checker<'a> {
-    pub fn new(options: &'a Options, _subject: &Subject) -> Self {
-        Self { options }
-    }
-
-    /// Takes the next line, without its `\n`.
-    pub fn row(&mut self, _row: &[u8], _problems: &mut Vec<Problem>) {}
-
-    /// The next line is a damage marker: reports it, and expects that rows may be missing here.
-    pub fn damage(&mut self, _cause: &str, _problems: &mut Vec<Problem>) {}
-
-    pub fn finish(self, _problems: &mut Vec<Problem>) -> Summary {
-        Summary::default()
-    }
 }
 
 /// What a save needs from a single row. Every field is `None` if the row lacks it or is not JSON.
@@ -147,6 +100,9 @@ pub struct Glance {
     pub time: Option<i64>,
 }
 
-pub fn glance(_row: &[u8]) -> Glance {
-    Glance::default()
+pub fn glance(row: &[u8]) -> Glance {
+    let mut scanner = json::Scanner::default();
+    let Ok(document) = scanner.scan(row) else { return Glance::default() };
+    let [kind, time, time0] = document.root().pick(["type", "time", "time0"], |_| {});
+    Glance { kind: kind.string(), time: time.integer().or(time0.integer()) }
 }

@@ -1,0 +1,109 @@
+//! Runs of stream pieces: rows of their own in formats 0 and 1, records in `data.stream` later.
+
+use super::header::COUNT;
+use crate::rules::Rule;
+use crate::rules::json::Value;
+use crate::rules::report::{By, Report};
+
+const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
+
+/// The consecutive pieces of one block.
+pub struct Run<'a> {
+    /// The type of the block: `text`, `reasoning` or `tool-call`.
+    pub block_type: &'static str,
+    pub index: Value<'a>,
+    pub pieces: Value<'a>,
+    pub id: Value<'a>,
+    pub name: Value<'a>,
+    /// `None` if the row does not say.
+    pub count: Option<u64>,
+}
+
+/// A row of its own.
+pub struct PackedRow<'a> {
+    pub seq: Value<'a>,
+    pub turn: Value<'a>,
+    pub step: Value<'a>,
+    pub run: Run<'a>,
+}
+
+impl<'a> PackedRow<'a> {
+    #[inline]
+    pub fn read(row: Value<'a>, name: &'static str, report: &mut Report) -> Self {
+        let mut unexpected = |member| report.unexpected(Rule::Packed, By::ALL, member);
+        let [_, seq, time, data] = row.pick(["type", "seq0", "time0", "data"], &mut unexpected);
+        let [turn, step, index, gaps, pieces, id, tool] = if name == "tool-call-chunks" {
+            data.pick(["turn", "step", "index", "dt", "args", "id", "name"], unexpected)
+        } else {
+            let [turn, step, index, gaps, pieces] =
+                data.pick(["turn", "step", "index", "dt", "texts"], unexpected);
+            [turn, step, index, gaps, pieces, pieces.get("id"), pieces.get("name")]
+        };
+        report.seq = seq.count();
+        let mut run = Run::new(name, index, pieces, id, tool);
+        if report.expect(Rule::Packed, By::ALL, data.is_object(), data, "an object") {
+            for count in [turn, step] {
+                check_count(count, Rule::Packed, By::ALL, report);
+            }
+            run.check(time, gaps, Rule::Packed, By::ALL, report);
+        }
+        Self { seq, turn, step, run }
+    }
+}
+
+impl<'a> Run<'a> {
+    fn new(
+        record_type: &'static str,
+        index: Value<'a>,
+        pieces: Value<'a>,
+        id: Value<'a>,
+        name: Value<'a>,
+    ) -> Self {
+        Self { block_type: record_type.trim_end_matches("-chunks"), index, pieces, id, name, count: None }
+    }
+
+    fn check(&mut self, time: Value<'_>, gaps: Value<'_>, rule: Rule, by: By, report: &mut Report) {
+        check_count(self.index, rule, by, report);
+        if self.block_type == "tool-call" {
+            for text in [Some(self.id), Some(self.name).filter(|name| name.exists())].into_iter().flatten() {
+                let by = if text.is_string() { by & By::SINCE_V3 } else { by };
+                report.expect(rule, by, text.is_name(), text, "a string that is not empty");
+            }
+        }
+        let (mut count, mut are_strings) = (0, true);
+        for piece in self.pieces.items() {
+            count += 1;
+            are_strings &= piece.is_string();
+        }
+        report.expect(rule, by, count > 0 && are_strings, self.pieces, "one or more strings");
+
+        let is_safe = |time: &i64| time.abs() <= MAX_SAFE_INTEGER;
+        let integer =
+            |value: Value<'_>| value.integer().or_else(|| (value.number() == Some(0.0)).then_some(0));
+        let mut end = integer(time);
+        report.expect(rule, by, end.is_some(), time, "a whole number");
+        end = end.or(Some(0));
+        let mut gap_count = 0;
+        for gap in gaps.items() {
+            gap_count += 1;
+            end = end.zip(integer(gap)).map(|(end, gap)| end + gap).filter(is_safe);
+        }
+        let fits = gaps.is_array() && (count == 0 || gap_count + 1 == count);
+        report.expect(rule, by, fits && end.is_some(), gaps, "a whole number between every two pieces");
+        self.count = Some(count).filter(|_| count > 0 && fits);
+    }
+}
+
+/// The format 0 reader takes any number.
+#[inline]
+fn check_count(value: Value<'_>, rule: Rule, by: By, report: &mut Report) {
+    if value.count().is_none() {
+        report.expect(
+            rule,
+            if value.number().is_some() { by & By::SINCE_V3 } else { by },
+            false,
+            value,
+            COUNT,
+        );
+    }
+}

@@ -1,0 +1,70 @@
+//! Deep equality and other questions about everything inside a value.
+
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::scan::{byte, value_end};
+use super::value::{Member, Type, Value, is_negative_zero};
+
+/// Below this depth values are compared as they are spelled, which bounds the recursion.
+const COMPARED_DEPTH: u32 = 48;
+
+fn mix(left: u64, right: u64) -> u64 {
+    xxh3_64_with_seed(&right.to_le_bytes(), left)
+}
+
+impl<'a> Value<'a> {
+    /// A hash that deeply equal values share, whatever their spelling and key order.
+    pub fn fingerprint(self) -> u64 {
+        self.fingerprint_within(COMPARED_DEPTH)
+    }
+
+    /// An object's fingerprint, with `of` giving that of each member's value.
+    pub fn fingerprint_with(self, mut of: impl FnMut(&Member<'a>) -> u64) -> u64 {
+        let last: FxHashMap<u64, u64> =
+            self.members().map(|member| (xxh3_64(&member.key()), of(&member))).collect();
+        last.into_iter().fold(Type::Object as u64, |sum, (key, value)| sum.wrapping_add(mix(key, value)))
+    }
+
+    pub fn equals(self, other: Value<'_>) -> bool {
+        self.raw() == other.raw() || self.fingerprint() == other.fingerprint()
+    }
+
+    fn fingerprint_within(self, depth: u32) -> u64 {
+        let kind = self.kind();
+        match kind {
+            Type::String => xxh3_64_with_seed(&self.bytes().unwrap_or_default(), kind as u64),
+            Type::Number => mix(kind as u64, self.number().unwrap_or_default().to_bits()),
+            Type::Array if depth > 0 => {
+                self.items().fold(kind as u64, |sum, item| mix(sum, item.fingerprint_within(depth - 1)))
+            }
+            Type::Object if depth > 0 => {
+                self.fingerprint_with(|member| member.value.fingerprint_within(depth - 1))
+            }
+            _ => xxh3_64(self.raw()),
+        }
+    }
+
+    /// Whether printing it after `JSON.parse` gives an equal value: no `-0`, no number that overflows.
+    pub fn is_lossless(self) -> bool {
+        let raw = self.raw();
+        let mut at = 0;
+        while at < raw.len() {
+            let first = byte(raw, at);
+            if !matches!(first, b'"' | b'-' | b'0'..=b'9' | b't' | b'f') {
+                at += 1;
+                continue;
+            }
+            let token = &raw[at..value_end(raw, at)];
+            at += token.len();
+            let may_be_lossy = first == b'-'
+                || first.is_ascii_digit() && (token.len() > 300 || !token.iter().all(u8::is_ascii_digit));
+            let parse = || str::from_utf8(token).ok()?.parse::<f64>().ok();
+            if may_be_lossy && parse().is_some_and(|number| number.is_infinite() || is_negative_zero(number))
+            {
+                return false;
+            }
+        }
+        true
+    }
+}

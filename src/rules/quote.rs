@@ -1,0 +1,90 @@
+//! Text from a log, made safe for a terminal or a sed script.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+const QUOTED_BYTES: usize = 60;
+const LONGEST_SED_PATTERN: usize = 160;
+
+/// Escapes what a terminal would act on, and bytes that are not UTF-8.
+pub fn printable(text: &[u8]) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for chunk in text.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            let reorders =
+                matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}');
+            if character.is_control() || reorders {
+                shown.extend(character.escape_default());
+            } else {
+                shown.push(character);
+            }
+        }
+        for byte in chunk.invalid() {
+            let _ = write!(shown, "\\x{byte:02x}");
+        }
+    }
+    shown
+}
+
+/// That part of the text, widened to whole characters, with `…` where it was cut.
+pub fn excerpt(text: &[u8], part: Range<usize>) -> String {
+    let continues = |at: &usize| text.get(*at).is_some_and(|byte| byte & 0xC0 == 0x80);
+    let (start, end) = (part.start.min(text.len()), part.end.min(text.len()));
+    let start = start - (1..=start).rev().take(3).take_while(continues).count();
+    let end = end + (end..).take(3).take_while(continues).count();
+    let cut = |is_cut| if is_cut { "…" } else { "" };
+    format!("{}{}{}", cut(start > 0), printable(&text[start..end]), cut(end < text.len()))
+}
+
+/// The start of the text, short enough for a message.
+pub fn quote(text: &[u8]) -> String {
+    excerpt(text, 0..QUOTED_BYTES)
+}
+
+/// Short printable ASCII as a basic regular expression between slashes.
+pub fn sed_pattern(text: &[u8]) -> Option<String> {
+    sed_escape(text, br"\/.*[]^$").filter(|_| text.len() <= LONGEST_SED_PATTERN)
+}
+
+/// A script that replaces one span of one line, if the span's text occurs there only once.
+pub fn sed_replace(line: u64, row: &[u8], span: Range<usize>, replacement: &str) -> Option<String> {
+    let old = row.get(span.clone())?;
+    let (pattern, replacement) = (sed_pattern(old)?, sed_escape(replacement.as_bytes(), br"\/&")?);
+    let is_unique = memchr::memmem::find_iter(row, old).eq([span.start]);
+    is_unique.then(|| format!("{line}s/{pattern}/{replacement}/"))
+}
+
+fn sed_escape(text: &[u8], special: &[u8]) -> Option<String> {
+    let mut escaped = String::new();
+    for byte in text {
+        if !(b' '..=b'~').contains(byte) {
+            return None;
+        } else if special.contains(byte) {
+            escaped.push('\\');
+        }
+        escaped.push(char::from(*byte));
+    }
+    Some(escaped)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_and_bad_bytes_stay_text() {
+        assert_eq!(printable(b"a\x1b[2J\n\xff\xc2\x9b"), r"a\u{1b}[2J\n\xff\u{9b}");
+    }
+
+    #[test]
+    fn excerpts_keep_characters_whole() {
+        assert_eq!(excerpt("aéébc".as_bytes(), 2..4), "…éé…");
+    }
+
+    #[test]
+    fn sed_scripts_match_literally_or_are_not_offered() {
+        assert_eq!(sed_replace(3, b"x a/.* y", 2..6, "&").unwrap(), r"3s/a\/\.\*/\&/");
+        assert_eq!(sed_replace(3, b"a a", 2..3, ""), None);
+        assert_eq!(sed_replace(3, b"a\x1b", 0..2, ""), None);
+    }
+}
