@@ -6,4 +6,6 @@
 
 #![allow(dead_code, unused_imports)]
 
+mod frames;
 mod rules;
+

@@ -1,0 +1,79 @@
+//! The container: a stored log as a chain of zstd frames, or as plain text. Knows nothing of JSON or
+//! DSH; a row is whatever ends in `\n`.
+//!
+//! Invariants:
+//! - Every stored byte belongs to exactly one [`Chunk`] of the [`Index`], damaged bytes included.
+//! - Decoded text is cached under the hash of the bytes it came from, and those bytes are hashed
+//!   before they are decoded. So a stale index gives [`Error::Changed`], never wrong text, and two
+//!   versions of a log share the text of the frames they have in common.
+//! - No buffer follows the size of a log or of a frame. Only [`Rows`] holds a whole row.
+
+mod cache;
+mod decode;
+mod encode;
+mod index;
+mod reader;
+mod reframe;
+mod salvage;
+mod scan;
+mod source;
+mod text;
+mod walk;
+
+#[cfg(test)]
+mod tests;
+
+pub use cache::{Cache, Piece};
+pub use decode::Decoder;
+pub use encode::FrameWriter;
+pub use index::{Chunk, Encoding, Index, Kind};
+pub use reader::{Reader, Rows};
+pub use reframe::{Framer, Framing};
+pub use salvage::MARKER;
+pub use scan::{Prior, scan};
+pub use source::{FileSource, Source};
+pub use text::{Frame, Text};
+pub use walk::starts_with_frame;
+
+pub const MAX_ROW: u64 = 512 << 20;
+pub const MAX_TEXT: u64 = 16 << 30;
+const MAX_WINDOW: u64 = 128 << 20;
+/// A sound log of the largest size has half as many.
+const MAX_CHUNKS: usize = 1 << 18;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("the file was rewritten while it was being read")]
+    Changed,
+    #[error(transparent)]
+    Limit(#[from] Limit),
+}
+
+/// Why a log as a whole cannot be shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, thiserror::Error)]
+pub enum Limit {
+    #[error("a row is longer than the limit of 512 MiB")]
+    Row,
+    #[error("the decoded log is larger than the limit of 16 GiB")]
+    Text,
+    #[error("its frames need a zstd window above the limit of 128 MiB")]
+    Window,
+    #[error("its frames need a zstd dictionary, which sessionfs does not support")]
+    Dictionary,
+    #[error("it has more damaged or skippable stretches than the limit of 262,144")]
+    Stretches,
+}
+
+impl Limit {
+    pub fn way_out(self) -> &'static str {
+        match self {
+            Self::Row | Self::Text | Self::Stretches => "read it with `zstd -dc`",
+            Self::Window => "read it with `zstd -dc --long=31`, or compress it again without --long",
+            Self::Dictionary => "read it with `zstd -dc -D DICTIONARY`, or compress it again without one",
+        }
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

@@ -1,0 +1,140 @@
+//! Reads a [`Text`] by offset or by row, decoding ahead while the reading is sequential.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Result;
+use super::cache::Piece;
+use super::index::Chunk;
+use super::salvage::Damage;
+use super::source::Source;
+use super::text::Text;
+
+pub struct Reader {
+    text: Arc<Text>,
+    start: u64,
+    piece: Piece,
+    /// Where the pieces asked for in the background end.
+    ahead: u64,
+}
+
+impl Reader {
+    pub(super) fn new(text: Arc<Text>) -> Self {
+        Self { text, start: 0, piece: Piece::default(), ahead: 0 }
+    }
+
+    /// The bytes of `range`, as parts of shared pieces. Stops at the end of the text.
+    pub fn share(&mut self, range: Range<u64>) -> Result<Vec<(Piece, Range<usize>)>> {
+        let (mut parts, mut offset) = (Vec::new(), range.start);
+        while offset < range.end.min(self.len()) {
+            let count = self.bytes_at(offset)?.len().min((range.end - offset) as usize);
+            let from = (offset - self.start) as usize;
+            parts.push((self.piece.clone(), from..from + count));
+            offset += count as u64;
+        }
+        Ok(parts)
+    }
+
+    pub fn text(&self) -> &Arc<Text> {
+        &self.text
+    }
+
+    fn end(&self) -> u64 {
+        self.start + self.piece.len() as u64
+    }
+
+    fn read_ahead(&mut self, offset: u64) {
+        let until = offset + self.text.cache.read_ahead();
+        if !(offset..until).contains(&self.ahead) && self.ahead.abs_diff(until) > self.text.cache.read_ahead()
+        {
+            self.ahead = offset;
+        }
+        while self.ahead < until
+            && let Some(end) = self.text.prefetch(self.ahead)
+        {
+            self.ahead = end;
+        }
+    }
+}
+
+impl Source for Reader {
+    fn len(&self) -> u64 {
+        self.text.len()
+    }
+
+    fn bytes_at(&mut self, offset: u64) -> Result<&[u8]> {
+        if !(self.start..self.end()).contains(&offset) {
+            // Not on the first piece, so that a look at the header decodes nothing else.
+            // The kernel's own read-ahead arrives a little out of order.
+            if self.end() > 0 && (self.end()..self.end() + (1 << 20)).contains(&offset) {
+                self.read_ahead(offset);
+            }
+            let Some(found) = self.text.piece_at(offset)? else { return Ok(&[]) };
+            (self.start, self.piece) = found;
+        }
+        Ok(&self.piece[(offset - self.start) as usize..])
+    }
+}
+
+pub struct Row<'a> {
+    /// Without the newline.
+    pub bytes: &'a [u8],
+    /// From 1.
+    pub line: u64,
+    /// Set if this row is a damage marker. A row that only looks like one is not.
+    pub damage: Option<&'a Damage>,
+}
+
+pub struct Rows {
+    reader: Reader,
+    offset: u64,
+    line: u64,
+    /// A row that spans pieces.
+    joined: Vec<u8>,
+    /// The markers to come, last first.
+    markers: Vec<(u64, Damage)>,
+    current: Option<Damage>,
+}
+
+impl Rows {
+    pub(super) fn new(reader: Reader) -> Self {
+        let marker = |chunk: &Chunk| Some((chunk.marker()?.start, chunk.damage()?.clone()));
+        let markers = reader.text.index().chunks().iter().rev().filter_map(marker).collect();
+        Self { reader, offset: 0, line: 0, joined: Vec::new(), markers, current: None }
+    }
+
+    pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
+        let start = self.offset;
+        let available = self.reader.bytes_at(start)?;
+        if available.is_empty() {
+            return Ok(None);
+        }
+        self.line += 1;
+        self.current = self.markers.pop_if(|(at, _)| *at == start).map(|(_, damage)| damage);
+        let bytes = if let Some(len) = memchr::memchr(b'\n', available) {
+            self.offset += len as u64 + 1;
+            &self.reader.bytes_at(start)?[..len]
+        } else {
+            self.join()?;
+            &self.joined[..]
+        };
+        Ok(Some(Row { bytes, line: self.line, damage: self.current.as_ref() }))
+    }
+
+    fn join(&mut self) -> Result<()> {
+        self.joined.clear();
+        self.joined.shrink_to(super::cache::PIECE);
+        loop {
+            let available = self.reader.bytes_at(self.offset)?;
+            let newline = memchr::memchr(b'\n', available);
+            let part = &available[..newline.unwrap_or(available.len())];
+            // Doubling would take twice the row's size.
+            self.joined.reserve_exact(part.len());
+            self.joined.extend_from_slice(part);
+            self.offset += part.len() as u64 + u64::from(newline.is_some());
+            if newline.is_some() || available.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+}

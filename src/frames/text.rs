@@ -1,0 +1,305 @@
+//! One version of a log's text: an open file, its index, and the way from an offset to its bytes.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::cache::{Cache, PIECE, Piece};
+use super::decode::{Decoder, decode_into, read_piece};
+use super::index::{Chunk, Encoding, Index, Kind};
+use super::reader::{Reader, Rows};
+use super::salvage::Recipe;
+use super::scan::SMALL_CHUNK;
+use super::source::{FileRange, FileSource, Source, read_exact_at};
+use super::walk::{Found, walk};
+use super::{Error, Result};
+
+/// What the zstd windows of one log's streams may take together.
+const STREAM_MEMORY: u64 = 64 << 20;
+
+/// A chunk's table of frames is cached like a piece of its text, under this number.
+const FRAME_TABLE: u64 = u64::MAX;
+/// Where a frame ends within its chunk: in the stored bytes, and in the text.
+type FrameEnd = [[u8; 8]; 2];
+
+pub struct Text {
+    file: Arc<File>,
+    index: Arc<Index>,
+    pub(super) cache: Arc<Cache>,
+    /// Decoders standing inside large chunks, so that reading on does not start over.
+    streams: Arc<Mutex<Vec<Arc<Stream>>>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    pub number: u64,
+    pub stored: Range<u64>,
+    pub text: Range<u64>,
+}
+
+struct Stream {
+    key: u128,
+    /// The piece that `text` gives next.
+    next: AtomicU64,
+    text: Mutex<Box<dyn Read + Send>>,
+}
+
+impl Text {
+    pub fn new(file: Arc<File>, index: Arc<Index>, cache: Arc<Cache>) -> Arc<Self> {
+        Arc::new(Self { file, index, cache, streams: Arc::default() })
+    }
+
+    /// The same file under a newer index.
+    pub fn reindexed(&self, index: Arc<Index>) -> Arc<Self> {
+        let (file, cache, streams) = (self.file.clone(), self.cache.clone(), self.streams.clone());
+        Arc::new(Self { file, index, cache, streams })
+    }
+
+    pub fn file(&self) -> &Arc<File> {
+        &self.file
+    }
+
+    pub fn index(&self) -> &Arc<Index> {
+        &self.index
+    }
+
+    pub fn len(&self) -> u64 {
+        self.index.text_len()
+    }
+
+    pub fn reader(self: &Arc<Self>) -> Reader {
+        Reader::new(self.clone())
+    }
+
+    pub fn rows(self: &Arc<Self>) -> Rows {
+        Rows::new(self.reader())
+    }
+
+    /// Whether this text is the one that `earlier` was made from, with or without more behind it.
+    pub fn continues(self: &Arc<Self>, earlier: &Index) -> Result<bool> {
+        earlier.describes_start_of(&mut self.reader(), self.index.chunks())
+    }
+
+    /// The line, from 1, that holds the byte at `offset`.
+    pub fn line_at(self: &Arc<Self>, offset: u64) -> Result<u64> {
+        let Some(chunk) = self.index.chunk_at(offset) else {
+            return Ok(self.index.rows() + u64::from(!self.index.ends_inside_row()));
+        };
+        Ok(chunk.first_line() + self.reader().count_newlines(chunk.text().start..offset)?)
+    }
+
+    /// The offset at which `line` (from 1) starts, or the end of the text.
+    pub fn line_start(self: &Arc<Self>, line: u64) -> Result<u64> {
+        let Some(newline) = line.checked_sub(2) else { return Ok(0) };
+        let Some(chunk) = self.index.chunk_of_newline(newline) else { return Ok(self.len()) };
+        let mut reader = self.reader();
+        (chunk.first_line()..line).try_fold(chunk.text().start, |offset, _| reader.row_end(offset))
+    }
+
+    pub fn frame(&self, number: u64) -> Result<Option<Frame>> {
+        if self.index.encoding == Encoding::Plain {
+            return Ok((number == 0).then(|| Frame { number, stored: 0..self.len(), text: 0..self.len() }));
+        }
+        let Some(chunk) = self.index.chunk_of_frame(number) else { return Ok(None) };
+        self.frame_in(chunk, |_| (number - chunk.first_frame()) as usize)
+    }
+
+    /// The frame that holds the byte at `offset`.
+    pub fn frame_at(&self, offset: u64) -> Result<Option<Frame>> {
+        let Some(chunk) = self.index.chunk_at(offset) else { return Ok(None) };
+        if self.index.encoding == Encoding::Plain {
+            return self.frame(0);
+        }
+        let within = offset - chunk.text().start;
+        self.frame_in(chunk, |ends| ends.partition_point(|&[_, text]| u64::from_le_bytes(text) <= within))
+    }
+
+    /// Whether the stored file starts with a frame that holds the first row and nothing else.
+    pub fn first_row_is_alone(self: &Arc<Self>) -> Result<bool> {
+        let Some(frame) = self.frame(0)? else { return Ok(false) };
+        let is_sound = self.index.chunks().first().is_some_and(|chunk| chunk.kind == Kind::Frames);
+        let mut reader = self.reader();
+        let end = frame.text.end;
+        Ok(is_sound && end > 0 && reader.row_end(0)? == end && reader.to_vec(end - 1..end)? == b"\n")
+    }
+
+    /// The frame at `place` within `chunk`.
+    fn frame_in(&self, chunk: &Chunk, place: impl FnOnce(&[FrameEnd]) -> usize) -> Result<Option<Frame>> {
+        if chunk.frames == 1 {
+            return Ok(Some(Frame {
+                number: chunk.first_frame(),
+                stored: chunk.stored.clone(),
+                text: chunk.text(),
+            }));
+        }
+        let table = self.cache.get_or_load((chunk.key(), FRAME_TABLE), || self.frame_table(chunk))?;
+        let ends = table.as_chunks::<8>().0.as_chunks::<2>().0;
+        let place = place(ends);
+        let offsets = |[stored, text]: FrameEnd| {
+            (chunk.stored.start + u64::from_le_bytes(stored), chunk.text().start + u64::from_le_bytes(text))
+        };
+        Ok(ends.get(place).map(|&end| {
+            let (start, end) = (
+                offsets(place.checked_sub(1).map_or_else(FrameEnd::default, |last| ends[last])),
+                offsets(end),
+            );
+            Frame { number: chunk.first_frame() + place as u64, stored: start.0..end.0, text: start.1..end.1 }
+        }))
+    }
+
+    /// Few frames declare their size, so each is decoded to learn it.
+    fn frame_table(&self, chunk: &Chunk) -> Result<Vec<u8>> {
+        let stored = self.verified_bytes(chunk)?;
+        let (mut rest, mut text, mut text_len) = (&stored[..], Vec::with_capacity(PIECE), 0);
+        let mut table = Vec::with_capacity(size_of::<FrameEnd>() * chunk.frames as usize);
+        while !rest.is_empty() {
+            let size = zstd::zstd_safe::find_frame_compressed_size(rest).map_err(|_| Error::Changed)?;
+            let frame = rest.split_off(..size).ok_or(Error::Changed)?;
+            text_len += match decode_into(frame, &mut text) {
+                true => text.len() as u64,
+                false => io::copy(&mut Decoder::new(frame), &mut io::sink())?,
+            };
+            table.extend([(stored.len() - rest.len()) as u64, text_len].map(u64::to_le_bytes).as_flattened());
+        }
+        Ok(table)
+    }
+
+    /// The piece that holds the byte at `offset`, and the offset at which it starts.
+    pub(super) fn piece_at(&self, offset: u64) -> Result<Option<(u64, Piece)>> {
+        let Some((chunk, number, range)) = self.locate(offset) else { return Ok(None) };
+        let piece = match is_small(chunk) {
+            true => self.cache.get_or_load((chunk.key(), 0), || self.decode_small(chunk))?,
+            false => self.stream_to(chunk, number)?,
+        };
+        if piece.len() as u64 != range.end - range.start {
+            return Err(Error::Changed);
+        }
+        Ok(Some((range.start, piece)))
+    }
+
+    /// Has the piece at `offset` decoded in the background. Returns where it ends.
+    pub(super) fn prefetch(self: &Arc<Self>, offset: u64) -> Option<u64> {
+        let (chunk, number, range) = self.locate(offset)?;
+        if !self.cache.has_or_is_loading((chunk.key(), number)) {
+            let text = Arc::downgrade(self);
+            self.cache.in_background(move || {
+                // An error is met again by the reader, who can report it.
+                text.upgrade().filter(|text| text.is_near(offset)).map(|text| text.piece_at(offset));
+            });
+        }
+        Some(range.end)
+    }
+
+    /// Whether the piece at `offset` can be had without decoding much that comes before it.
+    fn is_near(&self, offset: u64) -> bool {
+        let reach = self.cache.read_ahead() / PIECE as u64 + 1;
+        self.locate(offset).is_some_and(|(chunk, number, _)| {
+            let from = self.stream_before(chunk, number).map_or(0, |stream| stream.next.load(Relaxed));
+            number.saturating_sub(from) <= reach
+        })
+    }
+
+    fn locate(&self, offset: u64) -> Option<(&Chunk, u64, Range<u64>)> {
+        let chunk = self.index.chunk_at(offset)?;
+        let number = (offset - chunk.text().start) / PIECE as u64;
+        let start = chunk.text().start + number * PIECE as u64;
+        Some((chunk, number, start..chunk.text().end.min(start + PIECE as u64)))
+    }
+
+    fn decode_small(&self, chunk: &Chunk) -> Result<Vec<u8>> {
+        let stored = self.verified_bytes(chunk)?;
+        if chunk.kind == Kind::Plain {
+            return Ok(stored);
+        }
+        let mut text = Vec::with_capacity(chunk.measure.len as usize);
+        if decode_into(&stored, &mut text) { Ok(text) } else { Err(Error::Changed) }
+    }
+
+    fn verified_bytes(&self, chunk: &Chunk) -> Result<Vec<u8>> {
+        let mut stored = vec![0; (chunk.stored.end - chunk.stored.start) as usize];
+        read_exact_at(&self.file, &mut stored, chunk.stored.start)?;
+        if xxh3_128(&stored) == chunk.hash { Ok(stored) } else { Err(Error::Changed) }
+    }
+
+    /// Fails if the chunk's stored bytes are no longer those that were indexed.
+    pub(super) fn verify(&self, chunk: &Chunk) -> Result<()> {
+        let hash = FileSource::new(&self.file, chunk.stored.end).hash(chunk.stored.clone())?;
+        if hash == chunk.hash { Ok(()) } else { Err(Error::Changed) }
+    }
+
+    /// Decodes a large chunk up to the piece `wanted`, caching each piece on the way.
+    fn stream_to(&self, chunk: &Chunk, wanted: u64) -> Result<Piece> {
+        loop {
+            if let Some(piece) = self.cache.get((chunk.key(), wanted)) {
+                return Ok(piece);
+            }
+            let stream = self.stream_before(chunk, wanted).map_or_else(|| self.open_stream(chunk), Ok)?;
+            let mut text = stream.text.lock();
+            while let number = stream.next.load(Relaxed)
+                && number <= wanted
+            {
+                let size = (chunk.measure.len - number * PIECE as u64).min(PIECE as u64) as usize;
+                let mut bytes = Vec::with_capacity(size);
+                let read = read_piece(&mut *text, &mut bytes, size);
+                if read.is_err() || bytes.len() != size {
+                    stream.next.store(u64::MAX, Relaxed);
+                    return Err(read.map_or_else(Error::Io, |()| Error::Changed));
+                }
+                let piece = self.cache.insert((chunk.key(), number), bytes);
+                stream.next.store(number + 1, Relaxed);
+                if number == wanted {
+                    return Ok(piece);
+                }
+            }
+        }
+    }
+
+    /// The stream that has least to decode before it gives the piece `number`.
+    fn stream_before(&self, chunk: &Chunk, number: u64) -> Option<Arc<Stream>> {
+        let streams = self.streams.lock();
+        let usable =
+            streams.iter().filter(|stream| stream.key == chunk.key() && stream.next.load(Relaxed) <= number);
+        usable.max_by_key(|stream| stream.next.load(Relaxed)).cloned()
+    }
+
+    fn open_stream(&self, chunk: &Chunk) -> Result<Arc<Stream>> {
+        let mut streams = self.streams.lock();
+        if let Some(fresh) =
+            streams.iter().find(|stream| stream.key == chunk.key() && stream.next.load(Relaxed) == 0)
+        {
+            return Ok(fresh.clone());
+        }
+        self.verify(chunk)?;
+        let window = match walk(&mut FileSource::new(&self.file, chunk.stored.end), chunk.stored.start)? {
+            Found::Frame { window, .. } => window,
+            _ => STREAM_MEMORY / 2,
+        };
+        let most = (STREAM_MEMORY / window.max(PIECE as u64)).max(1) as usize;
+        let surplus = (streams.len() + 1).saturating_sub(most);
+        streams.drain(..surplus);
+
+        let stored = chunk.stored.clone();
+        let text: Box<dyn Read + Send> = match &chunk.kind {
+            Kind::Damaged(damage) => Box::new(
+                Cursor::new(damage.preface(chunk.hash)).chain(damage.recipe.open(&self.file, stored)),
+            ),
+            Kind::Plain => Box::new(FileRange { file: self.file.clone(), range: stored }),
+            Kind::Frames | Kind::Torn | Kind::Skippable => Recipe::Decode.open(&self.file, stored),
+        };
+        let stream = Arc::new(Stream { key: chunk.key(), next: AtomicU64::new(0), text: Mutex::new(text) });
+        streams.push(stream.clone());
+        Ok(stream)
+    }
+}
+
+/// Whether a chunk is decoded in one call.
+fn is_small(chunk: &Chunk) -> bool {
+    matches!(chunk.kind, Kind::Frames | Kind::Plain)
+        && chunk.measure.len <= PIECE as u64
+        && chunk.stored.end - chunk.stored.start <= SMALL_CHUNK
+}
