@@ -7,5 +7,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod frames;
+mod printable;
 mod rules;
+mod store;
 

@@ -1,0 +1,99 @@
+//! The record of one change to a store. Its JSON is a stored format: add fields, never change one.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Save,
+    /// A new log.
+    Restore,
+    Repair,
+    Redact,
+    Move,
+    Quarantine,
+    Undo,
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Save => "save",
+            Self::Restore => "restore",
+            Self::Repair => "repair",
+            Self::Redact => "redact",
+            Self::Move => "move",
+            Self::Quarantine => "quarantine",
+            Self::Undo => "undo",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    pub time: Timestamp,
+    pub path: ExactPath,
+    pub action: Action,
+    /// Shared by the changes that one `undo` takes back.
+    pub run: String,
+    pub command: String,
+    /// Of the stored file; null where there was or is none, and for a move.
+    pub sha256_before: Option<String>,
+    pub sha256_after: Option<String>,
+    pub rows_changed: u64,
+    pub frames_changed: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_to: Option<ExactPath>,
+    /// Folders that the change had to make, outermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub made_folders: Vec<ExactPath>,
+    /// The number of the receipt, in the same folder, that this one takes back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<u64>,
+    /// What was made up, or could not be recovered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+impl Receipt {
+    pub fn read(file: &Path) -> io::Result<Self> {
+        Ok(serde_json::from_slice(&std::fs::read(file)?)?)
+    }
+
+    pub(super) fn concerns(&self, path: &Path) -> bool {
+        std::iter::once(&self.path).chain(&self.moved_to).any(|own| own.0.starts_with(path))
+    }
+}
+
+/// A path in JSON: a string, or its bytes if it is not UTF-8.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Spelling", into = "Spelling")]
+pub struct ExactPath(pub PathBuf);
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Spelling {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl From<Spelling> for ExactPath {
+    fn from(spelling: Spelling) -> Self {
+        match spelling {
+            Spelling::Text(text) => Self(text.into()),
+            Spelling::Bytes(bytes) => Self(OsString::from_vec(bytes).into()),
+        }
+    }
+}
+
+impl From<ExactPath> for Spelling {
+    fn from(path: ExactPath) -> Self {
+        path.0.into_os_string().into_string().map_or_else(|name| Self::Bytes(name.into_vec()), Self::Text)
+    }
+}

@@ -1,0 +1,192 @@
+//! The index of each log, kept in memory and, between runs, in the cache folder.
+//!
+//! An index is used as it is only for the very stamp it was made for. For any other it merely saves
+//! decoding. A cache file that is damaged, foreign or cannot be written costs time and nothing else.
+
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use lru::LruCache;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
+
+use super::{Context, Result, Stamp, layout};
+use crate::frames::{self, Cache, Index, Limit, Prior};
+
+/// Part of each file's checksum, so that no other release's files are read.
+const FORMAT: &str = concat!("index 1 ", env!("CARGO_PKG_VERSION"));
+const IN_MEMORY: NonZeroUsize = NonZeroUsize::new(16_384).expect("not zero");
+/// A smaller log is hashed whole whenever it changes. A larger one that grew is taken to have been
+/// appended to, so that following it costs the same at any size.
+const HASHED_WHOLE: u64 = 4 << 20;
+/// How often to start over if the file is cut or rewritten during a scan.
+const ATTEMPTS: usize = 4;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Known {
+    pub stamp: Stamp,
+    pub grew: bool,
+    /// The file could not have been written again under the same stamp.
+    settled: bool,
+    index: std::result::Result<Arc<Index>, Limit>,
+}
+
+impl Known {
+    pub fn index(&self, path: &Path) -> Result<Arc<Index>> {
+        self.index.clone().map_err(frames::Error::from).doing("read it", path)
+    }
+
+    fn encode(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = postcard::to_stdvec(self).map_err(io::Error::other)?;
+        bytes.extend(checksum(&bytes));
+        Ok(bytes)
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let (body, sum) = bytes.split_last_chunk()?;
+        let known: Self = (*sum == checksum(body)).then(|| postcard::from_bytes(body).ok())??;
+        let fits = |index: &Arc<Index>| index.is_consistent() && index.stored_len() == known.stamp.len;
+        known.index.as_ref().map_or(true, fits).then_some(known)
+    }
+}
+
+pub(super) fn checksum(body: &[u8]) -> [u8; 8] {
+    xxh3_64_with_seed(body, xxh3_64(FORMAT.as_bytes())).to_le_bytes()
+}
+
+/// Locked while its log is scanned, so that each log is scanned once and no other log waits.
+type Slot = Arc<Mutex<Option<Known>>>;
+
+pub(super) struct Indexes {
+    folder: Option<PathBuf>,
+    slots: Mutex<LruCache<PathBuf, Slot>>,
+}
+
+impl Indexes {
+    pub fn new(cache_dir: Option<PathBuf>) -> Self {
+        Self {
+            folder: cache_dir.map(|dir| dir.join("index")),
+            slots: Mutex::new(LruCache::sparse(IN_MEMORY)),
+        }
+    }
+
+    pub fn known(&self, path: &Path, stamp: Stamp) -> Option<Known> {
+        let slot = self.slot(path);
+        let mut slot = slot.lock();
+        self.recall(path, &mut slot).filter(|known| known.settled && known.stamp == stamp).cloned()
+    }
+
+    pub fn of(&self, path: &Path, file: &Arc<File>, cache: &Cache) -> Result<(Known, Metadata)> {
+        let slot = self.slot(path);
+        let mut slot = slot.lock();
+        let before = self.recall(path, &mut slot).cloned();
+        let mut attempts = 1..ATTEMPTS;
+        let (known, metadata) = loop {
+            let metadata = file.metadata().doing("inspect it", path)?;
+            let stamp = Stamp::of(&metadata);
+            if let Some(known) = before.as_ref().filter(|known| known.settled && known.stamp == stamp) {
+                return Ok((known.clone(), metadata));
+            }
+            match scan(path, file, stamp, before.as_ref(), cache) {
+                Err(frames::Error::Changed) if attempts.next().is_some() => {}
+                known => break (known.doing("read it", path)?, metadata),
+            }
+        };
+        // A live log would else be written out at every append.
+        let chunks = |known: &Known| known.index.as_ref().map(|index| index.chunks().len()).ok();
+        let is_small_append =
+            |old: &Known| old.grew && known.grew && old.stamp != known.stamp && chunks(old) == chunks(&known);
+        if !before.as_ref().is_some_and(|old| known.stamp.len > HASHED_WHOLE && is_small_append(old)) {
+            self.write(path, &known);
+        }
+        Ok((slot.insert(known).clone(), metadata))
+    }
+
+    /// Takes the index of a file that we have just put in place.
+    pub fn adopt(&self, path: &Path, stamp: Stamp, index: Arc<Index>) {
+        let known = Known { stamp, grew: false, settled: false, index: Ok(index) };
+        self.write(path, &known);
+        *self.slot(path).lock() = Some(known);
+    }
+
+    pub fn forget(&self, path: &Path) {
+        self.file_of(path).map(fs::remove_file);
+        self.slots.lock().pop(path);
+    }
+
+    /// If the file still has `stamp`, then it is the index that was found not to match.
+    pub fn forget_unless_changed(&self, path: &Path, stamp: Stamp) {
+        if fs::symlink_metadata(path).is_ok_and(|found| Stamp::of(&found) == stamp) {
+            self.forget(path);
+        }
+    }
+
+    fn slot(&self, path: &Path) -> Slot {
+        self.slots.lock().get_or_insert_ref(path, Slot::default).clone()
+    }
+
+    fn recall<'a>(&self, path: &Path, slot: &'a mut Option<Known>) -> Option<&'a Known> {
+        if slot.is_none() {
+            *slot = self.file_of(path).and_then(|file| Known::decode(&fs::read(file).ok()?));
+        }
+        slot.as_ref()
+    }
+
+    fn write(&self, path: &Path, known: &Known) {
+        let (Some(folder), Some(target)) = (&self.folder, self.file_of(path)) else { return };
+        let write = || -> io::Result<()> {
+            let mut file = tempfile::NamedTempFile::new_in(folder).or_else(|_| {
+                DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+                tempfile::NamedTempFile::new_in(folder)
+            })?;
+            file.write_all(&known.encode()?)?;
+            // Renaming over a file makes ext4 write it out at once, which a cache has no need of.
+            drop(fs::remove_file(&target));
+            Ok(file.persist(&target).map(drop)?)
+        };
+        if let Err(error) = write() {
+            log::debug!("cannot keep an index in {}: {error}", crate::printable::path(folder));
+        }
+    }
+
+    fn file_of(&self, path: &Path) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(format!("{:032x}", xxh3_128(path.as_os_str().as_bytes()))))
+    }
+}
+
+fn scan(
+    path: &Path,
+    file: &Arc<File>,
+    stamp: Stamp,
+    before: Option<&Known>,
+    cache: &Cache,
+) -> frames::Result<Known> {
+    let settled = stamp.has_settled();
+    let is_same = before.is_some_and(|old| old.stamp == stamp);
+    let is_longer = before.is_some_and(|old| old.stamp.inode == stamp.inode && old.stamp.len < stamp.len);
+    let old_index = before.and_then(|old| old.index.as_deref().ok());
+    let prior = match old_index {
+        Some(index) if (is_same || is_longer) && stamp.len > HASHED_WHOLE => Prior::Start(index),
+        Some(index) => Prior::Similar(index),
+        None => Prior::Nothing,
+    };
+    let index = match frames::scan(file, stamp.len, layout::encoding_of(path, file), prior, cache) {
+        Ok(index) => Ok(Arc::new(index)),
+        Err(frames::Error::Limit(limit)) => Err(limit),
+        Err(error) => return Err(error),
+    };
+    let was_appended_to =
+        is_longer && old_index.is_some_and(|old| old.stored_len() > 0 && old.has_edges_of(file));
+    Ok(Known {
+        stamp,
+        grew: was_appended_to || is_same && before.is_some_and(|old| old.grew),
+        settled,
+        index,
+    })
+}

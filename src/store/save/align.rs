@@ -1,0 +1,288 @@
+//! Pairs the lines of a new text with those of the old one, in one pass over both.
+//!
+//! Equal stretches are compared as bytes. Where they differ, lines are read ahead on both sides until
+//! a row occurs on both; the rows in between are paired by event type and time, which survive
+//! renumbering, and else by position. Any pairing gives the right text: a poor one only rewrites
+//! more frames, and may take an old error for a new one.
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use similar::{Algorithm, DiffOp};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::tidy::Line;
+use crate::frames::{Result, Source};
+use crate::rules;
+use crate::store::{self, Context, Version};
+
+/// After this many rows without an equal one, events are compared too, and again at each doubling.
+const EVENTS_FROM: usize = 64;
+/// The most rows read ahead on one side.
+const WINDOW: usize = 1 << 17;
+/// A longer row is not parsed to learn its event.
+const GLANCED: u64 = 4 << 20;
+
+pub(super) enum Step {
+    /// Lines that stay as they are stored.
+    Kept(u64),
+    /// A blank line of the new text, which is left out.
+    Blank,
+    Changed {
+        old: Line,
+        new: Line,
+    },
+    Inserted {
+        at: u64,
+        new: Line,
+    },
+    Deleted {
+        old: Line,
+    },
+}
+
+/// Takes each step, with the new text to read its rows from.
+pub(super) type Sink<'a> = dyn FnMut(Step, &mut dyn Source) -> Result<()> + 'a;
+
+/// Whether `text` is exactly the `range` of the log.
+pub(super) fn is_same(log: &Version, range: Range<u64>, text: &mut dyn Source) -> store::Result<bool> {
+    let len = text.len();
+    if range.end - range.start != len {
+        return Ok(false);
+    }
+    let common = common_start(&mut log.text.reader(), range.start, text, 0, len);
+    Ok(common.doing("read it", &log.path)?.bytes == len)
+}
+
+/// Aligns all of `new` with the whole lines that `range` covers in `old`.
+pub(super) fn align(
+    old: &mut dyn Source,
+    range: Range<u64>,
+    new: &mut dyn Source,
+    sink: &mut Sink,
+) -> Result<()> {
+    let new_end = new.len();
+    let mut aligner = Aligner { old: Side::new(old, range), new: Side::new(new, 0..new_end), sink };
+    loop {
+        aligner.keep_equal_lines()?;
+        if aligner.old.left.is_empty() && aligner.new.left.is_empty() {
+            return Ok(());
+        }
+        aligner.resolve_difference()?;
+    }
+}
+
+struct Aligner<'a, 'b> {
+    old: Side<'a>,
+    new: Side<'a>,
+    sink: &'a mut Sink<'b>,
+}
+
+struct Side<'a> {
+    text: &'a mut dyn Source,
+    /// What is not yet aligned.
+    left: Range<u64>,
+    /// The first lines of it.
+    ahead: Vec<Line>,
+    /// The first of those lines with each row's hash.
+    rows: FxHashMap<u128, usize>,
+    /// The events of as many of them as were needed.
+    events: Vec<Option<u64>>,
+}
+
+impl<'a> Side<'a> {
+    fn new(text: &'a mut dyn Source, left: Range<u64>) -> Self {
+        Self { text, left, ahead: Vec::new(), rows: FxHashMap::default(), events: Vec::new() }
+    }
+
+    fn has_more(&self) -> bool {
+        self.next_start() < self.left.end
+    }
+
+    fn next_start(&self) -> u64 {
+        self.ahead.last().map_or(self.left.start, |line| line.whole.end)
+    }
+
+    /// Reads one more line. If `other` has its row, returns the place of both, this side's first.
+    fn read(&mut self, other: &Side) -> Result<Option<(usize, usize)>> {
+        if !self.has_more() {
+            return Ok(None);
+        }
+        let start = self.next_start();
+        let (line, place) = (Line::at(self.text, start)?, self.ahead.len());
+        let hash = if line.is_blank() { None } else { Some(self.text.hash(line.row.clone())?) };
+        self.ahead.push(line);
+        Ok(hash.and_then(|hash| {
+            self.rows.entry(hash).or_insert(place);
+            Some((place, *other.rows.get(&hash)?))
+        }))
+    }
+
+    fn events(&mut self, count: usize) -> Result<&[Option<u64>]> {
+        for line in self.ahead.iter().take(count).skip(self.events.len()) {
+            let is_short = line.row.end - line.row.start <= GLANCED;
+            let row = if is_short { self.text.to_vec(line.row.clone())? } else { Vec::new() };
+            let rules::Glance { kind, time, .. } = rules::glance(&row);
+            self.events
+                .push(kind.zip(time).map(|(kind, time)| xxh3_64_with_seed(kind.as_bytes(), time as u64)));
+        }
+        Ok(&self.events[..count])
+    }
+
+    fn take(&mut self, place: usize) -> Line {
+        self.left.start = self.ahead[place].whole.end;
+        self.ahead[place].clone()
+    }
+
+    fn forget_ahead(&mut self) {
+        self.ahead.clear();
+        self.events.clear();
+        self.rows.clear();
+        self.rows.shrink_to(2 * EVENTS_FROM);
+    }
+}
+
+impl Aligner<'_, '_> {
+    fn keep_equal_lines(&mut self) -> Result<()> {
+        let (old_len, new_len) =
+            (self.old.left.end - self.old.left.start, self.new.left.end - self.new.left.start);
+        let most = old_len.min(new_len);
+        let common =
+            common_start(self.old.text, self.old.left.start, self.new.text, self.new.left.start, most)?;
+        // A last line without a newline counts only if both texts end with it.
+        let to_the_end = common.bytes == old_len && old_len == new_len && common.in_lines < common.bytes;
+        let (bytes, lines) =
+            if to_the_end { (common.bytes, common.lines + 1) } else { (common.in_lines, common.lines) };
+        self.old.left.start += bytes;
+        self.new.left.start += bytes;
+        if lines > 0 { self.emit(Step::Kept(lines)) } else { Ok(()) }
+    }
+
+    /// Aligns at least one line.
+    fn resolve_difference(&mut self) -> Result<()> {
+        self.old.forget_ahead();
+        self.new.forget_ahead();
+        for rounds in 1..=WINDOW {
+            let found = match self.old.read(&self.new)? {
+                None => self.new.read(&self.old)?.map(|(new, old)| (old, new)),
+                found => found,
+            };
+            if let Some((old, new)) = found {
+                let pairs = self.pair_events(old, new)?;
+                self.emit_up_to(&pairs, (old, new))?;
+                return self.emit_equal_rows(old, new);
+            } else if !self.old.has_more() && !self.new.has_more() {
+                break;
+            } else if rounds >= EVENTS_FROM && rounds.is_power_of_two() {
+                let pairs = self.pair_events(self.old.ahead.len(), self.new.ahead.len())?;
+                if let Some(&(old, new)) = pairs.last() {
+                    return self.emit_up_to(&pairs, (old + 1, new + 1));
+                }
+            }
+        }
+        let ends = (self.old.ahead.len(), self.new.ahead.len());
+        let pairs = self.pair_events(ends.0, ends.1)?;
+        self.emit_up_to(&pairs, ends)
+    }
+
+    /// The places, in order, at which the first `old` and `new` lines hold the same event.
+    fn pair_events(&mut self, old: usize, new: usize) -> Result<Vec<(usize, usize)>> {
+        if old == 0 || new == 0 || old + new == 2 {
+            return Ok(Vec::new());
+        }
+        let (old, new) = (self.old.events(old)?, self.new.events(new)?);
+        // Leaving out what only one side has keeps the diff linear.
+        let shared_with = |own: &[Option<u64>], other: &[Option<u64>]| -> (Vec<usize>, Vec<u64>) {
+            let other: FxHashSet<_> = other.iter().flatten().collect();
+            let is_shared = |event: &u64| other.contains(event);
+            own.iter()
+                .enumerate()
+                .filter_map(|(place, event)| Some((place, event.filter(is_shared)?)))
+                .unzip()
+        };
+        let ((old_places, old_events), (new_places, new_events)) =
+            (shared_with(old, new), shared_with(new, old));
+        let mut pairs = Vec::new();
+        for step in similar::capture_diff_slices(Algorithm::Myers, &old_events, &new_events) {
+            if let DiffOp::Equal { old_index, new_index, len } = step {
+                pairs.extend((0..len).map(|n| (old_places[old_index + n], new_places[new_index + n])));
+            }
+        }
+        Ok(pairs)
+    }
+
+    /// Emits the lines before `ends`: `pairs` as changed, and those between them by position.
+    fn emit_up_to(&mut self, pairs: &[(usize, usize)], ends: (usize, usize)) -> Result<()> {
+        let mut done = (0, 0);
+        for &(old, new) in pairs {
+            self.emit_by_position(done.0..old, done.1..new)?;
+            self.emit_by_position(old..old + 1, new..new + 1)?;
+            done = (old + 1, new + 1);
+        }
+        self.emit_by_position(done.0..ends.0, done.1..ends.1)
+    }
+
+    fn emit_by_position(&mut self, mut old: Range<usize>, new: Range<usize>) -> Result<()> {
+        for place in new {
+            let new = self.new.take(place);
+            let step = match (new.is_blank(), old.is_empty()) {
+                (true, _) => Step::Blank,
+                (false, true) => Step::Inserted { at: self.old.left.start, new },
+                (false, false) => Step::Changed { old: self.old.take(old.next().unwrap_or_default()), new },
+            };
+            self.emit(step)?;
+        }
+        old.try_for_each(|place| {
+            let old = self.old.take(place);
+            self.emit(Step::Deleted { old })
+        })
+    }
+
+    /// Two lines with the same row: the stored one stays, unless the writer tidied it.
+    fn emit_equal_rows(&mut self, old: usize, new: usize) -> Result<()> {
+        let (old, new) = (self.old.take(old), self.new.take(new));
+        let is_kept = old.is_tidy(self.old.text)?
+            || self.old.text.hash(old.whole.clone())? == self.new.text.hash(new.whole.clone())?;
+        self.emit(if is_kept { Step::Kept(1) } else { Step::Changed { old, new } })
+    }
+
+    fn emit(&mut self, step: Step) -> Result<()> {
+        (self.sink)(step, self.new.text)
+    }
+}
+
+#[derive(Default)]
+struct Common {
+    bytes: u64,
+    /// How many of them make whole lines, and how many lines.
+    in_lines: u64,
+    lines: u64,
+}
+
+fn common_start(
+    a: &mut dyn Source,
+    a_from: u64,
+    b: &mut dyn Source,
+    b_from: u64,
+    most: u64,
+) -> Result<Common> {
+    const STRIDE: usize = 1024;
+    let mut common = Common::default();
+    while common.bytes < most {
+        let (x, y) = (a.bytes_at(a_from + common.bytes)?, b.bytes_at(b_from + common.bytes)?);
+        let len = x.len().min(y.len()).min((most - common.bytes) as usize);
+        let (x, y) = (&x[..len], &y[..len]);
+        let coarse =
+            (STRIDE * x.chunks(STRIDE).zip(y.chunks(STRIDE)).take_while(|(x, y)| x == y).count()).min(len);
+        let equal = coarse + x[coarse..].iter().zip(&y[coarse..]).take_while(|(x, y)| x == y).count();
+        if let Some(last) = memchr::memrchr(b'\n', &x[..equal]) {
+            common.in_lines = common.bytes + last as u64 + 1;
+            common.lines += memchr::memchr_iter(b'\n', &x[..=last]).count() as u64;
+        }
+        common.bytes += equal as u64;
+        if equal < len || len == 0 {
+            break;
+        }
+    }
+    Ok(common)
+}

@@ -1,0 +1,120 @@
+//! The alignment as the judge needs it: for each line of the new log, which old line it was.
+
+use rustc_hash::FxHashMap;
+
+/// Where a line of the new log comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Origin {
+    pub old_line: Option<u64>,
+    pub is_changed: bool,
+    /// In the text as the writer wrote it, blank lines included.
+    pub written_line: u64,
+}
+
+/// The next line of the new log, the old log and the written text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Lines {
+    new: u64,
+    old: u64,
+    written: u64,
+}
+
+pub(super) struct LineMap {
+    /// The start of each stretch in which the three advance together, and whether it was inserted.
+    runs: Vec<(Lines, bool)>,
+    /// A sparse bit set of the new lines that were changed.
+    changed: FxHashMap<u64, u64>,
+    next: Lines,
+    /// The line of the log on which the written text starts.
+    first: u64,
+    changed_count: u64,
+    pub inserted: u64,
+    pub deleted: u64,
+}
+
+impl LineMap {
+    pub fn starting_at(first: u64) -> Self {
+        let next = Lines { new: first, old: first, written: 1 };
+        let (runs, changed) = (Vec::new(), FxHashMap::default());
+        Self { runs, changed, next, first, changed_count: 0, inserted: 0, deleted: 0 }
+    }
+
+    pub fn keep(&mut self, lines: u64) {
+        self.advance(lines, false);
+    }
+
+    pub fn change(&mut self) {
+        *self.changed.entry(self.next.new / 64).or_default() |= 1 << (self.next.new % 64);
+        self.changed_count += 1;
+        self.advance(1, false);
+    }
+
+    pub fn insert(&mut self) {
+        self.inserted += 1;
+        self.advance(1, true);
+    }
+
+    pub fn delete(&mut self) {
+        self.deleted += 1;
+        self.next.old += 1;
+    }
+
+    pub fn skip_blank(&mut self) {
+        self.next.written += 1;
+    }
+
+    /// The line of the written text that the next step is about.
+    pub fn written_line(&self) -> u64 {
+        self.next.written
+    }
+
+    pub fn rows_changed(&self) -> u64 {
+        self.changed_count + self.inserted + self.deleted
+    }
+
+    /// Whether `line` of the new log is in the written text, or right behind it.
+    pub fn is_written(&self, line: u64) -> bool {
+        (self.first..=self.next.new).contains(&line)
+    }
+
+    /// Whether a line of the old log is in the new one, changed or not.
+    pub fn keeps(&self, old_line: u64) -> bool {
+        let ends = self.runs.iter().skip(1).map(|(start, _)| start.new).chain([self.next.new]);
+        let holds = |(&(start, is_inserted), end): (&(Lines, bool), u64)| {
+            !is_inserted && (start.old..start.old + end - start.new).contains(&old_line)
+        };
+        !(self.first..self.next.old).contains(&old_line) || self.runs.iter().zip(ends).any(holds)
+    }
+
+    /// Lines before and after the written text are kept.
+    pub fn origin(&self, line: u64) -> Origin {
+        let (start, is_inserted) =
+            match self.runs.partition_point(|(start, _)| start.new <= line).checked_sub(1) {
+                _ if line >= self.next.new => (self.next, false),
+                Some(run) => self.runs[run],
+                None => (Lines { new: line, old: line, written: 1 }, false),
+            };
+        let is_changed = self.changed.get(&(line / 64)).is_some_and(|bits| bits >> (line % 64) & 1 == 1);
+        let step = line - start.new;
+        Origin {
+            old_line: (!is_inserted).then_some(start.old + step),
+            is_changed: is_changed || is_inserted,
+            written_line: start.written + step,
+        }
+    }
+
+    fn advance(&mut self, lines: u64, is_inserted: bool) {
+        let after = |start: Lines, lines| Lines {
+            new: start.new + lines,
+            old: start.old + if is_inserted { 0 } else { lines },
+            written: start.written + lines,
+        };
+        let goes_on = |&(start, was_inserted): &(Lines, bool)| {
+            was_inserted == is_inserted && after(start, self.next.new - start.new) == self.next
+        };
+        if !self.runs.last().is_some_and(goes_on) {
+            self.runs.push((self.next, is_inserted));
+        }
+        self.next = after(self.next, lines);
+    }
+}

@@ -1,0 +1,220 @@
+//! A save, from text to the commit: tidy, align, frame, read back, judge.
+//!
+//! Invariants:
+//! - What is judged is the candidate file as it reads back, so it is exactly what gets stored.
+//! - Text equal to its base, or to the log, changes nothing and needs no lock.
+//! - Memory follows the longest row, not the log.
+
+mod align;
+mod judge;
+mod line_map;
+mod restore;
+mod rewrite;
+mod tidy;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use parking_lot::{Condvar, Mutex};
+
+pub use judge::check_appended;
+
+use super::commit::{Attributes, Candidate, Expected, Record};
+use super::history::{Action, Author};
+use super::{Context, Error, Result, Stamp, Store, Version, layout};
+use crate::frames::{self, Encoding, Frame, Index, Prior, Source, Text};
+use crate::printable::{self, count};
+use crate::rules::Dialect;
+
+/// The version of a log, and so its length, that a text was made from.
+pub type Base = Arc<Index>;
+
+/// Below this stored size, syncing beside the judge saves less than a refused save wastes.
+const OVERLAP_FROM: u64 = 1 << 20;
+
+pub struct Save<'a> {
+    pub path: &'a Path,
+    pub text: &'a mut dyn Source,
+    /// The text stands for this frame, not for the whole log.
+    pub frame: Option<u64>,
+    /// What the text was made from: one version as a rule, and none if its writer read nothing.
+    pub bases: Vec<Base>,
+    pub allow_drop: bool,
+    /// The mtime, if the writer set one.
+    pub modified: Option<SystemTime>,
+    pub author: &'a Author,
+    /// A repair also mends the container, and a redaction keeps no old version. Both may change a row
+    /// that did not parse into one that still does not.
+    pub action: Action,
+    pub notes: Vec<String>,
+}
+
+impl<'a> Save<'a> {
+    pub fn new(path: &'a Path, text: &'a mut dyn Source, author: &'a Author) -> Self {
+        let (frame, bases, modified, notes) = (None, Vec::new(), None, Vec::new());
+        Self { path, text, frame, bases, allow_drop: false, modified, author, action: Action::Save, notes }
+    }
+}
+
+pub struct Saved {
+    pub version: Version,
+    pub rows_changed: u64,
+    pub frames_changed: u64,
+    pub errors_left: u64,
+    pub warnings: Vec<String>,
+}
+
+impl std::fmt::Display for Saved {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (rows, frames) = (count(self.rows_changed, "row"), count(self.frames_changed, "frame"));
+        write!(out, "{rows} changed in {frames}, {} left", count(self.errors_left, "error"))
+    }
+}
+
+impl Store {
+    /// Judges and stores a new text for an existing log. `None` if there was nothing to change.
+    pub fn save(&self, save: Save) -> Result<Option<Saved>> {
+        let path = save.path;
+        for base in save.bases.iter().filter(|_| save.frame.is_none() && save.action == Action::Save) {
+            if base.describes(save.text).doing("read the new text", path)? {
+                return Ok(None);
+            }
+        }
+        let _turn = self.turns.take(path);
+        let old = self.open(path)?;
+        let frame = save.frame.map(|number| frame_of(&old, number)).transpose()?;
+        let replaced = frame.as_ref().map_or(0..old.text.len(), |frame| frame.text.clone());
+        if save.action != Action::Repair && align::is_same(&old, replaced, save.text)? {
+            return Ok(None);
+        }
+        self.ensure_closed(&old)?;
+        if let Some(base) = save.bases.iter().find(|base| !base.same_bytes(old.text.index())) {
+            let grew = old.text.len() > base.text_len() && old.text.continues(base).doing("read it", path)?;
+            return Err(Error::stale(path, if grew { "grew" } else { "was replaced" }));
+        }
+        let saved = self.prepare_and_commit(&old, frame, save);
+        // The copy of the kept frames is verified, so this also catches an index that was wrong.
+        saved.inspect_err(|error| {
+            if error.kind == super::ErrorKind::Stale {
+                self.indexes.forget_unless_changed(path, old.stamp);
+            }
+        })
+    }
+
+    fn prepare_and_commit(&self, old: &Version, frame: Option<Frame>, save: Save) -> Result<Option<Saved>> {
+        let Save { path, text, allow_drop, modified, author, action, notes, .. } = save;
+        let subject = old.subject()?;
+        judge::at_a_glance(old, text, frame.is_none() && !allow_drop)?;
+
+        let mut candidate = self.candidate(path, Attributes { modified, ..Attributes::of(&old.metadata) })?;
+        let job = rewrite::Job {
+            old,
+            frame,
+            strict: subject.dialect == Dialect::Dsh,
+            mend_container: action == Action::Repair,
+        };
+        let Some(rewritten) = job.run(text, candidate.file(), &self.state.spool_dir())? else {
+            return Ok(None);
+        };
+        let new =
+            self.read_back(path, &candidate, old.text.index().encoding, Prior::Similar(old.text.index()))?;
+        rewritten.verify(old, &new)?;
+
+        let case = judge::Case {
+            options: &self.config.rules,
+            subject: &subject,
+            old,
+            new: &new,
+            map: &rewritten.map,
+        };
+        let decide = || case.decide(allow_drop, action != Action::Save);
+        let mut seal =
+            || candidate.seal().and_then(|_| Expected::new(path, old.text.file().clone(), old.stamp));
+        let (verdict, expected) = if new.stamp.len < OVERLAP_FROM {
+            (decide()?, seal()?)
+        } else {
+            let (verdict, expected) = side_by_side(decide, seal);
+            (verdict?, expected?)
+        };
+
+        let (rows_changed, frames_changed) = (rewritten.map.rows_changed(), rewritten.frames_changed);
+        let record = Record { rows_changed, frames_changed, notes, ..Record::new(author, action) };
+        let mut warnings = self.commit(path, Some(&expected), Some(candidate), record)?.warnings;
+        warnings.extend(
+            rewritten.warnings.into_iter().chain(verdict.warnings).chain(later_generation_warning(path)),
+        );
+        let version = self.adopt(new);
+        Ok(Some(Saved { version, rows_changed, frames_changed, errors_left: verdict.errors_left, warnings }))
+    }
+
+    /// The candidate as the version of `path` that it would be.
+    fn read_back(
+        &self,
+        path: &Path,
+        candidate: &Candidate,
+        encoding: Encoding,
+        prior: Prior,
+    ) -> Result<Version> {
+        let file = candidate.file().clone();
+        let metadata = file.metadata().doing("read the new version back", path)?;
+        let stamp = Stamp::of(&metadata);
+        let index = frames::scan(&file, stamp.len, encoding, prior, &self.cache)
+            .doing("read the new version back", path)?;
+        let text = Text::new(file, Arc::new(index), self.cache.clone());
+        Ok(Version { path: path.to_owned(), stamp, metadata, text, grew: false })
+    }
+
+    /// Takes note of a candidate that is now the log.
+    fn adopt(&self, mut version: Version) -> Version {
+        if let Some(metadata) = version.file().metadata().ok().filter(|now| now.len() == version.stamp.len) {
+            (version.stamp, version.metadata) = (Stamp::of(&metadata), metadata);
+            self.indexes.adopt(&version.path, version.stamp, version.text.index().clone());
+        }
+        version
+    }
+}
+
+fn frame_of(version: &Version, number: u64) -> Result<Frame> {
+    let frame = version.text.frame(number).doing("read it", &version.path)?;
+    frame.ok_or_else(|| Error::stale(&version.path, "lost this frame"))
+}
+
+pub(super) fn later_generation_warning(log: &Path) -> Option<String> {
+    let later = layout::later_generation(log)?;
+    Some(format!("the harness reads {} instead, so this change has no effect there", printable::path(&later)))
+}
+
+fn side_by_side<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
+    std::thread::scope(|scope| {
+        let beside = scope.spawn(beside);
+        (here(), beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
+/// Lets the saves of one log in this process take turns, so that each sees the one before.
+#[derive(Default)]
+pub(super) struct Turns {
+    taken: Mutex<HashSet<PathBuf>>,
+    freed: Condvar,
+}
+
+struct Turn<'a>(&'a Turns, &'a Path);
+
+impl Turns {
+    fn take<'a>(&'a self, path: &'a Path) -> Turn<'a> {
+        let mut taken = self.taken.lock();
+        while !taken.insert(path.to_owned()) {
+            self.freed.wait(&mut taken);
+        }
+        Turn(self, path)
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.0.taken.lock().remove(self.1);
+        self.0.freed.notify_all();
+    }
+}

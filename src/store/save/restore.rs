@@ -1,0 +1,150 @@
+//! Makes a new log from text: a restore.
+//!
+//! A backup of a broken log must be restorable, so errors in its rows are only counted. It is refused
+//! only without a header, or if it would stop the harness from listing the root.
+
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+
+use super::rewrite::WRITE_BUFFER;
+use super::tidy::Line;
+use super::{Saved, judge};
+use crate::frames::{self, Encoding, FrameWriter, MARKER, Prior, Source};
+use crate::printable::{self, count};
+use crate::rules::{self, Dialect, Readers, Rule};
+use crate::store::commit::{Attributes, Record};
+use crate::store::history::{Action, Author};
+use crate::store::layout::{self, DshName};
+use crate::store::{Context, Error, Result, Store, state};
+
+/// No header and no `turn/end` is longer.
+const SHORT_ROW: u64 = 64 << 10;
+
+impl Store {
+    /// Where to store a new log that shows as `shown`: compressed as the other logs of its root are.
+    pub fn path_for_new_log(&self, shown: &Path) -> PathBuf {
+        let siblings = || layout::generations(state::parent(shown)).pop().map(|(name, _)| name.encoding);
+        let encoding = layout::store_root(shown).map_or_else(siblings, layout::root_encoding);
+        let name = DshName::of(shown)
+            .map(|name| DshName { encoding: encoding.unwrap_or(self.config.compression), ..name });
+        name.map_or_else(|| shown.to_owned(), |name| shown.with_file_name(name.file_name()))
+    }
+
+    /// Stores `text` as the new log `path`, which has one of DSH's names.
+    pub fn restore(
+        &self,
+        path: &Path,
+        text: &mut dyn Source,
+        attributes: Attributes,
+        author: &Author,
+    ) -> Result<Saved> {
+        judge::refuse_utf16(path, text)?;
+        let encoding = DshName::of(path).map_or(Encoding::Zstd, |name| name.encoding);
+        if !starts_with_header(text).doing("read the new text", path)? {
+            let message = "a new log must start with its header, the row with \"type\":\"session\"; \
+                           if the header is lost, copy the stored file into the root and run `sessionfs repair`";
+            return Err(Error::invalid(path, 1, Rule::Header.name(), message));
+        }
+        let _turn = self.turns.take(path);
+        refuse_duplicate(path)?;
+        let candidate = self.candidate(path, attributes)?;
+        let markers = frame_by_turn(text, candidate.file(), encoding, &self.state.spool_dir())
+            .doing("write it", path)?;
+        let new = self.read_back(path, &candidate, encoding, Prior::Nothing)?;
+
+        // `--rules json` is for edits: no flag may stop a root from listing.
+        let options = rules::Options { json_only: false, ..self.config.rules.clone() };
+        let mut errors_left = 0;
+        new.run_rules(&options, &new.subject()?, |problem| {
+            errors_left += u64::from(problem.refused_by != Readers::NONE);
+            if problem.rule == Rule::HeaderPath {
+                Err(Error::of_problem(path, problem.line, &problem))
+            } else {
+                Ok(())
+            }
+        })?;
+
+        let mut notes = Vec::new();
+        if markers > 0 {
+            notes.push(format!("left out {}: rows may be missing there", count(markers, "damage marker")));
+        }
+        let (rows_changed, frames_changed) = (new.text.index().rows(), new.text.index().frames());
+        let record = Record {
+            rows_changed,
+            frames_changed,
+            notes: notes.clone(),
+            ..Record::new(author, Action::Restore)
+        };
+        let mut warnings = self.commit(path, None, Some(candidate), record)?.warnings;
+        warnings.extend(notes);
+        Ok(Saved { version: self.adopt(new), rows_changed, frames_changed, errors_left, warnings })
+    }
+}
+
+fn starts_with_header(text: &mut dyn Source) -> frames::Result<bool> {
+    let mut offset = 0;
+    while offset < text.len() {
+        let line = Line::at(text, offset)?;
+        let row = short_row(&line, text)?;
+        if !line.is_blank() && !row.starts_with(MARKER.as_bytes()) {
+            return Ok(Dialect::of_first_row(&row) == Dialect::Dsh);
+        }
+        offset = line.whole.end;
+    }
+    Ok(false)
+}
+
+fn refuse_duplicate(log: &Path) -> Result<()> {
+    let (Some(root), Some(place)) = (layout::store_root(log), layout::place(log)) else { return Ok(()) };
+    let namesakes = layout::folders_in(root).map(|project| project.join(&place.folder));
+    let Some(twin) = namesakes
+        .filter(|folder| folder != state::parent(log))
+        .find(|folder| !layout::generations(folder).is_empty())
+    else {
+        return Ok(());
+    };
+    let message = format!(
+        "{} has the same session id, which would stop the root from listing; quarantine that one first",
+        printable::path(&twin)
+    );
+    Err(Error::invalid(log, 1, Rule::DuplicateId.name(), message))
+}
+
+/// Writes the header and each turn as a frame. Returns how many damage markers were left out.
+fn frame_by_turn(
+    text: &mut dyn Source,
+    out: &File,
+    encoding: Encoding,
+    spool_dir: &Path,
+) -> frames::Result<u64> {
+    let mut writer = FrameWriter::new(BufWriter::with_capacity(WRITE_BUFFER, out), encoding, spool_dir)?;
+    let (mut offset, mut markers, mut is_header) = (0, 0, true);
+    while offset < text.len() {
+        let line = Line::at(text, offset)?;
+        offset = line.whole.end;
+        let row = short_row(&line, text)?;
+        if row.starts_with(MARKER.as_bytes()) {
+            markers += 1;
+        } else if !line.is_blank() {
+            text.feed(line.row, &mut |bytes| Ok(writer.add_text(bytes)?))?;
+            writer.add_text(b"\n")?;
+            let may_end_turn = memchr::memmem::find(&row, b"turn/end").is_some();
+            if std::mem::take(&mut is_header)
+                || may_end_turn && rules::glance(&row).kind.as_deref() == Some("turn/end")
+            {
+                writer.end_frame()?;
+            }
+        }
+    }
+    if writer.pending() > 0 {
+        writer.end_frame()?;
+    }
+    writer.finish()?;
+    Ok(markers)
+}
+
+/// The row, or nothing if it is long.
+fn short_row(line: &Line, text: &mut dyn Source) -> frames::Result<Vec<u8>> {
+    if line.row.end - line.row.start > SHORT_ROW { Ok(Vec::new()) } else { text.to_vec(line.row.clone()) }
+}

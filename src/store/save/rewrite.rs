@@ -1,0 +1,240 @@
+//! Writes the candidate: each step of the alignment goes to the framer and into the line map.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::BufWriter;
+use std::ops::Range;
+use std::path::Path;
+
+use super::align::{Step, align};
+use super::line_map::LineMap;
+use super::tidy::Line;
+use crate::frames::{self, Chunk, Encoding, Frame, Framer, Framing, Kind, Reader, Source};
+use crate::printable::count;
+use crate::rules::Rule;
+use crate::store::{Context, Error, ErrorKind, Result, Version};
+
+pub(super) const WRITE_BUFFER: usize = 256 << 10;
+
+pub(super) struct Job<'a> {
+    pub old: &'a Version,
+    /// The frame that the text stands for.
+    pub frame: Option<Frame>,
+    /// DSH reads it: the header is alone in the first frame, and no frame is skippable.
+    pub strict: bool,
+    /// Make that so even where no row changes.
+    pub mend_container: bool,
+}
+
+pub(super) struct Rewritten {
+    pub map: LineMap,
+    pub frames_changed: u64,
+    pub warnings: Vec<String>,
+    strict: bool,
+    /// The length that the new text must have.
+    len: u64,
+    accepted_salvages: usize,
+}
+
+impl Job<'_> {
+    /// `None` if the tidied text is the old one.
+    pub fn run(self, text: &mut dyn Source, out: &File, spool_dir: &Path) -> Result<Option<Rewritten>> {
+        let path = &self.old.path;
+        let (rewritten, locked) = self.rewrite(text, out, spool_dir).doing("write the new version", path)?;
+        if let Some(line) = locked {
+            let message = "these rows were salvaged from damage and cannot be changed yet; \
+                           first accept them by deleting the `#sessionfs damaged` line above them";
+            return Err(Error::invalid(path, line, Rule::Damaged.name(), message));
+        }
+        Ok(rewritten)
+    }
+
+    /// Also returns the first line that changes a salvage whose marker stays.
+    fn rewrite(
+        &self,
+        text: &mut dyn Source,
+        out: &File,
+        spool_dir: &Path,
+    ) -> frames::Result<(Option<Rewritten>, Option<u64>)> {
+        let old = &self.old.text;
+        let mut reader = old.reader();
+        let replaced = self.frame.as_ref().map_or(0..old.len(), |frame| frame.text.clone());
+        let rows = whole_rows(&mut reader, replaced.clone())?;
+        let framing = Framing { strict: self.strict, home: self.frame.as_ref().map(|frame| frame.number) };
+        let mut writer = Writer {
+            framer: Framer::new(old, BufWriter::with_capacity(WRITE_BUFFER, out), framing, spool_dir)?,
+            map: LineMap::starting_at(old.line_at(rows.start)?),
+            len: old.len(),
+            damaged: old.index().damaged().collect(),
+            home: framing.home,
+            touched: BTreeMap::new(),
+        };
+        let mends = self.mend_container && self.strict && self.container_is_faulty()?;
+        if mends
+            && !old.first_row_is_alone()?
+            && old.index().chunks().first().is_some_and(|chunk| chunk.damage().is_none())
+        {
+            writer.framer.edit_at(0)?;
+        }
+        let mut new = InRows {
+            log: old.reader(),
+            before: rows.start..replaced.start,
+            text,
+            after: replaced.end..rows.end,
+        };
+        align(&mut reader, rows, &mut new, &mut |step, new| writer.take(step, new))?;
+        if writer.map.rows_changed() == 0 && !mends {
+            return Ok((None, None));
+        }
+
+        let Writer { framer, map, len, touched, .. } = writer;
+        let reframed = framer.finish()?;
+        let locked = touched.values().find_map(|touch| touch.line.filter(|_| !touch.marker_is_gone));
+        let mut warnings = Vec::new();
+        if reframed.cut_torn_tail {
+            warnings.push(
+                "the unfinished end of the log was cut off; the old version in the history has it".to_owned(),
+            );
+        }
+        if !touched.is_empty() {
+            let accepted = count(touched.len() as u64, "salvage");
+            warnings.push(format!("accepted {accepted}; the damaged bytes are now only in the history"));
+        }
+        let (frames_changed, strict) = (reframed.frames_changed, self.strict);
+        Ok((
+            Some(Rewritten { map, frames_changed, warnings, strict, len, accepted_salvages: touched.len() }),
+            locked,
+        ))
+    }
+
+    fn container_is_faulty(&self) -> frames::Result<bool> {
+        let (text, index) = (&self.old.text, self.old.text.index());
+        let has_skippable = index.chunks().iter().any(|chunk| chunk.kind == Kind::Skippable);
+        let starts_damaged = index.chunks().first().is_none_or(|chunk| chunk.damage().is_some());
+        Ok(index.encoding == Encoding::Zstd
+            && (has_skippable || !starts_damaged && text.len() > 0 && !text.first_row_is_alone()?))
+    }
+}
+
+impl Rewritten {
+    /// Checks that the candidate reads back as what was meant.
+    pub fn verify(&self, old: &Version, new: &Version) -> Result<()> {
+        let (before, after) = (old.text.index(), new.text.index());
+        let is_meant = after.text_len() == self.len
+            && after.rows() + self.map.deleted == before.rows() + self.map.inserted
+            && after.damaged().count() + self.accepted_salvages == before.damaged().count();
+        if !is_meant {
+            let message =
+                "the new version does not read back as it was written; check the disk, and try again";
+            return Err(Error::new(ErrorKind::Io(None), &old.path, "io", message));
+        }
+        let is_alone = |version: &Version| version.text.first_row_is_alone().doing("read it", &version.path);
+        if self.strict && after.encoding == Encoding::Zstd && is_alone(old)? && !is_alone(new)? {
+            let message = "the first frame would not hold the header alone; put the header line back";
+            return Err(Error::invalid(&old.path, 1, Rule::Header.name(), message));
+        }
+        Ok(())
+    }
+}
+
+/// What an edit did to one stretch of damage.
+#[derive(Default)]
+struct Touch {
+    line: Option<u64>,
+    marker_is_gone: bool,
+}
+
+struct Writer<'a> {
+    framer: Framer<BufWriter<&'a File>>,
+    map: LineMap,
+    len: u64,
+    damaged: Vec<&'a Chunk>,
+    home: Option<u64>,
+    /// By stored offset.
+    touched: BTreeMap<u64, Touch>,
+}
+
+impl Writer<'_> {
+    fn take(&mut self, step: Step, text: &mut dyn Source) -> frames::Result<()> {
+        match step {
+            Step::Kept(lines) => self.map.keep(lines),
+            Step::Blank => self.map.skip_blank(),
+            Step::Inserted { at, new } => {
+                self.note_damage(at..at);
+                self.framer.insert_at(at)?;
+                self.add(&new, text)?;
+                self.map.insert();
+            }
+            Step::Changed { old, new } => {
+                self.framer.edit_at(old.whole.start)?;
+                self.add(&new, text)?;
+                self.remove(&old)?;
+                self.map.change();
+            }
+            Step::Deleted { old } => {
+                self.framer.edit_at(old.whole.start)?;
+                self.remove(&old)?;
+                self.map.delete();
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, line: &Line, text: &mut dyn Source) -> frames::Result<()> {
+        self.len += line.row.end - line.row.start + 1;
+        text.feed(line.row.clone(), &mut |bytes| self.framer.add(bytes))?;
+        self.framer.add(b"\n")
+    }
+
+    fn remove(&mut self, line: &Line) -> frames::Result<()> {
+        self.len -= line.whole.end - line.whole.start;
+        self.note_damage(line.whole.clone());
+        self.framer.drop_until(line.whole.end)
+    }
+
+    fn note_damage(&mut self, edited: Range<u64>) {
+        let first = self.damaged.partition_point(|chunk| chunk.text().end < edited.start);
+        for chunk in self.damaged[first..].iter().take_while(|chunk| chunk.text().start <= edited.end) {
+            let is_inside = chunk.text().start < edited.end && edited.start < chunk.text().end;
+            if is_inside || edited.is_empty() && self.home == Some(chunk.first_frame()) {
+                let touch = self.touched.entry(chunk.stored.start).or_default();
+                touch.marker_is_gone |= chunk.marker() == Some(edited.clone());
+                touch.line.get_or_insert(self.map.written_line());
+            }
+        }
+    }
+}
+
+/// `range` widened to whole lines: other tools cut frames in the middle of rows.
+fn whole_rows(text: &mut Reader, range: Range<u64>) -> frames::Result<Range<u64>> {
+    let end = if text.row_start(range.end)? == range.end { range.end } else { text.row_end(range.end)? };
+    Ok(text.row_start(range.start)?..end)
+}
+
+/// A frame's new text between the parts of the rows that it cuts.
+struct InRows<'a> {
+    log: Reader,
+    before: Range<u64>,
+    text: &'a mut dyn Source,
+    after: Range<u64>,
+}
+
+impl Source for InRows<'_> {
+    fn len(&self) -> u64 {
+        self.before.end - self.before.start + self.text.len() + self.after.end - self.after.start
+    }
+
+    fn bytes_at(&mut self, offset: u64) -> frames::Result<&[u8]> {
+        let text_start = self.before.end - self.before.start;
+        let part = match offset.checked_sub(text_start) {
+            None => self.before.start + offset..self.before.end,
+            Some(within) if within < self.text.len() => return self.text.bytes_at(within),
+            Some(within) => self.after.start + within - self.text.len()..self.after.end,
+        };
+        if part.is_empty() {
+            return Ok(&[]);
+        }
+        let bytes = self.log.bytes_at(part.start)?;
+        Ok(&bytes[..bytes.len().min((part.end - part.start) as usize)])
+    }
+}
