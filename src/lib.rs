@@ -6,8 +6,10 @@
 
 #![allow(dead_code, unused_imports)]
 
+mod cli;
 mod frames;
 mod printable;
 mod rules;
 mod store;
 
+pub use cli::run;

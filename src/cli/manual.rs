@@ -1,0 +1,29 @@
+use std::fs;
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::output::Failure;
+use super::{Cli, Outcome, Status};
+
+/// Write the man pages and shell completions, for packaging
+#[derive(clap::Args)]
+pub struct Args {
+    /// Gets the folders `man` and `completions`
+    folder: PathBuf,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let (man, completions) = (args.folder.join("man"), args.folder.join("completions"));
+    let write = || -> std::io::Result<()> {
+        fs::create_dir_all(&man)?;
+        fs::create_dir_all(&completions)?;
+        clap_mangen::generate_to(Cli::command().disable_help_subcommand(true), &man)?;
+        for shell in [Shell::Bash, Shell::Zsh, Shell::Fish] {
+            clap_complete::generate_to(shell, &mut Cli::command(), "sessionfs", &completions)?;
+        }
+        Ok(())
+    };
+    write().map(|()| Status::Fine).map_err(|error| Failure::about(&args.folder, error))
+}

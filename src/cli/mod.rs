@@ -1,0 +1,79 @@
+//! The command line: a file per command, and all printing.
+//!
+//! Exit codes: 0 all is well; 1 an error was found or is left, or a save was refused; 2 could not
+//! run, or found no log.
+
+mod cat;
+mod edit;
+mod history;
+mod locate;
+mod manual;
+mod options;
+mod output;
+mod quarantine;
+mod undo;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use options::Global;
+use output::Failure;
+
+const EXAMPLES: &str = "\
+Examples:
+  sessionfs check                     what would stop the harness, and the way out
+  sessionfs mount ~/dsh               show every log as text under ~/dsh/sessions
+  sed -i 's/old/new/' ~/dsh/sessions/*/*/session*.jsonl
+  sessionfs undo                      take that sed back
+  sessionfs unmount ~/dsh
+
+ROOT and PATH default to $DSH_HOME/sessions, else ~/.dsh/sessions.
+Exit status: 0 all is well; 1 an error was found or a save was refused; 2 could not run.
+RUST_LOG=debug shows what sessionfs does.";
+
+/// Read and mend the compressed session logs of agent tools as plain text
+#[derive(Parser)]
+#[command(name = "sessionfs", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Quarantine(quarantine::Args),
+    Cat(cat::Args),
+    Edit(edit::Args),
+    History(history::Args),
+    Undo(undo::Args),
+    #[command(hide = true)]
+    Manual(manual::Args),
+}
+
+/// What a command that ran to its end found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Fine = 0,
+    Problems = 1,
+    CouldNotRun = 2,
+}
+
+type Outcome = Result<Status, Failure>;
+
+/// Runs the `sessionfs` command with this process's arguments.
+pub fn run() -> ExitCode {
+    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).init();
+    let Cli { command, global } = Cli::parse();
+    let outcome = match command {
+        Command::Quarantine(args) => quarantine::run(&global, &args),
+        Command::Cat(args) => cat::run(&global, &args),
+        Command::Edit(args) => edit::run(&global, &args),
+        Command::History(args) => history::run(&global, &args),
+        Command::Undo(args) => undo::run(&global, &args),
+        Command::Manual(args) => manual::run(&args),
+    };
+    ExitCode::from(outcome.unwrap_or_else(Failure::report) as u8)
+}

@@ -1,0 +1,141 @@
+//! The flags that several commands share, and the store's settings that follow from them.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::ValueEnum;
+
+use super::locate::{self, Located};
+use crate::rules::{self, Release};
+use crate::store::{Config, Hooks};
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Resources")]
+pub struct Global {
+    /// Where history and refused texts are kept [default: $XDG_STATE_HOME/sessionfs]
+    #[arg(long, global = true, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// Memory for decoded text, such as 64M or 2G; at least 16M is used
+    #[arg(long, global = true, value_name = "SIZE", default_value = "128M", value_parser = size)]
+    cache_size: usize,
+    /// Threads that decode [default: one per core]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Rules")]
+pub struct RuleFlags {
+    /// The harness release that must open the logs
+    #[arg(long, value_name = "RELEASE", default_value_t)]
+    harness: Release,
+    /// Accept this event type, for a release newer than the ones known (repeatable)
+    #[arg(long, value_name = "TYPE")]
+    known_type: Vec<String>,
+    /// `json` drops the harness's rules, for surgery in several steps
+    #[arg(long, value_enum, default_value_t)]
+    rules: RuleSet,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+enum RuleSet {
+    #[default]
+    Dsh,
+    Json,
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Saving")]
+pub struct SaveFlags {
+    /// Let a save or an undo drop rows from the end of a log
+    #[arg(long)]
+    allow_drop: bool,
+    /// Run CMD with `sh -c` before each save, and refuse the save if it fails. It gets $SESSIONFS_LOG and
+    /// $SESSIONFS_CANARY_ROOT, a scratch root that holds only the new version
+    #[arg(long, value_name = "CMD")]
+    pre_save: Option<OsString>,
+    /// Run CMD with `sh -c` after each save. It gets $SESSIONFS_LOG and $SESSIONFS_RECEIPT
+    #[arg(long, value_name = "CMD")]
+    post_save: Option<OsString>,
+    /// Seconds after which a hook is killed
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
+    hook_timeout: Duration,
+    /// How many replaced versions to keep of each log, besides the oldest
+    #[arg(long, value_name = "N", default_value_t = Config::default().keep)]
+    keep: usize,
+}
+
+impl Global {
+    /// A path in a mount brings that mount's state folder with it.
+    pub fn config(&self, paths: &[Located]) -> Config {
+        let of_mount = || paths.iter().find_map(|path| path.state_dir.clone());
+        let state_dir =
+            self.state_dir.clone().or_else(of_mount).or_else(|| xdg_folder("XDG_STATE_HOME", ".local/state"));
+        let defaults = Config::default();
+        Config {
+            state_dir: state_dir.map(|folder| locate::canonical(&folder)),
+            cache_dir: xdg_folder("XDG_CACHE_HOME", ".cache"),
+            cache_size: self.cache_size,
+            threads: self.threads.map_or(defaults.threads, |threads| threads.get().min(256)),
+            ..defaults
+        }
+    }
+}
+
+impl RuleFlags {
+    pub fn apply(&self, config: Config) -> Config {
+        let (target, known_types) = (self.harness, self.known_type.clone());
+        Config {
+            rules: rules::Options { target, known_types, json_only: self.rules == RuleSet::Json },
+            ..config
+        }
+    }
+}
+
+impl SaveFlags {
+    pub fn apply(&self, config: Config) -> Config {
+        let Self { allow_drop, pre_save, post_save, hook_timeout, keep } = self.clone();
+        let folder = std::env::current_dir().unwrap_or_else(|_| "/".into());
+        Config {
+            allow_drop,
+            keep,
+            hooks: Hooks { pre_save, post_save, time_limit: hook_timeout, folder },
+            ..config
+        }
+    }
+}
+
+/// The specification says to ignore a relative path.
+fn xdg_folder(variable: &str, in_home: &str) -> Option<PathBuf> {
+    let given = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(given.or_else(|| Some(std::env::home_dir()?.join(in_home)))?.join("sessionfs"))
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    let upper = text.to_ascii_uppercase();
+    let (digits, unit) = upper.split_at(upper.find(|c: char| !c.is_ascii_digit()).unwrap_or(upper.len()));
+    let power = ["", "K", "M", "G", "T"]
+        .iter()
+        .position(|known| *known == unit.trim_end_matches("IB").trim_end_matches('B'));
+    let bytes = || digits.parse::<usize>().ok()?.checked_mul(1024usize.checked_pow(power? as u32)?);
+    bytes().ok_or_else(|| "expected a size such as 64M or 2G".to_owned())
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let number = text.parse::<f64>().ok().filter(|number| *number > 0.0 && *number <= 1e6);
+    number.map(Duration::from_secs_f64).ok_or_else(|| "expected a number of seconds above 0".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn sizes_have_binary_units() {
+        assert_eq!(
+            ["512", "64M", "2gib", "3KB"].map(super::size),
+            [Ok(512), Ok(64 << 20), Ok(2 << 30), Ok(3 << 10)]
+        );
+        assert!(["", "M", "-1", "1.5G", "99999999999T"].iter().all(|text| super::size(text).is_err()));
+    }
+}

@@ -1,0 +1,60 @@
+//! How commands print, and how a failure becomes a message and an exit code.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::Status;
+use crate::printable::{self, Printable};
+use crate::store;
+
+pub enum Failure {
+    Store(store::Error),
+    /// The command could not run. The text is printable already.
+    Usage(String),
+    /// Standard output could not be written.
+    Output(io::Error),
+}
+
+impl Failure {
+    pub fn about(path: &Path, message: impl Display) -> Self {
+        Self::Usage(format!("{}: {message}", printable::path(path)))
+    }
+
+    pub fn report(self) -> Status {
+        match self {
+            Self::Store(error) if error.is_refusal() => {
+                say(error);
+                return Status::Problems;
+            }
+            // Whoever closed the pipe has what they wanted.
+            Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return Status::Fine,
+            Self::Store(error) => say(format_args!("sessionfs: {error}")),
+            Self::Usage(message) => say(format_args!("sessionfs: {message}")),
+            Self::Output(error) => say(format_args!("sessionfs: cannot write the output: {error}")),
+        }
+        Status::CouldNotRun
+    }
+}
+
+impl From<store::Error> for Failure {
+    fn from(error: store::Error) -> Self {
+        Self::Store(error)
+    }
+}
+
+/// A line on standard error. Unlike `eprintln!` it survives a closed terminal.
+pub fn say(line: impl Display) {
+    drop(io::stderr().write_all(format!("{line}\n").as_bytes()));
+}
+
+/// A line on standard output about work that is done, and that a closed pipe must not cut short.
+pub fn tell(line: impl Display) {
+    drop(writeln!(io::stdout(), "{line}"));
+}
+
+pub fn warn(path: &Path, warnings: &[String]) {
+    for warning in warnings {
+        say(format_args!("{}: warning: {}", printable::path(path), Printable(warning)));
+    }
+}

@@ -1,0 +1,57 @@
+use std::path::{Path, PathBuf};
+
+use super::options::SaveFlags;
+use super::output::{Failure, tell, warn};
+use super::{Global, Outcome, Status, locate};
+use crate::printable;
+use crate::store::Store;
+use crate::store::commit::Record;
+use crate::store::history::{Action, Author};
+use crate::store::layout::{self, LOCK_NAME};
+
+/// Move logs or session folders out of the root, into the state folder
+///
+/// Nothing is deleted, and `sessionfs undo` puts it back. When an upgrade wrote a broken log, the
+/// harness returns to the older generation only once the newer one is gone.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  sessionfs quarantine ~/.dsh/sessions/*/chat/session.v4.jsonl.zstd")]
+pub struct Args {
+    /// A log, a session folder, or a stray file or folder in a root
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    save: SaveFlags,
+}
+
+pub fn run(global: &Global, args: &Args) -> Outcome {
+    let located = locate::existing(&args.paths)?;
+    let store = Store::new(args.save.apply(global.config(&located)));
+    located.iter().try_for_each(|located| ensure_movable(&located.path, store.state.folder()?))?;
+
+    let (author, mut status) = (Author::this_process(), Status::Fine);
+    for path in located.iter().map(|located| &located.path) {
+        match store.quarantine(path, Record::new(&author, Action::Quarantine)) {
+            Ok((now_at, committed)) => {
+                tell(format_args!("{}: moved to {}", printable::path(path), printable::path(&now_at)));
+                warn(path, &committed.warnings);
+            }
+            Err(error) => status = status.max(Failure::Store(error).report()),
+        }
+    }
+    Ok(status)
+}
+
+/// A slip of the hand must not move a home folder.
+fn ensure_movable(path: &Path, state_dir: &Path) -> Result<(), Failure> {
+    let is_in_store = path.ancestors().skip(1).take(3).any(layout::is_root);
+    let is_session = || !layout::generations(path).is_empty();
+    if path.ends_with(LOCK_NAME) {
+        Err(Failure::about(path, "the harness's lock must stay where it is; it does no harm"))
+    } else if layout::is_root(path) || state_dir.starts_with(path) || path.starts_with(state_dir) {
+        Err(Failure::about(path, "name the logs or session folders to move, not a root or the state folder"))
+    } else if is_in_store || path.is_file() && layout::is_log(path) || is_session() {
+        Ok(())
+    } else {
+        Err(Failure::about(path, "this is no log, no session folder and not in a root; move it with `mv`"))
+    }
+}
