@@ -150,7 +150,7 @@ impl<'a> Checker<'a> {
             self.begin(&dsh::Opening::unreadable(self.place.as_ref()));
         }
         match &mut self.stage {
-            Stage::Events(log) => log.lose(text, &mut self.report),
+            Stage::Events(log) => log.lose(text),
             Stage::Generic => self.summary.events += u64::from(text.is_some()),
             Stage::BeforeHeader | Stage::UnknownFormat => {}
         }

@@ -90,6 +90,26 @@ pub struct Summary {
     pub last_seq: Option<u64>,
     /// Ordered by rule, then by line. Those of one rule do not overlap.
     pub suspended: Vec<Suspension>,
+    /// The subagents that this log lists as its own.
+    pub children: Vec<Child>,
+    /// How this log describes itself, if it is a subagent's.
+    pub delegation: Option<Delegation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Delegation {
+    pub mode: String,
+    pub label: Option<String>,
+}
+
+/// A `subagent/catalog` row.
+#[derive(Clone, Debug)]
+pub struct Child {
+    pub line: u64,
+    pub seq: u64,
+    pub id: String,
+    pub created_at: u64,
+    pub delegation: Delegation,
 }
 
 /// What a save needs from a single row. Every field is `None` if the row lacks it or is not JSON.

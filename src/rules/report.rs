@@ -82,6 +82,7 @@ pub struct Report {
     writer: By,
     target: By,
     found: Vec<Problem>,
+    faults: u64,
     suspended: BTreeMap<Rule, Vec<Range<u64>>>,
 }
 
@@ -110,16 +111,32 @@ impl Report {
         (by & self.scope & (self.writer | self.target)).any()
     }
 
+    pub fn readers(&self, by: By) -> Readers {
+        let by = by & self.scope;
+        Readers { writer: (by & self.writer).any(), target: (by & self.target).any() }
+    }
+
+    /// How many faults have been reported, to tell whether a check found any.
+    pub fn faults(&self) -> u64 {
+        self.faults
+    }
+
+    /// Runs a check and returns its problems instead of reporting them.
+    pub fn capture(&mut self, check: impl FnOnce(&mut Self)) -> Vec<Problem> {
+        let reported = std::mem::take(&mut self.found);
+        check(self);
+        std::mem::replace(&mut self.found, reported)
+    }
+
     /// A problem with this value that is not reported yet. Its message is the value's path, then `text`.
     #[cold]
     pub fn draft(&self, rule: Rule, by: By, at: Value<'_>, text: impl Display) -> Option<Problem> {
         if !self.concerns(by) || self.found.len() >= MOST_PROBLEMS_PER_ROW {
             return None;
         }
-        let by = by & self.scope;
         let member = at.path();
         Some(Problem {
-            refused_by: Readers { writer: (by & self.writer).any(), target: (by & self.target).any() },
+            refused_by: self.readers(by),
             column: if self.rewritten { 1 } else { at.span().start as u64 + 1 },
             seq: self.seq,
             detail: FxBuildHasher.hash_one((&member, member.0.is_empty().then_some(rule))),
@@ -144,6 +161,7 @@ impl Report {
     #[cold]
     pub fn add(&mut self, problem: impl Into<Option<Problem>>) {
         let Some(problem) = problem.into() else { return };
+        self.faults += 1;
         let is_same = |known: &&mut Problem| {
             (known.line, known.detail) == (problem.line, problem.detail)
                 && (known.rule == problem.rule || !known.member.0.is_empty())

@@ -1,7 +1,10 @@
 //! The members that every event has, and whether its type is known.
 
+use std::ops::RangeInclusive;
+
 use super::kind::{EventType, Kind, RETIRED_TYPES};
-use super::sources::Sources;
+use super::sequence::Sequence;
+use super::sources::{Before, Sources};
 use crate::rules::json::{Member, Value};
 use crate::rules::quote::sed_pattern;
 use crate::rules::report::{By, Report};
@@ -51,7 +54,8 @@ impl<'a> Envelope<'a> {
         {
             self.unknown_type(unknown_to, format, report);
         }
-        if !event_type.kind.is_surface() && (self.surface_op.exists() || self.sources.exists()) {
+        let is_message = event_type.kind.is_surface() || event_type.kind == Kind::Steering;
+        if !is_message && (self.surface_op.exists() || self.sources.exists()) {
             let by = match event_type.kind {
                 // The upgrade folds a chunk into its reply, and its envelope goes.
                 Kind::AssistantChunk => By::V0,
@@ -113,9 +117,41 @@ pub struct Event<'a> {
     pub sources: Sources<'a>,
     /// Missing unless the row is on the surface.
     pub message: Value<'a>,
+    pub before: Before,
+    sequence: &'a Sequence,
 }
 
-impl Event<'_> {
+impl<'a> Event<'a> {
+    #[inline]
+    pub fn new(
+        envelope: &Envelope<'a>,
+        event_type: EventType,
+        format: u32,
+        seq: u64,
+        sequence: &'a Sequence,
+        report: &mut Report,
+    ) -> Self {
+        let EventType { name, kind, .. } = event_type;
+        let Envelope { row, data, surface_op, .. } = *envelope;
+        let before = Before::new(seq, sequence);
+        let message = match kind {
+            Kind::UserMessage => data,
+            _ if kind.is_surface() => data.get("message"),
+            _ => envelope.name.get("message"),
+        };
+        let sources = Sources::read(envelope.sources, kind, format, before, report);
+        Self { format, name, kind, seq, row, data, surface_op, sources, message, before, sequence }
+    }
+
+    /// Whether an earlier fault makes one of these seqs doubtful. If so, suspends the rule here.
+    pub fn excuses(&self, rule: Rule, seqs: RangeInclusive<u64>, report: &mut Report) -> bool {
+        let is_doubtful = self.sequence.doubts(*seqs.start(), *seqs.end());
+        if is_doubtful {
+            report.suspend(rule);
+        }
+        is_doubtful
+    }
+
     /// The readers that hold turns, steps and everything else that spans rows to their structure.
     pub fn strict(&self) -> By {
         By::V4 | By::V3.when(self.format < 3)

@@ -40,6 +40,8 @@ pub enum Inherited {
 #[derive(Clone, Debug)]
 pub struct Opening {
     pub header: Option<Header>,
+    /// The id, without loss.
+    pub id: Option<Vec<u8>>,
     /// By the header, else by the file name.
     pub format: Option<u32>,
     pub inherited: Inherited,
@@ -51,7 +53,14 @@ pub struct Opening {
 impl Opening {
     pub fn unreadable(place: Option<&Place>) -> Self {
         let format = place.map(|place| place.generation);
-        Self { header: None, format, inherited: Inherited::Unknown, has_parent: true, is_event: false }
+        Self {
+            header: None,
+            id: None,
+            format,
+            inherited: Inherited::Unknown,
+            has_parent: true,
+            is_event: false,
+        }
     }
 
     pub fn read(row: Value<'_>, place: Option<&Place>, target: Release, report: &mut Report) -> Self {
@@ -88,6 +97,7 @@ impl Opening {
         if let Some(place) = place {
             check_folders(id, cwd, place, report);
         }
+        opening.id = id.bytes().map(Into::into);
         opening.has_parent = parent.exists();
         opening.inherited = match (format, is_seeded.raw()) {
             (0 | 1, _) if !seed_length.exists() => Inherited::None,

@@ -77,7 +77,7 @@ impl Kind {
     }
 }
 
-const PACKED_TYPES: [&str; 3] = ["text-chunks", "reasoning-chunks", "tool-call-chunks"];
+pub const PACKED_TYPES: [&str; 3] = ["text-chunks", "reasoning-chunks", "tool-call-chunks"];
 /// Format 0 names that only the upgrade understands.
 const RENAMED_TYPES: [&str; 4] = ["compact/start", "compact/summary", "compact/end", "compact/prune"];
 /// Format 0 types that every release refuses, even when marked ignorable.

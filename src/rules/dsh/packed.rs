@@ -1,6 +1,7 @@
 //! Runs of stream pieces: rows of their own in formats 0 and 1, records in `data.stream` later.
 
 use super::header::COUNT;
+use super::kind::PACKED_TYPES;
 use crate::rules::Rule;
 use crate::rules::json::Value;
 use crate::rules::report::{By, Report};
@@ -60,6 +61,23 @@ impl<'a> Run<'a> {
         name: Value<'a>,
     ) -> Self {
         Self { block_type: record_type.trim_end_matches("-chunks"), index, pieces, id, name, count: None }
+    }
+
+    /// Reads and checks a record of `data.stream`, if it is a run.
+    pub fn from_record(record: Value<'a>, by: By, report: &mut Report) -> Option<Self> {
+        let kind = record.get("type");
+        let name = PACKED_TYPES.into_iter().find(|name| kind.is(name))?;
+        let unexpected = |member| report.unexpected(Rule::Stream, by, member);
+        let [_, time, index, gaps, pieces, id, tool] = if name == "tool-call-chunks" {
+            record.pick(["type", "time0", "index", "dt", "args", "id", "name"], unexpected)
+        } else {
+            let [kind, time, index, gaps, pieces] =
+                record.pick(["type", "time0", "index", "dt", "texts"], unexpected);
+            [kind, time, index, gaps, pieces, pieces.get("id"), pieces.get("name")]
+        };
+        let mut run = Self::new(name, index, pieces, id, tool);
+        run.check(time, gaps, Rule::Stream, by, report);
+        Some(run)
     }
 
     fn check(&mut self, time: Value<'_>, gaps: Value<'_>, rule: Rule, by: By, report: &mut Report) {

@@ -147,6 +147,10 @@ impl Sequence {
         self.streak.is_some()
     }
 
+    pub fn has_unread(&self) -> bool {
+        self.unread > 0
+    }
+
     pub fn last(&self) -> Option<u64> {
         self.last
     }

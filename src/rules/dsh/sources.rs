@@ -21,6 +21,12 @@ impl<'a> Sources<'a> {
         let runs = if value.exists() { read_runs(value, kind, format, seq, report) } else { None };
         Self { value, runs }
     }
+
+    pub fn sorted(&self) -> Option<Vec<Range<u64>>> {
+        let mut runs = self.runs.clone()?;
+        runs.sort_unstable_by_key(|run| run.start);
+        Some(runs)
+    }
 }
 
 fn read_runs(
