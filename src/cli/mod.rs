@@ -4,7 +4,9 @@
 //! run, or found no log.
 
 mod cat;
+mod check;
 mod edit;
+mod findings;
 mod history;
 mod locate;
 mod manual;
@@ -44,6 +46,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Check(check::Args),
     Quarantine(quarantine::Args),
     Cat(cat::Args),
     Edit(edit::Args),
@@ -68,6 +71,7 @@ pub fn run() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).init();
     let Cli { command, global } = Cli::parse();
     let outcome = match command {
+        Command::Check(args) => check::run(&global, &args),
         Command::Quarantine(args) => quarantine::run(&global, &args),
         Command::Cat(args) => cat::run(&global, &args),
         Command::Edit(args) => edit::run(&global, &args),

@@ -3,9 +3,10 @@
 use super::dsh::{self, Log};
 use super::json::{Diagnosis, Scanner, SyntaxError, Value, diagnose};
 use super::problem::{Problem, Readers, Rule};
-use super::quote::printable;
+
 use super::report::Report;
 use super::{Dialect, Options, Place, Subject, Summary};
+use crate::printable::Printable;
 
 /// The rules that need no header, and that `--rules json` keeps.
 const GENERIC_RULES: [Rule; 4] = [Rule::Json, Rule::Limit, Rule::Utf8, Rule::Damaged];
@@ -59,7 +60,7 @@ impl<'a> Checker<'a> {
     /// The next line is a damage marker: reports it, and expects that rows may be missing here.
     pub fn damage(&mut self, cause: &str, problems: &mut Vec<Problem>) {
         self.report.next_line();
-        let message = format!("the stored log is damaged here: {}", printable(cause.as_bytes()));
+        let message = format!("the stored log is damaged here: {}", Printable(cause));
         self.report.add(Problem::new(Rule::Damaged, self.report.line, message));
         self.lose(None);
         self.hand_over(problems);

@@ -20,7 +20,7 @@ use std::ffi::OsString;
 pub use checker::Checker;
 pub use layout::{project_folder, session_folder, session_id};
 pub use problem::{Flaw, Problem, Readers, Rule, Suspension};
-pub use quote::{excerpt, printable};
+pub use quote::excerpt;
 pub use vocabulary::Release;
 
 #[derive(Clone, Debug, Default)]

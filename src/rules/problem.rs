@@ -49,6 +49,19 @@ rules! {
     Damaged "damaged" "run `sessionfs repair`, which keeps every row that can still be read",
     EventsDropped "events-dropped" "save the whole log, or pass --allow-drop",
     DuplicateId "duplicate-id" "move one of the two out of the root with `sessionfs quarantine`",
+    /// A log name of the other compression than the root's.
+    Compression "compression" "run `sessionfs repair`, which stores it as the root's other logs are",
+    /// A log directly in a project folder.
+    FlatFile "flat-file" "move it out of the root with `sessionfs quarantine`",
+    /// A log that the harness does not see: a warning.
+    StrayLog "stray-log" "to use it, move it to <project>/<id>/ under the harness's name for it",
+    Unreadable "unreadable" "make the file readable, then check it again",
+    HeaderFrame "header-frame" "run `sessionfs repair`, which gives the header a frame of its own",
+    SkippableFrame "skippable-frame" "run `sessionfs repair`, which frames the log as the harness does",
+    /// The last row lacks its newline.
+    TornRow "torn-row" "run `sessionfs repair`, which ends the row",
+    /// An unfinished last frame: a warning.
+    TornTail "torn-tail" "none is needed: the harness keeps the whole rows and cuts off the rest",
     /// The members that every event has.
     Envelope "envelope" "give the row type, seq, time and data, and move anything else into data",
     /// A row of stream pieces in format 0 or 1.

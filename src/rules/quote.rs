@@ -1,30 +1,11 @@
 //! Text from a log, made safe for a terminal or a sed script.
 
-use std::fmt::Write;
 use std::ops::Range;
+
+use crate::printable::Printable;
 
 const QUOTED_BYTES: usize = 60;
 const LONGEST_SED_PATTERN: usize = 160;
-
-/// Escapes what a terminal would act on, and bytes that are not UTF-8.
-pub fn printable(text: &[u8]) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for chunk in text.utf8_chunks() {
-        for character in chunk.valid().chars() {
-            let reorders =
-                matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}');
-            if character.is_control() || reorders {
-                shown.extend(character.escape_default());
-            } else {
-                shown.push(character);
-            }
-        }
-        for byte in chunk.invalid() {
-            let _ = write!(shown, "\\x{byte:02x}");
-        }
-    }
-    shown
-}
 
 /// That part of the text, widened to whole characters, with `…` where it was cut.
 pub fn excerpt(text: &[u8], part: Range<usize>) -> String {
@@ -33,7 +14,7 @@ pub fn excerpt(text: &[u8], part: Range<usize>) -> String {
     let start = start - (1..=start).rev().take(3).take_while(continues).count();
     let end = end + (end..).take(3).take_while(continues).count();
     let cut = |is_cut| if is_cut { "…" } else { "" };
-    format!("{}{}{}", cut(start > 0), printable(&text[start..end]), cut(end < text.len()))
+    format!("{}{}{}", cut(start > 0), Printable(&text[start..end]), cut(end < text.len()))
 }
 
 /// The start of the text, short enough for a message.
@@ -70,11 +51,6 @@ fn sed_escape(text: &[u8], special: &[u8]) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn control_characters_and_bad_bytes_stay_text() {
-        assert_eq!(printable(b"a\x1b[2J\n\xff\xc2\x9b"), r"a\u{1b}[2J\n\xff\u{9b}");
-    }
 
     #[test]
     fn excerpts_keep_characters_whole() {

@@ -6,6 +6,7 @@
 //! - Every path given to a [`Store`] is canonical: the state folder is keyed by it.
 //! - Reading needs no state folder, and no cache folder that can be written.
 
+pub mod check;
 pub mod commit;
 mod error;
 pub mod history;

@@ -2,9 +2,9 @@
 
 use std::ffi::OsStr;
 
+use crate::printable::Printable;
 use crate::rules::json::Value;
 use crate::rules::layout::{project_folder_of, session_folder_of};
-use crate::rules::quote::printable;
 use crate::rules::report::{By, Report};
 use crate::rules::{Header, Place, Problem, Readers, Release, Rule};
 
@@ -181,7 +181,7 @@ fn check_generation(version: Value<'_>, stated: u32, place: &Place, report: &mut
 fn check_folders(id: Value<'_>, cwd: Value<'_>, place: &Place, report: &mut Report) {
     let mut compare = |value: Value<'_>, wanted: String, found: &OsStr| {
         if *found != *wanted {
-            let found = printable(found.as_encoded_bytes());
+            let found = Printable(found.as_encoded_bytes());
             let text = format_args!(
                 "is {value}, which belongs in a folder ./{wanted}, but the log is in ./{found}; no session of the root is listed"
             );

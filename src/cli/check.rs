@@ -1,0 +1,92 @@
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::findings::{self, Tally};
+use super::options::RuleFlags;
+use super::output::Failure;
+use super::{Global, Outcome, Status, locate};
+use crate::store::Store;
+use crate::store::check::{Item, Survey};
+
+/// Findings shown of each rule and log: for people, and with `--all` or `--json`.
+const FEW: usize = 20;
+const MANY: usize = 100_000;
+const QUIET_TIME: Duration = Duration::from_millis(500);
+
+/// Report everything that would stop the harness, and the way out
+///
+/// An error means that the harness refuses a log or silently drops rows of it. A warning is odd, but opens.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  sessionfs check\n  sessionfs check --harness 0.1.2rc1 ./backup\n  \
+                        sessionfs check --json | jq -r 'select(.ok | not) | .path'")]
+pub struct Args {
+    /// Roots, project or session folders, or logs
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print a JSON object per log or stray file
+    #[arg(long)]
+    json: bool,
+    /// Show up to 100,000 problems of each rule and log instead of 20, and those of older generations
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    rules: RuleFlags,
+}
+
+pub fn run(global: &Global, args: &Args) -> Outcome {
+    let located = locate::existing(&args.paths)?;
+    let store = Store::new(args.rules.apply(global.config(&located)));
+    let paths: Vec<PathBuf> = located.into_iter().map(|located| located.path).collect();
+    let survey = Survey::of(&paths, &store.config.rules)?;
+    let mut status = Status::Fine;
+    for path in &survey.empty {
+        status = Failure::about(path, "this folder holds no log").report();
+    }
+    if survey.items.is_empty() {
+        return Ok(status);
+    }
+
+    let (bar, started) = (progress_bar(&survey), Instant::now());
+    let progress = |item: &Item| {
+        if bar.is_hidden() && started.elapsed() > QUIET_TIME {
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        bar.inc(item.size);
+    };
+    let mut out = anstream::stdout();
+    let mut tally = Tally::default();
+    let most = if args.json || args.all { MANY } else { FEW };
+    let printed = store.check_all(&survey, most, progress, |report| {
+        tally.add(&report);
+        let mut text = Vec::new();
+        if args.json {
+            findings::print_json(&mut text, &report, &store.config.rules)?;
+        } else {
+            let is_asked_for = args.all || paths.contains(&report.path);
+            findings::print_text(&mut text, &report, &store.config.rules, is_asked_for)?;
+        }
+        // A closed pipe must not hide the verdict on the other logs.
+        if text.is_empty() { Ok(()) } else { unless_closed(bar.suspend(|| out.write_all(&text))) }
+    });
+    bar.finish_and_clear();
+    printed.map_err(Failure::Output)?;
+    if !args.json {
+        unless_closed(tally.print(&mut out, &store.config.rules)).map_err(Failure::Output)?;
+    }
+    Ok(status.max(tally.status()))
+}
+
+fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+/// Hidden until the run proves long.
+fn progress_bar(survey: &Survey) -> ProgressBar {
+    let total = survey.items.iter().map(|item| item.size).sum();
+    let style = ProgressStyle::with_template("checking {wide_bar} {bytes}/{total_bytes}, {eta} left");
+    ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::hidden())
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}

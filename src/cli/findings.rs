@@ -1,0 +1,203 @@
+//! Prints what `check` found, for people and as JSON.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use super::Status;
+use crate::printable::{self, Printable, count};
+use crate::rules::{Options, Release, excerpt};
+use crate::store::check::{Finding, Report, Role};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+const GOOD: Style = AnsiColor::Green.on_default();
+const SHOWN_TITLE: usize = 100;
+
+fn severity(finding: &Finding) -> (&'static str, Style) {
+    if finding.is_error { ("error", ERROR) } else { ("warning", WARNING) }
+}
+
+/// A command that mends the problem, where sed can.
+fn command(report: &Report, finding: &Finding, options: &Options) -> Option<String> {
+    let script = printable::word(finding.problem.sed.as_ref()?.as_bytes());
+    let release = if options.target == Release::default() {
+        String::new()
+    } else {
+        format!("--harness {} ", options.target)
+    };
+    Some(format!("sessionfs edit {release}{} -- sed {script}", printable::path_word(&report.path)))
+}
+
+/// Prints nothing for a sound log, and a line for an older generation unless it `is_asked_for`.
+pub fn print_text(
+    out: &mut impl Write,
+    report: &Report,
+    options: &Options,
+    is_asked_for: bool,
+) -> io::Result<()> {
+    if report.findings.is_empty() {
+        return Ok(());
+    }
+    let path = printable::path(&report.path);
+    writeln!(out, "{BOLD}{}{BOLD:#}", heading(report))?;
+    if let Role::Superseded(read) = &report.role {
+        let name = Printable(read.file_name().unwrap_or_default().as_encoded_bytes());
+        writeln!(out, "{path}: the harness reads {name} instead of this log")?;
+        if !is_asked_for && report.errors == 0 {
+            return writeln!(out, "    {DIM}--all shows its {}{DIM:#}\n", count(report.warnings, "warning"));
+        }
+    }
+    let way_out = |finding: &Finding| (finding.problem.fix.clone(), command(report, finding, options));
+    for (position, finding) in report.findings.iter().enumerate() {
+        let (problem, (severity, style)) = (&finding.problem, severity(finding));
+        let (line, column, rule) = (problem.line, problem.column, problem.rule.name());
+        writeln!(
+            out,
+            "{path}:{line}:{column}: {style}{severity}: {rule}{style:#}: {}",
+            Printable(&problem.message)
+        )?;
+        if let Some(excerpt) = finding.excerpt.as_ref().filter(|excerpt| !excerpt.is_empty()) {
+            writeln!(out, "    {DIM}{excerpt}{DIM:#}")?;
+        }
+        let (fix, command) = way_out(finding);
+        if report
+            .findings
+            .get(position + 1)
+            .is_none_or(|next| way_out(next) != (fix.clone(), command.clone()))
+        {
+            writeln!(out, "    {GOOD}fix:{GOOD:#} {}", Printable(&fix))?;
+            command.map_or(Ok(()), |command| writeln!(out, "      {command}"))?;
+        }
+    }
+    for (rule, more) in &report.omitted {
+        writeln!(out, "{path}: and {more} more of {}; --all or --json lists them", rule.name())?;
+    }
+    writeln!(out)
+}
+
+fn heading(report: &Report) -> String {
+    let summary = &report.summary;
+    let shown = |text: &str| excerpt(text.as_bytes(), 0..SHOWN_TITLE);
+    let Some(header) = &summary.header else { return printable::path(&report.path) };
+    let title =
+        summary.title.as_ref().map_or("Untitled session".to_owned(), |title| format!("\"{}\"", shown(title)));
+    format!("{title} ({}, format {}, {})", shown(&header.id), header.format, count(summary.events, "event"))
+}
+
+#[derive(Serialize)]
+struct JsonReport<'a> {
+    path: String,
+    id: Option<&'a str>,
+    format: Option<u32>,
+    ok: bool,
+    events: u64,
+    title: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    superseded_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    omitted: Option<u64>,
+    problems: Vec<JsonProblem<'a>>,
+}
+
+#[derive(Serialize)]
+struct JsonProblem<'a> {
+    rule: &'a str,
+    severity: &'a str,
+    line: u64,
+    column: u64,
+    frame: Option<u64>,
+    seq: Option<u64>,
+    message: &'a str,
+    fix: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<String>,
+}
+
+pub fn print_json(out: &mut impl Write, report: &Report, options: &Options) -> io::Result<()> {
+    let header = report.summary.header.as_ref();
+    let problems = report.findings.iter().map(|finding @ Finding { problem, .. }| JsonProblem {
+        rule: problem.rule.name(),
+        severity: severity(finding).0,
+        line: problem.line,
+        column: problem.column,
+        frame: finding.frame,
+        seq: problem.seq,
+        message: &problem.message,
+        fix: &problem.fix,
+        command: command(report, finding, options),
+    });
+    let object = JsonReport {
+        path: report.path.to_string_lossy().into_owned(),
+        id: header.map(|header| header.id.as_str()),
+        format: header.map(|header| header.format),
+        ok: report.errors == 0,
+        events: report.summary.events,
+        title: report.summary.title.as_deref(),
+        superseded_by: match &report.role {
+            Role::Superseded(read) => Some(read.to_string_lossy().into_owned()),
+            Role::Read | Role::Stray => None,
+        },
+        omitted: report.omitted.iter().map(|(_, more)| *more).reduce(|sum, more| sum + more),
+        problems: problems.collect(),
+    };
+    writeln!(out, "{}", printable::json(&object))
+}
+
+#[derive(Default)]
+pub struct Tally {
+    sound: u64,
+    broken: u64,
+    unread: u64,
+    superseded: u64,
+    strays: u64,
+    errors: u64,
+    warnings: u64,
+}
+
+impl Tally {
+    pub fn add(&mut self, report: &Report) {
+        *match report.role {
+            Role::Stray => &mut self.strays,
+            Role::Superseded(_) => &mut self.superseded,
+            Role::Read if report.is_unread => &mut self.unread,
+            Role::Read if report.errors > 0 => &mut self.broken,
+            Role::Read => &mut self.sound,
+        } += 1;
+        self.errors += report.errors;
+        self.warnings += report.warnings;
+    }
+
+    pub fn status(&self) -> Status {
+        match self {
+            Self { unread: 1.., .. } => Status::CouldNotRun,
+            Self { errors: 1.., .. } => Status::Problems,
+            _ => Status::Fine,
+        }
+    }
+
+    pub fn print(&self, out: &mut impl Write, options: &Options) -> io::Result<()> {
+        let logs = count(self.sound + self.broken + self.unread, "log");
+        let against =
+            if options.json_only { "as JSON".to_owned() } else { format!("for release {}", options.target) };
+        write!(out, "Checked {logs} {against}: {} sound, {} broken", self.sound, self.broken)?;
+        if self.unread > 0 {
+            write!(out, ", {} unreadable", self.unread)?;
+        }
+        for (number, noun) in [(self.superseded, "unread generation"), (self.strays, "stray file")] {
+            if number > 0 {
+                write!(out, "; {}", count(number, noun))?;
+            }
+        }
+        let style = if self.errors > 0 { ERROR } else { GOOD };
+        writeln!(
+            out,
+            ". {style}{}{style:#}, {}.",
+            count(self.errors, "error"),
+            count(self.warnings, "warning")
+        )
+    }
+}
