@@ -1,0 +1,1 @@
+"""Compare sessionfs with the real harness on mutated logs."""

@@ -1,0 +1,101 @@
+"""A mutant: a root made from a sound one by a seeded change to one log."""
+
+import copy
+import hashlib
+import itertools
+from dataclasses import dataclass
+from random import Random
+
+from . import logs, mutations, seeds
+from .logs import Files, Log
+
+
+@dataclass
+class Mutant:
+    name: str
+    description: str
+    #: The log before and after its rows were changed.
+    sound: Log
+    log: Log
+    files: Files
+    #: Whether only the frames were changed, so that no save could do the same.
+    is_container: bool = False
+    #: Whether the last frame may be torn, which costs its rows without being a fault.
+    may_be_torn: bool = False
+
+    def digest(self) -> str:
+        return hashlib.sha256(repr(sorted(self.files.items())).encode()).hexdigest()
+
+    def least_events(self, reader_format: int) -> int:
+        """How many events a reader has if it drops no row. An upgrade folds chunks away."""
+        rows = self.log.rows[1:]
+        if self.may_be_torn:
+            return 0
+        if self.log.format < 2 <= reader_format:
+            return sum(b"chunk" not in line[:40] for line in self.log.lines()[1:])
+        return sum(map(logs.event_count, rows))
+
+
+def make(seed: str, number: int, log_format: int) -> Mutant:
+    random = Random(f"{seed}/{number}")
+    sound = seeds.pick(log_format, random)
+    mutant = Mutant(f"{number}-v{log_format}", "", sound, copy.deepcopy(sound), {})
+    if random.random() < 0.06:
+        mutant.is_container = True
+        mutant.files = files_of(sound)
+        mutant.description, mutant.files[sound.path()] = _change_frames(mutant, random)
+        return mutant
+    kinds = random.choices(list(mutations.WEIGHTS), list(mutations.WEIGHTS.values()), k=1 + (random.random() < 0.15))
+    compressed = random.random() < 0.9
+    mutant.description = "; ".join(mutate(mutant.log, random) for mutate in kinds) + ("" if compressed else " (plain)")
+    mutant.files = files_of(mutant.log, compressed)
+    return mutant
+
+
+def files_of(log: Log, compressed: bool = True) -> Files:
+    store = logs.frames().encode if compressed else bytes
+    return {each.path(compressed): b"".join(map(store, _batches(each))) for each in (log, *log.relatives)}
+
+
+def _batches(log: Log) -> list[bytes]:
+    """The header alone, then five rows a frame, and the padding last."""
+    lines = log.lines()
+    cuts = [0, *range(1, max(2, len(lines) - seeds.PADDING), 5), max(2, len(lines) - seeds.PADDING), len(lines)]
+    return [b"".join(lines[start:end]) for start, end in itertools.pairwise(cuts)]
+
+
+def _change_frames(mutant: Mutant, random: Random) -> tuple[str, bytes]:
+    encode = logs.frames().encode
+    header, *batches = _batches(mutant.log)
+    stored = [encode(batch) for batch in (header, *batches)]
+    whole, text = b"".join(stored), b"".join(batches)
+    index = random.randrange(len(stored))
+    before, after = b"".join(stored[:index]), b"".join(stored[index + 1 :])
+    how = random.choice(
+        ("recut", "recut header", "cut off", "flip", "flip", "drop", "repeat", "insert", "unterminated")
+    )
+    if how == "recut":
+        cuts = [0, *sorted(random.choices(range(len(text)), k=random.randrange(6))), len(text)]
+        return "re-cut the events", stored[0] + b"".join(encode(text[a:b]) for a, b in itertools.pairwise(cuts))
+    if how == "recut header":
+        cut = random.choice((0, len(header) - 1, len(header) + 1, len(header + text)))
+        return f"end the first frame at byte {cut}", encode((header + text)[:cut]) + encode((header + text)[cut:])
+    if how == "cut off":
+        mutant.may_be_torn = True
+        return f"cut off in frame {index}", before + stored[index][: random.randrange(len(stored[index]))]
+    if how == "flip":
+        mutant.may_be_torn = not after
+        frame = bytearray(stored[index])
+        frame[at := random.randrange(random.choice((10, len(frame))))] ^= 1 << random.randrange(8)
+        return f"flip a bit of byte {at} in frame {index}", before + frame + after
+    if how == "drop":
+        mutant.may_be_torn = not after
+        return f"drop frame {index}", before + after
+    if how == "repeat":
+        return f"repeat frame {index}", before + stored[index] * 2 + after
+    if how == "insert":
+        skippable = b"\x50\x2a\x4d\x18\x01\0\0\0x"
+        extra = random.choice((b"\0" * 64, b"\0\0", skippable, encode(b"")))
+        place = random.choice((len(before), len(whole)))
+        return f"insert {extra[:9]!r} at byte {place} of {len(whole)}", whole[:place] + extra + whole[place:]
+    return "drop the last newline", b"".join(stored[:-1]) + encode(batches[-1][:-1])
