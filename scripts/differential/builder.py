@@ -109,7 +109,7 @@ class Builder:
         records: list[Row] = []
         for index, block in enumerate(blocks):
             records.append({"type": "block-start", "index": index, "blockType": block["type"]})
-            whole = block.get("text", block.get("arguments"))
+            whole = block.get("text") or block["arguments"]
             run = {"type": f"{block['type']}-chunks", "index": index, "dt": [0, 0]}
             pieces = [whole[:1], whole[1:3], whole[3:-1]]
             if block["type"] == "tool-call":

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from .builder import ROUTE, TOOL, Builder, text
 from .logs import CWD, Row
 
-IMAGE = {
+IMAGE: Row = {
     "type": "image",
     "attachment": {"attachmentId": "a1", "mediaType": "image/png", "bytes": 9, "width": 2, "height": 2},
 }
-FILE = {"type": "file", "attachment": {"attachmentId": "a2", "name": "notes.txt", "bytes": 4}}
+FILE: Row = {"type": "file", "attachment": {"attachmentId": "a2", "name": "notes.txt", "bytes": 4}}
 FAILURE = {"message": "Busy.", "code": "RATE_LIMIT", "status": 429, "providerRetryAfterMs": 10}
 INSTANT = "2026-01-02T03:04:05.000Z"
 
@@ -218,7 +218,8 @@ def forked(b: Builder) -> None:
     if "parentSession" in b.header:
         return None
     if b.format < 4:
-        return b.mark_inherited()
+        b.mark_inherited()
+        return
     with b.turn({"kind": "forked"}):
         [call] = b.announce()
         b.mark_inherited()

@@ -49,6 +49,10 @@ class Trial:
                 if refusal := sessionfs.refusal(f"mend-{mended.name}", both.log, left.log):
                     self._counts["kept out"] += 1
                     yield both, f"REFUSED to take back '{mended.description}': {refusal.partition('.zstd:')[2]}"
+            self._counts["adding"] += 1
+            if sessionfs.refusal(both.name, first.log, both.log) is None:
+                self._counts["added"] += 1
+                yield both, "STORED the second fault over the first"
 
     def passes(self) -> bool:
         return self._counts["let in"] == self._counts["kept out"] == 0
@@ -57,7 +61,8 @@ class Trial:
         counts = self._counts
         return (
             f"{counts['breaking']:,} saves break a sound log: {counts['let in']:,} were stored.\n"
-            f"{counts['mending']:,} saves mend one of two faults: {counts['kept out']:,} were refused."
+            f"{counts['mending']:,} saves mend one of two faults: {counts['kept out']:,} were refused.\n"
+            f"{counts['adding']:,} saves add a second fault: {counts['added']:,} were stored."
         )
 
 

@@ -26,6 +26,8 @@ pub struct Checker<'a> {
     stage: Stage,
     report: Report,
     summary: Summary,
+    /// The rules that ran, if any, may be those of the wrong format.
+    is_format_unsure: bool,
 }
 
 impl<'a> Checker<'a> {
@@ -37,6 +39,7 @@ impl<'a> Checker<'a> {
             stage: if subject.dialect == Dialect::Dsh { Stage::BeforeHeader } else { Stage::Generic },
             report: Report::new(),
             summary: Summary::default(),
+            is_format_unsure: false,
         }
     }
 
@@ -76,10 +79,12 @@ impl<'a> Checker<'a> {
                 );
             }
             Stage::Events(log) => log.finish(&mut self.report, &mut self.summary),
-            Stage::UnknownFormat => {
-                for &rule in Rule::ALL.iter().filter(|rule| !GENERIC_RULES.contains(rule)) {
-                    self.report.suspend_lines(rule, 1..self.report.line + 1);
-                }
+            Stage::UnknownFormat => self.report.suspend_lines(Rule::Seq, 1..self.report.line + 1),
+        }
+        if self.is_format_unsure {
+            for &rule in Rule::ALL.iter().filter(|&rule| !GENERIC_RULES.contains(rule) && *rule != Rule::Seq)
+            {
+                self.report.suspend_lines(rule, 1..self.report.line + 1);
             }
         }
         self.hand_over(problems);
@@ -117,6 +122,7 @@ impl<'a> Checker<'a> {
             Some(log) => Stage::Events(Box::new(log)),
             None => Stage::UnknownFormat,
         };
+        self.is_format_unsure = opening.is_format_disputed || matches!(self.stage, Stage::UnknownFormat);
     }
 
     #[cold]

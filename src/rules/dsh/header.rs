@@ -44,6 +44,7 @@ pub struct Opening {
     pub id: Option<Vec<u8>>,
     /// By the header, else by the file name.
     pub format: Option<u32>,
+    pub is_format_disputed: bool,
     pub inherited: Inherited,
     pub has_parent: bool,
     /// The header is gone, and the row is the first event.
@@ -57,6 +58,7 @@ impl Opening {
             header: None,
             id: None,
             format,
+            is_format_disputed: false,
             inherited: Inherited::Unknown,
             has_parent: true,
             is_event: false,
@@ -76,7 +78,11 @@ impl Opening {
             return opening;
         }
         let stated = version.count().and_then(|version| u32::try_from(version).ok());
-        opening.format = stated.or(opening.format);
+        // Where the version and the file's name disagree, the header's other members tell which is wrong.
+        let fits = |format: &u32| is_seeded.exists() == (*format >= 2);
+        opening.is_format_disputed =
+            stated.zip(opening.format).is_some_and(|(stated, named)| stated != named);
+        opening.format = stated.filter(fits).or(opening.format.filter(fits)).or(stated).or(opening.format);
         opening.header = id.string().zip(opening.format).map(|(id, format)| Header {
             id,
             format,
@@ -85,7 +91,7 @@ impl Opening {
             delegated_by: parent.string().filter(|_| origin.is("subagent")),
         });
         if let Some((place, stated)) = place.zip(stated) {
-            check_generation(version, stated, place, report);
+            check_generation(version, stated, opening.format == Some(stated), place, report);
         }
         report.expect(Rule::Header, By::ALL, stated.is_some(), version, "the number of the format");
         let Some(format) = opening.format.filter(|&format| is_known(format, target, report)) else {
@@ -165,14 +171,17 @@ fn check_members(row: Value<'_>, format: u32, report: &mut Report) {
     }
 }
 
-fn check_generation(version: Value<'_>, stated: u32, place: &Place, report: &mut Report) {
+fn check_generation(version: Value<'_>, stated: u32, is_believed: bool, place: &Place, report: &mut Report) {
     if stated != place.generation {
         let name = if stated == 0 { "session.jsonl".to_owned() } else { format!("session.v{stated}.jsonl") };
         let text = format_args!(
             "is {stated}, but the file's name says {}; no session of the root is listed",
             place.generation
         );
-        let fix = format!("rename the log to {name}, keeping any .zstd, or run `sessionfs repair`");
+        let fix = match is_believed {
+            true => format!("rename the log to {name}, keeping any .zstd, or run `sessionfs repair`"),
+            false => format!("set version to {}", place.generation),
+        };
         report
             .add(report.draft(Rule::HeaderPath, By::ALL, version, text).map(|problem| problem.with_fix(fix)));
     }

@@ -6,7 +6,7 @@ use crate::rules::Rule;
 use crate::rules::json::Value;
 use crate::rules::report::{By, Report};
 
-const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
+const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
 /// The consecutive pieces of one block.
 pub struct Run<'a> {
@@ -60,7 +60,14 @@ impl<'a> Run<'a> {
         id: Value<'a>,
         name: Value<'a>,
     ) -> Self {
-        Self { block_type: record_type.trim_end_matches("-chunks"), index, pieces, id, name, count: None }
+        Self {
+            block_type: record_type.strip_suffix("-chunks").unwrap_or(record_type),
+            index,
+            pieces,
+            id,
+            name,
+            count: None,
+        }
     }
 
     /// Reads and checks a record of `data.stream`, if it is a run.
@@ -95,21 +102,24 @@ impl<'a> Run<'a> {
         }
         report.expect(rule, by, count > 0 && are_strings, self.pieces, "one or more strings");
 
-        let is_safe = |time: &i64| time.abs() <= MAX_SAFE_INTEGER;
-        let integer =
-            |value: Value<'_>| value.integer().or_else(|| (value.number() == Some(0.0)).then_some(0));
-        let mut end = integer(time);
-        report.expect(rule, by, end.is_some(), time, "a whole number");
-        end = end.or(Some(0));
-        let mut gap_count = 0;
+        let start = integer(time);
+        report.expect(rule, by, start.is_some(), time, "a whole number");
+        let (mut end, mut gap_count, mut is_safe) = (start.unwrap_or(0), 0, true);
         for gap in gaps.items() {
             gap_count += 1;
-            end = end.zip(integer(gap)).map(|(end, gap)| end + gap).filter(is_safe);
+            end = end.saturating_add(integer(gap).unwrap_or(i64::MAX));
+            is_safe &= end.abs_diff(0) <= MAX_SAFE_INTEGER;
         }
         let fits = gaps.is_array() && (count == 0 || gap_count + 1 == count);
-        report.expect(rule, by, fits && end.is_some(), gaps, "a whole number between every two pieces");
+        report.expect(rule, by, fits && is_safe, gaps, "a whole number between every two pieces");
         self.count = Some(count).filter(|_| count > 0 && fits);
     }
+}
+
+/// `-0` passes here.
+#[inline(always)]
+fn integer(value: Value<'_>) -> Option<i64> {
+    value.integer().or_else(|| (value.number() == Some(0.0)).then_some(0))
 }
 
 /// The format 0 reader takes any number.

@@ -124,7 +124,7 @@ impl Assembly {
                 let piece = chunk.get(if kind == "tool-call-delta" { "argumentsDelta" } else { "text" });
                 let piece = if piece.is_string() { piece.raw() } else { b"\"undefined\"" };
                 self.pieces(
-                    kind.trim_end_matches("-delta"),
+                    kind.strip_suffix("-delta").unwrap_or(kind),
                     index,
                     chunk.get("id"),
                     chunk.get("name"),

@@ -15,6 +15,8 @@ use crate::rules::{Problem, Rule};
 #[derive(Clone, Copy, Debug)]
 struct Node {
     seq: u64,
+    /// Ascends along the surface, which seqs do not once rows are replaced.
+    rank: u64,
     kind: Kind,
     /// For a tool result, the fingerprint of all but its content.
     frame: u64,
@@ -23,6 +25,8 @@ struct Node {
 #[derive(Debug, Default)]
 pub struct Surface {
     nodes: Vec<Node>,
+    /// The ranks that differ from their seq.
+    ranks: FxHashMap<u64, u64>,
     /// For each image of a message, whether it is offloaded.
     images: FxHashMap<u64, Vec<bool>>,
     /// A missing system prompt is reported once.
@@ -50,12 +54,26 @@ impl Surface {
     }
 
     fn position(&self, seq: u64) -> Option<usize> {
-        self.nodes.iter().rposition(|node| node.seq == seq)
+        let rank = self.ranks.get(&seq).copied().unwrap_or(seq);
+        self.nodes.binary_search_by_key(&rank, |node| node.rank).ok().filter(|&at| self.nodes[at].seq == seq)
     }
 
     fn span(&self, start: u64, end: u64) -> Option<Range<usize>> {
-        let last = self.position(end)?;
-        Some(self.nodes[..=last].iter().rposition(|node| node.seq == start)?..last + 1)
+        Some(self.position(start)?..self.position(end)? + 1).filter(|span| !span.is_empty())
+    }
+
+    /// Puts the node in place of a span, or else at the end.
+    fn insert(&mut self, mut node: Node, span: Option<Range<usize>>) {
+        let span = span.unwrap_or(self.nodes.len()..self.nodes.len());
+        let after_last = self.nodes.last().map_or(0, |last| last.rank + 1);
+        node.rank = self.nodes.get(span.start).map_or(node.seq.max(after_last), |first| first.rank);
+        for removed in self.nodes.splice(span, [node]) {
+            self.images.remove(&removed.seq);
+            self.ranks.remove(&removed.seq);
+        }
+        if node.rank != node.seq {
+            self.ranks.insert(node.seq, node.rank);
+        }
     }
 
     fn has_head(&self) -> bool {
@@ -64,8 +82,12 @@ impl Surface {
 
     fn place(&mut self, event: &Event<'_>, report: &mut Report) {
         let is_result = event.kind == Kind::ToolResult;
-        let node =
-            Node { seq: event.seq, kind: event.kind, frame: if is_result { result_frame(event) } else { 0 } };
+        let node = Node {
+            seq: event.seq,
+            rank: event.seq,
+            kind: event.kind,
+            frame: if is_result { result_frame(event) } else { 0 },
+        };
         if event.kind == Kind::SystemMessage && !self.nodes.is_empty() && !self.has_head() {
             if self.has_lacked_head || event.excuses(Rule::Surface, 0..=self.nodes[0].seq, report) {
                 report.suspend(Rule::Surface);
@@ -87,24 +109,19 @@ impl Surface {
                 self.images.insert(event.seq, offloaded);
             }
         }
-        if event.surface_op.is("append") {
-            return self.nodes.push(node);
+        let mut span = None;
+        if !event.surface_op.is("append") {
+            span = self.check_replacement(event, node, report).or_else(|| self.cited_span(event));
         }
-        let span = self.check_replacement(event, node, report).or_else(|| self.cited_span(event));
-        let end = self.nodes.len();
-        for removed in self.nodes.splice(span.unwrap_or(end..end), [node]) {
-            self.images.remove(&removed.seq);
-        }
+        self.insert(node, span);
     }
 
     /// The best guess at what a faulty row replaces.
     fn cited_span(&self, event: &Event<'_>) -> Option<Range<usize>> {
-        let runs = event.sources.sorted().filter(|runs| !runs.is_empty())?;
-        let is_cited = |node: &Node| contains(&runs, node.seq);
-        let recent = self.nodes.iter().rev().take_while(|node| node.seq >= runs[0].start).count();
-        let offset = self.nodes.len() - recent;
-        let nodes = &self.nodes[offset..];
-        Some(offset + nodes.iter().position(is_cited)?..offset + nodes.iter().rposition(is_cited)? + 1)
+        let ends = event.sources.runs.iter().flatten().flat_map(|run| [run.start, run.end - 1]);
+        let mut positions: Vec<usize> = ends.filter_map(|seq| self.position(seq)).collect();
+        positions.sort_unstable();
+        Some(*positions.first()?..positions.last()? + 1)
     }
 
     /// Returns the span, if it is on the surface and cited in full.

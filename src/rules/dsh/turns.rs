@@ -205,6 +205,7 @@ impl Turns {
         let is_in_order = self.turn.is_some() || self.is_adrift;
         if !is_in_order {
             report.fault(Rule::Turn, event.strict(), event.row, "needs an open turn, but there is none");
+            self.is_adrift = true;
         }
         is_in_order
     }

@@ -9,6 +9,9 @@ use super::value::{Member, Type, Value, is_negative_zero};
 /// Below this depth values are compared as they are spelled, which bounds the recursion.
 const COMPARED_DEPTH: u32 = 48;
 
+/// Past this many members a repeated key counts twice, which bounds the memory.
+const DEDUPLICATED_MEMBERS: usize = 10_000;
+
 fn mix(left: u64, right: u64) -> u64 {
     xxh3_64_with_seed(&right.to_le_bytes(), left)
 }
@@ -21,9 +24,11 @@ impl<'a> Value<'a> {
 
     /// An object's fingerprint, with `of` giving that of each member's value.
     pub fn fingerprint_with(self, mut of: impl FnMut(&Member<'a>) -> u64) -> u64 {
-        let last: FxHashMap<u64, u64> =
-            self.members().map(|member| (xxh3_64(&member.key()), of(&member))).collect();
-        last.into_iter().fold(Type::Object as u64, |sum, (key, value)| sum.wrapping_add(mix(key, value)))
+        let mut members = self.members().map(|member| (xxh3_64(&member.key()), of(&member)));
+        let last: FxHashMap<u64, u64> = members.by_ref().take(DEDUPLICATED_MEMBERS).collect();
+        last.into_iter()
+            .chain(members)
+            .fold(Type::Object as u64, |sum, (key, value)| sum.wrapping_add(mix(key, value)))
     }
 
     pub fn equals(self, other: Value<'_>) -> bool {

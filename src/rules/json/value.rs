@@ -48,10 +48,10 @@ impl<'a> Member<'a> {
         if self.key.escaped { text::unescape(self.raw_key()) } else { Cow::Borrowed(self.raw_key()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is(&self, key: &str) -> bool {
         if self.key.escaped {
-            return *self.key() == *key.as_bytes();
+            return spells(self.raw_key(), key);
         }
         (self.key.end - self.key.start) as usize == key.len() && self.raw_key() == key.as_bytes()
     }
@@ -142,7 +142,8 @@ impl<'a> Value<'a> {
         if raw.len() <= expected.len() {
             return raw == expected.as_bytes();
         }
-        raw.len() <= 6 * expected.len() && *text::unescape(raw) == *expected.as_bytes()
+        let may_match = raw[0] == b'\\' || Some(&raw[0]) == expected.as_bytes().first();
+        may_match && raw.len() <= 6 * expected.len() && spells(raw, expected)
     }
 
     /// The text between a string's quotes.
@@ -170,7 +171,9 @@ impl<'a> Value<'a> {
     #[inline]
     fn small_count(self) -> Option<u64> {
         let raw = self.raw();
-        if raw.is_empty() || raw.len() > 15 {
+        if let [digit @ b'0'..=b'9'] = raw {
+            return Some(u64::from(digit - b'0'));
+        } else if raw.is_empty() || raw.len() > 15 {
             return None;
         }
         raw.iter()
@@ -227,9 +230,15 @@ impl<'a> Value<'a> {
     }
 
     /// The last member with this key.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, key: &'a str) -> Self {
-        self.members().filter(|member| member.is(key)).last().map_or(self.lacking(key), |member| member.value)
+        let mut found = self.lacking(key);
+        for member in self.members() {
+            if member.is(key) {
+                found = member.value;
+            }
+        }
+        found
     }
 
     /// [`get`](Self::get) for several keys in one pass; `other` is given the members left over.
@@ -262,6 +271,11 @@ impl<'a> Value<'a> {
         steps.extend(self.missing.map(|key| Step::Key(key.to_owned())));
         Path(steps)
     }
+}
+
+#[cold]
+fn spells(escaped: &[u8], text: &str) -> bool {
+    *text::unescape(escaped) == *text.as_bytes()
 }
 
 pub(super) fn is_negative_zero(number: f64) -> bool {

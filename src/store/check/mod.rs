@@ -13,6 +13,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
+pub use family::Relative;
 pub use findings::Finding;
 pub use survey::{Item, Role, Survey};
 
@@ -114,7 +115,7 @@ impl Store {
             Ok(())
         })?;
         container::check(version, &subject, &summary, options, &mut each)?;
-        family::check(self, &version.path, &summary, &mut each);
+        self.conflicts_with_children(&version.path, &summary).into_iter().for_each(each);
         Ok(summary)
     }
 }
