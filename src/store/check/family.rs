@@ -11,16 +11,16 @@ use crate::store::{Store, layout};
 const COMPARING_FORMAT: u32 = 4;
 
 /// A log, and what the rules said of it.
-pub struct Relative<'a> {
-    pub path: &'a Path,
-    pub summary: &'a Summary,
+struct Relative<'a> {
+    path: &'a Path,
+    summary: &'a Summary,
     /// Whether the target opens it.
-    pub is_sound: bool,
+    is_sound: bool,
 }
 
 impl Store {
     /// Where a log's catalog contradicts the logs of its subagents.
-    pub fn conflicts_with_children(&self, path: &Path, parent: &Summary) -> Vec<Problem> {
+    pub(super) fn conflicts_with_children(&self, path: &Path, parent: &Summary) -> Vec<Problem> {
         let conflict = |listed: &Child| {
             let (path, summary, is_sound) = self.relative(path, &listed.id)?;
             self.conflict(parent, listed, &Relative { path: &path, summary: &summary, is_sound })
@@ -28,8 +28,15 @@ impl Store {
         parent.children.iter().filter(|_| self.is_compared(parent)).filter_map(conflict).collect()
     }
 
-    /// The same seen from a subagent's log. The problem is on its first line.
-    pub fn conflict_with_parent(&self, child: &Relative) -> Option<Problem> {
+    /// Where a log contradicts its subagents' logs or its parent's.
+    pub fn family_conflicts(&self, path: &Path, summary: &Summary, is_sound: bool) -> Vec<Problem> {
+        let mut conflicts = self.conflicts_with_children(path, summary);
+        conflicts.extend(self.conflict_with_parent(&Relative { path, summary, is_sound }));
+        conflicts
+    }
+
+    /// The problem is on the subagent's first line.
+    fn conflict_with_parent(&self, child: &Relative) -> Option<Problem> {
         let header = child.summary.header.as_ref()?;
         let parent = header.delegated_by.as_ref()?;
         let is_old = |(name, _): &(layout::DshName, _)| name.generation < COMPARING_FORMAT;
@@ -72,6 +79,7 @@ impl Store {
             member: json::Path(vec![Step::Key("data".to_owned()), Step::Key(key.to_owned())]),
             about: Some(actual),
             ..Problem::new(Rule::Catalog, listed.line, message)
+                .with_fix("make the two agree; to change both, save the first with --rules json")
         })
     }
 }

@@ -13,7 +13,6 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-pub use family::Relative;
 pub use findings::Finding;
 pub use survey::{Item, Role, Survey};
 

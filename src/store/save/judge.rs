@@ -13,9 +13,10 @@ use crate::frames::Source;
 use crate::printable::count;
 use crate::rules::{Checker, Dialect, Options, Problem, Readers, Rule, Subject, Summary};
 use crate::store::layout::DshName;
-use crate::store::{Context, Error, Result, Version};
+use crate::store::{Context, Error, Result, Store, Version};
 
 pub(super) struct Case<'a> {
+    pub store: &'a Store,
     pub options: &'a Options,
     pub subject: &'a Subject,
     pub old: &'a Version,
@@ -98,6 +99,16 @@ impl Case<'_> {
             errors_left += u64::from(is_error);
             Ok(())
         })?;
+
+        let conflicts =
+            |summary: &Summary, is_sound| self.store.family_conflicts(&self.old.path, summary, is_sound);
+        // `redact` changes the logs of a family one after the other.
+        let after_conflicts = if is_lenient { Vec::new() } else { conflicts(&after, errors_left == 0) };
+        if let Some(problem) = after_conflicts.last()
+            && after_conflicts.len() > conflicts(&self.before(&mut before)?.summary, true).len()
+        {
+            return Err(self.refusal(problem, self.map.origin(problem.line)));
+        }
 
         let mut warnings = Vec::new();
         let old_rows = self.old.text.index().rows();

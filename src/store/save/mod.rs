@@ -123,6 +123,7 @@ impl Store {
         rewritten.verify(old, &new)?;
 
         let case = judge::Case {
+            store: self,
             options: &self.config.rules,
             subject: &subject,
             old,
