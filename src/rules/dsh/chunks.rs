@@ -8,6 +8,7 @@ use super::kind::Kind;
 use super::stream::Assembly;
 use super::turns::Turns;
 use crate::rules::json::Value;
+use crate::rules::quote::quote;
 use crate::rules::report::{By, Report};
 use crate::rules::{Problem, Rule};
 
@@ -130,26 +131,27 @@ impl Chunks {
         let sources = &event.sources;
         let is_malformed = sources.value.exists() && sources.runs.is_none();
         let is_elsewhere = self.attempt.as_ref().is_some_and(|attempt| attempt.position != position);
-        if is_elsewhere || is_malformed || self.has_lost {
+        if is_elsewhere || self.has_lost {
             report.suspend(Rule::Chunks);
             report.suspend(Rule::Stream);
         }
-        if is_elsewhere || is_malformed || self.has_lost || sources.runs.as_ref().is_some_and(Vec::is_empty) {
+        if is_elsewhere || self.has_lost || sources.runs.as_ref().is_some_and(Vec::is_empty) {
             self.end_attempt(report);
             return self.has_lost = false;
         }
         let attempt = self.attempt.take().unwrap_or_default();
-        if sources.runs.as_deref().unwrap_or_default() != attempt.runs {
+        if is_malformed {
+            report.suspend(Rule::Chunks);
+        } else if sources.runs.as_deref().unwrap_or_default() != attempt.runs {
             let runs: Vec<String> =
                 attempt.runs.iter().map(|run| format!("[{},{}]", run.start, run.end - 1)).collect();
             let wanted = format!("[{}]", runs.join(","));
-            let text =
-                format_args!("{}, the chunks of this reply", crate::rules::quote::quote(wanted.as_bytes()));
+            let text = format_args!("{}, the chunks of this reply", quote(wanted.as_bytes()));
             let problem = report.draft_expecting(Rule::Chunks, UPGRADE, sources.value, text);
             let sed =
                 report.sed(event.row.row(), sources.value.span(), &wanted).filter(|_| sources.value.exists());
             report.add(problem.map(|problem| Problem { sed, about: Some(wanted), ..problem }));
-            return report.suspend(Rule::Stream);
+            report.suspend(Rule::Stream);
         }
         if attempt.runs.last().is_some_and(|run| (run.end..=event.seq).contains(&self.cut)) {
             report_cut(report);

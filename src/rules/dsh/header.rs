@@ -79,7 +79,8 @@ impl Opening {
         }
         let stated = version.count().and_then(|version| u32::try_from(version).ok());
         // Where the version and the file's name disagree, the header's other members tell which is wrong.
-        let fits = |format: &u32| is_seeded.exists() == (*format >= 2);
+        let fits =
+            |format: &u32| is_seeded.exists() == (*format >= 2) && *format <= Release::default().format();
         opening.is_format_disputed =
             stated.zip(opening.format).is_some_and(|(stated, named)| stated != named);
         opening.format = stated.filter(fits).or(opening.format.filter(fits)).or(stated).or(opening.format);

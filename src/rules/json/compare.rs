@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::scan::{byte, value_end};
-use super::value::{Member, Type, Value, is_negative_zero};
+use super::value::{Member, Type, Value, is_negative_zero, parse_number};
 
 /// Below this depth values are compared as they are spelled, which bounds the recursion.
 const COMPARED_DEPTH: u32 = 48;
@@ -64,8 +64,9 @@ impl<'a> Value<'a> {
             at += token.len();
             let may_be_lossy = first == b'-'
                 || first.is_ascii_digit() && (token.len() > 300 || !token.iter().all(u8::is_ascii_digit));
-            let parse = || str::from_utf8(token).ok()?.parse::<f64>().ok();
-            if may_be_lossy && parse().is_some_and(|number| number.is_infinite() || is_negative_zero(number))
+
+            if may_be_lossy
+                && parse_number(token).is_some_and(|number| number.is_infinite() || is_negative_zero(number))
             {
                 return false;
             }

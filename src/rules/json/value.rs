@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use super::scan::{Document, Key, UNTAPED, byte, skip_space, value_end};
+use super::scan::{Document, Key, Node, UNTAPED, byte, skip_space, value_end};
 use super::text;
 use crate::rules::quote::quote;
 
@@ -168,7 +168,7 @@ impl<'a> Value<'a> {
     }
 
     /// Up to 15 plain digits, which every double holds exactly.
-    #[inline]
+    #[inline(always)]
     fn small_count(self) -> Option<u64> {
         let raw = self.raw();
         if let [digit @ b'0'..=b'9'] = raw {
@@ -181,23 +181,13 @@ impl<'a> Value<'a> {
     }
 
     pub fn number(self) -> Option<f64> {
-        match self.small_count() {
-            Some(count) => Some(count as f64),
-            None if self.kind() == Type::Number => str::from_utf8(self.raw()).ok()?.parse().ok(),
-            None => None,
-        }
+        self.small_count().map(|count| count as f64).or_else(|| parse_number(self.raw()))
     }
 
     /// A safe integer other than `-0`, in any spelling.
-    #[inline]
+    #[inline(always)]
     pub fn integer(self) -> Option<i64> {
-        self.small_count().map(|count| count as i64).or_else(|| self.unusual_integer())
-    }
-
-    #[cold]
-    fn unusual_integer(self) -> Option<i64> {
-        let number = self.number().filter(|&number| !is_negative_zero(number))?;
-        (number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER).then_some(number as i64)
+        self.small_count().map(|count| count as i64).or_else(|| unusual_integer(self.raw()))
     }
 
     /// An [`integer`](Self::integer) that is not negative.
@@ -278,6 +268,17 @@ fn spells(escaped: &[u8], text: &str) -> bool {
     *text::unescape(escaped) == *text.as_bytes()
 }
 
+pub(super) fn parse_number(raw: &[u8]) -> Option<f64> {
+    raw.first().filter(|first| matches!(first, b'-' | b'0'..=b'9'))?;
+    str::from_utf8(raw).ok()?.parse().ok()
+}
+
+#[cold]
+fn unusual_integer(raw: &[u8]) -> Option<i64> {
+    let number = parse_number(raw).filter(|&number| !is_negative_zero(number))?;
+    (number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER).then_some(number as i64)
+}
+
 pub(super) fn is_negative_zero(number: f64) -> bool {
     number == 0.0 && number.is_sign_negative()
 }
@@ -300,7 +301,7 @@ struct Children<'a> {
 }
 
 impl<'a> Children<'a> {
-    #[inline]
+    #[inline(always)]
     fn of(parent: Value<'a>, opener: u8) -> Self {
         let mut children = Self { document: parent.document, nodes: 0..0, text: 0..0, keyed: opener == b'{' };
         if parent.starts_with(opener) {
@@ -311,35 +312,6 @@ impl<'a> Children<'a> {
         }
         children
     }
-
-    #[cold]
-    fn next_in_text(&mut self) -> Option<Member<'a>> {
-        let text = self.document.text;
-        let mut start = skip_space(text, self.text.start as usize);
-        if start >= self.text.end as usize {
-            return None;
-        }
-        let mut key = Key::default();
-        if self.keyed {
-            let end = value_end(text, start);
-            key = Key {
-                start: start as u32 + 1,
-                end: end as u32 - 1,
-                escaped: text[start..end].contains(&b'\\'),
-            };
-            start = skip_space(text, skip_space(text, end) + 1);
-        }
-        let end = value_end(text, start);
-        self.text.start = skip_space(text, end) as u32 + 1;
-        let value = Value {
-            document: self.document,
-            start: start as u32,
-            end: end as u32,
-            node: UNTAPED,
-            missing: None,
-        };
-        Some(Member { key, value })
-    }
 }
 
 impl<'a> Iterator for Children<'a> {
@@ -347,14 +319,37 @@ impl<'a> Iterator for Children<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Member<'a>> {
-        if self.nodes.is_empty() {
-            return if self.text.is_empty() { None } else { self.next_in_text() };
-        }
-        let node = &self.document.tape[self.nodes.start as usize];
-        let value = Value::taped(self.document, self.nodes.start);
-        self.nodes.start = node.next;
+        let document = self.document;
+        let (index, node) = if self.nodes.start < self.nodes.end {
+            let index = self.nodes.start;
+            let node = *document.tape.get(index as usize)?;
+            self.nodes.start = node.next;
+            (index, node)
+        } else if self.text.start < self.text.end {
+            let node = untaped_child(document.text, self.text.clone(), self.keyed)?;
+            self.text.start = node.next;
+            (UNTAPED, node)
+        } else {
+            return None;
+        };
+        let value = Value { document, start: node.start, end: node.end, node: index, missing: None };
         Some(Member { key: node.key, value })
     }
+}
+
+/// The first child within this part of a container. Its `next` is the offset of the one after.
+#[cold]
+fn untaped_child(text: &[u8], part: Range<u32>, keyed: bool) -> Option<Node> {
+    let mut start = Some(skip_space(text, part.start as usize)).filter(|&start| start < part.end as usize)?;
+    let mut key = Key::default();
+    if keyed {
+        let end = value_end(text, start);
+        key =
+            Key { start: start as u32 + 1, end: end as u32 - 1, escaped: text[start..end].contains(&b'\\') };
+        start = skip_space(text, skip_space(text, end) + 1);
+    }
+    let end = value_end(text, start);
+    Some(Node { key, start: start as u32, end: end as u32, next: skip_space(text, end) as u32 + 1 })
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
