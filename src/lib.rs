@@ -8,6 +8,10 @@
 
 mod cli;
 mod frames;
+#[cfg(feature = "mount")]
+mod fs;
+#[cfg(feature = "mount")]
+mod platform;
 mod printable;
 mod rules;
 mod store;

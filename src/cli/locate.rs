@@ -25,7 +25,7 @@ pub fn existing(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
 /// The path, or the default root. It may be gone, as a quarantined log is.
 pub fn one(path: Option<&Path>) -> Result<Located, Failure> {
     let path = canonical(&path.map_or_else(default_root, |path| Ok(path.to_owned()))?);
-    let (path, state_dir) = (path, None);
+    let (path, state_dir) = through_mount(path);
     // A log may be named as it shows in a mount, without its suffix.
     let stored = || layout::stored_paths(&path).find(|stored| stored.is_file());
     let path = if path.exists() { path } else { stored().unwrap_or(path) };
@@ -52,6 +52,19 @@ pub fn log(path: &Path) -> Result<Located, Failure> {
             Err(Failure::about(path, message))
         }
     }
+}
+
+#[cfg(feature = "mount")]
+fn through_mount(path: PathBuf) -> (PathBuf, Option<PathBuf>) {
+    match crate::fs::control::in_store(&path) {
+        Some((real, mount)) => (real, mount.state_dir.map(|folder| folder.0)),
+        None => (path, None),
+    }
+}
+
+#[cfg(not(feature = "mount"))]
+fn through_mount(path: PathBuf) -> (PathBuf, Option<PathBuf>) {
+    (path, None)
 }
 
 fn must_exist(located: Located, way_out: &str) -> Result<Located, Failure> {

@@ -10,10 +10,16 @@ mod findings;
 mod history;
 mod locate;
 mod manual;
+#[cfg(feature = "mount")]
+mod mount;
+#[cfg(feature = "mount")]
+mod mount_options;
 mod options;
 mod output;
 mod quarantine;
 mod undo;
+#[cfg(feature = "mount")]
+mod unmount;
 
 use std::process::ExitCode;
 
@@ -46,6 +52,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[cfg(feature = "mount")]
+    Mount(mount::Args),
+    #[cfg(feature = "mount")]
+    Unmount(unmount::Args),
     Check(check::Args),
     Quarantine(quarantine::Args),
     Cat(cat::Args),
@@ -69,8 +79,15 @@ type Outcome = Result<Status, Failure>;
 /// Runs the `sessionfs` command with this process's arguments.
 pub fn run() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).init();
-    let Cli { command, global } = Cli::parse();
+    let arguments: Vec<_> = std::env::args_os().collect();
+    #[cfg(feature = "mount")]
+    let arguments = mount_options::spelled_out(arguments);
+    let Cli { command, global } = Cli::parse_from(arguments);
     let outcome = match command {
+        #[cfg(feature = "mount")]
+        Command::Mount(args) => mount::run(&global, &args),
+        #[cfg(feature = "mount")]
+        Command::Unmount(args) => unmount::run(&args),
         Command::Check(args) => check::run(&global, &args),
         Command::Quarantine(args) => quarantine::run(&global, &args),
         Command::Cat(args) => cat::run(&global, &args),

@@ -52,7 +52,7 @@ impl Error {
 
     pub fn stale(path: &Path, what_happened: &str) -> Self {
         let message = format!(
-            "the log {what_happened} after this text was read from it; read it again and redo the edit"
+            "the log {what_happened} after this text was read from it; read it again and redo the edit, or use `cp` to overwrite it on purpose"
         );
         Self::new(ErrorKind::Stale, path, "stale", message)
     }

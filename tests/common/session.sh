@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What a test's shell session starts with. It runs in a scratch folder that is also its home's parent.
 set -Eeuo pipefail
-trap 'echo "FAILED at line $((LINENO - 1)): $BASH_COMMAND" >&2; [ ! -s "$MNT/errors" ] || cat "$MNT/errors" >&2' ERR
+trap 'echo "FAILED at line $((LINENO - 1)): $BASH_COMMAND" >&2' ERR
 
 export ROOT=$DSH_HOME/sessions MNT=$PWD/mnt STATE=$XDG_STATE_HOME/sessionfs
 

@@ -52,7 +52,8 @@ impl Attributes {
         if now.uid() == self.uid { Ok(()) } else { given }
     }
 
-    pub(super) fn give_rest(&self, file: &File) -> io::Result<()> {
+    /// The mode, and the mtime if there is one.
+    pub fn give_rest(&self, file: &File) -> io::Result<()> {
         file.set_permissions(fs::Permissions::from_mode(self.mode))?;
         self.modified.map_or(Ok(()), |time| file.set_modified(time))
     }

@@ -113,14 +113,16 @@ impl Store {
     }
 }
 
-/// A fresh copy has a fresh mtime too, so it takes a second sign: an append seen, or a fresh last row.
+/// A copy or a save has a fresh mtime too, so it takes a second sign: an append that was seen, or a fresh
+/// last row that is younger than the file.
 pub(super) fn ensure_quiet(version: &Version) -> Result<()> {
     if DshName::of(&version.path).is_none_or(|name| name.generation != 0) {
         return Ok(());
     }
     let is_recent = |time: SystemTime| time.elapsed().unwrap_or_else(|ahead| ahead.duration()) < QUIET;
     let modified = version.metadata.modified().doing("inspect it", &version.path)?;
-    if is_recent(modified) && (version.grew || last_row_time(version)?.is_some_and(is_recent)) {
+    let was_appended = |row| is_recent(row) && version.metadata.created().ok().is_none_or(|born| born < row);
+    if is_recent(modified) && (version.grew || last_row_time(version)?.is_some_and(was_appended)) {
         let message = format!(
             "this log grew in the last {} seconds, and the release that writes format 0 takes no lock; \
              stop the harness and try again",

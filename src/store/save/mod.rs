@@ -41,6 +41,8 @@ pub struct Save<'a> {
     pub frame: Option<u64>,
     /// What the text was made from: one version as a rule, and none if its writer read nothing.
     pub bases: Vec<Base>,
+    /// Another process wrote the text, so it may be a copy of the base that is meant to come back.
+    pub is_handed_over: bool,
     pub allow_drop: bool,
     /// The mtime, if the writer set one.
     pub modified: Option<SystemTime>,
@@ -54,12 +56,25 @@ pub struct Save<'a> {
 impl<'a> Save<'a> {
     pub fn new(path: &'a Path, text: &'a mut dyn Source, author: &'a Author) -> Self {
         let (frame, bases, modified, notes) = (None, Vec::new(), None, Vec::new());
-        Self { path, text, frame, bases, allow_drop: false, modified, author, action: Action::Save, notes }
+        Self {
+            path,
+            text,
+            frame,
+            bases,
+            is_handed_over: false,
+            allow_drop: false,
+            modified,
+            author,
+            action: Action::Save,
+            notes,
+        }
     }
 }
 
 pub struct Saved {
     pub version: Version,
+    /// `None` for a new log.
+    pub replaced: Option<Base>,
     pub rows_changed: u64,
     pub frames_changed: u64,
     pub errors_left: u64,
@@ -78,7 +93,11 @@ impl Store {
     pub fn save(&self, save: Save) -> Result<Option<Saved>> {
         let path = save.path;
         for base in save.bases.iter().filter(|_| save.frame.is_none() && save.action == Action::Save) {
-            if base.describes(save.text).doing("read the new text", path)? {
+            // To do nothing would look like success to someone who is putting an old copy back.
+            let is_current = || self.open(path)?.text.continues(base).doing("read it", path);
+            if base.describes(save.text).doing("read the new text", path)?
+                && (!save.is_handed_over || is_current()?)
+            {
                 return Ok(None);
             }
         }
@@ -146,8 +165,15 @@ impl Store {
         warnings.extend(
             rewritten.warnings.into_iter().chain(verdict.warnings).chain(later_generation_warning(path)),
         );
-        let version = self.adopt(new);
-        Ok(Some(Saved { version, rows_changed, frames_changed, errors_left: verdict.errors_left, warnings }))
+        let (version, replaced) = (self.adopt(new), Some(old.text.index().clone()));
+        Ok(Some(Saved {
+            version,
+            replaced,
+            rows_changed,
+            frames_changed,
+            errors_left: verdict.errors_left,
+            warnings,
+        }))
     }
 
     /// The candidate as the version of `path` that it would be.

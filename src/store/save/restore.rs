@@ -78,7 +78,14 @@ impl Store {
         };
         let mut warnings = self.commit(path, None, Some(candidate), record)?.warnings;
         warnings.extend(notes);
-        Ok(Saved { version: self.adopt(new), rows_changed, frames_changed, errors_left, warnings })
+        Ok(Saved {
+            version: self.adopt(new),
+            replaced: None,
+            rows_changed,
+            frames_changed,
+            errors_left,
+            warnings,
+        })
     }
 }
 

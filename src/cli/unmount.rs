@@ -1,0 +1,81 @@
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::output::{Failure, tell};
+use super::{Outcome, Status, locate};
+use crate::fs::{control, serve};
+use crate::platform;
+use crate::printable::{self, count};
+
+/// How long to wait for a process to let go of the mount, and for the mount's own to end.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Finish pending saves and unmount
+#[derive(clap::Args)]
+#[command(visible_alias = "umount", after_help = "Example:\n  sessionfs unmount ~/dsh")]
+pub struct Args {
+    mountpoint: PathBuf,
+    /// Unmount even while it is in use; open files keep working until they are closed
+    #[arg(short, long)]
+    lazy: bool,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let mountpoint = locate::canonical(&args.mountpoint);
+    if !platform::mountpoints().contains(&mountpoint) {
+        return Err(Failure::about(
+            &mountpoint,
+            "sessionfs is not mounted here; `findmnt -t fuse.sessionfs` lists its mounts",
+        ));
+    }
+    // This process must not keep it busy itself.
+    drop(std::env::set_current_dir("/"));
+    let status = control::Status::when_idle(&mountpoint);
+    let is_dead = status.as_ref().is_err_and(control::is_dead);
+
+    let is_busy = |result: &io::Result<()>| {
+        result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::ResourceBusy)
+    };
+    let unmounted = retry(|| serve::unmount(&mountpoint, args.lazy || is_dead), is_busy);
+    if is_busy(&unmounted) {
+        let message = format!(
+            "it is in use; leave it and close its files (`fuser -vm {}` shows who), or pass --lazy",
+            printable::path_word(&mountpoint)
+        );
+        return Err(Failure::about(&mountpoint, message));
+    }
+    unmounted.map_err(|error| Failure::about(&mountpoint, format_args!("cannot unmount: {error}")))?;
+    match status {
+        Ok(status) => {
+            retry(|| args.lazy || platform::has_ended(status.pid), |has_ended| !has_ended);
+            tell(summary(&mountpoint, &status));
+        }
+        Err(_) if is_dead => {
+            tell(format_args!("{}: unmounted; its process had died", printable::path(&mountpoint)))
+        }
+        Err(_) => tell(format_args!("{}: unmounted", printable::path(&mountpoint))),
+    }
+    Ok(Status::Fine)
+}
+
+pub fn summary(mountpoint: &Path, status: &control::Status) -> String {
+    format!(
+        "{}: unmounted; {} stored, {} refused",
+        printable::path(mountpoint),
+        count(status.stored, "save"),
+        status.refused
+    )
+}
+
+fn retry<T>(mut attempt: impl FnMut() -> T, is_too_early: impl Fn(&T) -> bool) -> T {
+    let started = Instant::now();
+    loop {
+        match attempt() {
+            result if is_too_early(&result) && started.elapsed() < PATIENCE => {
+                std::thread::sleep(Duration::from_millis(5))
+            }
+            result => return result,
+        }
+    }
+}

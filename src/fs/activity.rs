@@ -1,0 +1,101 @@
+//! Work in progress that others must wait for: unmounting for saves, and readers of `errors` for the
+//! report of a refusal.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+/// A writer that has not written for this long is not about to save.
+const PAUSE: Duration = Duration::from_millis(300);
+/// How soon after its last `flush` a handle's `release` arrives, at the latest.
+const RELEASE_DELAY: Duration = Duration::from_millis(200);
+
+#[derive(Default)]
+pub struct Activity {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    saves: usize,
+    is_closed: bool,
+    /// The last write to a file that may yet be renamed onto a log.
+    last_write: Option<Instant>,
+    /// By handle, refusals not yet reported: until when to expect the release, or `None` during it.
+    unreported: HashMap<u64, Option<Instant>>,
+}
+
+pub struct Saving<'a>(&'a Activity);
+
+impl Drop for Saving<'_> {
+    fn drop(&mut self) {
+        self.0.update(|state| (state.saves, state.last_write) = (state.saves - 1, None));
+    }
+}
+
+impl Activity {
+    /// `None` once the mount is going down.
+    pub fn begin_save(&self) -> Option<Saving<'_>> {
+        let mut state = self.state.lock();
+        (!state.is_closed).then(|| state.saves += 1).map(|()| Saving(self))
+    }
+
+    pub fn note_write(&self) {
+        self.state.lock().last_write = Some(Instant::now());
+    }
+
+    /// Waits for the saves that have begun, and up to `patience` for those that are being written.
+    pub fn wait_for_saves(&self, patience: Duration, has_drafts: impl Fn() -> bool) {
+        let started = Instant::now();
+        loop {
+            let has_drafts = has_drafts();
+            let mut state = self.state.lock();
+            let is_writing = has_drafts || state.last_write.is_some_and(|time| time.elapsed() < PAUSE);
+            if state.saves == 0 && (!is_writing || started.elapsed() > patience) {
+                return;
+            }
+            self.changed.wait_for(&mut state, Duration::from_millis(10));
+        }
+    }
+
+    /// Lets no save begin, and waits for those that have.
+    pub fn close(&self) {
+        let mut state = self.state.lock();
+        state.is_closed = true;
+        self.changed.wait_while(&mut state, |state| state.saves > 0);
+    }
+
+    /// A refusal is reported at `release`, which the writer's `close` does not wait for.
+    pub fn expect_report(&self, handle: u64) {
+        self.update(|state| _ = state.unreported.insert(handle, Some(Instant::now() + RELEASE_DELAY)));
+    }
+
+    pub fn begin_report(&self, handle: u64) {
+        self.update(|state| _ = state.unreported.get_mut(&handle).map(Option::take));
+    }
+
+    pub fn end_report(&self, handle: u64) {
+        self.update(|state| _ = state.unreported.remove(&handle));
+    }
+
+    /// So that `cp bad log; cat errors` shows the refusal.
+    pub fn wait_for_reports(&self) {
+        let mut state = self.state.lock();
+        let awaited = state.unreported.clone();
+        let is_due = |(handle, until): (&u64, &Option<Instant>)| {
+            awaited
+                .get(handle)
+                .is_some_and(|first| until.and(*first).is_none_or(|until| until > Instant::now()))
+        };
+        while state.unreported.iter().any(is_due) {
+            self.changed.wait_for(&mut state, Duration::from_millis(20));
+        }
+    }
+
+    fn update(&self, change: impl FnOnce(&mut State)) {
+        change(&mut self.state.lock());
+        self.changed.notify_all();
+    }
+}

@@ -1,0 +1,435 @@
+//! Translates between `fuser` and [`Fs`], and decides nothing.
+
+use std::ffi::OsStr;
+use std::io::{self, IoSlice};
+use std::os::unix::ffi::OsStrExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, SystemTime};
+
+use fuser::{
+    AccessFlags, BsdFileFlags, FileAttr, FileHandle, FileType, FopenFlags, Generation, INodeNo, InitFlags,
+    KernelConfig, LockOwner, OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate, ReplyData,
+    ReplyDirectory, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs, ReplyWrite, ReplyXattr, Request,
+    TimeOrNow, WriteFlags,
+};
+
+use super::attr::{Attr, Changes};
+use super::errno::{Errno, Result};
+use super::names::Birth;
+use super::read::{Caching, OpenMode};
+use super::tree::Kind;
+use super::{Caller, Fs};
+
+/// Threads that take requests from the kernel.
+pub const THREADS: usize = 3;
+/// How long the kernel may trust an answer, so that outside changes show within a second.
+const FRESH: Duration = Duration::from_millis(500);
+/// Tools size their buffers by this, and under direct I/O each buffer is a request.
+const BLOCK_SIZE: u32 = 1 << 20;
+
+pub struct Adapter {
+    fs: Arc<Fs>,
+    busy: AtomicUsize,
+}
+
+impl Adapter {
+    pub fn new(fs: Arc<Fs>) -> Self {
+        Self { fs, busy: AtomicUsize::new(0) }
+    }
+
+    /// Any request can be slow, so the last free thread hands its request to a new one.
+    fn run(&self, job: impl FnOnce(&Fs) + Send + 'static) {
+        // Dropping a reply, as a panic or a failed spawn does, answers EIO.
+        if self.busy.fetch_add(1, SeqCst) + 1 < THREADS {
+            drop(catch_unwind(AssertUnwindSafe(|| job(&self.fs))));
+        } else {
+            let fs = self.fs.clone();
+            drop(std::thread::Builder::new().spawn(move || job(&fs)));
+        }
+        self.busy.fetch_sub(1, SeqCst);
+    }
+}
+
+impl From<Errno> for fuser::Errno {
+    fn from(errno: Errno) -> Self {
+        Self::from_i32(errno.0)
+    }
+}
+
+/// Sends the error, or else the answer that the expression gives.
+macro_rules! answer {
+    ($reply:ident, $result:expr, |$value:pat_param| $send:expr) => {
+        match $result {
+            Ok($value) => $send,
+            Err(errno) => $reply.error(Errno::into(errno)),
+        }
+    };
+}
+
+fn done(reply: ReplyEmpty, result: Result<()>) {
+    answer!(reply, result, |()| reply.ok());
+}
+
+fn entry(reply: ReplyEntry, result: Result<Attr>) {
+    answer!(reply, result, |attr| reply.entry_with_ttls(
+        &attr_ttl(&attr),
+        &name_ttl(&attr),
+        &file_attr(&attr),
+        Generation(0)
+    ));
+}
+
+fn attr_ttl(attr: &Attr) -> Duration {
+    if attr.is_volatile { Duration::ZERO } else { FRESH }
+}
+
+/// A file's name is looked up at each use: after a save it leads to another node.
+fn name_ttl(attr: &Attr) -> Duration {
+    if attr.kind == Kind::Folder { FRESH } else { Duration::ZERO }
+}
+
+fn file_type(kind: Kind) -> FileType {
+    match kind {
+        Kind::Folder => FileType::Directory,
+        Kind::File => FileType::RegularFile,
+        Kind::Link => FileType::Symlink,
+    }
+}
+
+fn file_attr(attr: &Attr) -> FileAttr {
+    FileAttr {
+        ino: INodeNo(attr.id),
+        size: attr.size,
+        // Fewer would make `cp` and `tar` look for holes.
+        blocks: attr.size.div_ceil(512),
+        atime: attr.modified,
+        mtime: attr.modified,
+        ctime: attr.changed,
+        crtime: attr.changed,
+        kind: file_type(attr.kind),
+        perm: attr.mode as u16,
+        // For a folder, 1 tells `find` that the count is unknown.
+        nlink: 1,
+        uid: attr.uid,
+        gid: attr.gid,
+        rdev: 0,
+        blksize: if attr.kind == Kind::File { BLOCK_SIZE } else { 4096 },
+        flags: 0,
+    }
+}
+
+fn open_mode(flags: i32) -> OpenMode {
+    let access = flags & libc::O_ACCMODE;
+    let (append, truncate) = (flags & libc::O_APPEND != 0, flags & libc::O_TRUNC != 0);
+    OpenMode { read: access != libc::O_WRONLY, write: access != libc::O_RDONLY, append, truncate }
+}
+
+fn birth(mode: u32, umask: u32, owner: Owner) -> Birth {
+    Birth { mode: mode & !umask & 0o7777, uid: owner.uid, gid: owner.gid }
+}
+
+impl fuser::Filesystem for Adapter {
+    fn init(&mut self, _: &Request, config: &mut KernelConfig) -> io::Result<()> {
+        // Without it, `>` looks like a `truncate` to 0, which would be judged at once.
+        let missing = |_| io::Error::other("this kernel's FUSE lacks atomic O_TRUNC");
+        config.add_capabilities(InitFlags::FUSE_ATOMIC_O_TRUNC).map_err(missing)?;
+        let _ = config.add_capabilities(InitFlags::FUSE_PARALLEL_DIROPS);
+        Ok(())
+    }
+
+    fn lookup(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        let (caller, name) = (Caller(request.pid()), name.to_owned());
+        self.run(move |fs| entry(reply, fs.lookup(caller, parent.0, &name)));
+    }
+
+    fn forget(&self, _: &Request, node: INodeNo, lookups: u64) {
+        self.fs.nodes.forget(node.0, lookups);
+    }
+
+    fn getattr(&self, request: &Request, node: INodeNo, handle: Option<FileHandle>, reply: ReplyAttr) {
+        let caller = Caller(request.pid());
+        self.run(move |fs| {
+            let attr = fs.getattr(caller, node.0, handle.map(|handle| handle.0));
+            answer!(reply, attr, |attr| reply.attr(&attr_ttl(&attr), &file_attr(&attr)));
+        });
+    }
+
+    fn setattr(
+        &self,
+        request: &Request,
+        node: INodeNo,
+        mode: Option<u32>,
+        uid: Option<u32>,
+        gid: Option<u32>,
+        size: Option<u64>,
+        _atime: Option<TimeOrNow>,
+        mtime: Option<TimeOrNow>,
+        _ctime: Option<SystemTime>,
+        handle: Option<FileHandle>,
+        _crtime: Option<SystemTime>,
+        _chgtime: Option<SystemTime>,
+        _bkuptime: Option<SystemTime>,
+        _flags: Option<BsdFileFlags>,
+        _kill_suid_gid: bool,
+        reply: ReplyAttr,
+    ) {
+        let modified = match mtime {
+            Some(TimeOrNow::SpecificTime(time)) => Some(time),
+            // The time that comes with a new size is not the writer's choice.
+            Some(TimeOrNow::Now) if size.is_none() => Some(SystemTime::now()),
+            _ => None,
+        };
+        let (caller, changes) = (Caller(request.pid()), Changes { mode, uid, gid, modified });
+        self.run(move |fs| {
+            let attr = fs.set_attr(caller, node.0, handle.map(|handle| handle.0), size, changes);
+            answer!(reply, attr, |attr| reply.attr(&attr_ttl(&attr), &file_attr(&attr)));
+        });
+    }
+
+    fn readlink(&self, _: &Request, node: INodeNo, reply: ReplyData) {
+        self.run(move |fs| {
+            answer!(reply, fs.read_link(node.0), |target| reply.data(target.as_os_str().as_bytes()))
+        });
+    }
+
+    fn mkdir(
+        &self,
+        request: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        mode: u32,
+        umask: u32,
+        owner: Owner,
+        reply: ReplyEntry,
+    ) {
+        let (caller, name) = (Caller(request.pid()), name.to_owned());
+        self.run(move |fs| entry(reply, fs.make_folder(caller, parent.0, &name, birth(mode, umask, owner))));
+    }
+
+    fn mknod(&self, _: &Request, _: INodeNo, _: &OsStr, _: u32, _: u32, _: u32, _: Owner, reply: ReplyEntry) {
+        reply.error(Errno::FORBIDDEN.into());
+    }
+
+    fn symlink(&self, _: &Request, _: INodeNo, _: &OsStr, _: &Path, _: Owner, reply: ReplyEntry) {
+        reply.error(Errno::FORBIDDEN.into());
+    }
+
+    fn link(&self, _: &Request, _: INodeNo, _: INodeNo, _: &OsStr, reply: ReplyEntry) {
+        reply.error(Errno::FORBIDDEN.into());
+    }
+
+    fn unlink(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        let name = name.to_owned();
+        self.run(move |fs| done(reply, fs.remove(parent.0, &name)));
+    }
+
+    fn rmdir(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        self.unlink(request, parent, name, reply);
+    }
+
+    fn rename(
+        &self,
+        request: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        new_parent: INodeNo,
+        new_name: &OsStr,
+        flags: RenameFlags,
+        _: Option<Owner>,
+        reply: ReplyEmpty,
+    ) {
+        // The kernel has checked RENAME_NOREPLACE itself.
+        if !RenameFlags::RENAME_NOREPLACE.contains(flags) {
+            return reply.error(Errno::INVALID.into());
+        }
+        let (caller, name, new_name) = (Caller(request.pid()), name.to_owned(), new_name.to_owned());
+        self.run(move |fs| done(reply, fs.rename(caller, (parent.0, &name), (new_parent.0, &new_name))));
+    }
+
+    fn open(&self, _: &Request, node: INodeNo, flags: OpenFlags, _kill_suid_gid: bool, reply: ReplyOpen) {
+        let mode = open_mode(flags.0);
+        self.run(move |fs| {
+            answer!(reply, fs.open(node.0, mode), |(handle, caching)| {
+                let mut flags = match caching {
+                    Caching::None => FopenFlags::FOPEN_DIRECT_IO,
+                    Caching::Anew => FopenFlags::empty(),
+                    Caching::Keep => FopenFlags::FOPEN_KEEP_CACHE,
+                };
+                flags.set(FopenFlags::FOPEN_NOFLUSH, !mode.write && !mode.truncate);
+                reply.opened(FileHandle(handle), flags);
+            });
+        });
+    }
+
+    fn create(
+        &self,
+        request: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        mode: u32,
+        umask: u32,
+        flags: i32,
+        _kill_suid_gid: bool,
+        owner: Owner,
+        reply: ReplyCreate,
+    ) {
+        let (caller, name) = (Caller(request.pid()), name.to_owned());
+        self.run(move |fs| {
+            let created = fs.create(caller, parent.0, &name, birth(mode, umask, owner), open_mode(flags));
+            answer!(reply, created, |(attr, handle)| {
+                let (never, direct) = (Duration::ZERO, FopenFlags::FOPEN_DIRECT_IO);
+                reply.created_with_ttls(
+                    &never,
+                    &never,
+                    &file_attr(&attr),
+                    Generation(0),
+                    FileHandle(handle),
+                    direct,
+                );
+            });
+        });
+    }
+
+    fn read(
+        &self,
+        request: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        offset: u64,
+        size: u32,
+        _: OpenFlags,
+        _: Option<LockOwner>,
+        reply: ReplyData,
+    ) {
+        let caller = Caller(request.pid());
+        self.run(move |fs| {
+            answer!(reply, fs.read(caller, handle.0, offset, size.into()), |parts| {
+                let slices: Vec<_> =
+                    parts.iter().map(|(piece, range)| IoSlice::new(&piece[range.clone()])).collect();
+                // `writev` takes only so many, and a much damaged log has tiny pieces.
+                match slices.len() {
+                    ..=512 => reply.data_vectored(&slices),
+                    _ => {
+                        reply.data(&slices.iter().flat_map(|slice| slice.iter().copied()).collect::<Vec<_>>())
+                    }
+                }
+            });
+        });
+    }
+
+    fn write(
+        &self,
+        request: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        offset: u64,
+        data: &[u8],
+        _: WriteFlags,
+        _: OpenFlags,
+        _: Option<LockOwner>,
+        reply: ReplyWrite,
+    ) {
+        let (caller, data) = (Caller(request.pid()), data.to_vec());
+        self.run(move |fs| {
+            answer!(reply, fs.write(caller, handle.0, offset, &data), |()| reply.written(data.len() as u32))
+        });
+    }
+
+    fn fallocate(
+        &self,
+        request: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        offset: u64,
+        length: u64,
+        mode: i32,
+        reply: ReplyEmpty,
+    ) {
+        if mode != 0 || offset != 0 {
+            return reply.error(Errno::UNSUPPORTED.into());
+        }
+        let caller = Caller(request.pid());
+        self.run(move |fs| done(reply, fs.allocate(caller, handle.0, length)));
+    }
+
+    fn flush(&self, request: &Request, _: INodeNo, handle: FileHandle, _: LockOwner, reply: ReplyEmpty) {
+        let caller = Caller(request.pid());
+        self.run(move |fs| done(reply, fs.flush(caller, handle.0)));
+    }
+
+    fn fsync(&self, request: &Request, _: INodeNo, handle: FileHandle, _: bool, reply: ReplyEmpty) {
+        let caller = Caller(request.pid());
+        self.run(move |fs| done(reply, fs.sync(caller, handle.0)));
+    }
+
+    fn release(
+        &self,
+        _: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        _: OpenFlags,
+        _: Option<LockOwner>,
+        _: bool,
+        reply: ReplyEmpty,
+    ) {
+        self.run(move |fs| {
+            fs.release(handle.0);
+            reply.ok();
+        });
+    }
+
+    fn opendir(&self, _: &Request, node: INodeNo, _: OpenFlags, reply: ReplyOpen) {
+        answer!(reply, self.fs.open_folder(node.0), |handle| reply
+            .opened(FileHandle(handle), FopenFlags::empty()));
+    }
+
+    fn readdir(&self, _: &Request, _: INodeNo, handle: FileHandle, offset: u64, mut reply: ReplyDirectory) {
+        self.run(move |fs| {
+            let listed = fs.list(handle.0, offset, |next, id, kind, name| {
+                reply.add(INodeNo(id), next, file_type(kind), name)
+            });
+            answer!(reply, listed, |()| reply.ok());
+        });
+    }
+
+    fn releasedir(&self, _: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, reply: ReplyEmpty) {
+        self.fs.release(handle.0);
+        reply.ok();
+    }
+
+    fn fsyncdir(&self, _: &Request, _: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
+        reply.ok();
+    }
+
+    fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {
+        self.run(move |fs| {
+            answer!(reply, fs.statfs(), |store| {
+                let [block, longest_name] = [store.f_frsize, store.f_namemax].map(|value| value as u32);
+                reply.statfs(
+                    store.f_blocks,
+                    store.f_bfree,
+                    store.f_bavail,
+                    store.f_files,
+                    store.f_ffree,
+                    block,
+                    longest_name,
+                    block,
+                );
+            });
+        });
+    }
+
+    fn access(&self, _: &Request, node: INodeNo, mask: AccessFlags, reply: ReplyEmpty) {
+        let wanted = rustix::fs::Access::from_bits_truncate(mask.bits() as _);
+        self.run(move |fs| done(reply, fs.access(node.0, wanted)));
+    }
+
+    /// There are none. The other xattr calls keep their default, ENOSYS, which stops the kernel asking
+    /// before every write and reaches callers as "not supported".
+    fn listxattr(&self, _: &Request, _: INodeNo, size: u32, reply: ReplyXattr) {
+        if size == 0 { reply.size(0) } else { reply.data(&[]) }
+    }
+}

@@ -1,0 +1,131 @@
+//! The life of a mount: mounting, serving until told to stop, and unmounting.
+
+use std::io;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+
+use fuser::{MountOption, SessionACL};
+use rustix::mount::UnmountFlags;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::adapter::{Adapter, THREADS};
+use super::control::Status;
+use super::handles::Body;
+use super::{Fs, Settings};
+use crate::store::Store;
+
+/// Who besides the mounting user gets in. The kernel then enforces the stored files' modes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Guests {
+    #[default]
+    None,
+    Root,
+    All,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct KernelOptions {
+    pub guests: Guests,
+    pub default_permissions: bool,
+    pub auto_unmount: bool,
+    pub no_exec: bool,
+}
+
+pub struct Mount {
+    fs: Arc<Fs>,
+    session: fuser::Session<Adapter>,
+    signals: Signals,
+    mountpoint: std::path::PathBuf,
+}
+
+impl Mount {
+    /// Requests wait in the kernel from here until [`Self::serve`].
+    pub fn new(store: Store, settings: Settings, options: &KernelOptions) -> io::Result<Self> {
+        let signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+        let mut config = fuser::Config::default();
+        config.n_threads = Some(THREADS);
+        config.acl = match options.guests {
+            Guests::None => SessionACL::Owner,
+            Guests::Root => SessionACL::RootAndOwner,
+            Guests::All => SessionACL::All,
+        };
+        let wanted = [
+            (true, MountOption::FSName(settings.root.to_string_lossy().into_owned())),
+            // `MountOption::Subtype` is dropped when root mounts without the helper.
+            (true, MountOption::CUSTOM("subtype=sessionfs".into())),
+            (true, MountOption::NoSuid),
+            (true, MountOption::NoDev),
+            (true, MountOption::NoAtime),
+            (settings.read_only, MountOption::RO),
+            (options.guests != Guests::None || options.default_permissions, MountOption::DefaultPermissions),
+            (options.auto_unmount, MountOption::AutoUnmount),
+            (options.no_exec, MountOption::NoExec),
+        ];
+        config.mount_options =
+            wanted.into_iter().filter_map(|(is_wanted, option)| is_wanted.then_some(option)).collect();
+        let mountpoint = settings.mountpoint.clone();
+        let fs = Arc::new(Fs::new(store, settings));
+        let session = fuser::Session::new(Adapter::new(fs.clone()), &mountpoint, &config)?;
+        Ok(Self { fs, session, signals, mountpoint })
+    }
+
+    /// Serves until the mount is unmounted or a signal comes. Pending saves finish either way.
+    pub fn serve(self) -> io::Result<Status> {
+        let Self { fs, session, mut signals, mountpoint } = self;
+        let wake = signals.handle();
+        let serving = std::thread::Builder::new().spawn(move || {
+            let served = session.run();
+            wake.close();
+            served
+        })?;
+        let served = if signals.forever().next().is_some() {
+            fs.finish_pending_saves();
+            unmount(&mountpoint, true)
+        } else {
+            serving.join().unwrap_or_else(|_| Err(io::Error::other("a thread of the mount failed")))
+        };
+        fs.shut_down();
+        served.map(|()| fs.status())
+    }
+}
+
+impl Fs {
+    /// Nothing that was written is lost, even if its writer never finished.
+    fn shut_down(&self) {
+        self.activity.close();
+        self.activity.wait_for_reports();
+        for handle in self.handles.all() {
+            if let Body::Text(text) = &mut *handle.body.lock() {
+                self.give_up_draft(text);
+            }
+        }
+        self.hidden.bring_all_back();
+        self.scratch.lock().take();
+    }
+}
+
+/// A `lazy` unmount succeeds while files are open.
+pub fn unmount(mountpoint: &Path, lazy: bool) -> io::Result<()> {
+    match rustix::mount::unmount(mountpoint, if lazy { UnmountFlags::DETACH } else { UnmountFlags::empty() })
+    {
+        Err(rustix::io::Errno::PERM) => {}
+        result => return Ok(result?),
+    }
+    let run = |helper| {
+        Command::new(helper)
+            .arg(if lazy { "-uz" } else { "-u" })
+            .arg("--")
+            .arg(mountpoint)
+            .env("LC_ALL", "C")
+            .output()
+    };
+    let output = run("fusermount3").or_else(|_| run("fusermount"))?;
+    let said = String::from_utf8_lossy(output.stderr.trim_ascii());
+    match output.status.success() {
+        true => Ok(()),
+        false if said.contains("busy") => Err(io::ErrorKind::ResourceBusy.into()),
+        false => Err(io::Error::other(said)),
+    }
+}

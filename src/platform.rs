@@ -1,0 +1,103 @@
+//! What only Linux's `/proc` can tell: who is calling, and what is mounted where.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+/// A thread, or a process by its first thread. Not mistaken for a later one with the same number, nor
+/// for the program that it goes on to execute.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Task {
+    pub id: u32,
+    started: u64,
+    name: Vec<u8>,
+}
+
+impl Task {
+    /// Never call this while handling a `flush`: a process that closes files as it executes another
+    /// holds the lock that its `stat` needs.
+    pub fn of(id: u32) -> Option<Self> {
+        let (name, fields) = stat(id)?;
+        Some(Self { id, name, started: number(&fields, 22)? })
+    }
+
+    pub fn process(&self) -> Option<Self> {
+        let process = process_of(self.id)?;
+        if process == self.id { Some(self.clone()) } else { Self::of(process) }
+    }
+
+    pub fn exists(&self) -> bool {
+        fs::exists(format!("/proc/{}", self.id)).unwrap_or(false)
+    }
+
+    pub fn arguments(&self) -> Vec<OsString> {
+        let line = fs::read(format!("/proc/{}/cmdline", self.id)).unwrap_or_default();
+        let line = line.strip_suffix(b"\0").unwrap_or(&self.name);
+        line.split(|&byte| byte == 0).map(|word| OsString::from_vec(word.to_vec())).collect()
+    }
+}
+
+pub fn process_of(thread: u32) -> Option<u32> {
+    status(thread)?.lines().find_map(|line| line.strip_prefix("Tgid:"))?.trim().parse().ok()
+}
+
+/// The signal that a thread is dying of, while it closes its files. `PF_SIGNALED` would not do: Node's
+/// threads carry it after a clean exit.
+pub fn dying_of(thread: u32) -> Option<u64> {
+    let has_memory = status(thread)?.lines().any(|line| line.starts_with("VmSize:"));
+    let exit_code = if has_memory { 0 } else { number(&stat(thread)?.1, 52)? };
+    Some(exit_code & 0x7F).filter(|&signal| signal != 0)
+}
+
+/// Whether a process is gone, or only waits to be reaped.
+pub fn has_ended(process: u32) -> bool {
+    stat(process).is_none_or(|(_, fields)| fields.starts_with(['Z', 'X']))
+}
+
+fn status(thread: u32) -> Option<String> {
+    Some(String::from_utf8_lossy(&read_small(&format!("/proc/{thread}/status"))?).into_owned())
+}
+
+/// The name, which may hold any byte, and the fields from the third on.
+fn stat(id: u32) -> Option<(Vec<u8>, String)> {
+    let line = read_small(&format!("/proc/{id}/stat"))?;
+    let (open, close) = (memchr::memchr(b'(', &line)?, memchr::memrchr(b')', &line)?);
+    Some((line.get(open + 1..close)?.to_vec(), String::from_utf8_lossy(line.get(close + 2..)?).into_owned()))
+}
+
+/// In one call, where `fs::read` would take five: this runs for every file that is read.
+fn read_small(path: &str) -> Option<Vec<u8>> {
+    let mut bytes = vec![0; 4096];
+    let count = std::io::Read::read(&mut fs::File::open(path).ok()?, &mut bytes).ok()?;
+    bytes.truncate(count);
+    Some(bytes)
+}
+
+/// A field of `stat`, numbered as in proc(5).
+fn number(fields: &str, field: usize) -> Option<u64> {
+    fields.split_ascii_whitespace().nth(field - 3)?.parse().ok()
+}
+
+/// Where sessionfs is mounted, dead mounts included.
+pub fn mountpoints() -> Vec<PathBuf> {
+    let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
+    let point = |line: &[u8]| {
+        let mut fields = line.split(|&byte| byte == b' ');
+        let point = fields.nth(4)?;
+        (fields.skip_while(|field| *field != b"-").nth(1)? == b"fuse.sessionfs").then(|| unescape(point))
+    };
+    table.split(|&byte| byte == b'\n').filter_map(point).collect()
+}
+
+/// The table writes white space and backslashes as `\ooo`.
+fn unescape(field: &[u8]) -> PathBuf {
+    let mut parts = field.split(|&byte| byte == b'\\');
+    let mut bytes = parts.next().unwrap_or_default().to_vec();
+    for part in parts {
+        let (digits, rest) = part.split_at(part.len().min(3));
+        bytes.push(digits.iter().fold(0, |byte: u8, digit| byte << 3 | digit & 7));
+        bytes.extend(rest);
+    }
+    OsString::from_vec(bytes).into()
+}
