@@ -13,6 +13,7 @@ mod fs;
 #[cfg(feature = "mount")]
 mod platform;
 mod printable;
+mod repair;
 mod rules;
 mod store;
 

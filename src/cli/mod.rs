@@ -17,6 +17,7 @@ mod mount_options;
 mod options;
 mod output;
 mod quarantine;
+mod repair;
 mod undo;
 #[cfg(feature = "mount")]
 mod unmount;
@@ -57,6 +58,7 @@ enum Command {
     #[cfg(feature = "mount")]
     Unmount(unmount::Args),
     Check(check::Args),
+    Repair(repair::Args),
     Quarantine(quarantine::Args),
     Cat(cat::Args),
     Edit(edit::Args),
@@ -89,6 +91,7 @@ pub fn run() -> ExitCode {
         #[cfg(feature = "mount")]
         Command::Unmount(args) => unmount::run(&args),
         Command::Check(args) => check::run(&global, &args),
+        Command::Repair(args) => repair::run(&global, &args),
         Command::Quarantine(args) => quarantine::run(&global, &args),
         Command::Cat(args) => cat::run(&global, &args),
         Command::Edit(args) => edit::run(&global, &args),

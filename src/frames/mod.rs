@@ -29,7 +29,7 @@ pub use encode::FrameWriter;
 pub use index::{Chunk, Encoding, Index, Kind};
 pub use reader::{Reader, Rows};
 pub use reframe::{Framer, Framing};
-pub use salvage::MARKER;
+pub use salvage::{Cause, Damage, MARKER};
 pub use scan::{Prior, scan};
 pub use source::{FileSource, Source};
 pub use text::{Frame, Text};

@@ -18,6 +18,7 @@ mod vocabulary;
 use std::ffi::OsString;
 
 pub use checker::Checker;
+pub use dsh::Kind;
 pub use layout::{project_folder, session_folder, session_id};
 pub use problem::{Flaw, Problem, Readers, Rule, Suspension};
 pub use quote::excerpt;

@@ -16,7 +16,7 @@ macro_rules! kinds {
         }
 
         impl Kind {
-            fn named(name: &str) -> Self {
+            pub fn named(name: &str) -> Self {
                 match name {
                     $($($name)|+ => Self::$variant,)*
                     _ => Self::Other,

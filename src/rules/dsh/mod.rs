@@ -32,12 +32,13 @@ mod turns;
 use std::ops::Range;
 
 pub use header::Opening;
+pub use kind::Kind;
 
 use self::chunks::Chunks;
 use self::compaction::Compactions;
 use self::event::{Envelope, Event};
 use self::inbox::Inbox;
-use self::kind::{EventType, Kind, Types};
+use self::kind::{EventType, Types};
 use self::lineage::Lineage;
 use self::meter::Meter;
 use self::packed::PackedRow;

@@ -6,6 +6,7 @@
 //! - Memory follows the longest row, not the log.
 
 mod align;
+mod diff;
 mod judge;
 mod line_map;
 mod restore;
@@ -19,6 +20,7 @@ use std::time::SystemTime;
 
 use parking_lot::{Condvar, Mutex};
 
+pub use diff::{Change, diff};
 pub use judge::check_appended;
 
 use super::commit::{Attributes, Candidate, Expected, Record};

@@ -1,0 +1,98 @@
+//! Carries out a plan through the store. After each step, planning again gives the rest of the plan.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use super::Repairer;
+use crate::frames::{Encoding, FileSource};
+use crate::store::commit::{Attributes, Record};
+use crate::store::history::Action;
+use crate::store::layout::{self, DshName};
+use crate::store::save::Save;
+use crate::store::{Context, Result, Version};
+
+/// The changes to one file.
+pub(super) struct Steps<'a, 'b> {
+    pub repairer: &'a Repairer<'b>,
+    /// For the receipts.
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+    pub has_changed: bool,
+}
+
+impl Steps<'_, '_> {
+    pub fn quarantine(&mut self, path: &Path) -> Result<PathBuf> {
+        let (now_at, committed) = self.repairer.store.quarantine(path, self.record(Action::Quarantine))?;
+        self.done(committed.warnings);
+        Ok(now_at)
+    }
+
+    pub fn store(
+        &mut self,
+        log: &Version,
+        text: Option<&File>,
+        path: &Path,
+        rival: Option<&Path>,
+    ) -> Result<()> {
+        let Repairer { store, author, .. } = self.repairer;
+        store.ensure_closed(log)?;
+        rival.map(|rival| self.quarantine(rival)).transpose()?;
+        let at = self.move_session(&log.path, path)?;
+        let Some(text) = text else { return self.move_to(&at, path) };
+        let mut text = FileSource::whole(text).doing("read the mended text", path)?;
+
+        let encoding = DshName::of(path).map(|name| name.encoding);
+        if encoding.is_some_and(|encoding: Encoding| encoding != log.text.index().encoding) {
+            let attributes =
+                Attributes { modified: log.metadata.modified().ok(), ..Attributes::of(&log.metadata) };
+            self.done(store.restore(path, &mut text, attributes, author)?.warnings);
+            return self.quarantine(&at).map(drop);
+        }
+        self.move_to(&at, path)?;
+        // Every row that goes is a copy of one that stays, or is in a carrier.
+        let (bases, notes, allow_drop) = (vec![log.text.index().clone()], self.notes.clone(), true);
+        if let Some(saved) = store.save(Save {
+            action: Action::Repair,
+            bases,
+            notes,
+            allow_drop,
+            ..Save::new(path, &mut text, author)
+        })? {
+            self.done(saved.warnings);
+        }
+        Ok(())
+    }
+
+    /// Moves the session of `log` to the folder of `path`. Returns where the log is then.
+    fn move_session(&mut self, log: &Path, path: &Path) -> Result<PathBuf> {
+        let (Some(from), Some(to), Some(name), Some(_)) =
+            (log.parent(), path.parent(), log.file_name(), layout::store_root(log))
+        else {
+            return Ok(log.to_owned());
+        };
+        if from == to || !to.exists() {
+            self.move_to(from, to)?;
+            return Ok(to.join(name));
+        }
+        for (name, older) in layout::generations(from).into_iter().filter(|(_, other)| other != log) {
+            self.move_to(&older, &to.join(name.file_name()))?;
+        }
+        Ok(log.to_owned())
+    }
+
+    fn move_to(&mut self, from: &Path, to: &Path) -> Result<()> {
+        if from != to {
+            self.done(self.repairer.store.commit_move(from, to, self.record(Action::Move))?.warnings);
+        }
+        Ok(())
+    }
+
+    fn record(&self, action: Action) -> Record<'_> {
+        Record { notes: self.notes.clone(), ..Record::new(self.repairer.author, action) }
+    }
+
+    fn done(&mut self, warnings: Vec<String>) {
+        self.has_changed = true;
+        self.warnings.extend(warnings);
+    }
+}

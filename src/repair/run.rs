@@ -1,0 +1,197 @@
+//! A run over many files: check them all, repair each that has an error, and check again.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
+use std::path::{Path, PathBuf};
+
+use super::apply::Steps;
+use super::notes::Notes;
+use super::plan::Plan;
+use super::{Listener, Outcome, Verdict};
+use crate::frames::{Encoding, FileSource};
+use crate::rules::{Problem, Rule};
+use crate::store::check::{Report, Role, Survey};
+use crate::store::history::Author;
+use crate::store::{self, Context, ErrorKind, Result, Store, layout};
+
+/// A repair can uncover errors in other files: an older generation, or the parent of a subagent.
+const MOST_SWEEPS: usize = 4;
+/// Errors remembered of each rule and file. The rows' own are found again when they are mended.
+const REMEMBERED: usize = 256;
+
+pub struct Repairer<'a> {
+    pub(super) store: &'a Store,
+    pub(super) author: &'a Author,
+    /// The directory for logs whose own is unusable, or disagrees with their folder.
+    pub(super) cwd: Option<&'a str>,
+    is_dry: bool,
+    /// By root, as it was before the run.
+    encodings: RefCell<BTreeMap<PathBuf, Option<Encoding>>>,
+}
+
+/// A file that needs repair.
+pub(super) struct Patient {
+    pub path: PathBuf,
+    pub role: Role,
+    /// The first of each rule, and each conflict with another log.
+    pub errors: Vec<Problem>,
+}
+
+impl Patient {
+    fn of(report: Report) -> Self {
+        let mut rules = BTreeSet::new();
+        let errors =
+            report.findings.into_iter().filter(|finding| finding.is_error).map(|finding| finding.problem);
+        let errors = errors.filter(|error| rules.insert(error.rule) || error.rule == Rule::Catalog).collect();
+        Self { path: report.path, role: report.role, errors }
+    }
+
+    pub fn has(&self, rule: Rule) -> bool {
+        self.errors.iter().any(|error| error.rule == rule)
+    }
+}
+
+impl<'a> Repairer<'a> {
+    pub fn new(store: &'a Store, author: &'a Author, cwd: Option<&'a str>, is_dry: bool) -> Self {
+        Self { store, author, cwd, is_dry, encodings: RefCell::default() }
+    }
+
+    /// Repairs the files of `survey`, which was made of `paths`.
+    pub fn run(&self, mut survey: Survey, paths: &[PathBuf], listener: &mut dyn Listener) -> Result<()> {
+        let (mut paths, mut settled, mut repaired) = (paths.to_vec(), BTreeSet::new(), BTreeSet::new());
+        let mut sound = BTreeSet::new();
+        for _ in 0..MOST_SWEEPS {
+            let mut patients = Vec::new();
+            sound.clear();
+            survey.items.retain(|item| !settled.contains(&item.path));
+            let Ok(()) = self.store.check_all(
+                &survey,
+                REMEMBERED,
+                |_| {},
+                |report| {
+                    if report.errors > 0 || is_misnamed(&report) {
+                        patients.push(Patient::of(report));
+                    } else if report.role == Role::Read {
+                        sound.insert(report.path);
+                    }
+                    Ok::<(), Infallible>(())
+                },
+            );
+            // What lies beside a log goes first, since the log may take its folder elsewhere.
+            patients.sort_by_key(|patient| patient.role == Role::Read);
+
+            let mut has_changed = false;
+            for patient in patients.iter().filter(|patient| patient.path.exists()) {
+                let outcome = self.repair(patient, listener);
+                let path = outcome
+                    .moved_to
+                    .as_ref()
+                    .filter(|_| !outcome.is_quarantined)
+                    .unwrap_or(&patient.path)
+                    .clone();
+                match outcome.verdict {
+                    Verdict::Sound => _ = sound.insert(path),
+                    Verdict::Repaired => {
+                        has_changed = true;
+                        paths.extend(
+                            Some(path.clone())
+                                .filter(|path| !paths.iter().any(|known| path.starts_with(known))),
+                        );
+                        repaired.insert(path);
+                    }
+                    _ => _ = settled.insert(path),
+                }
+                if outcome.verdict != Verdict::Sound {
+                    listener.outcome(&outcome);
+                }
+            }
+            if self.is_dry || !has_changed {
+                break;
+            }
+            paths.retain(|path| path.exists());
+            survey = Survey::of(&paths, &self.store.config.rules)?;
+        }
+        sound.difference(&repaired).for_each(|path| listener.outcome(&Outcome::new(path, Verdict::Sound)));
+        Ok(())
+    }
+
+    pub(super) fn encoding_of(&self, root: &Path) -> Option<Encoding> {
+        *self.encodings.borrow_mut().entry(root.to_owned()).or_insert_with(|| layout::root_encoding(root))
+    }
+
+    fn repair(&self, patient: &Patient, listener: &mut dyn Listener) -> Outcome {
+        let mut outcome = Outcome::new(&patient.path, Verdict::Repaired);
+        if let Err(error) = self.try_repair(patient, &mut outcome, listener) {
+            // A log that changes under us has a writer.
+            let is_busy = error.kind == ErrorKind::Busy || error.rule == "stale";
+            let verdict = if is_busy { Verdict::Busy } else { Verdict::Left };
+            let (reason, warnings) = (Some(error.message), outcome.warnings);
+            outcome = Outcome { reason, warnings, ..Outcome::new(&patient.path, verdict) };
+        }
+        outcome
+    }
+
+    fn try_repair(
+        &self,
+        patient: &Patient,
+        outcome: &mut Outcome,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
+        let mut notes = Notes::default();
+        let beyond_us = [Rule::Limit, Rule::NewerFormat, Rule::Unreadable];
+        let plan = match patient.errors.iter().find(|error| beyond_us.contains(&error.rule)) {
+            Some(error) if patient.role == Role::Read && !patient.has(Rule::HeaderPath) => {
+                Plan::Leave { reason: format!("{}; {}", error.message, error.fix), choices: Vec::new() }
+            }
+            _ => self.plan(patient, &mut notes)?,
+        };
+        if let Plan::Store { rival: Some(rival), .. } = &plan {
+            notes.quarantined_copy(rival);
+        }
+        outcome.notes = notes.into_sorted();
+        let notes = outcome.notes.iter().map(ToString::to_string).collect();
+        let mut steps = Steps { repairer: self, notes, warnings: Vec::new(), has_changed: false };
+        let applied = match plan {
+            Plan::Leave { reason, choices } => {
+                *outcome =
+                    Outcome { reason: Some(reason), choices, ..Outcome::new(&patient.path, Verdict::Left) };
+                return Ok(());
+            }
+            Plan::Quarantine(path) => {
+                outcome.is_quarantined = true;
+                if self.is_dry {
+                    Ok(())
+                } else {
+                    steps.quarantine(&path).map(|now_at| outcome.moved_to = Some(now_at))
+                }
+            }
+            Plan::Store { log, text, path, rival } => {
+                outcome.moved_to = Some(path.clone()).filter(|path| *path != log.path);
+                if !self.is_dry {
+                    steps.store(&log, text.as_ref(), &path, rival.as_deref())
+                } else if let Some(text) = &text {
+                    let mut text = FileSource::whole(text).doing("read the mended text", &path)?;
+                    store::save::diff(&log, &mut text, |change| listener.change(&log.path, &path, &change))
+                } else {
+                    Ok(())
+                }
+            }
+        };
+        let would_change = self.is_dry
+            && (outcome.is_quarantined || outcome.moved_to.is_some() || !outcome.notes.is_empty());
+        if !steps.has_changed && !would_change {
+            outcome.verdict = Verdict::Sound;
+        }
+        outcome.warnings = steps.warnings;
+        applied
+    }
+}
+
+/// Whether a session's only log has a name that the harness does not look for, such as `session.v4.jsonl.zst`.
+fn is_misnamed(report: &Report) -> bool {
+    let is_like_log =
+        report.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"session."));
+    let is_alone = || report.path.parent().is_some_and(|folder| layout::generations(folder).is_empty());
+    report.role == Role::Stray && is_like_log && layout::store_root(&report.path).is_some() && is_alone()
+}
