@@ -161,7 +161,10 @@ def new_prompt(b: Builder) -> None:
             b.system_seq = b.add("system/message", b.system_prompt("Be bold."), **b.replacing([b.system_seq]))
         b.request_header("series", "Be bold.", startsSeries=True)
         if b.format >= 4:
-            changes = [{"type": "tool-addition", "toolName": TOOL["name"]}, {"type": "tool-removal", "toolName": "x"}]
+            changes: list[Row] = [
+                {"type": "tool-addition", "toolName": TOOL["name"]},
+                {"type": "tool-removal", "toolName": "x"},
+            ]
             message = b.message(changes, {"kind": "tools"}, "developer")
             b.append("developer/message", b.at(message=message, headerSeq=b.header_seq))
             b.add("working-directory/change", {"cwd": CWD})
@@ -216,7 +219,7 @@ def teams(b: Builder) -> None:
 def forked(b: Builder) -> None:
     """The log is forked amid a reply's calls; before format 4, between turns."""
     if "parentSession" in b.header:
-        return None
+        return
     if b.format < 4:
         b.mark_inherited()
         return

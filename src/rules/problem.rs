@@ -6,7 +6,7 @@ use super::json::Path;
 
 macro_rules! rules {
     ($($(#[$doc:meta])* $variant:ident $name:literal $fix:literal,)*) => {
-        /// Each has a section in `docs/rules.md`.
+        /// Each has a row in `docs/rules.md`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum Rule {
             $($(#[$doc])* $variant,)*
@@ -100,7 +100,7 @@ rules! {
     /// Which chunks a format 0 reply cites.
     Chunks "chunks" "list exactly the reply's chunks in sourceEventSeqs, or write [] to keep them as a separate attempt",
     /// A reply against the stream that it was assembled from.
-    Stream "stream" "make the same change in the message and in its block-end or usage chunk, or run `sessionfs repair`",
+    Stream "stream" "make the stream valid, with the blocks and usage that the message has, or run `sessionfs repair`",
     /// Where an upgrade puts the system prompt.
     SystemPrompt "system-prompt" "move the row into the next step, or run `sessionfs repair`",
 }
@@ -183,4 +183,19 @@ impl Problem {
 pub struct Suspension {
     pub rule: Rule,
     pub lines: Range<u64>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Rule;
+
+    #[test]
+    fn every_rule_is_documented() {
+        for rule in Rule::ALL {
+            assert!(
+                include_str!("../../docs/rules.md").contains(&format!("\n| `{}` |", rule.name())),
+                "{rule:?}"
+            );
+        }
+    }
 }

@@ -72,6 +72,11 @@ impl Log {
             .event("turn/end", json!({"turn": turn, "reason": {"kind": "completed"}}), "")
     }
 
+    /// Goes on as if this many turns had been added.
+    pub fn after_turn(self, turn: u64) -> Self {
+        Self { turn, ..self }
+    }
+
     /// Starts a new frame.
     pub fn frame(mut self) -> Self {
         self.frames.push(String::new());

@@ -92,11 +92,10 @@ impl Surface {
             if self.has_lacked_head || event.excuses(Rule::Surface, 0..=self.nodes[0].seq, report) {
                 report.suspend(Rule::Surface);
             } else {
-                report.fault(
-                    Rule::Surface,
-                    By::V4,
-                    event.row,
-                    "is a system message, but the surface does not start with one",
+                let text = "is a system message, but the surface does not start with one";
+                let fix = "add a system/message as the first message of the first step, and renumber the later rows";
+                report.add(
+                    report.draft(Rule::Surface, By::V4, event.row, text).map(|problem| problem.with_fix(fix)),
                 );
             }
             self.has_lacked_head = true;
