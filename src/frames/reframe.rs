@@ -24,6 +24,8 @@ pub struct Framing {
     pub strict: bool,
     /// The frame that takes inserted text on its borders, instead of its neighbour.
     pub home: Option<u64>,
+    /// Of a torn tail only the whole rows are kept, even if no edit touches them.
+    pub cut_torn_tail: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -137,13 +139,17 @@ impl<W: Write> Framer<W> {
         let index = self.old.index().clone();
         let is_new_last = |frame: &Frame| frame.stored.is_empty() && frame.text.start == index.text_len();
         let appended = index.encoding == Encoding::Zstd && self.open.as_ref().is_some_and(is_new_last);
-        self.close()?;
         let torn = index.chunks().last().filter(|chunk| chunk.kind == Kind::Torn);
+        let unwanted = torn.filter(|_| self.framing.cut_torn_tail);
+        if let Some(torn) = unwanted.filter(|torn| !torn.text().is_empty()) {
+            self.edit_at(torn.text().start)?;
+        }
+        self.close()?;
         match torn {
             Some(torn) if appended || self.stored_done > torn.stored.start => {
                 self.outcome.cut_torn_tail = true
             }
-            _ => self.copy_stored(index.stored_len())?,
+            _ => self.copy_stored(unwanted.map_or(index.stored_len(), |torn| torn.stored.start))?,
         }
         self.out.finish()?;
         Ok(self.outcome)

@@ -22,7 +22,7 @@ pub use candidate::{Attributes, Candidate, is_temporary_name, sha256};
 
 use super::history::{Action, Author, ExactPath, Folder, Receipt};
 use super::state::{self, Shelf};
-use super::{Context, Error, ErrorKind, Result, Stamp, Store, layout};
+use super::{Context, Error, ErrorKind, Result, Stamp, Store, Version, layout};
 use crate::printable;
 use locks::{FolderLock, SessionLock};
 use pending::Pending;
@@ -118,6 +118,18 @@ impl Store {
         let receipt = history.receipt(number);
         warnings.extend(self.tell_post_save(path, &receipt));
         Ok(Committed { receipt, warnings })
+    }
+
+    /// Replaces a copy of a log that no harness reads, such as a kept version. Keeps nothing.
+    pub fn replace_copy(&self, old: &Version, mut new: Candidate) -> Result<()> {
+        let path = &old.path;
+        new.seal()?;
+        let _no_other_commit = FolderLock::take(state::parent(path))?;
+        if !Stamp::of(&fs::symlink_metadata(path).doing("inspect it", path)?).same_data(&old.stamp) {
+            return Err(Error::stale(path, "was changed"));
+        }
+        new.put_at(path)?;
+        state::sync_parent(path).doing("sync its folder", path)
     }
 
     /// Rescues an append that reached the old file after all, and prunes.

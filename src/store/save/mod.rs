@@ -53,6 +53,8 @@ pub struct Save<'a> {
     /// that did not parse into one that still does not.
     pub action: Action,
     pub notes: Vec<String>,
+    /// Drop the bytes of a torn tail that are no whole rows, even if the text is the same.
+    pub cut_torn_tail: bool,
 }
 
 impl<'a> Save<'a> {
@@ -69,6 +71,7 @@ impl<'a> Save<'a> {
             author,
             action: Action::Save,
             notes,
+            cut_torn_tail: false,
         }
     }
 }
@@ -107,7 +110,8 @@ impl Store {
         let old = self.open(path)?;
         let frame = save.frame.map(|number| frame_of(&old, number)).transpose()?;
         let replaced = frame.as_ref().map_or(0..old.text.len(), |frame| frame.text.clone());
-        if save.action != Action::Repair && align::is_same(&old, replaced, save.text)? {
+        if save.action != Action::Repair && !save.cut_torn_tail && align::is_same(&old, replaced, save.text)?
+        {
             return Ok(None);
         }
         self.ensure_closed(&old)?;
@@ -125,7 +129,7 @@ impl Store {
     }
 
     fn prepare_and_commit(&self, old: &Version, frame: Option<Frame>, save: Save) -> Result<Option<Saved>> {
-        let Save { path, text, allow_drop, modified, author, action, notes, .. } = save;
+        let Save { path, text, allow_drop, modified, author, action, notes, cut_torn_tail, .. } = save;
         let subject = old.subject()?;
         judge::at_a_glance(old, text, frame.is_none() && !allow_drop)?;
 
@@ -135,6 +139,7 @@ impl Store {
             frame,
             strict: subject.dialect == Dialect::Dsh,
             mend_container: action == Action::Repair,
+            cut_torn_tail,
         };
         let Some(rewritten) = job.run(text, candidate.file(), &self.state.spool_dir())? else {
             return Ok(None);
@@ -164,9 +169,11 @@ impl Store {
         let (rows_changed, frames_changed) = (rewritten.map.rows_changed(), rewritten.frames_changed);
         let record = Record { rows_changed, frames_changed, notes, ..Record::new(author, action) };
         let mut warnings = self.commit(path, Some(&expected), Some(candidate), record)?.warnings;
-        warnings.extend(
-            rewritten.warnings.into_iter().chain(verdict.warnings).chain(later_generation_warning(path)),
-        );
+        // These point to the history and to later generations, and a redaction spares neither.
+        if action != Action::Redact {
+            warnings.extend(rewritten.warnings.into_iter().chain(later_generation_warning(path)));
+        }
+        warnings.extend(verdict.warnings);
         let (version, replaced) = (self.adopt(new), Some(old.text.index().clone()));
         Ok(Some(Saved {
             version,

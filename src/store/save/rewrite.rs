@@ -24,6 +24,7 @@ pub(super) struct Job<'a> {
     pub strict: bool,
     /// Make that so even where no row changes.
     pub mend_container: bool,
+    pub cut_torn_tail: bool,
 }
 
 pub(super) struct Rewritten {
@@ -60,7 +61,8 @@ impl Job<'_> {
         let mut reader = old.reader();
         let replaced = self.frame.as_ref().map_or(0..old.len(), |frame| frame.text.clone());
         let rows = whole_rows(&mut reader, replaced.clone())?;
-        let framing = Framing { strict: self.strict, home: self.frame.as_ref().map(|frame| frame.number) };
+        let home = self.frame.as_ref().map(|frame| frame.number);
+        let framing = Framing { strict: self.strict, home, cut_torn_tail: self.cut_torn_tail };
         let mut writer = Writer {
             framer: Framer::new(old, BufWriter::with_capacity(WRITE_BUFFER, out), framing, spool_dir)?,
             map: LineMap::starting_at(old.line_at(rows.start)?),
@@ -83,7 +85,7 @@ impl Job<'_> {
             after: replaced.end..rows.end,
         };
         align(&mut reader, rows, &mut new, &mut |step, new| writer.take(step, new))?;
-        if writer.map.rows_changed() == 0 && !mends {
+        if writer.map.rows_changed() == 0 && !mends && !self.cut_torn_tail {
             return Ok((None, None));
         }
 
