@@ -17,7 +17,9 @@ mod mount_options;
 mod options;
 mod output;
 mod quarantine;
+mod redact;
 mod repair;
+mod show;
 mod undo;
 #[cfg(feature = "mount")]
 mod unmount;
@@ -59,8 +61,10 @@ enum Command {
     Unmount(unmount::Args),
     Check(check::Args),
     Repair(repair::Args),
+    Redact(redact::Args),
     Quarantine(quarantine::Args),
     Cat(cat::Args),
+    Show(show::Args),
     Edit(edit::Args),
     History(history::Args),
     Undo(undo::Args),
@@ -92,8 +96,10 @@ pub fn run() -> ExitCode {
         Command::Unmount(args) => unmount::run(&args),
         Command::Check(args) => check::run(&global, &args),
         Command::Repair(args) => repair::run(&global, &args),
+        Command::Redact(args) => redact::run(&global, &args),
         Command::Quarantine(args) => quarantine::run(&global, &args),
         Command::Cat(args) => cat::run(&global, &args),
+        Command::Show(args) => show::run(&global, &args),
         Command::Edit(args) => edit::run(&global, &args),
         Command::History(args) => history::run(&global, &args),
         Command::Undo(args) => undo::run(&global, &args),

@@ -12,6 +12,7 @@ mod cwd;
 mod notes;
 mod place;
 mod plan;
+pub mod redact;
 mod rows;
 mod run;
 

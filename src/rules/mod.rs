@@ -13,6 +13,7 @@ mod layout;
 mod problem;
 mod quote;
 mod report;
+pub mod timeline;
 mod vocabulary;
 
 use std::ffi::OsString;

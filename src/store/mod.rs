@@ -7,6 +7,7 @@
 //! - Reading needs no state folder, and no cache folder that can be written.
 
 pub mod check;
+pub mod children;
 pub mod commit;
 mod error;
 pub mod history;

@@ -92,6 +92,23 @@ impl Log {
         self
     }
 
+    /// Adds a chunk or a packed record of the first step as the row that it is in formats 0 and 1.
+    pub fn stream_record(mut self, mut record: Value) -> Self {
+        (record["turn"], record["step"]) = (json!(1), json!(1));
+        let Some(kind) = record.as_object_mut().unwrap().remove("type") else {
+            return self.event("assistant/chunk", record, "");
+        };
+        let (seq, time) = (self.seq, CREATED + 1000 * self.seq);
+        self.seq += record["dt"].as_array().unwrap().len() as u64 + 1;
+        *self.frames.last_mut().unwrap() +=
+            &format!("{{\"type\":{kind},\"seq0\":{seq},\"time0\":{time},\"data\":{record}}}\n");
+        self
+    }
+
+    pub fn next_seq(&self) -> u64 {
+        self.seq
+    }
+
     pub fn text(&self) -> String {
         self.frames.concat()
     }

@@ -1,0 +1,193 @@
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use super::options::{RuleFlags, SaveFlags};
+use super::output::{Failure, say, tell};
+use super::{Global, Outcome, Status, locate};
+use crate::printable::{self, Printable, count};
+use crate::repair::redact::{Finding, Left, Redaction, Request, Role, Secrets};
+use crate::store::Store;
+
+const EXAMPLES: &str = "\
+Examples:
+  sessionfs redact --from leaked.txt --dry-run
+  printenv LEAKED_KEY | sessionfs redact --from -
+
+Exit status: 0 every secret was found and is gone; 1 one is or may be left, or was found nowhere.";
+/// A list is a few lines; anything larger is the wrong file.
+const LARGEST_LIST: u64 = 1 << 20;
+
+/// Remove secrets from logs, their copies and the history; this cannot be undone
+///
+/// Each becomes [REDACTED] in every spelling, also where a reply was stored in pieces that sed and grep
+/// cannot see. Other files of the harness that hold one are named. A leaked key must be rotated anyway.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A root, a project or session folder, or a log
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The file that lists the secrets, one a line; `-` is standard input
+    #[arg(long, value_name = "FILE")]
+    from: PathBuf,
+    /// Say where the secrets are, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Also discard torn and damaged bytes in which a secret cannot be ruled out
+    #[arg(long)]
+    drop_unreadable: bool,
+    #[command(flatten)]
+    rules: RuleFlags,
+    #[command(flatten)]
+    save: SaveFlags,
+}
+
+pub fn run(global: &Global, args: &Args) -> Outcome {
+    let secrets = read_secrets(&args.from)?;
+    let mut report = Report { secrets: &secrets, dry_run: args.dry_run, places: 0, files: 0, left: 0 };
+    redact(global, args, &mut report).map_err(|failure| match failure {
+        Failure::Store(error) => Failure::Usage(report.masked(error)),
+        Failure::Usage(message) => Failure::Usage(report.masked(message)),
+        other => other,
+    })
+}
+
+/// No message names the file: a user may have put the secret itself there.
+fn read_secrets(from: &Path) -> Result<Secrets, Failure> {
+    let mut list = Vec::new();
+    let mut read = |input: &mut dyn Read| input.take(LARGEST_LIST + 1).read_to_end(&mut list);
+    let read = if from == Path::new("-") {
+        if io::stdin().is_terminal() {
+            say("Type the secrets, one a line, then press Ctrl-D.");
+        }
+        read(&mut io::stdin())
+    } else {
+        std::fs::File::open(from).and_then(|mut file| read(&mut file))
+    };
+    let refuse = |why: &dyn Display| Failure::Usage(format!("cannot use the file after --from: {why}"));
+    match read {
+        Err(error) => Err(refuse(&format_args!("{error}; name a file that lists the secrets, or `-`"))),
+        Ok(size) if size as u64 > LARGEST_LIST => Err(refuse(&"it is over 1 MiB; list only the secrets")),
+        Ok(_) => Secrets::parse(&list).map_err(|why| refuse(&why)),
+    }
+}
+
+fn redact(global: &Global, args: &Args, report: &mut Report) -> Outcome {
+    let located = locate::existing(&args.paths)?;
+    let store = Store::new(args.save.apply(args.rules.apply(global.config(&located))));
+    let paths: Vec<_> = located.into_iter().map(|located| located.path).collect();
+    let (list, default_root) = (locate::canonical(&args.from), locate::one(None).ok());
+    let redaction = Redaction::new(Request {
+        store: &store,
+        secrets: report.secrets,
+        paths: &paths,
+        list: Some(&list),
+        dsh_home: default_root.as_ref().and_then(|root| root.path.parent()),
+        dry_run: args.dry_run,
+        drop_unreadable: args.drop_unreadable,
+    })?;
+    let logs = redaction.logs();
+    tell(match args.dry_run {
+        true => "A dry run, which changes nothing. The redaction itself cannot be undone.",
+        false => "This cannot be undone: no version that holds a secret is kept.",
+    });
+    redaction.run(&mut |path, finding| report.finding(path, finding))?;
+    if logs == 0 && report.files + report.left == 0 {
+        return Err(Failure::about(&paths[0], "there is no log here; name a root, a session or a log"));
+    }
+    Ok(report.finish(logs))
+}
+
+struct Report<'a> {
+    secrets: &'a Secrets,
+    dry_run: bool,
+    places: u64,
+    files: u64,
+    left: u64,
+}
+
+impl Report<'_> {
+    fn masked(&self, text: impl Display) -> String {
+        String::from_utf8_lossy(&self.secrets.mask(text.to_string().as_bytes())).into_owned()
+    }
+
+    fn finding(&mut self, path: &Path, finding: Finding) {
+        let path = printable::path(path);
+        match finding {
+            Finding::Removed { places, dropped_bytes } => {
+                (self.places, self.files) = (self.places + places, self.files + 1);
+                let (redacted, dropped) =
+                    if self.dry_run { ("would redact", "would drop") } else { ("redacted", "dropped") };
+                let bytes = count(dropped_bytes, "torn or damaged byte");
+                let bytes =
+                    if dropped_bytes > 0 { format!(", and {dropped} {bytes}") } else { String::new() };
+                tell(self.masked(format_args!("{path}: {redacted} {}{bytes}", count(places, "place"))));
+            }
+            Finding::Warning(warning) => {
+                say(self.masked(format_args!("{path}: warning: {}", Printable(warning))))
+            }
+            Finding::Failed(error) => {
+                self.left += 1;
+                say(self.masked(format_args!("{error}\n{path}: NOT redacted")));
+            }
+            Finding::Left(left) => {
+                self.left += 1;
+                say(self.masked(format_args!("{path}: {}", explain(&left))));
+            }
+        }
+    }
+
+    fn finish(&self, logs: usize) -> Status {
+        let mut status = if self.left > 0 { Status::Problems } else { Status::Fine };
+        for line in self.secrets.never_found() {
+            say(format_args!(
+                "The secret on line {line} of the list was found nowhere: it is gone already, or it is misspelled."
+            ));
+            status = Status::Problems;
+        }
+        tell(format_args!(
+            "Searched {}; {} {} in {}; {} left to see to.",
+            count(logs as u64, "log"),
+            if self.dry_run { "would redact" } else { "redacted" },
+            count(self.places, "place"),
+            count(self.files, "file"),
+            self.left,
+        ));
+        tell("Rotate a leaked key anyway: the model's provider has seen it, and backups may hold it.");
+        status
+    }
+}
+
+fn explain(left: &Left) -> String {
+    let text = match left {
+        Left::Untouched(Role::Harness) => {
+            "this file of the harness still holds a secret; stop the harness, then delete or edit it"
+        }
+        Left::Untouched(Role::InUse) => {
+            "this scratch file still holds a secret; finish the edit or unmount, which removes it"
+        }
+        Left::Untouched(_) => "this file still holds a secret, and is no log; delete or edit it",
+        Left::InName => {
+            "a secret is left in its path, or in the header's id or cwd, which decide the path; \
+             delete it, or rename it and correct the header"
+        }
+        Left::InSkippableFrame => {
+            "a secret is left in a skippable zstd frame; compress the output of `sessionfs cat` anew"
+        }
+        Left::AfterRedaction => {
+            "a secret is still there, spelled with the text that replaced one; redact again"
+        }
+        Left::Unreadable(bytes) => {
+            return format!(
+                "a secret cannot be ruled out in {}; discard them with --drop-unreadable, which keeps every readable row",
+                count(*bytes, "torn or damaged byte")
+            );
+        }
+        Left::Packed => {
+            "an archive or UTF-16 text cannot be searched; delete it, or unpack it and redact again"
+        }
+        Left::HardLink => "another hard link still leads to the old bytes; redact or delete that file too",
+    };
+    text.to_owned()
+}

@@ -1,0 +1,49 @@
+//! What to take out of a text, by offset.
+
+use std::io::Write;
+use std::ops::Range;
+
+use super::secrets::PLACEHOLDER;
+use crate::frames::{self, Source};
+
+pub struct Cut {
+    pub span: Range<u64>,
+    /// A secret starts here, so the placeholder goes here. Its other pieces are only emptied.
+    pub is_start: bool,
+}
+
+impl Cut {
+    pub fn replacement(&self) -> &'static [u8] {
+        if self.is_start { PLACEHOLDER.as_bytes() } else { b"" }
+    }
+}
+
+/// A span of a row that starts at the offset `row`, as a span of the whole text.
+pub fn in_text(row: u64, span: Range<usize>) -> Range<u64> {
+    row + span.start as u64..row + span.end as u64
+}
+
+/// Sorts the cuts and joins those that overlap.
+pub fn settle(cuts: &mut Vec<Cut>) {
+    // Where a secret goes on from an earlier piece, one that starts with it is a part of it.
+    cuts.sort_unstable_by_key(|cut| (cut.span.start, cut.is_start));
+    cuts.dedup_by(|next, kept| {
+        let overlaps = next.span.start < kept.span.end;
+        if overlaps {
+            kept.span.end = kept.span.end.max(next.span.end);
+        }
+        overlaps
+    });
+}
+
+/// Writes `text` with settled cuts made.
+pub fn splice(text: &mut dyn Source, cuts: &[Cut], mut out: impl Write) -> frames::Result<()> {
+    let mut done = 0;
+    for cut in cuts {
+        text.feed(done..cut.span.start, &mut |bytes| Ok(out.write_all(bytes)?))?;
+        out.write_all(cut.replacement())?;
+        done = cut.span.end;
+    }
+    text.feed(done..text.len(), &mut |bytes| Ok(out.write_all(bytes)?))?;
+    Ok(out.flush()?)
+}

@@ -1,0 +1,67 @@
+//! The history's own records: the commands that they quote, and the hashes of the kept versions.
+
+use std::io;
+use std::path::Path;
+
+use super::secrets::{PLACEHOLDER, Secrets, TELLING};
+use crate::store::history::{Folder, Receipt};
+
+/// A file of the history, as its folder and its number.
+pub fn locate(file: &Path) -> Option<(Folder, u64)> {
+    let (digits, _) = file.file_name()?.to_str()?.split_once('.')?;
+    Some((Folder(file.parent()?.to_owned()), digits.parse().ok()?))
+}
+
+/// Takes the secrets out of a receipt, and says how many of its texts held one.
+pub fn redact(secrets: &Secrets, receipt: &mut Receipt) -> u64 {
+    let mut places = 0;
+    if gives_away(secrets, &receipt.command) {
+        let program = receipt.command.split(' ').next().filter(|program| !gives_away(secrets, program));
+        let command = format!("{} {PLACEHOLDER}", program.unwrap_or_default());
+        places += u64::from(std::mem::replace(&mut receipt.command, command) != receipt.command);
+    }
+    for note in receipt.notes.iter_mut().filter(|note| *note != PLACEHOLDER && gives_away(secrets, note)) {
+        *note = PLACEHOLDER.to_owned();
+        places += 1;
+    }
+    places
+}
+
+/// A command or a note may hold a secret quoted for the shell, as a pattern, or cut short.
+fn gives_away(secrets: &Secrets, text: &str) -> bool {
+    let bare = without_quoting(text.as_bytes());
+    let holds_part = secrets.each().any(|(secret, _)| {
+        let secret = without_quoting(secret);
+        let length = secret.len().min(TELLING.max(secret.len() / 2).min(2 * TELLING));
+        length >= TELLING / 2
+            && secret.windows(length).any(|part| memchr::memmem::find(&bare, part).is_some())
+    });
+    !secrets.find(text.as_bytes()).is_empty() || holds_part
+}
+
+/// Undoes the octal escapes of `$'…'`, and drops quotes and backslashes.
+fn without_quoting(mut text: &[u8]) -> Vec<u8> {
+    let mut bare = Vec::new();
+    while let Some(&first) = text.first() {
+        let octal = || u8::from_str_radix(str::from_utf8(text.strip_prefix(b"\\")?.get(..3)?).ok()?, 8).ok();
+        let (byte, length) = octal().map_or((first, 1), |byte| (byte, 4));
+        bare.extend(Some(byte).filter(|byte| !b"\\'".contains(byte)));
+        text = &text[length..];
+    }
+    bare
+}
+
+/// Gives kept version `number` a new hash, so that `SHA256SUMS` passes and `undo` accepts it.
+pub fn rehash(folder: &Folder, number: u64, sha256: &str) -> io::Result<()> {
+    let Ok(mut receipt) = Receipt::read(&folder.receipt(number)) else { return Ok(()) };
+    let old = receipt.sha256_before.replace(sha256.to_owned());
+    // The change before this one made that version, and its undo expects to find it.
+    let earlier = number.saturating_sub(1);
+    if let Ok(made) = Receipt::read(&folder.receipt(earlier))
+        && made.sha256_after == old
+    {
+        folder.write_receipt(earlier, &Receipt { sha256_after: Some(sha256.to_owned()), ..made })?;
+    }
+    folder.write_receipt(number, &receipt)?;
+    folder.write_sums()
+}

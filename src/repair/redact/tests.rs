@@ -1,0 +1,160 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use super::cuts;
+use super::secrets::{BadList, PLACEHOLDER, Secrets};
+use super::survey::Survey;
+
+const SECRET: &str = "sk-live/9\"é🔑\\x7";
+
+fn redact_with(list: &str, text: &str) -> String {
+    let secrets = Secrets::parse(list.as_bytes()).unwrap();
+    let (mut survey, mut offset) = (Survey::new(&secrets, false), 0);
+    for row in text.split('\n') {
+        survey.row(offset, row.as_bytes());
+        offset += row.len() as u64 + 1;
+    }
+    let mut file = tempfile::tempfile().unwrap();
+    std::io::Write::write_all(&mut file, text.as_bytes()).unwrap();
+    let mut out = Vec::new();
+    cuts::splice(&mut crate::frames::FileSource::whole(&file).unwrap(), &survey.finish(), &mut out).unwrap();
+    String::from_utf8(out).unwrap()
+}
+
+fn redact(text: &str) -> String {
+    redact_with(SECRET, text)
+}
+
+fn packed(seq0: usize, index: u64, texts: &[impl serde::Serialize]) -> String {
+    json!({"type": "text-chunks", "seq0": seq0, "data": {"turn": 1, "step": 1, "index": index, "texts": texts}})
+        .to_string()
+}
+
+fn pieces(rows: &str, index: u64) -> Vec<String> {
+    let rows = rows.lines().map(|row| serde_json::from_str::<Value>(row).unwrap()["data"].take());
+    let of_block = rows.filter(|data| data["index"] == index);
+    of_block
+        .flat_map(|mut data| serde_json::from_value::<Vec<String>>(data["texts"].take()).unwrap())
+        .collect()
+}
+
+/// A JSON string in which the characters that `choices` picks are `\u` escapes.
+fn spell(text: &str, choices: &[bool]) -> String {
+    let spell = |(character, &is_escaped): (char, &bool)| match is_escaped {
+        true => character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04X}")).collect(),
+        false if matches!(character, '"' | '\\' | '/') => format!("\\{character}"),
+        false => character.to_string(),
+    };
+    format!("\"{}\"", text.chars().zip(choices.iter().cycle()).map(spell).collect::<String>())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_spelling_at_any_depth_goes_and_every_level_stays_json(
+        before in "[a-z \"é]{0,6}", after in "[a-z \"\\\\é]{0,6}", depth in 1..4usize,
+        choices in prop::collection::vec(any::<bool>(), 1..9),
+    ) {
+        let row = (0..depth).fold(format!("{before}{SECRET}{after}"), |text, _| format!("[{}]", spell(&text, &choices)));
+        let inner = (0..depth).fold(redact(&row), |text, _| serde_json::from_str::<[String; 1]>(&text).unwrap()[0].clone());
+        prop_assert_eq!(inner, format!("{before}{PLACEHOLDER}{after}"));
+    }
+
+    #[test]
+    fn pieces_join_to_the_redacted_text_however_they_are_cut(
+        lengths in prop::collection::vec(0..6usize, 1..9), per_row in 1..7usize, is_nested: bool,
+    ) {
+        let wrap = |text: String| if is_nested { json!({"command": text}).to_string() } else { text };
+        let text: Vec<char> = wrap(format!("a {SECRET} b {SECRET}{SECRET}")).chars().collect();
+        let (mut rest, mut cut) = (&text[..], Vec::new());
+        for &length in lengths.iter().chain(&[1]).cycle() {
+            let Some(piece) = rest.split_off(..length.min(rest.len())).filter(|_| cut.len() < 400) else { break };
+            cut.push(String::from_iter(piece));
+        }
+        let rows = cut.chunks(per_row).enumerate().map(|(n, texts)| packed(10 * n, 0, texts) + "\n" + &packed(10 * n + 9, 1, &["other"]));
+        let after = pieces(&redact(&rows.collect::<Vec<_>>().join("\n")), 0);
+        prop_assert_eq!(after.len(), cut.len());
+        prop_assert_eq!(after.concat(), wrap(format!("a {PLACEHOLDER} b {PLACEHOLDER}{PLACEHOLDER}")));
+    }
+
+    #[test]
+    fn no_text_makes_it_panic(text in r#"(["\\:,\[\]{}u0d8é\n]|texts|"text":|-chunks\\|abab){0,40}"#) {
+        prop_assert!(!redact_with("abab", &text).contains("abab"));
+    }
+}
+
+#[test]
+fn a_reply_longer_than_the_window_loses_every_secret() {
+    for length in [7, 50_000] {
+        let text: Vec<char> = format!("{SECRET} and\\ ").repeat(9000).chars().collect();
+        let cut: Vec<String> = text.chunks(length).map(String::from_iter).collect();
+        let after = pieces(&redact(&packed(0, 0, &cut)), 0).concat();
+        assert!(after == format!("{PLACEHOLDER} and\\ ").repeat(9000));
+    }
+}
+
+#[test]
+fn secrets_that_overlap_leave_nothing_of_either() {
+    assert_eq!(redact_with("abcdef\ndefghi\ncdef", r#"["-abcdefghi-"]"#), r#"["-[REDACTED]-"]"#);
+    assert_eq!(redact_with("abab", r#"{"ababab":1}"#), r#"{"[REDACTED]":1}"#);
+}
+
+#[test]
+fn the_letter_of_an_escape_is_no_part_of_a_secret() {
+    assert_eq!(redact_with("nabc", r#"["\nabc","\\nabc"]"#), r#"["\nabc","\\[REDACTED]"]"#);
+}
+
+#[test]
+fn pieces_are_found_in_carriers_and_in_broken_or_pretty_rows() {
+    let rows = |a: &str, b: &str, c: &str| [packed(0, 0, &["my ", a, b]), packed(3, 0, &[c, "!"])];
+    let carried = |row: String| json!({"data": {"text": row}}).to_string();
+    let pretty = |row: String| format!("{:#}", serde_json::from_str::<Value>(&row).unwrap());
+    let forms: [&dyn Fn(String) -> String; 5] =
+        [&carried, &|row| carried(carried(row)), &pretty, &|row| row.replacen('}', "", 1), &|row| {
+            row.replacen('"', "", 1)
+        }];
+    for form in forms {
+        let after = redact_with("forty-walnut", &rows("for", "ty-", "walnut").map(form).join("\n"));
+        assert_eq!(after, rows(PLACEHOLDER, "", "").map(form).join("\n"));
+    }
+}
+
+#[test]
+fn a_packed_row_that_repeats_pieces_does_not_hide_a_secret() {
+    let rows = [packed(0, 0, &["for", "ty-"]), packed(1, 0, &["ty-", "walnut"])].join("\n");
+    assert_eq!(pieces(&redact_with("forty-walnut", &rows), 0), [PLACEHOLDER, "ty-", "", ""]);
+}
+
+#[test]
+fn a_title_loses_the_start_of_a_secret_but_not_a_word_that_looks_like_it() {
+    let title = |prompt: &str, title: &str| {
+        let prompt = json!({"type": "user/message", "data": {"content": [{"type": "text", "text": prompt}]}});
+        let rows = format!("{prompt}\n{}", json!({"type": "session/title", "data": {"title": title}}));
+        let after = redact_with("forty walnut crates", &rows);
+        serde_json::from_str::<Value>(after.lines().last().unwrap()).unwrap()["data"]["title"].take()
+    };
+    assert_eq!(
+        title("My \"pass\"\n phrase is forty walnut crates", "My \"pass\" phrase is forty"),
+        "My \"pass\" phrase is [REDACTED]"
+    );
+    assert_eq!(
+        title("Plan the quince harvest for forty walnut crates", "Plan the quince harvest for"),
+        "Plan the quince harvest for"
+    );
+    assert_eq!(title("mended by hand", "It is forty walnut"), "It is [REDACTED]");
+}
+
+#[test]
+fn a_list_is_lines_of_text() {
+    let refusal = |list: &[u8]| Secrets::parse(list).err();
+    assert_eq!(
+        redact_with("\u{FEFF}first \r\n\r\nsecond", r#""first second""#),
+        r#""[REDACTED] [REDACTED]""#
+    );
+    assert_eq!(refusal(b"\n \n"), Some(BadList::Empty));
+    assert_eq!(refusal(b"long enough\nab"), Some(BadList::TooShort(2)));
+    assert_eq!(refusal(b"REDACT"), Some(BadList::InPlaceholder(1)));
+    assert_eq!(refusal(b"s\0e\0c\0"), Some(BadList::NotText));
+}
