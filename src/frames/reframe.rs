@@ -50,6 +50,8 @@ pub struct Framer<W> {
     in_first_row: bool,
     /// The open frame has had its successor already: the frame of the first row.
     gave_first_row: bool,
+    /// Rows were added at the end of an uncompressed log.
+    extends_plain: bool,
     outcome: Reframed,
 }
 
@@ -67,6 +69,7 @@ impl<W: Write> Framer<W> {
             next_frame: 0,
             in_first_row: framing.strict && encoding == Encoding::Zstd,
             gave_first_row: false,
+            extends_plain: false,
             outcome: Reframed::default(),
         })
     }
@@ -86,6 +89,7 @@ impl<W: Write> Framer<W> {
         let before = offset.checked_sub(1).map(|last| self.old.frame_at(last)).transpose()?.flatten();
         let after = self.old.frame_at(offset)?;
         let is_plain = self.old.index().encoding == Encoding::Plain;
+        self.extends_plain |= is_plain && offset == self.old.len();
         let takes_rows = |frame: &Frame| {
             let is_header = self.framing.strict && frame.number == 0;
             !is_header && self.chunk_of(frame).is_none_or(|chunk| chunk.damage().is_none())
@@ -146,7 +150,7 @@ impl<W: Write> Framer<W> {
         }
         self.close()?;
         match torn {
-            Some(torn) if appended || self.stored_done > torn.stored.start => {
+            Some(torn) if appended || self.extends_plain || self.stored_done > torn.stored.start => {
                 self.outcome.cut_torn_tail = true
             }
             _ => self.copy_stored(unwanted.map_or(index.stored_len(), |torn| torn.stored.start))?,
