@@ -150,12 +150,17 @@ pub fn later_generation(log: &Path) -> Option<PathBuf> {
     generations(log.parent()?).pop().filter(|(name, _)| name.generation > own).map(|(_, path)| path)
 }
 
-/// How a store's logs are compressed, going by the first sessions found. A decoded copy loses the vote.
+/// How a store's logs are compressed, going by the first sessions found. A decoded copy loses the vote,
+/// and decoded logs need a large majority: the harness compresses by default, and people decode its logs.
 pub fn root_encoding(root: &Path) -> Option<Encoding> {
     let sessions = folders_in(root).flat_map(|project| folders_in(&project));
     let newest: Vec<_> = sessions.filter_map(|session| generations(&session).pop()).take(9).collect();
     let plain = newest.iter().filter(|(name, _)| name.encoding == Encoding::Plain).count();
-    (!newest.is_empty()).then_some(if 2 * plain > newest.len() { Encoding::Plain } else { Encoding::Zstd })
+    (!newest.is_empty()).then_some(if plain > 4 * (newest.len() - plain) {
+        Encoding::Plain
+    } else {
+        Encoding::Zstd
+    })
 }
 
 /// Every log at or below `path`, in name order. A file that is named outright is a log under any name.
