@@ -129,8 +129,7 @@ impl Draft {
                     true
                 } else {
                     is_structural
-                        && (self.mend_seed_mark(format, &faults, ledger)?
-                            || self.rebuild(format, &faults, ledger)?)
+                        && (self.mend_seed_mark(format, &faults, ledger)? || self.rebuild(format, ledger)?)
                         || self.mend_members(format, &faults, options, round >= LAST_RESORT_FROM, ledger)?
                 };
             round += 1;
@@ -179,11 +178,9 @@ impl Draft {
         Ok(true)
     }
 
-    fn rebuild(&mut self, format: u32, faults: &Faults, ledger: &mut Ledger) -> io::Result<bool> {
+    fn rebuild(&mut self, format: u32, ledger: &mut Ledger) -> io::Result<bool> {
         let seed_length = header::read(&self.header, |row| row.get("seedLength").count())?;
-        let lacks_system_prompt =
-            faults.list.iter().any(|fault| fault.rule == Rule::Surface && fault.member.0.is_empty());
-        let setup = structure::Setup { format, seed_length, lacks_system_prompt };
+        let setup = structure::Setup { format, seed_length };
         let rebuilt = structure::rebuild(&self.rows, &setup, self.writer()?, ledger)?;
         let moved = rebuilt.seed_length.filter(|_| rebuilt.seed_length != seed_length);
         if let Some(length) = moved {

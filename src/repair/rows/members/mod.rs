@@ -15,7 +15,7 @@ use super::splice::{Splice, quoted};
 use super::spool::{Spool, Writer};
 use crate::rules::json::{Path, Step, Value};
 use crate::rules::{Flaw, Kind, Rule};
-pub use substitutes::system_source;
+pub use substitutes::empty_system_prompt;
 use substitutes::{Spot, Substitute, substitute};
 
 /// What is known of the log at the current row.

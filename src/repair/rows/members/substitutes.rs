@@ -86,6 +86,10 @@ pub fn substitute(spot: &Spot<'_, '_>) -> Option<Substitute> {
         (Kind::TurnEnd, ["data", "reason"]) => invented(r#"{"kind":"interrupted"}"#),
         (Kind::RequestHeader, ["data", "reason"]) => invented(r#""change""#),
         (Kind::RequestHeader, [.., "config", key @ ("provider" | "model")]) => Some(spot.route(key)),
+        (Kind::SystemMessage, ["data"]) => {
+            Some(Invented(fill(r#"{"message":$}"#, &[&empty_system_prompt(context.format)])))
+        }
+        (Kind::SystemMessage, ["data", "message"]) => Some(Invented(empty_system_prompt(context.format))),
         (Kind::Descriptor, ["data", "version"]) => derived("3"),
         (Kind::Descriptor, ["data", "mode"]) => {
             invented(if parent.get("label").is_name() { r#""continuable""# } else { r#""one-shot""# })
@@ -151,7 +155,12 @@ fn source(spot: &Spot<'_, '_>) -> Option<Substitute> {
     })
 }
 
-pub fn system_source(format: u32) -> &'static str {
+pub fn empty_system_prompt(format: u32) -> Vec<u8> {
+    let message = r#"{"id":"sessionfs-system-prompt","role":"system","content":[],"source":$}"#;
+    fill(message, &[system_source(format).as_bytes()])
+}
+
+fn system_source(format: u32) -> &'static str {
     if format < 4 { SYSTEM_PROMPT_SOURCE } else { r#"{"kind":"system-prompt"}"# }
 }
 

@@ -22,12 +22,10 @@ use super::spool::{Spool, Writer};
 use crate::rules::Kind;
 use crate::rules::json::{Scanner, Value};
 
-/// What the header and the faults say beforehand.
+/// What the header says.
 pub struct Setup {
     pub format: u32,
     pub seed_length: Option<u64>,
-    /// The log has system messages, but its surface does not start with one.
-    pub lacks_system_prompt: bool,
 }
 
 pub struct Rebuilt {

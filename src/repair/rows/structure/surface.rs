@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::numbering::cite;
 use super::{Event, Replay};
 use crate::repair::rows::event::{message, type_name};
-use crate::repair::rows::members::system_source;
+use crate::repair::rows::members::empty_system_prompt;
 use crate::repair::rows::splice::fill;
 use crate::rules::Kind;
 use crate::rules::json::Value;
@@ -95,19 +95,15 @@ impl Replay<'_, '_> {
         surface.nodes.splice(span.unwrap_or(end..end), [Node { seq, kind: event.kind, result }]);
     }
 
-    /// Gives the surface an empty system prompt ahead of its first message, if it needs one.
+    /// Gives the surface an empty system prompt ahead of its first message. Without one the log may
+    /// open, but not after the next turn.
     pub(super) fn ensure_head(&mut self, event: &Event<'_>) {
         let is_first = event.kind.is_surface()
             && event.kind != Kind::SystemMessage
             && self.state.surface.nodes.is_empty();
-        if is_first && self.setup.lacks_system_prompt {
-            let message =
-                r#"{"message":{"id":"sessionfs-system-prompt","role":"system","content":[],"source":$}}"#;
-            self.make_up(
-                "system/message",
-                &fill(message, &[system_source(self.setup.format).as_bytes()]),
-                "",
-            );
+        if is_first && self.setup.format >= 3 {
+            let data = fill(r#"{"message":$}"#, &[&empty_system_prompt(self.setup.format)]);
+            self.make_up("system/message", &data, "");
         }
     }
 
