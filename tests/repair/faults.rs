@@ -21,7 +21,9 @@ const FAULTS: &[Fault] = &[
     ("lost-call", ALL, |story| drop(story.rows.remove(story.find("tool/call", "")))),
     ("lost-reply", ALL, |story| drop(story.rows.remove(story.find("assistant/message", "")))),
     ("lost-boundaries", ALL, |story| {
-        story.rows.retain(|row| row["type"] != "step/start" && (row["type"] != "turn/end" || row["data"]["turn"] != 1))
+        story.rows.retain(|row| {
+            row["type"] != "step/start" && (row["type"] != "turn/end" || row["data"]["turn"] != 1)
+        })
     }),
     ("lost-summary", ALL, |story| drop(story.rows.remove(story.find("compaction/summary", "")))),
     ("no-message-id", ALL, |story| without(&mut story.row("user/message", SAID[7])["data"], "id")),
