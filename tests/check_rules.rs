@@ -108,8 +108,8 @@ const FAULTS: &[(u32, &str, &str)] = &[
     (4, r#"4s/"removedCount":1/"removedCount":2/"#, "4 inbox"),
     (4, r#"15s/"Counting"/7/"#, "15 projection"),
     (4, r#"25s/"stream"/"usage":{"inputTokens":1},&/"#, "25 projection"),
-    (3, r#"10s/"bash"/"zsh"/2"#, "10 stream, 11 tool-call"),
-    (3, r#"24s/"type":"text"/"type":"tool-result"/"#, "24 block-type, 24 projection"),
+    (3, r#"10s/"bash"/"zsh"/2"#, "10 stream"),
+    (3, r#"24s/"type":"text"/"type":"tool-result"/"#, "24 projection, 24 block-type"),
     (0, r#"16s/"name"/"origin":1,&/"#, "16 payload"),
     (0, r#"24s/"kind":"user"/"kind":"acme"/"#, "24 source-kind"),
     (0, r#"24s/"type":"text"/"type":"audio"/"#, "24 block-type"),
@@ -126,6 +126,27 @@ fn errors(world: &World) -> String {
         .map(|found| format!("{} {}", found["line"], found["rule"]).replace('"', ""))
         .collect::<Vec<_>>()
         .join(", ")
+}
+
+/// Odd, but the given release opens it.
+#[test]
+fn what_a_release_tolerates_is_no_error() {
+    for (format, release, script) in [
+        (0, "0.1.2rc1", r#"1s/"version":0/"version":-0/"#),
+        (0, "0.1.2rc1", r#"22s/"turn":2/"turn":7/"#),
+        (0, "0.2.1rc2", r#"9s/}$/,"sourceEventSeqs":[99]}/"#),
+        (
+            4,
+            "0.2.1rc2",
+            r#"31s/"stream"/"usage":{"inputTokens":null,"outputTokens":1,"cacheReadTokens":5},&/"#,
+        ),
+    ] {
+        let world = World::with(&busy(format));
+        world.write("script", script);
+        world.sh(&format!(
+            "cp $STORED sound; sed -i -f script $STORED; fails cmp sound $STORED; sessionfs check --harness {release}"
+        ));
+    }
 }
 
 #[test]

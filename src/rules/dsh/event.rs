@@ -40,9 +40,11 @@ impl<'a> Envelope<'a> {
         let Self { name, time, data, ignorable, .. } = *self;
         if time.integer().is_none() {
             // Only the newer readers tell -0 from 0, and not in a chunk.
-            let is_zero = time.number() == Some(0.0);
-            let by =
-                if is_zero { By::SINCE_V3.when(event_type.kind != Kind::AssistantChunk) } else { By::ALL };
+            let by = if time.is_negative_zero() {
+                By::SINCE_V3.when(event_type.kind != Kind::AssistantChunk)
+            } else {
+                By::ALL
+            };
             report.expect(Rule::Envelope, by, false, time, "a whole number");
         }
         report.expect(Rule::Envelope, By::ALL, data.exists(), data, "there");

@@ -77,7 +77,7 @@ impl Opening {
             );
             return opening;
         }
-        let stated = version.count().and_then(|version| u32::try_from(version).ok());
+        let stated = version.loose_count().and_then(|version| u32::try_from(version).ok());
         // Where the version and the file's name disagree, the header's other members tell which is wrong.
         let fits =
             |format: &u32| is_seeded.exists() == (*format >= 2) && *format <= Release::default().format();
@@ -100,6 +100,13 @@ impl Opening {
         };
 
         report.read_as(format, target);
+        report.expect(
+            Rule::Header,
+            By::SINCE_V3,
+            version.count().is_some(),
+            version,
+            "the number of the format",
+        );
         check_members(row, format, report);
         if let Some(place) = place {
             check_folders(id, cwd, place, report);

@@ -10,6 +10,9 @@ use crate::rules::report::{By, Report};
 
 const TARGETS: [&str; 2] = ["next-turn", "next-step"];
 
+/// A longer queue is changed only at its end, so that the time stays linear.
+const MOST_ORDERED: usize = 10_000;
+
 #[derive(Debug, Default)]
 struct Queue {
     /// Fingerprints of ids. `None` stands for a message that a lost row inserted.
@@ -33,12 +36,7 @@ impl Inbox {
         let [target, start, removed, inserted] =
             data.pick(["target", "start", "removedCount", "inserted"], |_| {});
         let mut expect = |holds, at, wanted| report.expect(Rule::Inbox, by, holds, at, wanted);
-        let length = |value: Value<'_>| {
-            value
-                .count()
-                .or((value.number() == Some(0.0)).then_some(0))
-                .and_then(|count| usize::try_from(count).ok())
-        };
+        let length = |value: Value<'_>| value.loose_count().and_then(|count| usize::try_from(count).ok());
         let queue = TARGETS.iter().position(|name| target.is(name));
         let (first, count) = (length(start), if removed.is_nullish() { Some(0) } else { length(removed) });
         // JavaScript spreads a string too, and at most one item may lack an id.
@@ -75,7 +73,7 @@ impl Inbox {
             report.fault(Rule::Inbox, by, at, format_args!("is {at}, but the queue holds {held} messages"));
             queue.is_unsure = true;
         }
-        let first = first.min(held);
+        let first = if held > MOST_ORDERED { held.saturating_sub(count) } else { first.min(held) };
         queue.ids.drain(first..held.min(first + count)).flatten().for_each(|id| _ = self.waiting.remove(&id));
         let letter = inserted.is_name().then(|| inserted.get("id"));
         for (position, id) in (first..).zip(inserted.items().map(|message| message.get("id")).chain(letter)) {

@@ -163,6 +163,8 @@ impl Lineage {
         let [version, id, created_at, mode, label] =
             event.data.pick(["version", "childId", "childCreatedAt", "mode", "label"], |_| {});
         report.expect(Rule::Catalog, By::V3, version.number() == Some(0.0), version, "0");
+        let by = if created_at.is_negative_zero() { By::V4 } else { By::ALL };
+        report.expect(Rule::Catalog, by, created_at.count().is_some(), created_at, COUNT);
         let is_new = self.child_ids.insert(id.fingerprint());
         report.expect(Rule::Catalog, By::V4, is_new || !id.is_string(), id, "a child that is not listed yet");
         if let (true, Some(id), Some(created_at), Some(mode)) =

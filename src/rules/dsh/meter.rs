@@ -16,7 +16,7 @@ const MOST_SUSPECTS: usize = 1000;
 const NESTED_RESULTS: u32 = 16;
 
 /// A JavaScript value, as far as addition and subtraction can tell.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 enum Amount {
     Number(f64),
     Text(String),
@@ -116,8 +116,9 @@ impl Meter {
     }
 
     pub fn usage(&mut self, data: Value<'_>, usage: Value<'_>, report: &mut Report) {
-        if !report.expect(Rule::Projection, By::ALL, usage.is_object(), usage, "an object with token counts")
-        {
+        // Newer readers skip a usage chunk that has none.
+        let by = if usage.exists() { By::ALL } else { By::V0 };
+        if !report.expect(Rule::Projection, by, usage.is_object(), usage, "an object with token counts") {
             return;
         }
         let supersedes = self.last_position.replace(position(data)) == Some(position(data));
@@ -139,7 +140,7 @@ impl Meter {
                 amount.added_to(sum.total.number() - if supersedes { sum.last.number() } else { 0.0 });
             sum.last = amount;
         }
-        if pressure.is_count() && !values[0].is_nullish() || pressure == Amount::Number(0.0) {
+        if pressure.is_count() {
             self.pressure.clear();
         }
     }

@@ -330,7 +330,9 @@ impl State {
     fn finish(mut self, report: &mut Report, summary: &mut Summary) {
         self.chunks.end_attempt(report);
         self.tools.finish(report);
-        self.compactions.finish(report);
+        if self.lineage.cut() != Some(summary.events) {
+            self.compactions.finish(report);
+        }
         self.projections.finish(report);
         self.meter.finish(report);
         self.lineage.finish(summary.events, report, summary);

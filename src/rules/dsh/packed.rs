@@ -102,24 +102,26 @@ impl<'a> Run<'a> {
         }
         report.expect(rule, by, count > 0 && are_strings, self.pieces, "one or more strings");
 
-        let start = integer(time);
+        // Only the upgrade of a row of its own tells -0 from 0.
+        let minds_sign = By::SINCE_V3.when(rule == Rule::Packed);
+        let integer = |value: Value<'_>, report: &mut Report| {
+            value.integer().or_else(|| {
+                report.expect(rule, minds_sign, !value.is_negative_zero(), value, "0");
+                value.is_negative_zero().then_some(0)
+            })
+        };
+        let start = integer(time, report);
         report.expect(rule, by, start.is_some(), time, "a whole number");
         let (mut end, mut gap_count, mut is_safe) = (start.unwrap_or(0), 0, true);
         for gap in gaps.items() {
             gap_count += 1;
-            end = end.saturating_add(integer(gap).unwrap_or(i64::MAX));
+            end = end.saturating_add(integer(gap, report).unwrap_or(i64::MAX));
             is_safe &= end.abs_diff(0) <= MAX_SAFE_INTEGER;
         }
         let fits = gaps.is_array() && (count == 0 || gap_count + 1 == count);
         report.expect(rule, by, fits && is_safe, gaps, "a whole number between every two pieces");
         self.count = Some(count).filter(|_| count > 0 && fits);
     }
-}
-
-/// `-0` passes here.
-#[inline(always)]
-fn integer(value: Value<'_>) -> Option<i64> {
-    value.integer().or_else(|| (value.number() == Some(0.0)).then_some(0))
 }
 
 /// The format 0 reader takes any number.

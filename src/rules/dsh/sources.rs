@@ -41,6 +41,8 @@ fn read_runs(
     let is_reply = kind == Kind::AssistantMessage;
     expect(!is_reply || format < 2, value, "left out, since a reply holds its own stream")?;
     expect(value.is_array(), value, "an array")?;
+    // The upgrade only unpacks those of a chunk.
+    let by = if kind == Kind::AssistantChunk { By::V0 } else { By::ALL };
     let mut runs: Vec<Range<u64>> = Vec::new();
     let (mut has_pair, mut ascends) = (false, true);
     for item in value.items() {
@@ -48,7 +50,7 @@ fn read_runs(
         let run = run_of(item);
         report.expect(Rule::Reference, By::ALL, run.is_some(), item, "a seq or an ascending pair of seqs");
         let run = run?;
-        seq.admits(run.end - 1, item, By::ALL, report).then_some(())?;
+        seq.admits(run.end - 1, item, by, report).then_some(())?;
         ascends &= runs.last().is_none_or(|last| last.end <= run.start);
         match runs.last_mut() {
             Some(last) if last.end == run.start => last.end = run.end,
@@ -61,7 +63,7 @@ fn read_runs(
     let is_in_order = ascends || !has_pair && are_distinct(runs.clone());
     report.expect(
         Rule::Reference,
-        By::ALL,
+        if has_pair { By::ALL } else { by },
         is_in_order,
         value,
         "distinct seqs, ascending if there is a pair",

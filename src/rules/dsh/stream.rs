@@ -62,7 +62,7 @@ pub fn check_embedded(event: &Event<'_>, shapes: &'static Shapes, report: &mut R
             report.expect(
                 Rule::Stream,
                 by,
-                time.integer().is_some() || time.number() == Some(0.0),
+                time.integer().is_some() || time.is_negative_zero(),
                 time,
                 "a whole number",
             );

@@ -196,6 +196,15 @@ impl<'a> Value<'a> {
         self.integer()?.try_into().ok()
     }
 
+    /// A [`count`](Self::count), or 0 for `-0`.
+    pub fn loose_count(self) -> Option<u64> {
+        self.count().or_else(|| self.is_negative_zero().then_some(0))
+    }
+
+    pub fn is_negative_zero(self) -> bool {
+        self.starts_with(b'-') && self.number() == Some(0.0)
+    }
+
     /// An object's members in stored order, repeated keys included. Nothing for other values.
     #[inline]
     pub fn members(self) -> impl Iterator<Item = Member<'a>> + Clone {
