@@ -20,9 +20,6 @@ mod source;
 mod text;
 mod walk;
 
-#[cfg(test)]
-mod tests;
-
 pub use cache::{Cache, Piece};
 pub use decode::Decoder;
 pub use encode::FrameWriter;

@@ -128,6 +128,8 @@ impl<'a> Salvager<'a> {
         let hash = self.stored.hash(range.clone())?;
 
         let (cause, recipe) = match (found, self.rebuild(range.clone())?) {
+            (Found::NeedsDictionary, recipe) => (Cause::Dictionary, recipe.unwrap_or(Recipe::Nothing)),
+            (Found::WindowTooLarge, recipe) => (Cause::Window, recipe.unwrap_or(Recipe::Nothing)),
             (_, Some(recipe)) => (Cause::BrokenFrame, recipe),
             (Found::Cut, None)
                 if is_last && matches!(self.decode(range.clone())?, End::Cut)
@@ -139,8 +141,7 @@ impl<'a> Salvager<'a> {
                 return Ok(Chunk::new(Kind::Torn, range, hash, whole, u64::from(whole.len > 0)));
             }
             _ if bad_checksum_until == Some(end) => (Cause::BadChecksum, Recipe::Decode),
-            (Found::NeedsDictionary, _) => (Cause::Dictionary, Recipe::Nothing),
-            (Found::WindowTooLarge, _) => (Cause::Window, Recipe::Nothing),
+
             (Found::Foreign, _) => self.name_foreign(range.clone())?,
             _ => (Cause::BrokenFrame, Recipe::Decode),
         };

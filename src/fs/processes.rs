@@ -105,6 +105,8 @@ pub struct Provenance {
     /// It is a log that was renamed away: a base only if the same process puts it back.
     renamed_away: Option<(Arc<Process>, Base)>,
     pub time_was_set: bool,
+    /// The thread whose rename of it has just been refused as stale.
+    stale_for: Option<u32>,
 }
 
 impl Provenance {
@@ -163,6 +165,15 @@ impl Processes {
 
     pub fn note_time_set(&self, file: &Path) {
         self.files.lock().get_or_insert_mut_ref(file, Provenance::default).time_was_set = true;
+    }
+
+    /// The kernel repeats a rename that failed with `ESTALE`, once. Says whether this is that repeat.
+    pub fn take_stale(&self, file: &Path, caller: Caller) -> bool {
+        self.files.lock().get_mut(file).and_then(|provenance| provenance.stale_for.take()) == Some(caller.0)
+    }
+
+    pub fn note_stale(&self, file: &Path, caller: Caller) {
+        self.files.lock().get_or_insert_mut_ref(file, Provenance::default).stale_for = Some(caller.0);
     }
 
     pub fn note_renamed_away(&self, file: &Path, by: Arc<Process>, base: Base) {

@@ -89,6 +89,9 @@ impl Fs {
                 });
             }
         };
+        if self.processes.take_stale(real, caller) {
+            return Err(Errno::STALE);
+        }
         let file = layout::open_regular(real)?;
         let metadata = file.metadata()?;
         let provenance = self.processes.provenance(real).unwrap_or_default();
@@ -109,8 +112,12 @@ impl Fs {
             writers: &writers,
         };
         let mut text = FileSource::new(&file, metadata.len());
-        self.submit(&submission, &mut text)
-            .inspect_err(|error| self.report_refusal(to_path, &target, error, &mut text))?;
+        self.submit(&submission, &mut text).inspect_err(|error| {
+            self.report_refusal(to_path, &target, error, &mut text);
+            if Errno::from(error) == Errno::STALE {
+                self.processes.note_stale(real, caller);
+            }
+        })?;
         // The save has happened, so nothing from here on may fail the rename.
         drop(fs::remove_file(real));
         self.processes.forget_file(real);

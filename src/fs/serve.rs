@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use fuser::{MountOption, SessionACL};
 use rustix::mount::UnmountFlags;
@@ -15,6 +16,8 @@ use super::control::Status;
 use super::handles::Body;
 use super::{Fs, Settings};
 use crate::store::Store;
+
+const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
 /// Who besides the mounting user gets in. The kernel then enforces the stored files' modes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,7 +85,14 @@ impl Mount {
         })?;
         let served = if signals.forever().next().is_some() {
             fs.finish_pending_saves();
-            unmount(&mountpoint, true)
+            let unmounted = unmount(&mountpoint, true);
+            fs.activity.close();
+            // A writer whose save has just ended still needs its answer, and may have a file to close.
+            let started = Instant::now();
+            while !serving.is_finished() && started.elapsed() < LAST_ANSWERS {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+            unmounted
         } else {
             serving.join().unwrap_or_else(|_| Err(io::Error::other("a thread of the mount failed")))
         };

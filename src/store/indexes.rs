@@ -48,7 +48,7 @@ impl Known {
         Ok(bytes)
     }
 
-    pub fn decode(bytes: &[u8]) -> Option<Self> {
+    fn decode(bytes: &[u8]) -> Option<Self> {
         let (body, sum) = bytes.split_last_chunk()?;
         let known: Self = (*sum == checksum(body)).then(|| postcard::from_bytes(body).ok())??;
         let fits = |index: &Arc<Index>| index.is_consistent() && index.stored_len() == known.stamp.len;
@@ -56,7 +56,7 @@ impl Known {
     }
 }
 
-pub(super) fn checksum(body: &[u8]) -> [u8; 8] {
+fn checksum(body: &[u8]) -> [u8; 8] {
     xxh3_64_with_seed(body, xxh3_64(FORMAT.as_bytes())).to_le_bytes()
 }
 

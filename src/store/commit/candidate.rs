@@ -72,7 +72,6 @@ pub struct Candidate {
 impl Store {
     /// An empty file that [`Store::commit`] can put at `log`.
     pub fn candidate(&self, log: &Path, attributes: Attributes) -> Result<Candidate> {
-        self.recover();
         let folder = state::parent(log);
         let made_folders = super::moves::make_store_folders(folder)?;
         let path = temporary_beside(log);

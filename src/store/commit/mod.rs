@@ -97,7 +97,7 @@ impl Store {
         let kept = old.filter(|_| receipt.action != Action::Redact);
         file_in_history(&history, number, path, kept, &receipt).doing("keep the old version", &history.0)?;
 
-        let session_lock = SessionLock::take(path, true)?;
+        let session_lock = SessionLock::take(path, old.is_some())?;
         still_there(path, old, |now, then| now.same_data(&then))?;
         match new {
             Some(new) => new.put_at(path)?,
@@ -159,8 +159,8 @@ impl Store {
             history.write_sums()?;
         }
         // Else a series of undos would prune the versions that it is heading for.
-        if receipt.action != Action::Undo && history.prune(self.config.keep)? {
-            history.write_sums()?;
+        if receipt.action != Action::Undo {
+            history.prune(self.config.keep)?;
         }
         Ok(())
     }

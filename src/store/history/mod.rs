@@ -56,11 +56,15 @@ impl Folder {
 
     /// Lists the kept versions under the hashes that their receipts give.
     pub fn write_sums(&self) -> io::Result<()> {
+        self.write_sums_of(self.texts())
+    }
+
+    fn write_sums_of(&self, texts: Vec<(u64, PathBuf)>) -> io::Result<()> {
         let line = |(number, path): (u64, PathBuf)| {
             let sum = Receipt::read(&self.receipt(number)).ok()?.sha256_before?;
             Some(format!("{sum}  {}\n", path.file_name()?.to_str()?))
         };
-        let sums: String = self.texts().into_iter().filter_map(line).collect();
+        let sums: String = texts.into_iter().filter_map(line).collect();
         match sums.is_empty() {
             true => remove_if_there(&self.0.join(SUMS)),
             false => state::write_durably(&self.0.join(SUMS), sums.as_bytes()),
@@ -81,12 +85,16 @@ impl Folder {
         Ok(())
     }
 
-    /// Removes all texts but the oldest and the newest `keep`. Says whether there were any to remove.
-    pub(super) fn prune(&self, keep: usize) -> io::Result<bool> {
-        let texts = self.texts();
-        let surplus = texts.get(1..texts.len().saturating_sub(keep)).unwrap_or_default();
-        surplus.iter().try_for_each(|(_, path)| remove_if_there(path))?;
-        Ok(!surplus.is_empty())
+    /// Removes all texts but the oldest and the newest `keep`.
+    pub(super) fn prune(&self, keep: usize) -> io::Result<()> {
+        let mut texts = self.texts();
+        if texts.len() <= keep.saturating_add(1) {
+            return Ok(());
+        }
+        let surplus: Vec<_> = texts.drain(1..texts.len() - keep).collect();
+        // First, so that no crash leaves a sum without its file.
+        self.write_sums_of(texts)?;
+        surplus.iter().try_for_each(|(_, path)| remove_if_there(path))
     }
 
     fn numbered(&self, wanted: impl Fn(&str) -> bool) -> Vec<(u64, PathBuf)> {

@@ -11,6 +11,8 @@ mod judge;
 mod line_map;
 mod restore;
 mod rewrite;
+#[cfg(test)]
+mod tests;
 mod tidy;
 
 use std::collections::HashSet;
@@ -107,6 +109,8 @@ impl Store {
             }
         }
         let _turn = self.turns.take(path);
+        // Before the log is opened: taking back a link to it moves its change time.
+        self.recover();
         let old = self.open(path)?;
         let frame = save.frame.map(|number| frame_of(&old, number)).transpose()?;
         let replaced = frame.as_ref().map_or(0..old.text.len(), |frame| frame.text.clone());

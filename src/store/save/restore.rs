@@ -47,6 +47,7 @@ impl Store {
             return Err(Error::invalid(path, 1, Rule::Header.name(), message));
         }
         let _turn = self.turns.take(path);
+        self.recover();
         refuse_duplicate(path)?;
         let candidate = self.candidate(path, attributes)?;
         let markers = frame_by_turn(text, candidate.file(), encoding, &self.state.spool_dir())
