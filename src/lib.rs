@@ -10,6 +10,8 @@ mod cli;
 mod frames;
 #[cfg(feature = "mount")]
 mod fs;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 #[cfg(feature = "mount")]
 mod platform;
 mod printable;

@@ -1,0 +1,18 @@
+//! libFuzzer's entry point. `$FUZZ_TARGET` names a function of `src/fuzz.rs`; run it with `scripts/fuzz`.
+
+#![no_main]
+
+use std::sync::LazyLock;
+
+use sessionfs::fuzz;
+
+static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {
+    Ok("frames") => fuzz::frames,
+    Ok("salvage") => fuzz::salvage,
+    Ok("rows") => fuzz::rows,
+    Ok("state") => fuzz::state,
+    Ok("names") => fuzz::names,
+    other => panic!("no such target: {other:?}"),
+});
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| TARGET(input));

@@ -1,0 +1,211 @@
+//! What must hold for any bytes at all, a function for each parser. `scripts/fuzz` drives them with
+//! libFuzzer, and the tests below with seeded input and with what the fuzzer has found.
+
+#![allow(clippy::unwrap_used)]
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::frames::{self, Cache, Encoding, Index, Kind, Prior, Source, Text};
+use crate::printable::{self, Printable};
+use crate::rules::{self, Checker, Dialect, Options, Subject};
+use crate::store::history::Receipt;
+use crate::store::layout::{self, DshName};
+
+fn file_of(bytes: &[u8]) -> Arc<File> {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(bytes).unwrap();
+    Arc::new(file)
+}
+
+fn scan(file: &Arc<File>, len: usize, encoding: Encoding, prior: Prior) -> Option<Index> {
+    match frames::scan(file, len as u64, encoding, prior, &Cache::new(0, 1)) {
+        Err(frames::Error::Limit(_)) => None,
+        index => Some(index.unwrap()),
+    }
+}
+
+/// The text, decoded anew.
+fn text_of(file: &Arc<File>, index: &Index) -> Arc<Text> {
+    Text::new(file.clone(), Arc::new(index.clone()), Cache::new(0, 1))
+}
+
+fn frame_of(text: &[u8]) -> Vec<u8> {
+    let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    encoder.include_checksum(true).unwrap();
+    encoder.write_all(text).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// Any file has an index that describes its text, whatever was known before, and agrees with zstd.
+pub fn frames(stored: &[u8]) {
+    let file = file_of(stored);
+    for encoding in [Encoding::Zstd, Encoding::Plain] {
+        let Some(index) = scan(&file, stored.len(), encoding, Prior::Nothing) else { continue };
+        assert!(index.is_consistent() && index.stored_len() == stored.len() as u64);
+        let text = text_of(&file, &index);
+        assert!(index.describes(&mut text.reader()).unwrap());
+        let frame_ends = (0..index.frames()).map(|number| text.frame(number).unwrap().unwrap().text);
+        assert_eq!(
+            frame_ends.fold(0, |end, frame| if frame.start == end { frame.end } else { u64::MAX }),
+            text.len()
+        );
+
+        if let Some(earlier) = scan(&file, stored.len() / 2, encoding, Prior::Nothing) {
+            assert_eq!(scan(&file, stored.len(), encoding, Prior::Similar(&earlier)).as_ref(), Some(&index));
+        }
+        if index.chunks().iter().all(|chunk| chunk.kind == Kind::Frames) && text.len() < 1 << 20 {
+            let decoded = zstd::bulk::decompress(stored, 1 << 20).unwrap();
+            assert_eq!(text.reader().to_vec(0..text.len()).unwrap(), decoded);
+        }
+    }
+}
+
+/// One fault in one frame costs no row of another, and shows unless it is a torn tail or harmless.
+pub fn salvage(input: &[u8]) {
+    let Some((&[which, low, high, how, with], seed)) = input.split_first_chunk() else { return };
+    let row = |(number, part): (usize, &[u8])| {
+        format!("{{\"{number}\":\"{}\"}}\n", part.escape_ascii()).repeat(part.len() % 5 + 1)
+    };
+    let texts: Vec<String> = seed.split(|&byte| byte == 0).take(8).enumerate().map(row).collect();
+    let mut frames: Vec<Vec<u8>> = texts.iter().map(|text| frame_of(text.as_bytes())).collect();
+    let which = usize::from(which) % frames.len();
+    let frame = &mut frames[which];
+    let at = usize::from(u16::from_le_bytes([low, high])) % frame.len();
+    match how % 4 {
+        0 => frame[at] ^= with,
+        1 => frame[at..].iter_mut().take(with.into()).for_each(|byte| *byte = 0),
+        2 => drop(frame.splice(at..at, std::iter::repeat_n(with, usize::from(how)))),
+        _ => frame.truncate(at.max(1)),
+    }
+    let stored = frames.concat();
+    let file = file_of(&stored);
+    let Some(index) = scan(&file, stored.len(), Encoding::Zstd, Prior::Nothing) else { return };
+    let shown = text_of(&file, &index).reader().to_vec(0..index.text_len()).unwrap();
+    for (number, text) in texts.iter().enumerate() {
+        let may_be_lost = number == which && (index.damaged().count() > 0 || number + 1 == texts.len());
+        assert!(
+            may_be_lost || memchr::memmem::find(&shown, text.as_bytes()).is_some(),
+            "frame {number} is lost"
+        );
+    }
+}
+
+/// The row scanner accepts what serde_json does, and no row upsets the rules of any format.
+pub fn rows(input: &[u8]) {
+    for row in input.split(|&byte| byte == b'\n') {
+        let theirs = serde_json::from_str::<serde::de::IgnoredAny>(&String::from_utf8_lossy(row)).is_ok();
+        assert_eq!(rules::json::Scanner::default().scan(row).is_ok(), theirs);
+    }
+    let (options, mut problems) = (Options::default(), Vec::new());
+    let mut checker =
+        Checker::new(&options, &Subject { dialect: Dialect::Dsh, compressed: true, place: None });
+    input.split(|&byte| byte == b'\n').for_each(|row| checker.row(row, &mut problems));
+    checker.finish(&mut problems);
+    for problem in problems {
+        assert!(
+            problem.line > 0
+                && !problem.message.contains(char::is_control)
+                && !problem.fix.contains(char::is_control)
+        );
+    }
+}
+
+/// An index that passes for consistent gives text or an error, and a receipt reads back as it is written.
+pub fn state(input: &[u8]) {
+    let stored = [
+        frame_of(b"{}\n"),
+        frame_of(b"[1]\n[2]\n"),
+        b"junk".to_vec(),
+        frame_of(b"3\n"),
+        b"\x28\xB5".to_vec(),
+    ]
+    .concat();
+    let file = file_of(&stored);
+    let mut bytes =
+        postcard::to_stdvec(&scan(&file, stored.len(), Encoding::Zstd, Prior::Nothing).unwrap()).unwrap();
+    for &[at, byte] in input.as_chunks().0.iter().take(12) {
+        let at = usize::from(at) * bytes.len() / 256;
+        bytes[at] = byte;
+    }
+    for bytes in [&bytes[..], input] {
+        let fits = |index: &Index| index.is_consistent() && index.stored_len() == stored.len() as u64;
+        if let Some(index) = postcard::from_bytes(bytes).ok().filter(fits) {
+            let text = text_of(&file, &index);
+            let mut rows = text.rows();
+            while rows.next_row().is_ok_and(|row| row.is_some()) {}
+            drop((
+                text.frame(1),
+                text.frame_at(4),
+                text.line_start(3),
+                text.line_at(5),
+                text.first_row_is_alone(),
+            ));
+        }
+    }
+    if let Ok(receipt) = serde_json::from_slice::<Receipt>(input) {
+        let again: Receipt = serde_json::from_slice(&serde_json::to_vec(&receipt).unwrap()).unwrap();
+        assert_eq!((again.path, again.moved_to, again.time), (receipt.path, receipt.moved_to, receipt.time));
+    }
+}
+
+/// Names are parsed as they are written, stay one component, and print as text.
+pub fn names(input: &[u8]) {
+    let name = OsStr::from_bytes(input);
+    if let Some(parsed) = DshName::parse(name) {
+        assert_eq!(parsed.file_name().as_bytes(), input);
+    }
+    if layout::is_log_name(name) {
+        assert!(
+            layout::stored_paths(layout::shown_name(name).as_ref()).any(|stored| stored.as_os_str() == name)
+        );
+    }
+    if let Some(id) = str::from_utf8(input).ok().filter(|id| !id.is_empty()) {
+        let folder = rules::session_folder(id);
+        assert_eq!(rules::session_id(&folder).as_deref(), Some(id));
+        assert!(Path::new(&folder).file_name() == Some(folder.as_ref()));
+        assert!(layout::is_project_name(rules::project_folder(Some(id)).as_ref()));
+        drop(rules::session_id(id));
+    }
+    for shown in [Printable(input).to_string(), printable::word(input), printable::path(name.as_ref())] {
+        assert!(!shown.contains(char::is_control));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn any_mix_of_frames_and_junk_is_indexed(parts in vec((0..4u8, vec(any::<u8>(), 0..40)), 0..6)) {
+            let part = |(kind, bytes): (u8, Vec<u8>)| match kind {
+                0 => bytes,
+                1 => super::frame_of(&bytes).into_iter().take(bytes.len()).collect(),
+                _ => super::frame_of(&bytes),
+            };
+            super::frames(&parts.into_iter().flat_map(part).collect::<Vec<_>>());
+        }
+
+        #[test]
+        fn one_fault_costs_no_other_frame(input in vec(prop_oneof![Just(0), any::<u8>()], 5..40)) {
+            super::salvage(&input);
+        }
+
+        #[test]
+        fn no_row_index_or_name_upsets_its_parser(input in vec(any::<u8>(), 0..12), name in "(session|\\.|v|[0-9]|jsonl|zstd?|\\PC){0,7}") {
+            super::rows(&input);
+            super::state(&input);
+            super::names(&input);
+            super::names(name.as_bytes());
+        }
+    }
+}
