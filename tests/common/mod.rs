@@ -126,7 +126,15 @@ impl World {
             .env("DSH_HOME", self.path("home/.dsh"));
         shell.env("XDG_STATE_HOME", self.path("state")).env("XDG_CACHE_HOME", self.path("cache"));
         shell.env("LC_ALL", "C.UTF-8").env("TZ", "UTC");
-        for unwanted in ["VISUAL", "EDITOR", "RUST_LOG", "NO_COLOR", "XDG_CONFIG_HOME", "XDG_DATA_HOME"] {
+        for unwanted in [
+            "LD_LIBRARY_PATH",
+            "VISUAL",
+            "EDITOR",
+            "RUST_LOG",
+            "NO_COLOR",
+            "XDG_CONFIG_HOME",
+            "XDG_DATA_HOME",
+        ] {
             shell.env_remove(unwanted);
         }
         let mut child = shell.spawn().unwrap();
