@@ -22,8 +22,12 @@ fn the_demo_mends_a_store_on_a_mount() {
 
 #[test]
 fn the_demo_runs_as_an_unprivileged_user() {
-    needs!("fuse", "zstd", "root", "setpriv");
-    World::new().sh(&format!("{DEMO} demo setpriv --reuid 65534 --regid 65534 --clear-groups"));
+    needs!("fuse", "zstd", "root", "setpriv", "unshare");
+    // In a mount namespace of its own, /dev/fuse gets the mode that distributions give it.
+    let as_nobody = r#"unshare --mount sh -ec '
+        mkdir dev; mount -t tmpfs tmpfs dev; mknod -m 666 dev/fuse c 10 229; mount --bind dev/fuse /dev/fuse
+        exec setpriv --reuid 65534 --regid 65534 --clear-groups "$0"'"#;
+    World::new().sh(&format!("{DEMO} demo {as_nobody}; has '^. sed -i ' out"));
 }
 
 #[test]

@@ -182,6 +182,7 @@ fn the_real_harness_resumes_and_upgrades_what_was_redacted() {
 
 #[test]
 fn older_generations_copies_and_the_state_folder_lose_it_too() {
+    needs!("jq");
     let world = world_with(&leak("chat", 4, SECRET));
     world.add(&leak("chat", 0, SECRET));
     world.add(&leak("spare", 3, SECRET));
@@ -191,10 +192,13 @@ fn older_generations_copies_and_the_state_folder_lose_it_too() {
         sessionfs edit $STORED -- sed 's/welcome/hello/'
         sessionfs edit $STORED -- sed "s/hello, $(sed 's/-/\\-/g' secrets)/hello/"
         fails sessionfs edit $STORED -- sh -c 'sed 3d | head -c -1'
+        fails sessionfs edit $STORED -- jq .
         sessionfs quarantine $ROOT/*/spare
         exits 0 sessionfs redact --from - <secrets
         (cd $STATE/history/$STORED && sha256sum -c SHA256SUMS && ls 0001.jsonl.zstd 0002.jsonl.zstd)
         has 'I will use .REDACTED' $STATE/rejected/$STORED/0001.jsonl
+        jq -j '.data.stream[]? | (.texts[]?, .chunk.text // "")' $STATE/rejected/$STORED/0002.jsonl >pieces
+        is "$(cat pieces)" 'I will use [REDACTED].'
         sessionfs history >history; lacks Ladder history; has s/welcome/hello history
         sessionfs undo $ROOT/--tmp--/spare; sessionfs check $ROOT/*/spare
     "#);

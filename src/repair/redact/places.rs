@@ -75,7 +75,7 @@ impl Places {
         let roots =
             paths.iter().filter_map(|path| path.ancestors().take(4).find(|root| layout::is_root(root)));
         for (root, home) in roots.filter_map(|root| Some((root, root.parent()?))) {
-            let is_dshs = home.ends_with(".dsh") || dsh_home == Some(home);
+            let is_dshs = name_of(home) == b".dsh" || dsh_home == Some(home);
             let is_searched = |path: &Path| is_dshs || DSH_FOLDERS.iter().any(|name| path.ends_with(name));
             for (path, _) in layout::entries(home).filter(|(path, _)| path != root && is_searched(path)) {
                 places.walk(&path, &|_| Role::Harness);

@@ -11,7 +11,7 @@ use lru::LruCache;
 use super::cuts::{Cut, in_text};
 use super::secrets::Secrets;
 
-const REMEMBERED: NonZeroUsize = NonZeroUsize::new(512).unwrap();
+const REMEMBERED: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 const WINDOW: usize = 32 << 10;
 
 /// One block of one reply. In a row that does not parse, only the depth is known.

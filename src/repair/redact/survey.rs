@@ -92,8 +92,8 @@ struct Reader<'a> {
     depth: u8,
     scanner: Scanner,
     titles: Titles,
-    /// The last key was one of [`PIECE_KEYS`]. In pretty-printed JSON its pieces follow on later lines.
-    in_pieces: bool,
+    /// If it is that of pieces or of a title. In pretty-printed JSON its pieces follow on later lines.
+    last_key: Option<&'static str>,
     nested: Option<Box<Self>>,
     signs: [memmem::Finder<'static>; NESTED_SIGNS.len()],
 }
@@ -102,7 +102,7 @@ impl<'a> Reader<'a> {
     fn new(secrets: &'a Secrets, depth: u8) -> Self {
         let (scanner, titles, signs) =
             (Scanner::default(), Titles::default(), NESTED_SIGNS.map(memmem::Finder::new));
-        Self { secrets, depth, scanner, titles, in_pieces: false, nested: None, signs }
+        Self { secrets, depth, scanner, titles, last_key: None, nested: None, signs }
     }
 
     /// Says whether the row is JSON.
@@ -134,8 +134,13 @@ impl<'a> Reader<'a> {
             self.titles.note_prompt(self.secrets, &texts.join(&b' '));
         } else if kind.is("session/title")
             && let Some(title) = inside(data.get("title"))
-            && let Some(end) = self.titles.find(self.secrets, &event.row()[title.clone()])
         {
+            self.read_title(event.row(), title, found);
+        }
+    }
+
+    fn read_title(&self, row: &[u8], title: Range<usize>, found: Found) {
+        if let Some(end) = self.titles.find(self.secrets, &row[title.clone()]) {
             found(title.start + end.start..title.start + end.end, Spot::TitleEnd);
         }
     }
@@ -143,12 +148,13 @@ impl<'a> Reader<'a> {
     fn read_loosely(&mut self, row: &[u8], found: Found) {
         for string in strings(row) {
             if after_quote(row, string.end) == Some(b':') {
-                self.in_pieces = PIECE_KEYS.iter().any(|key| key.as_bytes() == &row[string.clone()]);
-            } else if self.in_pieces {
-                found(
-                    string,
-                    Spot::Piece { block: Block { depth: self.depth, ..Block::default() }, seq: None },
-                );
+                let mut known = PIECE_KEYS.into_iter().chain(["title"]);
+                self.last_key = known.find(|key| key.as_bytes() == &row[string.clone()]);
+            } else if self.last_key == Some("title") {
+                self.read_title(row, string, found);
+            } else if self.last_key.is_some() {
+                let block = Block { depth: self.depth, ..Block::default() };
+                found(string, Spot::Piece { block, seq: None });
             }
         }
     }

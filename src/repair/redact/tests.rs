@@ -144,6 +144,10 @@ fn a_title_loses_the_start_of_a_secret_but_not_a_word_that_looks_like_it() {
         "Plan the quince harvest for"
     );
     assert_eq!(title("mended by hand", "It is forty walnut"), "It is [REDACTED]");
+    assert_eq!(
+        redact_with("forty walnut crates", r#"  "title": "forty walnut","#),
+        r#"  "title": "[REDACTED]","#
+    );
 }
 
 #[test]
