@@ -18,9 +18,13 @@ pub fn kind_of(row: Value<'_>, format: u32) -> Kind {
     }
 }
 
-/// For a note.
-pub fn type_name(row: Value<'_>) -> String {
-    row.get("type").escaped().map_or("typeless".to_owned(), |name| excerpt(name, 0..80))
+/// For a note: "a turn/end row".
+pub fn a_row(row: Value<'_>) -> String {
+    a_row_of(&row.get("type").escaped().map_or("typeless".to_owned(), |name| excerpt(name, 0..80)))
+}
+
+pub fn a_row_of(name: &str) -> String {
+    format!("a{} {name} row", if name.starts_with(['a', 'e', 'i', 'o']) { "n" } else { "" })
 }
 
 pub fn seq_key(kind: Kind) -> &'static str {

@@ -8,7 +8,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
-use super::event::{first_seq, first_time, type_name};
+use super::event::{a_row, first_seq, first_time};
 use super::splice::{fill, quoted};
 use super::spool::{Spool, Writer};
 use crate::repair::notes::{Effect, Notes};
@@ -46,7 +46,7 @@ impl<'a> Ledger<'a> {
 
     /// The carrier that takes the place of `row`. `seq` overrides the row's own.
     pub fn carry(&mut self, row: Value<'_>, seq: Option<u64>, last_time: i64) -> Vec<u8> {
-        self.mended(format_args!("put a {} row in a carrier row", type_name(row)));
+        self.mended(format_args!("put {} in a carrier row", a_row(row)));
         let time = first_time(row).unwrap_or(last_time);
         carrier(seq.or(first_seq(row)), time, &carrier_data("row", row.row()))
     }

@@ -115,7 +115,7 @@ impl<'a, 'b> Lines<'a, 'b> {
         let Ok(document) = self.scanner.scan(text) else { return };
         let row = document.root();
         let has = |key| row.get(key).exists();
-        let is_header = !has("data") && (row.get("type").is("session") || has("version") && has("createdAt"));
+        let is_header = !has("seq") && (row.get("type").is("session") || has("version") && has("createdAt"));
         match &self.header {
             None if is_header => {
                 if self.readable > 0 {

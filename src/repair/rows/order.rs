@@ -11,7 +11,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::event::{first_time, is_stand_in, kind_of, pieces, seq_key, type_name, width};
+use super::event::{a_row, first_time, is_stand_in, kind_of, pieces, seq_key, width};
 use super::ledger::Ledger;
 use super::splice::{Splice, array};
 use super::spool::{Spool, Writer, scan};
@@ -105,7 +105,7 @@ pub fn reorder(rows: &Spool, format: u32, mut out: Writer, ledger: &mut Ledger) 
             let seqs = position..position + width(row, kind);
             position = seqs.end;
             if seqs.start < live.start || seqs.start >= live.end {
-                ledger.mended(format_args!("put a stale {} row in a carrier row", type_name(row)));
+                ledger.mended(format_args!("put {} with a stale seq in a carrier row", a_row(row)));
                 ledger.keep_line(text);
             }
             let first = seqs.start.max(live.start);

@@ -8,7 +8,7 @@ mod substitutes;
 
 use std::io;
 
-use super::event::{first_time, kind_of, message, type_name};
+use super::event::{a_row, first_time, kind_of, message};
 use super::faults::Fault;
 use super::ledger::Ledger;
 use super::splice::{Splice, quoted};
@@ -77,7 +77,7 @@ fn mend_row(row: Value<'_>, faults: &[Fault], context: &Context, ledger: &mut Le
         splice.set(row, "type", quoted(name.as_bytes()));
     } else if is_unknown {
         (context.marking_suffices && splice.set(row, "ignorable", "true")).then_some(())?;
-        ledger.mended(format_args!("marked a {} row ignorable", type_name(row)));
+        ledger.mended(format_args!("marked {} ignorable", a_row(row)));
     } else {
         let edits =
             faults.iter().map(|fault| edit_for(row, kind, fault, context)).collect::<Option<Vec<_>>>()?;
@@ -126,7 +126,7 @@ impl<'a> Edit<'a> {
         if !is_applied {
             return;
         }
-        let member = format!("{} of a {} row", without_indexes(self.old.path()), type_name(row));
+        let member = format!("{} of {}", without_indexes(self.old.path()), a_row(row));
         match self.new {
             Some(Substitute::Same(_)) => {
                 return ledger.mended(format_args!("rewrote {member} in a form that the harness reads"));

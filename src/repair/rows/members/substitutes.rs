@@ -46,7 +46,8 @@ impl Spot<'_, '_> {
                 self.keys,
                 ["data", "message" | "messages" | "header" | "title" | "todos" | "texts" | "args"]
             )
-            || self.keys.len() == 2 && self.kind == Kind::Other
+            || matches!(self.keys, ["data", key] if *key != "sourceEventSeq")
+                && is_whole_or_nothing(self.kind)
     }
 
     /// Whether the way to it ends with these keys, from a message.
@@ -64,6 +65,12 @@ impl Spot<'_, '_> {
             self.context.route[usize::from(key == "model")].clone().unwrap_or_else(|| quoted(b"unknown")),
         )
     }
+}
+
+/// Whether a row of this kind only records something, which a part of it would misstate.
+fn is_whole_or_nothing(kind: Kind) -> bool {
+    use Kind::*;
+    matches!(kind, Other | Retry | RetryStarted | DispatchStart | Dispatch | CommandRun | CommandDone)
 }
 
 pub fn substitute(spot: &Spot<'_, '_>) -> Option<Substitute> {
@@ -117,6 +124,12 @@ pub fn substitute(spot: &Spot<'_, '_>) -> Option<Substitute> {
         (Kind::AssistantMessage, [.., "source", key @ ("provider" | "model")]) => Some(spot.route(key)),
         (Kind::ToolResult, ["data", "message", "content"]) if context.format < 4 => {
             Some(wrapped_result(spot))
+        }
+        (Kind::UserMessage, ["data", "content"]) if !old.exists() => None,
+        (Kind::AssistantMessage, ["data", "message", "content"]) if old.is_nullish() => {
+            let blocks =
+                spot.row.get("data").get("stream").items().map(|record| record.get("chunk").get("block"));
+            Some(Derived(array(blocks.filter(|block| block.is_object()).map(Value::raw))))
         }
         (_, [.., "content"]) if kind != Kind::Todos => Some(content(old)),
         (Kind::CompactionSummary, ["data", "summary"]) => Some(content(old)),

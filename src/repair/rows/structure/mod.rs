@@ -15,7 +15,7 @@ mod turns;
 
 use std::io;
 
-use super::event::{first_time, kind_of, seq_key, type_name, width};
+use super::event::{a_row, a_row_of, first_time, kind_of, seq_key, width};
 use super::ledger::Ledger;
 use super::splice::{Splice, fill};
 use super::spool::{Spool, Writer};
@@ -92,8 +92,8 @@ impl Replay<'_, '_> {
         let (stated, mut count) = (row.get(seq_key(kind)).count(), width(row, kind));
         if let Some(stated) = stated {
             self.state.has_gap |= stated > std::mem::replace(&mut self.state.next_stated, stated + count);
-            let is_in_reply = self.state.attempt.is_open()
-                && matches!(kind, Kind::Packed | Kind::AssistantChunk | Kind::AssistantMessage);
+            let is_in_reply =
+                self.state.attempt.is_open() && !matches!(kind, Kind::StepEnd | Kind::TurnEnd | Kind::Retry);
             if self.setup.seed_length.is_some_and(|length| stated >= length) && !is_in_reply {
                 self.state.cut.get_or_insert(self.state.next);
             }
@@ -153,7 +153,7 @@ impl Replay<'_, '_> {
 
     /// Writes a row that the log lacks. `envelope` is more members, each with its leading comma.
     fn make_up(&mut self, name: &str, data: &[u8], envelope: &str) {
-        self.ledger.made_up(format_args!("a {name} row"));
+        self.ledger.made_up(a_row_of(name));
         let time = self.state.last_time.to_string();
         let parts = [name.as_bytes(), time.as_bytes(), data, envelope.as_bytes()];
         let text = fill(r#"{"type":"$","seq":null,"time":$,"data":$$}"#, &parts);
@@ -168,7 +168,7 @@ impl Replay<'_, '_> {
         let is_equal =
             old.raw() == text || Scanner::default().scan(text).is_ok_and(|new| new.root().equals(old));
         if !is_equal && event.splice.set(object, key, text) && !event.is_made_up {
-            self.ledger.mended(format_args!("corrected {key} in a {} row", type_name(event.row)));
+            self.ledger.mended(format_args!("corrected {key} in {}", a_row(event.row)));
             self.ledger.keep_member(event.row, old);
         }
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::numbering::cite;
 use super::{Event, Replay};
-use crate::repair::rows::event::{message, type_name};
+use crate::repair::rows::event::{a_row, message};
 use crate::repair::rows::members::empty_system_prompt;
 use crate::repair::rows::splice::fill;
 use crate::rules::Kind;
@@ -111,7 +111,7 @@ impl Replay<'_, '_> {
         self.state.surface.nodes[self.replaced_span(event)?.start].result.as_deref().cloned()
     }
 
-    /// The span between two rows, or else the one that holds whichever of `listed` are on the surface.
+    /// The span between two rows if `listed` agrees, or else the one that holds whichever of `listed` are on the surface.
     pub(super) fn span(&self, ends: [Value<'_>; 2], listed: Value<'_>) -> Option<Range<usize>> {
         let nodes = &self.state.surface.nodes;
         let [start, end] = ends.map(|end| {
@@ -126,10 +126,6 @@ impl Replay<'_, '_> {
             {
                 Some(start..end + 1)
             }
-            Some((start, end)) if start <= end => hull()
-                .filter(|hull| hull.start >= start && hull.end <= end + 1)
-                .map(|_| start..end + 1)
-                .or_else(hull),
             _ => hull(),
         }
     }
@@ -167,8 +163,7 @@ impl Replay<'_, '_> {
         let [start, end] = if self.setup.format < 3 { ["start", "end"] } else { ["startSeq", "endSeq"] };
         let operation = event.row.get("surfaceOp");
         if [start, end].map(|key| self.state.numbering.of(operation.get(key))) != [Some(first), Some(last)] {
-            self.ledger
-                .mended(format_args!("corrected the span that a {} row replaces", type_name(event.row)));
+            self.ledger.mended(format_args!("corrected the span that {} replaces", a_row(event.row)));
         }
         if operation.get("op").is("replace")
             && operation.members().count() == 3
