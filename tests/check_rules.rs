@@ -161,9 +161,9 @@ fn each_fault_is_refused_as_a_save_and_named_by_check() {
     for (format, script, expected) in FAULTS {
         let world = World::with(&busy(*format));
         world.write("script", script);
-        let rule = expected.split([' ', ',']).nth(1).unwrap();
+        let rule = expected.split([' ', ',']).skip(1).step_by(3).collect::<Vec<_>>().join("|");
         world.sh(&format!(
-            "touch -d @0 $STORED; exits 1 sessionfs edit $STORED -- sed -f script; has ': {rule}: ' err"
+            "touch -d @0 $STORED; exits 1 sessionfs edit $STORED -- sed -f script; has ': ({rule}): ' err"
         ));
         world.sh("sed -i -f script $STORED");
         assert_eq!(errors(&world), *expected, "{script}");

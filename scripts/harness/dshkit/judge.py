@@ -64,7 +64,8 @@ class Judge:
             verdict.listed, verdict.list_error = session.id in listed, list_error
             # Migrating a parent reads its children, so they come along. Other sessions stay out.
             family = {s.log.parent for s in found if s is session or parents.get(s.id) == session.id}
-            copy = self._mount_copy(root, family, compression)
+            is_whole_root = list_error is None and len(list(root.glob("*/*"))) == 1
+            copy = self._copy if is_whole_root and self._copy else self._mount_copy(root, family, compression)
             self._open(session, copy, compression, verdict)
             if verdict.error is not None:
                 verdict.error = verdict.error.replace(str(copy), str(root))
