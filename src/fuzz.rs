@@ -138,13 +138,7 @@ pub fn state(input: &[u8]) {
             let text = text_of(&file, &index);
             let mut rows = text.rows();
             while rows.next_row().is_ok_and(|row| row.is_some()) {}
-            drop((
-                text.frame(1),
-                text.frame_at(4),
-                text.line_start(3),
-                text.line_at(5),
-                text.first_row_is_alone(),
-            ));
+            drop((text.frame(1), text.frame_at(4), text.line_at(5), text.first_row_is_alone()));
         }
     }
     if let Ok(receipt) = serde_json::from_slice::<Receipt>(input) {

@@ -4,8 +4,6 @@
 //! The product is the `sessionfs` command; this library holds its code. Each module uses only those
 //! listed after it: `cli`, `fs`, `repair`, `store`, `rules`, `frames`.
 
-#![allow(dead_code, unused_imports)]
-
 mod cli;
 mod frames;
 #[cfg(feature = "mount")]

@@ -1,4 +1,4 @@
-//! What only Linux's `/proc` can tell: who is calling, and what is mounted where.
+//! What only Linux has: `/proc`, which tells who is calling and what is mounted where, and glibc's malloc.
 
 use std::ffi::OsString;
 use std::fs;
@@ -77,6 +77,16 @@ fn read_small(path: &str) -> Option<Vec<u8>> {
 /// A field of `stat`, numbered as in proc(5).
 fn number(fields: &str, field: usize) -> Option<u64> {
     fields.split_ascii_whitespace().nth(field - 3)?.parse().ok()
+}
+
+/// By default each of up to eight threads a core gets a heap of its own, which reserves 64 MiB and keeps
+/// what the cache has freed in it from the others.
+pub fn share_heaps() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only sets a number, under malloc's own lock.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 2)
+    };
 }
 
 /// Where sessionfs is mounted, dead mounts included.

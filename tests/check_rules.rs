@@ -107,6 +107,7 @@ const FAULTS: &[(u32, &str, &str)] = &[
     (4, r#"8s/"retry":1/"retry":2/"#, "8 retry"),
     (4, r#"4s/"removedCount":1/"removedCount":2/"#, "4 inbox"),
     (4, r#"15s/"Counting"/7/"#, "15 projection"),
+    (4, r#"24s/user.message\(.*"data":\).*/request\/context\11.5}/"#, "24 projection"),
     (4, r#"25s/"stream"/"usage":{"inputTokens":1},&/"#, "25 projection"),
     (3, r#"10s/"bash"/"zsh"/2"#, "10 stream"),
     (3, r#"24s/"type":"text"/"type":"tool-result"/"#, "24 projection, 24 block-type"),

@@ -17,16 +17,17 @@ fn spoiled(spoil: impl Fn(&mut Vec<u8>)) -> World {
 }
 
 fn holds(world: &World, part: &str) -> bool {
-    let stored = std::fs::read(world.root().join(Log::chat().path())).unwrap();
-    memchr::memmem::find(&stored, &std::fs::read(world.path(part)).unwrap()).is_some()
+    memchr::memmem::find(&world.read(world.root().join(Log::chat().path())), &world.read(part)).is_some()
 }
 
 #[test]
 fn a_frame_whose_text_survives_is_salvaged_whole_and_accepted_by_deleting_its_marker() {
     needs!("fuse", "zstd");
-    let faults: [(&str, fn(&mut Vec<u8>)); 4] = [
+    type Spoil = fn(&mut Vec<u8>);
+    let faults: [(&str, Spoil); 5] = [
         ("checksum does not match", |frame| *frame.last_mut().unwrap() ^= 1),
         ("frame is broken", |frame| frame[0] ^= 1),
+        ("frame is broken", |frame| frame[4] |= 0x10),
         ("frame is broken", |frame| frame[6] |= 0b110),
         // A block length that points past the end makes the rest of the file look like a torn tail.
         ("frame is broken", |frame| frame[8] |= 1),

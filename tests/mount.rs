@@ -166,15 +166,36 @@ fn frames_are_found_by_their_headers_not_by_the_magic_number() {
 }
 
 #[test]
-fn a_known_index_spares_ls_from_opening_logs_and_mounting_opens_none() {
+fn mounting_and_listing_open_no_log_and_a_known_index_spares_ls_l_too() {
     needs!("fuse", "strace");
     World::with(&Log::chat()).sh(r#"
         sleep 0.1
         UNDER=(strace -f -o calls -e trace=openat,open)
         serve; sessionfs unmount $MNT; wait $SERVER; lacks 'tmp--' calls
+        serve; ls -R $MNT/sessions >names; sessionfs unmount $MNT; wait $SERVER; lacks 'open.*jsonl.zstd' calls
         serve; ls -l $LOG >first; sessionfs unmount $MNT; wait $SERVER; has 'jsonl.zstd' calls
         serve; ls -l $LOG | cmp - first; sessionfs unmount $MNT; wait $SERVER; lacks 'jsonl.zstd' calls
         is "$(stat -c %a cache/sessionfs)" 700
+    "#);
+}
+
+#[test]
+fn a_name_that_was_just_listed_leads_to_the_new_version_once_a_save_returns() {
+    needs!("fuse", "python3");
+    World::with(&Log::chat()).sh(r#"
+        sessionfs mount $MNT
+        python3 - <<'END'
+import os, time
+path = os.environ["LOG"]
+for _ in range(10):
+    time.sleep(0.03)
+    new = open(path, "rb").read().replace(b"answer", b"answer!")
+    os.listdir(os.path.dirname(path))
+    with open(path, "rb") as old_reader:
+        with open(path, "wb") as writer:
+            writer.write(new)
+        assert os.stat(path).st_size == len(new) and open(path, "rb").read() == new
+END
     "#);
 }
 

@@ -90,3 +90,15 @@ fn a_row_or_a_nesting_past_its_limit_is_refused_and_the_other_logs_stay_readable
         sed -i s/answer/reply/ $LOG
     "#);
 }
+
+#[test]
+fn a_lack_of_memory_is_not_taken_for_damage() {
+    let world = World::new();
+    let mut wide_window = runs(b'\n', 100);
+    wide_window[5] = 17 << 3;
+    world.write("log.jsonl.zst", wide_window);
+    world.sh(r#"
+        (ulimit -v $((100 * 1024)); exits 2 sessionfs cat --threads 1 log.jsonl.zst); has 'allocate memory' err
+        is "$(sessionfs cat log.jsonl.zst | wc -l)" $((100 * 128 * 1024))
+    "#);
+}

@@ -58,7 +58,7 @@ impl Cache {
     }
 
     /// How far ahead of a sequential reader to decode.
-    pub(super) fn read_ahead(&self) -> u64 {
+    pub fn read_ahead(&self) -> u64 {
         (self.capacity / 4).min(2 * PIECE * self.threads) as u64
     }
 
@@ -73,7 +73,7 @@ impl Cache {
             || shelves.loading.contains(&key)
     }
 
-    pub(super) fn get_or_load(&self, key: Key, load: impl FnOnce() -> Result<Vec<u8>>) -> Result<Piece> {
+    pub(super) fn get_or_load(&self, key: Key, load: impl FnOnce() -> Result<Piece>) -> Result<Piece> {
         let mut shelves = self.shelves.lock();
         loop {
             if let Some(piece) = shelves.get(key) {
@@ -84,19 +84,17 @@ impl Cache {
             self.loaded.wait(&mut shelves);
         }
         drop(shelves);
-        let piece = load().map(|text| self.insert(key, text));
+        let piece = load().inspect(|piece| self.insert(key, piece.clone()));
         self.shelves.lock().loading.remove(&key);
         self.loaded.notify_all();
         piece
     }
 
-    pub(super) fn insert(&self, key: Key, text: Vec<u8>) -> Piece {
-        let piece = Arc::new(text);
+    pub(super) fn insert(&self, key: Key, piece: Piece) {
         let mut shelves = self.shelves.lock();
-        shelves.read.put(key, piece.clone());
+        shelves.read.put(key, piece);
         let evicted = shelves.evict(self.capacity);
         drop((shelves, evicted));
-        piece
     }
 
     /// Makes room for the text of a log that is about to be scanned. Returns how much it may offer.
@@ -117,7 +115,7 @@ impl Cache {
         }
     }
 
-    pub(super) fn in_background(&self, job: impl FnOnce() + Send + 'static) {
+    pub fn in_background(&self, job: impl FnOnce() + Send + 'static) {
         let jobs = self.jobs.get_or_init(|| {
             let (sender, receiver) = crossbeam_channel::bounded::<Job>(1024);
             for _ in 0..self.threads {

@@ -5,6 +5,8 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use zstd::zstd_safe::{self, DCtx, InBuffer, OutBuffer};
 
+use super::Result;
+use super::cache::PIECE;
 use super::walk::MAX_BLOCK;
 
 thread_local! {
@@ -69,6 +71,10 @@ impl<R: Read> Read for Decoder<R> {
                 Err(code) if zstd_safe::get_error_name(code).contains("checksum") => {
                     self.end = Some(End::BadChecksum);
                 }
+                // No fault of the log's, so it must not show as damage.
+                Err(code) if zstd_safe::get_error_name(code).starts_with("Allocation error") => {
+                    return Err(io::Error::from_raw_os_error(libc::ENOMEM));
+                }
                 Err(_) => self.end = Some(End::Corrupt),
             }
             let (consumed, produced) = (input.pos(), output.pos());
@@ -86,4 +92,29 @@ impl<R: Read> Read for Decoder<R> {
 pub fn read_piece(stream: &mut impl Read, piece: &mut Vec<u8>, size: usize) -> io::Result<()> {
     piece.clear();
     stream.take(size as u64).read_to_end(piece).map(drop)
+}
+
+/// Decodes on another thread while this one takes the pieces. Does nothing if no thread can be had.
+pub fn decode_beside(
+    decoder: &mut Decoder<impl Read + Send>,
+    take: &mut impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    std::thread::scope(|scope| {
+        let (send_full, full) = crossbeam_channel::bounded(1);
+        let (send_empty, empty) = crossbeam_channel::unbounded();
+        let decode = move || {
+            let mut is_wanted = true;
+            while is_wanted && decoder.end().is_none() {
+                let mut piece = empty.try_recv().unwrap_or_else(|_| Vec::with_capacity(PIECE));
+                is_wanted = send_full.send(read_piece(decoder, &mut piece, PIECE).map(|()| piece)).is_ok();
+            }
+        };
+        drop(std::thread::Builder::new().spawn_scoped(scope, decode));
+        full.into_iter().try_for_each(|piece| {
+            let piece = piece?;
+            take(&piece)?;
+            drop(send_empty.send(piece));
+            Ok(())
+        })
+    })
 }

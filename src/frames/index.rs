@@ -247,10 +247,6 @@ impl Index {
         self.chunks.get(self.chunks.partition_point(|chunk| chunk.end().frame <= frame))
     }
 
-    pub(super) fn chunk_of_newline(&self, newline: u64) -> Option<&Chunk> {
-        self.chunks.get(self.chunks.partition_point(|chunk| chunk.end().newlines <= newline))
-    }
-
     pub(super) fn push(&mut self, mut chunk: Chunk) -> Result<()> {
         chunk.start = self.end();
         if chunk.start.open_row + chunk.measure.head > MAX_ROW {

@@ -6,7 +6,7 @@
 //! - Decoded text is cached under the hash of the bytes it came from, and those bytes are hashed
 //!   before they are decoded. So a stale index gives [`Error::Changed`], never wrong text, and two
 //!   versions of a log share the text of the frames they have in common.
-//! - No buffer follows the size of a log or of a frame. Only [`Rows`] holds a whole row.
+//! - No buffer follows the size of a log or of a frame. Only [`reader::Rows`] holds a whole row.
 
 mod cache;
 mod decode;
@@ -24,7 +24,7 @@ pub use cache::{Cache, Piece};
 pub use decode::Decoder;
 pub use encode::FrameWriter;
 pub use index::{Chunk, Encoding, Index, Kind};
-pub use reader::{Reader, Rows};
+pub use reader::Reader;
 pub use reframe::{Framer, Framing};
 pub use salvage::{Cause, Damage, MARKER};
 pub use scan::{Prior, scan};
@@ -46,6 +46,13 @@ pub enum Error {
     Changed,
     #[error(transparent)]
     Limit(#[from] Limit),
+}
+
+impl Error {
+    /// For a read of bytes that were there when the log was indexed.
+    fn of_short_read(error: std::io::Error) -> Self {
+        if error.kind() == std::io::ErrorKind::UnexpectedEof { Self::Changed } else { Self::Io(error) }
+    }
 }
 
 /// Why a log as a whole cannot be shown.

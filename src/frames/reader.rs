@@ -35,10 +35,6 @@ impl Reader {
         Ok(parts)
     }
 
-    pub fn text(&self) -> &Arc<Text> {
-        &self.text
-    }
-
     fn end(&self) -> u64 {
         self.start + self.piece.len() as u64
     }

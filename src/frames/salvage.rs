@@ -132,8 +132,7 @@ impl<'a> Salvager<'a> {
             (Found::WindowTooLarge, recipe) => (Cause::Window, recipe.unwrap_or(Recipe::Nothing)),
             (_, Some(recipe)) => (Cause::BrokenFrame, recipe),
             (Found::Cut, None)
-                if is_last && matches!(self.decode(range.clone())?, End::Cut)
-                    || end - start < 4 && is_last =>
+                if is_last && (end - start < 4 || matches!(self.decode(range.clone())?, End::Cut)) =>
             {
                 let rows = self.measure(Recipe::Decode.open(self.file, range.clone()))?;
                 let whole =

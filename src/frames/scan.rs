@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cache::{Cache, PIECE};
-use super::decode::{Decoder, End, decode_into, read_piece};
+use super::decode::{Decoder, End, decode_beside, decode_into, read_piece};
 use super::index::{Chunk, Encoding, Index, Kind, Measure, Measuring, edges};
 use super::salvage::{Cause, Salvager};
 use super::source::{FileRange, FileSource, Source};
@@ -267,11 +267,15 @@ impl<'a> Scanner<'a> {
             return Ok(Some(measuring.finish()));
         }
         let mut decoder = Decoder::new(FileRange { file: self.file.clone(), range: stored });
-        let mut number = 0;
+        let (is_long, mut numbers) = (len as u64 > 4 * SMALL_CHUNK && self.cache.threads() > 1, 0..);
+        let mut take =
+            |text: &[u8]| self.take_piece(&mut measuring, key, numbers.next().unwrap_or_default(), text);
+        if is_long {
+            decode_beside(&mut decoder, &mut take)?;
+        }
         while decoder.end().is_none() {
             read_piece(&mut decoder, &mut buffers.text, PIECE)?;
-            self.take_piece(&mut measuring, key, number, &buffers.text)?;
-            number += 1;
+            take(&buffers.text)?;
         }
         Ok((decoder.end() == Some(End::Sound)).then(|| measuring.finish()))
     }

@@ -132,10 +132,7 @@ impl Source for FileSource<'_> {
 }
 
 pub(super) fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> Result<()> {
-    file.read_exact_at(buffer, offset).map_err(|error| match error.kind() {
-        io::ErrorKind::UnexpectedEof => Error::Changed,
-        _ => Error::Io(error),
-    })
+    file.read_exact_at(buffer, offset).map_err(Error::of_short_read)
 }
 
 /// A range of a file as a stream that leaves the file's own position alone.

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::cache::{Cache, PIECE, Piece};
-use super::decode::{Decoder, decode_into, read_piece};
+use super::decode::{Decoder, decode_into};
 use super::index::{Chunk, Encoding, Index, Kind};
 use super::reader::{Reader, Rows};
 use super::salvage::Recipe;
@@ -93,14 +93,6 @@ impl Text {
         Ok(chunk.first_line() + self.reader().count_newlines(chunk.text().start..offset)?)
     }
 
-    /// The offset at which `line` (from 1) starts, or the end of the text.
-    pub fn line_start(self: &Arc<Self>, line: u64) -> Result<u64> {
-        let Some(newline) = line.checked_sub(2) else { return Ok(0) };
-        let Some(chunk) = self.index.chunk_of_newline(newline) else { return Ok(self.len()) };
-        let mut reader = self.reader();
-        (chunk.first_line()..line).try_fold(chunk.text().start, |offset, _| reader.row_end(offset))
-    }
-
     pub fn frame(&self, number: u64) -> Result<Option<Frame>> {
         if self.index.encoding == Encoding::Plain {
             return Ok((number == 0).then(|| Frame { number, stored: 0..self.len(), text: 0..self.len() }));
@@ -137,7 +129,8 @@ impl Text {
                 text: chunk.text(),
             }));
         }
-        let table = self.cache.get_or_load((chunk.key(), FRAME_TABLE), || self.frame_table(chunk))?;
+        let table =
+            self.cache.get_or_load((chunk.key(), FRAME_TABLE), || self.frame_table(chunk).map(Arc::new))?;
         let ends = table.as_chunks::<8>().0.as_chunks::<2>().0;
         let place = place(ends);
         let offsets = |[stored, text]: FrameEnd| {
@@ -172,10 +165,10 @@ impl Text {
     /// The piece that holds the byte at `offset`, and the offset at which it starts.
     pub(super) fn piece_at(&self, offset: u64) -> Result<Option<(u64, Piece)>> {
         let Some((chunk, number, range)) = self.locate(offset) else { return Ok(None) };
-        let piece = match is_small(chunk) {
-            true => self.cache.get_or_load((chunk.key(), 0), || self.decode_small(chunk))?,
-            false => self.stream_to(chunk, number)?,
-        };
+        let piece = self.cache.get_or_load((chunk.key(), number), || match is_small(chunk) {
+            true => self.decode_small(chunk).map(Arc::new),
+            false => self.stream_to(chunk, number),
+        })?;
         if piece.len() as u64 != range.end - range.start {
             return Err(Error::Changed);
         }
@@ -234,23 +227,26 @@ impl Text {
 
     /// Decodes a large chunk up to the piece `wanted`, caching each piece on the way.
     fn stream_to(&self, chunk: &Chunk, wanted: u64) -> Result<Piece> {
+        // Filling new memory costs half as much as decoding, and needs no turn at the stream.
+        let blank =
+            |number: u64| vec![b' '; (chunk.measure.len - number * PIECE as u64).min(PIECE as u64) as usize];
+        let mut own = blank(wanted);
         loop {
+            // In this order: a stream that has just passed the piece has cached it.
+            let stream = self.stream_before(chunk, wanted);
             if let Some(piece) = self.cache.get((chunk.key(), wanted)) {
                 return Ok(piece);
             }
-            let stream = self.stream_before(chunk, wanted).map_or_else(|| self.open_stream(chunk), Ok)?;
+            let stream = stream.map_or_else(|| self.open_stream(chunk), Ok)?;
             let mut text = stream.text.lock();
-            while let number = stream.next.load(Relaxed)
-                && number <= wanted
-            {
-                let size = (chunk.measure.len - number * PIECE as u64).min(PIECE as u64) as usize;
-                let mut bytes = Vec::with_capacity(size);
-                let read = read_piece(&mut *text, &mut bytes, size);
-                if read.is_err() || bytes.len() != size {
+            for number in stream.next.load(Relaxed)..=wanted {
+                let mut bytes = if number == wanted { std::mem::take(&mut own) } else { blank(number) };
+                text.read_exact(&mut bytes).map_err(|error| {
                     stream.next.store(u64::MAX, Relaxed);
-                    return Err(read.map_or_else(Error::Io, |()| Error::Changed));
-                }
-                let piece = self.cache.insert((chunk.key(), number), bytes);
+                    Error::of_short_read(error)
+                })?;
+                let piece = Arc::new(bytes);
+                self.cache.insert((chunk.key(), number), piece.clone());
                 stream.next.store(number + 1, Relaxed);
                 if number == wanted {
                     return Ok(piece);

@@ -97,7 +97,8 @@ impl Header {
             },
             dictionary: little_endian(dictionary),
             checksum: flags & 4 != 0,
-            reserved: flags & 8 != 0,
+            // zstd ignores the upper one, but no encoder sets it and DSH refuses it.
+            reserved: flags & 0x18 != 0,
         })
     }
 }

@@ -3,53 +3,40 @@
 use std::ffi::OsStr;
 use std::io::{self, IoSlice};
 use std::os::unix::ffi::OsStrExt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, SystemTime};
 
 use fuser::{
     AccessFlags, BsdFileFlags, FileAttr, FileHandle, FileType, FopenFlags, Generation, INodeNo, InitFlags,
     KernelConfig, LockOwner, OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate, ReplyData,
-    ReplyDirectory, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs, ReplyWrite, ReplyXattr, Request,
-    TimeOrNow, WriteFlags,
+    ReplyDirectory, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs, ReplyWrite,
+    ReplyXattr, Request, TimeOrNow, WriteFlags,
 };
 
 use super::attr::{Attr, Changes};
 use super::errno::{Errno, Result};
+use super::list::LOAN;
 use super::names::Birth;
-use super::read::{Caching, OpenMode};
+use super::open::{Caching, OpenMode};
 use super::tree::Kind;
+use super::workers::Workers;
 use super::{Caller, Fs};
 
-/// Threads that take requests from the kernel.
-pub const THREADS: usize = 3;
 /// How long the kernel may trust an answer, so that outside changes show within a second.
-const FRESH: Duration = Duration::from_millis(500);
+const FRESH: Duration = Duration::from_millis(700);
 /// Tools size their buffers by this, and under direct I/O each buffer is a request.
 const BLOCK_SIZE: u32 = 1 << 20;
 
 pub struct Adapter {
-    fs: Arc<Fs>,
-    busy: AtomicUsize,
+    pub fs: Arc<Fs>,
+    pub workers: Arc<Workers>,
 }
 
 impl Adapter {
-    pub fn new(fs: Arc<Fs>) -> Self {
-        Self { fs, busy: AtomicUsize::new(0) }
-    }
-
-    /// Any request can be slow, so the last free thread hands its request to a new one.
     fn run(&self, job: impl FnOnce(&Fs) + Send + 'static) {
-        // Dropping a reply, as a panic or a failed spawn does, answers EIO.
-        if self.busy.fetch_add(1, SeqCst) + 1 < THREADS {
-            drop(catch_unwind(AssertUnwindSafe(|| job(&self.fs))));
-        } else {
-            let fs = self.fs.clone();
-            drop(std::thread::Builder::new().spawn(move || job(&fs)));
-        }
-        self.busy.fetch_sub(1, SeqCst);
+        let fs = self.fs.clone();
+        self.workers.run(move || job(&fs));
     }
 }
 
@@ -137,6 +124,8 @@ impl fuser::Filesystem for Adapter {
         let missing = |_| io::Error::other("this kernel's FUSE lacks atomic O_TRUNC");
         config.add_capabilities(InitFlags::FUSE_ATOMIC_O_TRUNC).map_err(missing)?;
         let _ = config.add_capabilities(InitFlags::FUSE_PARALLEL_DIROPS);
+        // Without the second, listing a log's frames would make a node for each.
+        let _ = config.add_capabilities(InitFlags::FUSE_DO_READDIRPLUS | InitFlags::FUSE_READDIRPLUS_AUTO);
         Ok(())
     }
 
@@ -388,8 +377,27 @@ impl fuser::Filesystem for Adapter {
 
     fn readdir(&self, _: &Request, _: INodeNo, handle: FileHandle, offset: u64, mut reply: ReplyDirectory) {
         self.run(move |fs| {
-            let listed = fs.list(handle.0, offset, |next, id, kind, name| {
+            let listed = fs.list(handle.0, offset, |next, name, id, kind| {
                 reply.add(INodeNo(id), next, file_type(kind), name)
+            });
+            answer!(reply, listed, |()| reply.ok());
+        });
+    }
+
+    fn readdirplus(
+        &self,
+        request: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        offset: u64,
+        mut reply: ReplyDirectoryPlus,
+    ) {
+        let caller = Caller(request.pid());
+        self.run(move |fs| {
+            let listed = fs.list_with_attrs(caller, handle.0, offset, |next, name, attr| {
+                let name_ttl = if attr.is_volatile { Duration::ZERO } else { name_ttl(&attr).max(LOAN) };
+                let (id, attr_ttl) = (INodeNo(attr.id), attr_ttl(&attr));
+                reply.add_with_ttls(id, next, name, &attr_ttl, &name_ttl, &file_attr(&attr), Generation(0))
             });
             answer!(reply, listed, |()| reply.ok());
         });

@@ -28,6 +28,24 @@ pub struct Attr {
     pub is_volatile: bool,
 }
 
+impl Attr {
+    /// For a listed entry, about which the kernel must ask before it tells anyone.
+    pub fn unknown(id: u64, kind: Kind) -> Self {
+        let never = SystemTime::UNIX_EPOCH;
+        Self {
+            id,
+            kind,
+            size: 0,
+            mode: 0,
+            uid: 0,
+            gid: 0,
+            modified: never,
+            changed: never,
+            is_volatile: true,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Changes {
     pub mode: Option<u32>,
@@ -93,8 +111,8 @@ impl Fs {
             kind: entry.kind(),
             size: 0,
             mode: 0o555,
-            uid: rustix::process::geteuid().as_raw(),
-            gid: rustix::process::getegid().as_raw(),
+            uid: self.owner.0,
+            gid: self.owner.1,
             modified: self.mounted,
             changed: self.mounted,
             is_volatile: !drafts.is_empty(),
@@ -196,6 +214,9 @@ impl Fs {
                 let stored = fs::symlink_metadata(&target.stored)?;
                 if let (None, Some(size)) = (target.frame, self.store.known_len(&target.stored, &stored)) {
                     return Ok((stored, size));
+                }
+                if target.frame.is_none() {
+                    self.sweep.note(&target.stored);
                 }
                 match self.store.open(&target.stored) {
                     Ok(version) => version,

@@ -34,6 +34,10 @@ impl Status {
         Ok(serde_json::from_slice(&std::fs::read(mountpoint.join(NAME))?)?)
     }
 
+    pub(super) fn encode(&self) -> io::Result<Vec<u8>> {
+        Ok(serde_json::to_vec(self)?)
+    }
+
     /// Once pending saves are over.
     pub fn when_idle(mountpoint: &Path) -> io::Result<Self> {
         File::open(mountpoint.join(NAME))?.sync_all()?;

@@ -12,7 +12,6 @@ pub struct Errno(pub i32);
 
 impl Errno {
     pub const NOT_FOUND: Self = Self(libc::ENOENT);
-    pub const EXISTS: Self = Self(libc::EEXIST);
     pub const NOT_A_FOLDER: Self = Self(libc::ENOTDIR);
     pub const IS_A_FOLDER: Self = Self(libc::EISDIR);
     pub const BAD_HANDLE: Self = Self(libc::EBADF);

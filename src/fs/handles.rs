@@ -70,7 +70,8 @@ pub struct OpenPlain {
 
 /// The frames of a log, which can be millions, and then any other entries.
 pub struct Listing {
-    pub frames: Option<(Target, u64, u64)>,
+    /// The stored log, how many frames it has, and its inode.
+    pub frames: Option<(PathBuf, u64, u64)>,
     pub others: Vec<(OsString, Found)>,
 }
 

@@ -1,5 +1,5 @@
-//! The filesystem: views, nodes and drafts. Knows nothing of JSON or zstd, and, outside `adapter` and
-//! `serve`, nothing of the kernel. `docs/semantics.md` says what each operation does.
+//! The filesystem: views, nodes and drafts. Knows nothing of JSON or zstd, and, outside `adapter`,
+//! `workers` and `serve`, nothing of the kernel. `docs/semantics.md` says what each operation does.
 //!
 //! Invariants:
 //! - A reader sees one stored version from `open` to `close`, plus appends, and never a draft. So a
@@ -17,15 +17,19 @@ mod draft;
 mod errno;
 mod handles;
 mod hidden;
+mod list;
+mod lookup;
 mod names;
 mod nodes;
 mod notices;
+mod open;
 mod processes;
 mod read;
 mod rename;
 mod saving;
 pub mod serve;
 mod tree;
+mod workers;
 mod write;
 
 #[cfg(test)]
@@ -37,7 +41,7 @@ use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
-use crate::store::{Scratch, Store};
+use crate::store::{Scratch, Store, Sweep};
 
 pub struct Settings {
     /// A folder, or a single log. Canonical, like the mountpoint.
@@ -53,16 +57,20 @@ pub struct Settings {
 struct Caller(u32);
 
 struct Fs {
-    store: Store,
+    store: Arc<Store>,
+    sweep: Sweep,
     /// The folder that the views mirror.
     root: PathBuf,
     /// The one log to show of it, if the root that was asked for is a file.
     only: Option<PathBuf>,
     read_only: bool,
     mounted: SystemTime,
+    /// The user and group of what exists only in the mount.
+    owner: (u32, u32),
     nodes: nodes::Nodes,
     handles: handles::Handles,
     hidden: Arc<hidden::Hidden>,
+    loans: list::Loans,
     processes: processes::Processes,
     notices: Arc<notices::Notices>,
     activity: activity::Activity,
@@ -78,11 +86,15 @@ impl Fs {
         if !read_only {
             store.recover();
         }
+        let store = Arc::new(store);
         Self {
+            sweep: Sweep::new(store.clone(), root.clone()),
+            loans: list::Loans::default(),
             root: only.as_deref().and_then(Path::parent).map_or(root, Path::to_owned),
             only,
             read_only,
             mounted: SystemTime::now(),
+            owner: (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()),
             nodes: nodes::Nodes::new(),
             handles: handles::Handles::default(),
             hidden: Arc::new(hidden::Hidden::new(notices.clone())),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::attr::Changes;
 use super::errno::{Errno, Result};
 use super::names::Destination;
-use super::read::OpenMode;
+use super::open::OpenMode;
 use super::saving::Submission;
 use super::tree::{Entry, Found, Target, View};
 use super::{Caller, Fs};

@@ -39,11 +39,9 @@ impl Fs {
         self.beneath(folder).map_err(|_| Error::stale(&target.stored, "lost its folder"))?;
 
         let saved = if is_new {
-            let uid = changes.uid.unwrap_or(rustix::process::geteuid().as_raw());
-            let gid = changes.gid.unwrap_or(rustix::process::getegid().as_raw());
             let attributes = Attributes {
-                uid,
-                gid,
+                uid: changes.uid.unwrap_or(self.owner.0),
+                gid: changes.gid.unwrap_or(self.owner.1),
                 mode: changes.mode.unwrap_or(0o600) & 0o777,
                 modified: changes.modified,
             };
@@ -62,6 +60,9 @@ impl Fs {
             self.notices.stored(path, &saved);
             for process in writers.iter().chain([saver]) {
                 process.note_save(target, saved.replaced.as_ref(), saved.version.text.index());
+            }
+            if !is_new {
+                self.loans.wait_out();
             }
             saved.version
         }))

@@ -1,6 +1,7 @@
 //! The life of a mount: mounting, serving until told to stop, and unmounting.
 
 use std::io;
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
@@ -11,9 +12,10 @@ use rustix::mount::UnmountFlags;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::adapter::{Adapter, THREADS};
+use super::adapter::Adapter;
 use super::control::Status;
 use super::handles::Body;
+use super::workers::{THREADS, Workers};
 use super::{Fs, Settings};
 use crate::store::Store;
 
@@ -70,7 +72,10 @@ impl Mount {
             wanted.into_iter().filter_map(|(is_wanted, option)| is_wanted.then_some(option)).collect();
         let mountpoint = settings.mountpoint.clone();
         let fs = Arc::new(Fs::new(store, settings));
-        let session = fuser::Session::new(Adapter::new(fs.clone()), &mountpoint, &config)?;
+        let workers = Arc::<Workers>::default();
+        let session =
+            fuser::Session::new(Adapter { fs: fs.clone(), workers: workers.clone() }, &mountpoint, &config)?;
+        drop(workers.device.set(session.as_fd().try_clone_to_owned()?));
         Ok(Self { fs, session, signals, mountpoint })
     }
 

@@ -93,6 +93,7 @@ impl Entry {
 }
 
 /// An entry, and the inode of the stored file that it stands for; 0 if it stands for none.
+#[derive(Clone)]
 pub struct Found {
     pub entry: Entry,
     pub inode: u64,
@@ -234,6 +235,9 @@ impl Fs {
                     return Err(error.into());
                 }
                 Err(_) => {}
+                Ok(found) if found.is_dir() && real == path && !is_temporary_name(name) => {
+                    return Ok(Some(Found::made_up(Entry::Folder { real, view })));
+                }
                 Ok(found) => {
                     let shown = self.show(real, view, found.file_type(), found.ino());
                     if let Some((_, found)) = shown.filter(|(shown, _)| shown == name) {

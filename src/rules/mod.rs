@@ -74,7 +74,6 @@ pub struct Place {
 pub struct Header {
     pub id: String,
     pub format: u32,
-    pub cwd: Option<String>,
     pub created_at: Option<u64>,
     /// The session that this one is a subagent of.
     pub delegated_by: Option<String>,

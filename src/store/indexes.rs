@@ -76,9 +76,10 @@ impl Indexes {
         }
     }
 
+    /// Does not wait for a scan.
     pub fn known(&self, path: &Path, stamp: Stamp) -> Option<Known> {
         let slot = self.slot(path);
-        let mut slot = slot.lock();
+        let mut slot = slot.try_lock()?;
         self.recall(path, &mut slot).filter(|known| known.settled && known.stamp == stamp).cloned()
     }
 

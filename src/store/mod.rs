@@ -15,6 +15,8 @@ mod indexes;
 pub mod layout;
 pub mod save;
 mod state;
+#[cfg(feature = "mount")]
+mod sweep;
 pub mod undo;
 mod version;
 
@@ -25,6 +27,8 @@ use std::time::Duration;
 
 pub use error::{Context, Error, ErrorKind, Result};
 pub use state::{Scratch, Shelf, State};
+#[cfg(feature = "mount")]
+pub use sweep::Sweep;
 pub use version::{Stamp, Version};
 
 use crate::frames::{Cache, Encoding};

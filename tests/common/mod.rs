@@ -52,8 +52,8 @@ pub fn has_all(needs: &[&str]) -> bool {
         let test = std::thread::current().name().unwrap_or("a test").to_owned();
         assert!(std::env::var_os("SESSIONFS_NO_SKIP").is_none(), "{test} needs {missing:?}");
         // Written directly, so that the test runner does not swallow it.
-        writeln!(std::io::stderr(), "\n*** SKIPPED {test}: needs {missing:?} (see scripts/test) ***")
-            .unwrap();
+        let notice = format!("\n*** SKIPPED {test}: needs {missing:?} (see scripts/test) ***\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     missing.is_empty()
 }
@@ -97,6 +97,10 @@ impl World {
     /// Stores `log` in the root. Returns its path.
     pub fn add(&self, log: &Log) -> PathBuf {
         self.write(self.root().join(log.path()), log.stored())
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> Vec<u8> {
+        fs::read(self.path(path)).unwrap()
     }
 
     pub fn write(&self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> PathBuf {

@@ -9,7 +9,7 @@ use model::{FOLDER, Mode, Session, System};
 use super::attr::Changes;
 use super::errno::Errno;
 use super::names::Birth;
-use super::read::OpenMode;
+use super::open::OpenMode;
 use super::{Caller, Fs, Settings, nodes};
 use crate::store::{Config, Store};
 

@@ -67,10 +67,6 @@ impl Reader<'_> {
         Ok(self.row.strip_suffix(b"\n"))
     }
 
-    pub fn offset(&self) -> u64 {
-        self.offset
-    }
-
     pub fn seek(&mut self, offset: u64) -> io::Result<()> {
         self.input.seek_relative(offset.wrapping_sub(std::mem::replace(&mut self.offset, offset)) as i64)
     }

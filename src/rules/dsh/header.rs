@@ -87,7 +87,6 @@ impl Opening {
         opening.header = id.string().zip(opening.format).map(|(id, format)| Header {
             id,
             format,
-            cwd: cwd.string(),
             created_at: created_at.count(),
             delegated_by: parent.string().filter(|_| origin.is("subagent")),
         });

@@ -54,6 +54,9 @@ impl Projections {
             Kind::WorkingDirectory => {
                 expect_latest(Latest::Directory, "cwd", is_directory, "an absolute path")
             }
+            Kind::RequestContext if !data.is_object() && report.concerns(By::V4) => {
+                report.expect(Rule::Projection, By::V4, false, data, "an object");
+            }
             Kind::RequestContext => {
                 expect_latest(
                     Latest::ContextWindow,

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::de::IgnoredAny;
 
+use super::scan::MAX_DEPTH;
 use super::*;
 
 fn with<T>(text: &str, look: impl FnOnce(Value<'_>) -> T) -> T {

@@ -15,7 +15,7 @@ mod pending;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 pub use candidate::{Attributes, Candidate, is_temporary_name, sha256};
@@ -65,7 +65,6 @@ impl Expected {
 }
 
 pub struct Committed {
-    pub receipt: PathBuf,
     /// What went wrong after the change could no longer be taken back.
     pub warnings: Vec<String>,
 }
@@ -115,9 +114,8 @@ impl Store {
                 .extend(tidied.doing("tidy the history", &history.0).err().map(|error| error.to_string()));
         }
         drop(folder_lock);
-        let receipt = history.receipt(number);
-        warnings.extend(self.tell_post_save(path, &receipt));
-        Ok(Committed { receipt, warnings })
+        warnings.extend(self.tell_post_save(path, &history.receipt(number)));
+        Ok(Committed { warnings })
     }
 
     /// Replaces a copy of a log that no harness reads, such as a kept version. Keeps nothing.

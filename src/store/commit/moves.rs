@@ -84,9 +84,8 @@ impl Store {
         pending.done();
         drop((session_locks, folder_lock));
 
-        let receipt = history.receipt(number);
-        warnings.extend(self.tell_post_save(from, &receipt));
-        Ok(Committed { receipt, warnings })
+        warnings.extend(self.tell_post_save(from, &history.receipt(number)));
+        Ok(Committed { warnings })
     }
 
     /// Locks each session that loses or gains a log.

@@ -143,7 +143,7 @@ impl Replay<'_, '_> {
         let is_checkpoint = message(event.row).get("source").get("compactionId").exists();
         if operation.is("append")
             || event.kind == Kind::AssistantMessage
-            || !operation.is_object() && !(is_checkpoint && claimed.is_some())
+            || !(operation.is_object() || is_checkpoint && claimed.is_some())
         {
             return None;
         }

@@ -1,0 +1,132 @@
+//! Reads ahead across logs. `grep -r`, rsync and a glob take logs one at a time in name order, and a small
+//! log is over before its own read-ahead begins.
+//!
+//! Nothing is decoded until a guess at the next log has come true. Each further one doubles the lead.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{Store, layout};
+use crate::frames::Source;
+
+const MOST_AHEAD: usize = 8;
+/// A larger log gains nothing: it keeps all threads busy by itself.
+const LARGEST: u64 = 1 << 20;
+
+pub struct Sweep {
+    store: Arc<Store>,
+    root: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    last: PathBuf,
+    /// How many logs in a row came after the one before.
+    run: usize,
+    /// The logs that are expected next, and the files and folders after those, last first.
+    ahead: VecDeque<PathBuf>,
+    rest: Vec<PathBuf>,
+    lead: usize,
+}
+
+impl Sweep {
+    pub fn new(store: Arc<Store>, root: PathBuf) -> Self {
+        Self { store, root, state: Mutex::default() }
+    }
+
+    /// Someone is about to read `log`, or to learn its size by decoding it.
+    pub fn note(&self, log: &Path) {
+        for next in self.state.try_lock().map(|mut state| state.advance(&self.root, log)).unwrap_or_default()
+        {
+            let store = self.store.clone();
+            self.store.cache.in_background(move || _ = store.decode_start(&next));
+        }
+    }
+}
+
+impl State {
+    /// Returns the logs to decode now.
+    fn advance(&mut self, root: &Path, log: &Path) -> Vec<PathBuf> {
+        if log == self.last {
+            return Vec::new();
+        }
+        self.run = if log > self.last.as_path() { self.run + 1 } else { 0 };
+        self.last = log.to_owned();
+        let Some(place) = self.ahead.iter().position(|expected| expected == log) else {
+            self.rest = if self.run >= 2 { after(root, log) } else { Vec::new() };
+            (self.ahead, self.lead) = (self.next_log().into_iter().collect(), 1);
+            return Vec::new();
+        };
+        self.ahead.drain(..=place);
+        self.lead = (2 * self.lead).min(MOST_AHEAD);
+        let wanted = self.lead - self.ahead.len();
+        let more: Vec<_> = std::iter::from_fn(|| self.next_log()).take(wanted).collect();
+        self.ahead.extend(more.iter().cloned());
+        more
+    }
+
+    /// Gives up in a stretch without logs, since the reader is waiting.
+    fn next_log(&mut self) -> Option<PathBuf> {
+        for _ in 0..64 {
+            let path = self.rest.pop()?;
+            if path.file_name().is_some_and(layout::is_log_name) {
+                return Some(path);
+            }
+            self.rest.extend(last_first(&path));
+        }
+        None
+    }
+}
+
+/// What follows `log` in each folder from `root` down to its own, last first.
+fn after(root: &Path, log: &Path) -> Vec<PathBuf> {
+    let mut folders: Vec<_> = log.ancestors().skip(1).take_while(|folder| folder.starts_with(root)).collect();
+    folders.reverse();
+    folders.into_iter().flat_map(last_first).filter(|path| path.as_path() > log).collect()
+}
+
+/// The logs and folders in a folder.
+fn last_first(folder: &Path) -> Vec<PathBuf> {
+    let is_log = |path: &Path| path.file_name().is_some_and(layout::is_log_name);
+    let wanted = layout::entries(folder)
+        .filter(|(path, kind)| if is_log(path) { kind.is_file() } else { kind.is_dir() });
+    let mut paths: Vec<_> = wanted.map(|(path, _)| path).collect();
+    paths.sort_unstable_by(|a, b| b.as_os_str().cmp(a.as_os_str()));
+    paths
+}
+
+impl Store {
+    /// An error is met again by the reader, who can report it.
+    fn decode_start(&self, log: &Path) -> Option<()> {
+        std::fs::symlink_metadata(log).ok().filter(|stored| stored.len() <= LARGEST)?;
+        let mut text = self.open(log).ok()?.text.reader();
+        let share = self.cache.read_ahead() / 4;
+        text.feed(0..text.len().min(share), &mut |_| Ok(())).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_reader_who_goes_in_order_has_logs_decoded_ahead() {
+        let root = tempfile::tempdir().unwrap();
+        let log =
+            |number: usize| root.path().join(format!("--{}--/{number:02}/session.jsonl.zstd", number / 6));
+        for number in 0..12 {
+            std::fs::create_dir_all(log(number).parent().unwrap()).unwrap();
+            std::fs::write(log(number), "").unwrap();
+        }
+        let decoded = |order: &[usize]| {
+            let mut state = State::default();
+            order.iter().flat_map(|&number| state.advance(root.path(), &log(number))).collect::<Vec<_>>()
+        };
+        assert_eq!(decoded(&[0, 1, 2, 2, 3]), (3..8).map(log).collect::<Vec<_>>());
+        assert_eq!(decoded(&[0, 2, 4, 6, 3, 9, 11]), Vec::<PathBuf>::new());
+    }
+}
