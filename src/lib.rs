@@ -4,6 +4,9 @@
 //! The product is the `sessionfs` command; this library holds its code. Each module uses only those
 //! listed after it: `cli`, `fs`, `repair`, `store`, `rules`, `frames`.
 
+// Some of the store serves only the mount.
+#![cfg_attr(not(feature = "mount"), allow(dead_code, unused_imports))]
+
 mod cli;
 mod frames;
 #[cfg(feature = "mount")]

@@ -81,11 +81,11 @@ fn number(fields: &str, field: usize) -> Option<u64> {
 
 /// By default each of up to eight threads a core gets a heap of its own, which reserves 64 MiB and keeps
 /// what the cache has freed in it from the others.
-pub fn share_heaps() {
+pub fn share_one_heap() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it only sets a number, under malloc's own lock.
     unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 2)
+        libc::mallopt(libc::M_ARENA_MAX, 1)
     };
 }
 

@@ -83,6 +83,16 @@ fn accepting_a_loss_is_allowed_although_it_uncovers_a_gap() {
 }
 
 #[test]
+fn damage_does_not_excuse_deleting_the_sound_rows_beside_it() {
+    spoiled(|frame| frame.fill(0)).sh(r#"
+        for script in 2,10d 10d 12,13d 11,13d; do
+            exits 1 sessionfs edit $STORED -- sed $script; has ': seq: .*missing' err
+        done
+        sessionfs edit $STORED -- sed 11d
+    "#);
+}
+
+#[test]
 fn a_torn_tail_has_no_marker_and_keeps_its_bytes_until_rows_follow_it() {
     needs!("fuse", "zstd");
     for log in [Log::chat(), Log::chat().plain()] {

@@ -105,6 +105,18 @@ fn no_symbolic_link_leads_out_of_the_root() {
 }
 
 #[test]
+fn check_and_redact_name_a_log_that_is_a_link() {
+    let world = World::with(&Log::chat());
+    world.write("outside.jsonl.zstd", Log::poisoned("linked", 4).stored());
+    world.sh(r#"
+        link=$ROOT/--tmp--/linked/session.v4.jsonl.zstd; mkdir $(dirname $link); ln -s $PWD/outside.jsonl.zstd $link
+        exits 0 sessionfs check; has 'warning: unreadable: .*symbolic link' out
+        exits 1 sessionfs check $link; exits 0 sessionfs repair
+        echo 'answer 2' >secrets; exits 1 sessionfs redact --from secrets; has "$link.*symbolic link" err
+    "#);
+}
+
+#[test]
 fn statfs_chmod_utimens_and_xattrs_answer_sensibly() {
     needs!("fuse", "getfattr");
     World::with(&Log::chat()).sh(r#"

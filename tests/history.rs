@@ -119,6 +119,15 @@ fn the_quarantine_takes_logs_and_folders_and_undo_brings_them_back() {
 }
 
 #[test]
+fn the_quarantine_warns_when_it_uncovers_a_broken_generation() {
+    let world = World::with(&Log::chat());
+    world.add(&Log::poisoned("chat", 0));
+    world.sh(
+        "exits 0 sessionfs quarantine $STORED; has 'session.jsonl.zstd: warning: .*sessionfs repair' err",
+    );
+}
+
+#[test]
 fn a_save_says_when_the_harness_reads_another_generation_or_must_be_restarted() {
     let world = World::with(&Log::chat());
     world.add(&Log::new("chat", 0).turns(2));

@@ -281,6 +281,7 @@ fn other_files_pass_through_unless_their_name_would_hide_every_session() {
         fails cp $STORED $(dirname $LOG)/session.v5.jsonl.zstd
         fails cp $LOG $(dirname $LOG)/session.v3.jsonl; has 'header-path' $MNT/errors
         fails cp -r $(dirname $LOG) $(dirname $LOG).bak
+        touch $(dirname $LOG).bak/session.lock; rm -r $(dirname $LOG).bak
         is "$(find $ROOT -type f)" $STORED
     "#);
 }

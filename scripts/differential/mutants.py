@@ -22,6 +22,8 @@ class Mutant:
     is_container: bool = False
     #: Whether the last frame may be torn, which costs its rows without being a fault.
     may_be_torn: bool = False
+    #: Rows that the files hold beyond those of `log`.
+    repeated: int = 0
 
     def digest(self) -> str:
         return hashlib.sha256(repr(sorted(self.files.items())).encode()).hexdigest()
@@ -32,8 +34,8 @@ class Mutant:
         if self.may_be_torn:
             return 0
         if self.log.format < 2 <= reader_format:
-            return sum(b"chunk" not in line[:40] for line in self.log.lines()[1:])
-        return sum(map(logs.event_count, rows))
+            return sum(b"chunk" not in line[:40] for line in self.log.lines()[1:]) + self.repeated
+        return sum(map(logs.event_count, rows)) + self.repeated
 
 
 def make(seed: str, number: int, log_format: int) -> Mutant:
@@ -92,6 +94,7 @@ def _change_frames(mutant: Mutant, random: Random) -> tuple[str, bytes]:
         mutant.may_be_torn = not after
         return f"drop frame {index}", before + after
     if how == "repeat":
+        mutant.repeated = 0 if after else seeds.PADDING
         return f"repeat frame {index}", before + stored[index] * 2 + after
     if how == "insert":
         skippable = b"\x50\x2a\x4d\x18\x01\0\0\0x"

@@ -85,6 +85,8 @@ type Outcome = Result<Status, Failure>;
 /// Runs the `sessionfs` command with this process's arguments.
 pub fn run() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).init();
+    #[cfg(feature = "mount")]
+    crate::platform::share_one_heap();
     let arguments: Vec<_> = std::env::args_os().collect();
     #[cfg(feature = "mount")]
     let arguments = mount_options::spelled_out(arguments);
@@ -105,5 +107,5 @@ pub fn run() -> ExitCode {
         Command::Undo(args) => undo::run(&global, &args),
         Command::Manual(args) => manual::run(&args),
     };
-    ExitCode::from(outcome.unwrap_or_else(Failure::report) as u8)
+    ExitCode::from(outcome.unwrap_or_else(Failure::report).max(output::finish()) as u8)
 }

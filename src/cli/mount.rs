@@ -70,7 +70,6 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     if !args.foreground && !is_daemon {
         return start_daemon();
     }
-    platform::share_heaps();
     let (options, read_only) = mount_options::for_kernel(&args.options).map_err(Failure::Usage)?;
     let read_only = read_only || args.read_only;
     let root = locate::existing(args.root.as_slice())?.remove(0).path;

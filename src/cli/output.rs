@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
 
+use parking_lot::Mutex;
+
 use super::Status;
 use crate::printable::{self, Printable};
 use crate::store;
@@ -48,9 +50,18 @@ pub fn say(line: impl Display) {
     drop(io::stderr().write_all(format!("{line}\n").as_bytes()));
 }
 
-/// A line on standard output about work that is done, and that a closed pipe must not cut short.
+static UNTOLD: Mutex<Option<io::Error>> = Mutex::new(None);
+
+/// A line on standard output about work that is done, and that a failure to print must not cut short.
 pub fn tell(line: impl Display) {
-    drop(writeln!(io::stdout(), "{line}"));
+    if let Err(error) = writeln!(io::stdout(), "{line}") {
+        *UNTOLD.lock() = Some(error);
+    }
+}
+
+/// Reports it if [`tell`] has failed.
+pub fn finish() -> Status {
+    UNTOLD.lock().take().map_or(Status::Fine, |error| Failure::Output(error).report())
 }
 
 pub fn warn(path: &Path, warnings: &[String]) {

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::options::SaveFlags;
@@ -5,6 +6,7 @@ use super::output::{Failure, tell, warn};
 use super::{Global, Outcome, Status, locate};
 use crate::printable;
 use crate::store::Store;
+use crate::store::check::Survey;
 use crate::store::commit::Record;
 use crate::store::history::{Action, Author};
 use crate::store::layout::{self, LOCK_NAME};
@@ -38,7 +40,22 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
             Err(error) => status = status.max(Failure::Store(error).report()),
         }
     }
+    let sessions: BTreeSet<_> = located.iter().filter_map(|located| located.path.parent()).collect();
+    sessions.into_iter().for_each(|session| warn_if_broken(&store, session));
     Ok(status)
+}
+
+/// The harness now reads an older generation, whose faults did not count before.
+fn warn_if_broken(store: &Store, session: &Path) {
+    let Some((_, uncovered)) = layout::generations(session).pop() else { return };
+    let survey = Survey::of(std::slice::from_ref(&uncovered), &store.config.rules).unwrap_or_default();
+    if survey.items.iter().any(|item| store.check(item, 0).errors > 0) {
+        let folder = printable::path_word(session);
+        warn(
+            &uncovered,
+            &[format!("the harness reads this log now, and refuses it; run `sessionfs repair {folder}`")],
+        );
+    }
 }
 
 /// A slip of the hand must not move a home folder.

@@ -17,7 +17,7 @@ use super::tree::{self, Entry, Found, Target, View};
 use super::write::Editor;
 use super::{Caller, Fs};
 use crate::printable;
-use crate::store::commit::is_temporary_name;
+use crate::store::commit::{self, is_temporary_name};
 use crate::store::layout::{self, DshName, LOCK_NAME};
 use crate::store::{Error, ErrorKind};
 
@@ -213,7 +213,7 @@ impl Fs {
                 fs::remove_file(real)?;
                 self.processes.forget_file(real);
             }
-            Entry::Folder { real, view: View::Sessions } => fs::remove_dir(real)?,
+            Entry::Folder { real, view: View::Sessions } => commit::remove_unused_folder(real)?,
             Entry::Folder { .. } | Entry::Frames { .. } | Entry::NewLog { .. } => {
                 return Err(Errno::FORBIDDEN);
             }

@@ -37,6 +37,8 @@ impl Steps<'_, '_> {
         let Repairer { store, author, .. } = self.repairer;
         store.ensure_closed(log)?;
         rival.map(|rival| self.quarantine(rival)).transpose()?;
+        // A move's receipt must not tell of edits that may yet be refused.
+        let notes = if text.is_some() { std::mem::take(&mut self.notes) } else { Vec::new() };
         let at = self.move_session(&log.path, path)?;
         let Some(text) = text else { return self.move_to(&at, path) };
         let mut text = FileSource::whole(text).doing("read the mended text", path)?;
@@ -46,11 +48,12 @@ impl Steps<'_, '_> {
             let attributes =
                 Attributes { modified: log.metadata.modified().ok(), ..Attributes::of(&log.metadata) };
             self.done(store.restore(path, &mut text, attributes, author)?.warnings);
+            self.notes = notes;
             return self.quarantine(&at).map(drop);
         }
         self.move_to(&at, path)?;
         // Every row that goes is a copy of one that stays, or is in a carrier.
-        let (bases, notes, allow_drop) = (vec![log.text.index().clone()], self.notes.clone(), true);
+        let (bases, allow_drop) = (vec![log.text.index().clone()], true);
         if let Some(saved) = store.save(Save {
             action: Action::Repair,
             bases,

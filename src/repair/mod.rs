@@ -15,6 +15,7 @@ mod plan;
 pub mod redact;
 mod rows;
 mod run;
+mod twins;
 
 use std::path::{Path, PathBuf};
 

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::notes::{Effect, Notes};
 use super::place::{Placement, Placer};
 use super::rows::{Draft, Ledger};
-use super::{Choice, Patient, Repairer};
-use crate::frames::{self, Encoding};
+use super::{Choice, Patient, Repairer, twins};
+use crate::frames::{self, Cause, Chunk, Encoding, Source};
 use crate::printable;
 use crate::rules::{Dialect, Rule};
 use crate::store::check::Role;
@@ -33,14 +33,47 @@ pub enum Plan {
 
 impl Repairer<'_> {
     pub(super) fn plan(&self, patient: &Patient, notes: &mut Notes) -> Result<Plan> {
+        match DshName::of(&patient.path) {
+            Some(name) if patient.role == Role::Stray && patient.has(Rule::Compression) => {
+                self.plan_for_copy(patient, name, notes)
+            }
+            _ => self.plan_for_log(patient, notes),
+        }
+    }
+
+    /// A copy in the other compression gives way to the log, unless it holds all of that and more.
+    fn plan_for_copy(&self, patient: &Patient, name: DshName, notes: &mut Notes) -> Result<Plan> {
+        let encoding = if name.encoding == Encoding::Zstd { Encoding::Plain } else { Encoding::Zstd };
+        let twin = patient.path.with_file_name(DshName { encoding, ..name }.file_name());
+        let [own, twins] = twins::own_rows([&self.store.open(&patient.path)?, &self.store.open(&twin)?])?;
+        let rows = printable::count(own as u64, "row");
+        if own > 0 && twins == 0 {
+            notes.add(
+                Effect::Mended,
+                format_args!("it has {rows} more than the log beside it, and takes its place"),
+            );
+            let mut plan = self.plan_for_log(patient, notes)?;
+            if let Plan::Store { rival, .. } = &mut plan {
+                rival.get_or_insert(twin);
+            }
+            return Ok(plan);
+        }
+        notes.add(Effect::Mended, "it is a copy beside the log, in the other compression");
+        if own > 0 {
+            notes.add(
+                Effect::Mended,
+                format_args!("it has {rows} that the log lacks, now only in the quarantine"),
+            );
+        }
+        Ok(Plan::Quarantine(patient.path.clone()))
+    }
+
+    fn plan_for_log(&self, patient: &Patient, notes: &mut Notes) -> Result<Plan> {
         let path = &patient.path;
         let mut stray = |why: &str| {
             notes.add(Effect::Mended, why);
             Ok(Plan::Quarantine(path.clone()))
         };
-        if patient.role == Role::Stray && patient.has(Rule::Compression) {
-            return stray("it is a copy beside the log, in the other compression");
-        }
         let log = self.store.open(path)?;
         let is_dsh = log.subject()?.dialect == Dialect::Dsh;
         let root = layout::store_root(path)
@@ -83,6 +116,9 @@ impl Repairer<'_> {
             .cloned()
             .collect();
         let draft = Draft::read(&log, &conflicts, spool_dir, &mut ledger)?;
+        if !draft.has_header && draft.readable == 0 {
+            return Ok(give_up(&log, format!("it holds no row that can be read{}", conversion(&log)?)));
+        }
         self.mend(log, root, encoding, draft, ledger).doing("mend it", path)
     }
 
@@ -94,13 +130,6 @@ impl Repairer<'_> {
         mut draft: Draft,
         mut ledger: Ledger,
     ) -> io::Result<Plan> {
-        let give_up = |reason| Plan::Leave {
-            reason,
-            choices: vec![Choice::quarantine("to take it out of the root", &log.path)],
-        };
-        if !draft.has_header && draft.readable == 0 {
-            return Ok(give_up("it holds no row that can be read".to_owned()));
-        }
         let placer = Placer { store: self.store, log: &log, root, given_cwd: self.cwd };
         let mut format = 0;
         let placement = match placer.foreign_cwd(&draft)? {
@@ -124,7 +153,7 @@ impl Repairer<'_> {
                 Plan::Store { text: Some(draft.finish(events, ledger)?), log: Box::new(log), path, rival }
             }
             Err(problem) => {
-                give_up(format!("no mend was found for {}: {}", problem.rule.name(), problem.message))
+                give_up(&log, format!("no mend was found for {}: {}", problem.rule.name(), problem.message))
             }
         })
     }
@@ -165,6 +194,27 @@ impl Repairer<'_> {
         copy().doing("copy its text", &log.path)?;
         Ok(out.into_parts().0)
     }
+}
+
+fn give_up(log: &Version, reason: String) -> Plan {
+    Plan::Leave { reason, choices: vec![Choice::quarantine("to take it out of the root", &log.path)] }
+}
+
+/// The end of a sentence about a log that is whole in some other form.
+fn conversion(log: &Version) -> Result<String> {
+    let is_gzip =
+        log.text.index().damaged().filter_map(Chunk::damage).any(|damage| damage.cause == Cause::Gzip);
+    let start = log.text.reader().to_vec(0..log.text.len().min(2)).doing("read it", &log.path)?;
+    let (form, filter) = match start[..] {
+        _ if is_gzip => ("gzip", "gzip -dc"),
+        [0x28, 0xB5] => ("compressed twice", "zstd -dc | zstd -dc"),
+        [0xFF, 0xFE] | [0xFE, 0xFF] => ("UTF-16", "zstd -dcf | iconv -f UTF-16 -t UTF-8"),
+        [b'[', _] => ("one JSON array", "zstd -dcf | jq -c '.[]'"),
+        _ => return Ok(String::new()),
+    };
+    Ok(format!(
+        ", because it is {form}; pass it through `{filter}`, put the result in its place, and repair again"
+    ))
 }
 
 fn container_note(rule: Rule) -> &'static str {

@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use super::apply::Steps;
 use super::notes::Notes;
 use super::plan::Plan;
-use super::{Listener, Outcome, Verdict};
+use super::{Choice, Listener, Outcome, Verdict};
 use crate::frames::{Encoding, FileSource};
 use crate::rules::{Problem, Rule};
 use crate::store::check::{Report, Role, Survey};
 use crate::store::history::Author;
-use crate::store::{self, Context, ErrorKind, Result, Store, layout};
+use crate::store::layout::DshName;
+use crate::store::{self, Context, ErrorKind, Result, Store, Version, layout};
 
 /// A repair can uncover errors in other files: an older generation, or the parent of a subagent.
 const MOST_SWEEPS: usize = 4;
@@ -126,8 +127,10 @@ impl<'a> Repairer<'a> {
             // A log that changes under us has a writer.
             let is_busy = error.kind == ErrorKind::Busy || error.rule == "stale";
             let verdict = if is_busy { Verdict::Busy } else { Verdict::Left };
+            // A move comes before the save, and stands even if that is refused.
+            let moved_to = outcome.moved_to.filter(|to| to.exists() && !patient.path.exists());
             let (reason, warnings) = (Some(error.message), outcome.warnings);
-            outcome = Outcome { reason, warnings, ..Outcome::new(&patient.path, verdict) };
+            outcome = Outcome { reason, warnings, moved_to, ..Outcome::new(&patient.path, verdict) };
         }
         outcome
     }
@@ -168,6 +171,7 @@ impl<'a> Repairer<'a> {
             }
             Plan::Store { log, text, path, rival } => {
                 outcome.moved_to = Some(path.clone()).filter(|path| *path != log.path);
+                outcome.choices.extend(way_back(&log, &path));
                 if !self.is_dry {
                     steps.store(&log, text.as_ref(), &path, rival.as_deref())
                 } else if let Some(text) = &text {
@@ -188,10 +192,24 @@ impl<'a> Repairer<'a> {
     }
 }
 
+/// An upgrade writes all earlier turns as one frame, and the log that it read stays beside it.
+fn way_back(log: &Version, now_at: &Path) -> Option<Choice> {
+    log.text.index().damaged().next().filter(|chunk| chunk.first_frame() <= 1)?;
+    let own = DshName::of(&log.path)?.generation;
+    layout::generations(log.path.parent()?).first().filter(|(name, _)| name.generation < own)?;
+    let purpose =
+        "the older generation beside it holds the turns from before the upgrade; to go back to that one";
+    Some(Choice::quarantine(purpose, now_at))
+}
+
 /// Whether a session's only log has a name that the harness does not look for, such as `session.v4.jsonl.zst`.
 fn is_misnamed(report: &Report) -> bool {
     let is_like_log =
         report.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"session."));
     let is_alone = || report.path.parent().is_some_and(|folder| layout::generations(folder).is_empty());
-    report.role == Role::Stray && is_like_log && layout::store_root(&report.path).is_some() && is_alone()
+    report.role == Role::Stray
+        && is_like_log
+        && !report.path.is_symlink()
+        && layout::store_root(&report.path).is_some()
+        && is_alone()
 }

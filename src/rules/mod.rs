@@ -85,6 +85,8 @@ pub struct Summary {
     pub title: Option<String>,
     /// Stored events; a packed row counts once per piece. In the generic dialect, rows.
     pub events: u64,
+    /// Seqs that were jumped over, also where damage may account for them.
+    pub skipped: u64,
     /// User, assistant and tool messages.
     pub messages: u64,
     /// The last seq of the last row that has one; if that seq jumps ahead, the one it should have.

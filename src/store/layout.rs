@@ -165,6 +165,19 @@ pub fn root_encoding(root: &Path) -> Option<Encoding> {
 
 /// Every log at or below `path`, in name order. A file that is named outright is a log under any name.
 pub fn find_logs(path: &Path) -> io::Result<Vec<PathBuf>> {
+    find(path, |path, kind| kind.is_file() && is_log(path))
+}
+
+/// Likewise, with the symbolic links that the harness would follow to a log.
+pub fn find_logs_and_links(path: &Path) -> io::Result<Vec<PathBuf>> {
+    find(path, |path, kind| kind.is_file() && is_log(path) || is_linked_log(path, kind))
+}
+
+pub fn is_linked_log(path: &Path, kind: fs::FileType) -> bool {
+    kind.is_symlink() && place(path).is_some()
+}
+
+fn find(path: &Path, is_wanted: impl Fn(&Path, fs::FileType) -> bool) -> io::Result<Vec<PathBuf>> {
     if !fs::symlink_metadata(path)?.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
@@ -174,7 +187,7 @@ pub fn find_logs(path: &Path) -> io::Result<Vec<PathBuf>> {
             let entry = entry?;
             match entry.file_type()? {
                 kind if kind.is_dir() => folders.push(entry.path()),
-                kind if kind.is_file() && is_log(&entry.path()) => logs.push(entry.path()),
+                kind if is_wanted(&entry.path(), kind) => logs.push(entry.path()),
                 _ => {}
             }
         }

@@ -15,7 +15,6 @@ mod indexes;
 pub mod layout;
 pub mod save;
 mod state;
-#[cfg(feature = "mount")]
 mod sweep;
 pub mod undo;
 mod version;
@@ -27,7 +26,6 @@ use std::time::Duration;
 
 pub use error::{Context, Error, ErrorKind, Result};
 pub use state::{Scratch, Shelf, State};
-#[cfg(feature = "mount")]
 pub use sweep::Sweep;
 pub use version::{Stamp, Version};
 

@@ -7,10 +7,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::commit::{Attributes, Expected, Record, sha256};
+use super::commit::{Attributes, Expected, Record, remove_unused_folder, sha256};
 use super::history::{Action, Author, Entry, Receipt};
-use super::layout::{self, LOCK_NAME};
-use super::{Context, Error, ErrorKind, Result, Stamp, Store};
+use super::{Context, Error, ErrorKind, Result, Stamp, Store, layout};
 
 /// One change that was taken back.
 pub struct Undone {
@@ -37,7 +36,7 @@ impl Store {
                 ..Record::new(author, Action::Undo)
             };
             let warnings = self.take_back(&entry, record)?;
-            entry.receipt.made_folders.iter().rev().for_each(|folder| remove_if_unused(&folder.0));
+            entry.receipt.made_folders.iter().rev().for_each(|folder| drop(remove_unused_folder(&folder.0)));
             if let (Action::Quarantine, Some(was_at)) = (entry.receipt.action, &entry.receipt.moved_to) {
                 self.leave_quarantine(&was_at.0);
             }
@@ -137,13 +136,5 @@ impl Store {
             return Err(Error::new(ErrorKind::Invalid, path, "events-dropped", message));
         }
         Ok(Some(current))
-    }
-}
-
-/// Removes a folder that holds at most a lock file.
-fn remove_if_unused(folder: &Path) {
-    if layout::entries(folder).all(|(path, _)| path.ends_with(LOCK_NAME)) {
-        drop(fs::remove_file(folder.join(LOCK_NAME)));
-        drop(fs::remove_dir(folder));
     }
 }

@@ -14,6 +14,11 @@ const FAULTS: &[Fault] = &[
     ("copied-rows", ALL, |story| story.rows.splice(9..9, story.rows[6..9].to_vec()).for_each(drop)),
     ("swapped-rows", ALL, |story| story.rows.swap(4, 12)),
     ("wrong-seq", ALL, |story| story.row("tool/call", "")["seq"] = json!(2)),
+    ("seqs-as-strings", ALL, |story| {
+        let numbered = story.rows.iter_mut().filter(|row| row["seq"].is_u64());
+        numbered.for_each(|row| row["seq"] = json!(row["seq"].to_string()))
+    }),
+    ("scalar-call", ALL, |story| story.row("tool/call", "")["data"] = json!(true)),
     ("stale-end-seed", ALL, |story| stale(story, "turn/start", "\"turn\":2", &["session/end-seed"])),
     ("stale-closers", ALL, stale_closers),
     ("forked", ALL, forked),
@@ -202,7 +207,7 @@ fn the_harness_refuses_every_fault_and_resumes_every_repair() {
 
 #[test]
 fn rows_that_were_only_copied_misplaced_or_misnumbered_come_back_as_they_were() {
-    for name in ["copied-rows", "swapped-rows", "wrong-seq", "glued-rows", "pretty-row"] {
+    for name in ["copied-rows", "swapped-rows", "wrong-seq", "seqs-as-strings", "glued-rows", "pretty-row"] {
         assert_eq!(repaired(&broken(name, 4)), Story::new(4).rows, "{name}");
     }
     for name in ["cites-across-retry", "inbox-no-role"] {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::common::{Log, World};
+use crate::common::{self, Log, World, needs};
 use crate::story::Story;
 
 /// Runs `setup`, repairs, and runs `then`, which finds the report in the file `report`.
@@ -102,6 +102,58 @@ fn a_decoded_log_is_compressed_unless_it_has_a_twin() {
                   grep -rq 'chat/session.v4.jsonl' --include=ORIGIN.txt $STATE/quarantine
                   sessionfs history --json $P/alone >out; has 'marked .* ignorable' out"#;
     repair(&world, "true", then);
+}
+
+#[test]
+fn a_decoded_copy_replaces_a_log_that_holds_less() {
+    let frames = Log::chat().stored_frames();
+    for stored in [Vec::new(), vec![0; 900], frames[0].clone(), frames[..4].concat()] {
+        let world = World::with(&Log::chat().plain());
+        world.write(world.root().join(Log::chat().path()), stored);
+        world.write("text", Log::chat().text());
+        repair(&world, "true", "sessionfs cat $P/chat/*.zstd | cmp - text; has 'takes its place' report");
+    }
+    let world = World::with(&Log::chat());
+    world.add(&Log::new("chat", 4).turn("other", "words").plain());
+    repair(&world, "cp $STORED bytes", "cmp bytes $STORED; has '2 rows that the log lacks' report");
+}
+
+#[test]
+fn damage_to_what_an_upgrade_wrote_points_to_the_older_generation() {
+    let world = World::with(&Log::new("chat", 0).turns(1));
+    let mut frames = Log::chat().stored_frames();
+    frames[1].fill(0);
+    world.write(world.root().join(Log::chat().path()), frames.concat());
+    repair(&world, "true", r#"has 'older generation' report; has "sessionfs quarantine $STORED$" report"#);
+}
+
+#[test]
+fn a_move_is_reported_even_if_the_save_after_it_is_refused() {
+    World::with(&Log::poisoned("chat", 4)).sh(r#"
+        mv $ROOT/--tmp--/chat{,2}
+        exits 1 sessionfs repair --json --pre-save false; has "\"moved_to\":\"$STORED\".*\"left\"" out
+        sessionfs history >out; has 'moved to' out; lacks ignorable out
+    "#);
+}
+
+#[test]
+fn a_log_in_another_form_is_left_with_the_command_that_converts_it() {
+    needs!("zstd", "jq");
+    World::with(&Log::chat()).sh(r#"
+        sessionfs cat $STORED >text
+        for form in gzip 'zstd | zstd' 'iconv -t UTF-16 | zstd' 'jq -sc . | zstd'; do
+            sh -c "$form" <text >$STORED; exits 1 sessionfs repair
+            sh -c "$(grep -o 'through `[^`]*' out | cut -d'`' -f2)" <$STORED >converted
+            mv converted $STORED; sessionfs repair >out; sessionfs cat $STORED | cmp - text
+        done
+    "#);
+}
+
+#[test]
+fn a_report_that_cannot_be_written_is_no_success() {
+    World::with(&Log::poisoned("chat", 4)).sh(r#"
+        exits 2 sh -c 'sessionfs repair --json >/dev/full'; has 'cannot write the output' err
+    "#);
 }
 
 #[test]

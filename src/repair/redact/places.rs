@@ -99,6 +99,10 @@ impl Places {
                         .try_for_each(|entry| entry.map(|entry| waiting.push(entry.path())))?;
                 } else if kind.is_file() && !path.ends_with(LOCK_NAME) {
                     self.files.insert(path.clone(), role(&path));
+                } else if layout::is_linked_log(&path, kind) {
+                    return Err(io::Error::other(
+                        "it is a symbolic link; name it outright to redact its log",
+                    ));
                 }
                 Ok(())
             };

@@ -129,6 +129,7 @@ impl Log {
             self.state.lose();
         }
         summary.events = self.sequence.events;
+        summary.skipped = self.sequence.skipped;
         summary.last_seq = self.sequence.last();
         self.state.finish(report, summary);
     }

@@ -39,6 +39,7 @@ pub struct Sequence {
     doubtful: Vec<Range<u64>>,
     last: Option<u64>,
     pub events: u64,
+    pub skipped: u64,
 }
 
 impl Sequence {
@@ -84,6 +85,7 @@ impl Sequence {
             return Continuity::Broken;
         }
         let skipped = seq.saturating_sub(expected);
+        self.skipped = self.skipped.saturating_add(skipped);
         if self.streak.is_some() || self.unread > skipped {
             report.suspend(Rule::Seq);
         }

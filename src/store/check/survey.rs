@@ -59,7 +59,7 @@ impl Survey {
         let mut surveyor = Surveyor { options, roots: BTreeMap::new() };
         let (mut items, mut empty) = (BTreeMap::new(), Vec::new());
         for path in paths {
-            let mut files = layout::find_logs(path).doing("list it", path)?;
+            let mut files = layout::find_logs_and_links(path).doing("list it", path)?;
             files.extend(flat_files(path, &files));
             if files.is_empty() {
                 empty.push(path.clone());
@@ -100,6 +100,13 @@ impl Surveyor<'_> {
         let item = |role, problems| Item { path: path.to_owned(), role, size, problems };
         let own = DshName::of(path).zip(layout::store_root(path));
         match own.filter(|(_, root)| within.is_none_or(|within| within == *root)) {
+            _ if path.is_symlink() => {
+                let message =
+                    "the harness follows this symbolic link and sessionfs does not, so its log is unchecked";
+                let fix = format!("name it outright: sessionfs check {}", printable::path_word(path));
+                let problem = Problem::new(Rule::Unreadable, 1, message).with_fix(fix);
+                item(Role::Stray, vec![Problem { refused_by: Readers::NONE, ..problem }])
+            }
             _ if self.options.json_only => item(Role::Read, Vec::new()),
             Some((name, root)) => {
                 let (role, problems) = self.in_store(path, name, root);
@@ -169,7 +176,9 @@ fn wrong_compression(path: &Path, name: DshName, twin: Option<&Path>) -> Problem
         Problem::new(Rule::Compression, 1, format!("{what} keeps every session of the root from opening"));
     match twin {
         Some(twin) => {
-            Problem { about: Some(twin.to_string_lossy().into_owned()), ..problem.with_fix(quarantine(path)) }
+            let fix =
+                format!("run `sessionfs repair`, which keeps the fuller of the two, or {}", quarantine(path));
+            Problem { about: Some(twin.to_string_lossy().into_owned()), ..problem.with_fix(fix) }
         }
         None => problem,
     }

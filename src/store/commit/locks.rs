@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::candidate::Attributes;
-use crate::frames::Source;
+use crate::frames::{Encoding, Source};
 use crate::rules;
 use crate::store::layout::{self, DshName, LOCK_NAME};
 use crate::store::{Context, Error, ErrorKind, Result, Store, Version, state};
@@ -82,6 +82,15 @@ impl Drop for SessionLock {
     fn drop(&mut self) {
         self.0.as_ref().map(File::unlock);
     }
+}
+
+/// Removes a folder that holds at most a lock file which no harness holds.
+pub fn remove_unused_folder(folder: &Path) -> Result<()> {
+    let is_unused = layout::entries(folder).all(|(path, _)| path.ends_with(LOCK_NAME));
+    let any_log = folder.join(DshName { generation: 0, encoding: Encoding::Zstd }.file_name());
+    let _lock = is_unused.then(|| SessionLock::take(&any_log, false)).transpose()?;
+    is_unused.then(|| fs::remove_file(folder.join(LOCK_NAME)));
+    fs::remove_dir(folder).doing("remove it", folder)
 }
 
 fn open_lock(path: &Path, log: &Path, create: bool) -> io::Result<Option<File>> {

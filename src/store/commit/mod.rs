@@ -20,6 +20,8 @@ use std::sync::Arc;
 
 pub use candidate::{Attributes, Candidate, is_temporary_name, sha256};
 
+pub use locks::remove_unused_folder;
+
 use super::history::{Action, Author, ExactPath, Folder, Receipt};
 use super::state::{self, Shelf};
 use super::{Context, Error, ErrorKind, Result, Stamp, Store, Version, layout};

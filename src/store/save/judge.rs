@@ -122,6 +122,19 @@ impl Case<'_> {
                 let line = self.map.origin(self.new.text.index().rows().max(1)).written_line;
                 return Err(Error::invalid(&self.old.path, line, Rule::EventsDropped.name(), message));
             }
+            // Damage excuses a gap of any width, so the rules cannot see one grow.
+            let is_excused = self.old.text.index().damaged().next().is_some() && !self.options.json_only;
+            if let Some(line) =
+                self.map.first_deleted.filter(|_| is_excused && after.skipped > before.skipped)
+            {
+                let message = format!(
+                    "deleting rows beside the damage would leave {} missing instead of {}; \
+                     put them back, or run `sessionfs repair`",
+                    count(after.skipped, "seq"),
+                    before.skipped
+                );
+                return Err(Error::invalid(&self.old.path, line, Rule::Seq.name(), message));
+            }
             if before.last_seq != after.last_seq
                 && DshName::of(&self.old.path).is_some_and(|name| name.generation == 0)
             {

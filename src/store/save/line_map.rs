@@ -30,13 +30,15 @@ pub(super) struct LineMap {
     changed_count: u64,
     pub inserted: u64,
     pub deleted: u64,
+    /// The line of the written text before which the first row was deleted.
+    pub first_deleted: Option<u64>,
 }
 
 impl LineMap {
     pub fn starting_at(first: u64) -> Self {
         let next = Lines { new: first, old: first, written: 1 };
         let (runs, changed) = (Vec::new(), FxHashMap::default());
-        Self { runs, changed, next, first, changed_count: 0, inserted: 0, deleted: 0 }
+        Self { runs, changed, next, first, changed_count: 0, inserted: 0, deleted: 0, first_deleted: None }
     }
 
     pub fn keep(&mut self, lines: u64) {
@@ -55,6 +57,7 @@ impl LineMap {
     }
 
     pub fn delete(&mut self) {
+        self.first_deleted.get_or_insert(self.next.written);
         self.deleted += 1;
         self.next.old += 1;
     }

@@ -58,6 +58,8 @@ struct State {
     next: u64,
     /// The seq that the next row states, unless rows are missing or repeated.
     next_stated: u64,
+    /// The same, counting rows that state none.
+    next_cited: u64,
     /// Rows are missing since the last turn ended.
     has_gap: bool,
     last_time: i64,
@@ -113,8 +115,13 @@ impl Replay<'_, '_> {
             (self.state.has_changed, count) = (true, 1);
             self.out.push(&self.ledger.carry(row, Some(seq), self.state.last_time));
         }
-        if let Some(stated) = stated {
-            self.state.numbering.add(stated, seq, count);
+        // Later rows know one without a usable seq by its place.
+        let by_place = Some(self.state.next_cited).filter(|_| !is_made_up);
+        if let Some(cited) = stated.or(by_place) {
+            if stated.is_some() || kind != Kind::Other && self.state.numbering.seq(cited).is_none() {
+                self.state.numbering.add(cited, seq, count);
+            }
+            self.state.next_cited = cited + width(row, kind);
         }
         self.state.surface.after_row(seq);
         self.state.next += count;
@@ -123,6 +130,12 @@ impl Replay<'_, '_> {
 
     /// Writes what must precede the row, and edits the row to follow it.
     fn fit(&mut self, event: &mut Event<'_>) -> Fits {
+        use Kind::{StepEnd, StepStart, ToolCall, TurnEnd, TurnStart};
+        if matches!(event.kind, TurnStart | TurnEnd | StepStart | StepEnd | ToolCall)
+            && !event.data.is_object()
+        {
+            return None;
+        }
         self.ensure_head(event);
         match event.kind {
             Kind::TurnStart => self.start_turn(event)?,
