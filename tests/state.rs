@@ -9,7 +9,8 @@ use common::{World, needs};
 #[test]
 fn the_state_folder_of_every_release_lists_shows_and_undoes_whole() {
     needs!("fuse", "jq");
-    for layout in ["1"] {
+    for entry in std::fs::read_dir(format!("{}/tests/state", common::REPOSITORY)).unwrap() {
+        let layout = entry.unwrap().file_name().into_string().unwrap();
         World::new().sh(&format!(r#"
             mkdir moved; here=$(realpath moved)
             tar -C $REPOSITORY/tests/state/{layout} -c . | tar -C moved -x --transform "s|srv/fixture|${{here#/}}|"

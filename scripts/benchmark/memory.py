@@ -55,7 +55,8 @@ def scaling(bench: Bench) -> Iterator[Result]:
         pairs.append(("10,000 sessions", stores[0], "1,000", stores[1], 'ls -lR "$MNT/sessions"'))
     for name, large, small_name, small, script in pairs:
         times = bench.medians(bench.cold(large, script), bench.cold(small, script))
-        yield bench.ratio(f"cold `{script.split(chr(34))[0].strip()}`, {name}", times[0], f"the same, {small_name}", times[1], 12)
+        command = script.partition(' "')[0]
+        yield bench.ratio(f"cold `{command}`, {name}", times[0], f"the same, {small_name}", times[1], 12)
         times = bench.medians(unseen_check(bench, large), unseen_check(bench, small))
         yield bench.ratio(f"`check`, {name}, never seen", times[0], f"the same, {small_name}", times[1], 12)
 
@@ -65,7 +66,9 @@ def idle(bench: Bench) -> Iterator[Result]:
     with bench.rig.mounted(root) as server:
 
         def used() -> int:
-            return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{server.pid}/task").glob("*/schedstat"))
+            return sum(
+                int(path.read_text().split()[0]) for path in Path(f"/proc/{server.pid}/task").glob("*/schedstat")
+            )
 
         bench.shell(root, 'cat "$LOG"')
         time.sleep(1)

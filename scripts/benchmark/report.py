@@ -79,7 +79,9 @@ def plot(results: list[Result]) -> str:
     for result in timed:
         y = top + step * labels.index(f"{result.work} / {result.peer}".replace("`", ""))
         shapes.append(f'<path d="M{x(result.target or 1)} {y - 8}v16" stroke="black" stroke-width="3"/>')
-        shapes.append(f'<circle cx="{x(result.value)}" cy="{y}" r="4.5" fill="{colours[result.format]}" opacity=".85"/>')
+        shapes.append(
+            f'<circle cx="{x(result.value)}" cy="{y}" r="4.5" fill="{colours[result.format]}" opacity=".85"/>'
+        )
     size = f'width="{left + width + 30}" height="{bottom + 24}"'
     head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
     return "\n".join([head, *shapes, "</svg>", ""])

@@ -37,7 +37,9 @@ class Bench:
         paths |= {"FRAMES": self.rig.shown(root, stored, "frames"), "SESSIONFS": self.rig.binary}
         env = self.rig.env | {name: str(path) for name, path in paths.items()}
         started = time.perf_counter()
-        done = subprocess.run(["sh", "-c", script], env=env, cwd=self.rig.folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        done = subprocess.run(
+            ["sh", "-c", script], env=env, cwd=self.rig.folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        )
         elapsed = time.perf_counter() - started
         require(done.returncode == 0, f"{script}: {done.stderr.decode()}")
         return 1000 * elapsed
@@ -105,7 +107,9 @@ def warm_cat(bench: Bench) -> Iterator[Result]:
     for flags, target in (((), 1.6), (("--read-only",), 1.25)):
         with bench.rig.mounted(root, *flags):
             ours, plain = bench.medians(bench.timer(root, 'cat "$LOG"'), bench.timer(root, "cat text"))
-        yield bench.ratio(f"`cat` again{', `--read-only`' if flags else ''}", ours, "`cat` of a plain file", plain, target)
+        yield bench.ratio(
+            f"`cat` again{', `--read-only`' if flags else ''}", ours, "`cat` of a plain file", plain, target
+        )
 
 
 def upgraded(bench: Bench) -> Iterator[Result]:
@@ -139,10 +143,14 @@ def sed(bench: Bench) -> Iterator[Result]:
     with bench.rig.mounted(root):
         bench.shell(root, 'grep -n \'^{"type":"turn/start"\' "$LOG" | sed -n "1000s/:.*//p" >row')
         row = int((bench.rig.folder / "row").read_text())
-        edit = f"-e '{row}s/\"time\":1/\"time\":2/;t' -e '{row}s/\"time\":2/\"time\":1/'"
-        frame = next(path for path in sorted(bench.rig.shown(root, logs(root)[0], "frames").iterdir())[12000:] if b'"turn/start"' in path.read_bytes())
-        frame_edit = "-e '1s/\"time\":1/\"time\":2/;t' -e '1s/\"time\":2/\"time\":1/'"
-        timers = bench.timer(root, f'sed -i {edit} "$LOG"'), bench.timer(root, f'sed -i {frame_edit} "$FRAMES/{frame.name}"')
+        edit = f'-e \'{row}s/"time":1/"time":2/;t\' -e \'{row}s/"time":2/"time":1/\''
+        frames = sorted(bench.rig.shown(root, logs(root)[0], "frames").iterdir())
+        frame = next(path for path in frames[len(frames) // 2 :] if b'"turn/start"' in path.read_bytes())
+        frame_edit = '-e \'1s/"time":1/"time":2/;t\' -e \'1s/"time":2/"time":1/\''
+        timers = (
+            bench.timer(root, f'sed -i {edit} "$LOG"'),
+            bench.timer(root, f'sed -i {frame_edit} "$FRAMES/{frame.name}"'),
+        )
         whole, one, pipeline = bench.with_zstd(root, f'{{}} "$STORED" | sed {edit} | zstd >piped', *timers)
     saves = bench.rig.run("history", "--json", root).splitlines()[-2 * (1 + bench.runs) :]
     require(sum(b'"rows_changed":1,' in line for line in saves) == 2 * (1 + bench.runs), "a sed changed nothing")
@@ -158,15 +166,19 @@ def unseen_check(bench: Bench, root: Path) -> Timed:
     return run
 
 
+def stores_to_check(bench: Bench) -> dict[str, Path]:
+    return {"100 MB": bench.data.log("100M"), "1,000 sessions of 300 KB": bench.data.sessions(1000, "300K")}
+
+
 def check(bench: Bench) -> Iterator[Result]:
-    for root, name in ((bench.data.log("100M"), "100 MB"), (bench.data.sessions(1000, "300K"), "1,000 sessions of 300 KB")):
+    for name, root in stores_to_check(bench).items():
         ours, jq = bench.with_zstd(root, '{} "$ROOT"/*/*/*.zstd | jq empty', unseen_check(bench, root))
         yield bench.ratio(f"`check`, {name}, never seen", ours, "`zstd -dc | jq empty`", jq, 0.25)
 
 
 def harness(bench: Bench) -> Iterator[Result]:
     """One run of the harness, which takes minutes. Only its time to open counts, not its start or its copying."""
-    for root, name in ((bench.data.log("100M"), "100 MB"), (bench.data.sessions(1000, "300K"), "1,000 sessions of 300 KB")):
+    for name, root in stores_to_check(bench).items():
         (ours,) = bench.medians(unseen_check(bench, root))
         release = "0.2.1rc2" if bench.data.format == "v4" else "0.1.2rc1"
         verdicts = subprocess.run([HARNESS / "oracle", "--harness", release, root], check=True, stdout=subprocess.PIPE)

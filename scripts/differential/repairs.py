@@ -87,7 +87,9 @@ def _findings(sessionfs: Sessionfs, judge: Judge, mutant: Mutant, is_refused: bo
     own = next(v for v in verdicts if Path(v.path) == root / path)
     errors = [v.list_error or (v.error if v.stage in ("history", "resume") else None) for v in verdicts]
     opening = oracle.Opening(next(filter(None, errors), None if own.listed else "not listed"), own.events or 0)
-    repaired = dataclasses.replace(mutant, log=logs.Log(rows[0]["version"], own.id, rows), may_be_torn=False, repeated=0)
+    repaired = dataclasses.replace(
+        mutant, log=logs.Log(rows[0]["version"], own.id, rows), may_be_torn=False, repeated=0
+    )
     if refusal := oracle.refusal(opening, repaired, wheels.LATEST):
         yield "still refused", f"STILL REFUSED: {refusal}"
     else:
