@@ -93,7 +93,8 @@ fn a_new_log_is_framed_by_turn_and_compressed_like_its_root() {
     world.write("backup/--tmp--/chat/session.v4.jsonl", Log::chat().text());
     world.write("backup/--tmp--/other/session.v4.jsonl", Log::new("other", 4).text());
     world.sh(r#"
-        sessionfs mount $MNT; cp -r backup/. $MNT/sessions; use chat
+        sessionfs mount $MNT; fails cp -r backup/--tmp-- $MNT/sessions/no-project; has 'own project folder' $MNT/errors
+        cp -r backup/. $MNT/sessions; use chat
         is "$(wc -l $FRAMES/* | awk '{print $1}' | xargs)" "1 6 6 6 19"
         sessionfs undo; is "$(find $ROOT -name '*.zstd')" ""
 

@@ -96,6 +96,7 @@ fn no_symbolic_link_leads_out_of_the_root() {
         is "$(cd $MNT/sessions; find -L . -type f | sort | xargs)" "./$P ./latest.jsonl"
         cmp $MNT/sessions/latest.jsonl $LOG
         for name in file dangling; do fails cat $(dirname $LOG)/$name; fails cp before $(dirname $LOG)/$name; done
+        ln -s ../../../mnt/sessions/absent $ROOT/relative; timeout -s KILL 10 rm -f $MNT/sessions/relative
         fails ln -s /etc/passwd $MNT/sessions/new
         fails sed -i s/answer/reply/ $LOG
         cd $(dirname $LOG); mv $folder $folder.moved; ln -s $OLDPWD/outside $folder
@@ -163,6 +164,8 @@ fn with_allow_other_the_kernel_enforces_the_stored_modes_and_root_keeps_the_owne
             as 4241 cat $file >/dev/null
             fails as 4242 cat $file; has 'Permission denied' err
         done
+        chmod 644 $STORED; sed -i s/query/question/ $LOG; eventually as 4242 cat $MNT/history/$P/0003.jsonl >/dev/null
+        chmod 600 $STORED; eventually fails as 4242 cat $MNT/history/$P/0003.jsonl
         fails as 4242 cat $MNT/errors; fails as 4242 rm -f $LOG; fails as 4242 touch $FRAMES/x
     "#,
     );

@@ -268,6 +268,15 @@ fn mount_and_unmount_explain_what_stands_in_their_way() {
 }
 
 #[test]
+fn one_frame_is_not_taken_for_its_log() {
+    needs!("fuse");
+    World::with(&Log::chat()).sh(r#"
+        sessionfs mount $MNT; sessionfs cat $FRAMES | cmp - $LOG
+        for command in cat edit quarantine; do exits 2 sessionfs $command $FRAMES/000001.jsonl; has 'one frame' err; done
+    "#);
+}
+
+#[test]
 fn commands_take_paths_as_seen_in_a_mount_and_use_its_state_folder() {
     needs!("fuse");
     World::with(&Log::chat()).sh(r#"

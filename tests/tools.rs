@@ -162,6 +162,7 @@ fn truncating_is_judged_and_allow_drop_covers_only_renames() {
         fails truncate -s 0 $LOG
         fails truncate -s +5 $LOG
         fails truncate -s 1T $LOG
+        fails truncate -s 50M $LOG; eventually test -f $MNT/rejected/$P/0005.jsonl; test $(du -sk $STATE | cut -f1) -lt 1000
         fails python3 -c "import os; os.truncate('$LOG', $size)"
         truncate -s +0 $LOG
         : >$LOG

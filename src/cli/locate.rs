@@ -35,6 +35,7 @@ pub fn one(path: Option<&Path>) -> Result<Located, Failure> {
 /// The one log that `path` means: itself, or the one that the harness reads in a session folder.
 pub fn log(path: &Path) -> Result<Located, Failure> {
     let located = must_exist(one(Some(path))?, "")?;
+    refuse_frame(path, &located)?;
     if !located.path.is_dir() {
         return Ok(located);
     }
@@ -52,6 +53,16 @@ pub fn log(path: &Path) -> Result<Located, Failure> {
             Err(Failure::about(path, message))
         }
     }
+}
+
+/// A file under `frames/` stands for its log, which would surprise where a command takes all of that.
+pub fn refuse_frame(given: &Path, located: &Located) -> Result<(), Failure> {
+    let shown = located.path.file_name().map(layout::shown_name);
+    let given = canonical(given);
+    if given != located.path && located.path.is_file() && given.is_file() && given.file_name() != shown {
+        return Err(Failure::about(&given, "this is one frame; name the folder above it, for the whole log"));
+    }
+    Ok(())
 }
 
 #[cfg(feature = "mount")]

@@ -84,10 +84,8 @@ impl Cache {
             self.loaded.wait(&mut shelves);
         }
         drop(shelves);
-        let piece = load().inspect(|piece| self.insert(key, piece.clone()));
-        self.shelves.lock().loading.remove(&key);
-        self.loaded.notify_all();
-        piece
+        let _loading = Loading(self, key);
+        load().inspect(|piece| self.insert(key, piece.clone()))
     }
 
     pub(super) fn insert(&self, key: Key, piece: Piece) {
@@ -127,6 +125,16 @@ impl Cache {
             sender
         });
         drop(jobs.try_send(Box::new(job)));
+    }
+}
+
+/// Frees those who wait for a piece, however its loading ends.
+struct Loading<'a>(&'a Cache, Key);
+
+impl Drop for Loading<'_> {
+    fn drop(&mut self) {
+        self.0.shelves.lock().loading.remove(&self.1);
+        self.0.loaded.notify_all();
     }
 }
 

@@ -1,10 +1,10 @@
-//! Translates between `fuser` and [`Fs`], and decides nothing.
+//! Translates between `fuser` and [`Fs`]. It decides only how long the kernel may keep an answer.
 
 use std::ffi::OsStr;
 use std::io::{self, IoSlice};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use fuser::{
@@ -14,7 +14,8 @@ use fuser::{
     ReplyXattr, Request, TimeOrNow, WriteFlags,
 };
 
-use super::attr::{Attr, Changes};
+use super::attr::Attr;
+use super::changes::Changes;
 use super::errno::{Errno, Result};
 use super::list::LOAN;
 use super::names::Birth;
@@ -31,6 +32,7 @@ const BLOCK_SIZE: u32 = 1 << 20;
 pub struct Adapter {
     pub fs: Arc<Fs>,
     pub workers: Arc<Workers>,
+    pub notifier: Arc<OnceLock<fuser::Notifier>>,
 }
 
 impl Adapter {
@@ -105,6 +107,23 @@ fn file_attr(attr: &Attr) -> FileAttr {
         rdev: 0,
         blksize: if attr.kind == Kind::File { BLOCK_SIZE } else { 4096 },
         flags: 0,
+    }
+}
+
+/// For a listed entry of which the kernel must keep nothing: it would apply any stand-in to a file that is
+/// being read. `fuser` cannot send the node id 0 that says so, but an impossible size has the same effect.
+fn name_only(id: u64, kind: Kind) -> Attr {
+    let never = SystemTime::UNIX_EPOCH;
+    Attr {
+        id,
+        kind,
+        size: u64::MAX,
+        mode: 0,
+        uid: 0,
+        gid: 0,
+        modified: never,
+        changed: never,
+        is_volatile: true,
     }
 }
 
@@ -239,11 +258,14 @@ impl fuser::Filesystem for Adapter {
     }
 
     fn open(&self, _: &Request, node: INodeNo, flags: OpenFlags, _kill_suid_gid: bool, reply: ReplyOpen) {
-        let mode = open_mode(flags.0);
+        let (mode, notifier) = (open_mode(flags.0), self.notifier.clone());
         self.run(move |fs| {
             answer!(reply, fs.open(node.0, mode), |(handle, caching)| {
+                if let (Caching::Outdated, Some(kernel)) = (caching, notifier.get()) {
+                    drop(kernel.inval_inode(node, -1, 0));
+                }
                 let mut flags = match caching {
-                    Caching::None => FopenFlags::FOPEN_DIRECT_IO,
+                    Caching::None | Caching::Outdated => FopenFlags::FOPEN_DIRECT_IO,
                     Caching::Anew => FopenFlags::empty(),
                     Caching::Keep => FopenFlags::FOPEN_KEEP_CACHE,
                 };
@@ -394,10 +416,11 @@ impl fuser::Filesystem for Adapter {
     ) {
         let caller = Caller(request.pid());
         self.run(move |fs| {
-            let listed = fs.list_with_attrs(caller, handle.0, offset, |next, name, attr| {
-                let name_ttl = if attr.is_volatile { Duration::ZERO } else { name_ttl(&attr).max(LOAN) };
-                let (id, attr_ttl) = (INodeNo(attr.id), attr_ttl(&attr));
-                reply.add_with_ttls(id, next, name, &attr_ttl, &name_ttl, &file_attr(&attr), Generation(0))
+            let listed = fs.list_with_attrs(caller, handle.0, offset, |next, name, id, kind, attr| {
+                let name_ttl = attr.as_ref().map_or(Duration::ZERO, |attr| name_ttl(attr).max(LOAN));
+                let attr_ttl = attr.as_ref().map_or(Duration::ZERO, attr_ttl);
+                let attr = file_attr(&attr.unwrap_or_else(|| name_only(id, kind)));
+                reply.add_with_ttls(INodeNo(id), next, name, &attr_ttl, &name_ttl, &attr, Generation(0))
             });
             answer!(reply, listed, |()| reply.ok());
         });

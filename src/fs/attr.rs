@@ -1,12 +1,13 @@
-//! What `stat` says of a node, and the changes to owner, mode and time.
+//! What `stat`, `access` and `statfs` say.
 
 use std::fs::{self, Metadata};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use rustix::fs::{Access, AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT};
+use rustix::fs::Access;
 
+use super::changes::Changes;
 use super::errno::{Errno, Result};
 use super::nodes::Node;
 use super::tree::{Entry, Kind, Target};
@@ -26,74 +27,6 @@ pub struct Attr {
     pub changed: SystemTime,
     /// The kernel must ask again each time: it differs by caller, or must never lag.
     pub is_volatile: bool,
-}
-
-impl Attr {
-    /// For a listed entry, about which the kernel must ask before it tells anyone.
-    pub fn unknown(id: u64, kind: Kind) -> Self {
-        let never = SystemTime::UNIX_EPOCH;
-        Self {
-            id,
-            kind,
-            size: 0,
-            mode: 0,
-            uid: 0,
-            gid: 0,
-            modified: never,
-            changed: never,
-            is_volatile: true,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Changes {
-    pub mode: Option<u32>,
-    pub uid: Option<u32>,
-    pub gid: Option<u32>,
-    pub modified: Option<SystemTime>,
-}
-
-impl Changes {
-    pub fn over(self, earlier: Self) -> Self {
-        let Self { mode, uid, gid, modified } = earlier;
-        Self {
-            mode: self.mode.or(mode),
-            uid: self.uid.or(uid),
-            gid: self.gid.or(gid),
-            modified: self.modified.or(modified),
-        }
-    }
-
-    /// Changes nothing that is so already, which would move the change time.
-    fn apply(self, path: &Path) -> Result<()> {
-        let now = fs::symlink_metadata(path)?;
-        let (uid, gid) = (self.uid.filter(|&uid| uid != now.uid()), self.gid.filter(|&gid| gid != now.gid()));
-        if uid.is_some() || gid.is_some() {
-            std::os::unix::fs::lchown(path, uid, gid)?;
-        }
-        // A mount by root must not let anyone plant a setuid program in the store.
-        let mode = self.mode.map(|mode| mode & if now.is_dir() { 0o7777 } else { 0o1777 });
-        if let Some(mode) = mode.filter(|&mode| mode != now.mode() & 0o7777 && !now.is_symlink()) {
-            fs::set_permissions(path, fs::Permissions::from_mode(mode))?;
-        }
-        if let Some(time) = self.modified.filter(|&time| now.modified().ok() != Some(time)) {
-            let last_access = Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT };
-            let times = Timestamps { last_access, last_modification: timespec(time)? };
-            rustix::fs::utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW)?;
-        }
-        Ok(())
-    }
-}
-
-fn timespec(time: SystemTime) -> Result<Timespec> {
-    match time.duration_since(SystemTime::UNIX_EPOCH) {
-        Ok(since) => Timespec::try_from(since).ok(),
-        Err(before) => {
-            Timespec::try_from(before.duration()).ok().and_then(|span| Timespec::default().checked_sub(span))
-        }
-    }
-    .ok_or(Errno::INVALID)
 }
 
 impl Fs {
@@ -143,10 +76,10 @@ impl Fs {
             }
             Entry::Folder { real, .. } => like(&fs::symlink_metadata(real)?),
             Entry::Frames { stored } => like(&folder_of(stored)?),
-            // As open to others as the store's folder is; the state folder's own are all private.
+            // As open to others as the folder or the log is now; the state folder's own are all private.
             Entry::Shelf { like: path, .. } => match fs::symlink_metadata(path) {
                 Ok(folder) if folder.is_dir() => unwritable(like(&folder)),
-                Ok(_) => unwritable(like(&folder_of(path)?)),
+                Ok(log) => Attr { mode: (log.mode() & 0o444) | (log.mode() & 0o444) >> 2, ..like(&log) },
                 Err(_) => Attr { mode: 0o500, ..own },
             },
             Entry::Link { real } => {
@@ -160,11 +93,10 @@ impl Fs {
             }
             Entry::Text { target, writable } => {
                 let (stored, size) = self.measure(node, target)?;
-                if *writable {
-                    Attr { size, ..like(&stored) }
-                } else {
-                    unwritable(Attr { size, ..like(&stored) })
-                }
+                // Replaced since the lookup: whoever opened the node just before has the old file.
+                let is_volatile = own.is_volatile || stored.ino() != node.state().inode;
+                let attr = Attr { size, is_volatile, ..like(&stored) };
+                if *writable { attr } else { unwritable(attr) }
             }
             Entry::NewLog { .. } => {
                 let draft = drafts
@@ -233,50 +165,6 @@ impl Fs {
         if let Some(open) = node.state().open.as_mut().filter(|open| open.stamp.inode == newer.stamp.inode) {
             *open = newer.clone();
         }
-    }
-
-    pub(super) fn change(&self, node: &Node, changes: Changes) -> Result<()> {
-        if changes.mode.is_none()
-            && changes.uid.is_none()
-            && changes.gid.is_none()
-            && changes.modified.is_none()
-        {
-            return Ok(());
-        }
-        let (entry, drafts) = {
-            let state = node.state();
-            (state.entry.clone(), state.drafts.clone())
-        };
-        // `cp -a` and `tar` set these before they close: they must wait for the verdict too.
-        let mut unsaved: Vec<_> = drafts.into_iter().filter(|draft| draft.is_changed()).collect();
-        unsaved.extend(self.handles.unborn_draft(node));
-        unsaved.iter().for_each(|draft| draft.change(changes));
-        match &entry {
-            _ if self.read_only => Err(Errno::READ_ONLY),
-            _ if !unsaved.is_empty() => Ok(()),
-            Entry::Folder { real, .. } if self.only.is_none() => changes.apply(self.beneath(real)?),
-            Entry::Text { target: Target { stored, frame: None }, writable: true } => {
-                self.change_file(stored, changes)
-            }
-            Entry::Plain { real, writable: true } => {
-                self.change_file(real, changes)?;
-                if changes.modified.is_some() {
-                    self.processes.note_time_set(real);
-                }
-                Ok(())
-            }
-            // Editors give a frame the mode that it has; it has none of its own.
-            Entry::Text { writable: true, .. }
-            | Entry::Frames { .. }
-            | Entry::Folder { .. }
-            | Entry::Link { .. } => Ok(()),
-            _ => Err(Errno::READ_ONLY),
-        }
-    }
-
-    fn change_file(&self, real: &Path, changes: Changes) -> Result<()> {
-        self.beneath(real.parent().unwrap_or(real))?;
-        changes.apply(real)
     }
 
     /// Asked only where the kernel does not check modes itself: then the caller is the mount's user.

@@ -91,6 +91,8 @@ impl Fs {
         let has_draft =
             |handle: &Arc<Handle>| handle.node.state().drafts.iter().any(|draft| draft.is_changed());
         self.activity.wait_for_saves(PATIENCE, || self.handles.all().iter().any(has_draft));
+        let unborn: Vec<_> = self.handles.unborn.lock().keys().cloned().collect();
+        unborn.iter().for_each(|path| _ = self.give_up_unborn(path));
         self.activity.wait_for_reports();
         self.hidden.bring_all_back();
     }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use super::attr::Changes;
+use super::changes::Changes;
 use super::errno::{Errno, Result};
 use crate::frames::{self, FileSource, MAX_TEXT, Reader, Source, Text};
 

@@ -5,17 +5,17 @@ use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::draft::Glimpse;
+use super::editor::Editor;
 use super::errno::{Errno, Result};
 use super::nodes::Node;
 use super::processes::Acquaintance;
 use super::tree::{Found, Target};
-use super::write::Editor;
 use crate::frames::Reader;
 use crate::store::Version;
 use crate::store::save::Base;
@@ -23,6 +23,14 @@ use crate::store::save::Base;
 pub struct Handle {
     pub node: Arc<Node>,
     pub body: Mutex<Body>,
+    /// More than one only for a log that was opened again before it was stored.
+    pub opens: AtomicUsize,
+}
+
+impl Handle {
+    pub fn new(node: Arc<Node>, body: Body) -> Arc<Self> {
+        Arc::new(Self { node, body: Mutex::new(body), opens: AtomicUsize::new(0) })
+    }
 }
 
 pub enum Body {

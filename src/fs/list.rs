@@ -6,9 +6,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -42,7 +40,7 @@ type Child<'a> = Option<(PathBuf, &'a Found)>;
 impl Fs {
     pub(super) fn open_folder(&self, id: u64) -> Result<u64> {
         let node = self.nodes.get(id)?;
-        Ok(self.register(&Arc::new(Handle { node, body: Mutex::new(Body::Listing(None)) })))
+        Ok(self.register(&Handle::new(node, Body::Listing(None))))
     }
 
     /// Passes each entry from place `from` on to `add`, with the next place, until it says that it is full.
@@ -59,22 +57,21 @@ impl Fs {
         })
     }
 
-    /// Like [`Self::list`], and counts as a lookup of each entry.
+    /// Like [`Self::list`], and counts as a lookup of each entry. Only one with an [`Attr`] is lent.
     pub(super) fn list_with_attrs(
         &self,
         caller: Caller,
         handle: u64,
         from: u64,
-        mut add: impl FnMut(u64, &OsStr, Attr) -> bool,
+        mut add: impl FnMut(u64, &OsStr, u64, Kind, Option<Attr>) -> bool,
     ) -> Result<()> {
         let handle = self.handles.get(handle)?;
         self.each_entry(&handle, from, |next, name, child| {
             let Some((path, found)) = child else {
-                return add(next, name, Attr::unknown(handle.node.id, Kind::Folder));
+                return add(next, name, handle.node.id, Kind::Folder, None);
             };
             let node = self.nodes.look_up(path, found.clone());
-            let attr = self.attr_at_hand(&node, caller);
-            let is_full = add(next, name, attr.unwrap_or(Attr::unknown(node.id, found.entry.kind())));
+            let is_full = add(next, name, node.id, found.entry.kind(), self.attr_to_lend(&node, caller));
             if is_full {
                 self.nodes.forget(node.id, 1);
             }
@@ -82,24 +79,22 @@ impl Fs {
         })
     }
 
-    /// `None` if it would take decoding. Volatile unless the name may be lent.
-    fn attr_at_hand(&self, node: &Node, caller: Caller) -> Option<Attr> {
-        let (entry, inode, is_open) = {
+    /// `None` for a file that is open, or whose size would take decoding.
+    fn attr_to_lend(&self, node: &Node, caller: Caller) -> Option<Attr> {
+        let (entry, is_open) = {
             let state = node.state();
-            (state.entry.clone(), state.inode, state.handles > 0)
+            (state.entry.clone(), state.handles > 0)
         };
         match entry {
-            Entry::Text { target: Target { frame: Some(_), .. }, .. } if !is_open => return None,
-            Entry::Text { target, .. } if !is_open => {
+            _ if is_open && entry.kind() == Kind::File => return None,
+            Entry::Text { target: Target { frame: Some(_), .. }, .. } => return None,
+            Entry::Text { target, .. } => {
                 *self.loans.0.lock() = Some(Instant::now());
-                let stored = fs::symlink_metadata(&target.stored).ok()?;
-                let is_as_listed = stored.ino() == inode;
-                self.store.known_len(&target.stored, &stored).filter(|_| is_as_listed)?;
+                self.store.known_len(&target.stored, &fs::symlink_metadata(&target.stored).ok()?)?;
             }
             _ => {}
         }
-        let attr = self.attr(node, caller, None).ok()?;
-        Some(Attr { is_volatile: attr.is_volatile || is_open && attr.kind != Kind::Folder, ..attr })
+        self.attr(node, caller, None).ok().filter(|attr| !attr.is_volatile)
     }
 
     fn each_entry(

@@ -12,11 +12,15 @@
 mod activity;
 mod adapter;
 mod attr;
+mod changes;
+mod close;
 pub mod control;
 mod draft;
+mod editor;
 mod errno;
 mod handles;
 mod hidden;
+mod links;
 mod list;
 mod lookup;
 mod names;

@@ -4,17 +4,15 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-use super::attr::{Attr, Changes};
+use super::attr::Attr;
+use super::changes::Changes;
+use super::editor::Editor;
 use super::errno::{Errno, Result};
 use super::handles::{Body, Handle, OpenPlain, OpenText, Unborn};
 use super::open::OpenMode;
 use super::processes::Acquaintance;
 use super::tree::{self, Entry, Found, Target, View};
-use super::write::Editor;
 use super::{Caller, Fs};
 use crate::printable;
 use crate::store::commit::{self, is_temporary_name};
@@ -77,6 +75,14 @@ impl Fs {
             Err(_) if is_temporary_name(name) || fs::symlink_metadata(&real).is_ok() => {
                 forbid("this name is taken in the store; choose another")
             }
+            Err(_)
+                if DshName::parse(name).is_some() && layout::is_misplaced_in_new_root(&real, &self.root) =>
+            {
+                forbid(
+                    "the harness would take the folder above this one for a project's, and then list no session; \
+                 restore the log under its own project folder, whose name starts with --",
+                )
+            }
             Err(_) if DshName::parse(name).is_some() => {
                 Ok(Destination::NewLog(Target { stored: self.store.path_for_new_log(&real), frame: None }))
             }
@@ -122,8 +128,7 @@ impl Fs {
                     reader: Acquaintance::default(),
                     editor: Some(editor),
                 };
-                let handle =
-                    Arc::new(Handle { node: node.clone(), body: Mutex::new(Body::Text(Box::new(text))) });
+                let handle = Handle::new(node.clone(), Body::Text(Box::new(text)));
                 self.handles.unborn.lock().insert(path, Unborn { handle: handle.clone(), draft });
                 (node, self.register(&handle))
             }
@@ -133,10 +138,7 @@ impl Fs {
                 let mut plain = OpenPlain::new(file, mode);
                 self.note_backup(caller, &mut plain, (&folder, &folder_path), name);
                 let node = self.nodes.look_up(path, self.child(&folder, &folder_path, name)?);
-                (
-                    node.clone(),
-                    self.register(&Arc::new(Handle { node, body: Mutex::new(Body::Plain(plain)) })),
-                )
+                (node.clone(), self.register(&Handle::new(node, Body::Plain(plain))))
             }
             // It appeared after the kernel's lookup, which this makes it repeat.
             _ if !was_hidden => return Err(Errno::STALE),
@@ -214,6 +216,7 @@ impl Fs {
                 self.processes.forget_file(real);
             }
             Entry::Folder { real, view: View::Sessions } => commit::remove_unused_folder(real)?,
+            Entry::NewLog { .. } if self.give_up_unborn(&path) => {}
             Entry::Folder { .. } | Entry::Frames { .. } | Entry::NewLog { .. } => {
                 return Err(Errno::FORBIDDEN);
             }

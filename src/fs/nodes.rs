@@ -36,6 +36,8 @@ pub struct State {
     /// Likewise for a file that shows as it is.
     pub open_plain: Option<Arc<std::fs::File>>,
     pub handles: usize,
+    /// It now stands for a later file than the one that was looked up.
+    pub has_moved_on: bool,
     pub drafts: Vec<Arc<Glimpse>>,
     /// What the kernel's page cache was filled from.
     pub cached: Option<Stamp>,
@@ -45,6 +47,22 @@ impl Node {
     /// Never hold this while decoding or saving.
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock()
+    }
+
+    /// Makes it stand for `version` while it is open, unless it stands for one already. Returns which.
+    pub fn bind(&self, version: &Version) -> Version {
+        let state = &mut *self.state();
+        let open = state.open.get_or_insert_with(|| version.clone());
+        state.has_moved_on |= std::mem::replace(&mut state.inode, open.stamp.inode) != open.stamp.inode;
+        open.clone()
+    }
+
+    /// Counts a handle less, and lets go of the file with the last.
+    pub fn close(&self) {
+        let mut state = self.state();
+        state.handles -= 1;
+        let closed = (state.handles == 0).then(|| (state.open.take(), state.open_plain.take()));
+        drop((state, closed));
     }
 
     pub fn place(&self) -> (Entry, PathBuf) {
@@ -133,6 +151,22 @@ impl Nodes {
         }
     }
 
+    /// Follows the rename of a file. Only one that shows as it is keeps its node for later lookups: a log's
+    /// node has a number of its own.
+    pub fn rename(&self, node: &Node, path: PathBuf, found: Found) {
+        self.retire(node);
+        let (table, mut state) = (&mut *self.0.lock(), node.state());
+        if let (Entry::Plain { .. }, Entry::Plain { .. }, Some(known)) =
+            (&state.entry, &found.entry, table.by_id.get_mut(&node.id))
+        {
+            known.key = key(&path, &found);
+            table.by_key.insert(known.key, node.id);
+        }
+        if state.open.is_none() {
+            (state.entry, state.inode, state.path) = (found.entry, found.inode, path);
+        }
+    }
+
     /// Follows the rename of a folder in the mount and in the store.
     pub fn move_below(&self, paths: (&Path, &Path), reals: (&Path, &Path)) {
         let moved = |path: &mut PathBuf, (from, to): (&Path, &Path)| {
@@ -173,6 +207,7 @@ fn new_node(id: u64, path: PathBuf, Found { entry, inode }: Found) -> Arc<Node> 
         open: None,
         open_plain: None,
         handles: 0,
+        has_moved_on: false,
         drafts: Vec::new(),
         cached: None,
     };

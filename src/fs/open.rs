@@ -4,17 +4,17 @@ use std::fs::File;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
 use rustix::fs::Access;
 
 use super::Fs;
+use super::editor::Editor;
 use super::errno::{Errno, Result};
 use super::handles::{Body, Handle, OpenPlain, OpenText, Stored};
 use super::nodes::Node;
 use super::processes::Acquaintance;
 use super::tree::{Entry, Target};
-use super::write::Editor;
 use crate::store::{ErrorKind, Stamp, Version};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,6 +30,8 @@ pub struct OpenMode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Caching {
     None,
+    /// Nothing, and the size that it has is that of a file which was replaced since the lookup.
+    Outdated,
     Anew,
     Keep,
 }
@@ -37,6 +39,14 @@ pub enum Caching {
 impl Fs {
     pub(super) fn open(&self, id: u64, mode: OpenMode) -> Result<(u64, Caching)> {
         let node = self.nodes.get(id)?;
+        // Counted from here, so that the node stands for one file while the handle is made.
+        node.state().handles += 1;
+        let opened = self.open_node(&node, mode);
+        node.close();
+        opened
+    }
+
+    fn open_node(&self, node: &Arc<Node>, mode: OpenMode) -> Result<(u64, Caching)> {
         let (entry, path) = node.place();
         let is_writable = !self.read_only
             && matches!(
@@ -65,16 +75,23 @@ impl Fs {
                 (Body::Plain(OpenPlain::new(file, mode)), Some(stamp).filter(|_| !mode.write))
             }
             Entry::Text { target, .. } => {
-                let text = self.open_text(&node, target, path, mode, is_writable)?;
+                let text = self.open_text(node, target, path, mode, is_writable)?;
                 let stamp = text.stored.as_ref().map(|stored| stored.version.stamp).filter(|_| !is_writable);
                 (Body::Text(Box::new(text)), stamp)
             }
             _ => return Err(Errno::IS_A_FOLDER),
         };
-        let cached = std::mem::replace(&mut node.state().cached, stamp);
-        let caching = stamp
-            .map_or(Caching::None, |stamp| if cached == Some(stamp) { Caching::Keep } else { Caching::Anew });
-        Ok((self.register(&Arc::new(Handle { node, body: Mutex::new(body) })), caching))
+        let (cached, has_moved_on) = {
+            let mut state = node.state();
+            (std::mem::replace(&mut state.cached, stamp), state.has_moved_on)
+        };
+        let caching = match stamp {
+            None if has_moved_on => Caching::Outdated,
+            None => Caching::None,
+            _ if cached == stamp => Caching::Keep,
+            _ => Caching::Anew,
+        };
+        Ok((self.register(&Handle::new(node.clone(), body)), caching))
     }
 
     /// `create` is the mode of a file to make.
@@ -117,11 +134,13 @@ impl Fs {
             Some(version) if !mode.truncate => self.store.refresh(&version)?,
             _ => self.open_log(&target.stored, &path)?,
         };
-        // Replaced since its lookup. Under direct I/O the kernel holds nothing of the old file.
+        // Replaced since its lookup, and the page cache may hold the old file.
         if version.stamp.inode != inode && !is_writable {
             return Err(Errno::STALE);
         }
-        let stored = Stored::new(version, &target)?;
+        let bound = node.bind(&version);
+        let is_another = bound.stamp.inode != version.stamp.inode && !mode.truncate;
+        let stored = Stored::new(if is_another { bound } else { version }, &target)?;
         let editor = if mode.write || mode.truncate {
             rustix::fs::access(&target.stored, Access::WRITE_OK).or_else(|error| match error {
                 // The save will say so, and keep the text.
@@ -151,6 +170,7 @@ impl Fs {
         let body = handle.body.lock();
         let mut state = handle.node.state();
         state.handles += 1;
+        handle.opens.fetch_add(1, Relaxed);
         match &*body {
             Body::Plain(plain) => state.open_plain = Some(plain.file.clone()),
             Body::Text(text) => {
@@ -158,9 +178,6 @@ impl Fs {
                     editor.glimpse.set_handle(id);
                     state.drafts.retain(|draft| !Arc::ptr_eq(draft, &editor.glimpse));
                     state.drafts.push(editor.glimpse.clone());
-                }
-                if let (None, Some(stored)) = (&state.open, &text.stored) {
-                    (state.inode, state.open) = (stored.version.stamp.inode, Some(stored.version.clone()));
                 }
             }
             _ => {}

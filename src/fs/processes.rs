@@ -21,8 +21,27 @@ use crate::store::save::Base;
 const FILES_REMEMBERED: NonZeroUsize = NonZeroUsize::new(1 << 16).expect("not zero");
 const FEWEST_PRUNED: usize = 64;
 
-/// Shared until it changes, so that a file can keep it as it was.
-type Bases = Arc<HashMap<Target, Base>>;
+/// A file keeps this many of its writer's bases as they were; of the others, the writer's latest count.
+const RECENT: usize = 8;
+
+/// The newest last. Shared until it changes.
+type Recent = Arc<Vec<(Target, Base)>>;
+
+#[derive(Default)]
+struct Bases {
+    all: HashMap<Target, Base>,
+    recent: Recent,
+}
+
+impl Bases {
+    fn set(&mut self, target: &Target, base: &Base) {
+        self.all.insert(target.clone(), base.clone());
+        let recent = Arc::make_mut(&mut self.recent);
+        recent.retain(|(other, _)| other != target);
+        recent.drain(..recent.len().saturating_sub(RECENT - 1));
+        recent.push((target.clone(), base.clone()));
+    }
+}
 
 pub struct Process {
     /// `None` for a caller that we cannot see, who has no base.
@@ -48,33 +67,34 @@ impl Process {
     }
 
     pub fn base(&self, target: &Target) -> Option<Base> {
-        self.bases.lock().get(target).cloned()
+        self.bases.lock().all.get(target).cloned()
     }
 
     pub fn note_read(&self, target: &Target, base: &Base) {
         let mut bases = self.bases.lock();
-        let is_news = match bases.get(target) {
+        let is_news = match bases.all.get(target) {
             // An editor reads the log again to back it up, which does not refresh its buffer.
             Some(_) if self.copying.lock().as_ref() == Some(&target.stored) => false,
             known => known.is_none_or(|known| !Arc::ptr_eq(known, base)),
         };
         if is_news {
-            Arc::make_mut(&mut bases).insert(target.clone(), base.clone());
+            bases.set(target, base);
         }
     }
 
     /// A save of one frame leaves what it read of the others current.
     pub fn note_save(&self, target: &Target, replaced: Option<&Base>, new: &Base) {
         let mut bases = self.bases.lock();
-        let bases = Arc::make_mut(&mut bases);
         if let (Some(_), Some(replaced)) = (target.frame, replaced) {
-            let frames =
-                bases.iter_mut().filter(|(other, _)| other.frame.is_some() && other.stored == target.stored);
+            let Bases { all, recent } = &mut *bases;
+            let both =
+                all.iter_mut().chain(Arc::make_mut(recent).iter_mut().map(|(other, base)| (&*other, base)));
+            let frames = both.filter(|(other, _)| other.frame.is_some() && other.stored == target.stored);
             frames.filter(|(_, base)| base.same_bytes(replaced)).for_each(|(_, base)| *base = new.clone());
         }
         // One that has read nothing stays free to overwrite, like `cp`.
-        if let Some(base) = bases.get_mut(target) {
-            *base = new.clone();
+        if bases.all.contains_key(target) {
+            bases.set(target, new);
         }
     }
 
@@ -101,7 +121,7 @@ impl Acquaintance {
 /// How a file that may yet be renamed onto a log came to be.
 #[derive(Clone, Default)]
 pub struct Provenance {
-    writers: Vec<(Arc<Process>, Bases)>,
+    writers: Vec<(Arc<Process>, Recent)>,
     /// It is a log that was renamed away: a base only if the same process puts it back.
     renamed_away: Option<(Arc<Process>, Base)>,
     pub time_was_set: bool,
@@ -113,7 +133,11 @@ impl Provenance {
     pub fn bases(&self, target: &Target, saver: &Arc<Process>) -> Vec<Base> {
         let put_back =
             self.renamed_away.iter().filter(|(process, _)| Arc::ptr_eq(process, saver)).map(|(_, base)| base);
-        self.writers.iter().filter_map(|(_, bases)| bases.get(target)).chain(put_back).cloned().collect()
+        let of_writer = |(process, recent): &(Arc<Process>, Recent)| {
+            let then = recent.iter().find(|(other, _)| other == target).map(|(_, base)| base.clone());
+            then.or_else(|| process.base(target).filter(|_| recent.len() == RECENT))
+        };
+        self.writers.iter().filter_map(of_writer).chain(put_back.cloned()).collect()
     }
 
     pub fn writers(&self) -> impl Iterator<Item = &Arc<Process>> {
@@ -154,7 +178,7 @@ impl Processes {
     }
 
     pub fn note_write(&self, file: &Path, writer: &Arc<Process>) {
-        let bases = writer.bases.lock().clone();
+        let bases = writer.bases.lock().recent.clone();
         let mut files = self.files.lock();
         let provenance = files.get_or_insert_mut_ref(file, Provenance::default);
         // A loop of thousands of commands may write one file; those that read nothing add nothing.

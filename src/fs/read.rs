@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
+use super::editor::Editor;
 use super::errno::{Errno, Result};
 use super::handles::{Body, OpenText, Stored};
 use super::nodes::Node;
 use super::tree::Target;
-use super::write::Editor;
 use super::{Caller, Fs};
 use crate::frames::{self, Piece, Source};
 use crate::store::Version;

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::attr::Changes;
+use super::changes::Changes;
 use super::errno::{Errno, Result};
 use super::names::Destination;
 use super::open::OpenMode;
@@ -51,13 +51,9 @@ impl Fs {
             }
             _ => return Err(Errno::READ_ONLY),
         };
-        // The kernel moves the node to the new name. The next lookup replaces it, but open handles go on.
+        // The kernel moves the node to the new name, and open handles go on.
         if let Some(node) = self.nodes.at(&from_path, &source) {
-            self.nodes.retire(&node);
-            let mut state = node.state();
-            if state.open.is_none() {
-                (state.entry, state.inode, state.path) = (arrived.entry, arrived.inode, to_path);
-            }
+            self.nodes.rename(&node, to_path, arrived);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Fs;
-use super::attr::Changes;
+use super::changes::Changes;
 use super::processes::Process;
 use super::tree::Target;
 use crate::frames::Source;

@@ -72,9 +72,10 @@ impl Mount {
             wanted.into_iter().filter_map(|(is_wanted, option)| is_wanted.then_some(option)).collect();
         let mountpoint = settings.mountpoint.clone();
         let fs = Arc::new(Fs::new(store, settings));
-        let workers = Arc::<Workers>::default();
-        let session =
-            fuser::Session::new(Adapter { fs: fs.clone(), workers: workers.clone() }, &mountpoint, &config)?;
+        let (workers, notifier) = (Arc::<Workers>::default(), Arc::default());
+        let adapter = Adapter { fs: fs.clone(), workers: workers.clone(), notifier: Arc::clone(&notifier) };
+        let session = fuser::Session::new(adapter, &mountpoint, &config)?;
+        drop(notifier.set(session.notifier()));
         drop(workers.device.set(session.as_fd().try_clone_to_owned()?));
         Ok(Self { fs, session, signals, mountpoint })
     }
@@ -90,7 +91,9 @@ impl Mount {
         })?;
         let served = if signals.forever().next().is_some() {
             fs.finish_pending_saves();
-            let unmounted = unmount(&mountpoint, true);
+            // After a lazy unmount, another mount may have taken our place.
+            let is_ours = Status::of(&mountpoint).is_ok_and(|status| status.pid == std::process::id());
+            let unmounted = if is_ours { unmount(&mountpoint, true) } else { Ok(()) };
             fs.activity.close();
             // A writer whose save has just ended still needs its answer, and may have a file to close.
             let started = Instant::now();

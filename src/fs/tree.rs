@@ -296,20 +296,6 @@ impl Fs {
         Some((name, found))
     }
 
-    /// Where a link leads within the mount, as a relative path. `None` if it leaves the root.
-    pub(super) fn link_target(&self, link: &Path) -> Option<PathBuf> {
-        // Resolving a link into our own mount would have us wait for ourselves.
-        let written = link.parent()?.join(fs::read_link(link).ok()?);
-        let mut target = Some(written)
-            .filter(|path| !self.notices.is_in_mount(path))
-            .and_then(|path| fs::canonicalize(path).ok())?;
-        if target.is_file() && layout::is_log(&target) {
-            target = target.with_file_name(shown_name(&target));
-        }
-        let up: PathBuf = link.parent()?.strip_prefix(&self.root).ok()?.iter().map(|_| "..").collect();
-        Some(Path::new(".").join(up).join(target.strip_prefix(&self.root).ok()?))
-    }
-
     fn frame_child(&self, stored: &Path, name: &OsStr) -> Result<Option<Found>> {
         let Some(number) = number_in(name) else { return Ok(None) };
         self.beneath(stored.parent().unwrap_or(stored))?;

@@ -1,84 +1,21 @@
-//! Writing through a handle: a changed draft is saved in each `flush`, and `release` only reports.
-//!
-//! A refusal is provisional. `flush` comes on every `close`, even the shell's right after `>`, so the
-//! draft stays, and the verdict is repeated until the draft changes.
+//! Writing through a handle. What is written to a log goes to the handle's draft, which `close` saves.
 
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use super::attr::{Attr, Changes};
-use super::draft::{Draft, Glimpse};
+use super::attr::Attr;
+use super::changes::Changes;
+use super::draft::Draft;
+use super::editor::Editor;
 use super::errno::{Errno, Result};
 use super::handles::{Body, Handle, OpenText, Stored};
-use super::nodes::Node;
 use super::open::OpenMode;
-use super::processes::{Acquaintance, Process};
-use super::saving::Submission;
-use super::tree::{Entry, Target};
+use super::processes::Acquaintance;
+use super::tree::Entry;
 use super::{Caller, Fs};
 use crate::frames::Source;
-use crate::platform;
-use crate::store::save::{Base, check_appended};
-use crate::store::{Context, Error, ErrorKind, Store, Version};
-
-pub struct Editor {
-    append: bool,
-    /// Made at the first change.
-    draft: Option<Draft>,
-    pub glimpse: Arc<Glimpse>,
-    /// The stored version when the draft began, and whether the draft still has any of its text.
-    began_at: Option<Base>,
-    inherits: bool,
-    writer: Acquaintance,
-    /// Who has written since the last save, and what each had read by then.
-    writers: Vec<(Arc<Process>, Option<Base>)>,
-    /// The refusal of the draft as it is.
-    verdict: Option<Error>,
-    /// The draft is incomplete for good: a write failed, or a writer was killed.
-    ruined: Option<Error>,
-    /// In an appending draft, where the rows that are known to parse end.
-    checked: u64,
-    /// For a new log whose size was announced, how many bytes have not come yet.
-    missing: u64,
-}
-
-impl Editor {
-    pub fn open(store: &Store, stored: Option<&Stored>, mode: OpenMode) -> Result<Self> {
-        let draft =
-            (mode.truncate || stored.is_none()).then(|| store.state.spool().map(Draft::empty)).transpose()?;
-        let glimpse = Arc::<Glimpse>::default();
-        draft.as_ref().inspect(|_| glimpse.mark_changed(0));
-        Ok(Self {
-            append: mode.append,
-            draft,
-            glimpse,
-            began_at: stored.map(|stored| stored.base.clone()),
-            inherits: false,
-            writer: Acquaintance::default(),
-            writers: Vec::new(),
-            verdict: None,
-            ruined: None,
-            checked: 0,
-            missing: 0,
-        })
-    }
-
-    pub fn draft(&self) -> Option<&Draft> {
-        self.draft.as_ref()
-    }
-
-    fn bases(&self) -> Vec<Base> {
-        let mut bases: Vec<Base> = self.writers.iter().filter_map(|(_, base)| base.clone()).collect();
-        // Rows added to the log as it is now depend on nothing that their writer read earlier.
-        if self.append && self.inherits {
-            bases.clear();
-        }
-        if self.inherits || bases.is_empty() {
-            bases.extend(self.began_at.clone());
-        }
-        bases
-    }
-}
+use crate::store::Context;
+use crate::store::save::check_appended;
 
 impl Fs {
     pub(super) fn write(&self, caller: Caller, id: u64, offset: u64, bytes: &[u8]) -> Result<()> {
@@ -198,7 +135,7 @@ impl Fs {
                 saved?;
             }
         }
-        self.change(&node, changes)?;
+        self.change(caller, &node, changes)?;
         self.attr(&node, caller, handle)
     }
 
@@ -208,7 +145,13 @@ impl Fs {
         self.follow_rename(id, &handle, &mut body)?;
         match &mut *body {
             Body::Plain(plain) => Ok(plain.file.set_len(size)?),
-            Body::Text(text) => self.edit(caller, text, |draft| draft.set_len(size)),
+            Body::Text(text) => {
+                // What is cut off need not come any more.
+                if let Some(editor) = &mut text.editor {
+                    editor.missing = editor.missing.saturating_sub(editor.glimpse.len().saturating_sub(size));
+                }
+                self.edit(caller, text, |draft| draft.set_len(size))
+            }
             _ => Err(Errno::READ_ONLY),
         }
     }
@@ -223,132 +166,5 @@ impl Fs {
         self.edit(Some(caller), text, |draft| draft.set_len(size))?;
         text.editor.iter_mut().for_each(|editor| editor.missing = size);
         Ok(())
-    }
-
-    pub(super) fn sync(&self, caller: Caller, id: u64) -> Result<()> {
-        let handle = self.handles.get(id)?;
-        let body = handle.body.lock();
-        match &*body {
-            Body::Plain(plain) => return Ok(plain.file.sync_all()?),
-            Body::Control => self.finish_pending_saves(),
-            _ => {}
-        }
-        drop(body);
-        self.flush(caller, id)
-    }
-
-    pub(super) fn flush(&self, caller: Caller, id: u64) -> Result<()> {
-        let handle = self.handles.get(id)?;
-        let Body::Text(text) = &mut *handle.body.lock() else { return Ok(()) };
-        let Some(editor) = text.editor.as_mut().filter(|editor| editor.glimpse.is_changed()) else {
-            return Ok(());
-        };
-        // A killed writer flushes too, and half of a text can look whole.
-        if let (None, Some(signal)) = (&editor.ruined, platform::dying_of(caller.0)) {
-            let message =
-                format!("the writer was killed by signal {signal} before it had finished; run it again");
-            editor.ruined = Some(Error::new(ErrorKind::Invalid, &text.target.stored, "killed", message));
-        }
-        if editor.ruined.is_none() && editor.verdict.is_none() && editor.missing == 0 {
-            let verdict = self.save_draft(&handle, text).err();
-            text.editor.iter_mut().for_each(|editor| editor.verdict = verdict.clone());
-        }
-        match text.editor.as_ref().and_then(|editor| editor.ruined.as_ref().or(editor.verdict.as_ref())) {
-            Some(error) => {
-                self.activity.expect_report(id);
-                Err(error.into())
-            }
-            None => {
-                self.activity.end_report(id);
-                Ok(())
-            }
-        }
-    }
-
-    fn save_draft(&self, handle: &Handle, text: &mut OpenText) -> crate::store::Result<()> {
-        let Some(editor) = &mut text.editor else { return Ok(()) };
-        let Some(draft) = &editor.draft else { return Ok(()) };
-        let writers: Vec<_> = editor.writers.iter().map(|(writer, _)| writer.clone()).collect();
-        let saver = editor.writer.last().cloned().unwrap_or_else(|| self.processes.of(Caller(0)));
-        let submission = Submission {
-            path: &text.path,
-            target: &text.target,
-            is_new: text.stored.is_none(),
-            is_rename: false,
-            bases: editor.bases(),
-            changes: editor.glimpse.changes(),
-            saver: &saver,
-            writers: &writers,
-        };
-        let version = self.submit(&submission, &mut draft.text())?;
-        editor.glimpse.mark_stored();
-        if let Some(version) = version {
-            editor.writers.clear();
-            (editor.began_at, editor.inherits) = (Some(version.text.index().clone()), true);
-            self.rebind(&handle.node, &text.target, &version);
-            text.stored = Stored::new(version, &text.target).ok().or(text.stored.take());
-        }
-        // The next append goes behind whatever the log holds by then.
-        editor.draft.take_if(|_| editor.append);
-        Ok(())
-    }
-
-    /// After a save the writer's node stands for the new file, unless others still read the old one by it.
-    fn rebind(&self, node: &Node, target: &Target, version: &Version) {
-        self.handles.drop_unborn(node);
-        self.nodes.retire(node);
-        let mut state = node.state();
-        if state.handles <= 1 || matches!(state.entry, Entry::NewLog { .. }) {
-            state.entry = Entry::Text { target: target.clone(), writable: true };
-            (state.inode, state.open, state.open_plain) = (version.stamp.inode, Some(version.clone()), None);
-        }
-    }
-
-    pub(super) fn release(&self, id: u64) {
-        self.activity.begin_report(id);
-        if let Some(handle) = self.handles.remove(id) {
-            let mut body = handle.body.lock();
-            let mut state = handle.node.state();
-            state.handles -= 1;
-            let is_shared = state.handles > 0 && matches!(state.entry, Entry::NewLog { .. });
-            let closed = (state.handles == 0).then(|| (state.open.take(), state.open_plain.take()));
-            if let (Body::Text(text), false) = (&*body, is_shared) {
-                state.drafts.retain(|draft| {
-                    text.editor.as_ref().is_none_or(|editor| !Arc::ptr_eq(draft, &editor.glimpse))
-                });
-            }
-            drop((state, closed));
-            match &mut *body {
-                Body::Plain(plain) if plain.is_writable => {
-                    plain.writer.last().into_iter().for_each(|writer| writer.set_copying(None))
-                }
-                Body::Text(text)
-                    if !is_shared
-                        && text
-                            .editor
-                            .as_ref()
-                            .is_some_and(|editor| editor.missing == 0 || editor.ruined.is_some()) =>
-                {
-                    self.give_up_draft(text);
-                    self.handles.drop_unborn(&handle.node);
-                }
-                _ => {}
-            }
-        }
-        self.activity.end_report(id);
-    }
-
-    /// Reports and keeps a draft that will not be stored.
-    pub(super) fn give_up_draft(&self, text: &mut OpenText) {
-        let Some(editor) = text.editor.as_mut().filter(|editor| editor.glimpse.is_changed()) else { return };
-        let unfinished = || {
-            let message = "the mount ended before the writer had finished; mount again, and save again";
-            Error::new(ErrorKind::Invalid, &text.target.stored, "unfinished", message)
-        };
-        let error = editor.ruined.clone().or(editor.verdict.clone()).unwrap_or_else(unfinished);
-        if let Some(draft) = &editor.draft {
-            self.report_refusal(&text.path, &text.target, &error, &mut draft.text());
-        }
-        editor.glimpse.mark_stored();
     }
 }

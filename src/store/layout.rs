@@ -130,6 +130,12 @@ pub fn place(log: &Path) -> Option<Place> {
     Some(Place { project: names.next()?, folder: names.next()?, generation })
 }
 
+/// Whether `log` is where a session's would be, but in no project folder, and `root` may yet become a store.
+pub fn is_misplaced_in_new_root(log: &Path, root: &Path) -> bool {
+    let is_new = || root.ends_with("sessions") || entries(root).all(|(folder, _)| log.starts_with(folder));
+    log.ancestors().nth(3) == Some(root) && store_root(log).is_none() && is_new()
+}
+
 /// Whether a file at `path` would stop the harness from listing its root, whatever it holds.
 pub fn is_flat_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_bytes();

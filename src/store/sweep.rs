@@ -27,6 +27,8 @@ struct State {
     last: PathBuf,
     /// How many logs in a row came after the one before.
     run: usize,
+    /// How often the walk began anew since it last ended. Each time takes a longer run: it lists folders.
+    restarts: u32,
     /// The logs that are expected next, and the files and folders after those, last first.
     ahead: VecDeque<PathBuf>,
     rest: Vec<PathBuf>,
@@ -57,8 +59,7 @@ impl State {
         self.run = if log > self.last.as_path() { self.run + 1 } else { 0 };
         self.last = log.to_owned();
         let Some(place) = self.ahead.iter().position(|expected| expected == log) else {
-            self.rest = if self.run >= 2 { after(root, log) } else { Vec::new() };
-            (self.ahead, self.lead) = (self.next_log().into_iter().collect(), 1);
+            self.guess_after(root, log);
             return Vec::new();
         };
         self.ahead.drain(..=place);
@@ -66,7 +67,27 @@ impl State {
         let wanted = self.lead - self.ahead.len();
         let more: Vec<_> = std::iter::from_fn(|| self.next_log()).take(wanted).collect();
         self.ahead.extend(more.iter().cloned());
+        if self.ahead.is_empty() {
+            self.restarts = 0;
+        }
         more
+    }
+
+    /// Two logs, since a reader may leave out older generations.
+    fn guess_after(&mut self, root: &Path, log: &Path) {
+        if self.ahead.back().is_none_or(|furthest| log < furthest) {
+            if self.run < 2 << self.restarts.min(5) {
+                return;
+            }
+            (self.rest, self.run, self.restarts) =
+                (vec![root.to_owned()], 0, self.restarts.saturating_add(1));
+        }
+        while let Some(passed) = self.rest.pop_if(|path| path.as_path() <= log) {
+            if log.starts_with(&passed) {
+                self.rest.extend(last_first(&passed));
+            }
+        }
+        (self.ahead, self.lead) = (std::iter::from_fn(|| self.next_log()).take(2).collect(), 2);
     }
 
     /// Gives up in a stretch without logs, since the reader is waiting.
@@ -80,13 +101,6 @@ impl State {
         }
         None
     }
-}
-
-/// What follows `log` in each folder from `root` down to its own, last first.
-fn after(root: &Path, log: &Path) -> Vec<PathBuf> {
-    let mut folders: Vec<_> = log.ancestors().skip(1).take_while(|folder| folder.starts_with(root)).collect();
-    folders.reverse();
-    folders.into_iter().flat_map(last_first).filter(|path| path.as_path() > log).collect()
 }
 
 /// The logs and folders in a folder.
@@ -126,7 +140,7 @@ mod tests {
             let mut state = State::default();
             order.iter().flat_map(|&number| state.advance(root.path(), &log(number))).collect::<Vec<_>>()
         };
-        assert_eq!(decoded(&[0, 1, 2, 2, 3]), (3..8).map(log).collect::<Vec<_>>());
-        assert_eq!(decoded(&[0, 2, 4, 6, 3, 9, 11]), Vec::<PathBuf>::new());
+        assert_eq!(decoded(&[0, 1, 2, 2, 3]), (4..12).map(log).collect::<Vec<_>>());
+        assert_eq!(decoded(&[0, 3, 6, 9, 1, 5, 2]), Vec::<PathBuf>::new());
     }
 }

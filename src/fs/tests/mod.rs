@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use model::{FOLDER, Mode, Session, System};
 
-use super::attr::Changes;
+use super::changes::Changes;
 use super::errno::Errno;
 use super::names::Birth;
 use super::open::OpenMode;

@@ -9,7 +9,7 @@ mod author;
 mod receipt;
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -163,7 +163,12 @@ impl Store {
         let folder = Folder(self.state.make(self.state.mirror(Shelf::Rejected, log)?)?);
         let mut keep = || -> crate::frames::Result<PathBuf> {
             let mut file = tempfile::NamedTempFile::new_in(&folder.0)?;
-            text.feed(0..text.len(), &mut |bytes| Ok(file.write_all(bytes)?))?;
+            // `truncate -s 10G` must not fill the disk.
+            text.feed(0..text.len(), &mut |bytes| match bytes.iter().all(|&byte| byte == 0) {
+                true => Ok(file.seek_relative(bytes.len() as i64)?),
+                false => Ok(file.write_all(bytes)?),
+            })?;
+            file.as_file().set_len(text.len())?;
             if let Ok(like) = fs::symlink_metadata(log) {
                 drop(std::os::unix::fs::fchown(file.as_file(), Some(like.uid()), Some(like.gid())));
                 file.as_file().set_permissions(fs::Permissions::from_mode(like.mode() & 0o666))?;
