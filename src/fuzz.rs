@@ -176,6 +176,11 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
 
+    #[test]
+    fn a_cut_frame_that_the_next_one_completes_by_chance_costs_it_nothing() {
+        super::salvage(b"\x0a\x28\xa6\xff\x01~\0\0\0\0)\0\x02\x0b");
+    }
+
     proptest! {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 

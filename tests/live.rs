@@ -125,12 +125,12 @@ fn of_parallel_seds_each_that_succeeds_has_its_change_in_the_log() {
         for round in a b c; do
             for n in $(seq 16); do
                 log=$LOG; [ $round != c ] || [ $((n % 2)) = 0 ] || log=mnt2/sessions/$P
-                (sed -i -E "s/(answer $n)([ \"])/\1 $round$n\2/" $log 2>>complaints && echo $round$n >>won-$round) &
+                (sed -i -E "s/(answer $n)([ \"])/\1 $round$n\2/" $log 2>complaint-$round$n && echo $round$n >>won-$round) &
             done
             wait
             is "$(grep -Eo " $round[0-9]+" $LOG | sort | xargs)" "$(sort won-$round | xargs)"
         done
-        touch complaints; is "$(grep -vc 'Stale file handle' complaints)" 0
+        is "$(grep -v 'Stale file handle' complaint-*)" ""
     "#);
 }
 

@@ -164,6 +164,10 @@ impl<W: Write> Framer<W> {
         let is_ahead = |open: &Frame| frame != *open && frame.stored.start >= open.stored.end;
         if self.open.as_ref().is_none_or(is_ahead) {
             self.close_before(Some(&frame))?;
+            // Empty frames may not come before the first row's.
+            if self.in_first_row && frame.text.start == 0 {
+                self.stored_done = self.stored_done.max(frame.stored.start);
+            }
             self.copy_stored(frame.stored.start)?;
             self.begin(frame);
         }

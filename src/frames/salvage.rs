@@ -218,8 +218,10 @@ impl<'a> Salvager<'a> {
         }
         let bytes = self.stored.to_vec(range)?;
         let mut text = Vec::with_capacity(MAX_BLOCK as usize);
-        // The lengths that a frame's headers and its first block's have together.
-        let guesses = [9, 10, 11, 12, 13].into_iter().flat_map(|skip| [(skip, true), (skip, false)]);
+        // The lengths that a frame's headers and its first block's have together. Below 9, a cut frame
+        // before it has taken the start of its magic number for the end of a checksum.
+        let guesses =
+            [9, 10, 11, 12, 13, 8, 7, 6, 5].into_iter().flat_map(|skip| [(skip, true), (skip, false)]);
         for (skip, compressed) in guesses {
             let Some(body) = bytes.get(usize::from(skip)..).filter(|body| body.len() > 4) else { continue };
             if decode_into(&[&fresh_headers(body.len() as u64 - 4, compressed), body].concat(), &mut text) {

@@ -184,11 +184,25 @@ impl<'a> Repairer<'a> {
         };
         let would_change = self.is_dry
             && (outcome.is_quarantined || outcome.moved_to.is_some() || !outcome.notes.is_empty());
-        if !steps.has_changed && !would_change {
-            outcome.verdict = Verdict::Sound;
+        if !steps.has_changed && !would_change && applied.is_ok() {
+            *outcome = self.look_again(&patient.path)?;
         }
         outcome.warnings = steps.warnings;
         applied
+    }
+
+    /// For a file in which nothing was found to change: another file's repair may have mended it, or not.
+    fn look_again(&self, path: &Path) -> Result<Outcome> {
+        let survey = Survey::of(&[path.to_owned()], &self.store.config.rules)?;
+        let mut findings = survey.items.iter().flat_map(|item| self.store.check(item, 1).findings);
+        Ok(match findings.find(|finding| finding.is_error).filter(|_| !self.is_dry) {
+            None => Outcome::new(path, Verdict::Sound),
+            Some(error) => {
+                let reason =
+                    format!("no mend was found for {}: {}", error.problem.rule.name(), error.problem.message);
+                Outcome { reason: Some(reason), ..Outcome::new(path, Verdict::Left) }
+            }
+        })
     }
 }
 

@@ -25,6 +25,12 @@ const FAULTS: &[Fault] = &[
     ("lost-result", ALL, |story| story.rows.retain(|row| !row.to_string().contains(SAID[2]))),
     ("lost-call", ALL, |story| drop(story.rows.remove(story.find("tool/call", "")))),
     ("lost-reply", ALL, |story| drop(story.rows.remove(story.find("assistant/message", "")))),
+    ("lost-from-call-to-next-call", ALL, |story| {
+        drop(story.rows.remove(story.find("tool/result", "")));
+        let call = story.find("tool/call", "");
+        story.rows[call]["data"] =
+            merged(story.rows[call]["data"].clone(), json!({"callId": "later", "name": "other"}));
+    }),
     ("lost-boundaries", ALL, |story| {
         story.rows.retain(|row| {
             row["type"] != "step/start" && (row["type"] != "turn/end" || row["data"]["turn"] != 1)

@@ -36,6 +36,13 @@ fn a_lost_header_is_made_from_the_path_and_the_rows() {
 }
 
 #[test]
+fn an_empty_frame_before_the_header_goes() {
+    let mut log = Log::chat();
+    log.frames.insert(0, String::new());
+    repair(&World::with(&log), "true", "has 'a frame of its own' report");
+}
+
+#[test]
 fn a_retired_header_member_is_kept_in_a_carrier() {
     let log = with_header(Log::new("chat", 0).turns(1), "\"cwd\"", "\"sandboxMode\":\"read-only\",\"cwd\"");
     repair(&World::with(&log), "true", "sessionfs cat $ROOT >text; has 'kept-member.*read-only' text");

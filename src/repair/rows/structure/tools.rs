@@ -168,6 +168,10 @@ impl Replay<'_, '_> {
         stated_id: Value<'_>,
         call: Value<'_>,
     ) -> Option<usize> {
+        // A provider refuses a reply that comes between a call and its result.
+        if self.state.tools.is_waiting() {
+            self.close_step();
+        }
         let is_usable = stated_id.is_name() && !self.state.tools.started_ids.contains(stated_id.raw());
         let id = if is_usable { stated_id.raw().to_vec() } else { self.new_call_id(event, stated_id) };
         let text = |key, unknown: &'static str| {

@@ -184,7 +184,7 @@ impl Replay<'_, '_> {
         }
     }
 
-    fn close_step(&mut self) {
+    pub(super) fn close_step(&mut self) {
         if self.state.turns.step.is_open {
             self.make_up("step/end", b"{}", "");
         }
