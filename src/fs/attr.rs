@@ -93,8 +93,10 @@ impl Fs {
             }
             Entry::Text { target, writable } => {
                 let (stored, size) = self.measure(node, target)?;
-                // Replaced since the lookup: whoever opened the node just before has the old file.
-                let is_volatile = own.is_volatile || stored.ino() != node.state().inode;
+                // `tail -f` must see an append at once. And if the file was replaced since the lookup,
+                // whoever opened the node just before has the old one.
+                let state = node.state();
+                let is_volatile = own.is_volatile || state.open.is_some() || stored.ino() != state.inode;
                 let attr = Attr { size, is_volatile, ..like(&stored) };
                 if *writable { attr } else { unwritable(attr) }
             }
