@@ -4,6 +4,7 @@
 """
 
 import json
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -18,8 +19,8 @@ from .data import Data, logs
 from .peers import RATARMOUNT
 from .report import Result
 
-#: The default is far slower on small frames, so the faster of the two counts.
-DECODERS = ("zstd -dc", "zstd --no-asyncio -dc")
+#: The faster of the two counts.
+DECODERS = ("zstd --no-asyncio -dc", "zstd -dc")
 MOUNT = '"$SESSIONFS" mount "$ROOT" "$MNT"'
 Timed = Callable[[], float]
 
@@ -64,7 +65,11 @@ class Bench:
 
     def with_zstd(self, root: Path, peer: str, *timers: Timed) -> list[float]:
         """The medians of `timers`, then that of `peer` with the faster decoder for its `{}`."""
-        times = self.medians(*timers, *(self.timer(root, peer.format(decoder)) for decoder in DECODERS))
+        lean, default = (peer.format(decoder) for decoder in DECODERS)
+        # The default can take minutes on small frames. If it takes twice as long once, it is out.
+        limit = 2 * self.shell(root, lean) / 1000
+        is_close = self.shell(root, f"timeout {limit:.3f} sh -c {shlex.quote(default)} || true") < 1000 * limit
+        times = self.medians(*timers, *(self.timer(root, script) for script in (lean, default)[: 1 + is_close]))
         return [*times[: len(timers)], min(times[len(timers) :])]
 
     def ratio(self, work: str, ours: float, peer: str, theirs: float, target: float | None) -> Result:
