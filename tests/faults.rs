@@ -27,7 +27,8 @@ fn at_every_step(fault: &str) -> World {
                 case $status in
                     0) cmp new $STORED ;;
                     137) cmp -s old $STORED || cmp new $STORED ;;
-                    *) cmp old $STORED; test -s err || [ $call = write ] ;;
+                    *) if grep -q 'only the report is lost' err; then cmp new $STORED; else cmp old $STORED; fi
+                       test -s err || [ $call = write ] ;;
                 esac
                 ls -A $(dirname $STORED) | grep -q '^.sessionfs-' && cp -r $ROOT left-$steps
 

@@ -61,7 +61,11 @@ pub fn tell(line: impl Display) {
 
 /// Reports it if [`tell`] has failed.
 pub fn finish() -> Status {
-    UNTOLD.lock().take().map_or(Status::Fine, |error| Failure::Output(error).report())
+    let status = UNTOLD.lock().take().map_or(Status::Fine, |error| Failure::Output(error).report());
+    if status != Status::Fine {
+        say("sessionfs: only the report is lost; `sessionfs history` lists what was stored");
+    }
+    status
 }
 
 pub fn warn(path: &Path, warnings: &[String]) {

@@ -160,6 +160,7 @@ fn a_log_in_another_form_is_left_with_the_command_that_converts_it() {
 fn a_report_that_cannot_be_written_is_no_success() {
     World::with(&Log::poisoned("chat", 4)).sh(r#"
         exits 2 sh -c 'sessionfs repair --json >/dev/full'; has 'cannot write the output' err
+        has 'only the report is lost' err; sessionfs check
     "#);
 }
 
