@@ -204,3 +204,15 @@ fn mount_and_an_fstab_line_can_start_it() {
     "#,
     );
 }
+
+#[test]
+fn listing_a_store_does_not_fill_the_cache_with_text_that_nobody_reads() {
+    needs!("fuse", "zstd", "jq");
+    World::new().sh(r#"
+        mkdir logs
+        for n in $(seq 100 299); do seq -f "\"$n %0999g\"" 1000 | zstd >logs/$n.jsonl.zst; done
+        sessionfs mount logs $MNT
+        is "$(ls -l $MNT/sessions | grep -c ' 1006000 ')" 200
+        test "$(awk '/VmHWM/ {print $2}' /proc/$(jq .pid $MNT/.sessionfs)/status)" -lt $((100 * 1024))
+    "#);
+}

@@ -150,7 +150,7 @@ impl Fs {
                     return Ok((stored, size));
                 }
                 if target.frame.is_none() {
-                    self.sweep.note(&target.stored);
+                    self.sweep.note_stat(&target.stored);
                 }
                 match self.store.open(&target.stored) {
                     Ok(version) => version,

@@ -128,7 +128,7 @@ impl Fs {
             (state.open.clone(), state.inode)
         };
         if target.frame.is_none() && mode.read {
-            self.sweep.note(&target.stored);
+            self.sweep.note_read(&target.stored);
         }
         let version = match open {
             Some(version) if !mode.truncate => self.store.refresh(&version)?,

@@ -40,12 +40,22 @@ impl Sweep {
         Self { store, root, state: Mutex::default() }
     }
 
-    /// Someone is about to read `log`, or to learn its size by decoding it.
-    pub fn note(&self, log: &Path) {
+    /// Someone is about to read `log`.
+    pub fn note_read(&self, log: &Path) {
+        self.note(log, self.store.cache.read_ahead() / 4);
+    }
+
+    /// Someone is about to learn the size of `log` by decoding it. Text that is read ahead counts as read,
+    /// and would fill the cache.
+    pub fn note_stat(&self, log: &Path) {
+        self.note(log, 0);
+    }
+
+    fn note(&self, log: &Path, bytes: u64) {
         for next in self.state.try_lock().map(|mut state| state.advance(&self.root, log)).unwrap_or_default()
         {
             let store = self.store.clone();
-            self.store.cache.in_background(move || _ = store.decode_start(&next));
+            self.store.cache.in_background(move || _ = store.decode_start(&next, bytes));
         }
     }
 }
@@ -115,11 +125,10 @@ fn last_first(folder: &Path) -> Vec<PathBuf> {
 
 impl Store {
     /// An error is met again by the reader, who can report it.
-    fn decode_start(&self, log: &Path) -> Option<()> {
+    fn decode_start(&self, log: &Path, bytes: u64) -> Option<()> {
         std::fs::symlink_metadata(log).ok().filter(|stored| stored.len() <= LARGEST)?;
         let mut text = self.open(log).ok()?.text.reader();
-        let share = self.cache.read_ahead() / 4;
-        text.feed(0..text.len().min(share), &mut |_| Ok(())).ok()
+        text.feed(0..text.len().min(bytes), &mut |_| Ok(())).ok()
     }
 }
 
