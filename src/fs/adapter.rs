@@ -393,8 +393,10 @@ impl fuser::Filesystem for Adapter {
     }
 
     fn opendir(&self, _: &Request, node: INodeNo, _: OpenFlags, reply: ReplyOpen) {
-        answer!(reply, self.fs.open_folder(node.0), |handle| reply
-            .opened(FileHandle(handle), FopenFlags::empty()));
+        self.run(move |fs| {
+            answer!(reply, fs.open_folder(node.0), |handle| reply
+                .opened(FileHandle(handle), FopenFlags::empty()));
+        });
     }
 
     fn readdir(&self, _: &Request, _: INodeNo, handle: FileHandle, offset: u64, mut reply: ReplyDirectory) {
@@ -427,8 +429,10 @@ impl fuser::Filesystem for Adapter {
     }
 
     fn releasedir(&self, _: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, reply: ReplyEmpty) {
-        self.fs.release(handle.0);
-        reply.ok();
+        self.run(move |fs| {
+            fs.release(handle.0);
+            reply.ok();
+        });
     }
 
     fn fsyncdir(&self, _: &Request, _: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
