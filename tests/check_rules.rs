@@ -116,6 +116,7 @@ const FAULTS: &[(u32, &str, &str)] = &[
     (0, r#"24s/"type":"text"/"type":"audio"/"#, "24 block-type"),
     (0, r#"10s/\[7\]/[6]/"#, "10 chunks"),
     (0, r#"9s/bash/zsh/"#, "10 stream"),
+    (0, r#"9s/"index":0/&,"size":1e999/"#, "9 stream"),
 ];
 
 fn errors(world: &World) -> String {
@@ -136,6 +137,8 @@ fn what_a_release_tolerates_is_no_error() {
         (0, "0.1.2rc1", r#"1s/"version":0/"version":-0/"#),
         (0, "0.1.2rc1", r#"22s/"turn":2/"turn":7/"#),
         (0, "0.2.1rc2", r#"9s/}$/,"sourceEventSeqs":[99]}/"#),
+        (2, "0.2.1rc2", r#"10s/"index":0/"index":-0/"#),
+        (3, "0.2.1rc2", r#"10s/"index":0/&,"size":1e999/"#),
         (
             4,
             "0.2.1rc2",

@@ -87,9 +87,10 @@ impl Assembly {
             report.expect(Rule::Stream, by, false, kind, "a kind of stream chunk");
             return;
         };
+        // Only the upgrade that packs chunks into a stream prints them again.
         report.expect(
             Rule::Stream,
-            by,
+            by.when(format < 2),
             chunk.is_lossless(),
             chunk,
             "without -0 or a number too large for a double",
