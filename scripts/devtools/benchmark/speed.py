@@ -1,0 +1,202 @@
+"""Times beside a peer. Each figure is the median of runs in which we and the peers take turns.
+
+"Cold" is a new mount, its start-up counted, with the stored files in the page cache.
+"""
+
+import json
+import shlex
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..paths import HARNESS
+from ..sandbox import Sandbox, force_unmount, require
+from .data import Data, logs
+from .peers import RATARMOUNT
+from .report import Result
+
+#: The faster of the two counts.
+DECODERS = ("zstd --no-asyncio -dc", "zstd -dc")
+MOUNT = '"$SESSIONFS" mount "$ROOT" "$MNT"'
+Timed = Callable[[], float]
+
+
+@dataclass
+class Bench:
+    sandbox: Sandbox
+    data: Data
+    runs: int
+
+    def shell(self, root: Path, script: str) -> float:
+        """Milliseconds for a script, which finds the store in $ROOT and its first log in $STORED and $LOG."""
+        stored = next(root.glob("*/*/*.zstd"))
+        paths = {
+            "ROOT": root,
+            "STORED": stored,
+            "LOG": self.sandbox.shown(root, stored),
+            "MNT": self.sandbox.mountpoint,
+        }
+        paths |= {"FRAMES": self.sandbox.shown(root, stored, "frames"), "SESSIONFS": self.sandbox.binary}
+        env = self.sandbox.env | {name: str(path) for name, path in paths.items()}
+        started = time.perf_counter()
+        done = subprocess.run(
+            ["sh", "-c", script], env=env, cwd=self.sandbox.folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        )
+        elapsed = time.perf_counter() - started
+        require(done.returncode == 0, f"{script}: {done.stderr.decode()}")
+        return 1000 * elapsed
+
+    def timer(self, root: Path, script: str) -> Timed:
+        return lambda: self.shell(root, script)
+
+    def cold(self, root: Path, script: str, is_known: bool = True) -> Timed:
+        def run() -> float:
+            if not is_known:
+                shutil.rmtree(self.sandbox.cache, ignore_errors=True)
+            elapsed = self.shell(root, f"{MOUNT} && {script}")
+            self.sandbox.run("unmount", self.sandbox.mountpoint)
+            return elapsed
+
+        return run
+
+    def medians(self, *timers: Timed) -> list[float]:
+        """The first round only warms the page cache and makes the indexes."""
+        rounds = [[timer() for timer in timers] for _ in range(1 + self.runs)][1:]
+        return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+    def with_zstd(self, root: Path, peer: str, *timers: Timed) -> list[float]:
+        """The medians of `timers`, then that of `peer` with the faster decoder for its `{}`."""
+        lean, default = (peer.format(decoder) for decoder in DECODERS)
+        # The default can take minutes on small frames. If it takes twice as long once, it is out.
+        limit = 2 * self.shell(root, lean) / 1000
+        is_close = self.shell(root, f"timeout {limit:.3f} sh -c {shlex.quote(default)} || true") < 1000 * limit
+        times = self.medians(*timers, *(self.timer(root, script) for script in (lean, default)[: 1 + is_close]))
+        return [*times[: len(timers)], min(times[len(timers) :])]
+
+    def ratio(self, work: str, ours: float, peer: str, theirs: float, target: float | None) -> Result:
+        return Result(work, self.data.format, ours, target, peer, theirs)
+
+
+def cold_cat(bench: Bench) -> Iterator[Result]:
+    root = bench.data.log("100M")
+    bench.cold(root, 'cat "$LOG" >text && zstd -dc "$STORED" | cmp - text && rm text')()
+    cat = 'cat "$LOG"'
+    unseen, known, zstd = bench.with_zstd(root, '{} "$STORED"', bench.cold(root, cat, False), bench.cold(root, cat))
+    yield bench.ratio("cold `cat`, 100 MB, index known", known, "`zstd -dc`", zstd, 0.8)
+    yield bench.ratio("cold `cat`, 100 MB, never seen", unseen, "`zstd -dc`", zstd, 1.2)
+
+
+def other_mounts(bench: Bench) -> Iterator[Result]:
+    root = bench.data.log("100M")
+    (log,) = logs(root)
+    shutil.copy(log, bench.sandbox.folder / "log.jsonl.zst")
+    bench.sandbox.mountpoint.mkdir(exist_ok=True)
+
+    def peer(mount: str) -> Timed:
+        def run() -> float:
+            elapsed = bench.shell(root, f'{mount} log.jsonl.zst "$MNT" && cat "$MNT"/*')
+            bench.shell(root, 'test "$(cat "$MNT"/* | wc -c)" -ge 100000000')
+            force_unmount(bench.sandbox.mountpoint)
+            return elapsed
+
+        return run
+
+    mounts = {"ratarmount": f"{RATARMOUNT} --index-file :memory:", "archivemount": "archivemount -o readonly,formatraw"}
+    ours, *theirs = bench.medians(bench.cold(root, 'cat "$LOG"', False), *map(peer, mounts.values()))
+    for name, time_taken in zip(mounts, theirs, strict=True):
+        yield bench.ratio("cold `cat`, 100 MB, never seen", ours, name, time_taken, 1)
+
+
+def warm_cat(bench: Bench) -> Iterator[Result]:
+    root = bench.data.log("100M")
+    bench.shell(root, 'zstd -dc "$STORED" >text && sync text')
+    for flags, target in (((), 1.6), (("--read-only",), 1.25)):
+        with bench.sandbox.mounted(root, *flags):
+            ours, plain = bench.medians(bench.timer(root, 'cat "$LOG"'), bench.timer(root, "cat text"))
+        yield bench.ratio(
+            f"`cat` again{', `--read-only`' if flags else ''}", ours, "`cat` of a plain file", plain, target
+        )
+
+
+def upgraded(bench: Bench) -> Iterator[Result]:
+    for size, name in (("100M", "100 MB"), ("1G", "1 GB")):
+        root, cat = bench.data.upgraded(size), 'cat "$LOG"'
+        unseen, known, zstd = bench.with_zstd(root, '{} "$STORED"', bench.cold(root, cat, False), bench.cold(root, cat))
+        yield bench.ratio(f"cold `cat`, one frame of {name}, index known", known, "`zstd -dc`", zstd, 1.5)
+        yield bench.ratio(f"cold `cat`, one frame of {name}, never seen", unseen, "`zstd -dc`", zstd, 1.5)
+
+
+def tail(bench: Bench) -> Iterator[Result]:
+    root = bench.data.log("1G")
+    ours, zstd = bench.with_zstd(root, '{} "$STORED" | tail -n 1', bench.cold(root, 'tail -n 1 "$LOG"'))
+    yield bench.ratio("cold `tail -n 1`, 1 GB, index known", ours, "`zstd -dc | tail -n 1`", zstd, 0.02)
+
+
+def many(bench: Bench) -> Iterator[Result]:
+    for size in ("300K", "100K"):
+        root, sessions = bench.data.sessions(1000, size), f"1,000 sessions of {size}B".replace("KB", " KB")
+        decode = '{} "$ROOT"/*/*/*.zstd'
+        ours, zstd = bench.with_zstd(root, decode, bench.cold(root, 'ls -lR "$MNT/sessions"'))
+        yield bench.ratio(f"mount and `ls -lR`, {sessions}, index known", ours, "`zstd -dc` of them", zstd, 0.3)
+        grep = bench.cold(root, 'grep -rc turn/end "$MNT/sessions" >found')
+        ours, zstd = bench.with_zstd(root, decode + " | grep -c turn/end >found", grep)
+        yield bench.ratio(f"cold `grep -r`, {sessions}", ours, "`zstd -dc | grep`", zstd, 1)
+
+
+def sed(bench: Bench) -> Iterator[Result]:
+    root = bench.data.copy(bench.data.log("100M"))
+    # Each run makes a change of its own, to the time of one row in the middle.
+    with bench.sandbox.mounted(root):
+        bench.shell(root, 'grep -n \'^{"type":"turn/start"\' "$LOG" | sed -n "1000s/:.*//p" >row')
+        row = int((bench.sandbox.folder / "row").read_text())
+        edit = f'-e \'{row}s/"time":1/"time":2/;t\' -e \'{row}s/"time":2/"time":1/\''
+        frames = sorted(bench.sandbox.shown(root, logs(root)[0], "frames").iterdir())
+        frame = next(path for path in frames[len(frames) // 2 :] if b'"turn/start"' in path.read_bytes())
+        frame_edit = '-e \'1s/"time":1/"time":2/;t\' -e \'1s/"time":2/"time":1/\''
+        timers = (
+            bench.timer(root, f'sed -i {edit} "$LOG"'),
+            bench.timer(root, f'sed -i {frame_edit} "$FRAMES/{frame.name}"'),
+        )
+        whole, one, pipeline = bench.with_zstd(root, f'{{}} "$STORED" | sed {edit} | zstd >piped', *timers)
+    saves = bench.sandbox.run("history", "--json", root).splitlines()[-2 * (1 + bench.runs) :]
+    require(sum(b'"rows_changed":1,' in line for line in saves) == 2 * (1 + bench.runs), "a sed changed nothing")
+    yield bench.ratio("`sed -i` of one row, 100 MB, judged and synced", whole, "`zstd -dc | sed | zstd`", pipeline, 1.5)
+    yield bench.ratio("`sed -i` of one file under `frames/`", one, "`zstd -dc | sed | zstd`", pipeline, 0.5)
+
+
+def unseen_check(bench: Bench, root: Path) -> Timed:
+    def run() -> float:
+        shutil.rmtree(bench.sandbox.cache, ignore_errors=True)
+        return bench.shell(root, '"$SESSIONFS" check "$ROOT"')
+
+    return run
+
+
+def stores_to_check(bench: Bench) -> dict[str, Path]:
+    return {"100 MB": bench.data.log("100M"), "1,000 sessions of 300 KB": bench.data.sessions(1000, "300K")}
+
+
+def check(bench: Bench) -> Iterator[Result]:
+    for name, root in stores_to_check(bench).items():
+        ours, jq = bench.with_zstd(root, '{} "$ROOT"/*/*/*.zstd | jq empty', unseen_check(bench, root))
+        yield bench.ratio(f"`check`, {name}, never seen", ours, "`zstd -dc | jq empty`", jq, 0.25)
+
+
+def harness(bench: Bench) -> Iterator[Result]:
+    """One run of the harness, which takes minutes. Only its time to open counts, not its start or its copying."""
+    for name, root in stores_to_check(bench).items():
+        (ours,) = bench.medians(unseen_check(bench, root))
+        release = "0.2.1rc2" if bench.data.format == "v4" else "0.1.2rc1"
+        verdicts = subprocess.run([HARNESS / "oracle", "--harness", release, root], check=True, stdout=subprocess.PIPE)
+        theirs = sum(json.loads(line)["ms"] for line in verdicts.stdout.splitlines())
+        yield bench.ratio(f"`check`, {name}, never seen", ours, "the harness opening it", theirs, 0.1)
+
+
+PARTS = {
+    part.__name__.replace("_", "-"): part
+    for part in (cold_cat, other_mounts, warm_cat, upgraded, tail, many, sed, check, harness)
+}

@@ -1,0 +1,1 @@
+"""Drive the real Codex from its pinned wheel."""

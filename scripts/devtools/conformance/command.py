@@ -1,0 +1,56 @@
+"""Mutate sound logs, and compare what sessionfs says of each with what the real harness does.
+
+The same seed gives the same mutants, once the harness has recorded its sessions into its cache folder.
+Exit status: 0 if sessionfs meets the mark, 1 if not.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from .. import netns
+from ..dsh import releases
+from ..paths import REPOSITORY
+from . import checks, logs, mutants, repairs, saves, seeds
+from .binary import Sessionfs
+
+#: Mutants are made, judged and forgotten this many at a time.
+BATCH = 900
+
+
+def parse_args() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    built = REPOSITORY / "target" / "release" / "sessionfs"
+    parser.add_argument("--binary", type=Path, default=built, help="default: the release build")
+    parser.add_argument("--count", type=int, default=300, help="how many mutants (default: 300)")
+    parser.add_argument("--seed", default="0")
+    parser.add_argument("--formats", type=int, nargs="+", choices=range(5), default=[0, 3, 4])
+    parser.add_argument("--cache", type=Path, help="remember the harness's verdicts in this folder")
+    parser.add_argument("--keep", type=Path, help="write the mutants that the two disagree on into this folder")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--saves", action="store_true", help="test `edit` instead of `check`")
+    mode.add_argument("--repair", action="store_true", help="test `repair` instead of `check`")
+    args = parser.parse_args()
+    if not args.binary.is_file():
+        parser.error(f"{args.binary} is missing: run `cargo build --release`, or pass --binary")
+    return args
+
+
+def main() -> int:
+    args = parse_args()
+    for release in releases.FORMATS:  # Installs while there is still a network.
+        releases.executable(release)
+    seeds.prepare(args.formats)
+    netns.loopback_only()
+
+    trial = (repairs.Trial if args.repair else saves.Trial if args.saves else checks.Trial)(args.cache)
+    for start in range(0, args.count, BATCH):
+        numbers = range(start, min(start + BATCH, args.count))
+        batch = [mutants.make(args.seed, number, args.formats[number % len(args.formats)]) for number in numbers]
+        with tempfile.TemporaryDirectory(prefix="conformance-") as scratch:
+            for mutant, complaint in trial.run(Sessionfs(args.binary.resolve(), Path(scratch).resolve()), batch):
+                print(ascii(f"{mutant.name} ({mutant.description}): {complaint:.400}")[1:-1], flush=True)
+                if args.keep:
+                    logs.write(mutant.files, args.keep / mutant.name)
+    print(trial.summary())
+    return 0 if trial.passes() else 1

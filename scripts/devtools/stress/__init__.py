@@ -1,0 +1,1 @@
+"""Long runs that put a real mount under kills, load and logs at its limits."""
