@@ -6,8 +6,11 @@
 
 pub mod logs;
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -19,20 +22,21 @@ pub use logs::Log;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_sessionfs");
 pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+pub const SESSIONS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sessions");
 pub const RELEASES: [(&str, u32); 3] = [("0.1.2rc1", 0), ("0.1.5rc1", 3), ("0.2.1rc2", 4)];
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// Leaves the test if something it needs is missing: `fuse`, `harness`, `root`, or a program.
 macro_rules! needs {
     ($($need:expr),+) => {
-        if !common::has_all(&[$($need),+]) {
+        if !$crate::common::has_all(std::thread::current().name().unwrap_or("a test"), &[$($need),+]) {
             return;
         }
     };
 }
 pub(crate) use needs;
 
-pub fn has_all(needs: &[&str]) -> bool {
+pub fn has_all(test: &str, needs: &[&str]) -> bool {
     let succeeds =
         |script: &str| Command::new("sh").args(["-c", script]).output().is_ok_and(|run| run.status.success());
     let has = |need: &&str| match *need {
@@ -49,7 +53,6 @@ pub fn has_all(needs: &[&str]) -> bool {
     };
     let missing: Vec<_> = needs.iter().filter(|need| !has(need)).collect();
     if !missing.is_empty() {
-        let test = std::thread::current().name().unwrap_or("a test").to_owned();
         assert!(std::env::var_os("SESSIONFS_NO_SKIP").is_none(), "{test} needs {missing:?}");
         // Written directly, so that the test runner does not swallow it.
         let notice = format!("\n*** SKIPPED {test}: needs {missing:?} (see scripts/test) ***\n");
@@ -68,7 +71,8 @@ pub struct World {
     folder: tempfile::TempDir,
     pub time_limit: Duration,
     /// Of the shell sessions so far, whose background jobs end with the world.
-    groups: std::cell::RefCell<Vec<Pid>>,
+    groups: RefCell<Vec<Pid>>,
+    variables: RefCell<BTreeMap<String, String>>,
 }
 
 impl World {
@@ -76,7 +80,9 @@ impl World {
         let folder = tempfile::Builder::new().prefix("sessionfs-test-").tempdir().unwrap();
         fs::create_dir_all(folder.path().join("home/.dsh/sessions")).unwrap();
         std::os::unix::fs::symlink("home/.dsh/sessions", folder.path().join("root")).unwrap();
-        Self { folder, time_limit: TIME_LIMIT, groups: Default::default() }
+        fs::create_dir(folder.path().join("temp")).unwrap();
+        fs::set_permissions(folder.path().join("temp"), fs::Permissions::from_mode(0o1777)).unwrap();
+        Self { folder, time_limit: TIME_LIMIT, groups: Default::default(), variables: Default::default() }
     }
 
     /// A world whose root holds `log`.
@@ -104,7 +110,6 @@ impl World {
     }
 
     pub fn write(&self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> PathBuf {
-        use std::os::unix::fs::PermissionsExt;
         let path = self.path(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, bytes).unwrap();
@@ -112,11 +117,34 @@ impl World {
         path
     }
 
-    /// Runs a bash session in which every command must succeed. Returns its standard output.
-    /// `session.sh` has the variables and functions that it can use.
+    /// Exports a variable to every later shell session.
+    pub fn set(&self, name: &str, value: impl ToString) -> &Self {
+        self.variables.borrow_mut().insert(name.to_owned(), value.to_string());
+        self
+    }
+
+    /// Runs a file below `tests/sessions`, in which every command must succeed. Returns its standard output.
+    #[track_caller]
+    pub fn run(&self, file: &str) -> String {
+        succeeded(self.try_run(file))
+    }
+
+    /// Like [`Self::run`], for a line of shell. Anything longer belongs in a file, where shellcheck reads it.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        let [out, err] = [(); 2].map(|()| tempfile::NamedTempFile::new_in(self.path("")).unwrap());
+        succeeded(self.try_sh(script))
+    }
+
+    pub fn try_run(&self, file: &str) -> Result<String, String> {
+        let file = Path::new(SESSIONS).join(file);
+        let area = file.ancestors().find(|folder| folder.parent() == Some(Path::new(SESSIONS))).unwrap();
+        self.set("SESSION_FILE", file.display()).set("PARTS", area.join("parts").display());
+        self.try_sh(r#"source "$SESSION_FILE""#)
+    }
+
+    /// The session's standard output, or how it failed and all that it printed.
+    pub fn try_sh(&self, script: &str) -> Result<String, String> {
+        let [out, err, failures] = [(); 3].map(|()| tempfile::NamedTempFile::new_in(self.path("")).unwrap());
         let programs = Path::new(BINARY).parent().unwrap().display();
         let mut shell = Command::new("bash");
         shell.arg("-c").arg(format!("source \"$REPOSITORY/tests/common/session.sh\"\n{script}"));
@@ -129,6 +157,9 @@ impl World {
             .env("HOME", self.path("home"))
             .env("DSH_HOME", self.path("home/.dsh"));
         shell.env("XDG_STATE_HOME", self.path("state")).env("XDG_CACHE_HOME", self.path("cache"));
+        shell.env("CODEX_HOME", self.path("home/.codex")).env("TMPDIR", self.path("temp"));
+        shell.env("RECORDINGS", concat!(env!("CARGO_TARGET_TMPDIR"), "/recordings"));
+        shell.env("FAILURES", failures.path()).envs(self.variables.borrow().iter());
         shell.env("LC_ALL", "C.UTF-8").env("TZ", "UTC");
         for unwanted in [
             "LD_LIBRARY_PATH",
@@ -136,6 +167,7 @@ impl World {
             "EDITOR",
             "RUST_LOG",
             "NO_COLOR",
+            "COLUMNS",
             "XDG_CONFIG_HOME",
             "XDG_DATA_HOME",
         ] {
@@ -151,14 +183,23 @@ impl World {
                 status => break status,
             }
         };
-        let [out, err] =
-            [out, err].map(|file| String::from_utf8_lossy(&fs::read(file.path()).unwrap()).into_owned());
-        let ending = status.map_or("ran out of time".to_owned(), |status| format!("ended with {status}"));
-        assert!(
-            status.is_some_and(|status| status.success()),
-            "the session {ending}\n--- stdout\n{out}\n--- stderr\n{err}"
-        );
-        out
+        let [out, err, failures] = [out, err, failures]
+            .map(|file| String::from_utf8_lossy(&fs::read(file.path()).unwrap()).into_owned());
+        let ending = match status {
+            None => "ran out of time".to_owned(),
+            Some(status) if !status.success() => format!("ended with {status}"),
+            Some(_) if !failures.is_empty() => "had a command fail in a subshell".to_owned(),
+            Some(_) => return Ok(out),
+        };
+        Err(format!("the session {ending}\n{failures}--- stdout\n{out}\n--- stderr\n{err}"))
+    }
+}
+
+#[track_caller]
+fn succeeded(session: Result<String, String>) -> String {
+    match session {
+        Ok(out) => out,
+        Err(failure) => panic!("{failure}"),
     }
 }
 

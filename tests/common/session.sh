@@ -1,7 +1,8 @@
-# shellcheck shell=bash
 # What a test's shell session starts with. It runs in a scratch folder that is also its home's parent.
 set -Eeuo pipefail
-trap 'echo "FAILED at line $((LINENO - 1)): $BASH_COMMAND" >&2' ERR
+shopt -s inherit_errexit
+# The shell drops the status of a substitution in an argument. The runner fails a session that wrote to $FAILURES.
+trap 'echo "FAILED with $? at ${BASH_SOURCE[0]:-the script}:$LINENO: $BASH_COMMAND" >>"$FAILURES"' ERR
 
 export ROOT=$DSH_HOME/sessions MNT=$PWD/mnt STATE=$XDG_STATE_HOME/sessionfs
 
@@ -14,23 +15,85 @@ use() {
 }
 if compgen -G "$ROOT/*/chat/session*" >/dev/null; then use chat; fi
 
+# These two serve a session that is a test by itself; a Rust test has `Log`.
+# stored_log ID [OPTION…] prints a log that the harness opens: format 4, with three turns unless told otherwise.
+# Turn N holds "question N" and "answer N". The options are format=N, turns=N, plain (not compressed),
+# poisoned (a plugin's event after the first two of three turns) and from_frame=N (only the frames from N on).
+stored_log() { "$RUNNER" --print-log "$@"; }
+
+# add_log ID [OPTION…] stores that log in $ROOT, in the project /tmp. The session `chat` is then in use.
+add_log() {
+    "$RUNNER" --add-log "$@"
+    if [ "$1" = chat ]; then use chat; fi
+}
+
+# add_recording OPTION…: copies into $ROOT what `scripts/harness/record OPTION…` records. A recording is made once,
+# and again when a script changes. Its workspace is shared: a test that writes there records its own.
+add_recording() {
+    local key
+    key=$({
+        echo "$RECORDINGS $*"
+        find "$REPOSITORY/scripts" -name '.*' -prune -o -name __pycache__ -prune -o -type f -print0 | sort -z | xargs -0 cat
+    } | sha256sum | cut -c 1-12)
+    mkdir -p "$RECORDINGS"
+    (
+        flock 9
+        if [ ! -d "$RECORDINGS/$key/sessions" ]; then
+            rm -rf "${RECORDINGS:?}/$key"
+            harness record --rate 0 --cwd "$RECORDINGS/$key/work" "$@" "$RECORDINGS/$key/unfinished" >&2 9>&-
+            mv "$RECORDINGS/$key/unfinished" "$RECORDINGS/$key/sessions"
+        fi
+    ) 9>"$RECORDINGS/$key.lock"
+    cp -a "$RECORDINGS/$key/sessions/." "$ROOT"
+    if compgen -G "$ROOT/*/chat/session*" >/dev/null; then use chat; fi
+}
+
 # exits STATUS COMMAND…: its output goes to the files out and err.
 exits() {
     local status=0
     "${@:2}" >out 2>err || status=$?
     [ "$status" = "$1" ] || { echo "exit $status, not $1: ${*:2}" && cat out err && return 1; } >&2
+    lacks 'panicked at ' err
 }
 
-# fails COMMAND…: likewise, for any status but 0.
+# fails COMMAND…: likewise, for any status that a program chooses to report an error. A panic (101),
+# a timeout (124), a program that did not start (126, 127) and death by a signal are not that.
 fails() {
-    if "$@" >out 2>err; then echo "should have failed: $*" >&2 && return 1; fi
+    local status=0
+    "$@" >out 2>err || status=$?
+    if ((status == 0 || status == 101 || status == 124 || status == 126 || status == 127 || (status > 128 && status < 193))); then
+        { echo "exit $status, not an ordinary failure: $*" && cat out err; } >&2
+        return 1
+    fi
+    lacks 'panicked at ' err
 }
 
-# has PATTERN FILE and lacks PATTERN FILE, with an extended regular expression.
+# has PATTERN FILE and lacks PATTERN FILE, with an extended regular expression. The file must be readable.
 has() { grep -aEq -e "$1" "$2" || { echo "no $1 in $2:" && head -c 3000 "$2" && return 1; } >&2; }
-lacks() { if grep -aE -e "$1" "$2" >&2; then echo "found $1 in $2" >&2 && return 1; fi; }
+lacks() {
+    local status=0
+    grep -aE -e "$1" "$2" >&2 || status=$?
+    case $status in
+        0) echo "found $1 in $2" >&2 && return 1 ;;
+        1) return 0 ;;
+        *) echo "could not search $2 for $1" >&2 && return 1 ;;
+    esac
+}
 
-is() { [ "$1" = "$2" ] || { echo "got '$1', not '$2'" >&2 && return 1; }; }
+# is ACTUAL EXPECTED
+is() {
+    [ ! -s "$FAILURES" ] || return 1
+    [ $# = 2 ] || { echo "is takes 2 arguments, not $#: $*" >&2 && return 1; }
+    [ "$1" = "$2" ] || { echo "got '$1', not '$2'" >&2 && return 1; }
+}
+
+# snapshot NAME STATUS COMMAND…: as `exits`, and all that it prints must be as in the area's snapshots/NAME.snap.
+# There the scratch folder reads /scratch.
+snapshot() {
+    exits "${@:2}"
+    mkdir -p "$SNAPSHOTS"
+    { echo "\$ ${*:3}"; cat out; [ ! -s err ] || { echo '--- stderr' && cat err; }; echo "--- exit $2"; } >>"$SNAPSHOTS/$1"
+}
 
 # eventually COMMAND…: retries for ten seconds.
 eventually() {
@@ -54,6 +117,9 @@ serve() {
     eventually test -d "$MNT/sessions"
 }
 UNDER=()
+
+# under COMMAND…: later calls of `serve` run the mount under that command.
+under() { UNDER=("$@"); }
 
 # The line that mends the incident.
 export MEND='/^{"type":"web\/brave-search-request"/s/{/{"ignorable":true,/'

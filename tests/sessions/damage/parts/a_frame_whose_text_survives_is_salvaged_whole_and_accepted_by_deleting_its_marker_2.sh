@@ -1,0 +1,2 @@
+sed -i '/^#sessionfs damaged/d; s/reply/answer/' $LOG
+zstd -dc $STORED | cmp - text

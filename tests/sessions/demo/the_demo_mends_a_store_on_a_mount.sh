@@ -1,0 +1,3 @@
+# needs: fuse zstd
+source "$PARTS/demo.sh"
+demo env; has '^. sed -i ' out

@@ -1,0 +1,1 @@
+exits 2 sessionfs repair; has 'holds no log' err

@@ -1,0 +1,6 @@
+# needs: fuse zstd
+source "$PARTS/saves.sh"
+save() {
+    awk '{ sub(ENVIRON["FROM"], ENVIRON["TO"]) } 1' $F >$F.tmp && mv $F.tmp $F
+}
+saves $LOG heard

@@ -1,0 +1,6 @@
+# needs: fuse zstd
+source "$PARTS/saves.sh"
+save() {
+    sed -i.bak "$EDIT" $F
+}
+saves $FRAMES/000004.jsonl heard

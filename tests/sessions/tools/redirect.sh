@@ -1,0 +1,6 @@
+# needs: fuse zstd
+source "$PARTS/saves.sh"
+save() {
+    cat $NEW >$F
+}
+saves $LOG heard

@@ -1,0 +1,6 @@
+# needs: fuse zstd sponge
+source "$PARTS/saves.sh"
+save() {
+    sed "$EDIT" $F | sponge $F
+}
+saves $LOG heard

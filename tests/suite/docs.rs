@@ -1,0 +1,65 @@
+//! Runs the `sh` blocks of the README and of each page of the manual, in order, as a new user would.
+
+use std::fs;
+use std::path::Path;
+
+use crate::common::{Log, REPOSITORY, World, needs};
+
+/// `recipes.rs` runs the first, and `scripts/test-install` does what the second says.
+const RUN_ELSEWHERE: [&str; 2] = ["docs/recipes.md", "docs/install.md"];
+/// These take minutes, or are these very tests. A script must at least exist.
+const NOT_RUN: [&str; 2] = ["scripts/", "cargo install "];
+
+fn pages() -> Vec<(String, String)> {
+    let manual = fs::read_dir(Path::new(REPOSITORY).join("docs")).into_iter().flatten().flatten();
+    let names = manual.map(|page| format!("docs/{}", page.file_name().display())).chain(["README.md".into()]);
+    let read =
+        |name: String| Some((name.clone(), fs::read_to_string(Path::new(REPOSITORY).join(name)).ok()?));
+    names.filter(|name| name.ends_with(".md")).filter_map(read).collect()
+}
+
+fn commands(page: &str) -> String {
+    let blocks = page.split("```sh\n").skip(1).filter_map(|block| block.split("```").next());
+    let as_run = |line: &str| match line.split(' ').next() {
+        Some(script) if line.starts_with(NOT_RUN[0]) => format!("test -x $REPOSITORY/{script}\n"),
+        _ if line.starts_with(NOT_RUN[1]) => String::new(),
+        _ if line.contains("# exits 1") => format!("exits 1 {line}\n"),
+        _ => format!("{line}\n"),
+    };
+    blocks.flat_map(str::lines).map(as_run).collect()
+}
+
+#[test]
+fn every_command_that_the_docs_show_works() {
+    needs!("fuse", "jq", "rsync", "harness");
+    let pages = pages();
+    assert!(pages.len() > 10);
+    for (name, page) in pages.iter().filter(|(name, _)| !RUN_ELSEWHERE.contains(&name.as_str())) {
+        let world = World::with(&Log::chat().turn("my keys are sk-first-key and sk-second-key", "noted"));
+        world.add(&Log::poisoned("poisoned", 4));
+        world.write("leaked.txt", "sk-first-key\n");
+        world.sh(&format!(
+            "echo {name}; ln -s $REPOSITORY ~/sessionfs; export LEAKED_KEY=sk-second-key
+             mkdir cache; ln -s $HARNESS_CACHE/sessionfs-harness cache\n{}",
+            commands(page)
+        ));
+    }
+}
+
+#[test]
+fn every_link_between_pages_leads_to_a_page_and_a_heading() {
+    for (name, page) in pages() {
+        let links = page.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains([':', ' '])) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let own = Path::new(REPOSITORY).join(&name);
+            let target = fs::read_to_string(if file.is_empty() { own } else { own.with_file_name(file) });
+            let is_anchor =
+                |line: &str| line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-") == anchor;
+            assert!(
+                target.is_ok_and(|text| anchor.is_empty() || text.lines().any(is_anchor)),
+                "{name}: {link}"
+            );
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! The tests that need Rust, for a fixture or for an assertion. `tests/sessions/main.rs` says how to add a test.
+
+#![allow(clippy::unwrap_used)]
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod backup;
+mod check;
+mod check_rules;
+mod damage;
+mod debug_host;
+mod docs;
+mod edit;
+mod faults;
+mod layers;
+mod live;
+mod model;
+mod mount;
+mod odd_input;
+mod recipes;
+mod redact;
+mod repair;
+mod shell_helpers;
+mod show;
+mod state;
