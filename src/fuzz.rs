@@ -3,18 +3,15 @@
 
 #![allow(clippy::unwrap_used)]
 
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+
 use std::sync::Arc;
 
+use crate::agents::{self, Checker, Options, layout};
 use crate::frames::{self, Cache, Encoding, Index, Kind, Prior, Source, Text};
 use crate::printable::{self, Printable};
-use crate::rules::{self, Checker, Dialect, Options, Subject};
 use crate::store::history::Receipt;
-use crate::store::layout::{self, DshName};
 
 fn file_of(bytes: &[u8]) -> Arc<File> {
     let mut file = tempfile::tempfile().unwrap();
@@ -99,11 +96,10 @@ pub fn salvage(input: &[u8]) {
 pub fn rows(input: &[u8]) {
     for row in input.split(|&byte| byte == b'\n') {
         let theirs = serde_json::from_str::<serde::de::IgnoredAny>(&String::from_utf8_lossy(row)).is_ok();
-        assert_eq!(rules::json::Scanner::default().scan(row).is_ok(), theirs);
+        assert_eq!(crate::rows::json::Scanner::default().scan(row).is_ok(), theirs);
     }
     let (options, mut problems) = (Options::default(), Vec::new());
-    let mut checker =
-        Checker::new(&options, &Subject { dialect: Dialect::Dsh, compressed: true, place: None });
+    let mut checker = Checker::new(agents::ALL[0], &options, None);
     input.split(|&byte| byte == b'\n').for_each(|row| checker.row(row, &mut problems));
     checker.finish(&mut problems);
     for problem in problems {
@@ -149,21 +145,12 @@ pub fn state(input: &[u8]) {
 
 /// Names are parsed as they are written, stay one component, and print as text.
 pub fn names(input: &[u8]) {
-    let name = OsStr::from_bytes(input);
-    if let Some(parsed) = DshName::parse(name) {
-        assert_eq!(parsed.file_name().as_bytes(), input);
-    }
+    let name = &*crate::sys::name_from_bytes(input.to_vec());
+    agents::fuzz_names(name);
     if layout::is_log_name(name) {
         assert!(
             layout::stored_paths(layout::shown_name(name).as_ref()).any(|stored| stored.as_os_str() == name)
         );
-    }
-    if let Some(id) = str::from_utf8(input).ok().filter(|id| !id.is_empty()) {
-        let folder = rules::session_folder(id);
-        assert_eq!(rules::session_id(&folder).as_deref(), Some(id));
-        assert!(Path::new(&folder).file_name() == Some(folder.as_ref()));
-        assert!(layout::is_project_name(rules::project_folder(Some(id)).as_ref()));
-        drop(rules::session_id(id));
     }
     for shown in [Printable(input).to_string(), printable::word(input), printable::path(name.as_ref())] {
         assert!(!shown.contains(char::is_control));

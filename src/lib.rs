@@ -2,22 +2,23 @@
 //! only if they leave the log no worse.
 //!
 //! The product is the `sessionfs` command; this library holds its code. Each module uses only those
-//! listed after it: `cli`, `fs`, `repair`, `store`, `rules`, `frames`.
+//! listed after it: `cli`, `mount`, `ops`, `store`, `agents`, `rows`, `frames`, `sys`.
 
 // Some of the store serves only the mount.
 #![cfg_attr(not(feature = "mount"), allow(dead_code, unused_imports))]
 
+mod agents;
 mod cli;
+mod error;
 mod frames;
-#[cfg(feature = "mount")]
-mod fs;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 #[cfg(feature = "mount")]
-mod platform;
+mod mount;
+mod ops;
 mod printable;
-mod repair;
-mod rules;
+mod rows;
 mod store;
+mod sys;
 
 pub use cli::run;

@@ -1,7 +1,6 @@
 //! Text from logs and file names, made safe to print: it stays on its line and cannot drive a terminal.
 
 use std::fmt::{self, Display, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// Shows control characters and bytes that are not UTF-8 as escapes.
@@ -67,7 +66,7 @@ pub fn count(number: u64, noun: &str) -> String {
 }
 
 fn anchored(path: &Path) -> Vec<u8> {
-    let bytes = path.as_os_str().as_bytes();
+    let bytes = path.as_os_str().as_encoded_bytes();
     let is_anchored = path.is_absolute() || path.starts_with(".");
     [if is_anchored { &b""[..] } else { b"./" }, bytes].concat()
 }

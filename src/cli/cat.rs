@@ -3,10 +3,11 @@ use std::path::{Path, PathBuf};
 
 use super::output::{Failure, say};
 use super::{Global, Outcome, Status, locate};
+use crate::agents::{Rule, Version};
+use crate::error::{Context, Error};
 use crate::frames::Source;
 use crate::printable::Printable;
-use crate::rules::Rule;
-use crate::store::{Context, Error, Store, Version};
+use crate::store::Store;
 
 /// Print the decoded text of logs
 ///

@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::findings::{self, Tally};
+use super::findings::Tally;
 use super::options::RuleFlags;
 use super::output::Failure;
-use super::{Global, Outcome, Status, locate};
+use super::{Global, Outcome, Status, findings, locate};
+use crate::agents::survey::{Item, Survey};
+use crate::ops::check;
 use crate::store::Store;
-use crate::store::check::{Item, Survey};
 
 /// Findings shown of each rule and log: for people, and with `--all` or `--json`.
 const FEW: usize = 20;
@@ -59,7 +60,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let mut out = anstream::stdout();
     let mut tally = Tally::default();
     let most = if args.json || args.all { MANY } else { FEW };
-    let printed = store.check_all(&survey, most, progress, |report| {
+    let printed = check::all(&store, &survey, most, progress, |report| {
         tally.add(&report);
         let mut text = Vec::new();
         if args.json {

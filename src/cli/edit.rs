@@ -1,7 +1,6 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal};
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 
@@ -9,11 +8,14 @@ use super::cat::write_text;
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, say, tell, warn};
 use super::{Global, Outcome, Status, locate};
+use crate::agents::{Version, layout};
+use crate::error::{self, Context, ErrorKind};
 use crate::frames::FileSource;
 use crate::printable;
+use crate::store::Store;
 use crate::store::history::Author;
 use crate::store::save::Save;
-use crate::store::{self, Context, ErrorKind, Store, Version, layout};
+use crate::sys;
 
 const EXAMPLES: &str = r#"Examples:
   sessionfs edit ~/.dsh/sessions/*/chat
@@ -54,7 +56,7 @@ struct Edit {
 
 impl Edit {
     fn through_filter(&self, filter: &mut Command) -> Outcome {
-        let name = printable::word(filter.get_program().as_bytes());
+        let name = printable::word(filter.get_program().as_encoded_bytes());
         let cannot_run = |error| Failure::Usage(format!("cannot run the filter {name}: {error}"));
         let result = self.store.state.spool()?;
         filter.stdin(Stdio::piped()).stdout(result.try_clone().map_err(cannot_run)?);
@@ -74,15 +76,14 @@ impl Edit {
         let named =
             ["VISUAL", "EDITOR"].into_iter().filter_map(std::env::var_os).find(|name| !name.is_empty());
         let editor = named.or_else(|| is_interactive.then(|| "vi".into()));
-        let mut script =
+        let editor =
             editor.ok_or_else(|| Failure::Usage("set VISUAL or EDITOR, or give a filter after --".into()))?;
-        script.push(r#" "$@""#);
 
         let scratch = self.store.state.scratch()?;
         let copy = scratch.path().join(layout::shown_name(self.base.path.file_name().unwrap_or_default()));
         write_text(&self.base, &mut File::create(&copy).doing("write it", &copy)?)?;
         loop {
-            let exit = Command::new("/bin/sh").arg("-c").arg(&script).arg("sh").arg(&copy).status();
+            let exit = sys::editor(&editor, &copy).status();
             let exit = exit.map_err(|error| Failure::Usage(format!("cannot run the editor: {error}")))?;
             if exit.code() == Some(127) {
                 return Err(Failure::Usage("the editor was not found; set VISUAL or EDITOR to one".into()));
@@ -104,7 +105,7 @@ impl Edit {
         }
     }
 
-    fn save(&self, result: &File) -> store::Result<Status> {
+    fn save(&self, result: &File) -> error::Result<Status> {
         let path = &self.base.path;
         let mut text = FileSource::whole(result).doing("read the new text", path)?;
         let (bases, allow_drop) = (vec![self.base.text.index().clone()], self.store.config.allow_drop);
@@ -118,7 +119,7 @@ impl Edit {
         Ok(Status::Fine)
     }
 
-    fn refuse(&self, result: &File, error: store::Error) -> Status {
+    fn refuse(&self, result: &File, error: error::Error) -> Status {
         Failure::Store(error).report();
         self.keep(result);
         Status::Problems

@@ -6,9 +6,11 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use super::Status;
+use crate::agents::survey::Role;
+use crate::agents::{Options, Release};
+use crate::ops::check::{Finding, Report};
 use crate::printable::{self, Printable, count};
-use crate::rules::{Options, Release, excerpt};
-use crate::store::check::{Finding, Report, Role};
+use crate::rows::quote::excerpt;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

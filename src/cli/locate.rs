@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use super::output::Failure;
+use crate::agents::layout;
 use crate::printable;
-use crate::store::layout::{self, DshName};
 
 pub struct Located {
     /// Canonical. It need not exist.
@@ -40,7 +40,7 @@ pub fn log(path: &Path) -> Result<Located, Failure> {
         return Ok(located);
     }
     let mut logs = layout::find_logs(&located.path).map_err(|error| Failure::about(path, error))?;
-    logs.retain(|log| DshName::of(log).is_none() || layout::later_generation(log).is_none());
+    logs.retain(|log| layout::read_instead(log).is_none());
     match &logs[..] {
         [log] => Ok(Located { path: log.clone(), ..located }),
         [] => Err(Failure::about(path, "this folder holds no log")),
@@ -67,7 +67,7 @@ pub fn refuse_frame(given: &Path, located: &Located) -> Result<(), Failure> {
 
 #[cfg(feature = "mount")]
 fn through_mount(path: PathBuf) -> (PathBuf, Option<PathBuf>) {
-    match crate::fs::control::in_store(&path) {
+    match crate::mount::control::in_store(&path) {
         Some((real, mount)) => (real, mount.state_dir.map(|folder| folder.0)),
         None => (path, None),
     }
@@ -86,10 +86,7 @@ fn must_exist(located: Located, way_out: &str) -> Result<Located, Failure> {
 }
 
 fn default_root() -> Result<PathBuf, Failure> {
-    let given = std::env::var_os("DSH_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
-    let home = given.or_else(|| Some(std::env::home_dir()?.join(".dsh")));
-    home.map(|home| home.join("sessions"))
-        .ok_or_else(|| Failure::Usage("name a root, or set DSH_HOME or HOME".into()))
+    layout::default_root().ok_or_else(|| Failure::Usage("name a root, or set DSH_HOME or HOME".into()))
 }
 
 /// Resolves links as far as the path exists, and takes the rest as written.

@@ -86,7 +86,7 @@ type Outcome = Result<Status, Failure>;
 pub fn run() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).init();
     #[cfg(feature = "mount")]
-    crate::platform::share_one_heap();
+    crate::sys::linux::share_one_heap();
     let arguments: Vec<_> = std::env::args_os().collect();
     #[cfg(feature = "mount")]
     let arguments = mount_options::spelled_out(arguments);

@@ -12,12 +12,11 @@ use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, say};
 use super::{Global, Outcome, Status, locate, mount_options};
 use crate::frames::Encoding;
-use crate::fs::Settings;
-use crate::fs::control;
-use crate::fs::serve::{self, Mount};
-use crate::platform;
+use crate::mount::serve::Mount;
+use crate::mount::{Settings, control, serve};
 use crate::printable::{self, Printable};
-use crate::store::{Config, Store, layout};
+use crate::store::{Config, Store};
+use crate::sys::{self, linux};
 
 /// Set for the process that stays behind, which says on its standard output when the mount is up.
 const DAEMON: &str = "SESSIONFS_DAEMON";
@@ -174,14 +173,13 @@ fn ensure_apart(root: &Path, mountpoint: &Path, config: &Config, read_only: bool
 }
 
 fn ensure_readable(root: &Path) -> Result<(), Failure> {
-    let opened =
-        if root.is_dir() { fs::read_dir(root).map(drop) } else { layout::open_regular(root).map(drop) };
+    let opened = if root.is_dir() { fs::read_dir(root).map(drop) } else { sys::open_regular(root).map(drop) };
     opened.map_err(|error| Failure::about(root, format_args!("cannot read it: {error}")))
 }
 
 /// Clears away a dead mount. Returns whether the folder had to be made.
 fn prepare_mountpoint(mountpoint: &Path) -> Result<bool, Failure> {
-    while platform::mountpoints().iter().any(|mounted| mounted == mountpoint) {
+    while linux::mountpoints().iter().any(|mounted| mounted == mountpoint) {
         if !control::Status::of(mountpoint).is_err_and(|error| control::is_dead(&error)) {
             let word = printable::path_word(mountpoint);
             return Err(Failure::about(

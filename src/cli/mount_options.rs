@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::CommandFactory;
 
 use super::Cli;
-use crate::fs::serve::{Guests, KernelOptions};
+use crate::mount::serve::{Guests, KernelOptions};
 use crate::printable::Printable;
 
 /// What `mount` and fstab pass on, and means nothing here or is so anyway.

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 
-use super::locate::{self, Located};
-use crate::rules::{self, Release};
+use super::locate;
+use super::locate::Located;
+use crate::agents::{self, Release};
 use crate::store::{Config, Hooks};
 
 #[derive(Clone, clap::Args)]
@@ -88,7 +89,12 @@ impl RuleFlags {
     pub fn apply(&self, config: Config) -> Config {
         let (target, known_types) = (self.harness, self.known_type.clone());
         Config {
-            rules: rules::Options { target, known_types, json_only: self.rules == RuleSet::Json },
+            rules: agents::Options {
+                target,
+                known_types,
+                json_only: self.rules == RuleSet::Json,
+                ..config.rules
+            },
             ..config
         }
     }

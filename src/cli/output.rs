@@ -7,11 +7,11 @@ use std::path::Path;
 use parking_lot::Mutex;
 
 use super::Status;
+use crate::error;
 use crate::printable::{self, Printable};
-use crate::store;
 
 pub enum Failure {
-    Store(store::Error),
+    Store(error::Error),
     /// The command could not run. The text is printable already.
     Usage(String),
     /// Standard output could not be written.
@@ -39,8 +39,8 @@ impl Failure {
     }
 }
 
-impl From<store::Error> for Failure {
-    fn from(error: store::Error) -> Self {
+impl From<error::Error> for Failure {
+    fn from(error: error::Error) -> Self {
         Self::Store(error)
     }
 }

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use super::options::SaveFlags;
 use super::output::{Failure, tell, warn};
 use super::{Global, Outcome, Status, locate};
+use crate::agents::layout;
+use crate::agents::survey::Survey;
+use crate::ops::check;
 use crate::printable;
 use crate::store::Store;
-use crate::store::check::Survey;
 use crate::store::commit::Record;
 use crate::store::history::{Action, Author};
-use crate::store::layout::{self, LOCK_NAME};
 
 /// Move logs or session folders out of the root, into the state folder
 ///
@@ -48,9 +49,9 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
 
 /// The harness now reads an older generation, whose faults did not count before.
 fn warn_if_broken(store: &Store, session: &Path) {
-    let Some((_, uncovered)) = layout::generations(session).pop() else { return };
+    let Some(uncovered) = layout::logs_of_session(session).pop() else { return };
     let survey = Survey::of(std::slice::from_ref(&uncovered), &store.config.rules).unwrap_or_default();
-    if survey.items.iter().any(|item| store.check(item, 0).errors > 0) {
+    if survey.items.iter().any(|item| check::file(store, item, 0).errors > 0) {
         let folder = printable::path_word(session);
         warn(
             &uncovered,
@@ -62,8 +63,8 @@ fn warn_if_broken(store: &Store, session: &Path) {
 /// A slip of the hand must not move a home folder.
 fn ensure_movable(path: &Path, state_dir: &Path) -> Result<(), Failure> {
     let is_in_store = path.ancestors().skip(1).take(3).any(layout::is_root);
-    let is_session = || !layout::generations(path).is_empty();
-    if path.ends_with(LOCK_NAME) {
+    let is_session = || !layout::logs_of_session(path).is_empty();
+    if layout::is_lock(path) {
         Err(Failure::about(path, "the harness's lock must stay where it is; it does no harm"))
     } else if layout::is_root(path) || state_dir.starts_with(path) || path.starts_with(state_dir) {
         Err(Failure::about(path, "name the logs or session folders to move, not a root or the state folder"))

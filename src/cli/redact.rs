@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, say, tell};
 use super::{Global, Outcome, Status, locate};
+use crate::ops::redact::{Finding, Left, Redaction, Request, Role, Secrets};
 use crate::printable::{self, Printable, count};
-use crate::repair::redact::{Finding, Left, Redaction, Request, Role, Secrets};
 use crate::store::Store;
 
 const EXAMPLES: &str = "\
@@ -77,13 +77,13 @@ fn redact(global: &Global, args: &Args, report: &mut Report) -> Outcome {
     let located = locate::existing(&args.paths)?;
     let store = Store::new(args.save.apply(args.rules.apply(global.config(&located))));
     let paths: Vec<_> = located.into_iter().map(|located| located.path).collect();
-    let (list, default_root) = (locate::canonical(&args.from), locate::one(None).ok());
+    let list = locate::canonical(&args.from);
     let redaction = Redaction::new(Request {
         store: &store,
         secrets: report.secrets,
         paths: &paths,
         list: Some(&list),
-        dsh_home: default_root.as_ref().and_then(|root| root.path.parent()),
+
         dry_run: args.dry_run,
         drop_unreadable: args.drop_unreadable,
     })?;

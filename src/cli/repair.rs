@@ -6,11 +6,12 @@ use serde_json::json;
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, tell, warn};
 use super::{Global, Outcome, Status, locate};
+use crate::agents::survey::Survey;
+use crate::ops::repair;
+use crate::ops::repair::{Listener, Repairer, Verdict};
 use crate::printable::{self, Printable};
-use crate::repair::{self, Listener, Repairer, Verdict};
-use crate::rules::excerpt;
+use crate::rows::quote::excerpt;
 use crate::store::Store;
-use crate::store::check::Survey;
 use crate::store::history::Author;
 use crate::store::save::Change;
 

@@ -13,11 +13,15 @@ use super::findings::{BOLD, DIM, ERROR, WARNING};
 use super::options::RuleFlags;
 use super::output::Failure;
 use super::{Global, Outcome, Status, locate};
+use crate::agents::survey::Survey;
+use crate::agents::timeline::{Entry, Moment, Tone};
+use crate::agents::{layout, timeline};
+use crate::ops::check;
+use crate::ops::check::{Finding, Report};
 use crate::printable::{self, Printable, count};
-use crate::rules::timeline::{Entry, Moment, Timeline, Tone};
-use crate::store::check::{Finding, Report, Survey};
-use crate::store::children::children_of;
-use crate::store::{Context, Store, Version};
+
+use crate::agents::Version;
+use crate::store::Store;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,19 +57,11 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let version = store.open(&located[0].path)?;
     let survey = Survey::of(std::slice::from_ref(&version.path), &store.config.rules)?;
     let item = survey.items.first().ok_or_else(|| Failure::about(&version.path, "this is no log"))?;
-    let report = store.check(item, MOST_PROBLEMS);
+    let report = check::file(&store, item, MOST_PROBLEMS);
 
     let mut page = Page::new(&version, &report, args.full);
-    let (mut timeline, mut entries) = (Timeline::new(version.subject()?.dialect), Vec::new());
-    let mut rows = version.text.rows();
-    while let Some(row) = rows.next_row().doing("read it", &version.path)? {
-        if row.damage.is_none() {
-            timeline.row(row.line, row.bytes, &mut entries);
-        }
-        page.print(entries.drain(..), row.line).map_err(Failure::Output)?;
-    }
-    timeline.finish(&mut entries);
-    page.print(entries.into_iter(), u64::MAX).and_then(|()| page.close(&report)).map_err(Failure::Output)?;
+    timeline::read(&version, |line, entries| page.print(entries, line).map_err(Failure::Output))?;
+    page.close(&report).map_err(Failure::Output)?;
     Ok(if report.errors > 0 { Status::Problems } else { Status::Fine })
 }
 
@@ -189,8 +185,10 @@ fn problem(Finding { problem, is_error, .. }: &Finding) -> Entry {
 }
 
 fn unlisted_children(report: &Report) -> Vec<Entry> {
-    let mut children =
-        report.summary.header.as_ref().map_or(Vec::new(), |header| children_of(&report.path, &header.id));
+    let mut children = report.summary.header.as_ref().map_or(Vec::new(), |header| {
+        layout::agent_around(&report.path)
+            .map_or(Vec::new(), |agent| agent.children(&report.path, &header.id))
+    });
     children.retain(|child| report.summary.children.iter().all(|listed| listed.id != child.id));
     let entries = children.into_iter().map(|child| {
         let label = if child.is_subagent { "CHILD" } else { "FORK" };

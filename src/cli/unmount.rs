@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::output::{Failure, tell};
 use super::{Outcome, Status, locate};
-use crate::fs::{control, serve};
-use crate::platform;
+use crate::mount::{control, serve};
 use crate::printable::{self, count};
+use crate::sys::linux;
 
 /// How long to wait for a process to let go of the mount, and for the mount's own to end.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -23,7 +23,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Outcome {
     let mountpoint = locate::canonical(&args.mountpoint);
-    if !platform::mountpoints().contains(&mountpoint) {
+    if !linux::mountpoints().contains(&mountpoint) {
         return Err(Failure::about(
             &mountpoint,
             "sessionfs is not mounted here; `findmnt -t fuse.sessionfs` lists its mounts",
@@ -48,7 +48,7 @@ pub fn run(args: &Args) -> Outcome {
     unmounted.map_err(|error| Failure::about(&mountpoint, format_args!("cannot unmount: {error}")))?;
     match status {
         Ok(status) => {
-            retry(|| args.lazy || platform::has_ended(status.pid), |has_ended| !has_ended);
+            retry(|| args.lazy || linux::has_ended(status.pid), |has_ended| !has_ended);
             tell(summary(&mountpoint, &status));
         }
         Err(_) if is_dead => {

@@ -73,7 +73,7 @@ impl<R: Read> Read for Decoder<R> {
                 }
                 // No fault of the log's, so it must not show as damage.
                 Err(code) if zstd_safe::get_error_name(code).starts_with("Allocation error") => {
-                    return Err(io::Error::from_raw_os_error(libc::ENOMEM));
+                    return Err(io::ErrorKind::OutOfMemory.into());
                 }
                 Err(_) => self.end = Some(End::Corrupt),
             }

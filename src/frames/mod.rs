@@ -20,6 +20,8 @@ mod source;
 mod text;
 mod walk;
 
+use std::path::Path;
+
 pub use cache::{Cache, Piece};
 pub use decode::Decoder;
 pub use encode::FrameWriter;
@@ -31,6 +33,8 @@ pub use scan::{Prior, scan};
 pub use source::{FileSource, Source};
 pub use text::{Frame, Text};
 pub use walk::starts_with_frame;
+
+use crate::error::{self, Context, ErrorKind};
 
 pub const MAX_ROW: u64 = 512 << 20;
 pub const MAX_TEXT: u64 = 16 << 30;
@@ -81,3 +85,20 @@ impl Limit {
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
+
+impl<T> Context<T> for Result<T> {
+    fn doing(self, action: &str, path: &Path) -> error::Result<T> {
+        self.or_else(|error| match error {
+            Error::Io(error) => std::io::Result::Err(error).doing(action, path),
+            Error::Changed => {
+                Err(error::Error::new(ErrorKind::Stale, path, "stale", format!("{error}; try again")))
+            }
+            Error::Limit(limit) => Err(error::Error::new(
+                ErrorKind::Limit,
+                path,
+                "limit",
+                format!("{limit}; {}", limit.way_out()),
+            )),
+        })
+    }
+}

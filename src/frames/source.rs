@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
+
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3Default;
@@ -132,7 +132,7 @@ impl Source for FileSource<'_> {
 }
 
 pub(super) fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> Result<()> {
-    file.read_exact_at(buffer, offset).map_err(Error::of_short_read)
+    crate::sys::read_exact_at(file, buffer, offset).map_err(Error::of_short_read)
 }
 
 /// A range of a file as a stream that leaves the file's own position alone.
@@ -144,7 +144,7 @@ pub(super) struct FileRange {
 impl Read for FileRange {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let wanted = (self.range.end - self.range.start).min(buffer.len() as u64) as usize;
-        let count = self.file.read_at(&mut buffer[..wanted], self.range.start)?;
+        let count = crate::sys::read_at(&self.file, &mut buffer[..wanted], self.range.start)?;
         self.range.start += count as u64;
         Ok(count)
     }

@@ -3,11 +3,9 @@
 //! An index is used as it is only for the very stamp it was made for. For any other it merely saves
 //! decoding. A cache file that is damaged, foreign or cannot be written costs time and nothing else.
 
-use std::fs::{self, DirBuilder, File, Metadata};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,8 +14,10 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
-use super::{Context, Result, Stamp, layout};
+use crate::agents::layout;
+use crate::error::{Context, Result};
 use crate::frames::{self, Cache, Index, Limit, Prior};
+use crate::sys::{self, Stamp};
 
 /// Part of each file's checksum, so that no other release's files are read.
 const FORMAT: &str = concat!("index 1 ", env!("CARGO_PKG_VERSION"));
@@ -143,7 +143,7 @@ impl Indexes {
         let (Some(folder), Some(target)) = (&self.folder, self.file_of(path)) else { return };
         let write = || -> io::Result<()> {
             let mut file = tempfile::NamedTempFile::new_in(folder).or_else(|_| {
-                DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+                sys::create_private_folders(folder)?;
                 tempfile::NamedTempFile::new_in(folder)
             })?;
             file.write_all(&known.encode()?)?;
@@ -157,7 +157,7 @@ impl Indexes {
     }
 
     fn file_of(&self, path: &Path) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(format!("{:032x}", xxh3_128(path.as_os_str().as_bytes()))))
+        Some(self.folder.as_ref()?.join(format!("{:032x}", xxh3_128(path.as_os_str().as_encoded_bytes()))))
     }
 }
 

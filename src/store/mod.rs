@@ -6,16 +6,14 @@
 //! - Every path given to a [`Store`] is canonical: the state folder is keyed by it.
 //! - Reading needs no state folder, and no cache folder that can be written.
 
-pub mod check;
-pub mod children;
 pub mod commit;
-mod error;
+
 pub mod history;
 mod indexes;
-pub mod layout;
+mod prefetch;
 pub mod save;
 mod state;
-mod sweep;
+
 pub mod undo;
 mod version;
 
@@ -24,17 +22,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use error::{Context, Error, ErrorKind, Result};
+pub use prefetch::Prefetch;
 pub use state::{Scratch, Shelf, State};
-pub use sweep::Sweep;
-pub use version::{Stamp, Version};
 
+use crate::agents;
 use crate::frames::{Cache, Encoding};
-use crate::rules;
 
 #[derive(Clone, Debug)]
 pub struct Config {
-    pub rules: rules::Options,
+    pub rules: agents::Options,
     pub allow_drop: bool,
     pub hooks: Hooks,
     /// How many versions to keep of each log, besides the oldest.
@@ -59,7 +55,7 @@ pub struct Hooks {
 impl Default for Config {
     fn default() -> Self {
         Self {
-            rules: rules::Options::default(),
+            rules: agents::Options::default(),
             allow_drop: false,
             hooks: Hooks {
                 pre_save: None,

@@ -5,12 +5,12 @@
 //! - A folder of a layout that this release does not know is neither read nor written.
 //! - What a process keeps in `tmp/` and `pending/` it holds locked, so an unlocked entry is a leftover.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::{Context, Error, ErrorKind, Result, layout};
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::sys;
 
 const LAYOUT: &str = "1";
 const VERSION_FILE: &str = "VERSION";
@@ -65,7 +65,7 @@ impl State {
                 make_folders(folder)?;
                 // A shared folder such as /tmp is not ours to close; what we make in it is private.
                 if fs::read_dir(folder)?.next().is_none() {
-                    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+                    sys::make_folder_private(folder)?;
                 }
                 write_durably(&version, format!("{LAYOUT}\n").as_bytes())
             };
@@ -91,9 +91,7 @@ impl State {
         let parent = self.spool_dir();
         let make = || -> io::Result<Scratch> {
             let _no_sweep = lock_folder(&parent)?;
-            let private = fs::Permissions::from_mode(0o700);
-            let folder =
-                tempfile::Builder::new().prefix(SCRATCH_PREFIX).permissions(private).tempdir_in(&parent)?;
+            let folder = sys::private_temporary_folder(&parent, SCRATCH_PREFIX)?;
             Ok(Scratch { _lock: lock_folder(folder.path())?, folder })
         };
         make().doing("make a temporary folder", &parent)
@@ -103,7 +101,7 @@ impl State {
     pub(super) fn sweep(&self) {
         let Ok(parent) = self.folder().map(|folder| folder.join("tmp")) else { return };
         let Some(_no_new_ones) = unowned(&parent) else { return };
-        for folder in layout::folders_in(&parent) {
+        for folder in sys::folders_in(&parent) {
             let is_scratch = folder
                 .file_name()
                 .is_some_and(|name| name.as_encoded_bytes().starts_with(SCRATCH_PREFIX.as_bytes()));
@@ -149,7 +147,7 @@ pub(super) fn make_folders(path: &Path) -> io::Result<Vec<PathBuf>> {
     let mut missing: Vec<_> =
         path.ancestors().take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
     missing.reverse();
-    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    sys::create_private_folders(path)?;
     missing.iter().try_for_each(|folder| sync_parent(folder))?;
     Ok(missing)
 }

@@ -7,9 +7,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::commit::{Attributes, Expected, Record, remove_unused_folder, sha256};
+use super::Store;
+use super::commit::{Expected, Record, remove_unused_folder, sha256};
 use super::history::{Action, Author, Entry, Receipt};
-use super::{Context, Error, ErrorKind, Result, Stamp, Store, layout};
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::sys::Attributes;
+use crate::sys::{self, Stamp};
 
 /// One change that was taken back.
 pub struct Undone {
@@ -108,7 +111,7 @@ impl Store {
             Action::Redact => refuse("a redaction cannot be undone: no version with the secret is kept"),
             _ => refuse("the version before this run is no longer kept (--keep); `sessionfs history` lists those that are"),
         })?;
-        let file = layout::open_regular(&kept).doing("open it", &kept)?;
+        let file = sys::open_regular(&kept).doing("open it", &kept)?;
         let len = file.metadata().doing("inspect it", &kept)?.len();
         if sha256(&file, len).doing("read it", &kept)? != *sum {
             let kept = crate::printable::path(&kept);
@@ -121,7 +124,7 @@ impl Store {
 
     /// The log as it is now, if nothing would be discarded with it.
     fn current(&self, path: &Path, receipt: &Receipt) -> Result<Option<Expected>> {
-        let file = match layout::open_regular(path) {
+        let file = match sys::open_regular(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             file => file.doing("open it", path)?,
         };

@@ -1,6 +1,6 @@
 //! The reference model of the mount's unit tests, through the kernel.
 
-#[path = "../../src/fs/tests/model.rs"]
+#[path = "../../src/mount/tests/model.rs"]
 mod reference;
 
 use std::fs::File;

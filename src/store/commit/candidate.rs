@@ -1,19 +1,19 @@
 //! The next version of a log, in a temporary file beside it under a name that the harness ignores.
 
 use std::ffi::OsStr;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
 use super::locks::FolderLock;
 use super::pending::Pending;
+use crate::error::{Context, Result};
 use crate::frames::{self, FileSource, Source};
-use crate::store::{Context, Result, Store, layout, state};
+use crate::store::{Store, state};
+use crate::sys::{self, Attributes};
 
 const PREFIX: &str = ".sessionfs-";
 const SUFFIX: &str = ".tmp";
@@ -26,37 +26,6 @@ pub fn is_temporary_name(name: &OsStr) -> bool {
 pub(super) fn temporary_beside(path: &Path) -> PathBuf {
     use std::hash::{BuildHasher, RandomState};
     path.with_file_name(format!("{PREFIX}{:016x}{SUFFIX}", RandomState::new().hash_one(std::process::id())))
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Attributes {
-    pub uid: u32,
-    pub gid: u32,
-    pub mode: u32,
-    /// `None` is the time of writing.
-    pub modified: Option<SystemTime>,
-}
-
-impl Attributes {
-    pub fn of(metadata: &Metadata) -> Self {
-        Self { uid: metadata.uid(), gid: metadata.gid(), mode: metadata.mode() & 0o7777, modified: None }
-    }
-
-    /// Fails only if the owner would differ: the harness could lose access. A group may not be ours to give.
-    pub fn give_owner(&self, file: &File) -> io::Result<()> {
-        let now = file.metadata()?;
-        if (now.uid(), now.gid()) == (self.uid, self.gid) {
-            return Ok(());
-        }
-        let given = std::os::unix::fs::fchown(file, Some(self.uid), Some(self.gid));
-        if now.uid() == self.uid { Ok(()) } else { given }
-    }
-
-    /// The mode, and the mtime if there is one.
-    pub fn give_rest(&self, file: &File) -> io::Result<()> {
-        file.set_permissions(fs::Permissions::from_mode(self.mode))?;
-        self.modified.map_or(Ok(()), |time| file.set_modified(time))
-    }
 }
 
 pub struct Candidate {
@@ -81,7 +50,7 @@ impl Store {
         let _no_sweep = FolderLock::take(folder)?;
         sweep(folder);
         let create = || {
-            let file = File::options().read(true).write(true).create_new(true).mode(0o600).open(&path)?;
+            let file = sys::create_private(&path)?;
             // Where files cannot be locked, the sweep cannot lock them either, and leaves them.
             drop(file.try_lock());
             Ok(file)
@@ -94,7 +63,7 @@ impl Store {
 
 /// Removes leftovers that no record in our own state folder names.
 fn sweep(folder: &Path) {
-    for (path, kind) in layout::entries(folder) {
+    for (path, kind) in sys::entries(folder) {
         if kind.is_file()
             && path.file_name().is_some_and(is_temporary_name)
             && let Some(_lock) = state::unowned(&path)

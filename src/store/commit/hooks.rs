@@ -3,15 +3,15 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
-
-use rustix::process::{Pid, Signal, kill_process_group};
+use std::process::Stdio;
 
 use super::candidate::{Candidate, copy_bytes};
+use crate::agents::layout;
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{FileSource, Source};
-use crate::store::{Context, Error, ErrorKind, Result, Store, layout, state};
+use crate::store::{Store, state};
+use crate::sys;
 
 /// How much of the end of a hook's output goes into the message.
 const OUTPUT_SHOWN: u64 = 1000;
@@ -50,11 +50,11 @@ impl Store {
         // A file, not a pipe: what a hook leaves running in the background must not hold up the save.
         let output = self.state.spool().map_err(|error| format!("could not be started: {error}"))?;
         let start = || -> io::Result<_> {
-            let mut shell = Command::new("/bin/sh");
-            shell.arg("-c").arg(command).envs(paths).current_dir(&hooks.folder).process_group(0);
-            let mut child =
-                shell.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?).spawn()?;
-            let (group, (sender, exit)) = (Pid::from_child(&child), crossbeam_channel::bounded(1));
+            let mut shell = sys::shell(command);
+            shell.envs(paths).current_dir(&hooks.folder);
+            shell.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
+            let (group, mut child) = sys::ProcessGroup::spawn(&mut shell)?;
+            let (sender, exit) = crossbeam_channel::bounded(1);
             // In a thread, since even a killed hook may linger: it may be waiting for this very save.
             std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
             Ok((group, exit))
@@ -66,7 +66,7 @@ impl Store {
             Ok(Ok(status)) => format!("failed ({status})"),
             Ok(Err(error)) => format!("could not be awaited: {error}"),
             Err(_) => {
-                let _ = kill_process_group(group, Signal::KILL);
+                group.kill();
                 format!(
                     "timed out after {} s (--hook-timeout) and was killed",
                     hooks.time_limit.as_secs_f64()

@@ -14,19 +14,21 @@ mod pending;
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use candidate::{Attributes, Candidate, is_temporary_name, sha256};
+pub use candidate::{Candidate, is_temporary_name, sha256};
 
 pub use locks::remove_unused_folder;
 
 use super::history::{Action, Author, ExactPath, Folder, Receipt};
-use super::state::{self, Shelf};
-use super::{Context, Error, ErrorKind, Result, Stamp, Store, Version, layout};
+use super::state::Shelf;
+use super::{Store, state};
+use crate::agents::{Version, layout};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::printable;
-use locks::{FolderLock, SessionLock};
+use crate::sys::{self, Attributes, Stamp};
+use locks::{FolderLock, lock_session};
 use pending::Pending;
 
 /// The start of the one warning that must not be missed.
@@ -98,7 +100,7 @@ impl Store {
         let kept = old.filter(|_| receipt.action != Action::Redact);
         file_in_history(&history, number, path, kept, &receipt).doing("keep the old version", &history.0)?;
 
-        let session_lock = SessionLock::take(path, old.is_some())?;
+        let session_lock = lock_session(path, old.is_some())?;
         still_there(path, old, |now, then| now.same_data(&then))?;
         match new {
             Some(new) => new.put_at(path)?,
@@ -202,7 +204,7 @@ fn file_in_history(
         let is_compressed = layout::encoding_of(path, &old.file) == crate::frames::Encoding::Zstd;
         let kept = history.path(number, if is_compressed { "jsonl.zstd" } else { "jsonl" });
         // A link also catches a late append. But a file with other links can change through them.
-        if old.file.metadata()?.nlink() > 1 || fs::hard_link(path, &kept).is_err() {
+        if sys::link_count(&old.file.metadata()?) > 1 || fs::hard_link(path, &kept).is_err() {
             copy_durably(&old.file, &kept)?;
         } else {
             old.file.sync_data()?;

@@ -5,18 +5,19 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::candidate::temporary_beside;
-use super::locks::{FolderLock, SessionLock, ensure_quiet};
+use super::locks::{FolderLock, lock_session};
 use super::pending::Pending;
-use super::{Attributes, Committed, Record, copy_durably};
+use super::{Committed, Record, copy_durably};
+use crate::agents::{SessionLock, layout};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::printable;
 use crate::store::history::{Action, ExactPath, Folder, Receipt};
-use crate::store::layout::{self, DshName};
-use crate::store::state::{self, Shelf};
-use crate::store::{Context, Error, ErrorKind, Result, Store};
+use crate::store::state::Shelf;
+use crate::store::{Store, state};
+use crate::sys::{self, Attributes};
 
 /// Beside each thing in the quarantine: where it came from, and why.
 const ORIGIN: &str = "ORIGIN.txt";
@@ -91,14 +92,14 @@ impl Store {
     /// Locks each session that loses or gains a log.
     fn lock_sessions(&self, from: &Path, to: &Path, action: Action) -> Result<Vec<SessionLock>> {
         let mut logs = layout::find_logs(from).doing("list it", from)?;
-        logs.retain(|log| DshName::of(log).is_some());
+        logs.retain(|log| layout::agent_named(log).is_some());
         for log in logs.iter().filter(|_| action != Action::Undo) {
-            self.open(log).ok().as_ref().map(ensure_quiet).transpose()?;
+            self.open(log).ok().as_ref().map(|version| self.ensure_quiet(version)).transpose()?;
         }
         logs.push(to.to_owned());
         logs.sort_by(|a, b| a.parent().cmp(&b.parent()));
         logs.dedup_by(|a, b| a.parent() == b.parent());
-        logs.iter().map(|log| SessionLock::take(log, false)).collect()
+        logs.iter().map(|log| lock_session(log, false)).collect()
     }
 }
 
@@ -148,11 +149,9 @@ fn transfer(from: &Path, to: &Path, pending: &mut Pending) -> Result<Vec<String>
 fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
     let metadata = fs::symlink_metadata(from)?;
     if metadata.is_symlink() {
-        std::os::unix::fs::symlink(fs::read_link(from)?, to)?;
-        drop(std::os::unix::fs::lchown(to, Some(metadata.uid()), Some(metadata.gid())));
-        return Ok(());
+        return sys::copy_link(from, to, &metadata);
     } else if !metadata.is_dir() {
-        return copy_durably(&layout::open_regular(from)?, to);
+        return copy_durably(&sys::open_regular(from)?, to);
     }
     state::make_folders(to)?;
     for entry in fs::read_dir(from)? {

@@ -10,8 +10,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::candidate::is_temporary_name;
+use crate::error::{Context, Result};
 use crate::store::history::{ExactPath, Folder};
-use crate::store::{Context, Result, State, layout, state};
+use crate::store::{State, state};
+use crate::sys;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -94,7 +96,7 @@ pub(super) fn recover(state: &State) {
     let Ok(folder) = state.folder().map(|folder| folder.join("pending")) else { return };
     let Ok(_no_new_ones) = File::open(&folder).and_then(|file| file.lock().map(|()| file)) else { return };
     let abandoned: Vec<_> =
-        layout::entries(&folder).filter(|(path, _)| state::unowned(path).is_some()).collect();
+        sys::entries(&folder).filter(|(path, _)| state::unowned(path).is_some()).collect();
     let mut leftovers: Vec<Leftover> = Vec::new();
     for (path, _) in &abandoned {
         let lines = fs::read(path).unwrap_or_default();

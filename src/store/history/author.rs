@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -23,7 +22,7 @@ pub struct Author {
 
 impl Author {
     pub fn new(pid: u32, arguments: impl IntoIterator<Item = OsString>) -> Self {
-        let mut words = arguments.into_iter().map(|argument| printable::word(argument.as_bytes()));
+        let mut words = arguments.into_iter().map(|argument| printable::word(argument.as_encoded_bytes()));
         let mut command = words.next().unwrap_or_default();
         for word in words {
             if command.len() > COMMAND_LIMIT {

@@ -10,15 +10,16 @@ mod receipt;
 
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 pub use author::Author;
 pub use receipt::{Action, ExactPath, Receipt};
 
-use super::state::{self, Shelf};
-use super::{Context, Error, ErrorKind, Result, Store, layout};
+use super::state::Shelf;
+use super::{Store, state};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::Source;
+use crate::sys;
 
 const SUMS: &str = "SHA256SUMS";
 
@@ -76,7 +77,7 @@ impl Folder {
         remove_if_there(&self.receipt(number))?;
         self.write_sums()?;
         self.text(number).map_or(Ok(()), fs::remove_file)?;
-        layout::entries(&self.0)
+        sys::entries(&self.0)
             .filter(|(path, _)| {
                 path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".tmp"))
             })
@@ -102,7 +103,7 @@ impl Folder {
             let (digits, ending) = path.file_name()?.to_str()?.split_once('.')?;
             digits.parse().ok().filter(|_| wanted(ending))
         };
-        let files = layout::entries(&self.0).filter(|(_, kind)| kind.is_file());
+        let files = sys::entries(&self.0).filter(|(_, kind)| kind.is_file());
         let mut found: Vec<_> = files.filter_map(|(path, _)| Some((number(&path)?, path))).collect();
         found.sort();
         found
@@ -130,7 +131,7 @@ impl Store {
         // All of it, because a move is filed under the path it started from.
         let mut folders = vec![self.state.mirror(Shelf::History, Path::new("/"))?];
         while let Some(folder) = folders.pop() {
-            folders.extend(layout::folders_in(&folder));
+            folders.extend(sys::folders_in(&folder));
             let is_below = folder.starts_with(self.state.mirror(Shelf::History, path)?);
             let first = entries.len();
             for (number, file) in Folder(folder.clone()).numbered(|ending| ending == "json") {
@@ -170,8 +171,9 @@ impl Store {
             })?;
             file.as_file().set_len(text.len())?;
             if let Ok(like) = fs::symlink_metadata(log) {
-                drop(std::os::unix::fs::fchown(file.as_file(), Some(like.uid()), Some(like.gid())));
-                file.as_file().set_permissions(fs::Permissions::from_mode(like.mode() & 0o666))?;
+                let like = sys::Attributes::of(&like);
+                drop(like.give_owner(file.as_file()));
+                sys::Attributes { mode: like.mode & 0o666, ..like }.give_rest(file.as_file())?;
             }
             file.as_file().sync_data()?;
             let one_at_a_time = File::open(&folder.0)?;

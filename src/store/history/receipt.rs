@@ -1,8 +1,6 @@
 //! The record of one change to a store. Its JSON is a stored format: add fields, never change one.
 
-use std::ffi::OsString;
 use std::io;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -87,13 +85,16 @@ impl From<Spelling> for ExactPath {
     fn from(spelling: Spelling) -> Self {
         match spelling {
             Spelling::Text(text) => Self(text.into()),
-            Spelling::Bytes(bytes) => Self(OsString::from_vec(bytes).into()),
+            Spelling::Bytes(bytes) => Self(crate::sys::name_from_bytes(bytes).into()),
         }
     }
 }
 
 impl From<ExactPath> for Spelling {
     fn from(path: ExactPath) -> Self {
-        path.0.into_os_string().into_string().map_or_else(|name| Self::Bytes(name.into_vec()), Self::Text)
+        path.0
+            .into_os_string()
+            .into_string()
+            .map_or_else(|name| Self::Bytes(name.into_encoded_bytes()), Self::Text)
     }
 }

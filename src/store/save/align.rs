@@ -12,9 +12,9 @@ use similar::{Algorithm, DiffOp};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::tidy::Line;
+use crate::agents::{self, Version};
+use crate::error::{self, Context};
 use crate::frames::{Result, Source};
-use crate::rules;
-use crate::store::{self, Context, Version};
 
 /// After this many rows without an equal one, events are compared too, and again at each doubling.
 const EVENTS_FROM: usize = 64;
@@ -45,7 +45,7 @@ pub(super) enum Step {
 pub(super) type Sink<'a> = dyn FnMut(Step, &mut dyn Source) -> Result<()> + 'a;
 
 /// Whether `text` is exactly the `range` of the log.
-pub(super) fn is_same(log: &Version, range: Range<u64>, text: &mut dyn Source) -> store::Result<bool> {
+pub(super) fn is_same(log: &Version, range: Range<u64>, text: &mut dyn Source) -> error::Result<bool> {
     let len = text.len();
     if range.end - range.start != len {
         return Ok(false);
@@ -122,7 +122,7 @@ impl<'a> Side<'a> {
         for line in self.ahead.iter().take(count).skip(self.events.len()) {
             let is_short = line.row.end - line.row.start <= GLANCED;
             let row = if is_short { self.text.to_vec(line.row.clone())? } else { Vec::new() };
-            let rules::Glance { kind, time, .. } = rules::glance(&row);
+            let agents::RowHead { kind, time, .. } = agents::row_head(&row);
             self.events
                 .push(kind.zip(time).map(|(kind, time)| xxh3_64_with_seed(kind.as_bytes(), time as u64)));
         }

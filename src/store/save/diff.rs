@@ -1,8 +1,9 @@
 //! What a save would change, by the same alignment as the save itself.
 
 use super::align::{Step, align};
+use crate::agents::Version;
+use crate::error::{Context, Result};
 use crate::frames::Source;
-use crate::store::{Context, Result, Version};
 
 /// A row that is changed, deleted or inserted.
 pub struct Change {

@@ -9,16 +9,18 @@ use rustc_hash::FxHashMap;
 
 use super::line_map::{LineMap, Origin};
 use super::tidy::Line;
+use crate::agents::{Agent, Checker, Options, Problem, Readers, Rule, Summary};
 use crate::frames::Source;
 use crate::printable::count;
-use crate::rules::{Checker, Dialect, Options, Problem, Readers, Rule, Subject, Summary};
-use crate::store::layout::DshName;
-use crate::store::{Context, Error, Result, Store, Version};
+
+use crate::agents::Version;
+use crate::error::{Context, Error, Result};
+use crate::store::Store;
 
 pub(super) struct Case<'a> {
     pub store: &'a Store,
     pub options: &'a Options,
-    pub subject: &'a Subject,
+    pub agent: &'a dyn Agent,
     pub old: &'a Version,
     pub new: &'a Version,
     pub map: &'a LineMap,
@@ -53,8 +55,7 @@ pub(super) fn refuse_utf16(path: &Path, text: &mut dyn Source) -> Result<()> {
 /// Checks the grammar of the whole lines of `text` from `from` on. Returns where they end.
 pub fn check_appended(path: &Path, text: &mut dyn Source, mut from: u64) -> Result<u64> {
     let (options, mut problems) = (Options::default(), Vec::new());
-    let mut checker =
-        Checker::new(&options, &Subject { dialect: Dialect::Generic, compressed: false, place: None });
+    let mut checker = Checker::of_json(&options);
     let mut check = || -> crate::frames::Result<bool> {
         let end = text.row_start(text.len())?;
         while from < end {
@@ -86,7 +87,7 @@ impl Case<'_> {
     /// `is_lenient` lets a row that did not parse change into another that does not.
     pub fn decide(&self, allow_drop: bool, is_lenient: bool) -> Result<Verdict> {
         let (mut before, mut errors_left) = (None, 0);
-        let after = self.new.run_rules(self.options, self.subject, |problem| {
+        let after = self.new.run_rules(self.agent, self.options, |problem| {
             let origin = self.map.origin(problem.line);
             let is_error = problem.refused_by != Readers::NONE;
             if !is_error && (problem.rule != Rule::Utf8 || !origin.is_changed) {
@@ -101,7 +102,7 @@ impl Case<'_> {
         })?;
 
         let conflicts =
-            |summary: &Summary, is_sound| self.store.family_conflicts(&self.old.path, summary, is_sound);
+            |summary: &Summary, is_sound| self.agent.conflicts(self.store, &self.old.path, summary, is_sound);
         // `redact` changes the logs of a family one after the other.
         let after_conflicts = if is_lenient { Vec::new() } else { conflicts(&after, errors_left == 0) };
         if let Some(problem) = after_conflicts.last()
@@ -135,14 +136,7 @@ impl Case<'_> {
                 );
                 return Err(Error::invalid(&self.old.path, line, Rule::Seq.name(), message));
             }
-            if before.last_seq != after.last_seq
-                && DshName::of(&self.old.path).is_some_and(|name| name.generation == 0)
-            {
-                warnings.push(
-                    "the last seq has changed: restart DSH if it is running, or it will break this log"
-                        .to_owned(),
-                );
-            }
+            warnings = self.agent.save_warnings(&self.old.path, before, &after);
         }
         Ok(Verdict { errors_left, warnings })
     }
@@ -156,17 +150,8 @@ impl Case<'_> {
             old.chunks().iter().rev().map_while(|chunk| chunk.damage().filter(|damage| damage.rows == 0));
         let last_row = old.rows() - last_markers.count() as u64;
         let is_cut = !self.map.keeps(last_row) && rows(new) < rows(old);
-        let by_rows = || format!("{} instead of {}", count(rows(new), "row"), rows(old));
-        if self.subject.dialect == Dialect::Generic || self.options.json_only {
-            return is_cut.then(by_rows);
-        }
-        // Mending a wrong seq lowers it too, but keeps every event.
-        if after.last_seq < before.last_seq && after.events < before.events {
-            let seq = |summary: &Summary| summary.last_seq.map_or("none".to_owned(), |seq| seq.to_string());
-            return Some(format!("its last seq would be {} instead of {}", seq(after), seq(before)));
-        }
-        // In a forked log the seq runs backwards, so cutting off its end can raise the last one.
-        (is_cut && after.messages < before.messages && after.last_seq != before.last_seq).then(by_rows)
+        let cut = is_cut.then(|| format!("{} instead of {}", count(rows(new), "row"), rows(old)));
+        self.options.judge(self.agent).loss(before, after, cut)
     }
 
     fn before<'b>(&self, slot: &'b mut Option<Before>) -> Result<&'b Before> {
@@ -174,7 +159,7 @@ impl Case<'_> {
             return Ok(before);
         }
         let mut problems: FxHashMap<_, (Readers, u64)> = FxHashMap::default();
-        let summary = self.old.run_rules(self.options, self.subject, |problem| {
+        let summary = self.old.run_rules(self.agent, self.options, |problem| {
             let (readers, extent) = problems.entry((problem.line, problem.rule, problem.detail)).or_default();
             readers.writer |= problem.refused_by.writer;
             readers.target |= problem.refused_by.target;
@@ -186,9 +171,9 @@ impl Case<'_> {
 
     fn refusal(&self, problem: &Problem, origin: Origin) -> Error {
         if self.map.is_written(problem.line) {
-            return Error::of_problem(&self.old.path, origin.written_line, problem);
+            return problem.to_error(&self.old.path, origin.written_line);
         }
-        let mut error = Error::of_problem(&self.old.path, 1, problem);
+        let mut error = problem.to_error(&self.old.path, 1);
         (error.at, error.message) =
             (None, format!("at line {} of the whole log, {}", problem.line, error.message));
         error

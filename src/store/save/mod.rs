@@ -25,12 +25,15 @@ use parking_lot::{Condvar, Mutex};
 pub use diff::{Change, diff};
 pub use judge::check_appended;
 
-use super::commit::{Attributes, Candidate, Expected, Record};
+use super::Store;
+use super::commit::{Candidate, Expected, Record};
 use super::history::{Action, Author};
-use super::{Context, Error, Result, Stamp, Store, Version, layout};
+use crate::agents::{Version, layout};
+use crate::error::{Context, Error, Result};
 use crate::frames::{self, Encoding, Frame, Index, Prior, Source, Text};
 use crate::printable::{self, count};
-use crate::rules::Dialect;
+use crate::sys::Attributes;
+use crate::sys::Stamp;
 
 /// The version of a log, and so its length, that a text was made from.
 pub type Base = Arc<Index>;
@@ -126,7 +129,7 @@ impl Store {
         let saved = self.prepare_and_commit(&old, frame, save);
         // The copy of the kept frames is verified, so this also catches an index that was wrong.
         saved.inspect_err(|error| {
-            if error.kind == super::ErrorKind::Stale {
+            if error.kind == crate::error::ErrorKind::Stale {
                 self.indexes.forget_unless_changed(path, old.stamp);
             }
         })
@@ -134,14 +137,14 @@ impl Store {
 
     fn prepare_and_commit(&self, old: &Version, frame: Option<Frame>, save: Save) -> Result<Option<Saved>> {
         let Save { path, text, allow_drop, modified, author, action, notes, cut_torn_tail, .. } = save;
-        let subject = old.subject()?;
+        let agent = old.agent()?;
         judge::at_a_glance(old, text, frame.is_none() && !allow_drop)?;
 
         let mut candidate = self.candidate(path, Attributes { modified, ..Attributes::of(&old.metadata) })?;
         let job = rewrite::Job {
             old,
             frame,
-            strict: subject.dialect == Dialect::Dsh,
+            strict: agent.has_strict_frames(),
             mend_container: action == Action::Repair,
             cut_torn_tail,
         };
@@ -155,7 +158,7 @@ impl Store {
         let case = judge::Case {
             store: self,
             options: &self.config.rules,
-            subject: &subject,
+            agent,
             old,
             new: &new,
             map: &rewritten.map,
@@ -222,7 +225,7 @@ fn frame_of(version: &Version, number: u64) -> Result<Frame> {
 }
 
 pub(super) fn later_generation_warning(log: &Path) -> Option<String> {
-    let later = layout::later_generation(log)?;
+    let later = layout::read_instead(log)?;
     Some(format!("the harness reads {} instead, so this change has no effect there", printable::path(&later)))
 }
 

@@ -5,33 +5,25 @@
 
 use std::fs::File;
 use std::io::BufWriter;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::rewrite::WRITE_BUFFER;
 use super::tidy::Line;
 use super::{Saved, judge};
+use crate::agents::{self, Agent, Readers, Rule, layout};
+use crate::error::{Context, Error, Result};
 use crate::frames::{self, Encoding, FrameWriter, MARKER, Prior, Source};
 use crate::printable::{self, count};
-use crate::rules::{self, Dialect, Readers, Rule};
-use crate::store::commit::{Attributes, Record};
+use crate::store::Store;
+use crate::store::commit::Record;
 use crate::store::history::{Action, Author};
-use crate::store::layout::{self, DshName};
-use crate::store::{Context, Error, Result, Store, state};
+use crate::sys::Attributes;
 
 /// No header and no `turn/end` is longer.
 const SHORT_ROW: u64 = 64 << 10;
 
 impl Store {
-    /// Where to store a new log that shows as `shown`: compressed as the other logs of its root are.
-    pub fn path_for_new_log(&self, shown: &Path) -> PathBuf {
-        let siblings = || layout::generations(state::parent(shown)).pop().map(|(name, _)| name.encoding);
-        let encoding = layout::store_root(shown).map_or_else(siblings, layout::root_encoding);
-        let name = DshName::of(shown)
-            .map(|name| DshName { encoding: encoding.unwrap_or(self.config.compression), ..name });
-        name.map_or_else(|| shown.to_owned(), |name| shown.with_file_name(name.file_name()))
-    }
-
-    /// Stores `text` as the new log `path`, which has one of DSH's names.
+    /// Stores `text` as the new log `path`, which has an agent's name for one.
     pub fn restore(
         &self,
         path: &Path,
@@ -40,30 +32,27 @@ impl Store {
         author: &Author,
     ) -> Result<Saved> {
         judge::refuse_utf16(path, text)?;
-        let encoding = DshName::of(path).map_or(Encoding::Zstd, |name| name.encoding);
-        if !starts_with_header(text).doing("read the new text", path)? {
+        let (agent, encoding) =
+            (layout::agent_of(path), layout::encoding_named(path).unwrap_or(Encoding::Zstd));
+        if !starts_with_header(agent, text).doing("read the new text", path)? {
             let message = "a new log must start with its header, the row with \"type\":\"session\"; \
                            if the header is lost, copy the stored file into the root and run `sessionfs repair`";
             return Err(Error::invalid(path, 1, Rule::Header.name(), message));
         }
         let _turn = self.turns.take(path);
         self.recover();
-        refuse_duplicate(path)?;
+        refuse_duplicate(agent, path)?;
         let candidate = self.candidate(path, attributes)?;
-        let markers = frame_by_turn(text, candidate.file(), encoding, &self.state.spool_dir())
+        let markers = frame_by_turn(agent, text, candidate.file(), encoding, &self.state.spool_dir())
             .doing("write it", path)?;
         let new = self.read_back(path, &candidate, encoding, Prior::Nothing)?;
 
         // `--rules json` is for edits: no flag may stop a root from listing.
-        let options = rules::Options { json_only: false, ..self.config.rules.clone() };
+        let options = agents::Options { json_only: false, ..self.config.rules.clone() };
         let mut errors_left = 0;
-        new.run_rules(&options, &new.subject()?, |problem| {
+        new.run_rules(agent, &options, |problem| {
             errors_left += u64::from(problem.refused_by != Readers::NONE);
-            if problem.rule == Rule::HeaderPath {
-                Err(Error::of_problem(path, problem.line, &problem))
-            } else {
-                Ok(())
-            }
+            if problem.rule == Rule::HeaderPath { Err(problem.to_error(path, problem.line)) } else { Ok(()) }
         })?;
 
         let mut notes = Vec::new();
@@ -90,28 +79,21 @@ impl Store {
     }
 }
 
-fn starts_with_header(text: &mut dyn Source) -> frames::Result<bool> {
+fn starts_with_header(agent: &dyn Agent, text: &mut dyn Source) -> frames::Result<bool> {
     let mut offset = 0;
     while offset < text.len() {
         let line = Line::at(text, offset)?;
         let row = short_row(&line, text)?;
         if !line.is_blank() && !row.starts_with(MARKER.as_bytes()) {
-            return Ok(Dialect::of_first_row(&row) == Dialect::Dsh);
+            return Ok(agent.is_header(&row));
         }
         offset = line.whole.end;
     }
     Ok(false)
 }
 
-fn refuse_duplicate(log: &Path) -> Result<()> {
-    let (Some(root), Some(place)) = (layout::store_root(log), layout::place(log)) else { return Ok(()) };
-    let namesakes = layout::folders_in(root).map(|project| project.join(&place.folder));
-    let Some(twin) = namesakes
-        .filter(|folder| folder != state::parent(log))
-        .find(|folder| !layout::generations(folder).is_empty())
-    else {
-        return Ok(());
-    };
+fn refuse_duplicate(agent: &dyn Agent, log: &Path) -> Result<()> {
+    let Some(twin) = agent.namesake(log) else { return Ok(()) };
     let message = format!(
         "{} has the same session id, which would stop the root from listing; quarantine that one first",
         printable::path(&twin)
@@ -121,6 +103,7 @@ fn refuse_duplicate(log: &Path) -> Result<()> {
 
 /// Writes the header and each turn as a frame. Returns how many damage markers were left out.
 fn frame_by_turn(
+    agent: &dyn Agent,
     text: &mut dyn Source,
     out: &File,
     encoding: Encoding,
@@ -137,10 +120,7 @@ fn frame_by_turn(
         } else if !line.is_blank() {
             text.feed(line.row, &mut |bytes| Ok(writer.add_text(bytes)?))?;
             writer.add_text(b"\n")?;
-            let may_end_turn = memchr::memmem::find(&row, b"turn/end").is_some();
-            if std::mem::take(&mut is_header)
-                || may_end_turn && rules::glance(&row).kind.as_deref() == Some("turn/end")
-            {
+            if std::mem::take(&mut is_header) || agent.ends_frame(&row) {
                 writer.end_frame()?;
             }
         }

@@ -9,10 +9,10 @@ use std::path::Path;
 use super::align::{Step, align};
 use super::line_map::LineMap;
 use super::tidy::Line;
+use crate::agents::{Rule, Version};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{self, Chunk, Encoding, Frame, Framer, Framing, Kind, Reader, Source};
 use crate::printable::count;
-use crate::rules::Rule;
-use crate::store::{Context, Error, ErrorKind, Result, Version};
 
 pub(super) const WRITE_BUFFER: usize = 256 << 10;
 
@@ -20,7 +20,7 @@ pub(super) struct Job<'a> {
     pub old: &'a Version,
     /// The frame that the text stands for.
     pub frame: Option<Frame>,
-    /// DSH reads it: the header is alone in the first frame, and no frame is skippable.
+    /// The header is alone in the first frame, and no frame is skippable.
     pub strict: bool,
     /// Make that so even where no row changes.
     pub mend_container: bool,

@@ -1,0 +1,103 @@
+//! Checks that each line of a log is JSON, and feeds the rows to its agent's rules.
+
+use std::path::Path;
+
+use super::{Agent, FALLBACK, Options, Problem, Readers, Rule, Summary};
+use crate::printable::Printable;
+use crate::rows::json::{Diagnosis, Scanner, SyntaxError, Value, diagnose};
+
+/// The rules of every agent, and the only ones that `--rules json` keeps.
+pub(super) const COMMON_RULES: [Rule; 4] = [Rule::Json, Rule::Limit, Rule::Utf8, Rule::Damaged];
+
+/// One pass of an agent's rules over one log. They see each line once, and keep only small facts about it.
+pub trait Rules {
+    /// The next line, with the offset of its first half surrogate pair. Returns its seq.
+    fn row(
+        &mut self,
+        row: Value<'_>,
+        lone_surrogate: Option<usize>,
+        problems: &mut Vec<Problem>,
+    ) -> Option<u64>;
+    /// The next line stands for rows that cannot be read: this text, or any number if there is none.
+    fn unreadable(&mut self, text: Option<&[u8]>, problems: &mut Vec<Problem>);
+    fn finish(self: Box<Self>, problems: &mut Vec<Problem>) -> Summary;
+}
+
+pub struct Checker<'a> {
+    rules: Box<dyn Rules + 'a>,
+    json_only: bool,
+    scanner: Scanner,
+    line: u64,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(agent: &dyn Agent, options: &'a Options, path: Option<&Path>) -> Self {
+        Self {
+            rules: agent.rules(options, path),
+            json_only: options.json_only,
+            scanner: Scanner::default(),
+            line: 0,
+        }
+    }
+
+    /// With no agent's rules.
+    pub fn of_json(options: &'a Options) -> Self {
+        Self::new(FALLBACK, options, None)
+    }
+
+    /// Takes the next line, without its `\n`.
+    pub fn row(&mut self, row: &[u8], problems: &mut Vec<Problem>) {
+        self.line += 1;
+        let line = self.line;
+        match self.scanner.scan(row) {
+            Ok(document) => {
+                let seq = self.rules.row(document.root(), document.lone_surrogate(), problems);
+                problems.extend(invalid_utf8(row, line, seq));
+            }
+            Err(error) => {
+                let is_limit = matches!(error, SyntaxError::TooDeep(_) | SyntaxError::TooLong);
+                let rule = if is_limit { Rule::Limit } else { Rule::Json };
+                problems.push(diagnosed(rule, line, error.offset(), diagnose(row, error)));
+                problems.extend(invalid_utf8(row, line, None));
+                self.rules.unreadable(Some(row), problems);
+            }
+        }
+        keep_wanted(self.json_only, problems);
+    }
+
+    /// The next line is a damage marker: reports it, and expects that rows may be missing here.
+    pub fn damage(&mut self, cause: &str, problems: &mut Vec<Problem>) {
+        self.line += 1;
+        let message = format!("the stored log is damaged here: {}", Printable(cause));
+        problems.push(Problem::new(Rule::Damaged, self.line, message));
+        self.rules.unreadable(None, problems);
+        keep_wanted(self.json_only, problems);
+    }
+
+    pub fn finish(self, problems: &mut Vec<Problem>) -> Summary {
+        let summary = self.rules.finish(problems);
+        keep_wanted(self.json_only, problems);
+        summary
+    }
+}
+
+#[inline]
+fn keep_wanted(json_only: bool, problems: &mut Vec<Problem>) {
+    if json_only {
+        problems.retain(|problem| COMMON_RULES.contains(&problem.rule));
+    }
+}
+
+pub(super) fn diagnosed(rule: Rule, line: u64, offset: usize, diagnosis: Diagnosis) -> Problem {
+    Problem {
+        column: offset as u64 + 1,
+        ..Problem::new(rule, line, diagnosis.message).with_fix(diagnosis.fix)
+    }
+}
+
+#[inline]
+fn invalid_utf8(row: &[u8], line: u64, seq: Option<u64>) -> Option<Problem> {
+    let column = str::from_utf8(row).err()?.valid_up_to() as u64 + 1;
+    let problem = Problem::new(Rule::Utf8, line, "the row holds bytes that are not UTF-8");
+    Some(Problem { refused_by: Readers::NONE, column, seq, ..problem })
+}

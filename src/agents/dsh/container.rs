@@ -1,0 +1,62 @@
+//! What the harness demands of a log's frames. Damage is not here: it shows as a row.
+
+use crate::agents::generic::torn_tail;
+use crate::agents::{Problem, Rule, Summary, Version};
+use crate::error::{Context, Result};
+use crate::frames::{Encoding, FileSource, Kind, MAX_ROW, Source};
+use crate::rows::json::Scanner;
+
+pub fn check(version: &Version, summary: &Summary) -> Result<Vec<Problem>> {
+    let mut problems = Vec::new();
+    let mut each = |problem| problems.push(problem);
+    let mut check = || {
+        let (text, index) = (&version.text, version.text.index());
+        unterminated_row(version)?.or_else(|| torn_tail(version)).map(&mut each);
+        if index.encoding == Encoding::Plain {
+            return Ok(());
+        }
+        let starts_well =
+            index.chunks().first().is_some_and(|chunk| matches!(chunk.kind, Kind::Frames | Kind::Torn));
+        if summary.header.is_some() && starts_well && !text.first_row_is_alone()? {
+            each(Problem::new(Rule::HeaderFrame, 1, "the first frame does not hold exactly the header line"));
+        }
+        for chunk in index.chunks().iter().filter(|chunk| chunk.kind == Kind::Skippable) {
+            let message = format!(
+                "stored byte {} starts a skippable frame, which the harness cannot read",
+                chunk.stored.start
+            );
+            each(Problem::new(Rule::SkippableFrame, chunk.first_line(), message));
+        }
+        let whole =
+            index.chunks().iter().rfind(|chunk| chunk.kind != Kind::Torn).map_or(0, |chunk| chunk.text().end);
+        if whole > 0 && text.reader().to_vec(whole - 1..whole)? != b"\n" {
+            each(Problem::new(
+                Rule::TornRow,
+                text.line_at(whole - 1)?,
+                "the last whole frame ends inside a row",
+            ));
+        }
+        Ok(())
+    };
+    crate::frames::Result::doing(check(), "read it", &version.path)?;
+    Ok(problems)
+}
+
+/// A whole row at the end of an uncompressed log, but for its newline.
+fn unterminated_row(version: &Version) -> crate::frames::Result<Option<Problem>> {
+    let index = version.text.index();
+    let torn =
+        index.chunks().last().filter(|chunk| chunk.kind == Kind::Torn && index.encoding == Encoding::Plain);
+    let Some(torn) = torn.filter(|torn| torn.stored.end - torn.stored.start <= MAX_ROW) else {
+        return Ok(None);
+    };
+    let row = FileSource::new(version.file(), torn.stored.end).to_vec(torn.stored.clone())?;
+    Ok(Scanner::default().scan(&row).is_ok_and(|document| document.root().is_object()).then(|| {
+        Problem::new(
+            Rule::TornRow,
+            index.rows() + 1,
+            "the last row lacks its newline, so the harness drops it",
+        )
+        .with_fix("add a newline at the end of the file, or run `sessionfs repair`")
+    }))
+}

@@ -1,0 +1,154 @@
+//! DSH's names and places. A store is `ROOT/<project>/<id>/session[.vN].jsonl[.zstd]`.
+
+use std::ffi::{OsStr, OsString};
+
+use std::path::{Path, PathBuf};
+
+use crate::frames::Encoding;
+use crate::sys::{entries, folders_in};
+
+pub const LOCK_NAME: &str = "session.lock";
+
+/// `session[.v<generation>].jsonl[.zstd]`
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DshName {
+    pub generation: u32,
+    pub encoding: Encoding,
+}
+
+impl DshName {
+    pub fn parse(name: &OsStr) -> Option<Self> {
+        let name = name.to_str()?.strip_prefix("session")?;
+        let (name, encoding) =
+            name.strip_suffix(".zstd").map_or((name, Encoding::Plain), |rest| (rest, Encoding::Zstd));
+        let generation = match name.strip_suffix(".jsonl")? {
+            "" => 0,
+            version => {
+                let digits = version
+                    .strip_prefix(".v")
+                    .filter(|digits| digits.starts_with(|c| ('1'..='9').contains(&c)));
+                digits?.parse().ok()?
+            }
+        };
+        Some(Self { generation, encoding })
+    }
+
+    pub fn of(path: &Path) -> Option<Self> {
+        Self::parse(path.file_name()?)
+    }
+
+    pub fn file_name(self) -> String {
+        let version = if self.generation == 0 { String::new() } else { format!(".v{}", self.generation) };
+        format!("session{version}.jsonl{}", if self.encoding == Encoding::Zstd { ".zstd" } else { "" })
+    }
+}
+
+/// `<project>/<folder>/session[.v<generation>].jsonl`
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub project: OsString,
+    pub folder: OsString,
+    pub generation: u32,
+}
+
+pub fn is_project_name(name: &OsStr) -> bool {
+    let name = name.as_encoded_bytes();
+    name == b"_no-cwd" || name.len() > 4 && name.starts_with(b"--") && name.ends_with(b"--")
+}
+
+/// Whether a folder holds a project folder.
+pub fn is_root(folder: &Path) -> bool {
+    folders_in(folder).any(|child| child.file_name().is_some_and(is_project_name))
+}
+
+/// Whether the harness would take a folder for a project's: it does so with all in its root.
+pub fn is_project(folder: &Path) -> bool {
+    folder.file_name().is_some_and(is_project_name) || folder.parent().is_some_and(is_root)
+}
+
+/// The root of the store in whose session folder a file lies.
+pub fn store_root(file: &Path) -> Option<&Path> {
+    file.parent()?.parent().filter(|project| is_project(project))?.parent()
+}
+
+/// `None` outside a store, where path rules do not apply.
+pub fn place(log: &Path) -> Option<Place> {
+    let generation = DshName::of(log)?.generation;
+    let mut names = log.strip_prefix(store_root(log)?).ok()?.iter().map(OsString::from);
+    Some(Place { project: names.next()?, folder: names.next()?, generation })
+}
+
+/// Whether `log` is where a session's would be, but in no project folder, and `root` may yet become a store.
+pub fn is_misplaced_in_new_root(log: &Path, root: &Path) -> bool {
+    let is_new = || root.ends_with("sessions") || entries(root).all(|(folder, _)| log.starts_with(folder));
+    log.ancestors().nth(3) == Some(root) && store_root(log).is_none() && is_new()
+}
+
+/// Whether a file at `path` would stop the harness from listing its root, whatever it holds.
+pub fn is_flat_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    (name.ends_with(b".jsonl") || name.ends_with(b".jsonl.zstd")) && path.parent().is_some_and(is_project)
+}
+
+/// DSH's logs in one folder, the oldest generation first.
+pub fn generations(folder: &Path) -> Vec<(DshName, PathBuf)> {
+    let files = entries(folder).filter(|(_, kind)| kind.is_file());
+    let mut logs: Vec<_> = files.filter_map(|(path, _)| Some((DshName::of(&path)?, path))).collect();
+    logs.sort_by_key(|(name, _)| (name.generation, name.encoding == Encoding::Zstd));
+    logs
+}
+
+/// The log that the harness reads instead of this one.
+pub fn later_generation(log: &Path) -> Option<PathBuf> {
+    let own = DshName::of(log)?.generation;
+    generations(log.parent()?).pop().filter(|(name, _)| name.generation > own).map(|(_, path)| path)
+}
+
+/// How a store's logs are compressed, going by the first sessions found. A decoded copy loses the vote,
+/// and decoded logs need a large majority: the harness compresses by default, and people decode its logs.
+pub fn root_encoding(root: &Path) -> Option<Encoding> {
+    let sessions = folders_in(root).flat_map(|project| folders_in(&project));
+    let newest: Vec<_> = sessions.filter_map(|session| generations(&session).pop()).take(9).collect();
+    let plain = newest.iter().filter(|(name, _)| name.encoding == Encoding::Plain).count();
+    (!newest.is_empty()).then_some(if plain > 4 * (newest.len() - plain) {
+        Encoding::Plain
+    } else {
+        Encoding::Zstd
+    })
+}
+
+/// Another session folder of the root with the name of this log's, and a log in it.
+pub fn namesake(log: &Path) -> Option<PathBuf> {
+    let folder = place(log)?.folder;
+    let mut namesakes = folders_in(store_root(log)?).map(|project| project.join(&folder));
+    namesakes.find(|other| Some(other.as_path()) != log.parent() && !generations(other).is_empty())
+}
+
+/// Compressed as the other logs of its root are.
+pub fn path_for_new_log(shown: &Path, default: Encoding) -> PathBuf {
+    let siblings = || generations(shown.parent()?).pop().map(|(name, _)| name.encoding);
+    let encoding = store_root(shown).map_or_else(siblings, root_encoding).unwrap_or(default);
+    let name = DshName::of(shown).map(|name| DshName { encoding, ..name });
+    name.map_or_else(|| shown.to_owned(), |name| shown.with_file_name(name.file_name()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_harnesss_own_spelling_is_a_dsh_name() {
+        for name in ["session.jsonl", "session.jsonl.zstd", "session.v4.jsonl", "session.v12.jsonl.zstd"] {
+            assert_eq!(DshName::parse(name.as_ref()).unwrap().file_name(), name);
+        }
+        for name in [
+            "session.v0.jsonl",
+            "session.v04.jsonl",
+            "session.v+4.jsonl",
+            "session.jsonl.zst",
+            "session.jsonl~",
+        ] {
+            assert_eq!(DshName::parse(name.as_ref()), None, "{name}");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Whether DSH has a session open.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use super::layout;
+use super::layout::{DshName, LOCK_NAME};
+use crate::agents::{self, SessionLock, Version};
+use crate::error::{Context, Result};
+use crate::frames::Source;
+use crate::sys::{self, FileLock};
+
+/// A format 0 log that grew within this time counts as open: its writer takes no lock.
+const QUIET: Duration = Duration::from_secs(5);
+/// The end of a log, in which to look for its last row.
+const LAST_ROW: u64 = 1 << 20;
+
+/// A missing lock file is made only if `create`, and only in a store.
+pub fn take(log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
+    let path = log.with_file_name(LOCK_NAME);
+    let owner = (create && layout::place(log).is_some())
+        .then(|| fs::symlink_metadata(log).or_else(|_| fs::metadata(log.with_file_name(""))))
+        .transpose()?;
+    // As the harness does: the lock counts only if the path still names the file that was locked.
+    for _ in 0..3 {
+        let Some(file) = sys::open_lock_file(&path, owner.as_ref())? else {
+            return Ok(Some(SessionLock::holding(())));
+        };
+        let Some(lock) = FileLock::try_take(file)? else { break };
+        if lock.is_at(&path)? {
+            return Ok(Some(SessionLock::holding(lock)));
+        }
+    }
+    Ok(None)
+}
+
+/// A copy or a save has a fresh mtime too, so it takes a second sign: an append that was seen, or a fresh
+/// last row that is younger than the file.
+pub fn sign_of_writer(version: &Version) -> Result<Option<String>> {
+    if DshName::of(&version.path).is_none_or(|name| name.generation != 0) {
+        return Ok(None);
+    }
+    let is_recent = |time: SystemTime| time.elapsed().unwrap_or_else(|ahead| ahead.duration()) < QUIET;
+    let modified = version.metadata.modified().doing("inspect it", &version.path)?;
+    let was_appended = |row| is_recent(row) && version.metadata.created().ok().is_none_or(|born| born < row);
+    let is_growing =
+        is_recent(modified) && (version.grew || last_row_time(version)?.is_some_and(was_appended));
+    let seconds = QUIET.as_secs();
+    Ok(is_growing.then(|| {
+        format!(
+            "this log grew in the last {seconds} seconds, and the release that writes format 0 takes no lock"
+        )
+    }))
+}
+
+fn last_row_time(version: &Version) -> Result<Option<SystemTime>> {
+    let len = version.text.len();
+    let end =
+        version.text.reader().to_vec(len.saturating_sub(LAST_ROW)..len).doing("read it", &version.path)?;
+    let time = end.rsplit(|&byte| byte == b'\n').take(3).find_map(|row| agents::row_head(row).time);
+    Ok(time.and_then(|millis| {
+        SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(millis.try_into().ok()?))
+    }))
+}

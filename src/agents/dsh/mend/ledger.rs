@@ -1,0 +1,89 @@
+//! Where everything goes that a repair takes out of a row or out of the sequence: into a carrier row,
+//! of a type that every release knows and none reads.
+//!
+//! A row that has a seq of its own is carried in its place. The rest is carried at the end of the
+//! log, which renumbers nothing.
+
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+
+use super::event::{a_row, first_seq, first_time};
+use crate::agents::notes::{Effect, Notes};
+use crate::rows::json::Value;
+use crate::rows::splice::{fill, quoted};
+use crate::rows::spool::{Spool, Writer};
+
+const CARRIER: &str = r#"{"type":"web/deepseek-search-llm-request","seq":$,"time":$,"data":$}"#;
+const CARRIER_DATA: &str = concat!(
+    r#"{"endpoint":"sessionfs:kept-$","apiVersion":"1","body":{"model":"none","max_tokens":1,"#,
+    r#""messages":[{"role":"user","content":[{"type":"text","text":$}]}],"#,
+    r#""tools":[{"type":"web_search_20250305","name":"web_search","max_uses":1}]}}"#
+);
+
+pub struct Ledger<'a> {
+    pub notes: &'a mut Notes,
+    /// The `data` of each carrier that goes at the end.
+    kept: Writer,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(notes: &'a mut Notes, spool_dir: &Path) -> io::Result<Self> {
+        Ok(Self { notes, kept: Writer::new(spool_dir)? })
+    }
+
+    pub fn mended(&mut self, what: impl Display) {
+        self.notes.add(Effect::Mended, what);
+    }
+
+    pub fn made_up(&mut self, what: impl Display) {
+        self.notes.add(Effect::MadeUp, what);
+    }
+
+    pub fn lost(&mut self, what: impl Display) {
+        self.notes.add(Effect::Lost, what);
+    }
+
+    /// The carrier that takes the place of `row`. `seq` overrides the row's own.
+    pub fn carry(&mut self, row: Value<'_>, seq: Option<u64>, last_time: i64) -> Vec<u8> {
+        self.mended(format_args!("put {} in a carrier row", a_row(row)));
+        let time = first_time(row).unwrap_or(last_time);
+        carrier(seq.or(first_seq(row)), time, &carrier_data("row", row.row()))
+    }
+
+    /// Keeps a line that has no place in the sequence.
+    pub fn keep_line(&mut self, line: &[u8]) {
+        self.kept.push(&carrier_data("row", line));
+    }
+
+    /// Keeps a member that is about to be replaced or removed, unless it holds nothing.
+    pub fn keep_member(&mut self, row: Value<'_>, member: Value<'_>) {
+        if matches!(member.raw(), b"" | b"null" | b"\"\"" | b"[]" | b"{}") {
+            return;
+        }
+        let [kind, time] = [row.get("type"), row.get("time")]
+            .map(|value| if value.exists() { value.raw() } else { b"null" });
+        let path = quoted(member.path().to_string().as_bytes());
+        let record = fill(r#"{"type":$,"time":$,"member":$,"was":$}"#, &[kind, time, &path, member.raw()]);
+        self.kept.push(&carrier_data("member", &record));
+    }
+
+    /// The `data` of the carriers that go at the end.
+    pub fn finish(self) -> io::Result<Spool> {
+        self.kept.finish()
+    }
+}
+
+pub fn carrier(seq: Option<u64>, time: i64, data: &[u8]) -> Vec<u8> {
+    let seq = seq.map_or("null".to_owned(), |seq| seq.to_string());
+    fill(CARRIER, &[seq.as_bytes(), time.to_string().as_bytes(), data])
+}
+
+/// The carrier of a line that is no row.
+pub fn line_carrier(line: &[u8], time: i64) -> Vec<u8> {
+    carrier(None, time, &carrier_data("row", line))
+}
+
+fn carrier_data(what: &str, text: &[u8]) -> Vec<u8> {
+    fill(CARRIER_DATA, &[what.as_bytes(), &quoted(text)])
+}

@@ -1,0 +1,223 @@
+//! Mends the text of one log, in passes from one spool to the next.
+//!
+//! Each round asks the rules what the target release refuses, and runs the one pass that is for the
+//! earliest stage of those faults. Rounds end when nothing is refused. So the rules alone say what is
+//! wrong, and a mend that uncovers or causes another fault is followed up.
+
+mod event;
+mod faults;
+pub mod header;
+mod ledger;
+mod lines;
+mod members;
+mod order;
+
+mod structure;
+
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+
+pub use ledger::Ledger;
+
+use self::event::first_time;
+use self::faults::{Faults, Stage};
+use self::lines::Lines;
+use crate::agents::{Options, Problem, Rule, Version};
+use crate::error::{self, Context};
+use crate::frames::{Encoding, FileSource, Kind, MAX_ROW, Source};
+use crate::rows::json::{Scanner, Step, Value};
+use crate::rows::splice::Splice;
+use crate::rows::spool::{Spool, Writer};
+
+/// From this round on, a row that is still at fault is carried whole.
+const LAST_RESORT_FROM: usize = 14;
+const MOST_ROUNDS: usize = 24;
+
+/// A log's text on its way to being sound.
+pub struct Draft {
+    /// `{}` if the log has none.
+    pub header: Vec<u8>,
+    pub has_header: bool,
+    /// How many rows of the log could be read, besides the header.
+    pub readable: u64,
+    pub first_time: Option<i64>,
+    rows: Spool,
+    spool_dir: PathBuf,
+}
+
+impl Draft {
+    /// `known` are problems that only other logs reveal, each with the right value of its member.
+    pub fn read(
+        log: &Version,
+        known: &[Problem],
+        spool_dir: PathBuf,
+        ledger: &mut Ledger,
+    ) -> error::Result<Self> {
+        let mut lines =
+            Lines::new(Writer::new(&spool_dir).doing("make a temporary file", &spool_dir)?, ledger);
+        let mut read = || -> crate::frames::Result<()> {
+            let mut rows = log.text.rows();
+            while let Some(row) = rows.next_row()? {
+                match (row.damage, known.iter().find(|problem| problem.line == row.line)) {
+                    (Some(damage), _) => lines.damage(damage),
+                    (None, Some(problem)) => {
+                        lines.corrected(row.bytes, |row, ledger| agree(row, problem, ledger))
+                    }
+                    (None, None) => lines.line(row.bytes),
+                }
+            }
+            let index = log.text.index();
+            if let Some(torn) = index.chunks().last().filter(|chunk| chunk.kind == Kind::Torn) {
+                match index.encoding == Encoding::Plain && torn.stored.end - torn.stored.start <= MAX_ROW {
+                    true => {
+                        lines.line(&FileSource::new(log.file(), torn.stored.end).to_vec(torn.stored.clone())?)
+                    }
+                    false => lines.torn_tail(),
+                }
+            }
+            Ok(())
+        };
+        read().doing("read it", &log.path)?;
+        let parted = lines.finish().doing("write a temporary file", &spool_dir)?;
+        let (has_header, readable, first_time) =
+            (parted.header.is_some(), parted.readable, parted.first_time);
+        let header = parted.header.unwrap_or_else(|| b"{}".into());
+        Ok(Self { header, has_header, readable, first_time, rows: parted.rows, spool_dir })
+    }
+
+    pub fn likeliest_format(&self, named: Option<u32>, options: &Options) -> io::Result<u32> {
+        header::likeliest_format(&self.header, named, &self.rows, options)
+    }
+
+    /// The first answer that `find` has for a row.
+    pub fn find<T>(&self, mut find: impl FnMut(&[u8]) -> Option<T>) -> io::Result<Option<T>> {
+        let mut reader = self.rows.reader()?;
+        while let Some(row) = reader.next_row()? {
+            if let Some(found) = find(row) {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns how many seqs the rows take, or else a problem that no pass could mend.
+    pub fn mend(
+        &mut self,
+        format: u32,
+        options: &Options,
+        ledger: &mut Ledger,
+    ) -> io::Result<Result<u64, Problem>> {
+        let (mut is_ordered, mut round) = (false, 0);
+        loop {
+            let faults = Faults::find(&self.header, Some(&self.rows), options)?;
+            let Some(problem) = faults.first_error.clone() else { return Ok(Ok(faults.events)) };
+            log::debug!(
+                "round {round}: {} faults, first at line {}: {}",
+                faults.count,
+                problem.line,
+                problem.message
+            );
+            let is_structural = faults.stage == Some(Stage::Structure);
+            let has_changed =
+                if faults.has_seq_fault && faults.is_countable() && !std::mem::replace(&mut is_ordered, true)
+                {
+                    self.rows = order::without_copies(&self.rows, self.writer()?, ledger)?;
+                    self.rows = order::reorder(&self.rows, format, self.writer()?, ledger)?;
+                    true
+                } else {
+                    is_structural
+                        && (self.mend_seed_mark(format, &faults, ledger)? || self.rebuild(format, ledger)?)
+                        || self.mend_members(format, &faults, options, round >= LAST_RESORT_FROM, ledger)?
+                };
+            round += 1;
+            if !has_changed || round > MOST_ROUNDS {
+                return Ok(Err(problem));
+            }
+        }
+    }
+
+    /// The whole text, with the carriers of what was kept from seq `next` on.
+    pub fn finish(self, mut next: u64, ledger: Ledger) -> io::Result<File> {
+        let (mut out, mut reader) = (self.writer()?, self.rows.reader()?);
+        out.push(&self.header);
+        let mut last = Vec::new();
+        while let Some(row) = reader.next_row()? {
+            out.push(row);
+            row.clone_into(&mut last);
+        }
+        let time = Scanner::default().scan(&last).ok().and_then(|row| first_time(row.root())).unwrap_or(0);
+        let kept = ledger.finish()?;
+        let mut reader = kept.reader()?;
+        while let Some(data) = reader.next_row()? {
+            out.push(&ledger::carrier(Some(next), time, data));
+            next += 1;
+        }
+        Ok(out.finish()?.0)
+    }
+
+    fn writer(&self) -> io::Result<Writer> {
+        Writer::new(&self.spool_dir)
+    }
+
+    fn replace_rows(&mut self, rows: Option<Spool>) -> bool {
+        rows.map(|rows| self.rows = rows).is_some()
+    }
+
+    /// From format 2, the header says whether a row marks the end of inherited ones.
+    fn mend_seed_mark(&mut self, format: u32, faults: &Faults, ledger: &mut Ledger) -> io::Result<bool> {
+        let is_mark = |steps: &[Step]| matches!(steps, [_, Step::Key(key)] if key == "inherited");
+        let mut seeds = faults.list.iter().filter(|fault| fault.rule == Rule::Seed && format >= 2);
+        let Some(fault) = seeds.find(|fault| fault.line == 1 || is_mark(&fault.member.0)) else {
+            return Ok(false);
+        };
+        ledger.mended("made the header's isSeeded agree with the rows");
+        self.header = header::with(&self.header, "isSeeded", Some((fault.line > 1).to_string().as_bytes()))?;
+        Ok(true)
+    }
+
+    fn rebuild(&mut self, format: u32, ledger: &mut Ledger) -> io::Result<bool> {
+        let seed_length = header::read(&self.header, |row| row.get("seedLength").count())?;
+        let setup = structure::Setup { format, seed_length };
+        let rebuilt = structure::rebuild(&self.rows, &setup, self.writer()?, ledger)?;
+        let moved = rebuilt.seed_length.filter(|_| rebuilt.seed_length != seed_length);
+        if let Some(length) = moved {
+            ledger.mended("moved the header's seedLength to where the inherited rows end");
+            self.header = header::with(&self.header, "seedLength", Some(length.to_string().as_bytes()))?;
+        }
+        Ok(self.replace_rows(rebuilt.rows) || moved.is_some())
+    }
+
+    fn mend_members(
+        &mut self,
+        format: u32,
+        faults: &Faults,
+        options: &Options,
+        is_last_resort: bool,
+        ledger: &mut Ledger,
+    ) -> io::Result<bool> {
+        let context = members::Context {
+            format,
+            marking_suffices: format >= 3 || format == options.target.format(),
+            session_id: header::read(&self.header, |row| row.get("id").raw().to_vec())?,
+            is_last_resort,
+            line: 1,
+            last_time: self.first_time.unwrap_or(0),
+            route: [None, None],
+        };
+        let rows = members::mend(&self.rows, &faults.list, context, self.writer()?, ledger)?;
+        Ok(self.replace_rows(rows))
+    }
+}
+
+/// Makes a parent's row about a subagent say what the subagent's own log does.
+fn agree(row: Value<'_>, problem: &Problem, ledger: &mut Ledger) -> Vec<u8> {
+    let ([_, Step::Key(key)], Some(own)) = (&problem.member.0[..], &problem.about) else {
+        return row.row().to_vec();
+    };
+    let (data, mut splice) = (row.get("data"), Splice::new(row));
+    ledger.mended(format_args!("took a subagent's {key} from its own log"));
+    ledger.keep_member(row, data.get(key));
+    _ = if own == "null" { splice.remove(data, data.get(key)) } else { splice.set(data, key, own) };
+    splice.finish().into_owned()
+}

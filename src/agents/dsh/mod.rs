@@ -1,0 +1,182 @@
+//! DeepSeek Harness, in formats 0 to 4.
+
+mod children;
+mod container;
+mod family;
+mod home;
+mod layout;
+mod lock;
+mod mend;
+mod names;
+mod repair;
+mod rules;
+mod survey;
+mod timeline;
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use self::family::Family;
+use self::layout::DshName;
+use super::notes::Notes;
+use super::repair::{Job, Plan};
+use super::survey::Surveyor;
+use super::timeline::Timeline;
+use super::{Agent, ChildSession, Host, Options, Problem, Rules, SessionLock, Summary, Version};
+use crate::error::Result;
+use crate::frames::Encoding;
+use crate::rows::json::Scanner;
+
+pub use rules::Release;
+
+pub struct Dsh;
+
+fn is_header(row: &[u8]) -> bool {
+    Scanner::default().scan(row).is_ok_and(|document| {
+        let row = document.root();
+        row.get("type").is("session") && row.get("version").exists() && row.get("createdAt").exists()
+    })
+}
+
+impl Agent for Dsh {
+    fn default_root(&self) -> Option<PathBuf> {
+        Some(home::default_home()?.join("sessions"))
+    }
+
+    fn root_in_home(&self, folder: &Path) -> Option<PathBuf> {
+        home::root_in(folder)
+    }
+
+    fn is_root(&self, folder: &Path) -> bool {
+        layout::is_root(folder)
+    }
+
+    fn root_of<'p>(&self, file: &'p Path) -> Option<&'p Path> {
+        layout::store_root(file)
+    }
+
+    fn is_inside_root(&self, file: &Path) -> bool {
+        file.iter().any(layout::is_project_name) || file.parent().is_some_and(layout::is_root)
+    }
+
+    fn is_log_name(&self, name: &OsStr) -> bool {
+        DshName::parse(name).is_some()
+    }
+
+    fn is_header(&self, row: &[u8]) -> bool {
+        is_header(row)
+    }
+
+    fn logs_of_session(&self, folder: &Path) -> Vec<PathBuf> {
+        layout::generations(folder).into_iter().map(|(_, log)| log).collect()
+    }
+
+    fn read_instead(&self, log: &Path) -> Option<PathBuf> {
+        layout::later_generation(log)
+    }
+
+    fn namesake(&self, log: &Path) -> Option<PathBuf> {
+        layout::namesake(log)
+    }
+
+    fn blocks_root(&self, path: &Path) -> bool {
+        layout::is_flat_file(path)
+    }
+
+    fn misplacement(&self, log: &Path, root: &Path) -> Option<String> {
+        let why = "the harness would take the folder above this one for a project's, and then list no session; \
+                   restore the log under its own project folder, whose name starts with --";
+        layout::is_misplaced_in_new_root(log, root).then(|| why.to_owned())
+    }
+
+    fn path_for_new_log(&self, shown: &Path, default: Encoding) -> PathBuf {
+        layout::path_for_new_log(shown, default)
+    }
+
+    fn files_outside_logs(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        home::files_outside_logs(paths)
+    }
+
+    fn surveyor<'a>(&self, options: &'a Options) -> Box<dyn Surveyor + 'a> {
+        Box::new(survey::DshSurveyor::new(options))
+    }
+
+    fn is_lock(&self, path: &Path) -> bool {
+        path.ends_with(layout::LOCK_NAME)
+    }
+
+    fn lock(&self, log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
+        lock::take(log, create)
+    }
+
+    fn sign_of_writer(&self, _: &Options, log: &Version) -> Result<Option<String>> {
+        lock::sign_of_writer(log)
+    }
+
+    fn has_strict_frames(&self) -> bool {
+        true
+    }
+
+    fn ends_frame(&self, row: &[u8]) -> bool {
+        memchr::memmem::find(row, b"turn/end").is_some()
+            && super::row_head(row).kind.as_deref() == Some("turn/end")
+    }
+
+    fn rules<'a>(&self, options: &'a Options, path: Option<&Path>) -> Box<dyn Rules + 'a> {
+        Box::new(rules::DshRules::new(options, path.and_then(layout::place)))
+    }
+
+    fn check_file(&self, host: &dyn Host, log: &Version, summary: &Summary) -> Result<Vec<Problem>> {
+        let mut problems = container::check(log, summary)?;
+        problems.extend(Family(host).conflicts_with_children(&log.path, summary));
+        Ok(problems)
+    }
+
+    fn conflicts(&self, host: &dyn Host, path: &Path, summary: &Summary, is_sound: bool) -> Vec<Problem> {
+        Family(host).conflicts(path, summary, is_sound)
+    }
+
+    fn loss(&self, before: &Summary, after: &Summary, cut: Option<String>) -> Option<String> {
+        // Mending a wrong seq lowers it too, but keeps every event.
+        if after.last_seq < before.last_seq && after.events < before.events {
+            let seq = |summary: &Summary| summary.last_seq.map_or("none".to_owned(), |seq| seq.to_string());
+            return Some(format!("its last seq would be {} instead of {}", seq(after), seq(before)));
+        }
+        // In a forked log the seq runs backwards, so cutting off its end can raise the last one.
+        cut.filter(|_| after.messages < before.messages && after.last_seq != before.last_seq)
+    }
+
+    fn save_warnings(&self, path: &Path, before: &Summary, after: &Summary) -> Vec<String> {
+        let takes_no_lock = DshName::of(path).is_some_and(|name| name.generation == 0);
+        let warning = "the last seq has changed: restart DSH if it is running, or it will break this log";
+        (takes_no_lock && before.last_seq != after.last_seq).then(|| warning.to_owned()).into_iter().collect()
+    }
+
+    fn plan_repair(&self, job: &Job, notes: &mut Notes) -> Result<Plan> {
+        repair::Planner(job).plan(notes)
+    }
+
+    fn timeline(&self) -> Box<dyn Timeline> {
+        Box::<timeline::Session>::default()
+    }
+
+    fn children(&self, log: &Path, id: &str) -> Vec<ChildSession> {
+        children::children_of(log, id)
+    }
+}
+
+/// DSH's names are parsed as they are written, and stay one component.
+#[cfg(any(test, fuzzing))]
+pub fn fuzz_names(name: &OsStr) {
+    if let Some(parsed) = DshName::parse(name) {
+        assert_eq!(*parsed.file_name(), *name);
+    }
+    if let Some(id) = name.to_str().filter(|id| !id.is_empty()) {
+        let folder = names::session_folder(id);
+        assert_eq!(names::session_id(&folder).as_deref(), Some(id));
+        assert!(Path::new(&folder).file_name() == Some(folder.as_ref()));
+        assert!(layout::is_project_name(names::project_folder(Some(id)).as_ref()));
+        drop(names::session_id(id));
+    }
+}

@@ -1,0 +1,202 @@
+//! Works out all that one file needs, without changing anything.
+
+mod cwd;
+mod place;
+mod twins;
+
+use std::io;
+use std::path::Path;
+
+use self::place::{Placement, Placer};
+use super::layout;
+use super::layout::DshName;
+use super::mend::{Draft, Ledger};
+use crate::agents::notes::{Effect, Notes};
+use crate::agents::repair::{Choice, Job, Plan};
+use crate::agents::survey::Role;
+use crate::agents::{Rule, Version};
+use crate::error::{Context, Result};
+use crate::frames::{self, Cause, Chunk, Encoding, Source};
+use crate::printable;
+
+pub struct Planner<'a>(pub &'a Job<'a>);
+
+impl Planner<'_> {
+    pub fn plan(&self, notes: &mut Notes) -> Result<Plan> {
+        let mut plan = match DshName::of(self.0.path) {
+            Some(name) if *self.0.role == Role::Stray && self.0.has(Rule::Compression) => {
+                self.plan_for_copy(name, notes)
+            }
+            _ => self.plan_for_log(notes),
+        }?;
+        if let Plan::Store { log, path, choices, .. } = &mut plan {
+            choices.extend(way_back(log, path));
+        }
+        Ok(plan)
+    }
+
+    fn encoding_of(&self, root: &Path) -> Option<Encoding> {
+        *self.0.encodings.borrow_mut().entry(root.to_owned()).or_insert_with(|| layout::root_encoding(root))
+    }
+
+    /// A copy in the other compression gives way to the log, unless it holds all of that and more.
+    fn plan_for_copy(&self, name: DshName, notes: &mut Notes) -> Result<Plan> {
+        let encoding = if name.encoding == Encoding::Zstd { Encoding::Plain } else { Encoding::Zstd };
+        let twin = self.0.path.with_file_name(DshName { encoding, ..name }.file_name());
+        let [own, twins] = twins::own_rows([&self.0.host.open(self.0.path)?, &self.0.host.open(&twin)?])?;
+        let rows = printable::count(own as u64, "row");
+        if own > 0 && twins == 0 {
+            notes.add(
+                Effect::Mended,
+                format_args!("it has {rows} more than the log beside it, and takes its place"),
+            );
+            let mut plan = self.plan_for_log(notes)?;
+            if let Plan::Store { rival, .. } = &mut plan {
+                rival.get_or_insert(twin);
+            }
+            return Ok(plan);
+        }
+        notes.add(Effect::Mended, "it is a copy beside the log, in the other compression");
+        if own > 0 {
+            notes.add(
+                Effect::Mended,
+                format_args!("it has {rows} that the log lacks, now only in the quarantine"),
+            );
+        }
+        Ok(Plan::Quarantine(self.0.path.to_owned()))
+    }
+
+    fn plan_for_log(&self, notes: &mut Notes) -> Result<Plan> {
+        let path = self.0.path;
+        let mut stray = |why: &str| {
+            notes.add(Effect::Mended, why);
+            Ok(Plan::Quarantine(path.to_owned()))
+        };
+        let log = self.0.host.open(path)?;
+        let is_dsh = DshName::of(path).is_some() || super::is_header(&log.first_row()?);
+        let root = layout::store_root(path)
+            .or_else(|| path.ancestors().nth(2).filter(|_| layout::is_flat_file(path)));
+        if !is_dsh && layout::is_flat_file(path) {
+            return stray("it is not a session's log, and stops the root from listing");
+        } else if log.stamp.len == 0 && root.is_some() {
+            return stray("it is empty");
+        } else if !is_dsh || self.0.host.options().json_only {
+            return self.0.accept_salvage(log, notes);
+        }
+        let name = DshName::of(path);
+        if let Some(name) =
+            name.filter(|name| name.encoding == Encoding::Plain && frames::starts_with_frame(log.file()))
+        {
+            let path = path.with_file_name(DshName { encoding: Encoding::Zstd, ..name }.file_name());
+            return Ok(Plan::store(log, None, path));
+        }
+        let encoding = root.and_then(|root| self.encoding_of(root)).unwrap_or(log.text.index().encoding);
+        if let (Role::Superseded(_), Some(name)) = (self.0.role, name) {
+            let (text, path) = (
+                self.0.salvaged_text(&log, notes)?,
+                path.with_file_name(DshName { encoding, ..name }.file_name()),
+            );
+            return Ok(Plan::store(log, Some(text), path));
+        }
+
+        for rule in [Rule::HeaderFrame, Rule::SkippableFrame, Rule::TornRow]
+            .into_iter()
+            .filter(|&rule| self.0.has(rule))
+        {
+            notes.add(Effect::Mended, container_note(rule));
+        }
+        let spool_dir = self.0.host.spool_dir();
+        let mut ledger = Ledger::new(notes, &spool_dir).doing("make a temporary file", &spool_dir)?;
+        let conflicts: Vec<_> = self
+            .0
+            .errors
+            .iter()
+            .filter(|error| error.rule == Rule::Catalog && error.about.is_some())
+            .cloned()
+            .collect();
+        let draft = Draft::read(&log, &conflicts, spool_dir, &mut ledger)?;
+        if !draft.has_header && draft.readable == 0 {
+            return Ok(give_up(&log, format!("it holds no row that can be read{}", conversion(&log)?)));
+        }
+        self.mend(log, root, encoding, draft, ledger).doing("mend it", path)
+    }
+
+    fn mend(
+        &self,
+        log: Version,
+        root: Option<&Path>,
+        encoding: Encoding,
+        mut draft: Draft,
+        mut ledger: Ledger,
+    ) -> io::Result<Plan> {
+        let placer = Placer { host: self.0.host, log: &log, root, given_cwd: self.0.cwd };
+        let mut format = 0;
+        let placement = match placer.foreign_cwd(&draft)? {
+            Some(undecided) => undecided,
+            None => {
+                format = placer.complete_header(&mut draft, &mut ledger)?;
+                placer.settle(&mut draft, DshName { generation: format, encoding }, &mut ledger)?
+            }
+        };
+        let (path, rival) = match placement {
+            Placement::At { path, rival } => (path, rival),
+            Placement::Undecided { reason, choices } => return Ok(Plan::Leave { reason, choices }),
+            Placement::Copy { path, of } => {
+                *ledger.notes = Notes::default();
+                ledger.mended(format_args!("its session is at {}", printable::path(&of)));
+                return Ok(Plan::Quarantine(path));
+            }
+        };
+        Ok(match draft.mend(format, self.0.host.options(), &mut ledger)? {
+            Ok(events) => Plan::Store {
+                text: Some(draft.finish(events, ledger)?),
+                log: Box::new(log),
+                path,
+                rival,
+                choices: Vec::new(),
+            },
+            Err(problem) => {
+                give_up(&log, format!("no mend was found for {}: {}", problem.rule.name(), problem.message))
+            }
+        })
+    }
+}
+
+/// An upgrade writes all earlier turns as one frame, and the log that it read stays beside it.
+fn way_back(log: &Version, now_at: &Path) -> Option<Choice> {
+    log.text.index().damaged().next().filter(|chunk| chunk.first_frame() <= 1)?;
+    let own = DshName::of(&log.path)?.generation;
+    layout::generations(log.path.parent()?).first().filter(|(name, _)| name.generation < own)?;
+    let purpose =
+        "the older generation beside it holds the turns from before the upgrade; to go back to that one";
+    Some(Choice::quarantine(purpose, now_at))
+}
+
+fn give_up(log: &Version, reason: String) -> Plan {
+    Plan::Leave { reason, choices: vec![Choice::quarantine("to take it out of the root", &log.path)] }
+}
+
+/// The end of a sentence about a log that is whole in some other form.
+fn conversion(log: &Version) -> Result<String> {
+    let is_gzip =
+        log.text.index().damaged().filter_map(Chunk::damage).any(|damage| damage.cause == Cause::Gzip);
+    let start = log.text.reader().to_vec(0..log.text.len().min(2)).doing("read it", &log.path)?;
+    let (form, filter) = match start[..] {
+        _ if is_gzip => ("gzip", "gzip -dc"),
+        [0x28, 0xB5] => ("compressed twice", "zstd -dc | zstd -dc"),
+        [0xFF, 0xFE] | [0xFE, 0xFF] => ("UTF-16", "zstd -dcf | iconv -f UTF-16 -t UTF-8"),
+        [b'[', _] => ("one JSON array", "zstd -dcf | jq -c '.[]'"),
+        _ => return Ok(String::new()),
+    };
+    Ok(format!(
+        ", because it is {form}; pass it through `{filter}`, put the result in its place, and repair again"
+    ))
+}
+
+fn container_note(rule: Rule) -> &'static str {
+    match rule {
+        Rule::HeaderFrame => "gave the header a frame of its own",
+        Rule::SkippableFrame => "removed skippable frames",
+        _ => "ended the last row",
+    }
+}

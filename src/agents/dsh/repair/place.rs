@@ -1,0 +1,212 @@
+//! Makes a header and the place of its log agree: by moving the log if that is possible, since that
+//! changes no byte, and else by changing the header.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::cwd;
+use crate::agents::Host;
+use crate::agents::Version;
+use crate::agents::dsh::layout;
+use crate::agents::dsh::layout::DshName;
+use crate::agents::dsh::mend::header::Clues;
+use crate::agents::dsh::mend::{Draft, Ledger, header};
+use crate::agents::dsh::names::{project_folder, session_folder, session_id};
+use crate::agents::repair::Choice;
+use crate::frames::{Encoding, Source};
+use crate::printable;
+use crate::rows::splice::quoted;
+use crate::sys;
+
+pub enum Placement {
+    /// The log belongs at this path, once the session folder `rival` is out of the way.
+    At {
+        path: PathBuf,
+        rival: Option<PathBuf>,
+    },
+    /// This file or session folder holds nothing that `of` does not.
+    Copy {
+        path: PathBuf,
+        of: PathBuf,
+    },
+    Undecided {
+        reason: String,
+        choices: Vec<Choice>,
+    },
+}
+
+pub struct Placer<'a> {
+    pub host: &'a dyn Host,
+    pub log: &'a Version,
+    /// `None` outside a store.
+    pub root: Option<&'a Path>,
+    /// `--cwd`
+    pub given_cwd: Option<&'a str>,
+}
+
+impl Placer<'_> {
+    /// The session folder, unless the log lies outside one.
+    fn session(&self) -> Option<&Path> {
+        layout::store_root(&self.log.path).and(self.log.path.parent())
+    }
+
+    fn folder_id(&self) -> Option<String> {
+        let name = self.log.path.parent()?.file_name()?.to_string_lossy();
+        Some(session_id(&name).unwrap_or_else(|| name.into_owned()))
+    }
+
+    fn project(&self) -> Option<&str> {
+        self.session()?.parent()?.file_name()?.to_str()
+    }
+
+    /// A log from Windows is sound there, and only the user knows which directory here it would mean.
+    pub fn foreign_cwd(&self, draft: &Draft) -> io::Result<Option<Placement>> {
+        let cwd = header::read(&draft.header, |row| row.get("cwd").string())?.unwrap_or_default();
+        let is_foreign = matches!(cwd.as_bytes(), [b'\\', b'\\', ..] | [_, b':', b'\\' | b'/', ..]);
+        let (log, folder) = (&self.log.path, self.session().unwrap_or(&self.log.path));
+        let choices = vec![
+            Choice::new(
+                "to use it here, in the current directory",
+                format!("sessionfs repair --cwd \"$PWD\" {}", printable::path_word(log)),
+            ),
+            Choice::quarantine("to keep it for Windows, unchanged", folder),
+        ];
+        let reason = format!("its cwd {cwd} is a Windows path");
+        Ok((is_foreign && self.given_cwd.is_none()).then_some(Placement::Undecided { reason, choices }))
+    }
+
+    /// Gives the header its format and whatever else it lacks. Returns the format.
+    pub fn complete_header(&self, draft: &mut Draft, ledger: &mut Ledger) -> io::Result<u32> {
+        let options = self.host.options();
+        let format =
+            draft.likeliest_format(DshName::of(&self.log.path).map(|name| name.generation), options)?;
+        let (has_cwd, is_usable, stated) = header::read(&draft.header, |row| {
+            let cwd = row.get("cwd");
+            (cwd.exists(), cwd.string().is_some_and(|cwd| cwd.starts_with('/')), row.get("version").count())
+        })?;
+        let mut cwd = self.given_cwd.map(str::to_owned);
+        if let Some(project) = self.project().filter(|_| !is_usable && cwd.is_none()) {
+            cwd = cwd::of_project(project, draft)?;
+        }
+        if !draft.has_header {
+            ledger.made_up("a header, which says nothing of a parent session");
+            draft.header = br#"{"type":"session"}"#.into();
+        }
+        if stated != Some(format.into()) {
+            ledger.made_up(format_args!("the header's version: {format}"));
+            header::change(&mut draft.header, "version", Some(format.to_string().as_bytes()), ledger)?;
+        }
+        if !has_cwd && cwd.is_some() {
+            // Which makes it a member to mend.
+            draft.header = header::with(&draft.header, "cwd", Some(b"null"))?;
+        }
+        let created_at = draft.first_time.and_then(|time| time.try_into().ok()).unwrap_or(0);
+        header::mend(&mut draft.header, &Clues { id: self.folder_id(), cwd, created_at }, options, ledger)?;
+        Ok(format)
+    }
+
+    pub fn settle(&self, draft: &mut Draft, name: DshName, ledger: &mut Ledger) -> io::Result<Placement> {
+        let Some(root) = self.root else {
+            return Ok(Placement::At { path: self.log.path.clone(), rival: None });
+        };
+        let (mut id, mut cwd) = header::read(&draft.header, |row| {
+            (row.get("id").string().unwrap_or_default(), row.get("cwd").string())
+        })?;
+        let mut rival = self.namesake(root, &id);
+        let is_renamed = self.session().is_some_and(|session| !session.ends_with(session_folder(&id)));
+        if let Some(other) = &rival {
+            let is_misplaced = is_renamed || self.project() != Some(&project_folder(cwd.as_deref()));
+            let own = self.session().unwrap_or(&self.log.path);
+            let (is_in_other, holds_other) = self.compare(other);
+            let is_other_misplaced = || self.is_misplaced(other);
+            if is_in_other && (!holds_other || is_misplaced) || self.session().is_none() {
+                return Ok(Placement::Copy { path: own.to_owned(), of: other.clone() });
+            } else if !is_renamed && !(holds_other && (!is_in_other || is_other_misplaced())) {
+                return Ok(either(own, other.parent().unwrap_or(other), "has the same session id"));
+            }
+        }
+        if let Some(own_id) =
+            self.folder_id().filter(|_| is_renamed && (rival.is_some() || !is_folder_name(&id)))
+        {
+            ledger.made_up(format_args!("the header's id, from its folder: {own_id}"));
+            header::change(&mut draft.header, "id", Some(&quoted(own_id.as_bytes())), ledger)?;
+            (id, rival) = (own_id, None);
+        }
+        if let Some(project) = self.project().filter(|&project| project != project_folder(cwd.as_deref())) {
+            // The project moved if its old directory is gone and the folder's is there.
+            let moved_to =
+                || cwd.as_ref().filter(|cwd| !Path::new(cwd).is_dir()).and_then(|_| cwd::on_disk(project));
+            if let Some(new) =
+                self.given_cwd.map(str::to_owned).or_else(moved_to).filter(|new| Some(new) != cwd.as_ref())
+            {
+                ledger.mended(format_args!("set the header's cwd to {new}"));
+                header::change(&mut draft.header, "cwd", Some(&quoted(new.as_bytes())), ledger)?;
+                cwd = Some(new);
+            }
+        }
+
+        let names =
+            [Encoding::Zstd, Encoding::Plain].map(|encoding| DshName { encoding, ..name }.file_name());
+        let beside = names.map(|name| self.log.path.with_file_name(name));
+        let is_renumbered = DshName::of(&self.log.path).is_none_or(|own| own.generation != name.generation);
+        if let Some(twin) =
+            beside.iter().find(|twin| is_renumbered && self.session().is_some() && twin.exists())
+        {
+            return Ok(match self.compare(twin) {
+                (true, _) => Placement::Copy { path: self.log.path.clone(), of: twin.clone() },
+                _ => either(&self.log.path, twin, "has the name that this log needs"),
+            });
+        }
+        let path = root.join(project_folder(cwd.as_deref())).join(session_folder(&id)).join(name.file_name());
+        Ok(Placement::At { path, rival: rival.and_then(|log| log.parent().map(Path::to_owned)) })
+    }
+
+    /// The log of another session folder with this id.
+    fn namesake(&self, root: &Path, id: &str) -> Option<PathBuf> {
+        let mut folders: Vec<_> =
+            sys::folders_in(root).map(|project| project.join(session_folder(id))).collect();
+        folders.sort();
+        let mut others =
+            folders.iter().filter(|folder| is_folder_name(id) && Some(folder.as_path()) != self.session());
+        others.find_map(|folder| Some(layout::generations(folder).pop()?.1))
+    }
+
+    fn is_misplaced(&self, log: &Path) -> bool {
+        let cwd = || {
+            let other = self.host.open(log).ok()?;
+            let mut rows = other.text.rows();
+            header::read(rows.next_row().ok()??.bytes, |row| row.get("cwd").string()).ok()
+        };
+        cwd()
+            .zip(layout::place(log))
+            .is_some_and(|(cwd, place)| *project_folder(cwd.as_deref()) != place.project)
+    }
+
+    /// Whether the other log starts with all of this one's events, and the reverse.
+    fn compare(&self, other: &Path) -> (bool, bool) {
+        let compare = || {
+            let other = self.host.open(other).ok()?;
+            let [mut own, mut other] = [self.log, &other].map(|log| log.text.reader());
+            let (own_start, other_start) = (own.row_end(0).ok()?, other.row_end(0).ok()?);
+            let (own_len, other_len) = (own.len() - own_start, other.len() - other_start);
+            let shared = own_len.min(other_len);
+            let is_same = own.hash(own_start..own_start + shared).ok()?
+                == other.hash(other_start..other_start + shared).ok()?;
+            Some((is_same && own_len == shared, is_same && other_len == shared))
+        };
+        compare().unwrap_or_default()
+    }
+}
+
+fn is_folder_name(id: &str) -> bool {
+    (1..=255).contains(&session_folder(id).len())
+}
+
+fn either(own: &Path, other: &Path, relation: &str) -> Placement {
+    let choices =
+        vec![Choice::quarantine("to keep this one", other), Choice::quarantine("to keep the other", own)];
+    Placement::Undecided {
+        reason: format!("{} {relation}, and neither is a mere copy", printable::path(other)),
+        choices,
+    }
+}

@@ -1,0 +1,121 @@
+//! Reads the header, and passes the other rows to the rules of its format.
+
+use super::report::Report;
+use super::{Log, Opening};
+use crate::agents::checker::{COMMON_RULES, diagnosed};
+use crate::agents::dsh::layout::Place;
+use crate::agents::{Options, Problem, Rule, Rules, Summary};
+use crate::rows::json::{Diagnosis, Value};
+
+enum Stage {
+    BeforeHeader,
+    Events(Box<Log>),
+    /// The header does not say which rules apply, or names a format that we do not know.
+    UnknownFormat,
+}
+
+pub struct DshRules<'a> {
+    options: &'a Options,
+    place: Option<Place>,
+    stage: Stage,
+    report: Report,
+    summary: Summary,
+    /// The rules that ran, if any, may be those of the wrong format.
+    is_format_unsure: bool,
+}
+
+impl Rules for DshRules<'_> {
+    fn row(
+        &mut self,
+        row: Value<'_>,
+        lone_surrogate: Option<usize>,
+        problems: &mut Vec<Problem>,
+    ) -> Option<u64> {
+        self.report.next_line();
+        self.value(row, lone_surrogate);
+        self.hand_over(problems);
+        self.report.seq
+    }
+
+    fn unreadable(&mut self, text: Option<&[u8]>, problems: &mut Vec<Problem>) {
+        self.report.next_line();
+        self.lose(text);
+        self.hand_over(problems);
+    }
+
+    fn finish(mut self: Box<Self>, problems: &mut Vec<Problem>) -> Summary {
+        match std::mem::replace(&mut self.stage, Stage::UnknownFormat) {
+            Stage::BeforeHeader => {
+                let problem = Problem::new(Rule::Header, 1, "the log is empty, so it has no header");
+                self.report.add(
+                    problem.with_fix("put the text back, or move the log away with `sessionfs quarantine`"),
+                );
+            }
+            Stage::Events(log) => log.finish(&mut self.report, &mut self.summary),
+            Stage::UnknownFormat => self.report.suspend_lines(Rule::Seq, 1..self.report.line + 1),
+        }
+        if self.is_format_unsure {
+            for &rule in Rule::ALL.iter().filter(|&rule| !COMMON_RULES.contains(rule) && *rule != Rule::Seq) {
+                self.report.suspend_lines(rule, 1..self.report.line + 1);
+            }
+        }
+        self.hand_over(problems);
+        Summary { suspended: self.report.into_suspensions(), ..self.summary }
+    }
+}
+
+impl<'a> DshRules<'a> {
+    pub fn new(options: &'a Options, place: Option<Place>) -> Self {
+        let (report, summary) = (Report::new(), Summary::default());
+        Self { options, place, stage: Stage::BeforeHeader, report, summary, is_format_unsure: false }
+    }
+
+    #[inline]
+    fn value(&mut self, row: Value<'_>, lone_surrogate: Option<usize>) {
+        match &mut self.stage {
+            Stage::BeforeHeader => self.first_row(row),
+            Stage::Events(log) => log.row(row, lone_surrogate, &mut self.report),
+            Stage::UnknownFormat => {
+                self.summary.events += 1;
+                self.summary.last_seq = row.get("seq").count().or(self.summary.last_seq);
+            }
+        }
+    }
+
+    fn first_row(&mut self, row: Value<'_>) {
+        if row.items().next().is_some_and(Value::is_object) {
+            self.report.add(diagnosed(Rule::Json, self.report.line, 0, Diagnosis::whole_log_in_array()));
+            return self.lose(None);
+        }
+        let opening = Opening::read(row, self.place.as_ref(), self.options.target, &mut self.report);
+        self.summary.header = opening.header.clone();
+        self.begin(&opening);
+        if opening.is_event {
+            self.value(row, None);
+        }
+    }
+
+    fn begin(&mut self, opening: &Opening) {
+        self.stage = match Log::new(opening, self.options, &mut self.report) {
+            Some(log) => Stage::Events(Box::new(log)),
+            None => Stage::UnknownFormat,
+        };
+        self.is_format_unsure = opening.is_format_disputed || matches!(self.stage, Stage::UnknownFormat);
+    }
+
+    fn lose(&mut self, text: Option<&[u8]>) {
+        if matches!(self.stage, Stage::BeforeHeader) {
+            self.begin(&Opening::unreadable(self.place.as_ref()));
+        }
+        if let Stage::Events(log) = &mut self.stage {
+            log.lose(text);
+        }
+    }
+
+    #[inline]
+    fn hand_over(&mut self, problems: &mut Vec<Problem>) {
+        if let Some(found) = self.report.take() {
+            problems.extend(found);
+        }
+    }
+}

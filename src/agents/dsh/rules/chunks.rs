@@ -1,0 +1,179 @@
+//! Formats 0 and 1 store a reply's stream as events. The upgrade folds each run of them into the
+//! `assistant/message` that cites it, or else into an attempt of its own.
+
+use std::ops::Range;
+
+use super::event::Event;
+use super::kind::Kind;
+use super::stream::Assembly;
+use super::turns::Turns;
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::{Problem, Rule};
+use crate::rows::json::Value;
+use crate::rows::quote::quote;
+
+const UPGRADE: By = By::SINCE_V3;
+
+#[derive(Debug, Default)]
+struct Attempt {
+    position: [Option<u64>; 2],
+    runs: Vec<Range<u64>>,
+    is_finished: bool,
+    assembly: Assembly,
+    /// Its last chunk lies outside its step: a fault unless a message takes the chunks.
+    misplaced: Option<Problem>,
+}
+
+#[derive(Debug, Default)]
+pub struct Chunks {
+    attempt: Option<Attempt>,
+    /// Every chunk so far, ascending.
+    folded: Vec<Range<u64>>,
+    /// The first seq that is not inherited.
+    cut: u64,
+    /// Rows of this step were lost or misnumbered.
+    has_lost: bool,
+}
+
+impl Chunks {
+    pub fn new(cut: Option<u64>) -> Self {
+        Self { cut: cut.unwrap_or(0), ..Self::default() }
+    }
+
+    pub fn lose(&mut self) {
+        self.has_lost = true;
+    }
+
+    /// Takes a row of chunks with these seqs, and returns the assembly that they belong to.
+    #[inline]
+    pub fn take(
+        &mut self,
+        seqs: Range<u64>,
+        stated: [Value<'_>; 2],
+        turns: &Turns,
+        report: &mut Report,
+    ) -> &mut Assembly {
+        let position = stated.map(Value::count);
+        if self.attempt.as_ref().is_some_and(|attempt| attempt.is_finished || attempt.position != position) {
+            self.end_attempt(report);
+        }
+        if self.folded.last().is_none_or(|last| last.end <= seqs.start) {
+            append(&mut self.folded, seqs.clone());
+        }
+        let attempt = self.attempt.get_or_insert_with(|| Attempt { position, ..Attempt::default() });
+        attempt.misplaced = None;
+        if turns.is_unsure() {
+            report.suspend(Rule::Turn);
+        } else if turns.position().is_none() || turns.position() != position[0].zip(position[1]) {
+            let at = if turns.turn() == position[0] { stated[1] } else { stated[0] };
+            attempt.misplaced =
+                report.draft_expecting(Rule::Turn, UPGRADE, at, "that of the open turn and step");
+        }
+        let previous = attempt.runs.last().map_or(seqs.start, |run| run.end - 1);
+        if previous < self.cut && self.cut < seqs.end {
+            report_cut(report);
+        }
+        append(&mut attempt.runs, seqs);
+        &mut attempt.assembly
+    }
+
+    /// The chunk just taken was a `finish`.
+    pub fn finish_attempt(&mut self) {
+        if let Some(attempt) = &mut self.attempt {
+            attempt.is_finished = true;
+        }
+    }
+
+    pub fn event(&mut self, event: &Event<'_>, report: &mut Report) {
+        match event.kind {
+            Kind::AssistantMessage => return self.reply(event, report),
+            Kind::TurnEnd | Kind::StepEnd | Kind::Retry | Kind::RetryStarted => {
+                self.end_attempt(report);
+                self.has_lost = false;
+            }
+            Kind::CommandDone => {
+                let source = event.data.get("sourceEventSeq");
+                self.check_unfolded(event, source.count().map(|seq| seq..seq + 1).as_slice(), source, report);
+            }
+            _ => {}
+        }
+        if let Some(runs) = &event.sources.runs {
+            self.check_unfolded(event, runs, event.sources.value, report);
+        }
+    }
+
+    pub fn end_attempt(&mut self, report: &mut Report) {
+        if let Some(misplaced) = self.attempt.take().and_then(|attempt| attempt.misplaced) {
+            // The chunks before it are now an attempt of their own.
+            self.has_lost = true;
+            report.add(misplaced);
+        }
+    }
+
+    fn check_unfolded(&self, event: &Event<'_>, runs: &[Range<u64>], at: Value<'_>, report: &mut Report) {
+        for run in runs {
+            let next = self.folded.get(self.folded.partition_point(|chunks| chunks.end <= run.start));
+            if next.is_some_and(|chunks| chunks.start < run.end)
+                && !event.excuses(Rule::Reference, run.start..=run.end - 1, report)
+            {
+                return report.fault(
+                    Rule::Reference,
+                    UPGRADE,
+                    at,
+                    "names a chunk, which the upgrade folds into its reply",
+                );
+            }
+        }
+    }
+
+    fn reply(&mut self, event: &Event<'_>, report: &mut Report) {
+        let position = event.data.pick(["turn", "step"], |_| {}).map(Value::count);
+        let sources = &event.sources;
+        let is_malformed = sources.value.exists() && sources.runs.is_none();
+        let is_elsewhere = self.attempt.as_ref().is_some_and(|attempt| attempt.position != position);
+        if is_elsewhere || self.has_lost {
+            report.suspend(Rule::Chunks);
+            report.suspend(Rule::Stream);
+        }
+        if is_elsewhere || self.has_lost || sources.runs.as_ref().is_some_and(Vec::is_empty) {
+            self.end_attempt(report);
+            return self.has_lost = false;
+        }
+        let attempt = self.attempt.take().unwrap_or_default();
+        if is_malformed {
+            report.suspend(Rule::Chunks);
+        } else if sources.runs.as_deref().unwrap_or_default() != attempt.runs {
+            let runs: Vec<String> =
+                attempt.runs.iter().map(|run| format!("[{},{}]", run.start, run.end - 1)).collect();
+            let wanted = format!("[{}]", runs.join(","));
+            let text = format_args!("{}, the chunks of this reply", quote(wanted.as_bytes()));
+            let problem = report.draft_expecting(Rule::Chunks, UPGRADE, sources.value, text);
+            let sed =
+                report.sed(event.row.row(), sources.value.span(), &wanted).filter(|_| sources.value.exists());
+            report.add(problem.map(|problem| Problem { sed, about: Some(wanted), ..problem }));
+            report.suspend(Rule::Stream);
+        }
+        if attempt.runs.last().is_some_and(|run| (run.end..=event.seq).contains(&self.cut)) {
+            report_cut(report);
+        }
+        attempt.assembly.compare(event, report);
+    }
+}
+
+fn append(runs: &mut Vec<Range<u64>>, run: Range<u64>) {
+    match runs.last_mut() {
+        Some(last) if last.end == run.start => last.end = run.end,
+        _ => runs.push(run),
+    }
+}
+
+#[cold]
+fn report_cut(report: &mut Report) {
+    let problem = Problem::new(Rule::Seed, report.line, "the header's seedLength ends inside this reply");
+    if report.concerns(UPGRADE) {
+        report.add(Problem {
+            refused_by: report.readers(UPGRADE),
+            ..problem.with_fix("move seedLength past the reply's assistant/message")
+        });
+    }
+}

@@ -1,0 +1,167 @@
+//! A compaction runs start, summary, checkpoint and end under one id, within one turn or between turns.
+
+use super::event::Event;
+use super::kind::Kind;
+use super::message::NAME;
+use super::turns::Turns;
+use crate::agents::dsh::rules::report::Report;
+use crate::agents::{Problem, Rule};
+use crate::rows::json::Value;
+
+#[derive(Debug)]
+struct Open {
+    id: u64,
+    command: u64,
+    turn: u64,
+    has_summary: bool,
+    /// A turn started or ended meanwhile. That is no fault if a `session/end-seed` abandons the compaction.
+    crossing: Option<Problem>,
+}
+
+#[derive(Debug, Default)]
+pub struct Compactions {
+    open: Option<Open>,
+    /// Rows were lost since the last turn or compaction began.
+    has_lost: bool,
+    has_fault: bool,
+}
+
+impl Compactions {
+    pub fn lose(&mut self) {
+        self.has_lost = true;
+    }
+
+    pub fn abandon(&mut self) {
+        self.open = None;
+    }
+
+    pub fn event(&mut self, event: &Event<'_>, turns: &Turns, report: &mut Report) {
+        let is_in_order = match event.kind {
+            Kind::CompactionStart => self.start(event, turns, report),
+            Kind::CompactionSummary => self.summarise(event, report),
+            Kind::CompactionEnd => self.end(event, report),
+            Kind::UserMessage
+                if event.is_replacement()
+                    && event.is_from(event.data.get("source"), "compact", "compact-checkpoint") =>
+            {
+                self.check_owner(event, event.data.get("source"), report)
+            }
+            Kind::TurnStart | Kind::TurnEnd => return self.cross(event, report),
+            Kind::EndSeed => return self.abandon(),
+            _ => return,
+        };
+        self.has_fault |= !is_in_order;
+        if self.has_fault || self.has_lost || turns.is_unsure() {
+            report.suspend(Rule::Compaction);
+        }
+    }
+
+    pub fn finish(self, report: &mut Report) {
+        report.add(self.open.and_then(|open| open.crossing));
+    }
+
+    fn cross(&mut self, event: &Event<'_>, report: &mut Report) {
+        if std::mem::take(&mut self.has_lost) {
+            self.open = None;
+            report.suspend(Rule::Compaction);
+        }
+        self.has_fault = self.open.is_some();
+        if let Some(open) = self.open.as_mut().filter(|open| open.crossing.is_none()) {
+            let text = "starts or ends a turn, but a compaction has no compaction/end yet";
+            open.crossing = report.draft(Rule::Compaction, event.strict(), event.row, text);
+        }
+    }
+
+    fn start(&mut self, event: &Event<'_>, turns: &Turns, report: &mut Report) -> bool {
+        let by = event.strict();
+        let [id, command, turn] = event.data.pick(["compactionId", "sourceCommandId", "turn"], |_| {});
+        let open = Open {
+            id: id.fingerprint(),
+            command: command.fingerprint(),
+            turn: turn.fingerprint(),
+            has_summary: false,
+            crossing: None,
+        };
+        let earlier = self.open.replace(open);
+        let mut is_in_order = earlier.is_none();
+        match earlier.map(|earlier| earlier.crossing) {
+            Some(Some(crossing)) => report.add(crossing),
+            Some(None) if !self.has_lost => {
+                report.fault(Rule::Compaction, by, event.row, "starts a compaction inside another")
+            }
+            _ => {}
+        }
+        if std::mem::take(&mut self.has_lost) {
+            report.suspend(Rule::Compaction);
+        }
+        is_in_order &= report.expect(Rule::Compaction, by, id.is_name() || is_implied(event, id), id, NAME);
+        let is_own_turn = turns.turn().map_or(turn.raw() == b"null", |open| turn.count() == Some(open));
+        is_in_order
+            & report.expect(
+                Rule::Compaction,
+                by.when(!turns.is_unsure()),
+                is_own_turn,
+                turn,
+                "the open turn, or null between turns",
+            )
+    }
+
+    fn summarise(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        let is_repeat = self.open.as_mut().is_some_and(|open| std::mem::replace(&mut open.has_summary, true));
+        if is_repeat {
+            report.fault(
+                Rule::Compaction,
+                event.strict().when(!self.has_lost),
+                event.row,
+                "is this compaction's second summary",
+            );
+        }
+        self.check_owner(event, event.data, report) && !is_repeat
+    }
+
+    fn end(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        let is_owned = self.check_owner(event, event.data, report);
+        let Some(open) = self.open.take() else { return false };
+        report.add(open.crossing);
+        let (by, turn) = (event.strict(), event.data.get("turn"));
+        let is_done = open.has_summary || event.data.get("error").exists();
+        if !is_done {
+            report.fault(
+                Rule::Compaction,
+                by.when(!self.has_lost),
+                event.row,
+                "ends a compaction that has neither a summary nor an error",
+            );
+        }
+        let by = by.when(!self.has_fault);
+        report.expect(
+            Rule::Compaction,
+            by,
+            turn.fingerprint() == open.turn,
+            turn,
+            "the same as in compaction/start",
+        ) && is_owned
+            && is_done
+    }
+
+    fn check_owner(&self, event: &Event<'_>, holder: Value<'_>, report: &mut Report) -> bool {
+        let [id, command] = holder.pick(["compactionId", "sourceCommandId"], |_| {});
+        let mut expect = |by, holds, at, wanted| report.expect(Rule::Compaction, by, holds, at, wanted);
+        let Some(open) = &self.open else {
+            return expect(
+                event.strict().when(!self.has_lost),
+                false,
+                id,
+                "that of an open compaction, but there is none",
+            );
+        };
+        let wanted = "the same as in compaction/start";
+        expect(event.strict(), id.fingerprint() == open.id || is_implied(event, id), id, wanted)
+            & expect(event.strict(), command.fingerprint() == open.command, command, wanted)
+    }
+}
+
+/// The upgrade from format 0 supplies a missing id.
+fn is_implied(event: &Event<'_>, id: Value<'_>) -> bool {
+    event.format == 0 && !id.exists()
+}

@@ -1,0 +1,215 @@
+//! The first row, and whether it agrees with the log's path.
+
+use std::ffi::OsStr;
+
+use crate::agents::dsh::layout::Place;
+use crate::agents::dsh::names::{project_folder_of, session_folder_of};
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::{Header, Problem, Readers, Release, Rule};
+use crate::printable::Printable;
+use crate::rows::json::Value;
+
+const KEYS: [&str; 11] = [
+    "type",
+    "version",
+    "id",
+    "createdAt",
+    "delegationDepth",
+    "cwd",
+    "parentSession",
+    "agentPreset",
+    "origin",
+    "isSeeded",
+    "seedLength",
+];
+const RETIRED_KEYS: [&str; 2] = ["sandboxMode", "approvalPolicy"];
+pub const COUNT: &str = "a whole number, 0 or more";
+
+/// Which rows came from a parent session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inherited {
+    None,
+    /// Formats 0 and 1: this many events.
+    Count(u64),
+    /// From format 2: those before the last marker.
+    UpToMarker,
+    /// The header is too broken to say.
+    Unknown,
+}
+
+/// What the first row tells the rules for the others.
+#[derive(Clone, Debug)]
+pub struct Opening {
+    pub header: Option<Header>,
+    /// The id, without loss.
+    pub id: Option<Vec<u8>>,
+    /// By the header, else by the file name.
+    pub format: Option<u32>,
+    pub is_format_disputed: bool,
+    pub inherited: Inherited,
+    pub has_parent: bool,
+    /// The header is gone, and the row is the first event.
+    pub is_event: bool,
+}
+
+impl Opening {
+    pub fn unreadable(place: Option<&Place>) -> Self {
+        let format = place.map(|place| place.generation);
+        Self {
+            header: None,
+            id: None,
+            format,
+            is_format_disputed: false,
+            inherited: Inherited::Unknown,
+            has_parent: true,
+            is_event: false,
+        }
+    }
+
+    pub fn read(row: Value<'_>, place: Option<&Place>, target: Release, report: &mut Report) -> Self {
+        let mut opening = Self::unreadable(place);
+        let [kind, version, id, created_at, _, cwd, parent, _, origin, is_seeded, seed_length] =
+            row.pick(KEYS, |_| {});
+        if !kind.is("session") && !version.exists() {
+            opening.is_event = row.get("seq").exists() || row.get("seq0").exists();
+            let problem = Problem::new(Rule::Header, report.line, "the first row is not a session header");
+            report.add(
+                problem.with_fix("put the header back as the first line; `sessionfs repair` can rebuild it"),
+            );
+            return opening;
+        }
+        let stated = version.loose_count().and_then(|version| u32::try_from(version).ok());
+        // Where the version and the file's name disagree, the header's other members tell which is wrong.
+        let fits =
+            |format: &u32| is_seeded.exists() == (*format >= 2) && *format <= Release::default().format();
+        opening.is_format_disputed =
+            stated.zip(opening.format).is_some_and(|(stated, named)| stated != named);
+        opening.format = stated.filter(fits).or(opening.format.filter(fits)).or(stated).or(opening.format);
+        opening.header = id.string().zip(opening.format).map(|(id, format)| Header {
+            id,
+            format,
+            created_at: created_at.count(),
+            delegated_by: parent.string().filter(|_| origin.is("subagent")),
+        });
+        if let Some((place, stated)) = place.zip(stated) {
+            check_generation(version, stated, opening.format == Some(stated), place, report);
+        }
+        report.expect(Rule::Header, By::ALL, stated.is_some(), version, "the number of the format");
+        let Some(format) = opening.format.filter(|&format| is_known(format, target, report)) else {
+            return opening;
+        };
+
+        report.read_as(format, target);
+        report.expect(
+            Rule::Header,
+            By::SINCE_V3,
+            version.count().is_some(),
+            version,
+            "the number of the format",
+        );
+        check_members(row, format, report);
+        if let Some(place) = place {
+            check_folders(id, cwd, place, report);
+        }
+        opening.id = id.bytes().map(Into::into);
+        opening.has_parent = parent.exists();
+        opening.inherited = match (format, is_seeded.raw()) {
+            (0 | 1, _) if !seed_length.exists() => Inherited::None,
+            (0 | 1, _) => seed_length.count().map_or(Inherited::Unknown, Inherited::Count),
+            (_, b"true") => Inherited::UpToMarker,
+            (_, b"false") => Inherited::None,
+            _ => Inherited::Unknown,
+        };
+        opening
+    }
+}
+
+/// Whether we have rules for this format. Says so if we or the target do not.
+fn is_known(format: u32, target: Release, report: &mut Report) -> bool {
+    let newest = Release::default().format();
+    if format > newest {
+        let message = format!(
+            "format {format} is newer than sessionfs knows (0 to {newest}), so only its JSON is checked"
+        );
+        let problem = Problem::new(Rule::NewerFormat, report.line, message).with_fix("update sessionfs");
+        report.add(Problem {
+            refused_by: Readers { writer: false, target: target != Release::default() },
+            ..problem
+        });
+    } else if format > target.format() {
+        let message =
+            format!("the log has format {format}, and release {target} reads none after {}", target.format());
+        let refused_by = Readers { writer: false, target: true };
+        report.add(Problem { refused_by, ..Problem::new(Rule::NewerFormat, report.line, message) });
+    }
+    format <= newest
+}
+
+fn check_members(row: Value<'_>, format: u32, report: &mut Report) {
+    let [kind, _, id, created_at, depth, cwd, parent, preset, origin, is_seeded, seed_length] =
+        row.pick(KEYS, |member| {
+            if RETIRED_KEYS.iter().any(|key| member.is(key)) {
+                report.unexpected(Rule::HeaderPath, By::ALL, member);
+            } else {
+                report.unexpected(Rule::Header, By::SINCE_V3, member);
+            }
+        });
+    let mut expect = |holds, value, wanted| report.expect(Rule::Header, By::ALL, holds, value, wanted);
+    expect(kind.is("session"), kind, "\"session\"");
+    expect(id.is_string(), id, "a string");
+    for count in [created_at, depth] {
+        expect(count.count().is_some(), count, COUNT);
+    }
+    for text in [parent, preset] {
+        expect(!text.exists() || text.is_string(), text, "a string");
+    }
+    expect(!origin.exists() || origin.is("subagent"), origin, "\"subagent\" or left out");
+    if format < 2 {
+        expect(!seed_length.exists() || seed_length.count().is_some(), seed_length, COUNT);
+        report.forbid(Rule::Header, By::SINCE_V3, row, "isSeeded");
+    } else {
+        expect(matches!(is_seeded.raw(), b"true" | b"false"), is_seeded, "true or false");
+        report.forbid(Rule::Header, By::ALL, row, "seedLength");
+    }
+    if cwd.exists() && !cwd.bytes().is_some_and(|cwd| cwd.starts_with(b"/")) {
+        let fix = "to use the session here, give it a cwd that starts with / and move it to that project's folder; \
+                   a log from Windows is sound as it is there";
+        let problem = report.draft_expecting(Rule::Header, By::ALL, cwd, "an absolute path on this system");
+        report.add(problem.map(|problem| problem.with_fix(fix)));
+    }
+}
+
+fn check_generation(version: Value<'_>, stated: u32, is_believed: bool, place: &Place, report: &mut Report) {
+    if stated != place.generation {
+        let name = if stated == 0 { "session.jsonl".to_owned() } else { format!("session.v{stated}.jsonl") };
+        let text = format_args!(
+            "is {stated}, but the file's name says {}; no session of the root is listed",
+            place.generation
+        );
+        let fix = match is_believed {
+            true => format!("rename the log to {name}, keeping any .zstd, or run `sessionfs repair`"),
+            false => format!("set version to {}", place.generation),
+        };
+        report
+            .add(report.draft(Rule::HeaderPath, By::ALL, version, text).map(|problem| problem.with_fix(fix)));
+    }
+}
+
+fn check_folders(id: Value<'_>, cwd: Value<'_>, place: &Place, report: &mut Report) {
+    let mut compare = |value: Value<'_>, wanted: String, found: &OsStr| {
+        if *found != *wanted {
+            let found = Printable(found.as_encoded_bytes());
+            let text = format_args!(
+                "is {value}, which belongs in a folder ./{wanted}, but the log is in ./{found}; no session of the root is listed"
+            );
+            let problem = report.draft(Rule::HeaderPath, By::ALL, value, text);
+            report.add(problem.map(|problem| problem.distinguished_by(Rule::HeaderPath)));
+        }
+    };
+    if let Some(units) = id.units() {
+        compare(id, session_folder_of(&units), &place.folder);
+    }
+    if cwd.is_string() || !cwd.exists() {
+        compare(cwd, project_folder_of(cwd.units().as_deref()), &place.project);
+    }
+}

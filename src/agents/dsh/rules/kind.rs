@@ -1,0 +1,131 @@
+//! The event types that rules look into, and which readers know each type.
+
+use rustc_hash::FxHashMap;
+
+use crate::agents::dsh::rules::report::By;
+use crate::agents::{Options, Release};
+
+macro_rules! kinds {
+    ($($variant:ident $($name:literal)|+,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Kind {
+            $($variant,)*
+            /// Known, and no rule relates it to other rows.
+            Other,
+            Unknown,
+        }
+
+        impl Kind {
+            pub fn named(name: &str) -> Self {
+                match name {
+                    $($($name)|+ => Self::$variant,)*
+                    _ => Self::Other,
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    TurnStart "turn/start",
+    TurnEnd "turn/end",
+    StepStart "step/start",
+    StepEnd "step/end",
+    SystemMessage "system/message",
+    DeveloperMessage "developer/message",
+    UserMessage "user/message",
+    AssistantMessage "assistant/message",
+    AssistantAttempt "assistant/attempt",
+    AssistantChunk "assistant/chunk",
+    Packed "text-chunks" | "reasoning-chunks" | "tool-call-chunks",
+    ToolCall "tool/call",
+    ToolResult "tool/result",
+    DispatchStart "tool/ptc-dispatch-start" | "tool/code-dispatch-start",
+    Dispatch "tool/ptc-dispatch" | "tool/code-dispatch",
+    RequestHeader "request/header",
+    RequestContext "request/context",
+    Retry "llm/retry",
+    RetryStarted "llm/retry-started",
+    CommandRun "command/run",
+    CommandDone "command/done",
+    CompactionStart "compaction/start" | "compact/start",
+    CompactionSummary "compaction/summary" | "compact/summary",
+    CompactionEnd "compaction/end" | "compact/end",
+    CompactionPrune "compaction/prune" | "compact/prune",
+    Title "session/title",
+    TitleRequest "session/title-llm-request",
+    EndSeed "session/end-seed",
+    Inbox "agent/inbox/spliced",
+    ImageOffload "image/offload",
+    Delivery "session-log-deepseek/delivery-accepted",
+    Catalog "subagent/catalog",
+    Descriptor "subagent/descriptor",
+    ModelPolicy "subagent/model-selection-policy",
+    TeamMessage "team/message/queued",
+    Todos "todo/write",
+    PlanMode "plan/mode",
+    WorkingDirectory "working-directory/change",
+    Setting "permission/preset" | "sandbox/mode" | "approval/policy",
+    Steering "steering/message",
+}
+
+impl Kind {
+    /// Whether its rows are messages that the model sees.
+    pub fn is_surface(self) -> bool {
+        use Kind::*;
+        matches!(self, SystemMessage | DeveloperMessage | UserMessage | AssistantMessage | ToolResult)
+    }
+}
+
+pub const PACKED_TYPES: [&str; 3] = ["text-chunks", "reasoning-chunks", "tool-call-chunks"];
+/// Format 0 names that only the upgrade understands.
+const RENAMED_TYPES: [&str; 4] = ["compact/start", "compact/summary", "compact/end", "compact/prune"];
+/// Format 0 types that every release refuses, even when marked ignorable.
+pub const RETIRED_TYPES: [&str; 2] = ["mode/set", "request/header-delta"];
+
+#[derive(Clone, Copy, Debug)]
+pub struct EventType {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub known_to: By,
+}
+
+/// The vocabulary of one log, as its writer and the target read it.
+#[derive(Debug)]
+pub struct Types {
+    built_in: FxHashMap<&'static [u8], EventType>,
+    vouched_for: Vec<String>,
+}
+
+impl Types {
+    pub fn new(format: u32, writer: Release, options: &Options) -> Self {
+        let mut built_in = FxHashMap::default();
+        let mut add = |name: &'static str, by: By| {
+            let unknown = EventType { name, kind: Kind::named(name), known_to: By::NONE };
+            let entry = built_in.entry(name.as_bytes()).or_insert(unknown);
+            entry.known_to = entry.known_to | by;
+        };
+        for release in [writer, options.target].into_iter().filter(|release| release.format() >= format) {
+            release.types(format).into_iter().for_each(|name| add(name, By::writer_of(release.format())));
+        }
+        if format < 2 {
+            PACKED_TYPES.into_iter().for_each(|name| add(name, By::ALL));
+        }
+        if format == 0 {
+            add("steering/message", By::ALL);
+            RENAMED_TYPES.into_iter().for_each(|name| add(name, By::SINCE_V3));
+        }
+        Self { built_in, vouched_for: options.known_types.clone() }
+    }
+
+    #[inline]
+    pub fn find(&self, name: &[u8]) -> EventType {
+        let is_vouched_for = || self.vouched_for.iter().any(|known| known.as_bytes() == name);
+        match self.built_in.get(name) {
+            Some(&known) if is_vouched_for() => EventType { known_to: By::ALL, ..known },
+            Some(&known) => known,
+            None if is_vouched_for() => EventType { name: "", kind: Kind::Other, known_to: By::ALL },
+            None => EventType { name: "", kind: Kind::Unknown, known_to: By::NONE },
+        }
+    }
+}

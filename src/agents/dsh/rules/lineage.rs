@@ -1,0 +1,189 @@
+//! What ties a log to other sessions: inherited rows, delivery marks, and subagents.
+
+use rustc_hash::FxHashSet;
+
+use super::event::Event;
+use super::header::{COUNT, Inherited, Opening};
+use super::kind::Kind;
+use super::message::NAME;
+use super::shape::Shapes;
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::{Child, Delegation, Problem, Rule, Summary};
+use crate::rows::json::Value;
+
+/// Faults held back for a later marker; more than this are reported at once.
+const MOST_HELD: usize = 10_000;
+
+#[derive(Debug)]
+pub struct Lineage {
+    id: Option<Vec<u8>>,
+    inherited: Inherited,
+    has_parent: bool,
+    has_marker: bool,
+    has_lost: bool,
+    /// Faults that a later marker would excuse by making their rows inherited.
+    held: Vec<Problem>,
+    child_ids: FxHashSet<u64>,
+    children: Vec<Child>,
+    descriptors: u64,
+    delegation: Option<Delegation>,
+}
+
+impl Lineage {
+    pub fn new(opening: &Opening) -> Self {
+        Self {
+            id: opening.id.clone(),
+            inherited: opening.inherited,
+            has_parent: opening.has_parent,
+            has_marker: false,
+            has_lost: false,
+            held: Vec::new(),
+            child_ids: FxHashSet::default(),
+            children: Vec::new(),
+            descriptors: 0,
+            delegation: None,
+        }
+    }
+
+    pub fn lose(&mut self) {
+        self.has_lost = true;
+    }
+
+    /// The seq of the first event that is the log's own, where the header says it.
+    pub fn cut(&self) -> Option<u64> {
+        if let Inherited::Count(count) = self.inherited { Some(count) } else { None }
+    }
+
+    pub fn event(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
+        match event.kind {
+            Kind::EndSeed if event.format >= 2 => self.end_seed(event.data, report),
+            Kind::Delivery => self.delivery(event, report),
+            Kind::Catalog => {
+                let problems = report.capture(|report| self.catalog(event, shapes, report));
+                self.unless_inherited(Rule::Catalog, event.seq, problems, report);
+            }
+            Kind::Descriptor if self.cut().is_none_or(|cut| event.seq >= cut) => {
+                self.descriptors += 1;
+                self.delegation = described(event.data).filter(|_| self.descriptors == 1);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn finish(self, events: u64, report: &mut Report, summary: &mut Summary) {
+        let lack = match self.inherited {
+            Inherited::Count(count) if count > events => {
+                Some(format!("seedLength is {count}, but the log has only {events} events"))
+            }
+            Inherited::UpToMarker if !self.has_marker => {
+                Some("isSeeded is true, but no session/end-seed has data.inherited".to_owned())
+            }
+            _ => None,
+        };
+        let is_excused = self.has_lost && lack.is_some();
+        if is_excused {
+            report.suspend_lines(Rule::Seed, 1..2);
+        } else if let Some(message) = lack {
+            report
+                .add(Problem { refused_by: report.readers(By::ALL), ..Problem::new(Rule::Seed, 1, message) });
+        }
+        for problem in self.held {
+            if self.has_marker {
+                report.add(problem)
+            } else {
+                report.suspend_lines(problem.rule, problem.line..problem.line + 1)
+            }
+        }
+        (summary.children, summary.delegation) = (self.children, self.delegation);
+    }
+
+    fn end_seed(&mut self, data: Value<'_>, report: &mut Report) {
+        if !report.expect(Rule::Seed, By::ALL, data.is_object(), data, "an object") {
+            self.has_lost = true;
+        }
+        let mark = data.get("inherited");
+        if !mark.is_true() {
+            return;
+        }
+        match self.inherited {
+            Inherited::None => {
+                report.fault(Rule::Seed, By::ALL, mark, "is true, but the header's isSeeded is false")
+            }
+            Inherited::Unknown => report.suspend(Rule::Seed),
+            Inherited::Count(_) | Inherited::UpToMarker => {}
+        }
+        (self.has_marker, self.descriptors, self.delegation) = (true, 0, None);
+        self.held.clear();
+        self.children.clear();
+        self.child_ids.clear();
+    }
+
+    fn unless_inherited(&mut self, rule: Rule, seq: u64, problems: Vec<Problem>, report: &mut Report) {
+        match self.inherited {
+            Inherited::Unknown => report.suspend(rule),
+            Inherited::Count(cut) if seq < cut => {}
+            Inherited::UpToMarker if self.held.len() < MOST_HELD => self.held.extend(problems),
+            _ => problems.into_iter().for_each(|problem| report.add(problem)),
+        }
+    }
+
+    fn delivery(&mut self, event: &Event<'_>, report: &mut Report) {
+        let (data, by) = (event.data, event.strict());
+        if !report.expect(Rule::Delivery, by, data.is_object(), data, "an object") {
+            return;
+        }
+        let [version, through, id] = data.pick(["sessionFormatVersion", "throughSeq", "sessionId"], |_| {});
+        let format = if version.exists() { version.count() } else { Some(0) };
+        report.expect(Rule::Delivery, by, format.is_some(), version, COUNT);
+        let claims_upgrade = match format {
+            Some(3) => event.exact(),
+            Some(4) => By::V4.when(event.format < 4),
+            _ => By::NONE,
+        };
+        report.expect(Rule::Delivery, claims_upgrade, false, version, "no newer than the log's own format");
+        if format != Some(event.format.into()) {
+            return;
+        }
+        event.before.seq(through, by, report);
+        if !report.expect(Rule::Delivery, by, id.is_name(), id, NAME) {
+            return;
+        }
+        let Some(own) = &self.id else { return report.suspend(Rule::Delivery) };
+        let problem = (id.bytes().as_deref() != Some(own))
+            .then(|| report.draft_expecting(Rule::Delivery, by, id, "the id in the header"));
+        if self.has_parent {
+            self.unless_inherited(Rule::Delivery, event.seq, problem.flatten().into_iter().collect(), report);
+        } else {
+            report.add(problem.flatten());
+        }
+    }
+
+    fn catalog(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
+        shapes.check("catalogEntry", event.data, Rule::Catalog, By::ALL, report);
+        let [version, id, created_at, mode, label] =
+            event.data.pick(["version", "childId", "childCreatedAt", "mode", "label"], |_| {});
+        report.expect(Rule::Catalog, By::V3, version.number() == Some(0.0), version, "0");
+        let by = if created_at.is_negative_zero() { By::V4 } else { By::ALL };
+        report.expect(Rule::Catalog, by, created_at.count().is_some(), created_at, COUNT);
+        let is_new = self.child_ids.insert(id.fingerprint());
+        report.expect(Rule::Catalog, By::V4, is_new || !id.is_string(), id, "a child that is not listed yet");
+        if let (true, Some(id), Some(created_at), Some(mode)) =
+            (is_new, id.string(), created_at.count(), mode.string())
+        {
+            let delegation = Delegation { mode, label: label.string() };
+            self.children.push(Child { line: report.line, seq: event.seq, id, created_at, delegation });
+        }
+    }
+}
+
+/// What a descriptor says, if the upgrade of its parent would believe it.
+fn described(data: Value<'_>) -> Option<Delegation> {
+    let [version, provider, mode, label] = data.pick(["version", "provider", "mode", "label"], |_| {});
+    let mode = match version.count()? {
+        1 => "continuable",
+        2 | 3 => ["continuable", "one-shot"].into_iter().find(|known| mode.is(known))?,
+        _ => return None,
+    };
+    let is_labelled = label.is_string() || !label.exists() && mode == "one-shot";
+    (provider.is_string() && is_labelled).then(|| Delegation { mode: mode.to_owned(), label: label.string() })
+}

@@ -1,0 +1,244 @@
+//! Opening a log adds up its tokens, in JavaScript's arithmetic, and fails unless the sums are counts.
+//!
+//! So a value of the wrong type is a fault only if the sum ends up wrong. Each sum keeps its suspects
+//! until the end of the log.
+
+use super::event::Event;
+use super::header::COUNT;
+use super::kind::Kind;
+use super::surface::replaced_ends;
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::{Problem, Rule};
+use crate::rows::json::{Type, Value};
+
+const BUCKETS: [&str; 4] = ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"];
+const MOST_SUSPECTS: usize = 1000;
+const NESTED_RESULTS: u32 = 16;
+
+/// A JavaScript value, as far as addition and subtraction can tell.
+#[derive(Debug)]
+enum Amount {
+    Number(f64),
+    Text(String),
+}
+
+impl Default for Amount {
+    fn default() -> Self {
+        Self::Number(0.0)
+    }
+}
+
+impl Amount {
+    fn of(value: Value<'_>) -> Self {
+        match value.kind() {
+            Type::Missing => Self::Number(f64::NAN),
+            Type::Null | Type::Bool => Self::Number(f64::from(value.is_true())),
+            Type::Number => Self::Number(value.number().unwrap_or(f64::NAN)),
+            Type::String => Self::Text(value.string().unwrap_or_default()),
+            Type::Array | Type::Object => {
+                let inner = value.raw().strip_prefix(b"[").and_then(|rest| rest.strip_suffix(b"]"));
+                Self::Text(String::from_utf8_lossy(inner.unwrap_or(b"object")).into_owned())
+            }
+        }
+    }
+
+    fn number(&self) -> f64 {
+        match self {
+            Self::Number(number) => *number,
+            Self::Text(text) if text.trim().is_empty() => 0.0,
+            Self::Text(text) => text.trim().parse().unwrap_or(f64::NAN),
+        }
+    }
+
+    fn added_to(&self, sum: f64) -> Self {
+        match self {
+            Self::Number(number) => Self::Number(sum + number),
+            Self::Text(text) => Self::Text(format!("{sum}{text}")),
+        }
+    }
+
+    fn is_count(&self) -> bool {
+        matches!(self, Self::Number(number) if number.fract() == 0.0 && (0.0..(1_u64 << 53) as f64).contains(number))
+    }
+}
+
+#[derive(Debug, Default)]
+struct Sum {
+    total: Amount,
+    last: Amount,
+    suspects: Vec<Problem>,
+}
+
+/// What a compaction says about the row that follows it.
+#[derive(Debug)]
+struct Claim {
+    ends: (u64, u64),
+    tokens: f64,
+    suspect: Option<Problem>,
+}
+
+#[derive(Debug, Default)]
+pub struct Meter {
+    sums: [Sum; 4],
+    /// The turn and step of the last usage, which another of the same step supersedes.
+    last_position: Option<[Option<u64>; 2]>,
+    /// Faults in the last usage, which alone decides how full the context is.
+    pressure: Vec<Problem>,
+    claim: Option<Claim>,
+    /// At least the tokens on the surface. The format 0 reader fails if compactions claim more.
+    surface_bound: f64,
+    claims: Vec<Problem>,
+}
+
+impl Meter {
+    /// Any row at all ends a claim.
+    pub fn interrupt(&mut self) {
+        self.claim = None;
+    }
+
+    pub fn event(&mut self, event: &Event<'_>, report: &mut Report) {
+        let (claim, data) = (self.claim.take(), event.data);
+        match event.kind {
+            Kind::CompactionSummary | Kind::CompactionPrune => self.claim = read_claim(data, report),
+            Kind::RetryStarted if self.last_position == Some(position(data)) => self.last_position = None,
+            Kind::AssistantMessage | Kind::AssistantAttempt => {
+                let stated = Some(data.get("usage"))
+                    .filter(|usage| usage.exists() && event.kind == Kind::AssistantMessage);
+                if let Some(usage) = stated.or_else(|| streamed_usage(data.get("stream"), report)) {
+                    self.usage(data, usage, report);
+                }
+            }
+            _ => {}
+        }
+        if event.kind.is_surface() {
+            self.measure(event, claim, report);
+        }
+    }
+
+    pub fn usage(&mut self, data: Value<'_>, usage: Value<'_>, report: &mut Report) {
+        // Newer readers skip a usage chunk that has none.
+        let by = if usage.exists() { By::ALL } else { By::V0 };
+        if !report.expect(Rule::Projection, by, usage.is_object(), usage, "an object with token counts") {
+            return;
+        }
+        let supersedes = self.last_position.replace(position(data)) == Some(position(data));
+        let values = usage.pick(BUCKETS, |_| {});
+        let mut pressure = Amount::default();
+        self.pressure.clear();
+        for (index, (sum, value)) in self.sums.iter_mut().zip(values).enumerate() {
+            let amount = if index >= 2 && value.is_nullish() { Amount::default() } else { Amount::of(value) };
+            // A count this large makes the sum unsafe.
+            if !amount.is_count() || amount.number() > 1e15 {
+                let suspect = report.draft_expecting(Rule::Projection, By::ALL, value, COUNT);
+                self.pressure.extend(suspect.clone().filter(|_| index != 1));
+                sum.suspects.extend(suspect.filter(|_| sum.suspects.len() < MOST_SUSPECTS));
+            }
+            if index != 1 && matches!(pressure, Amount::Number(_)) {
+                pressure = amount.added_to(pressure.number());
+            }
+            sum.total =
+                amount.added_to(sum.total.number() - if supersedes { sum.last.number() } else { 0.0 });
+            sum.last = amount;
+        }
+        if pressure.is_count() {
+            self.pressure.clear();
+        }
+    }
+
+    pub fn finish(self, report: &mut Report) {
+        let wrong_sums =
+            self.sums.into_iter().filter(|sum| !sum.total.is_count()).flat_map(|sum| sum.suspects);
+        let overdrawn = self.claims.into_iter().filter(|_| self.surface_bound < 0.0);
+        let mut problems: Vec<Problem> = wrong_sums.chain(self.pressure).chain(overdrawn).collect();
+        problems.sort_by_key(|problem| problem.line);
+        problems.into_iter().for_each(|problem| report.add(problem));
+    }
+
+    fn measure(&mut self, event: &Event<'_>, claim: Option<Claim>, report: &mut Report) {
+        let content = event.message.get("content");
+        let is_counted = !event.is_replacement() || claim.is_some();
+        check_lengths(content, event, if is_counted { By::ALL } else { By::V3 }, NESTED_RESULTS, report);
+        if is_counted {
+            self.surface_bound += (content.raw().len() / 4 + 5 * content.items().count() + 5) as f64;
+        }
+        let Some((claim, ends)) = claim.zip(replaced_ends(event)) else { return };
+        if claim.ends != ends {
+            report.expect(
+                Rule::Projection,
+                By::ALL,
+                false,
+                event.surface_op,
+                "the shadowedRange of the row before",
+            );
+        } else if event.kind == Kind::SystemMessage {
+            report.fault(
+                Rule::Projection,
+                By::V4,
+                event.row,
+                "is a system message that stands in for a compacted span",
+            );
+        }
+        self.surface_bound -= claim.tokens;
+        match claim.suspect {
+            Some(suspect) if claim.tokens.fract() != 0.0 => report.add(suspect),
+            Some(suspect) if self.surface_bound < 0.0 && self.claims.is_empty() => self.claims.push(suspect),
+            _ => {}
+        }
+    }
+}
+
+fn position(data: Value<'_>) -> [Option<u64>; 2] {
+    data.pick(["turn", "step"], |_| {}).map(Value::count)
+}
+
+fn read_claim(data: Value<'_>, report: &Report) -> Option<Claim> {
+    let [range, stated] = data.pick(["shadowedRange", "shadowedTokenCount"], |_| {});
+    let tokens = Amount::of(stated).number();
+    let by = match tokens {
+        _ if !tokens.is_finite() => By::ALL,
+        _ if tokens.fract() != 0.0 => By::V0 | By::V4,
+        _ => By::V0,
+    };
+    let suspect = report.draft_expecting(Rule::Projection, by, stated, "the number of tokens in the span");
+    Some(Claim { ends: range.get("start").count().zip(range.get("end").count())?, tokens, suspect })
+}
+
+/// The last usage chunk of a stream. The harness looks for it from the end.
+fn streamed_usage<'a>(stream: Value<'a>, report: &mut Report) -> Option<Value<'a>> {
+    let chunk_of =
+        |record: Value<'a>| if record.get("type").is("chunk") { record.get("chunk") } else { record };
+    let stops = |record: &Value<'a>| {
+        chunk_of(*record).is_nullish()
+            || record.get("chunk").get("type").is("usage") && record.get("type").is("chunk")
+    };
+    let chunk = chunk_of(stream.items().filter(stops).last()?);
+    report.expect(Rule::Projection, By::ALL, !chunk.is_nullish(), chunk, "an object");
+    Some(chunk.get("usage")).filter(|usage| usage.exists())
+}
+
+/// The harness takes the length of each text. `null` throws; other types without a length spoil the sum.
+fn check_lengths(content: Value<'_>, event: &Event<'_>, spoils: By, depth: u32, report: &mut Report) {
+    for block in content.items() {
+        report.expect(Rule::Projection, By::ALL, !block.is_nullish(), block, "an object");
+        let [kind, text, name, arguments, inner] =
+            block.pick(["type", "text", "name", "arguments", "content"], |_| {});
+        let mut measure = |value: Value<'_>| {
+            let by = if value.is_nullish() { By::ALL } else { spoils };
+            report.expect(Rule::Projection, by, value.is_string() || value.is_array(), value, "a string");
+        };
+        if kind.is("text") || kind.is("reasoning") {
+            measure(text);
+        } else if kind.is("tool-call") {
+            [name, arguments].into_iter().for_each(measure);
+        } else if kind.is("tool-result") && event.format < 4 && depth > 0 {
+            report.expect(
+                Rule::Projection,
+                By::ALL,
+                inner.is_array() || inner.is_string(),
+                inner,
+                "an array",
+            );
+            check_lengths(inner, event, spoils, depth - 1, report);
+        }
+    }
+}

@@ -1,0 +1,347 @@
+//! The rules of the harness's own logs.
+//!
+//! The harness reads an old log by rewriting it format by format. We never rewrite: each rule looks
+//! at the stored row and says which readers would refuse it. `header`, `event`, `packed`, `sources`,
+//! `message`, `blocks` and `payload` judge a row alone; the other modules remember earlier rows.
+
+mod blocks;
+mod checker;
+mod chunks;
+mod compaction;
+mod event;
+mod header;
+mod inbox;
+mod kind;
+mod legacy;
+mod lineage;
+mod message;
+mod meter;
+mod packed;
+mod pairs;
+mod payload;
+mod projection;
+mod report;
+mod request;
+mod sequence;
+mod shape;
+mod sources;
+mod stream;
+mod surface;
+mod title;
+mod tools;
+mod turns;
+mod vocabulary;
+
+use std::ops::Range;
+
+pub use checker::DshRules;
+use header::Opening;
+pub use kind::Kind;
+pub use vocabulary::Release;
+
+use self::chunks::Chunks;
+use self::compaction::Compactions;
+use self::event::{Envelope, Event};
+use self::inbox::Inbox;
+use self::kind::{EventType, Types};
+use self::lineage::Lineage;
+use self::meter::Meter;
+use self::packed::PackedRow;
+use self::pairs::Pairs;
+use self::projection::Projections;
+use self::report::{By, Report};
+use self::request::Requests;
+use self::sequence::{Continuity, Sequence};
+use self::shape::Shapes;
+use self::surface::Surface;
+use self::title::Titles;
+use self::tools::Tools;
+use self::turns::Turns;
+use crate::agents::{Options, Problem, Readers, Rule, Summary};
+use crate::rows::json::{Scanner, Value};
+
+/// The rows after the header.
+pub struct Log {
+    types: Types,
+    sequence: Sequence,
+    state: State,
+}
+
+/// What the rules remember of earlier events.
+struct State {
+    format: u32,
+    shapes: &'static Shapes,
+    messages: u64,
+    turns: Turns,
+    tools: Tools,
+    surface: Surface,
+    compactions: Compactions,
+    pairs: Pairs,
+    titles: Titles,
+    requests: Requests,
+    inbox: Inbox,
+    /// The format 0 reader replays only the rows that are not inherited.
+    own_inbox: Inbox,
+    lineage: Lineage,
+    projections: Projections,
+    meter: Meter,
+    chunks: Chunks,
+}
+
+impl Log {
+    /// `None` if we have no rules for the log's format.
+    pub fn new(opening: &Opening, options: &Options, report: &mut Report) -> Option<Self> {
+        let format = opening.format.filter(|&format| format <= Release::default().format())?;
+        let writer = report.read_as(format, options.target);
+        Some(Self {
+            types: Types::new(format, writer, options),
+            sequence: Sequence::default(),
+            state: State::new(format, opening),
+        })
+    }
+
+    #[inline]
+    pub fn row(&mut self, row: Value<'_>, lone_surrogate: Option<usize>, report: &mut Report) {
+        if !report.expect(Rule::Envelope, By::ALL, row.is_object(), row, "an object") {
+            return self.lose(Some(row.raw()));
+        }
+        let event_type = self.types.find(&row.get("type").bytes().unwrap_or_default());
+        if event_type.kind == Kind::Packed {
+            return self.packed_row(row, event_type, report);
+        }
+        let envelope = Envelope::of(row);
+        let seq = self.advance(envelope.seq, 1, report).start;
+        envelope.check(event_type, self.state.format, report);
+        if !envelope.name.is_string() {
+            return self.lose_event(seq, &envelope);
+        }
+        if self.state.format == 0 {
+            legacy::check(event_type.kind, envelope.data, self.state.shapes, report);
+            if let Some(text) = legacy::modernised(event_type.kind, &envelope) {
+                return self.rewritten_event(&text, seq, report);
+            }
+        }
+        self.event(&envelope, event_type, seq, lone_surrogate, report);
+    }
+
+    /// The current line stands for rows that cannot be read: this text, or any number if there is none.
+    pub fn lose(&mut self, text: Option<&[u8]>) {
+        self.sequence.lose(text);
+    }
+
+    pub fn finish(mut self, report: &mut Report, summary: &mut Summary) {
+        if self.sequence.has_unread() {
+            self.state.lose();
+        }
+        summary.events = self.sequence.events;
+        summary.skipped = self.sequence.skipped;
+        summary.last_seq = self.sequence.last();
+        self.state.finish(report, summary);
+    }
+
+    #[inline]
+    fn advance(&mut self, stated: Value<'_>, count: u64, report: &mut Report) -> Range<u64> {
+        let (first, continuity) = self.sequence.advance(stated, count, report);
+        if continuity == Continuity::Broken {
+            self.state.lose();
+        }
+        if self.state.lineage.cut() == Some(first) {
+            // The upgrade puts a session/end-seed here.
+            self.state.compactions.abandon();
+        }
+        first..first + count
+    }
+
+    /// The row has its seq, but no type.
+    fn lose_event(&mut self, seq: u64, envelope: &Envelope<'_>) {
+        self.sequence.doubt(seq..seq + 1);
+        self.state.lose();
+        if !envelope.seq.exists() {
+            self.sequence.lose(None);
+        }
+    }
+
+    #[inline]
+    fn packed_row(&mut self, row: Value<'_>, event_type: EventType, report: &mut Report) {
+        let faults = report.faults();
+        let packed = PackedRow::read(row, event_type.name, report);
+        let seqs = self.advance(packed.seq, packed.run.count.unwrap_or(1), report);
+        if packed.run.count.is_none() {
+            self.sequence.lose(None);
+        }
+        let state = &mut self.state;
+        state.turns.chunk();
+        state.meter.interrupt();
+        if report.concerns(By::SINCE_V3) {
+            let assembly = state.chunks.take(seqs, [packed.turn, packed.step], &state.turns, report);
+            assembly.is_spoiled |= report.faults() > faults;
+            assembly.run(&packed.run);
+        }
+    }
+
+    #[cold]
+    fn rewritten_event(&mut self, text: &[u8], seq: u64, report: &mut Report) {
+        if let Ok(document) = Scanner::default().scan(text) {
+            let envelope = Envelope::of(document.root());
+            report.rewritten = true;
+            self.event(
+                &envelope,
+                self.types.find(&envelope.name.bytes().unwrap_or_default()),
+                seq,
+                None,
+                report,
+            );
+        }
+    }
+
+    #[inline]
+    fn event(
+        &mut self,
+        envelope: &Envelope<'_>,
+        event_type: EventType,
+        seq: u64,
+        lone_surrogate: Option<usize>,
+        report: &mut Report,
+    ) {
+        let event = Event::new(envelope, event_type, self.state.format, seq, &self.sequence, report);
+        if let Some(offset) =
+            lone_surrogate.filter(|offset| event.message.exists() && event.message.span().contains(offset))
+        {
+            let problem = Problem::new(
+                Rule::LoneSurrogate,
+                report.line,
+                "the message holds half of a surrogate pair, which some providers reject",
+            );
+            report.add(Problem {
+                refused_by: Readers::NONE,
+                column: offset as u64 + 1,
+                seq: report.seq,
+                ..problem
+            });
+        }
+        report.scope = event_type.known_to;
+        if event.kind == Kind::AssistantChunk {
+            self.state.chunk(&event, report);
+        } else {
+            self.state.event(&event, report);
+        }
+        report.scope = By::ALL;
+    }
+}
+
+impl State {
+    fn new(format: u32, opening: &Opening) -> Self {
+        let lineage = Lineage::new(opening);
+        Self {
+            format,
+            shapes: Shapes::of_format(format),
+            messages: 0,
+            turns: Turns::default(),
+            tools: Tools::default(),
+            surface: Surface::default(),
+            compactions: Compactions::default(),
+            pairs: Pairs::default(),
+            titles: Titles::default(),
+            requests: Requests::default(),
+            inbox: Inbox::default(),
+            own_inbox: Inbox::default(),
+            projections: Projections::default(),
+            meter: Meter::default(),
+            chunks: Chunks::new(lineage.cut()),
+            lineage,
+        }
+    }
+
+    /// Rows are missing, repeated or out of order here.
+    fn lose(&mut self) {
+        self.turns.lose();
+        self.tools.lose();
+        self.compactions.lose();
+        self.pairs.lose();
+        self.inbox.lose();
+        self.own_inbox.lose();
+        self.lineage.lose();
+        self.chunks.lose();
+        self.meter.interrupt();
+    }
+
+    fn event(&mut self, event: &Event<'_>, report: &mut Report) {
+        let shapes = self.shapes;
+        self.messages +=
+            u64::from(matches!(event.kind, Kind::UserMessage | Kind::AssistantMessage | Kind::ToolResult));
+        message::check(event, shapes, report);
+        self.turns.event(event, report);
+        self.requests.event(event, self.turns.is_in_step(), report);
+        self.tools.event(event, report);
+        self.surface.event(event, shapes, report);
+        self.compactions.event(event, &self.turns, report);
+        self.pairs.event(event, &self.turns, report);
+        self.titles.event(event, report);
+        self.lineage.event(event, shapes, report);
+        if event.kind == Kind::Inbox {
+            self.splice_inbox(event, report);
+        }
+        self.projections.event(event, shapes, report);
+        self.meter.event(event, report);
+        if report.concerns(By::upgrading(self.format)) {
+            self.upgrade(event, report);
+        }
+    }
+
+    /// The rules that only an upgrade applies.
+    fn upgrade(&mut self, event: &Event<'_>, report: &mut Report) {
+        if self.format < 3 {
+            payload::check(event, self.shapes, report);
+        }
+        match (self.format, event.kind) {
+            (0 | 1, _) => self.chunks.event(event, report),
+            (_, Kind::AssistantMessage) => {
+                stream::check_embedded(event, self.shapes, report).compare(event, report)
+            }
+            (_, Kind::AssistantAttempt) => _ = stream::check_embedded(event, self.shapes, report),
+            _ => {}
+        }
+    }
+
+    fn splice_inbox(&mut self, event: &Event<'_>, report: &mut Report) {
+        let Some(cut) = self.lineage.cut() else { return self.inbox.splice(event.data, By::ALL, report) };
+        self.inbox.splice(event.data, By::SINCE_V3, report);
+        if event.seq >= cut {
+            self.own_inbox.splice(event.data, By::V0, report);
+        }
+    }
+
+    fn chunk(&mut self, event: &Event<'_>, report: &mut Report) {
+        let [turn, step, chunk] = event.data.pick(["turn", "step", "chunk"], |_| {});
+        let kind = chunk.get("type");
+        self.turns.chunk();
+        self.meter.interrupt();
+        report.expect(Rule::Projection, By::V0, !chunk.is_nullish(), chunk, "an object");
+        if kind.is("usage") {
+            self.meter.usage(event.data, chunk.get("usage"), report);
+        }
+        if report.concerns(By::SINCE_V3) {
+            let faults = report.faults();
+            self.shapes.check("streamChunk", chunk, Rule::Stream, By::SINCE_V3, report);
+            let assembly = self.chunks.take(event.seq..event.seq + 1, [turn, step], &self.turns, report);
+            assembly.chunk(chunk, self.format, self.shapes, report);
+            blocks::check_chunk(chunk, self.format, report);
+            assembly.is_spoiled |= report.faults() > faults;
+            if kind.is("finish") {
+                self.chunks.finish_attempt();
+            }
+        }
+    }
+
+    fn finish(mut self, report: &mut Report, summary: &mut Summary) {
+        self.chunks.end_attempt(report);
+        self.tools.finish(report);
+        if self.lineage.cut() != Some(summary.events) {
+            self.compactions.finish(report);
+        }
+        self.projections.finish(report);
+        self.meter.finish(report);
+        self.lineage.finish(summary.events, report, summary);
+        (summary.messages, summary.title) = (self.messages, self.titles.latest);
+    }
+}

@@ -1,0 +1,139 @@
+//! Runs of stream pieces: rows of their own in formats 0 and 1, records in `data.stream` later.
+
+use super::header::COUNT;
+use super::kind::PACKED_TYPES;
+use crate::agents::Rule;
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::rows::json::Value;
+
+const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
+
+/// The consecutive pieces of one block.
+pub struct Run<'a> {
+    /// The type of the block: `text`, `reasoning` or `tool-call`.
+    pub block_type: &'static str,
+    pub index: Value<'a>,
+    pub pieces: Value<'a>,
+    pub id: Value<'a>,
+    pub name: Value<'a>,
+    /// `None` if the row does not say.
+    pub count: Option<u64>,
+}
+
+/// A row of its own.
+pub struct PackedRow<'a> {
+    pub seq: Value<'a>,
+    pub turn: Value<'a>,
+    pub step: Value<'a>,
+    pub run: Run<'a>,
+}
+
+impl<'a> PackedRow<'a> {
+    #[inline]
+    pub fn read(row: Value<'a>, name: &'static str, report: &mut Report) -> Self {
+        let mut unexpected = |member| report.unexpected(Rule::Packed, By::ALL, member);
+        let [_, seq, time, data] = row.pick(["type", "seq0", "time0", "data"], &mut unexpected);
+        let [turn, step, index, gaps, pieces, id, tool] = if name == "tool-call-chunks" {
+            data.pick(["turn", "step", "index", "dt", "args", "id", "name"], unexpected)
+        } else {
+            let [turn, step, index, gaps, pieces] =
+                data.pick(["turn", "step", "index", "dt", "texts"], unexpected);
+            [turn, step, index, gaps, pieces, pieces.get("id"), pieces.get("name")]
+        };
+        report.seq = seq.count();
+        let mut run = Run::new(name, index, pieces, id, tool);
+        if report.expect(Rule::Packed, By::ALL, data.is_object(), data, "an object") {
+            for count in [turn, step] {
+                check_count(count, Rule::Packed, By::ALL, report);
+            }
+            run.check(time, gaps, Rule::Packed, By::ALL, report);
+        }
+        Self { seq, turn, step, run }
+    }
+}
+
+impl<'a> Run<'a> {
+    fn new(
+        record_type: &'static str,
+        index: Value<'a>,
+        pieces: Value<'a>,
+        id: Value<'a>,
+        name: Value<'a>,
+    ) -> Self {
+        Self {
+            block_type: record_type.strip_suffix("-chunks").unwrap_or(record_type),
+            index,
+            pieces,
+            id,
+            name,
+            count: None,
+        }
+    }
+
+    /// Reads and checks a record of `data.stream`, if it is a run.
+    pub fn from_record(record: Value<'a>, by: By, report: &mut Report) -> Option<Self> {
+        let kind = record.get("type");
+        let name = PACKED_TYPES.into_iter().find(|name| kind.is(name))?;
+        let unexpected = |member| report.unexpected(Rule::Stream, by, member);
+        let [_, time, index, gaps, pieces, id, tool] = if name == "tool-call-chunks" {
+            record.pick(["type", "time0", "index", "dt", "args", "id", "name"], unexpected)
+        } else {
+            let [kind, time, index, gaps, pieces] =
+                record.pick(["type", "time0", "index", "dt", "texts"], unexpected);
+            [kind, time, index, gaps, pieces, pieces.get("id"), pieces.get("name")]
+        };
+        let mut run = Self::new(name, index, pieces, id, tool);
+        run.check(time, gaps, Rule::Stream, by, report);
+        Some(run)
+    }
+
+    fn check(&mut self, time: Value<'_>, gaps: Value<'_>, rule: Rule, by: By, report: &mut Report) {
+        check_count(self.index, rule, by, report);
+        if self.block_type == "tool-call" {
+            for text in [Some(self.id), Some(self.name).filter(|name| name.exists())].into_iter().flatten() {
+                let by = if text.is_string() { by & By::SINCE_V3 } else { by };
+                report.expect(rule, by, text.is_name(), text, "a string that is not empty");
+            }
+        }
+        let (mut count, mut are_strings) = (0, true);
+        for piece in self.pieces.items() {
+            count += 1;
+            are_strings &= piece.is_string();
+        }
+        report.expect(rule, by, count > 0 && are_strings, self.pieces, "one or more strings");
+
+        // Only the upgrade of a row of its own tells -0 from 0.
+        let minds_sign = By::SINCE_V3.when(rule == Rule::Packed);
+        let integer = |value: Value<'_>, report: &mut Report| {
+            value.integer().or_else(|| {
+                report.expect(rule, minds_sign, !value.is_negative_zero(), value, "0");
+                value.is_negative_zero().then_some(0)
+            })
+        };
+        let start = integer(time, report);
+        report.expect(rule, by, start.is_some(), time, "a whole number");
+        let (mut end, mut gap_count, mut is_safe) = (start.unwrap_or(0), 0, true);
+        for gap in gaps.items() {
+            gap_count += 1;
+            end = end.saturating_add(integer(gap, report).unwrap_or(i64::MAX));
+            is_safe &= end.abs_diff(0) <= MAX_SAFE_INTEGER;
+        }
+        let fits = gaps.is_array() && (count == 0 || gap_count + 1 == count);
+        report.expect(rule, by, fits && is_safe, gaps, "a whole number between every two pieces");
+        self.count = Some(count).filter(|_| count > 0 && fits);
+    }
+}
+
+/// The format 0 reader takes any number.
+#[inline]
+fn check_count(value: Value<'_>, rule: Rule, by: By, report: &mut Report) {
+    if value.count().is_none() {
+        report.expect(
+            rule,
+            if value.number().is_some() { by & By::SINCE_V3 } else { by },
+            false,
+            value,
+            COUNT,
+        );
+    }
+}

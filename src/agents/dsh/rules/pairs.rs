@@ -1,0 +1,215 @@
+//! Rows that answer an earlier one by id: commands, retries, and the tool calls that a program makes.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::event::Event;
+use super::header::COUNT;
+use super::kind::Kind;
+use super::message::NAME;
+use super::turns::Turns;
+use crate::agents::Rule;
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::rows::json::Value;
+
+/// All ids and values below are fingerprints.
+#[derive(Debug)]
+struct Dispatch {
+    members: [u64; 4],
+    is_settled: bool,
+}
+
+const DISPATCH_KEYS: [&str; 4] = ["rootCallId", "parentCallId", "name", "arguments"];
+
+#[derive(Debug)]
+struct Retry {
+    position: [u64; 2],
+    is_started: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Pairs {
+    commands: FxHashSet<u64>,
+    command_rows: FxHashSet<u64>,
+    dispatches: FxHashMap<u64, Dispatch>,
+    /// By id and number.
+    retries: FxHashMap<(u64, u64), Retry>,
+    /// The id and last number of the retries of one turn, step, provider and policy.
+    chains: FxHashMap<[u64; 4], (u64, u64)>,
+    provider: Option<u64>,
+    /// Rows were lost since the last `request/header`.
+    may_have_lost_provider: bool,
+    /// Rows were lost since the last turn began, and with them perhaps the first of a pair.
+    has_lost: bool,
+    /// The rules that a row has broken since the last turn began.
+    broken: Vec<Rule>,
+}
+
+impl Pairs {
+    pub fn lose(&mut self) {
+        (self.has_lost, self.may_have_lost_provider) = (true, true);
+    }
+
+    pub fn event(&mut self, event: &Event<'_>, turns: &Turns, report: &mut Report) {
+        let (rule, is_in_order) = match event.kind {
+            Kind::CommandRun | Kind::CommandDone => (Rule::Command, self.command(event, report)),
+            Kind::DispatchStart | Kind::Dispatch => (Rule::Dispatch, self.dispatch(event, report)),
+            Kind::Retry => (Rule::Retry, self.retry(event, turns, report)),
+            Kind::RetryStarted => (Rule::Retry, self.start_retry(event, report)),
+            Kind::RequestHeader => {
+                let provider = event.data.get("header").get("config").get("provider");
+                (self.provider, self.may_have_lost_provider) =
+                    (Some(provider.fingerprint()), !provider.is_name());
+                return;
+            }
+            Kind::TurnStart => return (self.has_lost, self.broken) = (false, Vec::new()),
+            _ => return,
+        };
+        if !is_in_order && !self.broken.contains(&rule) {
+            self.broken.push(rule);
+        }
+        if self.has_lost || self.broken.contains(&rule) {
+            report.suspend(rule);
+        }
+    }
+
+    fn unless_lost(&self, event: &Event<'_>) -> By {
+        event.strict().when(!self.has_lost)
+    }
+
+    fn command(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        let (by, unless_lost) = (event.strict(), self.unless_lost(event));
+        let [id, kind, source] = event.data.pick(["commandId", "kind", "sourceEventSeq"], |_| {});
+        self.command_rows.insert(event.seq);
+        if !report.expect(Rule::Command, by, id.is_name(), id, NAME) {
+            return false;
+        }
+        if event.kind == Kind::CommandRun {
+            return report.expect(
+                Rule::Command,
+                unless_lost,
+                self.commands.insert(id.fingerprint()),
+                id,
+                "an id that no other command has",
+            );
+        }
+        if let Some(seq) = source.exists().then(|| event.before.seq(source, by, report)).flatten() {
+            let is_command =
+                !event.excuses(Rule::Command, seq..=seq, report) && self.command_rows.contains(&seq);
+            report.expect(
+                Rule::Command,
+                by,
+                kind.is("success") && !is_command,
+                source,
+                "left out, or a successful command's own result",
+            );
+        }
+        report.expect(
+            Rule::Command,
+            unless_lost,
+            self.commands.contains(&id.fingerprint()),
+            id,
+            "that of an earlier command/run",
+        )
+    }
+
+    fn dispatch(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        let (by, unless_lost) = (event.strict(), self.unless_lost(event));
+        let mut expect = |by, holds, at, wanted| report.expect(Rule::Dispatch, by, holds, at, wanted);
+        let (id, values) = (event.data.get("subCallId"), event.data.pick(DISPATCH_KEYS, |_| {}));
+        let members @ [root, parent, ..] = values.map(Value::fingerprint);
+        let mut is_in_order = [id, values[0], values[1]]
+            .into_iter()
+            .fold(true, |all, id| all & expect(by, id.is_name(), id, NAME));
+        if event.kind == Kind::DispatchStart {
+            let is_nested = parent == root
+                || self.dispatches.get(&parent).is_some_and(|parent| parent.members[0] == root);
+            is_in_order &= expect(unless_lost, is_nested, values[1], "the root call, or a dispatch under it");
+            let is_new =
+                self.dispatches.insert(id.fingerprint(), Dispatch { members, is_settled: false }).is_none();
+            return is_in_order & expect(unless_lost, is_new, id, "an id that no other dispatch has");
+        }
+        let Some(start) = self.dispatches.get_mut(&id.fingerprint()).filter(|start| !start.is_settled) else {
+            return expect(unless_lost, false, id, "that of a dispatch that has started and not ended");
+        };
+        start.is_settled = true;
+        for ((value, own), started) in values.into_iter().zip(members).zip(start.members) {
+            is_in_order &= expect(by, own == started, value, "the same as at the dispatch's start");
+        }
+        is_in_order
+    }
+
+    fn retry(&mut self, event: &Event<'_>, turns: &Turns, report: &mut Report) -> bool {
+        let keys = ["turn", "step", "provider", "policyKey", "retryId", "retry"];
+        let [turn, step, provider, policy, stated_id, stated] = event.data.pick(keys, |_| {});
+        if turns.is_unsure() || self.may_have_lost_provider {
+            report.suspend(Rule::Retry);
+        }
+        let (by, unless_lost) = (event.strict(), self.unless_lost(event));
+        let mut expect = |by, holds, at, wanted| report.expect(Rule::Retry, by, holds, at, wanted);
+        let chain @ [turn_print, step_print, ..] = [turn, step, provider, policy].map(Value::fingerprint);
+        let prior = self.chains.get(&chain).copied();
+        // The upgrade from format 0 supplies a missing id.
+        let is_implied = event.format == 0 && !stated_id.exists();
+        let id = if is_implied { prior.map_or(event.seq, |(id, _)| id) } else { stated_id.fingerprint() };
+        let next = prior.map_or(1, |(_, number)| number + 1);
+        let number = stated.count().unwrap_or(next);
+
+        let unless_unsure = by.when(!turns.is_unsure());
+        let keeps_id = prior.map_or(!self.retries.contains_key(&(id, 1)), |(prior, _)| prior == id);
+        let is_in_order =
+            expect(
+                unless_unsure,
+                turn.count().is_some() && turn.count() == turns.turn(),
+                turn,
+                "the open turn",
+            ) & expect(unless_unsure, step.count() == Some(turns.latest_step()), step, "the current step")
+                & expect(
+                    by.when(!self.may_have_lost_provider),
+                    Some(chain[2]) == self.provider,
+                    provider,
+                    "that of the last request/header",
+                )
+                & expect(by, stated_id.is_name() || is_implied, stated_id, NAME)
+                & expect(by, stated.count().is_some(), stated, COUNT)
+                & expect(
+                    unless_lost,
+                    number == next,
+                    stated,
+                    "one more than the last retry of this step and policy",
+                )
+                & expect(
+                    unless_lost,
+                    keeps_id,
+                    stated_id,
+                    "one id for all retries of this step and policy, and no others",
+                );
+        self.chains.insert(chain, (id, number));
+        self.retries.insert((id, number), Retry { position: [turn_print, step_print], is_started: false });
+        is_in_order
+    }
+
+    fn start_retry(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        let [turn, step, id, number] = event.data.pick(["turn", "step", "retryId", "retry"], |_| {});
+        let (by, unless_lost) = (event.strict(), self.unless_lost(event));
+        let retry = number.count().and_then(|number| self.retries.get_mut(&(id.fingerprint(), number)));
+        let Some(retry) = retry.filter(|retry| !retry.is_started) else {
+            report.fault(
+                Rule::Retry,
+                unless_lost,
+                event.row,
+                "starts a retry that no llm/retry schedules, or starts it again",
+            );
+            return false;
+        };
+        retry.is_started = true;
+        [turn, step].into_iter().zip(retry.position).fold(true, |all, (value, scheduled)| {
+            all & report.expect(
+                Rule::Retry,
+                by,
+                value.fingerprint() == scheduled,
+                value,
+                "the same as in its llm/retry",
+            )
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! Opening a log derives its title, todos, plan mode and the like. A value of the wrong type makes
+//! that fail: some at once, some only if no later row supersedes them.
+
+use super::event::Event;
+use super::kind::Kind;
+use super::message::NAME;
+use super::payload::check_distinct_routes;
+use super::shape::Shapes;
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::{Problem, Rule};
+use crate::rows::json::Value;
+
+/// What only the last row of its kind decides.
+#[derive(Clone, Copy)]
+enum Latest {
+    Title,
+    Todos,
+    PlanMode,
+    Directory,
+    ContextWindow,
+}
+
+#[derive(Debug, Default)]
+pub struct Projections {
+    latest: [Vec<Problem>; 5],
+    has_model_policy: bool,
+    is_plan_command_running: bool,
+    is_subagent: bool,
+}
+
+impl Projections {
+    pub fn event(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
+        let data = event.data;
+        if data.raw() == b"null" && reads_data(event.kind) {
+            report.expect(Rule::Projection, By::ALL, false, data, "an object");
+            return;
+        }
+        let mut expect_latest = |which: Latest, key, holds: fn(Value<'_>) -> bool, wanted| {
+            let value = data.get(key);
+            let problem =
+                (!holds(value)).then(|| report.draft_expecting(Rule::Projection, By::ALL, value, wanted));
+            self.latest[which as usize] = problem.flatten().into_iter().collect();
+        };
+        match event.kind {
+            Kind::Title => {
+                expect_latest(Latest::Title, "title", |title| title.is_name() || title.raw() == b"null", NAME)
+            }
+            Kind::PlanMode => expect_latest(
+                Latest::PlanMode,
+                "active",
+                |active| matches!(active.raw(), b"true" | b"false"),
+                "true or false",
+            ),
+            Kind::WorkingDirectory => {
+                expect_latest(Latest::Directory, "cwd", is_directory, "an absolute path")
+            }
+            Kind::RequestContext if !data.is_object() && report.concerns(By::V4) => {
+                report.expect(Rule::Projection, By::V4, false, data, "an object");
+            }
+            Kind::RequestContext => {
+                expect_latest(
+                    Latest::ContextWindow,
+                    "contextWindow",
+                    |size| !size.exists() || size.count() > Some(0),
+                    "a whole number above 0",
+                );
+            }
+            Kind::Todos => {
+                let check = |report: &mut Report| {
+                    shapes.check("shownTodos", data.get("todos"), Rule::Projection, By::ALL, report)
+                };
+                self.latest[Latest::Todos as usize] = report.capture(check);
+            }
+            Kind::TurnStart => self.latest[Latest::Todos as usize].clear(),
+            Kind::TurnEnd if self.is_subagent => {
+                let reason = data.get("reason");
+                report.expect(Rule::Projection, By::V4, !reason.is_nullish(), reason, "an object");
+            }
+            Kind::Descriptor => self.is_subagent = true,
+            Kind::CommandRun | Kind::CommandDone => self.plan_command(event, report),
+            Kind::ModelPolicy if !std::mem::replace(&mut self.has_model_policy, true) => {
+                let routes = data.get("allowedModels");
+                shapes.check("allowedRoutes", routes, Rule::Projection, By::ALL, report);
+                check_distinct_routes(routes, Rule::Projection, By::ALL, report);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn finish(self, report: &mut Report) {
+        self.latest.into_iter().flatten().for_each(|problem| report.add(problem));
+    }
+
+    fn plan_command(&mut self, event: &Event<'_>, report: &mut Report) {
+        let [id, name, arguments, kind] = event.data.pick(["commandId", "name", "args", "kind"], |_| {});
+        if event.kind == Kind::CommandDone {
+            let is_safe =
+                std::mem::take(&mut self.is_plan_command_running) || id.exists() || !kind.is("success");
+            report.expect(Rule::Projection, By::ALL, is_safe, id, NAME);
+        } else if name.is("plan") && arguments.exists() {
+            self.is_plan_command_running = true;
+            report.expect(Rule::Projection, By::ALL, arguments.is_string(), arguments, "a string");
+        }
+    }
+}
+
+fn is_directory(cwd: Value<'_>) -> bool {
+    cwd.raw() == b"null" || cwd.bytes().is_some_and(|cwd| cwd.starts_with(b"/"))
+}
+
+/// Whether every release reads a member of this kind's `data`.
+fn reads_data(kind: Kind) -> bool {
+    use Kind::*;
+    matches!(
+        kind,
+        TurnStart | StepStart | ToolCall | Setting | Retry | RetryStarted | CommandRun | CommandDone
+    ) || matches!(kind, PlanMode | Title | Todos | RequestContext | WorkingDirectory)
+}

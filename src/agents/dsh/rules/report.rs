@@ -1,0 +1,275 @@
+//! Collects the problems of the current row, and the suspensions of the whole log.
+//!
+//! A rule says which readers refuse a fault, as a [`By`]. Faults that concern neither the writer nor
+//! the target are dropped here. Several rules that blame one member give one problem.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::hash::{BuildHasher, Hash};
+use std::ops::{BitAnd, BitOr, Range};
+
+use rustc_hash::FxBuildHasher;
+
+use super::vocabulary::Release;
+use crate::agents::{Flaw, Problem, Readers, Rule, Suspension};
+use crate::rows::json::{Member, Value};
+use crate::rows::quote::sed_replace;
+
+const MOST_PROBLEMS_PER_ROW: usize = 64;
+/// Past this, a rule's last suspension grows instead.
+const MOST_SUSPENSIONS_PER_RULE: usize = 50_000;
+
+/// A set of readers, each named by the format that it writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct By(u8);
+
+impl By {
+    pub const NONE: Self = Self(0);
+    pub const V0: Self = Self::writer_of(0);
+    pub const V3: Self = Self::writer_of(3);
+    pub const V4: Self = Self::writer_of(4);
+    pub const SINCE_V3: Self = Self(Self::V3.0 | Self::V4.0);
+    pub const ALL: Self = Self(u8::MAX);
+
+    pub const fn writer_of(format: u32) -> Self {
+        Self(1 << format)
+    }
+
+    /// Those that must upgrade a log of this format.
+    pub const fn upgrading(format: u32) -> Self {
+        Self(u8::MAX << (format + 1))
+    }
+
+    pub fn when(self, condition: bool) -> Self {
+        if condition { self } else { Self::NONE }
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    pub fn any(self) -> bool {
+        self != Self::NONE
+    }
+}
+
+impl BitOr for By {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for By {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    pub line: u64,
+    pub seq: Option<u64>,
+    /// The readers that look into the current row; to the others its type is unknown.
+    pub scope: By,
+    /// The rules see a rewritten row, so offsets say nothing about the stored one.
+    pub rewritten: bool,
+    /// `None` while every reader is alike: before the header, and in the generic dialect.
+    releases: Option<(Release, Release)>,
+    writer: By,
+    target: By,
+    found: Vec<Problem>,
+    faults: u64,
+    suspended: BTreeMap<Rule, Vec<Range<u64>>>,
+}
+
+impl Report {
+    pub fn new() -> Self {
+        Self { scope: By::ALL, writer: By::ALL, target: By::ALL, ..Self::default() }
+    }
+
+    /// Settles who reads a log of this format. Returns its writer, or the target if none is known.
+    pub fn read_as(&mut self, format: u32, target: Release) -> Release {
+        let writer = Release::writing(format).filter(|_| target.format() != format).unwrap_or(target);
+        let reader = |release: Release| By::writer_of(release.format()).when(release.format() >= format);
+        (self.writer, self.target) = (reader(writer), reader(target));
+        self.releases = Some((writer, target));
+        writer
+    }
+
+    pub fn next_line(&mut self) {
+        self.line += 1;
+        (self.seq, self.scope, self.rewritten) = (None, By::ALL, false);
+    }
+
+    /// Whether a fault that these readers refuse would be reported.
+    #[inline]
+    pub fn concerns(&self, by: By) -> bool {
+        (by & self.scope & (self.writer | self.target)).any()
+    }
+
+    pub fn readers(&self, by: By) -> Readers {
+        let by = by & self.scope;
+        Readers { writer: (by & self.writer).any(), target: (by & self.target).any() }
+    }
+
+    /// How many faults have been reported, to tell whether a check found any.
+    pub fn faults(&self) -> u64 {
+        self.faults
+    }
+
+    /// Runs a check and returns its problems instead of reporting them.
+    pub fn capture(&mut self, check: impl FnOnce(&mut Self)) -> Vec<Problem> {
+        let reported = std::mem::take(&mut self.found);
+        check(self);
+        std::mem::replace(&mut self.found, reported)
+    }
+
+    /// A problem with this value that is not reported yet. Its message is the value's path, then `text`.
+    #[cold]
+    pub fn draft(&self, rule: Rule, by: By, at: Value<'_>, text: impl Display) -> Option<Problem> {
+        if !self.concerns(by) || self.found.len() >= MOST_PROBLEMS_PER_ROW {
+            return None;
+        }
+        let member = at.path();
+        Some(Problem {
+            refused_by: self.readers(by),
+            column: if self.rewritten { 1 } else { at.span().start as u64 + 1 },
+            seq: self.seq,
+            detail: FxBuildHasher.hash_one((&member, member.0.is_empty().then_some(rule))),
+            flaw: if at.exists() { Flaw::Wrong } else { Flaw::Missing },
+            member: member.clone(),
+            ..Problem::new(rule, self.line, format!("{member} {text}"))
+        })
+    }
+
+    /// A draft saying what the value should have been.
+    #[cold]
+    pub fn draft_expecting(
+        &self,
+        rule: Rule,
+        by: By,
+        at: Value<'_>,
+        wanted: impl Display,
+    ) -> Option<Problem> {
+        self.draft(rule, by, at, format_args!("is {at}, but must be {wanted}"))
+    }
+
+    #[cold]
+    pub fn add(&mut self, problem: impl Into<Option<Problem>>) {
+        let Some(problem) = problem.into() else { return };
+        self.faults += 1;
+        let is_same = |known: &&mut Problem| {
+            (known.line, known.detail) == (problem.line, problem.detail)
+                && (known.rule == problem.rule || !known.member.0.is_empty())
+        };
+        match self.found.iter_mut().rev().take(MOST_PROBLEMS_PER_ROW).find(is_same) {
+            Some(known) => {
+                known.refused_by.writer |= problem.refused_by.writer;
+                known.refused_by.target |= problem.refused_by.target;
+            }
+            None => self.found.push(problem),
+        }
+    }
+
+    #[cold]
+    pub fn fault(&mut self, rule: Rule, by: By, at: Value<'_>, text: impl Display) {
+        self.add(self.draft(rule, by, at, text));
+    }
+
+    /// Reports the value unless `holds`, which it returns.
+    #[inline]
+    pub fn expect(&mut self, rule: Rule, by: By, holds: bool, at: Value<'_>, wanted: impl Display) -> bool {
+        if !holds {
+            self.add(self.draft_expecting(rule, by, at, wanted));
+        }
+        holds
+    }
+
+    /// Reports a member that may not be there.
+    #[cold]
+    pub fn unexpected(&mut self, rule: Rule, by: By, member: Member<'_>) {
+        let Some(problem) = self.draft(rule, by, member.value, "is not allowed here") else { return };
+        let (row, span) = (member.value.row(), member.span());
+        let with_comma = match (row[..span.start].last(), row.get(span.end)) {
+            (Some(b','), _) => Some(span.start - 1..span.end),
+            (Some(b'{'), Some(b',')) => Some(span.start..span.end + 1),
+            (Some(b'{'), Some(b'}')) => Some(span.clone()),
+            _ => None,
+        };
+        self.add(Problem {
+            flaw: Flaw::Unexpected,
+            column: if self.rewritten { 1 } else { span.start as u64 + 1 },
+            sed: with_comma.and_then(|span| self.sed(row, span, "")),
+            ..problem.with_fix("delete the member")
+        });
+    }
+
+    /// Reports the member of `object` with this key, if it has one.
+    pub fn forbid(&mut self, rule: Rule, by: By, object: Value<'_>, key: &str) {
+        if let Some(member) = object.members().filter(|member| member.is(key)).last() {
+            self.unexpected(rule, by, member);
+        }
+    }
+
+    /// A script that replaces this span of the current row.
+    pub fn sed(&self, row: &[u8], span: Range<usize>, replacement: &str) -> Option<String> {
+        sed_replace(self.line, row, span, replacement).filter(|_| !self.rewritten)
+    }
+
+    /// Notes that another fault makes this rule's verdict on the current row unsure.
+    pub fn suspend(&mut self, rule: Rule) {
+        self.suspend_lines(rule, self.line..self.line + 1);
+    }
+
+    pub fn suspend_lines(&mut self, rule: Rule, mut lines: Range<u64>) {
+        let ranges = self.suspended.entry(rule).or_default();
+        while let Some(last) =
+            ranges.last().filter(|last| last.end >= lines.start || ranges.len() >= MOST_SUSPENSIONS_PER_RULE)
+        {
+            lines = last.start.min(lines.start)..last.end.max(lines.end);
+            ranges.pop();
+        }
+        ranges.push(lines);
+    }
+
+    /// Hands over the problems found since the last call.
+    #[inline]
+    pub fn take(&mut self) -> Option<impl Iterator<Item = Problem>> {
+        let releases = self.releases;
+        (!self.found.is_empty())
+            .then(|| self.found.drain(..).map(move |problem| name_reader(problem, releases)))
+    }
+
+    /// Ordered by rule, then by line. Those of one rule do not overlap.
+    pub fn into_suspensions(self) -> Vec<Suspension> {
+        let of_rule =
+            |(rule, ranges): (Rule, Vec<_>)| ranges.into_iter().map(move |lines| Suspension { rule, lines });
+        self.suspended.into_iter().flat_map(of_rule).collect()
+    }
+}
+
+impl Problem {
+    /// Tells this problem from others that blame the same member.
+    pub(super) fn distinguished_by(self, mark: impl Hash) -> Self {
+        Self { detail: FxBuildHasher.hash_one((self.detail, mark)), ..self }
+    }
+}
+
+fn name_reader(mut problem: Problem, releases: Option<(Release, Release)>) -> Problem {
+    match (releases, problem.refused_by) {
+        (Some((writer, target)), Readers { writer: false, target: true })
+            if target.format() > writer.format() =>
+        {
+            problem.message += &format!("; this stops the upgrade to {target}, not {writer}");
+        }
+        (Some((writer, _)), Readers { writer: true, target: false }) => {
+            problem.message += &format!("; this stops only {writer}");
+        }
+        _ => {}
+    }
+    problem
+}

@@ -1,0 +1,146 @@
+//! `request/header` rows, and the rows that depend on one.
+
+use rustc_hash::FxHashMap;
+
+use super::blocks::tool_additions;
+use super::event::Event;
+use super::kind::Kind;
+use super::message::NAME;
+use crate::agents::Rule;
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::rows::json::Value;
+
+const REASONS: [&str; 4] = ["initial", "resume", "change", "series"];
+
+/// A tool of a header, by the fingerprint of its name.
+#[derive(Debug)]
+struct Tool {
+    name: u64,
+    is_complete: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Requests {
+    /// Format 4: what a developer message may add.
+    tools: FxHashMap<u64, Vec<Tool>>,
+    /// Formats 0 to 2: the fingerprint of the system prompt, if it is not empty.
+    prompt: Option<u64>,
+    has_had_step: bool,
+    has_had_early_message: bool,
+}
+
+impl Requests {
+    /// `is_in_step` is `None` if lost rows leave that open.
+    pub fn event(&mut self, event: &Event<'_>, is_in_step: Option<bool>, report: &mut Report) {
+        self.has_had_step |= is_in_step != Some(false);
+        match event.kind {
+            Kind::RequestHeader => {
+                check_header(event, report);
+                self.remember(event, is_in_step, report);
+            }
+            Kind::DeveloperMessage => self.check_additions(event, report),
+            kind if kind.is_surface() && !self.has_had_step => {
+                // Without its step/start, a whole step would be reported.
+                if std::mem::replace(&mut self.has_had_early_message, true) && kind != Kind::UserMessage {
+                    return report.suspend(Rule::SystemPrompt);
+                }
+                let text = "is a message before the first step, so no system prompt can be put ahead of it";
+                report.fault(Rule::SystemPrompt, event.exact(), event.row, text);
+            }
+            _ => {}
+        }
+    }
+
+    fn remember(&mut self, event: &Event<'_>, is_in_step: Option<bool>, report: &mut Report) {
+        let [system, tools] = event.data.get("header").pick(["system", "tools"], |_| {});
+        let prompt = system.is_name().then(|| system.fingerprint());
+        if std::mem::replace(&mut self.prompt, prompt) != prompt {
+            match is_in_step {
+                Some(true) => {}
+                Some(false) => {
+                    report.fault(Rule::SystemPrompt, event.exact(), system, "changes outside a step")
+                }
+                None => report.suspend(Rule::SystemPrompt),
+            }
+        }
+        if event.format >= 4 {
+            let tool = |tool: Value<'_>| Tool {
+                name: tool.get("name").fingerprint(),
+                is_complete: tool.get("description").is_string() && tool.get("parameters").is_object(),
+            };
+            self.tools.insert(event.seq, tools.items().filter(|tool| tool.is_object()).map(tool).collect());
+        }
+    }
+
+    fn check_additions(&self, event: &Event<'_>, report: &mut Report) {
+        let header = event.data.get("headerSeq");
+        let Some(seq) = header.count().and_then(|_| event.before.seq(header, By::V4, report)) else { return };
+        let Some(tools) = self.tools.get(&seq) else {
+            if !event.excuses(Rule::Reference, seq..=seq, report) {
+                report.expect(Rule::Reference, By::V4, false, header, "the seq of a request/header");
+            }
+            return;
+        };
+        for name in tool_additions(event.message.get("content")).map(|block| block.get("toolName")) {
+            let wanted = name.fingerprint();
+            let is_defined =
+                tools.iter().filter(|tool| tool.name == wanted).map(|tool| tool.is_complete).eq([true]);
+            report.expect(
+                Rule::Message,
+                By::V4,
+                is_defined,
+                name,
+                "one fully defined tool of the header at headerSeq",
+            );
+        }
+    }
+}
+
+fn check_header(event: &Event<'_>, report: &mut Report) {
+    let [header, reason, starts_series] = event.data.pick(["header", "reason", "startsSeries"], |_| {});
+    let [config, defaults, system, tools] =
+        header.pick(["config", "adapterDefaults", "system", "tools"], |_| {});
+    let mut expect = |by, holds, at, wanted| report.expect(Rule::RequestHeader, by, holds, at, wanted);
+
+    let by = if reason.is("fallback") { By::ALL } else { By::SINCE_V3 };
+    expect(by, REASONS.iter().any(|known| reason.is(known)), reason, "initial, resume, change or series");
+    expect(
+        By::SINCE_V3,
+        !starts_series.exists() || starts_series.is_true(),
+        starts_series,
+        "true or left out",
+    );
+    for name in ["provider", "model"].map(|key| config.get(key)) {
+        expect(By::ALL, name.is_name(), name, NAME);
+    }
+    let effort = config.get("reasoningEffort");
+    expect(By::ALL, !effort.exists() || effort.is_name(), effort, NAME);
+    expect(By::ALL, tools.raw() != b"null", tools, "an array or left out");
+    expect(By::V0, system.raw() != b"null", system, "a string or left out");
+    expect(By::ALL, !defaults.exists() || defaults.is_object(), defaults, "an object or left out");
+    for key in ["reasoningEffort", "maxTokens"].into_iter().filter(|key| defaults.get(key).exists()) {
+        let is_mark = defaults.get(key).is_true() && config.get(key).exists();
+        expect(By::ALL, is_mark, defaults.get(key), "true, and set in config too");
+    }
+    if event.format >= 3 {
+        expect(
+            By::ALL,
+            !tools.is_array() || tools.items().next().is_some(),
+            tools,
+            "left out rather than empty",
+        );
+        expect(
+            By::ALL,
+            !defaults.is_object() || defaults.members().next().is_some(),
+            defaults,
+            "left out rather than empty",
+        );
+        report.forbid(Rule::RequestHeader, By::ALL, header, "system");
+    }
+    defaults.pick(["reasoningEffort", "maxTokens"], |member| {
+        report.unexpected(Rule::RequestHeader, By::ALL, member)
+    });
+    for tool in tools.items().filter(|tool| event.format < 4 || !tool.get("deferLoading").is_true()) {
+        report.forbid(Rule::RequestHeader, By::V4, tool, "deferLoading");
+    }
+}

@@ -1,0 +1,159 @@
+//! Seqs run 0, 1, 2, … After a fault, counting goes on from the row at fault.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::header::COUNT;
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::{Problem, Rule};
+use crate::rows::json::Value;
+
+/// Past this, the last doubtful range grows instead.
+const MOST_DOUBTFUL_RANGES: usize = 256;
+const ANY_NUMBER: u64 = u64::MAX;
+
+/// How a row follows the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Continuity {
+    Unbroken,
+    /// Rows may be missing, repeated or out of order here.
+    Broken,
+}
+
+/// Consecutive rows with a wrong seq, which may turn out to be misnumbered rather than misplaced.
+#[derive(Clone, Copy, Debug)]
+struct Streak {
+    first: u64,
+    /// The next seq, had the rows been numbered by their position.
+    next: u64,
+}
+
+#[derive(Debug, Default)]
+pub struct Sequence {
+    next: u64,
+    streak: Option<Streak>,
+    /// How many seqs the unreadable lines since the last row may have taken.
+    unread: u64,
+    /// Seqs whose rows are missing, repeated or not understood.
+    doubtful: Vec<Range<u64>>,
+    last: Option<u64>,
+    pub events: u64,
+    pub skipped: u64,
+}
+
+impl Sequence {
+    /// Takes a row of `count` events that starts at `stated`, and returns the seq to know it by.
+    #[inline]
+    pub fn advance(&mut self, stated: Value<'_>, count: u64, report: &mut Report) -> (u64, Continuity) {
+        let seq = stated.count();
+        report.seq = seq;
+        self.events += count;
+        let continuity = if seq == Some(self.next) {
+            self.end_streak();
+            Continuity::Unbroken
+        } else {
+            self.mismatch(stated, count, report)
+        };
+        let first = seq.unwrap_or(self.next);
+        (self.next, self.unread) = (first + count, 0);
+        if seq.is_some() {
+            self.last = self.streak.map_or(self.next, |streak| streak.next.min(self.next)).checked_sub(1);
+        }
+        (first, continuity)
+    }
+
+    #[inline]
+    fn end_streak(&mut self) {
+        if let Some(streak) = self.streak.take() {
+            self.doubt(streak.first.min(self.next - 1)..streak.next.max(self.next));
+        }
+    }
+
+    #[cold]
+    fn mismatch(&mut self, stated: Value<'_>, count: u64, report: &mut Report) -> Continuity {
+        let expected = self.next;
+        let Some(seq) = stated.count() else {
+            report.expect(Rule::Seq, By::ALL, false, stated, COUNT);
+            // It takes its place in the count, but a row before it may be missing too.
+            self.doubt(expected..expected + count);
+            report.suspend_lines(Rule::Seq, report.line + 1..report.line + 2);
+            return Continuity::Broken;
+        };
+        if let Some(streak) = self.streak.take_if(|streak| streak.next == seq) {
+            self.doubt(streak.first..streak.next);
+            return Continuity::Broken;
+        }
+        let skipped = seq.saturating_sub(expected);
+        self.skipped = self.skipped.saturating_add(skipped);
+        if self.streak.is_some() || self.unread > skipped {
+            report.suspend(Rule::Seq);
+        }
+        if (1..=self.unread).contains(&skipped) {
+            self.end_streak();
+            self.doubt(expected..seq);
+            return Continuity::Broken;
+        }
+        let expected = if skipped > 0 { expected + self.unread } else { expected };
+        let cause = if seq > expected {
+            "rows are missing or misnumbered"
+        } else {
+            "rows are repeated, as when two processes write"
+        };
+        let problem = report.draft(
+            Rule::Seq,
+            By::ALL,
+            stated,
+            format_args!("is {seq}, but {expected} comes next: {cause}"),
+        );
+        report.add(problem.map(|problem| Problem {
+            extent: seq.abs_diff(expected),
+            ..problem.distinguished_by(seq > expected)
+        }));
+        let streak = self.streak.get_or_insert(Streak { first: self.next, next: expected });
+        streak.next += count;
+        streak.first = streak.first.min(seq);
+        Continuity::Broken
+    }
+
+    /// Takes a line that cannot be read: this text, or any number of rows if there is none.
+    pub fn lose(&mut self, text: Option<&[u8]>) {
+        let taken = match text {
+            Some(text) if text.trim_ascii().is_empty() => 0,
+            Some(text) if memmem::find(text, b"-chunks").or(memmem::find(text, b"seq0")).is_none() => {
+                memmem::find_iter(text, b"\"seq\"").count().max(1) as u64
+            }
+            _ => ANY_NUMBER,
+        };
+        self.unread = self.unread.saturating_add(taken);
+    }
+
+    pub fn doubt(&mut self, seqs: Range<u64>) {
+        let is_full = self.doubtful.len() >= MOST_DOUBTFUL_RANGES;
+        match self.doubtful.last_mut() {
+            Some(last) if is_full || (last.start..=last.end).contains(&seqs.start) => {
+                *last = last.start.min(seqs.start)..last.end.max(seqs.end);
+            }
+            _ => self.doubtful.push(seqs),
+        }
+    }
+
+    /// Whether what we know of any row from `first` to `last` may be wrong.
+    pub fn doubts(&self, first: u64, last: u64) -> bool {
+        let open = self.streak.map(|streak| streak.first..u64::MAX);
+        self.doubtful.iter().chain(&open).any(|range| range.start <= last && first < range.end)
+    }
+
+    /// Whether the current row's own seq is wrong, so that nothing can be compared with it.
+    pub fn is_adrift(&self) -> bool {
+        self.streak.is_some()
+    }
+
+    pub fn has_unread(&self) -> bool {
+        self.unread > 0
+    }
+
+    pub fn last(&self) -> Option<u64> {
+        self.last
+    }
+}

@@ -1,0 +1,133 @@
+//! Members that name other rows by seq: `sourceEventSeqs`, and those inside payloads.
+
+use std::ops::Range;
+
+use super::kind::Kind;
+use super::sequence::Sequence;
+use crate::agents::Rule;
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::rows::json::Value;
+
+/// A row's `sourceEventSeqs`: seqs and inclusive pairs.
+pub struct Sources<'a> {
+    pub value: Value<'a>,
+    /// In stored order, adjacent ones joined. `None` if the member is missing or malformed.
+    pub runs: Option<Vec<Range<u64>>>,
+}
+
+impl<'a> Sources<'a> {
+    #[inline]
+    pub fn read(value: Value<'a>, kind: Kind, format: u32, seq: Before, report: &mut Report) -> Self {
+        let runs = if value.exists() { read_runs(value, kind, format, seq, report) } else { None };
+        Self { value, runs }
+    }
+
+    pub fn sorted(&self) -> Option<Vec<Range<u64>>> {
+        let mut runs = self.runs.clone()?;
+        runs.sort_unstable_by_key(|run| run.start);
+        Some(runs)
+    }
+}
+
+fn read_runs(
+    value: Value<'_>,
+    kind: Kind,
+    format: u32,
+    seq: Before,
+    report: &mut Report,
+) -> Option<Vec<Range<u64>>> {
+    let mut expect =
+        |holds, at, wanted| report.expect(Rule::Reference, By::ALL, holds, at, wanted).then_some(());
+    let is_reply = kind == Kind::AssistantMessage;
+    expect(!is_reply || format < 2, value, "left out, since a reply holds its own stream")?;
+    expect(value.is_array(), value, "an array")?;
+    // The upgrade only unpacks those of a chunk.
+    let by = if kind == Kind::AssistantChunk { By::V0 } else { By::ALL };
+    let mut runs: Vec<Range<u64>> = Vec::new();
+    let (mut has_pair, mut ascends) = (false, true);
+    for item in value.items() {
+        has_pair |= item.is_array();
+        let run = run_of(item);
+        report.expect(Rule::Reference, By::ALL, run.is_some(), item, "a seq or an ascending pair of seqs");
+        let run = run?;
+        seq.admits(run.end - 1, item, by, report).then_some(())?;
+        ascends &= runs.last().is_none_or(|last| last.end <= run.start);
+        match runs.last_mut() {
+            Some(last) if last.end == run.start => last.end = run.end,
+            _ => runs.push(run),
+        }
+        if runs.len() as u64 > seq.seq.saturating_add(1) {
+            break;
+        }
+    }
+    let is_in_order = ascends || !has_pair && are_distinct(runs.clone());
+    report.expect(
+        Rule::Reference,
+        if has_pair { By::ALL } else { by },
+        is_in_order,
+        value,
+        "distinct seqs, ascending if there is a pair",
+    );
+    let may_be_empty = !kind.is_surface() || is_reply;
+    report.expect(
+        Rule::Reference,
+        By::ALL,
+        may_be_empty || !runs.is_empty(),
+        value,
+        "left out rather than empty",
+    );
+    Some(runs)
+}
+
+fn run_of(item: Value<'_>) -> Option<Range<u64>> {
+    if let Some(seq) = item.count() {
+        return Some(seq..seq + 1);
+    }
+    let mut ends = item.items();
+    let (first, last) = (ends.next()?.count()?, ends.next()?.count()?);
+    (first <= last && ends.next().is_none()).then(|| first..last + 1)
+}
+
+fn are_distinct(mut runs: Vec<Range<u64>>) -> bool {
+    runs.sort_unstable_by_key(|run| run.start);
+    runs.is_sorted_by(|left, right| left.end <= right.start)
+}
+
+/// The current row's seq, as the bound for its references.
+#[derive(Clone, Copy, Debug)]
+pub struct Before {
+    seq: u64,
+    /// The row's own seq is wrong, so only that is reported.
+    is_adrift: bool,
+}
+
+impl Before {
+    pub fn new(seq: u64, sequence: &Sequence) -> Self {
+        Self { seq, is_adrift: sequence.is_adrift() }
+    }
+
+    fn admits(self, seq: u64, at: Value<'_>, by: By, report: &mut Report) -> bool {
+        if seq >= self.seq && self.is_adrift {
+            report.suspend(Rule::Reference);
+            return false;
+        }
+        report.expect(Rule::Reference, by, seq < self.seq, at, "the seq of an earlier row")
+    }
+
+    /// The earlier seq that this member must hold.
+    pub fn seq(self, at: Value<'_>, by: By, report: &mut Report) -> Option<u64> {
+        report.expect(Rule::Reference, by, at.count().is_some(), at, "the seq of an earlier row");
+        at.count().filter(|&seq| self.admits(seq, at, by, report))
+    }
+
+    /// The distinct earlier seqs that this member must list.
+    pub fn seqs(self, at: Value<'_>, by: By, report: &mut Report) -> Option<Vec<u64>> {
+        report.expect(Rule::Reference, by, at.is_array(), at, "an array of seqs").then_some(())?;
+        // More than this many cannot be distinct.
+        let most = usize::try_from(self.seq).unwrap_or(usize::MAX).saturating_add(1);
+        let seqs: Vec<u64> =
+            at.items().take(most).map(|item| self.seq(item, by, report)).collect::<Option<_>>()?;
+        let is_distinct = are_distinct(seqs.iter().map(|&seq| seq..seq + 1).collect());
+        report.expect(Rule::Reference, by, is_distinct, at, "distinct seqs").then_some(seqs)
+    }
+}

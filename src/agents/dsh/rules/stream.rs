@@ -1,0 +1,285 @@
+//! An upgrade assembles each reply from its stream again, and refuses the log if the two differ.
+
+use rustc_hash::FxHashMap;
+
+use super::event::Event;
+use super::packed::Run;
+use super::shape::Shapes;
+use crate::agents::Rule;
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::rows::json::{Scanner, Value};
+
+const CHUNK_TYPES: [&str; 7] =
+    ["text-delta", "reasoning-delta", "tool-call-delta", "block-start", "block-end", "usage", "finish"];
+const BLOCK_TYPES: [&str; 6] = ["text", "reasoning", "tool-call", "tool-result", "image", "file"];
+/// A longer reply is not compared, so that memory stays bounded.
+const MOST_BYTES: usize = 32 << 20;
+
+/// One block, its parts held as JSON text.
+#[derive(Debug, Default)]
+struct Block {
+    /// Empty if pieces cannot make a block of its type.
+    kind: &'static str,
+    index: u64,
+    /// Arrays of strings, each followed by a comma.
+    texts: Vec<u8>,
+    arguments: Vec<u8>,
+    id: Vec<u8>,
+    name: Vec<u8>,
+    /// From `block-end`, which makes the pieces irrelevant.
+    whole: Vec<u8>,
+}
+
+#[derive(Debug, Default)]
+pub struct Assembly {
+    blocks: Vec<Block>,
+    positions: FxHashMap<u64, usize>,
+    usage: Vec<u8>,
+    replay: Vec<u8>,
+    hit_token_limit: bool,
+    bytes: usize,
+    /// A record was at fault, so what the stream gives is unknown.
+    pub is_spoiled: bool,
+}
+
+/// Checks the `data.stream` of a reply or attempt in format 2 or 3.
+pub fn check_embedded(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) -> Assembly {
+    let by = By::upgrading(event.format);
+    let mut assembly = Assembly::default();
+    let faults = report.faults();
+    for record in event.data.get("stream").items() {
+        if let Some(run) = Run::from_record(record, by, report) {
+            assembly.run(&run);
+        } else if report.expect(
+            Rule::Stream,
+            by,
+            record.get("type").is("chunk"),
+            record.get("type"),
+            "a kind of stream record",
+        ) {
+            let [_, time, chunk] =
+                record.pick(["type", "time", "chunk"], |member| report.unexpected(Rule::Stream, by, member));
+            report.expect(
+                Rule::Stream,
+                by,
+                time.integer().is_some() || time.is_negative_zero(),
+                time,
+                "a whole number",
+            );
+            assembly.chunk(chunk, event.format, shapes, report);
+        }
+    }
+    assembly.is_spoiled |= report.faults() > faults;
+    assembly
+}
+
+impl Assembly {
+    #[inline]
+    pub fn run(&mut self, run: &Run<'_>) {
+        self.pieces(run.block_type, run.index, run.id, run.name, &[run.pieces.raw()]);
+    }
+
+    pub fn chunk(&mut self, chunk: Value<'_>, format: u32, shapes: &'static Shapes, report: &mut Report) {
+        let by = By::upgrading(format);
+        let [kind, index] = chunk.pick(["type", "index"], |_| {});
+        let Some(kind) = CHUNK_TYPES.into_iter().find(|known| kind.is(known)) else {
+            self.is_spoiled = true;
+            report.expect(Rule::Stream, by, false, kind, "a kind of stream chunk");
+            return;
+        };
+        // Only the upgrade that packs chunks into a stream prints them again.
+        report.expect(
+            Rule::Stream,
+            by.when(format < 2),
+            chunk.is_lossless(),
+            chunk,
+            "without -0 or a number too large for a double",
+        );
+        self.bytes += 1;
+        match kind {
+            "block-start" => {
+                let stated = chunk.get("blockType");
+                let is_known = BLOCK_TYPES.iter().any(|known| stated.is(known));
+                report.expect(
+                    Rule::BlockType,
+                    by.when(format < 3),
+                    is_known,
+                    stated,
+                    "a type of block that the upgrade knows",
+                );
+                self.block(index, assemblable(stated), 0);
+            }
+            "block-end" => {
+                let whole = chunk.get("block");
+                shapes.check("block", whole, Rule::Payload, by.when(format < 3), report);
+                if let Some(block) = self.block(index, "", whole.raw().len()) {
+                    (block.kind, block.whole) = (assemblable(whole.get("type")), whole.raw().to_vec());
+                }
+            }
+            "usage" => self.usage = chunk.get("usage").raw().to_vec(),
+            "finish" => {
+                self.hit_token_limit = chunk.get("reason").get("kind").is("max-tokens");
+                self.replay = chunk.get("replayState").raw().to_vec();
+            }
+            _ => {
+                let piece = chunk.get(if kind == "tool-call-delta" { "argumentsDelta" } else { "text" });
+                let piece = if piece.is_string() { piece.raw() } else { b"\"undefined\"" };
+                self.pieces(
+                    kind.strip_suffix("-delta").unwrap_or(kind),
+                    index,
+                    chunk.get("id"),
+                    chunk.get("name"),
+                    &[b"[", piece, b"]"],
+                );
+            }
+        }
+    }
+
+    #[inline]
+    fn pieces(
+        &mut self,
+        kind: &'static str,
+        index: Value<'_>,
+        id: Value<'_>,
+        name: Value<'_>,
+        array: &[&[u8]],
+    ) {
+        let Some(block) = self.block(index, kind, array.iter().map(|part| part.len()).sum()) else { return };
+        let is_call = kind == "tool-call";
+        if is_call {
+            id.raw().clone_into(&mut block.id);
+            if name.is_name() {
+                name.raw().clone_into(&mut block.name);
+            }
+        }
+        let pieces = if is_call { &mut block.arguments } else { &mut block.texts };
+        array.iter().for_each(|part| pieces.extend_from_slice(part));
+        pieces.push(b',');
+    }
+
+    /// The block with this index, begun as `kind` if it is new. `None` once it is whole.
+    #[inline]
+    fn block(&mut self, index: Value<'_>, kind: &'static str, bytes: usize) -> Option<&mut Block> {
+        self.bytes += bytes + 16;
+        if self.bytes > MOST_BYTES {
+            return None;
+        }
+        let index = index.count().unwrap_or_else(|| index.fingerprint());
+        let position = *self.positions.entry(index).or_insert(self.blocks.len());
+        if position == self.blocks.len() {
+            self.blocks.push(Block { kind, index, ..Block::default() });
+        }
+        self.blocks.get_mut(position).filter(|block| block.whole.is_empty())
+    }
+
+    /// Compares the stream with the `assistant/message` that it led to.
+    pub fn compare(self, event: &Event<'_>, report: &mut Report) {
+        if self.is_spoiled {
+            return report.suspend(Rule::Stream);
+        } else if self.bytes == 0 || self.bytes > MOST_BYTES || !event.message.is_object() {
+            return;
+        }
+        let by = By::upgrading(event.format);
+        let content = event.message.get("content");
+        if self.blocks.iter().any(|block| block.kind.is_empty() && block.whole.is_empty()) {
+            return report.fault(
+                Rule::Stream,
+                by,
+                content,
+                "comes from a stream that starts a block and never ends it",
+            );
+        }
+        let is_interrupted = event.data.get("interrupted").is_true();
+        let is_kept = |block: &&Block| match block.kind {
+            "text" | "reasoning" => !is_interrupted || !block.is_blank(),
+            "tool-call" => !is_interrupted && !self.hit_token_limit,
+            _ => !is_interrupted,
+        };
+        let kept: Vec<&Block> = self.blocks.iter().filter(is_kept).collect();
+        let is_same = content.items().count() == kept.len()
+            && content.items().zip(kept).all(|(stated, block)| block.equals(stated));
+        let replay = event.message.get("source").get("replayState");
+        for (holds, at) in [
+            (is_same, content),
+            (equals(&self.usage, event.data.get("usage")), event.data.get("usage")),
+            (self.replay_equals(replay), replay),
+        ] {
+            if !holds {
+                report.fault(Rule::Stream, by, at, "disagrees with the stream that the reply came in");
+            }
+        }
+    }
+
+    /// Replay state has an entry for each block, or else is dropped.
+    fn replay_equals(&self, stated: Value<'_>) -> bool {
+        let mut scanner = Scanner::default();
+        let Ok(document) = scanner.scan(&self.replay) else { return !stated.exists() };
+        let (state, entries) = (document.root(), document.root().get("blocks"));
+        if entries.exists() && entries.items().count() != self.blocks.len() {
+            return !stated.exists();
+        } else if !entries.exists()
+            || !self.hit_token_limit
+            || self.blocks.iter().all(|block| block.kind != "tool-call")
+        {
+            return stated.equals(state);
+        }
+        let kept = entries
+            .items()
+            .zip(&self.blocks)
+            .filter(|(_, block)| block.kind != "tool-call")
+            .map(|(entry, _)| entry.fingerprint());
+        stated.get("response").equals(state.get("response"))
+            && stated.get("blocks").items().map(Value::fingerprint).eq(kept)
+    }
+}
+
+impl Block {
+    fn equals(&self, stated: Value<'_>) -> bool {
+        if self.whole.is_empty() { equals(&self.assembled(), stated) } else { equals(&self.whole, stated) }
+    }
+
+    fn is_blank(&self) -> bool {
+        let text = if self.whole.is_empty() { self.assembled() } else { self.whole.clone() };
+        let text = Scanner::default().scan(&text).ok().and_then(|block| block.root().get("text").string());
+        text.is_none_or(|text| text.trim().is_empty())
+    }
+
+    fn assembled(&self) -> Vec<u8> {
+        if self.kind != "tool-call" {
+            return [b"{\"type\":\"", self.kind.as_bytes(), b"\",\"text\":", &joined(&self.texts), b"}"]
+                .concat();
+        }
+        let default_id = format!("\"call-{}\"", self.index);
+        let id = if matches!(&self.id[..], b"" | b"null") { default_id.as_bytes() } else { &self.id };
+        let name = if self.name.is_empty() { b"\"\"" } else { &self.name[..] };
+        [
+            b"{\"type\":\"tool-call\",\"id\":",
+            id,
+            b",\"name\":",
+            name,
+            b",\"arguments\":",
+            &joined(&self.arguments),
+            b"}",
+        ]
+        .concat()
+    }
+}
+
+fn assemblable(block_type: Value<'_>) -> &'static str {
+    BLOCK_TYPES[..3].iter().find(|known| block_type.is(known)).unwrap_or(&"")
+}
+
+/// The pieces as one JSON string.
+fn joined(arrays: &[u8]) -> Vec<u8> {
+    let mut text = vec![b'"'];
+    if let Ok(document) = Scanner::default().scan(&[b"[", arrays, b"[]]"].concat()) {
+        text.extend(document.root().items().flat_map(Value::items).filter_map(Value::escaped).flatten());
+    }
+    text.push(b'"');
+    text
+}
+
+/// Whether the value is this JSON text; a missing one is the empty text.
+fn equals(text: &[u8], stated: Value<'_>) -> bool {
+    text == stated.raw() || Scanner::default().scan(text).is_ok_and(|document| document.root().equals(stated))
+}

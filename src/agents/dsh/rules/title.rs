@@ -1,0 +1,72 @@
+//! A title, and the request for one, cite the user's messages that they come from.
+
+use rustc_hash::FxHashSet;
+
+use super::event::Event;
+use super::kind::Kind;
+use crate::agents::Rule;
+use crate::agents::dsh::rules::report::Report;
+
+const TITLE_PLUGIN: &str = "dsh-session-title-llm";
+
+#[derive(Debug, Default)]
+pub struct Titles {
+    /// The seqs of messages that the user wrote, or whose source is too broken to tell.
+    prompts: FxHashSet<u64>,
+    pub latest: Option<String>,
+}
+
+impl Titles {
+    pub fn event(&mut self, event: &Event<'_>, report: &mut Report) {
+        let (data, by) = (event.data, event.strict());
+        match event.kind {
+            Kind::UserMessage => {
+                let kind = data.get("source").get("kind");
+                if kind.is("user") || !kind.is_name() {
+                    self.prompts.insert(event.seq);
+                }
+            }
+            Kind::Title => {
+                let [title, source, cited] = data.pick(["title", "source", "messageSeqs"], |_| {});
+                self.latest = title.string().or(self.latest.take());
+                self.check_cited(event, report);
+                if report.expect(Rule::Title, by, source.is_object(), source, "an object") && cited.is_array()
+                {
+                    let agrees = cited.items().next().is_none() == source.get("kind").is("user");
+                    report.expect(Rule::Title, by, agrees, cited, "empty exactly if the user set the title");
+                }
+            }
+            Kind::TitleRequest => {
+                self.check_cited(event, report);
+                let [cited, messages] = data.pick(["messageSeqs", "messages"], |_| {});
+                report.expect(Rule::Title, by, cited.items().next().is_some(), cited, "one or more seqs");
+                let is_prompt = messages.only_item().is_some_and(|message| {
+                    let is_text =
+                        message.get("content").only_item().is_some_and(|block| block.get("type").is("text"));
+                    is_text
+                        && message.get("role").is("user")
+                        && event.is_from(message.get("source"), TITLE_PLUGIN, TITLE_PLUGIN)
+                });
+                let wanted = format_args!("one user message from {TITLE_PLUGIN} with one text block");
+                report.expect(Rule::Title, by, is_prompt, messages, wanted);
+            }
+            _ => {}
+        }
+    }
+
+    fn check_cited(&self, event: &Event<'_>, report: &mut Report) {
+        let cited = event.data.get("messageSeqs");
+        for (seq, item) in
+            event.before.seqs(cited, event.strict(), report).into_iter().flatten().zip(cited.items())
+        {
+            let is_prompt = event.excuses(Rule::Title, seq..=seq, report) || self.prompts.contains(&seq);
+            report.expect(
+                Rule::Title,
+                event.strict(),
+                is_prompt,
+                item,
+                "the seq of a user/message that the user wrote",
+            );
+        }
+    }
+}

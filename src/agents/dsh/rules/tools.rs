@@ -1,0 +1,229 @@
+//! A reply announces a tool call, a `tool/call` starts it, and a `tool/result` ends it within the step.
+
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::event::Event;
+use super::kind::Kind;
+use super::message::{NAME, result_of};
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::{Problem, Rule};
+use crate::rows::json::Value;
+use crate::rows::quote::quote;
+
+/// The harness accepts only its own wording in the result of an interrupted call. This is its XXH3.
+const NOT_STARTED_TEXT: u64 = 0xf351_1156_00e8_7724;
+
+#[derive(Debug)]
+struct Call {
+    id: String,
+    order: usize,
+    name: u64,
+    arguments: u64,
+    is_started: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Tools {
+    /// By the fingerprint of the id.
+    pending: FxHashMap<u64, Call>,
+    /// Rows of this step were lost, and with them perhaps an announcement, a call or a result.
+    has_lost: bool,
+    has_fault: bool,
+    /// An id that older readers cannot write a closing result for, should the log end in this step.
+    unclosable: Option<Problem>,
+}
+
+impl Tools {
+    pub fn lose(&mut self) {
+        self.has_lost = true;
+    }
+
+    pub fn event(&mut self, event: &Event<'_>, report: &mut Report) {
+        let is_in_order = match event.kind {
+            Kind::AssistantMessage => self.announce(event, report),
+            Kind::ToolCall => self.start(event, report),
+            Kind::ToolResult => {
+                check_synthetic_id(event, report);
+                event.is_replacement() || self.resolve(event, report)
+            }
+            Kind::StepEnd | Kind::TurnEnd | Kind::StepStart | Kind::TurnStart => {
+                return self.close(event, report);
+            }
+            _ => return,
+        };
+        self.has_fault |= !is_in_order;
+        if self.has_fault || self.has_lost {
+            report.suspend(Rule::ToolCall);
+        }
+    }
+
+    pub fn finish(self, report: &mut Report) {
+        report.add(self.unclosable);
+    }
+
+    fn announce(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        let by = event.strict();
+        let mut is_in_order = true;
+        for block in event.message.get("content").items() {
+            report.expect(Rule::Message, By::V4, block.is_object(), block, "an object");
+            let [kind, id, name, arguments] = block.pick(["type", "id", "name", "arguments"], |_| {});
+            if !kind.is("tool-call") {
+                continue;
+            }
+            if !report.expect(Rule::ToolCall, by, id.is_name(), id, NAME) {
+                self.unclosable = report.draft_expecting(Rule::ToolCall, By::ALL.without(by), id, NAME);
+                is_in_order = false;
+            }
+            let call = Call {
+                id: id.string().unwrap_or_default(),
+                order: self.pending.len(),
+                name: name.fingerprint(),
+                arguments: arguments.fingerprint(),
+                is_started: false,
+            };
+            if self.pending.insert(id.fingerprint(), call).is_some() && !self.has_lost {
+                report.fault(
+                    Rule::ToolCall,
+                    by,
+                    id,
+                    format_args!("is {id}, which another call of this step has"),
+                );
+                is_in_order = false;
+            }
+        }
+        is_in_order
+    }
+
+    fn start(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        let [id, name, arguments] = event.data.pick(["callId", "name", "arguments"], |_| {});
+        let (by, unless_lost) = (event.strict(), event.strict().when(!self.has_lost));
+        let mut expect = |by, holds, at, wanted| report.expect(Rule::ToolCall, by, holds, at, wanted);
+        let Some(call) = self.pending.get_mut(&id.fingerprint()) else {
+            return expect(unless_lost, false, id, "the id of a call that this step's reply announces");
+        };
+        expect(unless_lost, !std::mem::replace(&mut call.is_started, true), id, "started only once")
+            & expect(
+                by,
+                call.name == name.fingerprint(),
+                name,
+                "the same as in the reply that announces the call",
+            )
+            & expect(
+                by,
+                call.arguments == arguments.fingerprint(),
+                arguments,
+                "the same as in the reply that announces the call",
+            )
+    }
+
+    fn resolve(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        let stated = [event.message.get("source").get("callId"), result_of(event).get("toolCallId")];
+        // If the two disagree, the message rule says so.
+        let by = event.strict().when(!self.has_lost);
+        match stated.iter().find_map(|id| self.pending.remove(&id.fingerprint())) {
+            Some(call) if call.is_started || self.has_fault || is_not_started_result(event, &call.id) => true,
+            Some(call) => {
+                let text = format_args!(
+                    "is the result of call {}, which has no tool/call",
+                    quote(call.id.as_bytes())
+                );
+                let problem = report.draft(Rule::ToolCall, by, event.row, text);
+                report.add(problem.map(|problem| Problem { about: Some(call.id), ..problem }));
+                false
+            }
+            None => report.expect(
+                Rule::ToolCall,
+                by,
+                false,
+                stated[0],
+                "the id of an unanswered call of this step",
+            ),
+        }
+    }
+
+    fn close(&mut self, event: &Event<'_>, report: &mut Report) {
+        if self.has_fault || self.has_lost {
+            report.suspend(Rule::ToolCall);
+        }
+        if !self.pending.is_empty() && !self.has_lost {
+            let mut calls: Vec<Call> = std::mem::take(&mut self.pending).into_values().collect();
+            calls.sort_by_key(|call| call.order);
+            for call in calls {
+                let text = format_args!(
+                    "closes the step, but call {} has no tool/result",
+                    quote(call.id.as_bytes())
+                );
+                let problem = report.draft(Rule::ToolCall, event.strict(), event.row, text);
+                report.add(problem.map(|problem| Problem {
+                    about: Some(call.id.clone()),
+                    ..problem.distinguished_by(call.id)
+                }));
+            }
+        }
+        self.pending.clear();
+        (self.has_lost, self.has_fault, self.unclosable) = (false, false, None);
+    }
+}
+
+/// N, if the message's id is `<cause>-tool-result-<call>-N`.
+fn synthetic_number(event: &Event<'_>, cause: &str, call: &str) -> Option<u64> {
+    let id = event.message.get("id").string()?;
+    let digits = id.strip_prefix(&format!("{cause}-tool-result-{call}-"))?;
+    digits.parse().ok().filter(|number: &u64| number.to_string() == digits && *number < 1 << 53)
+}
+
+fn only_text<'a>(event: &Event<'a>) -> Option<Value<'a>> {
+    let block = result_of(event).get("content").only_item().filter(|block| block.get("type").is("text"))?;
+    Some(block.get("text")).filter(|text| text.is_string())
+}
+
+fn is_not_started_error(event: &Event<'_>) -> bool {
+    let error = event.data.get("error");
+    error.get("name").is("ToolNotStartedError")
+        && error.get("code").is("TOOL_NOT_STARTED")
+        && result_of(event).get("isError").is_true()
+}
+
+/// Whether this is the result that the harness writes for a call that it never started.
+fn is_not_started_result(event: &Event<'_>, call: &str) -> bool {
+    let has_wording =
+        only_text(event).and_then(Value::bytes).is_some_and(|text| xxh3_64(&text) == NOT_STARTED_TEXT);
+    let is_known = has_wording && synthetic_number(event, "interrupted", call).is_some()
+        || synthetic_number(event, "forked", call).is_some();
+    is_not_started_error(event) && !event.sources.value.exists() && is_known
+}
+
+fn check_synthetic_id(event: &Event<'_>, report: &mut Report) {
+    if !event.data.get("error").get("code").is("TOOL_NOT_STARTED") {
+        return;
+    }
+    let id = event.message.get("id");
+    let call = event.message.get("source").get("callId").string().unwrap_or_default();
+    let is_interrupted = synthetic_number(event, "interrupted", &call).is_some();
+    report.expect(
+        Rule::ToolCall,
+        event.exact(),
+        is_interrupted,
+        id,
+        "interrupted-tool-result-<callId>-<number>",
+    );
+    if !id.bytes().is_some_and(|id| id.starts_with(b"forked-tool-result-")) {
+        return;
+    }
+    let own_seq = match &event.sources.runs {
+        Some(runs) if event.is_replacement() => runs.first().map(|run| run.start),
+        _ => Some(event.seq).filter(|_| !event.sources.value.exists()),
+    };
+    let is_exact = own_seq.is_some() && synthetic_number(event, "forked", &call) == own_seq;
+    if is_exact || !event.excuses(Rule::ToolCall, event.seq..=event.seq, report) {
+        let wanted = "forked-tool-result-<callId>-<own seq>, on a ToolNotStartedError with one text block";
+        report.expect(
+            Rule::ToolCall,
+            By::V4,
+            is_exact && is_not_started_error(event) && only_text(event).is_some(),
+            id,
+            wanted,
+        );
+    }
+}

@@ -1,0 +1,224 @@
+//! Turns count from 1 and hold steps that count from 1. A log may end inside either.
+//!
+//! After a fault the rules go on from the likeliest state, and their verdicts are suspended up to
+//! the next start or end that is in order.
+
+use super::event::Event;
+use super::kind::Kind;
+use crate::agents::Rule;
+use crate::agents::dsh::rules::report::{By, Report};
+use crate::rows::json::Value;
+
+/// The number of the open turn or step.
+#[derive(Clone, Copy, Debug)]
+struct Number {
+    value: u64,
+    /// What a row at fault said instead. If the next row agrees with it, so do we.
+    rival: Option<u64>,
+}
+
+impl Number {
+    fn new(value: u64) -> Self {
+        Self { value, rival: None }
+    }
+
+    fn check(&mut self, stated: Value<'_>, what: &str, by: By, report: &mut Report) -> bool {
+        let number = stated.count();
+        if number == self.rival.take() {
+            self.value = number.unwrap_or(self.value);
+        }
+        let holds = number == Some(self.value);
+        self.rival = number.filter(|_| !holds);
+        report.expect(Rule::Turn, by, holds, stated, format_args!("{}, the number of the {what}", self.value))
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Turns {
+    turn: Option<Number>,
+    step: Option<Number>,
+    last_turn: u64,
+    last_step: u64,
+    /// Rows were lost, so the next row that names its turn is believed.
+    is_adrift: bool,
+    is_unsure: bool,
+    /// The last row queued a message for the next turn, after which an upgrade closes an open turn.
+    was_queued: bool,
+}
+
+impl Turns {
+    pub fn lose(&mut self) {
+        (self.is_adrift, self.is_unsure) = (true, true);
+    }
+
+    pub fn is_unsure(&self) -> bool {
+        self.is_unsure
+    }
+
+    pub fn turn(&self) -> Option<u64> {
+        self.turn.map(|turn| turn.value)
+    }
+
+    /// The open turn and step.
+    #[inline]
+    pub fn position(&self) -> Option<(u64, u64)> {
+        self.turn().zip(self.step.map(|step| step.value))
+    }
+
+    /// The open step, or else the one that ended last.
+    pub fn latest_step(&self) -> u64 {
+        self.step.map_or(self.last_step, |step| step.value)
+    }
+
+    pub fn is_in_step(&self) -> Option<bool> {
+        Some(self.step.is_some()).filter(|_| !self.is_adrift)
+    }
+
+    pub fn chunk(&mut self) {
+        self.was_queued = false;
+    }
+
+    pub fn event(&mut self, event: &Event<'_>, report: &mut Report) {
+        let data = event.data;
+        let queues = event.kind == Kind::Inbox
+            && data.get("target").is("next-turn")
+            && data.get("inserted").items().next().is_some();
+        let was_queued = std::mem::replace(&mut self.was_queued, queues);
+        let is_boundary =
+            matches!(event.kind, Kind::TurnStart | Kind::TurnEnd | Kind::StepStart | Kind::StepEnd);
+        let was_adrift = self.is_adrift;
+        let is_in_order = match event.kind {
+            Kind::ToolResult if event.is_replacement() => self.inside_turn(event, report),
+            Kind::RequestHeader | Kind::RequestContext | Kind::DispatchStart | Kind::Dispatch => {
+                self.inside_turn(event, report)
+            }
+            Kind::TurnStart => self.start_turn(event, was_queued, report),
+            Kind::TurnEnd => self.end_turn(event, report),
+            Kind::StepStart => self.start_step(event, report),
+            Kind::StepEnd => self.end_step(event, report),
+            Kind::SystemMessage
+            | Kind::DeveloperMessage
+            | Kind::AssistantMessage
+            | Kind::AssistantAttempt => self.inside_step(event, report),
+            Kind::ToolCall | Kind::ToolResult => self.inside_step(event, report),
+            _ => return,
+        };
+        self.is_unsure |= !is_in_order;
+        if self.is_unsure {
+            report.suspend(Rule::Turn);
+            self.is_unsure = !is_boundary || !is_in_order || was_adrift;
+        }
+    }
+
+    /// After lost rows, takes the state from this row. Returns whether it did.
+    fn believe(&mut self, event: &Event<'_>) -> bool {
+        if !std::mem::take(&mut self.is_adrift) {
+            return false;
+        }
+        self.adopt(event);
+        true
+    }
+
+    /// Takes the state in which this row would be in order.
+    fn adopt(&mut self, event: &Event<'_>) {
+        let [turn, step] =
+            ["turn", "step"].map(|key| event.data.get(key).count().filter(|&number| number > 0));
+        let turn = turn.or(self.turn()).unwrap_or(self.last_turn + 1);
+        let step = step.or(self.step.map(|step| step.value)).unwrap_or(self.last_step + 1);
+        (self.last_turn, self.last_step) = (turn - 1, step - 1);
+        self.turn = (event.kind != Kind::TurnStart).then_some(Number::new(turn));
+        let is_outside = matches!(event.kind, Kind::TurnStart | Kind::TurnEnd | Kind::StepStart);
+        self.step = (!is_outside).then_some(Number::new(step));
+    }
+
+    fn start_turn(&mut self, event: &Event<'_>, was_queued: bool, report: &mut Report) -> bool {
+        self.believe(event);
+        let stated = event.data.get("turn");
+        let mut is_in_order = true;
+        if let Some(open) = self.turn() {
+            let is_restart = was_queued && self.step.is_none() && stated.count() == Some(open + 1);
+            let closed_by = By::V4.when(event.format < 4) | By::V3.when(event.format < 2);
+            let by = event.strict().without(closed_by.when(is_restart));
+            report.fault(
+                Rule::Turn,
+                by,
+                event.row,
+                format_args!("starts a turn, but turn {open} has no turn/end"),
+            );
+            is_in_order = !report.concerns(by);
+            self.last_turn = open;
+        }
+        let mut turn = Number::new(self.last_turn + 1);
+        is_in_order &= turn.check(stated, "next turn", event.strict().when(is_in_order), report);
+        (self.turn, self.step, self.last_step) = (Some(turn), None, 0);
+        is_in_order
+    }
+
+    fn end_turn(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        self.believe(event);
+        let mut is_in_order = self.in_turn(event, report);
+        if let Some(step) = self.step.take() {
+            let text = format_args!("ends the turn, but step {} has no step/end", step.value);
+            report.fault(Rule::Turn, event.strict(), event.row, text);
+            is_in_order = false;
+        }
+        self.last_turn = self.turn.take().map_or(self.last_turn, |turn| turn.value);
+        is_in_order
+    }
+
+    fn start_step(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        self.believe(event);
+        let mut is_in_order = self.in_turn(event, report);
+        let mut by = event.strict();
+        if let Some(open) = self.step {
+            report.fault(
+                Rule::Turn,
+                by,
+                event.row,
+                format_args!("starts a step, but step {} has no step/end", open.value),
+            );
+            (self.last_step, is_in_order, by) = (open.value, false, By::NONE);
+        }
+        let mut step = Number::new(self.last_step + 1);
+        is_in_order &= step.check(event.data.get("step"), "next step", by, report);
+        self.step = Some(step);
+        is_in_order
+    }
+
+    fn end_step(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        let is_in_order = self.inside_step(event, report);
+        self.last_step = self.step.take().map_or(self.last_step, |step| step.value);
+        is_in_order
+    }
+
+    /// Checks `data.turn`. Leaves a turn open in any case.
+    fn in_turn(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        if let Some(turn) = &mut self.turn {
+            return turn.check(event.data.get("turn"), "open turn", event.strict(), report);
+        }
+        report.fault(Rule::Turn, event.strict(), event.row, "needs an open turn, but there is none");
+        self.adopt(event);
+        false
+    }
+
+    fn inside_turn(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        let is_in_order = self.turn.is_some() || self.is_adrift;
+        if !is_in_order {
+            report.fault(Rule::Turn, event.strict(), event.row, "needs an open turn, but there is none");
+            self.is_adrift = true;
+        }
+        is_in_order
+    }
+
+    fn inside_step(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+        self.believe(event);
+        let Some(step) = self.step.as_mut() else {
+            report.fault(Rule::Turn, event.strict(), event.row, "needs an open step, but there is none");
+            // Either its step/start is missing or it is out of place. The next row will tell.
+            self.adopt(event);
+            self.is_adrift = true;
+            return false;
+        };
+        step.check(event.data.get("step"), "open step", event.strict(), report) & self.in_turn(event, report)
+    }
+}

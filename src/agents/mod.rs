@@ -1,0 +1,37 @@
+//! All that is particular to one agent tool, behind the [`Agent`] trait. Knows nothing of the store or FUSE.
+//!
+//! - Each agent's folder is private, so the rest of the crate can reach it only through the trait.
+//! - An agent changes no log. It finds problems and makes plans, and the store carries them out.
+//! - A problem is reported on the row at fault, though perhaps only when a later row or the end of
+//!   the log proves it. So problems do not arrive in the order of their lines.
+//! - One fault gives few problems. Where a fault leaves a rule unsure about other rows, the
+//!   [`Summary`] has a [`Suspension`] for them.
+
+mod agent;
+mod checker;
+mod dsh;
+mod generic;
+pub mod layout;
+pub mod notes;
+mod options;
+mod problem;
+pub mod repair;
+mod summary;
+pub mod survey;
+pub mod timeline;
+mod version;
+
+pub use agent::*;
+pub use checker::{Checker, Rules};
+#[cfg(any(test, fuzzing))]
+pub use dsh::fuzz_names;
+pub use options::*;
+pub use problem::*;
+pub use summary::*;
+pub use version::Version;
+
+/// The agents that we know. The first gives commands their default root.
+pub const ALL: &[&dyn Agent] = &[&dsh::Dsh];
+
+/// For a log that none of them claims.
+const FALLBACK: &dyn Agent = &generic::Generic;

@@ -1,0 +1,211 @@
+//! What the rules find.
+
+use std::ops::Range;
+
+use crate::error::{Error, ErrorKind};
+use crate::rows::json::Path;
+
+macro_rules! rules {
+    ($($(#[$doc:meta])* $variant:ident $name:literal $fix:literal,)*) => {
+        /// Each has a row in `docs/rules.md`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Rule {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Rule {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            /// The way out, where a problem has no better one of its own.
+            pub fn fix(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $fix,)*
+                }
+            }
+        }
+    };
+}
+
+rules! {
+    /// The row is not JSON.
+    Json "json" "make the row one JSON value on one line",
+    /// Past one of our own limits.
+    Limit "limit" "make the row or the log smaller",
+    /// Invalid UTF-8: a warning, which a save may not add.
+    Utf8 "utf8" "save the text as UTF-8",
+    /// Half of a surrogate pair in a message: a warning.
+    LoneSurrogate "lone-surrogate" "if a provider rejects the conversation, replace the escape with \\ufffd",
+    /// No usable header.
+    Header "header" "correct the first line, or run `sessionfs repair`",
+    /// The header stops the whole root from listing: it disagrees with the log's path or name, or has a retired key.
+    HeaderPath "header-path" "move the log to where its header says, or correct the header; `sessionfs repair` does either",
+    /// The format is newer than the target release, or than any that we know.
+    NewerFormat "newer-format" "use a newer release of the harness",
+    Damaged "damaged" "run `sessionfs repair`, which keeps every row that can still be read",
+    EventsDropped "events-dropped" "save the whole log, or pass --allow-drop",
+    DuplicateId "duplicate-id" "move one of the two out of the root with `sessionfs quarantine`",
+    /// A log name of the other compression than the root's.
+    Compression "compression" "run `sessionfs repair`, which stores it as the root's other logs are",
+    /// A log directly in a project folder.
+    FlatFile "flat-file" "move it out of the root with `sessionfs quarantine`",
+    /// A log that the harness does not see: a warning.
+    StrayLog "stray-log" "to use it, move it to <project>/<id>/ under the harness's name for it",
+    Unreadable "unreadable" "make the file readable, then check it again",
+    HeaderFrame "header-frame" "run `sessionfs repair`, which gives the header a frame of its own",
+    SkippableFrame "skippable-frame" "run `sessionfs repair`, which frames the log as the harness does",
+    /// The last row lacks its newline.
+    TornRow "torn-row" "run `sessionfs repair`, which ends the row",
+    /// An unfinished last frame: a warning.
+    TornTail "torn-tail" "none is needed: the harness keeps the whole rows and cuts off the rest",
+    /// The members that every event has.
+    Envelope "envelope" "give the row type, seq, time and data, and move anything else into data",
+    /// A row of stream pieces in format 0 or 1.
+    Packed "packed-row" "restore the row's members; it needs one gap in dt between every two pieces",
+    Seq "seq" "put back the missing row or delete the repeated one; `sessionfs repair` renumbers rows and references",
+    /// A member that names another row by its seq.
+    Reference "reference" "name each row once, by the seq of an earlier row",
+    UnknownType "unknown-type" "add \"ignorable\":true to the row",
+    Message "message" "correct the member; `sessionfs repair` supplies missing ids and roles",
+    RequestHeader "request-header" "correct the member, as another request/header row has it",
+    /// The list of messages that the model sees.
+    Surface "surface" "use \"surfaceOp\":\"append\", or replace a span that is on the surface and cite all of it",
+    /// Turns and steps.
+    Turn "turn" "correct the number, or add the missing start or end; `sessionfs repair` closes what was left open",
+    ToolCall "tool-call" "give each call one id, one tool/call and one tool/result; `sessionfs repair` adds what is missing",
+    Compaction "compaction" "keep start, summary, checkpoint and end under one compactionId, and name the exact span",
+    Title "title" "cite the seqs of messages that the user wrote, or none for a title that the user set",
+    Command "command" "pair each command/done with an earlier command/run of its own commandId",
+    Retry "retry" "number the retries of one step from 1 under one retryId",
+    /// Tool calls made by a program.
+    Dispatch "dispatch" "pair each dispatch with one start that has the same ids, name and arguments",
+    Inbox "inbox" "make start and removedCount fit the queue, and give each waiting message its own id",
+    ImageOffload "image-offload" "name images that are on the surface and not yet offloaded",
+    /// A value that the harness fails on while it derives the title, token counts and the like.
+    Projection "projection" "give the member a value of the right type",
+    /// Rows inherited from a parent session.
+    Seed "seed" "make the header's isSeeded or seedLength agree with the inherited rows",
+    Delivery "delivery" "set data.sessionId to the header's id, and data.throughSeq to an earlier seq",
+    /// A parent's list of its subagents.
+    Catalog "catalog" "list each child once, with the createdAt, mode and label that its own log has",
+    /// The closed shapes that an upgrade from format 2 or older demands.
+    Payload "payload" "correct the member, or run `sessionfs repair`",
+    SourceKind "source-kind" "write the source as {\"kind\":\"plugin\",\"plugin\":\"<old kind>\"}, or run `sessionfs repair`",
+    BlockType "block-type" "replace the block with a text block that holds its content, or run `sessionfs repair`",
+    DescriptorVersion "descriptor-version" "set data.version to 3",
+    /// Which chunks a format 0 reply cites.
+    Chunks "chunks" "list exactly the reply's chunks in sourceEventSeqs, or write [] to keep them as a separate attempt",
+    /// A reply against the stream that it was assembled from.
+    Stream "stream" "make the stream valid, with the blocks and usage that the message has, or run `sessionfs repair`",
+    /// Where an upgrade puts the system prompt.
+    SystemPrompt "system-prompt" "move the row into the next step, or run `sessionfs repair`",
+}
+
+/// Who refuses the log over a problem. Neither: a warning for all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Readers {
+    /// The release that writes this format.
+    pub writer: bool,
+    /// The target release, through any upgrade.
+    pub target: bool,
+}
+
+impl Readers {
+    pub const NONE: Self = Self { writer: false, target: false };
+    pub const BOTH: Self = Self { writer: true, target: true };
+}
+
+/// What is wrong with the member at fault.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Flaw {
+    Missing,
+    /// It may not be there at all.
+    Unexpected,
+    #[default]
+    Wrong,
+}
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub rule: Rule,
+    pub refused_by: Readers,
+    /// Counts from 1, header included.
+    pub line: u64,
+    /// In bytes, from 1.
+    pub column: u64,
+    pub seq: Option<u64>,
+    /// Tells two problems of one rule on one row apart, and survives unrelated edits to the row.
+    pub detail: u64,
+    /// How far off the row is, where that can be measured: the width of a seq gap. Otherwise 0.
+    pub extent: u64,
+    /// The member at fault.
+    pub member: Path,
+    pub flaw: Flaw,
+    /// What the problem is about where `member` cannot say: the id of a call that lacks its result.
+    pub about: Option<String>,
+    pub message: String,
+    pub fix: String,
+    /// A script for `sed -i` that mends it. Printable ASCII, not yet quoted for the shell.
+    pub sed: Option<String>,
+}
+
+impl Problem {
+    /// An error for every reader, about a whole line, with the rule's usual fix.
+    pub fn new(rule: Rule, line: u64, message: impl Into<String>) -> Self {
+        Self {
+            rule,
+            refused_by: Readers::BOTH,
+            line,
+            column: 1,
+            seq: None,
+            detail: 0,
+            extent: 0,
+            member: Path::default(),
+            flaw: Flaw::Wrong,
+            about: None,
+            message: message.into(),
+            fix: rule.fix().to_owned(),
+            sed: None,
+        }
+    }
+
+    /// As the reason to refuse a save of `log`.
+    pub fn to_error(&self, log: &std::path::Path, line: u64) -> Error {
+        let message = format!("{}; {}", self.message, self.fix);
+        Error {
+            at: Some((line, self.column)),
+            ..Error::new(ErrorKind::Invalid, log, self.rule.name(), message)
+        }
+    }
+
+    pub fn with_fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: fix.into(), ..self }
+    }
+}
+
+/// A rule that an earlier fault kept from running, or from being sure.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Suspension {
+    pub rule: Rule,
+    pub lines: Range<u64>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Rule;
+
+    #[test]
+    fn every_rule_is_documented() {
+        for rule in Rule::ALL {
+            assert!(
+                include_str!("../../docs/rules.md").contains(&format!("\n| `{}` |", rule.name())),
+                "{rule:?}"
+            );
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! What the rules learn of a log, besides its problems.
+
+use super::Suspension;
+use crate::rows::json::Scanner;
+
+/// A first row that has at least an id and a format.
+#[derive(Clone, Debug, Default)]
+pub struct Header {
+    pub id: String,
+    pub format: u32,
+    pub created_at: Option<u64>,
+    /// The session that this one is a subagent of.
+    pub delegated_by: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    pub header: Option<Header>,
+    pub title: Option<String>,
+    /// Stored events; a packed row counts once per piece. In the generic dialect, rows.
+    pub events: u64,
+    /// Seqs that were jumped over, also where damage may account for them.
+    pub skipped: u64,
+    /// User, assistant and tool messages.
+    pub messages: u64,
+    /// The last seq of the last row that has one; if that seq jumps ahead, the one it should have.
+    pub last_seq: Option<u64>,
+    /// Ordered by rule, then by line. Those of one rule do not overlap.
+    pub suspended: Vec<Suspension>,
+    /// The subagents that this log lists as its own.
+    pub children: Vec<Child>,
+    /// How this log describes itself, if it is a subagent's.
+    pub delegation: Option<Delegation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Delegation {
+    pub mode: String,
+    pub label: Option<String>,
+}
+
+/// A `subagent/catalog` row.
+#[derive(Clone, Debug)]
+pub struct Child {
+    pub line: u64,
+    pub seq: u64,
+    pub id: String,
+    pub created_at: u64,
+    pub delegation: Delegation,
+}
+
+/// What a save needs from a single row. Every field is `None` if the row lacks it or is not JSON.
+#[derive(Clone, Debug, Default)]
+pub struct RowHead {
+    pub kind: Option<String>,
+    /// `time`, or `time0` of a packed row.
+    pub time: Option<i64>,
+}
+
+pub fn row_head(row: &[u8]) -> RowHead {
+    let mut scanner = Scanner::default();
+    let Ok(document) = scanner.scan(row) else { return RowHead::default() };
+    let [kind, time, time0] = document.root().pick(["type", "time", "time0"], |_| {});
+    RowHead { kind: kind.string(), time: time.integer().or(time0.integer()) }
+}

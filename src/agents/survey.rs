@@ -1,0 +1,79 @@
+//! Which files there are to check, which of them their agent reads, and what their names and places break.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::{ALL, Options, Problem, Readers, Rule, layout};
+use crate::error::{Context, Result};
+use crate::printable;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The log of its session, or a log outside any store.
+    Read,
+    /// The harness reads that other generation instead.
+    Superseded(PathBuf),
+    /// Not a log of its store. Only its name and place are checked.
+    Stray,
+}
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub path: PathBuf,
+    pub role: Role,
+    /// Stored bytes.
+    pub size: u64,
+    /// Those of its name and place. `about` is the other file involved, if there is one.
+    pub problems: Vec<Problem>,
+}
+
+/// The files at or below some canonical paths, each once, in name order.
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub items: Vec<Item>,
+    /// The paths that hold nothing to check.
+    pub empty: Vec<PathBuf>,
+}
+
+/// One agent's view of the names and places in a survey.
+pub trait Surveyor {
+    /// The next files are from `path`, which holds these logs. Returns any other files there that matter.
+    fn enter(&mut self, path: &Path, logs: &[PathBuf]) -> Vec<PathBuf>;
+    /// `None` if the file is none of its business.
+    fn judge(&mut self, file: &Path) -> Option<(Role, Vec<Problem>)>;
+}
+
+impl Survey {
+    pub fn of(paths: &[PathBuf], options: &Options) -> Result<Self> {
+        let mut surveyors: Vec<_> = ALL.iter().map(|agent| agent.surveyor(options)).collect();
+        let (mut items, mut empty) = (BTreeMap::new(), Vec::new());
+        for path in paths {
+            let mut files = layout::find_logs_and_links(path).doing("list it", path)?;
+            for surveyor in &mut surveyors {
+                files.extend(surveyor.enter(path, &files));
+            }
+            if files.is_empty() {
+                empty.push(path.clone());
+            }
+            for file in files {
+                items.entry(file).or_insert_with_key(|file| {
+                    let judged = match () {
+                        _ if file.is_symlink() => Some((Role::Stray, vec![unfollowed_link(file)])),
+                        _ if options.json_only => None,
+                        _ => surveyors.iter_mut().find_map(|surveyor| surveyor.judge(file)),
+                    };
+                    let (role, problems) = judged.unwrap_or((Role::Read, Vec::new()));
+                    let size = file.metadata().map_or(0, |metadata| metadata.len());
+                    Item { path: file.clone(), role, size, problems }
+                });
+            }
+        }
+        Ok(Self { items: items.into_values().collect(), empty })
+    }
+}
+
+fn unfollowed_link(path: &Path) -> Problem {
+    let message = "the harness follows this symbolic link and sessionfs does not, so its log is unchecked";
+    let fix = format!("name it outright: sessionfs check {}", printable::path_word(path));
+    Problem { refused_by: Readers::NONE, ..Problem::new(Rule::Unreadable, 1, message).with_fix(fix) }
+}

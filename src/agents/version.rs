@@ -1,0 +1,68 @@
+//! An open log. It stays readable, as it was, after the file is replaced.
+
+use std::fs::{File, Metadata};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{ALL, Agent, Checker, FALLBACK, Options, Problem, Summary, layout};
+use crate::error::{Context, Result};
+use crate::frames::{Source, Text};
+use crate::sys::Stamp;
+
+/// A header is far shorter.
+const LONGEST_HEADER: u64 = 1 << 20;
+
+#[derive(Clone)]
+pub struct Version {
+    pub path: PathBuf,
+    /// Of the file when `text` was indexed.
+    pub stamp: Stamp,
+    pub metadata: Metadata,
+    pub text: Arc<Text>,
+    /// The last change that was seen was an append.
+    pub grew: bool,
+}
+
+impl Version {
+    pub fn file(&self) -> &File {
+        self.text.file()
+    }
+
+    /// Whose log this is: by its name, or else by its first row.
+    pub fn agent(&self) -> Result<&'static dyn Agent> {
+        if let Some(agent) = layout::agent_named(&self.path) {
+            return Ok(agent);
+        }
+        let first = self.first_row()?;
+        Ok(ALL.iter().copied().find(|agent| agent.is_header(&first)).unwrap_or(FALLBACK))
+    }
+
+    /// Or its start, if it is too long for a header.
+    pub fn first_row(&self) -> Result<Vec<u8>> {
+        let mut start =
+            self.text.reader().to_vec(0..self.text.len().min(LONGEST_HEADER)).doing("read it", &self.path)?;
+        start.truncate(memchr::memchr(b'\n', &start).unwrap_or(start.len()));
+        Ok(start)
+    }
+
+    /// Runs an agent's rules over every row, and stops if `report` fails.
+    pub fn run_rules(
+        &self,
+        agent: &dyn Agent,
+        options: &Options,
+        mut report: impl FnMut(Problem) -> Result<()>,
+    ) -> Result<Summary> {
+        let (mut checker, mut problems) = (Checker::new(agent, options, Some(&self.path)), Vec::new());
+        let mut rows = self.text.rows();
+        while let Some(row) = rows.next_row().doing("read it", &self.path)? {
+            match row.damage {
+                Some(damage) => checker.damage(&damage.cause.to_string(), &mut problems),
+                None => checker.row(row.bytes, &mut problems),
+            }
+            problems.drain(..).try_for_each(&mut report)?;
+        }
+        let summary = checker.finish(&mut problems);
+        problems.into_iter().try_for_each(report)?;
+        Ok(summary)
+    }
+}

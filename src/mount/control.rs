@@ -1,0 +1,99 @@
+//! How other sessionfs commands ask a mount about itself: a file at its top that no listing shows.
+//! Reading it gives a [`Status`], and syncing it waits for pending saves.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Fs;
+use super::handles::Handle;
+use crate::agents::layout;
+use crate::store::history::ExactPath;
+use crate::sys::linux;
+
+pub const NAME: &str = ".sessionfs";
+/// How long to wait for a writer that has begun and not yet closed its file.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Serialize, Deserialize)]
+pub struct Status {
+    /// A folder, or a single log.
+    pub root: ExactPath,
+    pub state_dir: Option<ExactPath>,
+    pub pid: u32,
+    pub stored: u64,
+    pub refused: u64,
+}
+
+impl Status {
+    pub fn of(mountpoint: &Path) -> io::Result<Self> {
+        Ok(serde_json::from_slice(&std::fs::read(mountpoint.join(NAME))?)?)
+    }
+
+    pub(super) fn encode(&self) -> io::Result<Vec<u8>> {
+        Ok(serde_json::to_vec(self)?)
+    }
+
+    /// Once pending saves are over.
+    pub fn when_idle(mountpoint: &Path) -> io::Result<Self> {
+        File::open(mountpoint.join(NAME))?.sync_all()?;
+        Self::of(mountpoint)
+    }
+}
+
+/// Whether asking failed because the mount's process is gone.
+pub fn is_dead(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotConnected | io::ErrorKind::ConnectionAborted)
+}
+
+/// What a canonical path in a mount stands for, and that mount's status. A version under `history/` or
+/// `rejected/` stands for itself.
+pub fn in_store(path: &Path) -> Option<(PathBuf, Status)> {
+    let mountpoint = linux::mountpoints().into_iter().filter(|point| path.starts_with(point)).max()?;
+    let status = Status::of(&mountpoint).ok()?;
+    let mut parts = path.strip_prefix(&mountpoint).ok()?.iter();
+    match parts.next().map_or(Some("sessions"), |view| view.to_str())? {
+        "sessions" | "frames" => {}
+        "history" | "rejected" if path.is_dir() => {}
+        _ => return None,
+    }
+    let mut real = status.root.0.clone();
+    for part in parts {
+        // What is below a log is its frames.
+        if real.is_file() {
+            break;
+        }
+        real.push(part);
+        let stored = layout::stored_paths(&real).find(|stored| stored.is_file());
+        real = stored.unwrap_or(real);
+    }
+    Some((real, status))
+}
+
+impl Fs {
+    pub(super) fn status(&self) -> Status {
+        let (stored, refused) = self.notices.counts();
+        let root = ExactPath(self.only.as_ref().unwrap_or(&self.root).clone());
+        Status {
+            root,
+            state_dir: self.store.config.state_dir.clone().map(ExactPath),
+            pid: std::process::id(),
+            stored,
+            refused,
+        }
+    }
+
+    pub(super) fn finish_pending_saves(&self) {
+        let has_draft =
+            |handle: &Arc<Handle>| handle.node.state().drafts.iter().any(|draft| draft.is_changed());
+        self.activity.wait_for_saves(PATIENCE, || self.handles.all().iter().any(has_draft));
+        let unborn: Vec<_> = self.handles.unborn.lock().keys().cloned().collect();
+        unborn.iter().for_each(|path| _ = self.give_up_unborn(path));
+        self.activity.wait_for_reports();
+        self.hidden.bring_all_back();
+    }
+}

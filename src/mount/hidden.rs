@@ -1,0 +1,80 @@
+//! Names that were unlinked or renamed away, which the store still has.
+//!
+//! Editors and `mv` do that just before they write the successor. If none arrives within a second, the
+//! name returns and the user is told why.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::notices::Notices;
+use crate::error::Error;
+
+const ABSENCE: Duration = Duration::from_secs(1);
+
+pub struct Hidden {
+    state: Mutex<State>,
+    notices: Arc<Notices>,
+}
+
+#[derive(Default)]
+struct State {
+    /// By path in the mount: when it returns, and what to say then.
+    names: HashMap<PathBuf, (Instant, Option<Error>)>,
+    is_watched: bool,
+}
+
+impl Hidden {
+    pub fn new(notices: Arc<Notices>) -> Self {
+        Self { state: Mutex::default(), notices }
+    }
+
+    pub fn hide(self: &Arc<Self>, path: PathBuf, if_it_returns: Option<Error>) {
+        let mut state = self.state.lock();
+        state.names.insert(path, (Instant::now() + ABSENCE, if_it_returns));
+        if !state.is_watched {
+            let hidden = self.clone();
+            state.is_watched = std::thread::Builder::new().spawn(move || hidden.watch()).is_ok();
+        }
+    }
+
+    pub fn contains(&self, path: &Path) -> bool {
+        let mut state = self.state.lock();
+        let returns = state.names.get(path).map(|(returns, _)| *returns);
+        if returns.is_some_and(|returns| returns <= Instant::now()) {
+            self.bring_back(&mut state, Instant::now());
+        }
+        state.names.contains_key(path)
+    }
+
+    /// A successor has arrived, whether or not it will be stored.
+    pub fn reveal(&self, path: &Path) {
+        self.state.lock().names.remove(path);
+    }
+
+    pub fn bring_all_back(&self) {
+        self.bring_back(&mut self.state.lock(), Instant::now() + ABSENCE);
+    }
+
+    /// Runs only while a name is hidden, so an idle mount has no timer.
+    fn watch(&self) {
+        loop {
+            let mut state = self.state.lock();
+            self.bring_back(&mut state, Instant::now());
+            let next = state.names.values().map(|(returns, _)| *returns).min();
+            state.is_watched = next.is_some();
+            drop(state);
+            let Some(next) = next else { return };
+            std::thread::sleep(next.saturating_duration_since(Instant::now()).max(ABSENCE / 50));
+        }
+    }
+
+    fn bring_back(&self, state: &mut State, due: Instant) {
+        for (path, (_, error)) in state.names.extract_if(|_, (returns, _)| *returns <= due) {
+            error.inspect(|error| self.notices.refused(&path, error, None));
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Who read which version, and who wrote which file: together they give a save its base.
+//!
+//! The base is noted at the read, because `sed -i` opens the log before its temporary file. A file
+//! keeps what its writers had read when they last wrote to it, so it outlives them: `jq` is gone by the
+//! time of `mv`.
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use lru::LruCache;
+use parking_lot::Mutex;
+
+use super::Caller;
+use super::tree::Target;
+use crate::store::history::Author;
+use crate::store::save::Base;
+use crate::sys::linux::Task;
+
+const FILES_REMEMBERED: NonZeroUsize = NonZeroUsize::new(1 << 16).expect("not zero");
+const FEWEST_PRUNED: usize = 64;
+
+/// A file keeps this many of its writer's bases as they were; of the others, the writer's latest count.
+const RECENT: usize = 8;
+
+/// The newest last. Shared until it changes.
+type Recent = Arc<Vec<(Target, Base)>>;
+
+#[derive(Default)]
+struct Bases {
+    all: HashMap<Target, Base>,
+    recent: Recent,
+}
+
+impl Bases {
+    fn set(&mut self, target: &Target, base: &Base) {
+        self.all.insert(target.clone(), base.clone());
+        let recent = Arc::make_mut(&mut self.recent);
+        recent.retain(|(other, _)| other != target);
+        recent.drain(..recent.len().saturating_sub(RECENT - 1));
+        recent.push((target.clone(), base.clone()));
+    }
+}
+
+pub struct Process {
+    /// `None` for a caller that we cannot see, who has no base.
+    task: Option<Task>,
+    author: OnceLock<Author>,
+    bases: Mutex<Bases>,
+    /// The log of which it is making a backup.
+    copying: Mutex<Option<PathBuf>>,
+}
+
+impl Process {
+    fn new(task: Option<Task>) -> Arc<Self> {
+        Arc::new(Self { task, author: OnceLock::new(), bases: Mutex::default(), copying: Mutex::default() })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.task.as_ref().map_or(0, |task| task.id)
+    }
+
+    /// Call it once while the process is at work: by its last `flush` its arguments are gone.
+    pub fn author(&self) -> &Author {
+        self.author.get_or_init(|| Author::new(self.id(), self.task.iter().flat_map(Task::arguments)))
+    }
+
+    pub fn base(&self, target: &Target) -> Option<Base> {
+        self.bases.lock().all.get(target).cloned()
+    }
+
+    pub fn note_read(&self, target: &Target, base: &Base) {
+        let mut bases = self.bases.lock();
+        let is_news = match bases.all.get(target) {
+            // An editor reads the log again to back it up, which does not refresh its buffer.
+            Some(_) if self.copying.lock().as_ref() == Some(&target.stored) => false,
+            known => known.is_none_or(|known| !Arc::ptr_eq(known, base)),
+        };
+        if is_news {
+            bases.set(target, base);
+        }
+    }
+
+    /// A save of one frame leaves what it read of the others current.
+    pub fn note_save(&self, target: &Target, replaced: Option<&Base>, new: &Base) {
+        let mut bases = self.bases.lock();
+        if let (Some(_), Some(replaced)) = (target.frame, replaced) {
+            let Bases { all, recent } = &mut *bases;
+            let both =
+                all.iter_mut().chain(Arc::make_mut(recent).iter_mut().map(|(other, base)| (&*other, base)));
+            let frames = both.filter(|(other, _)| other.frame.is_some() && other.stored == target.stored);
+            frames.filter(|(_, base)| base.same_bytes(replaced)).for_each(|(_, base)| *base = new.clone());
+        }
+        // One that has read nothing stays free to overwrite, like `cp`.
+        if bases.all.contains_key(target) {
+            bases.set(target, new);
+        }
+    }
+
+    pub fn set_copying(&self, log: Option<PathBuf>) {
+        *self.copying.lock() = log;
+    }
+}
+
+/// The last process that used a handle, so that `/proc` is read once and not per request.
+#[derive(Default)]
+pub struct Acquaintance(Option<(u32, Arc<Process>)>);
+
+impl Acquaintance {
+    pub fn meet(&mut self, caller: Caller, processes: &Processes) -> &Arc<Process> {
+        self.0.take_if(|(thread, _)| *thread != caller.0);
+        &self.0.get_or_insert_with(|| (caller.0, processes.of(caller))).1
+    }
+
+    pub fn last(&self) -> Option<&Arc<Process>> {
+        self.0.as_ref().map(|(_, process)| process)
+    }
+}
+
+/// How a file that may yet be renamed onto a log came to be.
+#[derive(Clone, Default)]
+pub struct Provenance {
+    writers: Vec<(Arc<Process>, Recent)>,
+    /// It is a log that was renamed away: a base only if the same process puts it back.
+    renamed_away: Option<(Arc<Process>, Base)>,
+    pub time_was_set: bool,
+    /// The thread whose rename of it has just been refused as stale.
+    stale_for: Option<u32>,
+}
+
+impl Provenance {
+    pub fn bases(&self, target: &Target, saver: &Arc<Process>) -> Vec<Base> {
+        let put_back =
+            self.renamed_away.iter().filter(|(process, _)| Arc::ptr_eq(process, saver)).map(|(_, base)| base);
+        let of_writer = |(process, recent): &(Arc<Process>, Recent)| {
+            let then = recent.iter().find(|(other, _)| other == target).map(|(_, base)| base.clone());
+            then.or_else(|| process.base(target).filter(|_| recent.len() == RECENT))
+        };
+        self.writers.iter().filter_map(of_writer).chain(put_back.cloned()).collect()
+    }
+
+    pub fn writers(&self) -> impl Iterator<Item = &Arc<Process>> {
+        self.writers
+            .iter()
+            .map(|(process, _)| process)
+            .chain(self.renamed_away.iter().map(|(process, _)| process))
+    }
+}
+
+pub struct Processes {
+    /// By thread.
+    known: Mutex<(HashMap<Task, Arc<Process>>, usize)>,
+    files: Mutex<LruCache<PathBuf, Provenance>>,
+}
+
+impl Default for Processes {
+    fn default() -> Self {
+        Self { known: Mutex::default(), files: Mutex::new(LruCache::sparse(FILES_REMEMBERED)) }
+    }
+}
+
+impl Processes {
+    pub fn of(&self, caller: Caller) -> Arc<Process> {
+        let Some(thread) = Task::of(caller.0) else { return Process::new(None) };
+        if let Some(process) = self.known.lock().0.get(&thread) {
+            return process.clone();
+        }
+        let first = thread.process().unwrap_or_else(|| thread.clone());
+        let (known, alive_before) = &mut *self.known.lock();
+        if known.len() >= FEWEST_PRUNED.max(2 * *alive_before) {
+            known.retain(|task, _| task.exists());
+            *alive_before = known.len();
+        }
+        let process = known.entry(first.clone()).or_insert_with(|| Process::new(Some(first))).clone();
+        known.insert(thread, process.clone());
+        process
+    }
+
+    pub fn note_write(&self, file: &Path, writer: &Arc<Process>) {
+        let bases = writer.bases.lock().recent.clone();
+        let mut files = self.files.lock();
+        let provenance = files.get_or_insert_mut_ref(file, Provenance::default);
+        // A loop of thousands of commands may write one file; those that read nothing add nothing.
+        provenance.writers.retain(|(process, bases)| !Arc::ptr_eq(process, writer) && !bases.is_empty());
+        provenance.writers.push((writer.clone(), bases));
+        provenance.time_was_set = false;
+    }
+
+    pub fn note_time_set(&self, file: &Path) {
+        self.files.lock().get_or_insert_mut_ref(file, Provenance::default).time_was_set = true;
+    }
+
+    /// The kernel repeats a rename that failed with `ESTALE`, once. Says whether this is that repeat.
+    pub fn take_stale(&self, file: &Path, caller: Caller) -> bool {
+        self.files.lock().get_mut(file).and_then(|provenance| provenance.stale_for.take()) == Some(caller.0)
+    }
+
+    pub fn note_stale(&self, file: &Path, caller: Caller) {
+        self.files.lock().get_or_insert_mut_ref(file, Provenance::default).stale_for = Some(caller.0);
+    }
+
+    pub fn note_renamed_away(&self, file: &Path, by: Arc<Process>, base: Base) {
+        self.files
+            .lock()
+            .put(file.to_owned(), Provenance { renamed_away: Some((by, base)), ..Provenance::default() });
+    }
+
+    pub fn note_rename(&self, from: &Path, to: &Path) {
+        let mut files = self.files.lock();
+        let provenance = files.pop(from).unwrap_or_default();
+        files.put(to.to_owned(), provenance);
+    }
+
+    /// `None` for a file that was not written through this mount.
+    pub fn provenance(&self, file: &Path) -> Option<Provenance> {
+        self.files.lock().get(file).cloned()
+    }
+
+    /// The file is gone, or starts anew.
+    pub fn forget_file(&self, file: &Path) {
+        self.files.lock().pop(file);
+    }
+}

@@ -1,0 +1,91 @@
+//! Counts a file's problems, keeps the first of each rule, and finds their frames and text.
+
+use std::collections::BTreeMap;
+
+use super::Report;
+use crate::agents::survey::Item;
+use crate::agents::{Problem, Rule, Summary, Version};
+use crate::error::{Context, Result};
+use crate::frames::Encoding;
+use crate::rows::quote::excerpt;
+
+/// Bytes of a row shown before and after the column.
+const SHOWN_BEFORE: usize = 40;
+const SHOWN_AFTER: usize = 60;
+
+pub struct Finding {
+    pub problem: Problem,
+    /// Otherwise a warning.
+    pub is_error: bool,
+    /// Where the row starts, in a compressed log.
+    pub frame: Option<u64>,
+    /// The row around the column, safe to print.
+    pub excerpt: Option<String>,
+}
+
+pub(super) struct Findings {
+    /// Whether the harness reads this file's rows.
+    is_read: bool,
+    most: usize,
+    about_file: Vec<Finding>,
+    about_rows: Vec<Finding>,
+    /// By rule, and by whether they are errors, so that warnings cannot crowd those out.
+    counts: BTreeMap<(Rule, bool), u64>,
+}
+
+impl Findings {
+    pub fn new(is_read: bool, most: usize) -> Self {
+        Self { is_read, most, about_file: Vec::new(), about_rows: Vec::new(), counts: BTreeMap::new() }
+    }
+
+    /// A problem with the file's name or place, which counts even if its rows do not.
+    pub fn add_about_file(&mut self, problem: Problem) {
+        let is_error = problem.refused_by.target;
+        *self.counts.entry((problem.rule, is_error)).or_default() += 1;
+        self.about_file.push(Finding { problem, is_error, frame: None, excerpt: None });
+    }
+
+    pub fn add(&mut self, problem: Problem) {
+        let is_error = problem.refused_by.target && self.is_read;
+        let count = self.counts.entry((problem.rule, is_error)).or_default();
+        *count += 1;
+        if *count <= self.most as u64 {
+            self.about_rows.push(Finding { problem, is_error, frame: None, excerpt: None });
+        }
+    }
+
+    /// Reads the log again, as far as the last finding. The rules name some rows only after passing them.
+    pub fn locate(&mut self, version: &Version) -> Result<()> {
+        self.about_rows.sort_by_key(|finding| (finding.problem.line, finding.problem.column));
+        let (mut rows, mut offset) = (version.text.rows(), 0);
+        let mut findings = self.about_rows.iter_mut().peekable();
+        while findings.peek().is_some()
+            && let Some(row) = rows.next_row().doing("read it", &version.path)?
+        {
+            while let Some(finding) = findings.next_if(|finding| finding.problem.line <= row.line) {
+                let column = finding.problem.column.saturating_sub(1) as usize;
+                let start = column.saturating_sub(SHOWN_BEFORE);
+                finding.excerpt = Some(excerpt(row.bytes, start..start + SHOWN_BEFORE + SHOWN_AFTER));
+                if version.text.index().encoding == Encoding::Zstd {
+                    let frame = version.text.frame_at(offset).doing("read it", &version.path)?;
+                    finding.frame = frame.map(|frame| frame.number);
+                }
+            }
+            offset += row.bytes.len() as u64 + 1;
+        }
+        Ok(())
+    }
+
+    pub fn into_report(mut self, item: &Item, summary: Summary) -> Report {
+        let total = |errors| {
+            self.counts.iter().filter(|((_, is_error), _)| *is_error == errors).map(|(_, count)| count).sum()
+        };
+        let (errors, warnings) = (total(true), total(false));
+        let omitted =
+            self.counts.iter().map(|(&(rule, _), count)| (rule, count.saturating_sub(self.most as u64)));
+        let omitted = omitted.filter(|&(_, count)| count > 0).collect();
+        self.about_file.append(&mut self.about_rows);
+        let (path, role) = (item.path.clone(), item.role.clone());
+        Report { path, role, summary, findings: self.about_file, omitted, errors, warnings, is_unread: false }
+    }
+}

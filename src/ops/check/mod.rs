@@ -1,0 +1,123 @@
+//! Everything that would stop the harness: in a log's rows, in its frames, and in its place in the store.
+//!
+//! - Checking changes nothing and takes no lock.
+//! - Each [`Report`] stands alone, so logs are checked in parallel and reported as they are done.
+//! - Only a file that the target release reads, or that stops its root, can have an error.
+
+mod findings;
+
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+pub use findings::Finding;
+
+use self::findings::Findings;
+use crate::agents::survey::{Item, Role, Survey};
+use crate::agents::{Problem, Rule, Summary, Version};
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::Store;
+
+/// Reports wait in memory for the slowest of their batch. Their size follows that of their logs.
+const BATCH_BYTES: u64 = 32 << 20;
+const BATCH_FILES: usize = 256;
+
+/// What is wrong with one file.
+pub struct Report {
+    pub path: PathBuf,
+    pub role: Role,
+    /// Empty for a file that was not read.
+    pub summary: Summary,
+    /// By line and column.
+    pub findings: Vec<Finding>,
+    /// How many more there are of each rule.
+    pub omitted: Vec<(Rule, u64)>,
+    /// These count the omitted findings too.
+    pub errors: u64,
+    pub warnings: u64,
+    /// The file could not be read, so its rows are unchecked.
+    pub is_unread: bool,
+}
+
+/// Checks the survey's files in parallel, keeps `most` findings of each rule and file, and passes
+/// on the reports in order. `progress` is called as each file is done.
+pub fn all<E>(
+    store: &Store,
+    survey: &Survey,
+    most: usize,
+    progress: impl Fn(&Item) + Sync,
+    mut each: impl FnMut(Report) -> std::result::Result<(), E>,
+) -> std::result::Result<(), E> {
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(store.config.threads.min(survey.items.len())).build();
+    let check = |item: &Item| {
+        let report = file(store, item, most);
+        progress(item);
+        report
+    };
+    let mut rest = &survey.items[..];
+    while !rest.is_empty() {
+        let mut bytes = 0;
+        let fits = |item: &&Item| {
+            bytes += item.size;
+            bytes <= BATCH_BYTES
+        };
+        let count = rest.iter().take(BATCH_FILES).take_while(fits).count().max(store.config.threads);
+        let batch;
+        (batch, rest) = rest.split_at(count.min(rest.len()));
+        let reports: Vec<Report> = match &pool {
+            Ok(pool) => pool.install(|| batch.par_iter().with_max_len(1).map(check).collect()),
+            Err(_) => batch.iter().map(check).collect(),
+        };
+        reports.into_iter().try_for_each(&mut each)?;
+    }
+    Ok(())
+}
+
+/// Checks one file, and keeps `most` findings of each rule.
+pub fn file(store: &Store, item: &Item, most: usize) -> Report {
+    let begin = || {
+        let mut findings = Findings::new(item.role == Role::Read, most);
+        item.problems.iter().for_each(|problem| findings.add_about_file(problem.clone()));
+        findings
+    };
+    let read = |version: &Version| -> Result<_> {
+        let mut findings = begin();
+        let summary = problems_of(store, version, |problem| findings.add(problem))?;
+        findings.locate(version)?;
+        Ok((findings, summary))
+    };
+    let outcome: Result<_> = match item.role {
+        Role::Stray => Ok((begin(), Summary::default())),
+        _ => store.open(&item.path).and_then(|version| match read(&version) {
+            Err(error) if error.kind == ErrorKind::Stale => read(&store.reindex(&version)?),
+            outcome => outcome,
+        }),
+    };
+    let is_unread = outcome.as_ref().is_err_and(|error| error.kind != ErrorKind::Limit);
+    let (findings, summary) = outcome.unwrap_or_else(|error| {
+        let mut findings = begin();
+        findings.add(problem_of(&error));
+        (findings, Summary::default())
+    });
+    Report { is_unread, ..findings.into_report(item, summary) }
+}
+
+/// Every problem of a log's frames and rows, and with its subagents, in no set order.
+fn problems_of(store: &Store, version: &Version, mut each: impl FnMut(Problem)) -> Result<Summary> {
+    let (options, agent) = (&store.config.rules, version.agent()?);
+    let summary = version.run_rules(agent, options, |problem| {
+        each(problem);
+        Ok(())
+    })?;
+    options.judge(agent).check_file(store, version, &summary)?.into_iter().for_each(each);
+    Ok(summary)
+}
+
+fn problem_of(error: &Error) -> Problem {
+    let rule = if error.kind == ErrorKind::Limit { Rule::Limit } else { Rule::Unreadable };
+    match error.message.rsplit_once("; ") {
+        Some((cause, way_out)) => Problem::new(rule, 1, cause).with_fix(way_out),
+        None => Problem::new(rule, 1, &error.message),
+    }
+}

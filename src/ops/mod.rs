@@ -1,0 +1,6 @@
+//! What a user asks for, in terms of the store and the [`Agent`](crate::agents::Agent) trait. Knows nothing
+//! of FUSE or of any one agent, and prints nothing.
+
+pub mod check;
+pub mod redact;
+pub mod repair;

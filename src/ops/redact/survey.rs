@@ -1,0 +1,223 @@
+//! Rows in, cuts out: every place where a text holds a secret.
+//!
+//! - A row that is JSON stays JSON of the same shape, because cuts lie inside its strings and keys.
+//! - Equal strings get equal cuts, so a message, its `block-end` and its `tool/call` still agree.
+//! - Rows are also looked for inside strings: in a carrier row, or in a tool's output of a log.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::cuts;
+use super::cuts::{Cut, in_text};
+use super::escapes::{Offsets, unescape};
+use super::secrets::Secrets;
+use super::streams::{Block, Streams};
+use super::titles::Titles;
+use crate::rows::json::{Scanner, Value};
+
+/// The members whose strings are pieces of a reply.
+const PIECE_KEYS: [&str; 4] = ["texts", "args", "text", "argumentsDelta"];
+/// How the end of a name looks from outside the string in which its row is nested.
+const NESTED_SIGNS: [&[u8]; 4] = [b"-chunks\\", b"-delta\\", b"texts\\", b"session/title\\"];
+const DEEPEST_ROW: u8 = 8;
+
+pub struct Survey<'a> {
+    secrets: &'a Secrets,
+    /// The header's id and cwd say where the log lies, so they cannot change.
+    is_placed: bool,
+    /// They hold a secret all the same.
+    pub secret_in_place: bool,
+    streams: Streams<'a>,
+    cuts: Vec<Cut>,
+    reader: Reader<'a>,
+}
+
+/// A span of a row that needs more than a search of each string.
+enum Spot {
+    Piece { block: Block, seq: Option<u64> },
+    TitleEnd,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(secrets: &'a Secrets, is_placed: bool) -> Self {
+        let (streams, reader) = (Streams::new(secrets), Reader::new(secrets, 0));
+        Self { secrets, is_placed, secret_in_place: false, streams, cuts: Vec::new(), reader }
+    }
+
+    /// Takes the row that starts at `offset` in the text.
+    pub fn row(&mut self, offset: u64, row: &[u8]) {
+        let Self { secrets, streams, cuts, reader, .. } = self;
+        let is_json = reader.read(row, &mut |span, spot| match spot {
+            Spot::Piece { block, seq } => {
+                streams.add(block, seq, offset + span.start as u64, &row[span], cuts)
+            }
+            Spot::TitleEnd => cuts.push(Cut { span: in_text(offset, span), is_start: true }),
+        });
+        let mut cut = |start: usize, spans: Vec<Range<usize>>| {
+            let cut = |span| Cut { span: in_text(offset + start as u64, span), is_start: true };
+            cuts.extend(spans.into_iter().map(cut));
+        };
+        if !is_json {
+            return cut(0, secrets.find(row));
+        }
+        let fixed = if self.is_placed && offset == 0 { place_in(row) } else { Vec::new() };
+        for string in strings(row) {
+            let spans = secrets.find_in_string(&row[string.clone()]);
+            match fixed.contains(&string) {
+                true => self.secret_in_place |= !spans.is_empty(),
+                false => cut(string.start, spans),
+            }
+        }
+    }
+
+    /// In order, and without overlaps.
+    pub fn finish(mut self) -> Vec<Cut> {
+        self.streams.finish(&mut self.cuts);
+        cuts::settle(&mut self.cuts);
+        self.cuts
+    }
+}
+
+fn place_in(header: &[u8]) -> Vec<Range<usize>> {
+    let mut scanner = Scanner::default();
+    let Ok(document) = scanner.scan(header) else { return Vec::new() };
+    document.root().pick(["id", "cwd"], |_| {}).into_iter().filter_map(inside).collect()
+}
+
+type Found<'f> = &'f mut dyn FnMut(Range<usize>, Spot);
+
+/// Finds the spots in the rows of one depth.
+struct Reader<'a> {
+    secrets: &'a Secrets,
+    depth: u8,
+    scanner: Scanner,
+    titles: Titles,
+    /// If it is that of pieces or of a title. In pretty-printed JSON its pieces follow on later lines.
+    last_key: Option<&'static str>,
+    nested: Option<Box<Self>>,
+    signs: [memmem::Finder<'static>; NESTED_SIGNS.len()],
+}
+
+impl<'a> Reader<'a> {
+    fn new(secrets: &'a Secrets, depth: u8) -> Self {
+        let (scanner, titles, signs) =
+            (Scanner::default(), Titles::default(), NESTED_SIGNS.map(memmem::Finder::new));
+        Self { secrets, depth, scanner, titles, last_key: None, nested: None, signs }
+    }
+
+    /// Says whether the row is JSON.
+    fn read(&mut self, row: &[u8], found: Found) -> bool {
+        let mut scanner = std::mem::take(&mut self.scanner);
+        let document = scanner.scan(row).ok();
+        let is_json = document.is_some();
+        match document.as_ref().map(|document| document.root()).filter(|root| root.is_object()) {
+            Some(event) => self.read_event(event, found),
+            None => self.read_loosely(row, found),
+        }
+        self.scanner = scanner;
+        if self.depth < DEEPEST_ROW && self.may_hold_rows(row) {
+            strings(row).for_each(|string| self.read_nested(string.start, &row[string], found));
+        }
+        is_json
+    }
+
+    fn read_event(&mut self, event: Value, found: Found) {
+        let [kind, seq, seq0, data] = event.pick(["type", "seq", "seq0", "data"], |_| {});
+        let [turn, step, stream] = data.pick(["turn", "step", "stream"], |_| {});
+        let reply = Block { depth: self.depth, turn: turn.count(), step: step.count(), index: None };
+        pieces_of(data, reply, seq0.count().or(seq.count()), found);
+        stream.items().for_each(|record| pieces_of(record, reply, None, found));
+
+        if kind.is("user/message") {
+            let texts: Vec<_> =
+                data.get("content").items().filter_map(|block| block.get("text").bytes()).collect();
+            self.titles.note_prompt(self.secrets, &texts.join(&b' '));
+        } else if kind.is("session/title")
+            && let Some(title) = inside(data.get("title"))
+        {
+            self.read_title(event.row(), title, found);
+        }
+    }
+
+    fn read_title(&self, row: &[u8], title: Range<usize>, found: Found) {
+        if let Some(end) = self.titles.find(self.secrets, &row[title.clone()]) {
+            found(title.start + end.start..title.start + end.end, Spot::TitleEnd);
+        }
+    }
+
+    fn read_loosely(&mut self, row: &[u8], found: Found) {
+        for string in strings(row) {
+            if after_quote(row, string.end) == Some(b':') {
+                let mut known = PIECE_KEYS.into_iter().chain(["title"]);
+                self.last_key = known.find(|key| key.as_bytes() == &row[string.clone()]);
+            } else if self.last_key == Some("title") {
+                self.read_title(row, string, found);
+            } else if self.last_key.is_some() {
+                let block = Block { depth: self.depth, ..Block::default() };
+                found(string, Spot::Piece { block, seq: None });
+            }
+        }
+    }
+
+    fn may_hold_rows(&self, text: &[u8]) -> bool {
+        self.signs.iter().any(|sign| sign.find(text).is_some())
+    }
+
+    fn read_nested(&mut self, start: usize, raw: &[u8], found: Found) {
+        let Some(text) = self.may_hold_rows(raw).then(|| unescape(raw)).flatten() else { return };
+        let nested = self.nested.get_or_insert_with(|| Box::new(Self::new(self.secrets, self.depth + 1)));
+        let (offsets, mut at) = (Offsets::of(raw), 0);
+        for row in text.split(|&byte| byte == b'\n') {
+            nested.read(row, &mut |span, spot| {
+                let span = offsets.raw(at + span.start..at + span.end);
+                found(start + span.start..start + span.end, spot);
+            });
+            at += row.len() + 1;
+        }
+    }
+}
+
+/// The pieces of a packed record or of a chunk: `data` in formats 0 and 1, later an item of `data.stream`.
+fn pieces_of(record: Value, reply: Block, first_seq: Option<u64>, found: Found) {
+    let chunk = record.get("chunk");
+    let holder = if chunk.exists() { chunk } else { record };
+    let Some(index) = holder.get("index").count() else { return };
+    let block = Block { index: Some(index), ..reply };
+    for member in holder.pick(PIECE_KEYS, |_| {}) {
+        for (position, piece) in (0..).zip(member.items().chain([member])) {
+            let seq = first_seq.map(|seq| seq + position);
+            inside(piece).into_iter().for_each(|span| found(span, Spot::Piece { block, seq }));
+        }
+    }
+}
+
+fn inside(string: Value) -> Option<Range<usize>> {
+    string.is_string().then(|| string.span().start + 1..string.span().end - 1)
+}
+
+/// The insides of a row's strings and keys. In a broken row, it finds its feet again after a lost quote.
+fn strings(row: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let start = from + memchr::memchr(b'"', row.get(from..)?)? + 1;
+        let mut end = start;
+        loop {
+            end = row
+                .get(end..)
+                .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
+                .map_or(row.len(), |at| end + at);
+            match row.get(end) {
+                Some(b'\\') => end += 2,
+                _ => break,
+            }
+        }
+        let is_closed = after_quote(row, end).is_none_or(|next| b",:]}".contains(&next));
+        from = end + usize::from(is_closed);
+        Some(start..end)
+    })
+}
+
+fn after_quote(row: &[u8], quote: usize) -> Option<u8> {
+    row.get(quote + 1..)?.trim_ascii_start().first().copied()
+}

@@ -1,0 +1,102 @@
+//! Carries out a plan through the store. After each step, planning again gives the rest of the plan.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use super::Repairer;
+use crate::agents::{Version, layout};
+use crate::error::{Context, Result};
+use crate::frames::{Encoding, FileSource};
+use crate::store::commit::Record;
+use crate::store::history::Action;
+use crate::store::save::Save;
+use crate::sys::Attributes;
+
+/// The changes to one file.
+pub(super) struct Steps<'a, 'b> {
+    pub repairer: &'a Repairer<'b>,
+    /// For the receipts.
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+    pub has_changed: bool,
+}
+
+impl Steps<'_, '_> {
+    pub fn quarantine(&mut self, path: &Path) -> Result<PathBuf> {
+        let (now_at, committed) = self.repairer.store.quarantine(path, self.record(Action::Quarantine))?;
+        self.done(committed.warnings);
+        Ok(now_at)
+    }
+
+    pub fn store(
+        &mut self,
+        log: &Version,
+        text: Option<&File>,
+        path: &Path,
+        rival: Option<&Path>,
+    ) -> Result<()> {
+        let Repairer { store, author, .. } = self.repairer;
+        store.ensure_closed(log)?;
+        rival.map(|rival| self.quarantine(rival)).transpose()?;
+        // A move's receipt must not tell of edits that may yet be refused.
+        let notes = if text.is_some() { std::mem::take(&mut self.notes) } else { Vec::new() };
+        let at = self.move_session(&log.path, path)?;
+        let Some(text) = text else { return self.move_to(&at, path) };
+        let mut text = FileSource::whole(text).doing("read the mended text", path)?;
+
+        let encoding = layout::encoding_named(path);
+        if encoding.is_some_and(|encoding: Encoding| encoding != log.text.index().encoding) {
+            let attributes =
+                Attributes { modified: log.metadata.modified().ok(), ..Attributes::of(&log.metadata) };
+            self.done(store.restore(path, &mut text, attributes, author)?.warnings);
+            self.notes = notes;
+            return self.quarantine(&at).map(drop);
+        }
+        self.move_to(&at, path)?;
+        // Every row that goes is a copy of one that stays, or is in a carrier.
+        let (bases, allow_drop) = (vec![log.text.index().clone()], true);
+        if let Some(saved) = store.save(Save {
+            action: Action::Repair,
+            bases,
+            notes,
+            allow_drop,
+            ..Save::new(path, &mut text, author)
+        })? {
+            self.done(saved.warnings);
+        }
+        Ok(())
+    }
+
+    /// Moves the session of `log` to the folder of `path`. Returns where the log is then.
+    fn move_session(&mut self, log: &Path, path: &Path) -> Result<PathBuf> {
+        let (Some(from), Some(to), Some(name), Some(_)) =
+            (log.parent(), path.parent(), log.file_name(), layout::store_root(log))
+        else {
+            return Ok(log.to_owned());
+        };
+        if from == to || !to.exists() {
+            self.move_to(from, to)?;
+            return Ok(to.join(name));
+        }
+        for older in layout::logs_of_session(from).into_iter().filter(|other| other != log) {
+            self.move_to(&older, &to.join(older.file_name().unwrap_or_default()))?;
+        }
+        Ok(log.to_owned())
+    }
+
+    fn move_to(&mut self, from: &Path, to: &Path) -> Result<()> {
+        if from != to {
+            self.done(self.repairer.store.commit_move(from, to, self.record(Action::Move))?.warnings);
+        }
+        Ok(())
+    }
+
+    fn record(&self, action: Action) -> Record<'_> {
+        Record { notes: self.notes.clone(), ..Record::new(self.repairer.author, action) }
+    }
+
+    fn done(&mut self, warnings: Vec<String>) {
+        self.has_changed = true;
+        self.warnings.extend(warnings);
+    }
+}

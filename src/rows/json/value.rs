@@ -1,0 +1,384 @@
+//! A place in a scanned row. Like JavaScript's `undefined`, a member that is not there is a value too.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+use super::scan::{Document, Key, Node, UNTAPED, byte, skip_space, value_end};
+use super::text;
+use crate::rows::quote::quote;
+
+const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Missing,
+    Null,
+    Bool,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+#[derive(Clone, Copy)]
+pub struct Value<'a> {
+    document: &'a Document<'a>,
+    start: u32,
+    end: u32,
+    node: u32,
+    /// The key that was asked for in vain. The span is then that of the value that lacks it.
+    missing: Option<&'a str>,
+}
+
+/// A member of an object, or an item of an array, whose key is then empty.
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    key: Key,
+    pub value: Value<'a>,
+}
+
+impl<'a> Member<'a> {
+    #[inline]
+    fn raw_key(&self) -> &'a [u8] {
+        &self.value.document.text[self.key.start as usize..self.key.end as usize]
+    }
+
+    pub fn key(&self) -> Cow<'a, [u8]> {
+        if self.key.escaped { text::unescape(self.raw_key()) } else { Cow::Borrowed(self.raw_key()) }
+    }
+
+    #[inline(always)]
+    pub fn is(&self, key: &str) -> bool {
+        if self.key.escaped {
+            return spells(self.raw_key(), key);
+        }
+        (self.key.end - self.key.start) as usize == key.len() && self.raw_key() == key.as_bytes()
+    }
+
+    /// From the key's opening quote to the end of the value.
+    pub fn span(&self) -> Range<usize> {
+        (self.key.start as usize).saturating_sub(1)..self.value.span().end
+    }
+}
+
+impl<'a> Value<'a> {
+    #[inline]
+    pub(super) fn taped(document: &'a Document<'a>, node: u32) -> Self {
+        let taped = &document.tape[node as usize];
+        Self { document, start: taped.start, end: taped.end, node, missing: None }
+    }
+
+    /// Byte offsets in the row; for a missing member, those of the value that lacks it.
+    #[inline]
+    pub fn span(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// The whole row.
+    pub fn row(self) -> &'a [u8] {
+        self.document.text
+    }
+
+    /// The value as it is spelled in the row; empty if it is missing.
+    #[inline]
+    pub fn raw(self) -> &'a [u8] {
+        if self.exists() { &self.document.text[self.span()] } else { &[] }
+    }
+
+    #[inline]
+    pub fn kind(self) -> Type {
+        match byte(self.document.text, self.start as usize) {
+            _ if !self.exists() => Type::Missing,
+            b'"' => Type::String,
+            b'{' => Type::Object,
+            b'[' => Type::Array,
+            b'n' => Type::Null,
+            b't' | b'f' => Type::Bool,
+            _ => Type::Number,
+        }
+    }
+
+    #[inline]
+    pub fn exists(self) -> bool {
+        self.missing.is_none()
+    }
+
+    #[inline]
+    fn starts_with(self, first: u8) -> bool {
+        self.exists() && byte(self.document.text, self.start as usize) == first
+    }
+
+    /// Missing or `null`: reading a member of it throws in JavaScript.
+    pub fn is_nullish(self) -> bool {
+        !self.exists() || self.starts_with(b'n')
+    }
+
+    pub fn is_object(self) -> bool {
+        self.starts_with(b'{')
+    }
+
+    pub fn is_array(self) -> bool {
+        self.starts_with(b'[')
+    }
+
+    pub fn is_string(self) -> bool {
+        self.starts_with(b'"')
+    }
+
+    /// A string that is not empty.
+    pub fn is_name(self) -> bool {
+        self.is_string() && self.end - self.start > 2
+    }
+
+    pub fn is_true(self) -> bool {
+        self.starts_with(b't')
+    }
+
+    /// Whether this is that string, which must hold no quote or backslash, in any spelling.
+    #[inline]
+    pub fn is(self, expected: &str) -> bool {
+        let Some(raw) = self.escaped() else { return false };
+        if raw.len() <= expected.len() {
+            return raw == expected.as_bytes();
+        }
+        let may_match = raw[0] == b'\\' || Some(&raw[0]) == expected.as_bytes().first();
+        may_match && raw.len() <= 6 * expected.len() && spells(raw, expected)
+    }
+
+    /// The text between a string's quotes.
+    #[inline]
+    pub fn escaped(self) -> Option<&'a [u8]> {
+        self.is_string().then(|| &self.document.text[self.start as usize + 1..self.end as usize - 1])
+    }
+
+    /// A string without loss: UTF-8, but for lone surrogates (WTF-8) and bytes that were invalid.
+    pub fn bytes(self) -> Option<Cow<'a, [u8]>> {
+        self.escaped().map(text::unescape)
+    }
+
+    /// A string, with U+FFFD for what UTF-8 cannot hold.
+    pub fn string(self) -> Option<String> {
+        self.bytes().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// A string's UTF-16 units.
+    pub fn units(self) -> Option<Vec<u16>> {
+        self.escaped().map(text::units)
+    }
+
+    /// Up to 15 plain digits, which every double holds exactly.
+    #[inline(always)]
+    fn small_count(self) -> Option<u64> {
+        let raw = self.raw();
+        if let [digit @ b'0'..=b'9'] = raw {
+            return Some(u64::from(digit - b'0'));
+        } else if raw.is_empty() || raw.len() > 15 {
+            return None;
+        }
+        raw.iter()
+            .try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| sum * 10 + u64::from(digit - b'0')))
+    }
+
+    pub fn number(self) -> Option<f64> {
+        self.small_count().map(|count| count as f64).or_else(|| parse_number(self.raw()))
+    }
+
+    /// A safe integer other than `-0`, in any spelling.
+    #[inline(always)]
+    pub fn integer(self) -> Option<i64> {
+        self.small_count().map(|count| count as i64).or_else(|| unusual_integer(self.raw()))
+    }
+
+    /// An [`integer`](Self::integer) that is not negative.
+    #[inline]
+    pub fn count(self) -> Option<u64> {
+        self.integer()?.try_into().ok()
+    }
+
+    /// A [`count`](Self::count), or 0 for `-0`.
+    pub fn loose_count(self) -> Option<u64> {
+        self.count().or_else(|| self.is_negative_zero().then_some(0))
+    }
+
+    pub fn is_negative_zero(self) -> bool {
+        self.starts_with(b'-') && self.number() == Some(0.0)
+    }
+
+    /// An object's members in stored order, repeated keys included. Nothing for other values.
+    #[inline]
+    pub fn members(self) -> impl Iterator<Item = Member<'a>> + Clone {
+        Children::of(self, b'{')
+    }
+
+    /// An array's items. Nothing for other values.
+    #[inline]
+    pub fn items(self) -> impl Iterator<Item = Value<'a>> + Clone {
+        Children::of(self, b'[').map(|item| item.value)
+    }
+
+    /// The item of an array that has exactly one.
+    pub fn only_item(self) -> Option<Value<'a>> {
+        let mut items = self.items();
+        items.next().filter(|_| items.next().is_none())
+    }
+
+    #[inline]
+    fn lacking(self, key: &'a str) -> Self {
+        Self { missing: self.missing.or(Some(key)), ..self }
+    }
+
+    /// The last member with this key.
+    #[inline(always)]
+    pub fn get(self, key: &'a str) -> Self {
+        let mut found = self.lacking(key);
+        for member in self.members() {
+            if member.is(key) {
+                found = member.value;
+            }
+        }
+        found
+    }
+
+    /// [`get`](Self::get) for several keys in one pass; `other` is given the members left over.
+    #[inline(always)]
+    pub fn pick<const N: usize>(self, keys: [&'a str; N], mut other: impl FnMut(Member<'a>)) -> [Self; N] {
+        let mut found = keys.map(|key| self.lacking(key));
+        for member in self.members() {
+            match keys.iter().position(|key| member.is(key)) {
+                Some(index) => found[index] = member.value,
+                None => other(member),
+            }
+        }
+        found
+    }
+
+    /// The way here from the top of the row.
+    pub fn path(self) -> Path {
+        let mut steps = Vec::new();
+        let mut parent = self.document.root();
+        while parent.start != self.start {
+            let children = Children::of(parent, if parent.is_array() { b'[' } else { b'{' });
+            let Some((index, child)) = children.enumerate().find(|(_, child)| child.value.end > self.start)
+            else {
+                break;
+            };
+            let key = || Step::Key(String::from_utf8_lossy(&child.key()).into_owned());
+            steps.push(if parent.is_array() { Step::Index(index) } else { key() });
+            parent = child.value;
+        }
+        steps.extend(self.missing.map(|key| Step::Key(key.to_owned())));
+        Path(steps)
+    }
+}
+
+#[cold]
+fn spells(escaped: &[u8], text: &str) -> bool {
+    *text::unescape(escaped) == *text.as_bytes()
+}
+
+pub(super) fn parse_number(raw: &[u8]) -> Option<f64> {
+    raw.first().filter(|first| matches!(first, b'-' | b'0'..=b'9'))?;
+    str::from_utf8(raw).ok()?.parse().ok()
+}
+
+#[cold]
+fn unusual_integer(raw: &[u8]) -> Option<i64> {
+    let number = parse_number(raw).filter(|&number| !is_negative_zero(number))?;
+    (number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER).then_some(number as i64)
+}
+
+pub(super) fn is_negative_zero(number: f64) -> bool {
+    number == 0.0 && number.is_sign_negative()
+}
+
+/// Clipped and safe to print.
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.exists() { f.write_str(&quote(self.raw())) } else { f.write_str("missing") }
+    }
+}
+
+#[derive(Clone)]
+struct Children<'a> {
+    document: &'a Document<'a>,
+    /// The children that are on the tape.
+    nodes: Range<u32>,
+    /// The text of the children that are not.
+    text: Range<u32>,
+    keyed: bool,
+}
+
+impl<'a> Children<'a> {
+    #[inline(always)]
+    fn of(parent: Value<'a>, opener: u8) -> Self {
+        let mut children = Self { document: parent.document, nodes: 0..0, text: 0..0, keyed: opener == b'{' };
+        if parent.starts_with(opener) {
+            match parent.document.tape.get(parent.node as usize) {
+                Some(node) if node.next > parent.node + 1 => children.nodes = parent.node + 1..node.next,
+                _ => children.text = parent.start + 1..parent.end - 1,
+            }
+        }
+        children
+    }
+}
+
+impl<'a> Iterator for Children<'a> {
+    type Item = Member<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Member<'a>> {
+        let document = self.document;
+        let (index, node) = if self.nodes.start < self.nodes.end {
+            let index = self.nodes.start;
+            let node = *document.tape.get(index as usize)?;
+            self.nodes.start = node.next;
+            (index, node)
+        } else if self.text.start < self.text.end {
+            let node = untaped_child(document.text, self.text.clone(), self.keyed)?;
+            self.text.start = node.next;
+            (UNTAPED, node)
+        } else {
+            return None;
+        };
+        let value = Value { document, start: node.start, end: node.end, node: index, missing: None };
+        Some(Member { key: node.key, value })
+    }
+}
+
+/// The first child within this part of a container. Its `next` is the offset of the one after.
+#[cold]
+fn untaped_child(text: &[u8], part: Range<u32>, keyed: bool) -> Option<Node> {
+    let mut start = Some(skip_space(text, part.start as usize)).filter(|&start| start < part.end as usize)?;
+    let mut key = Key::default();
+    if keyed {
+        let end = value_end(text, start);
+        key =
+            Key { start: start as u32 + 1, end: end as u32 - 1, escaped: text[start..end].contains(&b'\\') };
+        start = skip_space(text, skip_space(text, end) + 1);
+    }
+    let end = value_end(text, start);
+    Some(Node { key, start: start as u32, end: end as u32, next: skip_space(text, end) as u32 + 1 })
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    Key(String),
+    Index(usize),
+}
+
+/// A member of a row, such as `data.message.content[0].id`. Empty for the row itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Path(pub Vec<Step>);
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return f.write_str("the row");
+        }
+        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
+            Step::Key(key) => write!(f, "{}{}", if position == 0 { "" } else { "." }, quote(key.as_bytes())),
+            Step::Index(index) => write!(f, "[{index}]"),
+        })
+    }
+}

@@ -1,0 +1,157 @@
+//! Reads ahead across logs. `grep -r`, rsync and a glob take logs one at a time in name order, and a small
+//! log is over before its own read-ahead begins.
+//!
+//! Nothing is decoded until a guess at the next log has come true. Each further one doubles the lead.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::Store;
+use crate::agents::layout;
+use crate::frames::Source;
+use crate::sys;
+
+const MOST_AHEAD: usize = 8;
+/// A larger log gains nothing: it keeps all threads busy by itself.
+const LARGEST: u64 = 1 << 20;
+
+pub struct Prefetch {
+    store: Arc<Store>,
+    root: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    last: PathBuf,
+    /// How many logs in a row came after the one before.
+    run: usize,
+    /// How often the walk began anew since it last ended. Each time takes a longer run: it lists folders.
+    restarts: u32,
+    /// The logs that are expected next, and the files and folders after those, last first.
+    ahead: VecDeque<PathBuf>,
+    rest: Vec<PathBuf>,
+    lead: usize,
+}
+
+impl Prefetch {
+    pub fn new(store: Arc<Store>, root: PathBuf) -> Self {
+        Self { store, root, state: Mutex::default() }
+    }
+
+    /// Someone is about to read `log`.
+    pub fn note_read(&self, log: &Path) {
+        self.note(log, self.store.cache.read_ahead() / 4);
+    }
+
+    /// Someone is about to learn the size of `log` by decoding it. Text that is read ahead counts as read,
+    /// and would fill the cache.
+    pub fn note_stat(&self, log: &Path) {
+        self.note(log, 0);
+    }
+
+    fn note(&self, log: &Path, bytes: u64) {
+        for next in self.state.try_lock().map(|mut state| state.advance(&self.root, log)).unwrap_or_default()
+        {
+            let store = self.store.clone();
+            self.store.cache.in_background(move || _ = store.decode_start(&next, bytes));
+        }
+    }
+}
+
+impl State {
+    /// Returns the logs to decode now.
+    fn advance(&mut self, root: &Path, log: &Path) -> Vec<PathBuf> {
+        if log == self.last {
+            return Vec::new();
+        }
+        self.run = if log > self.last.as_path() { self.run + 1 } else { 0 };
+        self.last = log.to_owned();
+        let Some(place) = self.ahead.iter().position(|expected| expected == log) else {
+            self.guess_after(root, log);
+            return Vec::new();
+        };
+        self.ahead.drain(..=place);
+        self.lead = (2 * self.lead).min(MOST_AHEAD);
+        let wanted = self.lead - self.ahead.len();
+        let more: Vec<_> = std::iter::from_fn(|| self.next_log()).take(wanted).collect();
+        self.ahead.extend(more.iter().cloned());
+        if self.ahead.is_empty() {
+            self.restarts = 0;
+        }
+        more
+    }
+
+    /// Two logs, since a reader may leave out older generations.
+    fn guess_after(&mut self, root: &Path, log: &Path) {
+        if self.ahead.back().is_none_or(|furthest| log < furthest) {
+            if self.run < 2 << self.restarts.min(5) {
+                return;
+            }
+            (self.rest, self.run, self.restarts) =
+                (vec![root.to_owned()], 0, self.restarts.saturating_add(1));
+        }
+        while let Some(passed) = self.rest.pop_if(|path| path.as_path() <= log) {
+            if log.starts_with(&passed) {
+                self.rest.extend(last_first(&passed));
+            }
+        }
+        (self.ahead, self.lead) = (std::iter::from_fn(|| self.next_log()).take(2).collect(), 2);
+    }
+
+    /// Gives up in a stretch without logs, since the reader is waiting.
+    fn next_log(&mut self) -> Option<PathBuf> {
+        for _ in 0..64 {
+            let path = self.rest.pop()?;
+            if path.file_name().is_some_and(layout::is_log_name) {
+                return Some(path);
+            }
+            self.rest.extend(last_first(&path));
+        }
+        None
+    }
+}
+
+/// The logs and folders in a folder.
+fn last_first(folder: &Path) -> Vec<PathBuf> {
+    let is_log = |path: &Path| path.file_name().is_some_and(layout::is_log_name);
+    let wanted =
+        sys::entries(folder).filter(|(path, kind)| if is_log(path) { kind.is_file() } else { kind.is_dir() });
+    let mut paths: Vec<_> = wanted.map(|(path, _)| path).collect();
+    paths.sort_unstable_by(|a, b| b.as_os_str().cmp(a.as_os_str()));
+    paths
+}
+
+impl Store {
+    /// An error is met again by the reader, who can report it.
+    fn decode_start(&self, log: &Path, bytes: u64) -> Option<()> {
+        std::fs::symlink_metadata(log).ok().filter(|stored| stored.len() <= LARGEST)?;
+        let mut text = self.open(log).ok()?.text.reader();
+        text.feed(0..text.len().min(bytes), &mut |_| Ok(())).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_reader_who_goes_in_order_has_logs_decoded_ahead() {
+        let root = tempfile::tempdir().unwrap();
+        let log =
+            |number: usize| root.path().join(format!("--{}--/{number:02}/session.jsonl.zstd", number / 6));
+        for number in 0..12 {
+            std::fs::create_dir_all(log(number).parent().unwrap()).unwrap();
+            std::fs::write(log(number), "").unwrap();
+        }
+        let decoded = |order: &[usize]| {
+            let mut state = State::default();
+            order.iter().flat_map(|&number| state.advance(root.path(), &log(number))).collect::<Vec<_>>()
+        };
+        assert_eq!(decoded(&[0, 1, 2, 2, 3]), (4..12).map(log).collect::<Vec<_>>());
+        assert_eq!(decoded(&[0, 3, 6, 9, 1, 5, 2]), Vec::<PathBuf>::new());
+    }
+}

@@ -1,0 +1,25 @@
+//! All that differs by operating system: a file per system, each with the same items. Knows nothing of
+//! the rest of the crate.
+
+#[cfg(feature = "mount")]
+pub mod linux;
+mod stamp;
+#[cfg(unix)]
+mod unix;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub use stamp::Stamp;
+#[cfg(unix)]
+pub use unix::*;
+
+pub fn folders_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    entries(folder).filter(|(_, kind)| kind.is_dir()).map(|(path, _)| path)
+}
+
+/// What can be listed of a folder.
+pub fn entries(folder: &Path) -> impl Iterator<Item = (PathBuf, fs::FileType)> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?)))
+}
