@@ -86,7 +86,7 @@ def _change_frames(mutant: Mutant, random: Random) -> tuple[str, bytes]:
         mutant.may_be_torn = True
         return f"cut off in frame {index}", before + stored[index][: random.randrange(len(stored[index]))]
     if how == "flip":
-        mutant.may_be_torn = not after
+        # No torn write, even in the last frame: a reader that takes it for one loses rows that were stored.
         frame = bytearray(stored[index])
         frame[at := random.randrange(random.choice((10, len(frame))))] ^= 1 << random.randrange(8)
         return f"flip a bit of byte {at} in frame {index}", before + frame + after
