@@ -1,20 +1,33 @@
 //! What format 4, and the upgrade to it, demand of content blocks.
 
+use super::formats::RENAMED_BLOCKS;
 use super::header::COUNT;
 use super::message::NAME;
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
 /// Content in which a result may not be nested, and whose blocks an upgrade must be able to name.
 pub fn check_upgradable(content: Value<'_>, format: u32, report: &mut Report) {
-    report.expect(Rule::Message, By::V4.when(format < 4), content.is_array(), content, "an array");
+    report.expect(
+        Rule::Message,
+        ReaderSet::FROM_V4.when(RENAMED_BLOCKS.is_in(format)),
+        content.is_array(),
+        content,
+        "an array",
+    );
     content.items().for_each(|block| check_type(block.get("type"), format, false, report));
 }
 
 /// The same, outside a developer message.
 pub fn check_ordinary(content: Value<'_>, format: u32, report: &mut Report) {
-    report.expect(Rule::Message, By::V4.when(format < 4), content.is_array(), content, "an array");
+    report.expect(
+        Rule::Message,
+        ReaderSet::FROM_V4.when(RENAMED_BLOCKS.is_in(format)),
+        content.is_array(),
+        content,
+        "an array",
+    );
     content.items().for_each(|block| check_type(block.get("type"), format, true, report));
 }
 
@@ -37,14 +50,14 @@ pub fn check_chunk(chunk: Value<'_>, format: u32, report: &mut Report) {
 fn check_type(block_type: Value<'_>, format: u32, is_ordinary: bool, report: &mut Report) {
     if block_type.is("tool-result") {
         let text = "is \"tool-result\", which may only wrap a whole result before format 4";
-        let problem = report.draft(Rule::BlockType, By::V4, block_type, text);
+        let problem = report.problem_at(Rule::BlockType, ReaderSet::FROM_V4, block_type, text);
         report.add(problem.map(|problem| problem.with_fix("put the block's own content in its place")));
-    } else if format < 4 {
-        report.expect(Rule::Message, By::V4, block_type.is_string(), block_type, "a string");
+    } else if RENAMED_BLOCKS.is_in(format) {
+        report.expect(Rule::Message, ReaderSet::FROM_V4, block_type.is_string(), block_type, "a string");
     } else if is_ordinary && is_tool_change(block_type) {
         report.fault(
             Rule::BlockType,
-            By::V4,
+            ReaderSet::FROM_V4,
             block_type,
             "changes the tools, which only a developer/message may do",
         );
@@ -64,14 +77,16 @@ pub fn check_developer(content: Value<'_>, data: Value<'_>, report: &mut Report)
     for name in
         content.items().filter(|block| is_tool_change(block.get("type"))).map(|block| block.get("toolName"))
     {
-        report.expect(Rule::Message, By::V4, name.is_name(), name, NAME);
+        report.expect(Rule::Message, ReaderSet::FROM_V4, name.is_name(), name, NAME);
     }
-    if tool_additions(content).inspect(|&block| report.forbid(Rule::Message, By::V4, block, "tool")).count()
+    if tool_additions(content)
+        .inspect(|&block| report.forbid(Rule::Message, ReaderSet::FROM_V4, block, "tool"))
+        .count()
         > 0
     {
         let header = data.get("headerSeq");
-        report.expect(Rule::Message, By::V4, header.count().is_some(), header, COUNT);
+        report.expect(Rule::Message, ReaderSet::FROM_V4, header.count().is_some(), header, COUNT);
     } else {
-        report.forbid(Rule::Message, By::V4, data, "headerSeq");
+        report.forbid(Rule::Message, ReaderSet::FROM_V4, data, "headerSeq");
     }
 }

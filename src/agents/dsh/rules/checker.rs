@@ -1,7 +1,7 @@
 //! Reads the header, and passes the other rows to the rules of its format.
 
 use super::report::Report;
-use super::{Log, Opening};
+use super::{Events, FirstRow};
 use crate::agents::checker::{COMMON_RULES, diagnosed};
 use crate::agents::dsh::layout::Place;
 use crate::agents::{Options, Problem, Rule, Rules, Summary};
@@ -9,7 +9,7 @@ use crate::rows::json::{Diagnosis, Value};
 
 enum Stage {
     BeforeHeader,
-    Events(Box<Log>),
+    Events(Box<Events>),
     /// The header does not say which rules apply, or names a format that we do not know.
     UnknownFormat,
 }
@@ -39,7 +39,7 @@ impl Rules for DshRules<'_> {
 
     fn unreadable(&mut self, text: Option<&[u8]>, problems: &mut Vec<Problem>) {
         self.report.next_line();
-        self.lose(text);
+        self.note_gap(text);
         self.hand_over(problems);
     }
 
@@ -85,30 +85,30 @@ impl<'a> DshRules<'a> {
     fn first_row(&mut self, row: Value<'_>) {
         if row.items().next().is_some_and(Value::is_object) {
             self.report.add(diagnosed(Rule::Json, self.report.line, 0, Diagnosis::whole_log_in_array()));
-            return self.lose(None);
+            return self.note_gap(None);
         }
-        let opening = Opening::read(row, self.place.as_ref(), self.options.target, &mut self.report);
-        self.summary.header = opening.header.clone();
-        self.begin(&opening);
-        if opening.is_event {
+        let first_row = FirstRow::read(row, self.place.as_ref(), self.options.target, &mut self.report);
+        self.summary.header = first_row.header.clone();
+        self.begin(&first_row);
+        if first_row.is_event {
             self.value(row, None);
         }
     }
 
-    fn begin(&mut self, opening: &Opening) {
-        self.stage = match Log::new(opening, self.options, &mut self.report) {
+    fn begin(&mut self, first_row: &FirstRow) {
+        self.stage = match Events::new(first_row, self.options, &mut self.report) {
             Some(log) => Stage::Events(Box::new(log)),
             None => Stage::UnknownFormat,
         };
-        self.is_format_unsure = opening.is_format_disputed || matches!(self.stage, Stage::UnknownFormat);
+        self.is_format_unsure = first_row.is_format_disputed || matches!(self.stage, Stage::UnknownFormat);
     }
 
-    fn lose(&mut self, text: Option<&[u8]>) {
+    fn note_gap(&mut self, text: Option<&[u8]>) {
         if matches!(self.stage, Stage::BeforeHeader) {
-            self.begin(&Opening::unreadable(self.place.as_ref()));
+            self.begin(&FirstRow::unreadable(self.place.as_ref()));
         }
         if let Stage::Events(log) = &mut self.stage {
-            log.lose(text);
+            log.note_gap(text);
         }
     }
 

@@ -7,12 +7,12 @@ use super::event::Event;
 use super::kind::Kind;
 use super::stream::Assembly;
 use super::turns::Turns;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 use crate::rows::quote::quote;
 
-const UPGRADE: By = By::SINCE_V3;
+const UPGRADE: ReaderSet = ReaderSet::FROM_V3;
 
 #[derive(Debug, Default)]
 struct Attempt {
@@ -32,7 +32,7 @@ pub struct Chunks {
     /// The first seq that is not inherited.
     cut: u64,
     /// Rows of this step were lost or misnumbered.
-    has_lost: bool,
+    has_gap: bool,
 }
 
 impl Chunks {
@@ -40,8 +40,8 @@ impl Chunks {
         Self { cut: cut.unwrap_or(0), ..Self::default() }
     }
 
-    pub fn lose(&mut self) {
-        self.has_lost = true;
+    pub fn note_gap(&mut self) {
+        self.has_gap = true;
     }
 
     /// Takes a row of chunks with these seqs, and returns the assembly that they belong to.
@@ -67,7 +67,7 @@ impl Chunks {
         } else if turns.position().is_none() || turns.position() != position[0].zip(position[1]) {
             let at = if turns.turn() == position[0] { stated[1] } else { stated[0] };
             attempt.misplaced =
-                report.draft_expecting(Rule::Turn, UPGRADE, at, "that of the open turn and step");
+                report.problem_expecting(Rule::Turn, UPGRADE, at, "that of the open turn and step");
         }
         let previous = attempt.runs.last().map_or(seqs.start, |run| run.end - 1);
         if previous < self.cut && self.cut < seqs.end {
@@ -89,7 +89,7 @@ impl Chunks {
             Kind::AssistantMessage => return self.reply(event, report),
             Kind::TurnEnd | Kind::StepEnd | Kind::Retry | Kind::RetryStarted => {
                 self.end_attempt(report);
-                self.has_lost = false;
+                self.has_gap = false;
             }
             Kind::CommandDone => {
                 let source = event.data.get("sourceEventSeq");
@@ -105,7 +105,7 @@ impl Chunks {
     pub fn end_attempt(&mut self, report: &mut Report) {
         if let Some(misplaced) = self.attempt.take().and_then(|attempt| attempt.misplaced) {
             // The chunks before it are now an attempt of their own.
-            self.has_lost = true;
+            self.has_gap = true;
             report.add(misplaced);
         }
     }
@@ -114,7 +114,7 @@ impl Chunks {
         for run in runs {
             let next = self.folded.get(self.folded.partition_point(|chunks| chunks.end <= run.start));
             if next.is_some_and(|chunks| chunks.start < run.end)
-                && !event.excuses(Rule::Reference, run.start..=run.end - 1, report)
+                && !event.suspends_if_doubtful(Rule::Reference, run.start..=run.end - 1, report)
             {
                 return report.fault(
                     Rule::Reference,
@@ -131,13 +131,13 @@ impl Chunks {
         let sources = &event.sources;
         let is_malformed = sources.value.exists() && sources.runs.is_none();
         let is_elsewhere = self.attempt.as_ref().is_some_and(|attempt| attempt.position != position);
-        if is_elsewhere || self.has_lost {
+        if is_elsewhere || self.has_gap {
             report.suspend(Rule::Chunks);
             report.suspend(Rule::Stream);
         }
-        if is_elsewhere || self.has_lost || sources.runs.as_ref().is_some_and(Vec::is_empty) {
+        if is_elsewhere || self.has_gap || sources.runs.as_ref().is_some_and(Vec::is_empty) {
             self.end_attempt(report);
-            return self.has_lost = false;
+            return self.has_gap = false;
         }
         let attempt = self.attempt.take().unwrap_or_default();
         if is_malformed {
@@ -147,7 +147,7 @@ impl Chunks {
                 attempt.runs.iter().map(|run| format!("[{},{}]", run.start, run.end - 1)).collect();
             let wanted = format!("[{}]", runs.join(","));
             let text = format_args!("{}, the chunks of this reply", quote(wanted.as_bytes()));
-            let problem = report.draft_expecting(Rule::Chunks, UPGRADE, sources.value, text);
+            let problem = report.problem_expecting(Rule::Chunks, UPGRADE, sources.value, text);
             let sed =
                 report.sed(event.row.row(), sources.value.span(), &wanted).filter(|_| sources.value.exists());
             report.add(problem.map(|problem| Problem { sed, about: Some(wanted), ..problem }));

@@ -1,6 +1,7 @@
 //! A compaction runs start, summary, checkpoint and end under one id, within one turn or between turns.
 
 use super::event::Event;
+use super::formats::LEGACY_FORMS;
 use super::kind::Kind;
 use super::message::NAME;
 use super::turns::Turns;
@@ -22,13 +23,13 @@ struct Open {
 pub struct Compactions {
     open: Option<Open>,
     /// Rows were lost since the last turn or compaction began.
-    has_lost: bool,
+    has_gap: bool,
     has_fault: bool,
 }
 
 impl Compactions {
-    pub fn lose(&mut self) {
-        self.has_lost = true;
+    pub fn note_gap(&mut self) {
+        self.has_gap = true;
     }
 
     pub fn abandon(&mut self) {
@@ -51,7 +52,7 @@ impl Compactions {
             _ => return,
         };
         self.has_fault |= !is_in_order;
-        if self.has_fault || self.has_lost || turns.is_unsure() {
+        if self.has_fault || self.has_gap || turns.is_unsure() {
             report.suspend(Rule::Compaction);
         }
     }
@@ -61,19 +62,19 @@ impl Compactions {
     }
 
     fn cross(&mut self, event: &Event<'_>, report: &mut Report) {
-        if std::mem::take(&mut self.has_lost) {
+        if std::mem::take(&mut self.has_gap) {
             self.open = None;
             report.suspend(Rule::Compaction);
         }
         self.has_fault = self.open.is_some();
         if let Some(open) = self.open.as_mut().filter(|open| open.crossing.is_none()) {
             let text = "starts or ends a turn, but a compaction has no compaction/end yet";
-            open.crossing = report.draft(Rule::Compaction, event.strict(), event.row, text);
+            open.crossing = report.problem_at(Rule::Compaction, event.structure_readers(), event.row, text);
         }
     }
 
     fn start(&mut self, event: &Event<'_>, turns: &Turns, report: &mut Report) -> bool {
-        let by = event.strict();
+        let by = event.structure_readers();
         let [id, command, turn] = event.data.pick(["compactionId", "sourceCommandId", "turn"], |_| {});
         let open = Open {
             id: id.fingerprint(),
@@ -86,12 +87,12 @@ impl Compactions {
         let mut is_in_order = earlier.is_none();
         match earlier.map(|earlier| earlier.crossing) {
             Some(Some(crossing)) => report.add(crossing),
-            Some(None) if !self.has_lost => {
+            Some(None) if !self.has_gap => {
                 report.fault(Rule::Compaction, by, event.row, "starts a compaction inside another")
             }
             _ => {}
         }
-        if std::mem::take(&mut self.has_lost) {
+        if std::mem::take(&mut self.has_gap) {
             report.suspend(Rule::Compaction);
         }
         is_in_order &= report.expect(Rule::Compaction, by, id.is_name() || is_implied(event, id), id, NAME);
@@ -111,7 +112,7 @@ impl Compactions {
         if is_repeat {
             report.fault(
                 Rule::Compaction,
-                event.strict().when(!self.has_lost),
+                event.structure_readers().when(!self.has_gap),
                 event.row,
                 "is this compaction's second summary",
             );
@@ -123,12 +124,12 @@ impl Compactions {
         let is_owned = self.check_owner(event, event.data, report);
         let Some(open) = self.open.take() else { return false };
         report.add(open.crossing);
-        let (by, turn) = (event.strict(), event.data.get("turn"));
+        let (by, turn) = (event.structure_readers(), event.data.get("turn"));
         let is_done = open.has_summary || event.data.get("error").exists();
         if !is_done {
             report.fault(
                 Rule::Compaction,
-                by.when(!self.has_lost),
+                by.when(!self.has_gap),
                 event.row,
                 "ends a compaction that has neither a summary nor an error",
             );
@@ -149,19 +150,19 @@ impl Compactions {
         let mut expect = |by, holds, at, wanted| report.expect(Rule::Compaction, by, holds, at, wanted);
         let Some(open) = &self.open else {
             return expect(
-                event.strict().when(!self.has_lost),
+                event.structure_readers().when(!self.has_gap),
                 false,
                 id,
                 "that of an open compaction, but there is none",
             );
         };
         let wanted = "the same as in compaction/start";
-        expect(event.strict(), id.fingerprint() == open.id || is_implied(event, id), id, wanted)
-            & expect(event.strict(), command.fingerprint() == open.command, command, wanted)
+        expect(event.structure_readers(), id.fingerprint() == open.id || is_implied(event, id), id, wanted)
+            & expect(event.structure_readers(), command.fingerprint() == open.command, command, wanted)
     }
 }
 
 /// The upgrade from format 0 supplies a missing id.
 fn is_implied(event: &Event<'_>, id: Value<'_>) -> bool {
-    event.format == 0 && !id.exists()
+    LEGACY_FORMS.is_in(event.format) && !id.exists()
 }

@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 
+use super::formats::{CLOSED_PAYLOADS, LEGACY_FORMS, PLUGIN_SOURCES};
 use super::kind::{EventType, Kind, RETIRED_TYPES};
 use super::sequence::Sequence;
-use super::sources::{Before, Sources};
-use crate::agents::dsh::rules::report::{By, Report};
+use super::sources::{EarlierSeqs, Sources};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Member, Value};
 use crate::rows::quote::sed_pattern;
@@ -35,23 +36,24 @@ impl<'a> Envelope<'a> {
 
     pub fn check(&self, event_type: EventType, format: u32, report: &mut Report) {
         if self.has_others {
-            self.row.pick(KEYS, |member: Member<'_>| report.unexpected(Rule::Envelope, By::ALL, member));
+            self.row
+                .pick(KEYS, |member: Member<'_>| report.unexpected(Rule::Envelope, ReaderSet::ALL, member));
         }
         let Self { name, time, data, ignorable, .. } = *self;
         if time.integer().is_none() {
             // Only the newer readers tell -0 from 0, and not in a chunk.
             let by = if time.is_negative_zero() {
-                By::SINCE_V3.when(event_type.kind != Kind::AssistantChunk)
+                ReaderSet::FROM_V3.when(event_type.kind != Kind::AssistantChunk)
             } else {
-                By::ALL
+                ReaderSet::ALL
             };
             report.expect(Rule::Envelope, by, false, time, "a whole number");
         }
-        report.expect(Rule::Envelope, By::ALL, data.exists(), data, "there");
+        report.expect(Rule::Envelope, ReaderSet::ALL, data.exists(), data, "there");
         let is_flag = !ignorable.exists() || ignorable.is_true();
-        report.expect(Rule::Envelope, By::ALL, is_flag, ignorable, "true or left out");
-        let unknown_to = By::ALL.without(event_type.known_to);
-        if report.expect(Rule::Envelope, By::ALL, name.is_string(), name, "a string")
+        report.expect(Rule::Envelope, ReaderSet::ALL, is_flag, ignorable, "true or left out");
+        let unknown_to = ReaderSet::ALL.without(event_type.known_to);
+        if report.expect(Rule::Envelope, ReaderSet::ALL, name.is_string(), name, "a string")
             && report.concerns(unknown_to)
         {
             self.unknown_type(unknown_to, format, report);
@@ -60,8 +62,8 @@ impl<'a> Envelope<'a> {
         if !is_message && (self.surface_op.exists() || self.sources.exists()) {
             let by = match event_type.kind {
                 // The upgrade folds a chunk into its reply, and its envelope goes.
-                Kind::AssistantChunk => By::V0,
-                _ => event_type.known_to | By::V0,
+                Kind::AssistantChunk => ReaderSet::BEFORE_V3,
+                _ => event_type.known_to | ReaderSet::BEFORE_V3,
             };
             for key in ["surfaceOp", "sourceEventSeqs"] {
                 report.forbid(Rule::Surface, by, self.row, key);
@@ -70,9 +72,12 @@ impl<'a> Envelope<'a> {
     }
 
     #[cold]
-    fn unknown_type(&self, unknown_to: By, format: u32, report: &mut Report) {
-        let is_retired = format == 0 && RETIRED_TYPES.iter().any(|retired| self.name.is(retired));
-        let marking_fails = if is_retired { By::ALL } else { By::SINCE_V3.when(format < 3) } & unknown_to;
+    fn unknown_type(&self, unknown_to: ReaderSet, format: u32, report: &mut Report) {
+        let is_retired =
+            LEGACY_FORMS.is_in(format) && RETIRED_TYPES.iter().any(|retired| self.name.is(retired));
+        let marking_fails =
+            if is_retired { ReaderSet::ALL } else { ReaderSet::FROM_V3.when(CLOSED_PAYLOADS.is_in(format)) }
+                & unknown_to;
         let by = if self.ignorable.is_true() { marking_fails } else { unknown_to };
         let cause = match report.concerns(marking_fails) {
             true if is_retired => "a retired type that no release reads",
@@ -82,7 +87,7 @@ impl<'a> Envelope<'a> {
             false => "a type that the harness does not know, and the row is not marked ignorable",
         };
         let text = format_args!("is {}, {cause}", self.name);
-        let Some(problem) = report.draft(Rule::UnknownType, by, self.name, text) else { return };
+        let Some(problem) = report.problem_at(Rule::UnknownType, by, self.name, text) else { return };
         let problem = Problem {
             column: 1,
             about: self.name.string(),
@@ -119,7 +124,7 @@ pub struct Event<'a> {
     pub sources: Sources<'a>,
     /// Missing unless the row is on the surface.
     pub message: Value<'a>,
-    pub before: Before,
+    pub earlier: EarlierSeqs,
     sequence: &'a Sequence,
 }
 
@@ -135,18 +140,18 @@ impl<'a> Event<'a> {
     ) -> Self {
         let EventType { name, kind, .. } = event_type;
         let Envelope { row, data, surface_op, .. } = *envelope;
-        let before = Before::new(seq, sequence);
+        let earlier = EarlierSeqs::new(seq, sequence);
         let message = match kind {
             Kind::UserMessage => data,
             _ if kind.is_surface() => data.get("message"),
             _ => envelope.name.get("message"),
         };
-        let sources = Sources::read(envelope.sources, kind, format, before, report);
-        Self { format, name, kind, seq, row, data, surface_op, sources, message, before, sequence }
+        let sources = Sources::read(envelope.sources, kind, format, earlier, report);
+        Self { format, name, kind, seq, row, data, surface_op, sources, message, earlier, sequence }
     }
 
     /// Whether an earlier fault makes one of these seqs doubtful. If so, suspends the rule here.
-    pub fn excuses(&self, rule: Rule, seqs: RangeInclusive<u64>, report: &mut Report) -> bool {
+    pub fn suspends_if_doubtful(&self, rule: Rule, seqs: RangeInclusive<u64>, report: &mut Report) -> bool {
         let is_doubtful = self.sequence.doubts(*seqs.start(), *seqs.end());
         if is_doubtful {
             report.suspend(rule);
@@ -155,13 +160,13 @@ impl<'a> Event<'a> {
     }
 
     /// The readers that hold turns, steps and everything else that spans rows to their structure.
-    pub fn strict(&self) -> By {
-        By::V4 | By::V3.when(self.format < 3)
+    pub fn structure_readers(&self) -> ReaderSet {
+        ReaderSet::FROM_V4 | ReaderSet::ONLY_V3.when(CLOSED_PAYLOADS.is_in(self.format))
     }
 
     /// The readers that hold payloads to closed shapes.
-    pub fn exact(&self) -> By {
-        By::SINCE_V3.when(self.format < 3)
+    pub fn payload_readers(&self) -> ReaderSet {
+        ReaderSet::FROM_V3.when(CLOSED_PAYLOADS.is_in(self.format))
     }
 
     pub fn is_replacement(&self) -> bool {
@@ -171,6 +176,7 @@ impl<'a> Event<'a> {
     /// Whether the message comes from this plugin, which has this kind of source from format 4.
     pub fn is_from(&self, source: Value<'_>, plugin: &str, kind: &str) -> bool {
         let stated = source.get("kind");
-        stated.is(kind) || self.format < 4 && stated.is("plugin") && source.get("plugin").is(plugin)
+        stated.is(kind)
+            || PLUGIN_SOURCES.is_in(self.format) && stated.is("plugin") && source.get("plugin").is(plugin)
     }
 }

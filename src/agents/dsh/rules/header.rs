@@ -2,9 +2,10 @@
 
 use std::ffi::OsStr;
 
+use super::formats::SEED_MARKER;
 use crate::agents::dsh::layout::Place;
 use crate::agents::dsh::names::{project_folder_of, session_folder_of};
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Header, Problem, Readers, Release, Rule};
 use crate::printable::Printable;
 use crate::rows::json::Value;
@@ -39,7 +40,7 @@ pub enum Inherited {
 
 /// What the first row tells the rules for the others.
 #[derive(Clone, Debug)]
-pub struct Opening {
+pub struct FirstRow {
     pub header: Option<Header>,
     /// The id, without loss.
     pub id: Option<Vec<u8>>,
@@ -52,7 +53,7 @@ pub struct Opening {
     pub is_event: bool,
 }
 
-impl Opening {
+impl FirstRow {
     pub fn unreadable(place: Option<&Place>) -> Self {
         let format = place.map(|place| place.generation);
         Self {
@@ -67,42 +68,44 @@ impl Opening {
     }
 
     pub fn read(row: Value<'_>, place: Option<&Place>, target: Release, report: &mut Report) -> Self {
-        let mut opening = Self::unreadable(place);
+        let mut first_row = Self::unreadable(place);
         let [kind, version, id, created_at, _, cwd, parent, _, origin, is_seeded, seed_length] =
             row.pick(KEYS, |_| {});
         if !kind.is("session") && !version.exists() {
-            opening.is_event = row.get("seq").exists() || row.get("seq0").exists();
+            first_row.is_event = row.get("seq").exists() || row.get("seq0").exists();
             let problem = Problem::new(Rule::Header, report.line, "the first row is not a session header");
             report.add(
                 problem.with_fix("put the header back as the first line; `sessionfs repair` can rebuild it"),
             );
-            return opening;
+            return first_row;
         }
         let stated = version.loose_count().and_then(|version| u32::try_from(version).ok());
         // Where the version and the file's name disagree, the header's other members tell which is wrong.
-        let fits =
-            |format: &u32| is_seeded.exists() == (*format >= 2) && *format <= Release::default().format();
-        opening.is_format_disputed =
-            stated.zip(opening.format).is_some_and(|(stated, named)| stated != named);
-        opening.format = stated.filter(fits).or(opening.format.filter(fits)).or(stated).or(opening.format);
-        opening.header = id.string().zip(opening.format).map(|(id, format)| Header {
+        let fits = |format: &u32| {
+            is_seeded.exists() == SEED_MARKER.is_in(*format) && *format <= target.newest_format()
+        };
+        first_row.is_format_disputed =
+            stated.zip(first_row.format).is_some_and(|(stated, named)| stated != named);
+        first_row.format =
+            stated.filter(fits).or(first_row.format.filter(fits)).or(stated).or(first_row.format);
+        first_row.header = id.string().zip(first_row.format).map(|(id, format)| Header {
             id,
             format,
             created_at: created_at.count(),
             delegated_by: parent.string().filter(|_| origin.is("subagent")),
         });
         if let Some((place, stated)) = place.zip(stated) {
-            check_generation(version, stated, opening.format == Some(stated), place, report);
+            check_generation(version, stated, first_row.format == Some(stated), place, report);
         }
-        report.expect(Rule::Header, By::ALL, stated.is_some(), version, "the number of the format");
-        let Some(format) = opening.format.filter(|&format| is_known(format, target, report)) else {
-            return opening;
+        report.expect(Rule::Header, ReaderSet::ALL, stated.is_some(), version, "the number of the format");
+        let Some(format) = first_row.format.filter(|&format| is_known(format, target, report)) else {
+            return first_row;
         };
 
         report.read_as(format, target);
         report.expect(
             Rule::Header,
-            By::SINCE_V3,
+            ReaderSet::FROM_V3,
             version.count().is_some(),
             version,
             "the number of the format",
@@ -111,29 +114,29 @@ impl Opening {
         if let Some(place) = place {
             check_folders(id, cwd, place, report);
         }
-        opening.id = id.bytes().map(Into::into);
-        opening.has_parent = parent.exists();
-        opening.inherited = match (format, is_seeded.raw()) {
-            (0 | 1, _) if !seed_length.exists() => Inherited::None,
-            (0 | 1, _) => seed_length.count().map_or(Inherited::Unknown, Inherited::Count),
+        first_row.id = id.bytes().map(Into::into);
+        first_row.has_parent = parent.exists();
+        first_row.inherited = match (SEED_MARKER.is_in(format), is_seeded.raw()) {
+            (false, _) if !seed_length.exists() => Inherited::None,
+            (false, _) => seed_length.count().map_or(Inherited::Unknown, Inherited::Count),
             (_, b"true") => Inherited::UpToMarker,
             (_, b"false") => Inherited::None,
             _ => Inherited::Unknown,
         };
-        opening
+        first_row
     }
 }
 
 /// Whether we have rules for this format. Says so if we or the target do not.
 fn is_known(format: u32, target: Release, report: &mut Report) -> bool {
-    let newest = Release::default().format();
+    let newest = target.newest_format();
     if format > newest {
         let message = format!(
             "format {format} is newer than sessionfs knows (0 to {newest}), so only its JSON is checked"
         );
         let problem = Problem::new(Rule::NewerFormat, report.line, message).with_fix("update sessionfs");
         report.add(Problem {
-            refused_by: Readers { writer: false, target: target != Release::default() },
+            refused_by: Readers { writer: false, target: target.format() < newest },
             ..problem
         });
     } else if format > target.format() {
@@ -149,12 +152,12 @@ fn check_members(row: Value<'_>, format: u32, report: &mut Report) {
     let [kind, _, id, created_at, depth, cwd, parent, preset, origin, is_seeded, seed_length] =
         row.pick(KEYS, |member| {
             if RETIRED_KEYS.iter().any(|key| member.is(key)) {
-                report.unexpected(Rule::HeaderPath, By::ALL, member);
+                report.unexpected(Rule::HeaderPath, ReaderSet::ALL, member);
             } else {
-                report.unexpected(Rule::Header, By::SINCE_V3, member);
+                report.unexpected(Rule::Header, ReaderSet::FROM_V3, member);
             }
         });
-    let mut expect = |holds, value, wanted| report.expect(Rule::Header, By::ALL, holds, value, wanted);
+    let mut expect = |holds, value, wanted| report.expect(Rule::Header, ReaderSet::ALL, holds, value, wanted);
     expect(kind.is("session"), kind, "\"session\"");
     expect(id.is_string(), id, "a string");
     for count in [created_at, depth] {
@@ -164,17 +167,18 @@ fn check_members(row: Value<'_>, format: u32, report: &mut Report) {
         expect(!text.exists() || text.is_string(), text, "a string");
     }
     expect(!origin.exists() || origin.is("subagent"), origin, "\"subagent\" or left out");
-    if format < 2 {
+    if !SEED_MARKER.is_in(format) {
         expect(!seed_length.exists() || seed_length.count().is_some(), seed_length, COUNT);
-        report.forbid(Rule::Header, By::SINCE_V3, row, "isSeeded");
+        report.forbid(Rule::Header, ReaderSet::FROM_V3, row, "isSeeded");
     } else {
         expect(matches!(is_seeded.raw(), b"true" | b"false"), is_seeded, "true or false");
-        report.forbid(Rule::Header, By::ALL, row, "seedLength");
+        report.forbid(Rule::Header, ReaderSet::ALL, row, "seedLength");
     }
     if cwd.exists() && !cwd.bytes().is_some_and(|cwd| cwd.starts_with(b"/")) {
         let fix = "to use the session here, give it a cwd that starts with / and move it to that project's folder; \
                    a log from Windows is sound as it is there";
-        let problem = report.draft_expecting(Rule::Header, By::ALL, cwd, "an absolute path on this system");
+        let problem =
+            report.problem_expecting(Rule::Header, ReaderSet::ALL, cwd, "an absolute path on this system");
         report.add(problem.map(|problem| problem.with_fix(fix)));
     }
 }
@@ -190,8 +194,11 @@ fn check_generation(version: Value<'_>, stated: u32, is_believed: bool, place: &
             true => format!("rename the log to {name}, keeping any .zstd, or run `sessionfs repair`"),
             false => format!("set version to {}", place.generation),
         };
-        report
-            .add(report.draft(Rule::HeaderPath, By::ALL, version, text).map(|problem| problem.with_fix(fix)));
+        report.add(
+            report
+                .problem_at(Rule::HeaderPath, ReaderSet::ALL, version, text)
+                .map(|problem| problem.with_fix(fix)),
+        );
     }
 }
 
@@ -202,7 +209,7 @@ fn check_folders(id: Value<'_>, cwd: Value<'_>, place: &Place, report: &mut Repo
             let text = format_args!(
                 "is {value}, which belongs in a folder ./{wanted}, but the log is in ./{found}; no session of the root is listed"
             );
-            let problem = report.draft(Rule::HeaderPath, By::ALL, value, text);
+            let problem = report.problem_at(Rule::HeaderPath, ReaderSet::ALL, value, text);
             report.add(problem.map(|problem| problem.distinguished_by(Rule::HeaderPath)));
         }
     };

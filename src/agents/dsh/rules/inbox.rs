@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashSet;
 
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
 const TARGETS: [&str; 2] = ["next-turn", "next-step"];
@@ -28,11 +28,11 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    pub fn lose(&mut self) {
+    pub fn note_gap(&mut self) {
         self.queues.iter_mut().for_each(|queue| queue.is_unsure = true);
     }
 
-    pub fn splice(&mut self, data: Value<'_>, by: By, report: &mut Report) {
+    pub fn splice(&mut self, data: Value<'_>, by: ReaderSet, report: &mut Report) {
         let [target, start, removed, inserted] =
             data.pick(["target", "start", "removedCount", "inserted"], |_| {});
         let mut expect = |holds, at, wanted| report.expect(Rule::Inbox, by, holds, at, wanted);
@@ -52,7 +52,7 @@ impl Inbox {
             );
         let (Some(queue), Some(first), Some(count), true) = (queue, first, count, is_well_formed) else {
             report.suspend(Rule::Inbox);
-            return self.lose();
+            return self.note_gap();
         };
 
         let queue = &mut self.queues[queue];

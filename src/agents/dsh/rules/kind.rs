@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::agents::dsh::rules::report::By;
+use super::formats::{CHUNK_ROWS, LEGACY_FORMS};
+use crate::agents::dsh::rules::report::ReaderSet;
 use crate::agents::{Options, Release};
 
 macro_rules! kinds {
@@ -87,45 +88,48 @@ pub const RETIRED_TYPES: [&str; 2] = ["mode/set", "request/header-delta"];
 pub struct EventType {
     pub name: &'static str,
     pub kind: Kind,
-    pub known_to: By,
+    pub known_to: ReaderSet,
 }
 
 /// The vocabulary of one log, as its writer and the target read it.
 #[derive(Debug)]
 pub struct Types {
     built_in: FxHashMap<&'static [u8], EventType>,
-    vouched_for: Vec<String>,
+    user_known: Vec<String>,
 }
 
 impl Types {
     pub fn new(format: u32, writer: Release, options: &Options) -> Self {
         let mut built_in = FxHashMap::default();
-        let mut add = |name: &'static str, by: By| {
-            let unknown = EventType { name, kind: Kind::named(name), known_to: By::NONE };
+        let mut add = |name: &'static str, by: ReaderSet| {
+            let unknown = EventType { name, kind: Kind::named(name), known_to: ReaderSet::NONE };
             let entry = built_in.entry(name.as_bytes()).or_insert(unknown);
             entry.known_to = entry.known_to | by;
         };
         for release in [writer, options.target].into_iter().filter(|release| release.format() >= format) {
-            release.types(format).into_iter().for_each(|name| add(name, By::writer_of(release.format())));
+            release
+                .types(format)
+                .into_iter()
+                .for_each(|name| add(name, ReaderSet::writer_of(release.format())));
         }
-        if format < 2 {
-            PACKED_TYPES.into_iter().for_each(|name| add(name, By::ALL));
+        if CHUNK_ROWS.is_in(format) {
+            PACKED_TYPES.into_iter().for_each(|name| add(name, ReaderSet::ALL));
         }
-        if format == 0 {
-            add("steering/message", By::ALL);
-            RENAMED_TYPES.into_iter().for_each(|name| add(name, By::SINCE_V3));
+        if LEGACY_FORMS.is_in(format) {
+            add("steering/message", ReaderSet::ALL);
+            RENAMED_TYPES.into_iter().for_each(|name| add(name, ReaderSet::FROM_V3));
         }
-        Self { built_in, vouched_for: options.known_types.clone() }
+        Self { built_in, user_known: options.known_types.clone() }
     }
 
     #[inline]
     pub fn find(&self, name: &[u8]) -> EventType {
-        let is_vouched_for = || self.vouched_for.iter().any(|known| known.as_bytes() == name);
+        let is_user_known = || self.user_known.iter().any(|known| known.as_bytes() == name);
         match self.built_in.get(name) {
-            Some(&known) if is_vouched_for() => EventType { known_to: By::ALL, ..known },
+            Some(&known) if is_user_known() => EventType { known_to: ReaderSet::ALL, ..known },
             Some(&known) => known,
-            None if is_vouched_for() => EventType { name: "", kind: Kind::Other, known_to: By::ALL },
-            None => EventType { name: "", kind: Kind::Unknown, known_to: By::NONE },
+            None if is_user_known() => EventType { name: "", kind: Kind::Other, known_to: ReaderSet::ALL },
+            None => EventType { name: "", kind: Kind::Unknown, known_to: ReaderSet::NONE },
         }
     }
 }

@@ -4,16 +4,16 @@ use super::event::Envelope;
 use super::kind::Kind;
 use super::shape::Shapes;
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
 /// Holds the old forms to what the format 0 reader demands of them.
 #[inline]
 pub fn check(kind: Kind, data: Value<'_>, shapes: &'static Shapes, report: &mut Report) {
     let (shape, by) = match kind {
-        Kind::TurnStart if data.get("trigger").exists() => ("turn/start", By::V0),
-        Kind::TurnEnd if data.is_object() => ("v0:turn/end", By::V0),
-        Kind::Steering => ("v0:steering/message", By::ALL),
+        Kind::TurnStart if data.get("trigger").exists() => ("turn/start", ReaderSet::BEFORE_V3),
+        Kind::TurnEnd if data.is_object() => ("v0:turn/end", ReaderSet::BEFORE_V3),
+        Kind::Steering => ("v0:steering/message", ReaderSet::ALL),
         _ => return,
     };
     shapes.check(shape, data, Rule::Payload, by, report);

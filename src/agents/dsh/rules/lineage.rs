@@ -3,11 +3,12 @@
 use rustc_hash::FxHashSet;
 
 use super::event::Event;
-use super::header::{COUNT, Inherited, Opening};
+use super::formats::SEED_MARKER;
+use super::header::{COUNT, FirstRow, Inherited};
 use super::kind::Kind;
 use super::message::NAME;
 use super::shape::Shapes;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Child, Delegation, Problem, Rule, Summary};
 use crate::rows::json::Value;
 
@@ -20,7 +21,7 @@ pub struct Lineage {
     inherited: Inherited,
     has_parent: bool,
     has_marker: bool,
-    has_lost: bool,
+    has_gap: bool,
     /// Faults that a later marker would excuse by making their rows inherited.
     held: Vec<Problem>,
     child_ids: FxHashSet<u64>,
@@ -30,13 +31,13 @@ pub struct Lineage {
 }
 
 impl Lineage {
-    pub fn new(opening: &Opening) -> Self {
+    pub fn new(first_row: &FirstRow) -> Self {
         Self {
-            id: opening.id.clone(),
-            inherited: opening.inherited,
-            has_parent: opening.has_parent,
+            id: first_row.id.clone(),
+            inherited: first_row.inherited,
+            has_parent: first_row.has_parent,
             has_marker: false,
-            has_lost: false,
+            has_gap: false,
             held: Vec::new(),
             child_ids: FxHashSet::default(),
             children: Vec::new(),
@@ -45,8 +46,8 @@ impl Lineage {
         }
     }
 
-    pub fn lose(&mut self) {
-        self.has_lost = true;
+    pub fn note_gap(&mut self) {
+        self.has_gap = true;
     }
 
     /// The seq of the first event that is the log's own, where the header says it.
@@ -56,7 +57,7 @@ impl Lineage {
 
     pub fn event(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
         match event.kind {
-            Kind::EndSeed if event.format >= 2 => self.end_seed(event.data, report),
+            Kind::EndSeed if SEED_MARKER.is_in(event.format) => self.end_seed(event.data, report),
             Kind::Delivery => self.delivery(event, report),
             Kind::Catalog => {
                 let problems = report.capture(|report| self.catalog(event, shapes, report));
@@ -80,12 +81,14 @@ impl Lineage {
             }
             _ => None,
         };
-        let is_excused = self.has_lost && lack.is_some();
+        let is_excused = self.has_gap && lack.is_some();
         if is_excused {
             report.suspend_lines(Rule::Seed, 1..2);
         } else if let Some(message) = lack {
-            report
-                .add(Problem { refused_by: report.readers(By::ALL), ..Problem::new(Rule::Seed, 1, message) });
+            report.add(Problem {
+                refused_by: report.readers(ReaderSet::ALL),
+                ..Problem::new(Rule::Seed, 1, message)
+            });
         }
         for problem in self.held {
             if self.has_marker {
@@ -98,8 +101,8 @@ impl Lineage {
     }
 
     fn end_seed(&mut self, data: Value<'_>, report: &mut Report) {
-        if !report.expect(Rule::Seed, By::ALL, data.is_object(), data, "an object") {
-            self.has_lost = true;
+        if !report.expect(Rule::Seed, ReaderSet::ALL, data.is_object(), data, "an object") {
+            self.has_gap = true;
         }
         let mark = data.get("inherited");
         if !mark.is_true() {
@@ -107,7 +110,7 @@ impl Lineage {
         }
         match self.inherited {
             Inherited::None => {
-                report.fault(Rule::Seed, By::ALL, mark, "is true, but the header's isSeeded is false")
+                report.fault(Rule::Seed, ReaderSet::ALL, mark, "is true, but the header's isSeeded is false")
             }
             Inherited::Unknown => report.suspend(Rule::Seed),
             Inherited::Count(_) | Inherited::UpToMarker => {}
@@ -128,7 +131,7 @@ impl Lineage {
     }
 
     fn delivery(&mut self, event: &Event<'_>, report: &mut Report) {
-        let (data, by) = (event.data, event.strict());
+        let (data, by) = (event.data, event.structure_readers());
         if !report.expect(Rule::Delivery, by, data.is_object(), data, "an object") {
             return;
         }
@@ -136,21 +139,21 @@ impl Lineage {
         let format = if version.exists() { version.count() } else { Some(0) };
         report.expect(Rule::Delivery, by, format.is_some(), version, COUNT);
         let claims_upgrade = match format {
-            Some(3) => event.exact(),
-            Some(4) => By::V4.when(event.format < 4),
-            _ => By::NONE,
+            Some(3) => event.payload_readers(),
+            Some(claimed @ 4..) if claimed > event.format.into() => ReaderSet::since(claimed),
+            _ => ReaderSet::NONE,
         };
         report.expect(Rule::Delivery, claims_upgrade, false, version, "no newer than the log's own format");
         if format != Some(event.format.into()) {
             return;
         }
-        event.before.seq(through, by, report);
+        event.earlier.seq(through, by, report);
         if !report.expect(Rule::Delivery, by, id.is_name(), id, NAME) {
             return;
         }
         let Some(own) = &self.id else { return report.suspend(Rule::Delivery) };
         let problem = (id.bytes().as_deref() != Some(own))
-            .then(|| report.draft_expecting(Rule::Delivery, by, id, "the id in the header"));
+            .then(|| report.problem_expecting(Rule::Delivery, by, id, "the id in the header"));
         if self.has_parent {
             self.unless_inherited(Rule::Delivery, event.seq, problem.flatten().into_iter().collect(), report);
         } else {
@@ -159,14 +162,20 @@ impl Lineage {
     }
 
     fn catalog(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
-        shapes.check("catalogEntry", event.data, Rule::Catalog, By::ALL, report);
+        shapes.check("catalogEntry", event.data, Rule::Catalog, ReaderSet::ALL, report);
         let [version, id, created_at, mode, label] =
             event.data.pick(["version", "childId", "childCreatedAt", "mode", "label"], |_| {});
-        report.expect(Rule::Catalog, By::V3, version.number() == Some(0.0), version, "0");
-        let by = if created_at.is_negative_zero() { By::V4 } else { By::ALL };
+        report.expect(Rule::Catalog, ReaderSet::ONLY_V3, version.number() == Some(0.0), version, "0");
+        let by = if created_at.is_negative_zero() { ReaderSet::FROM_V4 } else { ReaderSet::ALL };
         report.expect(Rule::Catalog, by, created_at.count().is_some(), created_at, COUNT);
         let is_new = self.child_ids.insert(id.fingerprint());
-        report.expect(Rule::Catalog, By::V4, is_new || !id.is_string(), id, "a child that is not listed yet");
+        report.expect(
+            Rule::Catalog,
+            ReaderSet::FROM_V4,
+            is_new || !id.is_string(),
+            id,
+            "a child that is not listed yet",
+        );
         if let (true, Some(id), Some(created_at), Some(mode)) =
             (is_new, id.string(), created_at.count(), mode.string())
         {

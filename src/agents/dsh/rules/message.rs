@@ -2,11 +2,12 @@
 
 use super::blocks;
 use super::event::Event;
+use super::formats::{CHUNK_ROWS, PLUGIN_SOURCES, WRAPPED_RESULTS};
 use super::header::COUNT;
 use super::kind::Kind;
 use super::shape::Shapes;
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
 pub const NAME: &str = "a string that is not empty";
@@ -21,7 +22,11 @@ pub fn queued_messages<'a>(event: &Event<'a>) -> Value<'a> {
 /// The object that holds a tool result's `toolCallId`, `content` and `isError`.
 pub fn result_of<'a>(event: &Event<'a>) -> Value<'a> {
     let content = event.message.get("content");
-    if event.format < 4 { content.items().next().unwrap_or(content.get("0")) } else { event.message }
+    if WRAPPED_RESULTS.is_in(event.format) {
+        content.items().next().unwrap_or(content.get("0"))
+    } else {
+        event.message
+    }
 }
 
 pub fn check(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
@@ -43,38 +48,48 @@ pub fn check(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
         }
         _ => {}
     }
-    if event.format >= 2 && matches!(event.kind, Kind::AssistantMessage | Kind::AssistantAttempt) {
+    if !CHUNK_ROWS.is_in(event.format)
+        && matches!(event.kind, Kind::AssistantMessage | Kind::AssistantAttempt)
+    {
         let [turn, step, stream] = data.pick(["turn", "step", "stream"], |_| {});
         for count in [turn, step] {
-            report.expect(Rule::Message, By::ALL, count.count().is_some(), count, COUNT);
+            report.expect(Rule::Message, ReaderSet::ALL, count.count().is_some(), count, COUNT);
         }
-        report.expect(Rule::Message, By::ALL, stream.is_array(), stream, "an array");
+        report.expect(Rule::Message, ReaderSet::ALL, stream.is_array(), stream, "an array");
         blocks::check_streamed(stream, event.format, report);
     }
 }
 
 fn check_surface_message(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
     let message = event.message;
-    if !report.expect(Rule::Message, By::ALL, message.is_object(), message, "a message") {
+    if !report.expect(Rule::Message, ReaderSet::ALL, message.is_object(), message, "a message") {
         return;
     }
     let [id, role, content, source] = message.pick(["id", "role", "content", "source"], |_| {});
     let (wanted_role, wanted_source) = match event.kind {
-        Kind::SystemMessage => ("system", Some(if event.format < 4 { "plugin" } else { "system-prompt" })),
+        Kind::SystemMessage => {
+            ("system", Some(if PLUGIN_SOURCES.is_in(event.format) { "plugin" } else { "system-prompt" }))
+        }
         Kind::DeveloperMessage => ("developer", None),
         Kind::AssistantMessage => ("assistant", Some("model")),
-        Kind::ToolResult => (if event.format < 4 { "user" } else { "tool" }, Some("tool")),
+        Kind::ToolResult => (if WRAPPED_RESULTS.is_in(event.format) { "user" } else { "tool" }, Some("tool")),
         _ => ("user", None),
     };
-    report.expect(Rule::Message, By::ALL, id.is_name(), id, NAME);
-    report.expect(Rule::Message, By::ALL, role.is(wanted_role), role, format_args!("\"{wanted_role}\""));
-    report.expect(Rule::Message, By::ALL, content.is_array(), content, "an array");
-    check_source(source, event.format, By::ALL, report);
+    report.expect(Rule::Message, ReaderSet::ALL, id.is_name(), id, NAME);
+    report.expect(
+        Rule::Message,
+        ReaderSet::ALL,
+        role.is(wanted_role),
+        role,
+        format_args!("\"{wanted_role}\""),
+    );
+    report.expect(Rule::Message, ReaderSet::ALL, content.is_array(), content, "an array");
+    check_source(source, event.format, ReaderSet::ALL, report);
     if let Some(wanted) = wanted_source.filter(|_| source.is_object()) {
         check_own_source(event, source, wanted, report);
     }
     match event.kind {
-        Kind::SystemMessage => shapes.check("systemData", event.data, Rule::Message, By::ALL, report),
+        Kind::SystemMessage => shapes.check("systemData", event.data, Rule::Message, ReaderSet::ALL, report),
         Kind::ToolResult => return check_result(event, report),
         Kind::DeveloperMessage => return blocks::check_developer(content, event.data, report),
         _ => {}
@@ -82,7 +97,7 @@ fn check_surface_message(event: &Event<'_>, shapes: &'static Shapes, report: &mu
     blocks::check_ordinary(content, event.format, report);
 }
 
-fn check_source(source: Value<'_>, format: u32, by: By, report: &mut Report) {
+fn check_source(source: Value<'_>, format: u32, by: ReaderSet, report: &mut Report) {
     if !report.expect(Rule::Message, by, source.is_object(), source, "an object with a kind") {
         return;
     }
@@ -92,40 +107,52 @@ fn check_source(source: Value<'_>, format: u32, by: By, report: &mut Report) {
         let plugin = source.get("plugin");
         report.expect(
             Rule::Message,
-            By::V4,
-            format < 4,
+            ReaderSet::FROM_V4,
+            PLUGIN_SOURCES.is_in(format),
             kind,
             "the producer's own kind, such as \"plugin:<name>\"",
         );
-        report.expect(Rule::Message, By::V4, format >= 4 || plugin.is_string(), plugin, "a string");
+        report.expect(
+            Rule::Message,
+            ReaderSet::FROM_V4,
+            !PLUGIN_SOURCES.is_in(format) || plugin.is_string(),
+            plugin,
+            "a string",
+        );
     }
 }
 
 /// The source of a type that has only one kind.
 fn check_own_source(event: &Event<'_>, source: Value<'_>, wanted: &str, report: &mut Report) {
     let kind = source.get("kind");
-    report.expect(Rule::Message, By::ALL, kind.is(wanted), kind, format_args!("\"{wanted}\""));
+    report.expect(Rule::Message, ReaderSet::ALL, kind.is(wanted), kind, format_args!("\"{wanted}\""));
     let names: &[&str] = match event.kind {
         Kind::AssistantMessage => &["provider", "model"],
         Kind::ToolResult => &["callId"],
-        _ if event.format < 4 => &["plugin"],
+        _ if PLUGIN_SOURCES.is_in(event.format) => &["plugin"],
         _ => &[],
     };
     for name in names.iter().map(|key| source.get(key)) {
-        report.expect(Rule::Message, By::ALL, name.is_name(), name, NAME);
+        report.expect(Rule::Message, ReaderSet::ALL, name.is_name(), name, NAME);
     }
-    if event.kind == Kind::SystemMessage && event.format < 4 {
+    if event.kind == Kind::SystemMessage && PLUGIN_SOURCES.is_in(event.format) {
         let plugin = source.get("plugin");
-        report.expect(Rule::Message, By::V4, plugin.is(SYSTEM_PROMPT_PLUGIN), plugin, SYSTEM_PROMPT_PLUGIN);
+        report.expect(
+            Rule::Message,
+            ReaderSet::FROM_V4,
+            plugin.is(SYSTEM_PROMPT_PLUGIN),
+            plugin,
+            SYSTEM_PROMPT_PLUGIN,
+        );
     }
 }
 
 fn check_result(event: &Event<'_>, report: &mut Report) {
     let result = result_of(event);
-    if event.format < 4 {
+    if WRAPPED_RESULTS.is_in(event.format) {
         let wrappers = event.message.get("content");
         let is_wrapped = wrappers.only_item().is_some_and(|block| block.get("type").is("tool-result"));
-        report.expect(Rule::Message, By::ALL, is_wrapped, wrappers, "exactly one tool-result block");
+        report.expect(Rule::Message, ReaderSet::ALL, is_wrapped, wrappers, "exactly one tool-result block");
         if !result.is_object() {
             return;
         }
@@ -133,29 +160,29 @@ fn check_result(event: &Event<'_>, report: &mut Report) {
     let [id, content, is_error] = result.pick(["toolCallId", "content", "isError"], |_| {});
     let called = event.message.get("source").get("callId");
     let is_same = id.is_name() && (!called.is_name() || id.equals(called));
-    report.expect(Rule::Message, By::ALL, is_same, id, "the callId of the message's source");
-    report.expect(Rule::Message, By::ALL, content.is_array(), content, "an array");
+    report.expect(Rule::Message, ReaderSet::ALL, is_same, id, "the callId of the message's source");
+    report.expect(Rule::Message, ReaderSet::ALL, content.is_array(), content, "an array");
     let is_flag = matches!(is_error.raw(), b"" | b"true" | b"false");
-    report.expect(Rule::Message, By::V4, is_flag, is_error, "true or false");
+    report.expect(Rule::Message, ReaderSet::FROM_V4, is_flag, is_error, "true or false");
     let agrees = is_error.is_true() || !event.data.get("error").exists();
-    report.expect(Rule::Message, By::SINCE_V3, agrees, is_error, "true, since the row has data.error");
+    report.expect(Rule::Message, ReaderSet::FROM_V3, agrees, is_error, "true, since the row has data.error");
     blocks::check_ordinary(content, event.format, report);
 }
 
 fn check_queued(event: &Event<'_>, report: &mut Report) {
     let messages = queued_messages(event);
-    report.expect(Rule::Message, By::V4, messages.is_array(), messages, "an array of messages");
+    report.expect(Rule::Message, ReaderSet::FROM_V4, messages.is_array(), messages, "an array of messages");
     for message in messages.items() {
-        if report.expect(Rule::Message, By::V4, message.is_object(), message, "a message") {
+        if report.expect(Rule::Message, ReaderSet::FROM_V4, message.is_object(), message, "a message") {
             let [role, content, source] = message.pick(["role", "content", "source"], |_| {});
             report.expect(
                 Rule::Message,
-                By::V4,
+                ReaderSet::FROM_V4,
                 !role.is("developer"),
                 role,
                 "another role outside developer/message",
             );
-            check_source(source, event.format, By::V4, report);
+            check_source(source, event.format, ReaderSet::FROM_V4, report);
             blocks::check_ordinary(content, event.format, report);
         }
     }

@@ -4,10 +4,11 @@
 //! until the end of the log.
 
 use super::event::Event;
+use super::formats::WRAPPED_RESULTS;
 use super::header::COUNT;
 use super::kind::Kind;
 use super::surface::replaced_ends;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Type, Value};
 
@@ -78,7 +79,7 @@ struct Claim {
 }
 
 #[derive(Debug, Default)]
-pub struct Meter {
+pub struct TokenMeter {
     sums: [Sum; 4],
     /// The turn and step of the last usage, which another of the same step supersedes.
     last_position: Option<[Option<u64>; 2]>,
@@ -90,7 +91,7 @@ pub struct Meter {
     claims: Vec<Problem>,
 }
 
-impl Meter {
+impl TokenMeter {
     /// Any row at all ends a claim.
     pub fn interrupt(&mut self) {
         self.claim = None;
@@ -117,7 +118,7 @@ impl Meter {
 
     pub fn usage(&mut self, data: Value<'_>, usage: Value<'_>, report: &mut Report) {
         // Newer readers skip a usage chunk that has none.
-        let by = if usage.exists() { By::ALL } else { By::V0 };
+        let by = if usage.exists() { ReaderSet::ALL } else { ReaderSet::BEFORE_V3 };
         if !report.expect(Rule::Projection, by, usage.is_object(), usage, "an object with token counts") {
             return;
         }
@@ -129,7 +130,7 @@ impl Meter {
             let amount = if index >= 2 && value.is_nullish() { Amount::default() } else { Amount::of(value) };
             // A count this large makes the sum unsafe.
             if !amount.is_count() || amount.number() > 1e15 {
-                let suspect = report.draft_expecting(Rule::Projection, By::ALL, value, COUNT);
+                let suspect = report.problem_expecting(Rule::Projection, ReaderSet::ALL, value, COUNT);
                 self.pressure.extend(suspect.clone().filter(|_| index != 1));
                 sum.suspects.extend(suspect.filter(|_| sum.suspects.len() < MOST_SUSPECTS));
             }
@@ -157,7 +158,13 @@ impl Meter {
     fn measure(&mut self, event: &Event<'_>, claim: Option<Claim>, report: &mut Report) {
         let content = event.message.get("content");
         let is_counted = !event.is_replacement() || claim.is_some();
-        check_lengths(content, event, if is_counted { By::ALL } else { By::V3 }, NESTED_RESULTS, report);
+        check_lengths(
+            content,
+            event,
+            if is_counted { ReaderSet::ALL } else { ReaderSet::ONLY_V3 },
+            NESTED_RESULTS,
+            report,
+        );
         if is_counted {
             self.surface_bound += (content.raw().len() / 4 + 5 * content.items().count() + 5) as f64;
         }
@@ -165,7 +172,7 @@ impl Meter {
         if claim.ends != ends {
             report.expect(
                 Rule::Projection,
-                By::ALL,
+                ReaderSet::ALL,
                 false,
                 event.surface_op,
                 "the shadowedRange of the row before",
@@ -173,7 +180,7 @@ impl Meter {
         } else if event.kind == Kind::SystemMessage {
             report.fault(
                 Rule::Projection,
-                By::V4,
+                ReaderSet::FROM_V4,
                 event.row,
                 "is a system message that stands in for a compacted span",
             );
@@ -195,11 +202,11 @@ fn read_claim(data: Value<'_>, report: &Report) -> Option<Claim> {
     let [range, stated] = data.pick(["shadowedRange", "shadowedTokenCount"], |_| {});
     let tokens = Amount::of(stated).number();
     let by = match tokens {
-        _ if !tokens.is_finite() => By::ALL,
-        _ if tokens.fract() != 0.0 => By::V0 | By::V4,
-        _ => By::V0,
+        _ if !tokens.is_finite() => ReaderSet::ALL,
+        _ if tokens.fract() != 0.0 => ReaderSet::BEFORE_V3 | ReaderSet::FROM_V4,
+        _ => ReaderSet::BEFORE_V3,
     };
-    let suspect = report.draft_expecting(Rule::Projection, by, stated, "the number of tokens in the span");
+    let suspect = report.problem_expecting(Rule::Projection, by, stated, "the number of tokens in the span");
     Some(Claim { ends: range.get("start").count().zip(range.get("end").count())?, tokens, suspect })
 }
 
@@ -212,28 +219,28 @@ fn streamed_usage<'a>(stream: Value<'a>, report: &mut Report) -> Option<Value<'a
             || record.get("chunk").get("type").is("usage") && record.get("type").is("chunk")
     };
     let chunk = chunk_of(stream.items().filter(stops).last()?);
-    report.expect(Rule::Projection, By::ALL, !chunk.is_nullish(), chunk, "an object");
+    report.expect(Rule::Projection, ReaderSet::ALL, !chunk.is_nullish(), chunk, "an object");
     Some(chunk.get("usage")).filter(|usage| usage.exists())
 }
 
 /// The harness takes the length of each text. `null` throws; other types without a length spoil the sum.
-fn check_lengths(content: Value<'_>, event: &Event<'_>, spoils: By, depth: u32, report: &mut Report) {
+fn check_lengths(content: Value<'_>, event: &Event<'_>, spoils: ReaderSet, depth: u32, report: &mut Report) {
     for block in content.items() {
-        report.expect(Rule::Projection, By::ALL, !block.is_nullish(), block, "an object");
+        report.expect(Rule::Projection, ReaderSet::ALL, !block.is_nullish(), block, "an object");
         let [kind, text, name, arguments, inner] =
             block.pick(["type", "text", "name", "arguments", "content"], |_| {});
         let mut measure = |value: Value<'_>| {
-            let by = if value.is_nullish() { By::ALL } else { spoils };
+            let by = if value.is_nullish() { ReaderSet::ALL } else { spoils };
             report.expect(Rule::Projection, by, value.is_string() || value.is_array(), value, "a string");
         };
         if kind.is("text") || kind.is("reasoning") {
             measure(text);
         } else if kind.is("tool-call") {
             [name, arguments].into_iter().for_each(measure);
-        } else if kind.is("tool-result") && event.format < 4 && depth > 0 {
+        } else if kind.is("tool-result") && WRAPPED_RESULTS.is_in(event.format) && depth > 0 {
             report.expect(
                 Rule::Projection,
-                By::ALL,
+                ReaderSet::ALL,
                 inner.is_array() || inner.is_string(),
                 inner,
                 "an array",

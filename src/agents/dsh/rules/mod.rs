@@ -9,6 +9,7 @@ mod checker;
 mod chunks;
 mod compaction;
 mod event;
+mod formats;
 mod header;
 mod inbox;
 mod kind;
@@ -27,6 +28,8 @@ mod shape;
 mod sources;
 mod stream;
 mod surface;
+#[cfg(test)]
+mod tests;
 mod title;
 mod tools;
 mod turns;
@@ -35,21 +38,23 @@ mod vocabulary;
 use std::ops::Range;
 
 pub use checker::DshRules;
-use header::Opening;
+
 pub use kind::Kind;
 pub use vocabulary::Release;
 
 use self::chunks::Chunks;
 use self::compaction::Compactions;
 use self::event::{Envelope, Event};
+use self::formats::{CHUNK_ROWS, CLOSED_PAYLOADS, LEGACY_FORMS};
+use self::header::FirstRow;
 use self::inbox::Inbox;
 use self::kind::{EventType, Types};
 use self::lineage::Lineage;
-use self::meter::Meter;
+use self::meter::TokenMeter;
 use self::packed::PackedRow;
 use self::pairs::Pairs;
 use self::projection::Projections;
-use self::report::{By, Report};
+use self::report::{ReaderSet, Report};
 use self::request::Requests;
 use self::sequence::{Continuity, Sequence};
 use self::shape::Shapes;
@@ -61,14 +66,14 @@ use crate::agents::{Options, Problem, Readers, Rule, Summary};
 use crate::rows::json::{Scanner, Value};
 
 /// The rows after the header.
-pub struct Log {
+pub struct Events {
     types: Types,
     sequence: Sequence,
-    state: State,
+    rules: EventRules,
 }
 
-/// What the rules remember of earlier events.
-struct State {
+/// The rules that relate an event to earlier ones, and what they remember.
+struct EventRules {
     format: u32,
     shapes: &'static Shapes,
     messages: u64,
@@ -84,26 +89,26 @@ struct State {
     own_inbox: Inbox,
     lineage: Lineage,
     projections: Projections,
-    meter: Meter,
+    meter: TokenMeter,
     chunks: Chunks,
 }
 
-impl Log {
+impl Events {
     /// `None` if we have no rules for the log's format.
-    pub fn new(opening: &Opening, options: &Options, report: &mut Report) -> Option<Self> {
-        let format = opening.format.filter(|&format| format <= Release::default().format())?;
+    pub fn new(first_row: &FirstRow, options: &Options, report: &mut Report) -> Option<Self> {
+        let format = first_row.format.filter(|&format| format <= options.target.newest_format())?;
         let writer = report.read_as(format, options.target);
         Some(Self {
             types: Types::new(format, writer, options),
             sequence: Sequence::default(),
-            state: State::new(format, opening),
+            rules: EventRules::new(format, first_row),
         })
     }
 
     #[inline]
     pub fn row(&mut self, row: Value<'_>, lone_surrogate: Option<usize>, report: &mut Report) {
-        if !report.expect(Rule::Envelope, By::ALL, row.is_object(), row, "an object") {
-            return self.lose(Some(row.raw()));
+        if !report.expect(Rule::Envelope, ReaderSet::ALL, row.is_object(), row, "an object") {
+            return self.note_gap(Some(row.raw()));
         }
         let event_type = self.types.find(&row.get("type").bytes().unwrap_or_default());
         if event_type.kind == Kind::Packed {
@@ -111,12 +116,12 @@ impl Log {
         }
         let envelope = Envelope::of(row);
         let seq = self.advance(envelope.seq, 1, report).start;
-        envelope.check(event_type, self.state.format, report);
+        envelope.check(event_type, self.rules.format, report);
         if !envelope.name.is_string() {
-            return self.lose_event(seq, &envelope);
+            return self.untyped_event(seq, &envelope);
         }
-        if self.state.format == 0 {
-            legacy::check(event_type.kind, envelope.data, self.state.shapes, report);
+        if LEGACY_FORMS.is_in(self.rules.format) {
+            legacy::check(event_type.kind, envelope.data, self.rules.shapes, report);
             if let Some(text) = legacy::modernised(event_type.kind, &envelope) {
                 return self.rewritten_event(&text, seq, report);
             }
@@ -125,39 +130,39 @@ impl Log {
     }
 
     /// The current line stands for rows that cannot be read: this text, or any number if there is none.
-    pub fn lose(&mut self, text: Option<&[u8]>) {
-        self.sequence.lose(text);
+    pub fn note_gap(&mut self, text: Option<&[u8]>) {
+        self.sequence.note_gap(text);
     }
 
     pub fn finish(mut self, report: &mut Report, summary: &mut Summary) {
         if self.sequence.has_unread() {
-            self.state.lose();
+            self.rules.note_gap();
         }
         summary.events = self.sequence.events;
         summary.skipped = self.sequence.skipped;
         summary.last_seq = self.sequence.last();
-        self.state.finish(report, summary);
+        self.rules.finish(report, summary);
     }
 
     #[inline]
     fn advance(&mut self, stated: Value<'_>, count: u64, report: &mut Report) -> Range<u64> {
         let (first, continuity) = self.sequence.advance(stated, count, report);
         if continuity == Continuity::Broken {
-            self.state.lose();
+            self.rules.note_gap();
         }
-        if self.state.lineage.cut() == Some(first) {
+        if self.rules.lineage.cut() == Some(first) {
             // The upgrade puts a session/end-seed here.
-            self.state.compactions.abandon();
+            self.rules.compactions.abandon();
         }
         first..first + count
     }
 
     /// The row has its seq, but no type.
-    fn lose_event(&mut self, seq: u64, envelope: &Envelope<'_>) {
+    fn untyped_event(&mut self, seq: u64, envelope: &Envelope<'_>) {
         self.sequence.doubt(seq..seq + 1);
-        self.state.lose();
+        self.rules.note_gap();
         if !envelope.seq.exists() {
-            self.sequence.lose(None);
+            self.sequence.note_gap(None);
         }
     }
 
@@ -167,14 +172,14 @@ impl Log {
         let packed = PackedRow::read(row, event_type.name, report);
         let seqs = self.advance(packed.seq, packed.run.count.unwrap_or(1), report);
         if packed.run.count.is_none() {
-            self.sequence.lose(None);
+            self.sequence.note_gap(None);
         }
-        let state = &mut self.state;
-        state.turns.chunk();
-        state.meter.interrupt();
-        if report.concerns(By::SINCE_V3) {
-            let assembly = state.chunks.take(seqs, [packed.turn, packed.step], &state.turns, report);
-            assembly.is_spoiled |= report.faults() > faults;
+        let rules = &mut self.rules;
+        rules.turns.chunk();
+        rules.meter.interrupt();
+        if report.concerns(ReaderSet::FROM_V3) {
+            let assembly = rules.chunks.take(seqs, [packed.turn, packed.step], &rules.turns, report);
+            assembly.has_fault |= report.faults() > faults;
             assembly.run(&packed.run);
         }
     }
@@ -183,7 +188,7 @@ impl Log {
     fn rewritten_event(&mut self, text: &[u8], seq: u64, report: &mut Report) {
         if let Ok(document) = Scanner::default().scan(text) {
             let envelope = Envelope::of(document.root());
-            report.rewritten = true;
+            report.is_rewritten = true;
             self.event(
                 &envelope,
                 self.types.find(&envelope.name.bytes().unwrap_or_default()),
@@ -203,7 +208,7 @@ impl Log {
         lone_surrogate: Option<usize>,
         report: &mut Report,
     ) {
-        let event = Event::new(envelope, event_type, self.state.format, seq, &self.sequence, report);
+        let event = Event::new(envelope, event_type, self.rules.format, seq, &self.sequence, report);
         if let Some(offset) =
             lone_surrogate.filter(|offset| event.message.exists() && event.message.span().contains(offset))
         {
@@ -221,17 +226,17 @@ impl Log {
         }
         report.scope = event_type.known_to;
         if event.kind == Kind::AssistantChunk {
-            self.state.chunk(&event, report);
+            self.rules.chunk(&event, report);
         } else {
-            self.state.event(&event, report);
+            self.rules.event(&event, report);
         }
-        report.scope = By::ALL;
+        report.scope = ReaderSet::ALL;
     }
 }
 
-impl State {
-    fn new(format: u32, opening: &Opening) -> Self {
-        let lineage = Lineage::new(opening);
+impl EventRules {
+    fn new(format: u32, first_row: &FirstRow) -> Self {
+        let lineage = Lineage::new(first_row);
         Self {
             format,
             shapes: Shapes::of_format(format),
@@ -246,22 +251,22 @@ impl State {
             inbox: Inbox::default(),
             own_inbox: Inbox::default(),
             projections: Projections::default(),
-            meter: Meter::default(),
+            meter: TokenMeter::default(),
             chunks: Chunks::new(lineage.cut()),
             lineage,
         }
     }
 
     /// Rows are missing, repeated or out of order here.
-    fn lose(&mut self) {
-        self.turns.lose();
-        self.tools.lose();
-        self.compactions.lose();
-        self.pairs.lose();
-        self.inbox.lose();
-        self.own_inbox.lose();
-        self.lineage.lose();
-        self.chunks.lose();
+    fn note_gap(&mut self) {
+        self.turns.note_gap();
+        self.tools.note_gap();
+        self.compactions.note_gap();
+        self.pairs.note_gap();
+        self.inbox.note_gap();
+        self.own_inbox.note_gap();
+        self.lineage.note_gap();
+        self.chunks.note_gap();
         self.meter.interrupt();
     }
 
@@ -283,18 +288,18 @@ impl State {
         }
         self.projections.event(event, shapes, report);
         self.meter.event(event, report);
-        if report.concerns(By::upgrading(self.format)) {
+        if report.concerns(ReaderSet::upgrading(self.format)) {
             self.upgrade(event, report);
         }
     }
 
     /// The rules that only an upgrade applies.
     fn upgrade(&mut self, event: &Event<'_>, report: &mut Report) {
-        if self.format < 3 {
+        if CLOSED_PAYLOADS.is_in(self.format) {
             payload::check(event, self.shapes, report);
         }
-        match (self.format, event.kind) {
-            (0 | 1, _) => self.chunks.event(event, report),
+        match (CHUNK_ROWS.is_in(self.format), event.kind) {
+            (true, _) => self.chunks.event(event, report),
             (_, Kind::AssistantMessage) => {
                 stream::check_embedded(event, self.shapes, report).compare(event, report)
             }
@@ -304,10 +309,12 @@ impl State {
     }
 
     fn splice_inbox(&mut self, event: &Event<'_>, report: &mut Report) {
-        let Some(cut) = self.lineage.cut() else { return self.inbox.splice(event.data, By::ALL, report) };
-        self.inbox.splice(event.data, By::SINCE_V3, report);
+        let Some(cut) = self.lineage.cut() else {
+            return self.inbox.splice(event.data, ReaderSet::ALL, report);
+        };
+        self.inbox.splice(event.data, ReaderSet::FROM_V3, report);
         if event.seq >= cut {
-            self.own_inbox.splice(event.data, By::V0, report);
+            self.own_inbox.splice(event.data, ReaderSet::BEFORE_V3, report);
         }
     }
 
@@ -316,17 +323,17 @@ impl State {
         let kind = chunk.get("type");
         self.turns.chunk();
         self.meter.interrupt();
-        report.expect(Rule::Projection, By::V0, !chunk.is_nullish(), chunk, "an object");
+        report.expect(Rule::Projection, ReaderSet::BEFORE_V3, !chunk.is_nullish(), chunk, "an object");
         if kind.is("usage") {
             self.meter.usage(event.data, chunk.get("usage"), report);
         }
-        if report.concerns(By::SINCE_V3) {
+        if report.concerns(ReaderSet::FROM_V3) {
             let faults = report.faults();
-            self.shapes.check("streamChunk", chunk, Rule::Stream, By::SINCE_V3, report);
+            self.shapes.check("streamChunk", chunk, Rule::Stream, ReaderSet::FROM_V3, report);
             let assembly = self.chunks.take(event.seq..event.seq + 1, [turn, step], &self.turns, report);
             assembly.chunk(chunk, self.format, self.shapes, report);
             blocks::check_chunk(chunk, self.format, report);
-            assembly.is_spoiled |= report.faults() > faults;
+            assembly.has_fault |= report.faults() > faults;
             if kind.is("finish") {
                 self.chunks.finish_attempt();
             }

@@ -3,7 +3,7 @@
 use super::header::COUNT;
 use super::kind::PACKED_TYPES;
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
@@ -31,7 +31,7 @@ pub struct PackedRow<'a> {
 impl<'a> PackedRow<'a> {
     #[inline]
     pub fn read(row: Value<'a>, name: &'static str, report: &mut Report) -> Self {
-        let mut unexpected = |member| report.unexpected(Rule::Packed, By::ALL, member);
+        let mut unexpected = |member| report.unexpected(Rule::Packed, ReaderSet::ALL, member);
         let [_, seq, time, data] = row.pick(["type", "seq0", "time0", "data"], &mut unexpected);
         let [turn, step, index, gaps, pieces, id, tool] = if name == "tool-call-chunks" {
             data.pick(["turn", "step", "index", "dt", "args", "id", "name"], unexpected)
@@ -42,11 +42,11 @@ impl<'a> PackedRow<'a> {
         };
         report.seq = seq.count();
         let mut run = Run::new(name, index, pieces, id, tool);
-        if report.expect(Rule::Packed, By::ALL, data.is_object(), data, "an object") {
+        if report.expect(Rule::Packed, ReaderSet::ALL, data.is_object(), data, "an object") {
             for count in [turn, step] {
-                check_count(count, Rule::Packed, By::ALL, report);
+                check_count(count, Rule::Packed, ReaderSet::ALL, report);
             }
-            run.check(time, gaps, Rule::Packed, By::ALL, report);
+            run.check(time, gaps, Rule::Packed, ReaderSet::ALL, report);
         }
         Self { seq, turn, step, run }
     }
@@ -71,7 +71,7 @@ impl<'a> Run<'a> {
     }
 
     /// Reads and checks a record of `data.stream`, if it is a run.
-    pub fn from_record(record: Value<'a>, by: By, report: &mut Report) -> Option<Self> {
+    pub fn from_record(record: Value<'a>, by: ReaderSet, report: &mut Report) -> Option<Self> {
         let kind = record.get("type");
         let name = PACKED_TYPES.into_iter().find(|name| kind.is(name))?;
         let unexpected = |member| report.unexpected(Rule::Stream, by, member);
@@ -87,11 +87,11 @@ impl<'a> Run<'a> {
         Some(run)
     }
 
-    fn check(&mut self, time: Value<'_>, gaps: Value<'_>, rule: Rule, by: By, report: &mut Report) {
+    fn check(&mut self, time: Value<'_>, gaps: Value<'_>, rule: Rule, by: ReaderSet, report: &mut Report) {
         check_count(self.index, rule, by, report);
         if self.block_type == "tool-call" {
             for text in [Some(self.id), Some(self.name).filter(|name| name.exists())].into_iter().flatten() {
-                let by = if text.is_string() { by & By::SINCE_V3 } else { by };
+                let by = if text.is_string() { by & ReaderSet::FROM_V3 } else { by };
                 report.expect(rule, by, text.is_name(), text, "a string that is not empty");
             }
         }
@@ -103,7 +103,7 @@ impl<'a> Run<'a> {
         report.expect(rule, by, count > 0 && are_strings, self.pieces, "one or more strings");
 
         // Only the upgrade of a row of its own tells -0 from 0.
-        let minds_sign = By::SINCE_V3.when(rule == Rule::Packed);
+        let minds_sign = ReaderSet::FROM_V3.when(rule == Rule::Packed);
         let integer = |value: Value<'_>, report: &mut Report| {
             value.integer().or_else(|| {
                 report.expect(rule, minds_sign, !value.is_negative_zero(), value, "0");
@@ -126,11 +126,11 @@ impl<'a> Run<'a> {
 
 /// The format 0 reader takes any number.
 #[inline]
-fn check_count(value: Value<'_>, rule: Rule, by: By, report: &mut Report) {
+fn check_count(value: Value<'_>, rule: Rule, by: ReaderSet, report: &mut Report) {
     if value.count().is_none() {
         report.expect(
             rule,
-            if value.number().is_some() { by & By::SINCE_V3 } else { by },
+            if value.number().is_some() { by & ReaderSet::FROM_V3 } else { by },
             false,
             value,
             COUNT,

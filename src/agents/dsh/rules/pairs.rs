@@ -3,12 +3,13 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::event::Event;
+use super::formats::LEGACY_FORMS;
 use super::header::COUNT;
 use super::kind::Kind;
 use super::message::NAME;
 use super::turns::Turns;
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
 /// All ids and values below are fingerprints.
@@ -39,14 +40,14 @@ pub struct Pairs {
     /// Rows were lost since the last `request/header`.
     may_have_lost_provider: bool,
     /// Rows were lost since the last turn began, and with them perhaps the first of a pair.
-    has_lost: bool,
+    has_gap: bool,
     /// The rules that a row has broken since the last turn began.
     broken: Vec<Rule>,
 }
 
 impl Pairs {
-    pub fn lose(&mut self) {
-        (self.has_lost, self.may_have_lost_provider) = (true, true);
+    pub fn note_gap(&mut self) {
+        (self.has_gap, self.may_have_lost_provider) = (true, true);
     }
 
     pub fn event(&mut self, event: &Event<'_>, turns: &Turns, report: &mut Report) {
@@ -61,23 +62,23 @@ impl Pairs {
                     (Some(provider.fingerprint()), !provider.is_name());
                 return;
             }
-            Kind::TurnStart => return (self.has_lost, self.broken) = (false, Vec::new()),
+            Kind::TurnStart => return (self.has_gap, self.broken) = (false, Vec::new()),
             _ => return,
         };
         if !is_in_order && !self.broken.contains(&rule) {
             self.broken.push(rule);
         }
-        if self.has_lost || self.broken.contains(&rule) {
+        if self.has_gap || self.broken.contains(&rule) {
             report.suspend(rule);
         }
     }
 
-    fn unless_lost(&self, event: &Event<'_>) -> By {
-        event.strict().when(!self.has_lost)
+    fn unless_gap(&self, event: &Event<'_>) -> ReaderSet {
+        event.structure_readers().when(!self.has_gap)
     }
 
     fn command(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
-        let (by, unless_lost) = (event.strict(), self.unless_lost(event));
+        let (by, unless_gap) = (event.structure_readers(), self.unless_gap(event));
         let [id, kind, source] = event.data.pick(["commandId", "kind", "sourceEventSeq"], |_| {});
         self.command_rows.insert(event.seq);
         if !report.expect(Rule::Command, by, id.is_name(), id, NAME) {
@@ -86,15 +87,15 @@ impl Pairs {
         if event.kind == Kind::CommandRun {
             return report.expect(
                 Rule::Command,
-                unless_lost,
+                unless_gap,
                 self.commands.insert(id.fingerprint()),
                 id,
                 "an id that no other command has",
             );
         }
-        if let Some(seq) = source.exists().then(|| event.before.seq(source, by, report)).flatten() {
-            let is_command =
-                !event.excuses(Rule::Command, seq..=seq, report) && self.command_rows.contains(&seq);
+        if let Some(seq) = source.exists().then(|| event.earlier.seq(source, by, report)).flatten() {
+            let is_command = !event.suspends_if_doubtful(Rule::Command, seq..=seq, report)
+                && self.command_rows.contains(&seq);
             report.expect(
                 Rule::Command,
                 by,
@@ -105,7 +106,7 @@ impl Pairs {
         }
         report.expect(
             Rule::Command,
-            unless_lost,
+            unless_gap,
             self.commands.contains(&id.fingerprint()),
             id,
             "that of an earlier command/run",
@@ -113,7 +114,7 @@ impl Pairs {
     }
 
     fn dispatch(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
-        let (by, unless_lost) = (event.strict(), self.unless_lost(event));
+        let (by, unless_gap) = (event.structure_readers(), self.unless_gap(event));
         let mut expect = |by, holds, at, wanted| report.expect(Rule::Dispatch, by, holds, at, wanted);
         let (id, values) = (event.data.get("subCallId"), event.data.pick(DISPATCH_KEYS, |_| {}));
         let members @ [root, parent, ..] = values.map(Value::fingerprint);
@@ -123,13 +124,13 @@ impl Pairs {
         if event.kind == Kind::DispatchStart {
             let is_nested = parent == root
                 || self.dispatches.get(&parent).is_some_and(|parent| parent.members[0] == root);
-            is_in_order &= expect(unless_lost, is_nested, values[1], "the root call, or a dispatch under it");
+            is_in_order &= expect(unless_gap, is_nested, values[1], "the root call, or a dispatch under it");
             let is_new =
                 self.dispatches.insert(id.fingerprint(), Dispatch { members, is_settled: false }).is_none();
-            return is_in_order & expect(unless_lost, is_new, id, "an id that no other dispatch has");
+            return is_in_order & expect(unless_gap, is_new, id, "an id that no other dispatch has");
         }
         let Some(start) = self.dispatches.get_mut(&id.fingerprint()).filter(|start| !start.is_settled) else {
-            return expect(unless_lost, false, id, "that of a dispatch that has started and not ended");
+            return expect(unless_gap, false, id, "that of a dispatch that has started and not ended");
         };
         start.is_settled = true;
         for ((value, own), started) in values.into_iter().zip(members).zip(start.members) {
@@ -144,12 +145,12 @@ impl Pairs {
         if turns.is_unsure() || self.may_have_lost_provider {
             report.suspend(Rule::Retry);
         }
-        let (by, unless_lost) = (event.strict(), self.unless_lost(event));
+        let (by, unless_gap) = (event.structure_readers(), self.unless_gap(event));
         let mut expect = |by, holds, at, wanted| report.expect(Rule::Retry, by, holds, at, wanted);
         let chain @ [turn_print, step_print, ..] = [turn, step, provider, policy].map(Value::fingerprint);
         let prior = self.chains.get(&chain).copied();
         // The upgrade from format 0 supplies a missing id.
-        let is_implied = event.format == 0 && !stated_id.exists();
+        let is_implied = LEGACY_FORMS.is_in(event.format) && !stated_id.exists();
         let id = if is_implied { prior.map_or(event.seq, |(id, _)| id) } else { stated_id.fingerprint() };
         let next = prior.map_or(1, |(_, number)| number + 1);
         let number = stated.count().unwrap_or(next);
@@ -172,13 +173,13 @@ impl Pairs {
                 & expect(by, stated_id.is_name() || is_implied, stated_id, NAME)
                 & expect(by, stated.count().is_some(), stated, COUNT)
                 & expect(
-                    unless_lost,
+                    unless_gap,
                     number == next,
                     stated,
                     "one more than the last retry of this step and policy",
                 )
                 & expect(
-                    unless_lost,
+                    unless_gap,
                     keeps_id,
                     stated_id,
                     "one id for all retries of this step and policy, and no others",
@@ -190,12 +191,12 @@ impl Pairs {
 
     fn start_retry(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
         let [turn, step, id, number] = event.data.pick(["turn", "step", "retryId", "retry"], |_| {});
-        let (by, unless_lost) = (event.strict(), self.unless_lost(event));
+        let (by, unless_gap) = (event.structure_readers(), self.unless_gap(event));
         let retry = number.count().and_then(|number| self.retries.get_mut(&(id.fingerprint(), number)));
         let Some(retry) = retry.filter(|retry| !retry.is_started) else {
             report.fault(
                 Rule::Retry,
-                unless_lost,
+                unless_gap,
                 event.row,
                 "starts a retry that no llm/retry schedules, or starts it again",
             );

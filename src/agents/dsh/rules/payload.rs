@@ -6,14 +6,14 @@ use super::event::Event;
 use super::kind::Kind;
 use super::message::queued_messages;
 use super::shape::Shapes;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
 const DESCRIPTOR_VERSION: u64 = 3;
 
 pub fn check(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
-    let (data, by) = (event.data, event.exact());
+    let (data, by) = (event.data, event.payload_readers());
     shapes.check(event.name, data, Rule::Payload, by, report);
     if !data.is_object() {
         return;
@@ -44,7 +44,7 @@ pub fn check(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
     }
 }
 
-pub fn check_distinct_routes(routes: Value<'_>, rule: Rule, by: By, report: &mut Report) {
+pub fn check_distinct_routes(routes: Value<'_>, rule: Rule, by: ReaderSet, report: &mut Report) {
     let mut seen = FxHashSet::default();
     for route in routes.items() {
         if !seen.insert(["provider", "model"].map(|key| route.get(key).fingerprint())) {
@@ -53,14 +53,14 @@ pub fn check_distinct_routes(routes: Value<'_>, rule: Rule, by: By, report: &mut
     }
 }
 
-fn check_descriptor(data: Value<'_>, by: By, report: &mut Report) {
+fn check_descriptor(data: Value<'_>, by: ReaderSet, report: &mut Report) {
     let version = data.get("version");
     if version.count() != Some(DESCRIPTOR_VERSION) {
         let member = data.members().filter(|member| member.is("version")).last();
         let sed = member.and_then(|member| {
             report.sed(data.row(), member.span(), &format!("\"version\":{DESCRIPTOR_VERSION}"))
         });
-        let problem = report.draft_expecting(Rule::DescriptorVersion, by, version, DESCRIPTOR_VERSION);
+        let problem = report.problem_expecting(Rule::DescriptorVersion, by, version, DESCRIPTOR_VERSION);
         report.add(problem.map(|problem| Problem { sed, ..problem }));
     }
     let [provider, model, filter] = data.pick(["agentProvider", "agentModel", "toolFilter"], |_| {});
@@ -78,7 +78,7 @@ fn check_descriptor(data: Value<'_>, by: By, report: &mut Report) {
     report.expect(Rule::Payload, by, !is_empty, filter, "left out, or have allow or deny");
 }
 
-fn check_source(source: Value<'_>, by: By, report: &mut Report) {
+fn check_source(source: Value<'_>, by: ReaderSet, report: &mut Report) {
     let kind = source.get("kind");
     if kind.is("session-reference") {
         check_references(source.get("references"), by, report);
@@ -92,7 +92,7 @@ fn check_source(source: Value<'_>, by: By, report: &mut Report) {
     }
 }
 
-fn check_references(references: Value<'_>, by: By, report: &mut Report) {
+fn check_references(references: Value<'_>, by: ReaderSet, report: &mut Report) {
     let mut sessions = FxHashSet::default();
     for (position, reference) in (0..).zip(references.items().filter(|reference| reference.is_object())) {
         let mut expect =

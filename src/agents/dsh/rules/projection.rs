@@ -6,7 +6,7 @@ use super::kind::Kind;
 use super::message::NAME;
 use super::payload::check_distinct_routes;
 use super::shape::Shapes;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
@@ -32,13 +32,13 @@ impl Projections {
     pub fn event(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
         let data = event.data;
         if data.raw() == b"null" && reads_data(event.kind) {
-            report.expect(Rule::Projection, By::ALL, false, data, "an object");
+            report.expect(Rule::Projection, ReaderSet::ALL, false, data, "an object");
             return;
         }
         let mut expect_latest = |which: Latest, key, holds: fn(Value<'_>) -> bool, wanted| {
             let value = data.get(key);
-            let problem =
-                (!holds(value)).then(|| report.draft_expecting(Rule::Projection, By::ALL, value, wanted));
+            let problem = (!holds(value))
+                .then(|| report.problem_expecting(Rule::Projection, ReaderSet::ALL, value, wanted));
             self.latest[which as usize] = problem.flatten().into_iter().collect();
         };
         match event.kind {
@@ -54,8 +54,8 @@ impl Projections {
             Kind::WorkingDirectory => {
                 expect_latest(Latest::Directory, "cwd", is_directory, "an absolute path")
             }
-            Kind::RequestContext if !data.is_object() && report.concerns(By::V4) => {
-                report.expect(Rule::Projection, By::V4, false, data, "an object");
+            Kind::RequestContext if !data.is_object() && report.concerns(ReaderSet::FROM_V4) => {
+                report.expect(Rule::Projection, ReaderSet::FROM_V4, false, data, "an object");
             }
             Kind::RequestContext => {
                 expect_latest(
@@ -67,21 +67,27 @@ impl Projections {
             }
             Kind::Todos => {
                 let check = |report: &mut Report| {
-                    shapes.check("shownTodos", data.get("todos"), Rule::Projection, By::ALL, report)
+                    shapes.check("shownTodos", data.get("todos"), Rule::Projection, ReaderSet::ALL, report)
                 };
                 self.latest[Latest::Todos as usize] = report.capture(check);
             }
             Kind::TurnStart => self.latest[Latest::Todos as usize].clear(),
             Kind::TurnEnd if self.is_subagent => {
                 let reason = data.get("reason");
-                report.expect(Rule::Projection, By::V4, !reason.is_nullish(), reason, "an object");
+                report.expect(
+                    Rule::Projection,
+                    ReaderSet::FROM_V4,
+                    !reason.is_nullish(),
+                    reason,
+                    "an object",
+                );
             }
             Kind::Descriptor => self.is_subagent = true,
             Kind::CommandRun | Kind::CommandDone => self.plan_command(event, report),
             Kind::ModelPolicy if !std::mem::replace(&mut self.has_model_policy, true) => {
                 let routes = data.get("allowedModels");
-                shapes.check("allowedRoutes", routes, Rule::Projection, By::ALL, report);
-                check_distinct_routes(routes, Rule::Projection, By::ALL, report);
+                shapes.check("allowedRoutes", routes, Rule::Projection, ReaderSet::ALL, report);
+                check_distinct_routes(routes, Rule::Projection, ReaderSet::ALL, report);
             }
             _ => {}
         }
@@ -96,10 +102,10 @@ impl Projections {
         if event.kind == Kind::CommandDone {
             let is_safe =
                 std::mem::take(&mut self.is_plan_command_running) || id.exists() || !kind.is("success");
-            report.expect(Rule::Projection, By::ALL, is_safe, id, NAME);
+            report.expect(Rule::Projection, ReaderSet::ALL, is_safe, id, NAME);
         } else if name.is("plan") && arguments.exists() {
             self.is_plan_command_running = true;
-            report.expect(Rule::Projection, By::ALL, arguments.is_string(), arguments, "a string");
+            report.expect(Rule::Projection, ReaderSet::ALL, arguments.is_string(), arguments, "a string");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Collects the problems of the current row, and the suspensions of the whole log.
 //!
-//! A rule says which readers refuse a fault, as a [`By`]. Faults that concern neither the writer nor
+//! A rule says which readers refuse a fault, as a [`ReaderSet`]. Faults that concern neither the writer nor
 //! the target are dropped here. Several rules that blame one member give one problem.
 
 use std::collections::BTreeMap;
@@ -19,17 +19,23 @@ const MOST_PROBLEMS_PER_ROW: usize = 64;
 /// Past this, a rule's last suspension grows instead.
 const MOST_SUSPENSIONS_PER_RULE: usize = 50_000;
 
-/// A set of readers, each named by the format that it writes.
+/// A set of releases, each named by the format that it writes.
+///
+/// A set is open towards later formats unless its name gives an end, so a rule stays on for a new one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct By(u8);
+pub struct ReaderSet(u32);
 
-impl By {
+impl ReaderSet {
     pub const NONE: Self = Self(0);
-    pub const V0: Self = Self::writer_of(0);
-    pub const V3: Self = Self::writer_of(3);
-    pub const V4: Self = Self::writer_of(4);
-    pub const SINCE_V3: Self = Self(Self::V3.0 | Self::V4.0);
-    pub const ALL: Self = Self(u8::MAX);
+    pub const ALL: Self = Self::since(0);
+    pub const FROM_V3: Self = Self::since(3);
+    pub const FROM_V4: Self = Self::since(4);
+    pub const BEFORE_V3: Self = Self(!Self::FROM_V3.0);
+    pub const ONLY_V3: Self = Self::writer_of(3);
+
+    pub const fn since(format: u64) -> Self {
+        Self(if format < u32::BITS as u64 { u32::MAX << format } else { 0 })
+    }
 
     pub const fn writer_of(format: u32) -> Self {
         Self(1 << format)
@@ -37,7 +43,7 @@ impl By {
 
     /// Those that must upgrade a log of this format.
     pub const fn upgrading(format: u32) -> Self {
-        Self(u8::MAX << (format + 1))
+        Self::since(format as u64 + 1)
     }
 
     pub fn when(self, condition: bool) -> Self {
@@ -53,7 +59,7 @@ impl By {
     }
 }
 
-impl BitOr for By {
+impl BitOr for ReaderSet {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
@@ -61,7 +67,7 @@ impl BitOr for By {
     }
 }
 
-impl BitAnd for By {
+impl BitAnd for ReaderSet {
     type Output = Self;
 
     fn bitand(self, other: Self) -> Self {
@@ -74,13 +80,13 @@ pub struct Report {
     pub line: u64,
     pub seq: Option<u64>,
     /// The readers that look into the current row; to the others its type is unknown.
-    pub scope: By,
+    pub scope: ReaderSet,
     /// The rules see a rewritten row, so offsets say nothing about the stored one.
-    pub rewritten: bool,
+    pub is_rewritten: bool,
     /// `None` while every reader is alike: before the header, and in the generic dialect.
     releases: Option<(Release, Release)>,
-    writer: By,
-    target: By,
+    writer: ReaderSet,
+    target: ReaderSet,
     found: Vec<Problem>,
     faults: u64,
     suspended: BTreeMap<Rule, Vec<Range<u64>>>,
@@ -88,13 +94,14 @@ pub struct Report {
 
 impl Report {
     pub fn new() -> Self {
-        Self { scope: By::ALL, writer: By::ALL, target: By::ALL, ..Self::default() }
+        Self { scope: ReaderSet::ALL, writer: ReaderSet::ALL, target: ReaderSet::ALL, ..Self::default() }
     }
 
     /// Settles who reads a log of this format. Returns its writer, or the target if none is known.
     pub fn read_as(&mut self, format: u32, target: Release) -> Release {
-        let writer = Release::writing(format).filter(|_| target.format() != format).unwrap_or(target);
-        let reader = |release: Release| By::writer_of(release.format()).when(release.format() >= format);
+        let writer = target.writer_of(format).unwrap_or(target);
+        let reader =
+            |release: Release| ReaderSet::writer_of(release.format()).when(release.format() >= format);
         (self.writer, self.target) = (reader(writer), reader(target));
         self.releases = Some((writer, target));
         writer
@@ -102,16 +109,16 @@ impl Report {
 
     pub fn next_line(&mut self) {
         self.line += 1;
-        (self.seq, self.scope, self.rewritten) = (None, By::ALL, false);
+        (self.seq, self.scope, self.is_rewritten) = (None, ReaderSet::ALL, false);
     }
 
     /// Whether a fault that these readers refuse would be reported.
     #[inline]
-    pub fn concerns(&self, by: By) -> bool {
+    pub fn concerns(&self, by: ReaderSet) -> bool {
         (by & self.scope & (self.writer | self.target)).any()
     }
 
-    pub fn readers(&self, by: By) -> Readers {
+    pub fn readers(&self, by: ReaderSet) -> Readers {
         let by = by & self.scope;
         Readers { writer: (by & self.writer).any(), target: (by & self.target).any() }
     }
@@ -130,14 +137,20 @@ impl Report {
 
     /// A problem with this value that is not reported yet. Its message is the value's path, then `text`.
     #[cold]
-    pub fn draft(&self, rule: Rule, by: By, at: Value<'_>, text: impl Display) -> Option<Problem> {
+    pub fn problem_at(
+        &self,
+        rule: Rule,
+        by: ReaderSet,
+        at: Value<'_>,
+        text: impl Display,
+    ) -> Option<Problem> {
         if !self.concerns(by) || self.found.len() >= MOST_PROBLEMS_PER_ROW {
             return None;
         }
         let member = at.path();
         Some(Problem {
             refused_by: self.readers(by),
-            column: if self.rewritten { 1 } else { at.span().start as u64 + 1 },
+            column: if self.is_rewritten { 1 } else { at.span().start as u64 + 1 },
             seq: self.seq,
             detail: FxBuildHasher.hash_one((&member, member.0.is_empty().then_some(rule))),
             flaw: if at.exists() { Flaw::Wrong } else { Flaw::Missing },
@@ -146,16 +159,16 @@ impl Report {
         })
     }
 
-    /// A draft saying what the value should have been.
+    /// A problem, not reported yet, that says what the value should have been.
     #[cold]
-    pub fn draft_expecting(
+    pub fn problem_expecting(
         &self,
         rule: Rule,
-        by: By,
+        by: ReaderSet,
         at: Value<'_>,
         wanted: impl Display,
     ) -> Option<Problem> {
-        self.draft(rule, by, at, format_args!("is {at}, but must be {wanted}"))
+        self.problem_at(rule, by, at, format_args!("is {at}, but must be {wanted}"))
     }
 
     #[cold]
@@ -176,23 +189,30 @@ impl Report {
     }
 
     #[cold]
-    pub fn fault(&mut self, rule: Rule, by: By, at: Value<'_>, text: impl Display) {
-        self.add(self.draft(rule, by, at, text));
+    pub fn fault(&mut self, rule: Rule, by: ReaderSet, at: Value<'_>, text: impl Display) {
+        self.add(self.problem_at(rule, by, at, text));
     }
 
     /// Reports the value unless `holds`, which it returns.
     #[inline]
-    pub fn expect(&mut self, rule: Rule, by: By, holds: bool, at: Value<'_>, wanted: impl Display) -> bool {
+    pub fn expect(
+        &mut self,
+        rule: Rule,
+        by: ReaderSet,
+        holds: bool,
+        at: Value<'_>,
+        wanted: impl Display,
+    ) -> bool {
         if !holds {
-            self.add(self.draft_expecting(rule, by, at, wanted));
+            self.add(self.problem_expecting(rule, by, at, wanted));
         }
         holds
     }
 
     /// Reports a member that may not be there.
     #[cold]
-    pub fn unexpected(&mut self, rule: Rule, by: By, member: Member<'_>) {
-        let Some(problem) = self.draft(rule, by, member.value, "is not allowed here") else { return };
+    pub fn unexpected(&mut self, rule: Rule, by: ReaderSet, member: Member<'_>) {
+        let Some(problem) = self.problem_at(rule, by, member.value, "is not allowed here") else { return };
         let (row, span) = (member.value.row(), member.span());
         let with_comma = match (row[..span.start].last(), row.get(span.end)) {
             (Some(b','), _) => Some(span.start - 1..span.end),
@@ -202,14 +222,14 @@ impl Report {
         };
         self.add(Problem {
             flaw: Flaw::Unexpected,
-            column: if self.rewritten { 1 } else { span.start as u64 + 1 },
+            column: if self.is_rewritten { 1 } else { span.start as u64 + 1 },
             sed: with_comma.and_then(|span| self.sed(row, span, "")),
             ..problem.with_fix("delete the member")
         });
     }
 
     /// Reports the member of `object` with this key, if it has one.
-    pub fn forbid(&mut self, rule: Rule, by: By, object: Value<'_>, key: &str) {
+    pub fn forbid(&mut self, rule: Rule, by: ReaderSet, object: Value<'_>, key: &str) {
         if let Some(member) = object.members().filter(|member| member.is(key)).last() {
             self.unexpected(rule, by, member);
         }
@@ -217,7 +237,7 @@ impl Report {
 
     /// A script that replaces this span of the current row.
     pub fn sed(&self, row: &[u8], span: Range<usize>, replacement: &str) -> Option<String> {
-        sed_replace(self.line, row, span, replacement).filter(|_| !self.rewritten)
+        sed_replace(self.line, row, span, replacement).filter(|_| !self.is_rewritten)
     }
 
     /// Notes that another fault makes this rule's verdict on the current row unsure.

@@ -4,10 +4,11 @@ use rustc_hash::FxHashMap;
 
 use super::blocks::tool_additions;
 use super::event::Event;
+use super::formats::{SYSTEM_MESSAGES, TOOL_CHANGES};
 use super::kind::Kind;
 use super::message::NAME;
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
 const REASONS: [&str; 4] = ["initial", "resume", "change", "series"];
@@ -45,7 +46,7 @@ impl Requests {
                     return report.suspend(Rule::SystemPrompt);
                 }
                 let text = "is a message before the first step, so no system prompt can be put ahead of it";
-                report.fault(Rule::SystemPrompt, event.exact(), event.row, text);
+                report.fault(Rule::SystemPrompt, event.payload_readers(), event.row, text);
             }
             _ => {}
         }
@@ -57,13 +58,16 @@ impl Requests {
         if std::mem::replace(&mut self.prompt, prompt) != prompt {
             match is_in_step {
                 Some(true) => {}
-                Some(false) => {
-                    report.fault(Rule::SystemPrompt, event.exact(), system, "changes outside a step")
-                }
+                Some(false) => report.fault(
+                    Rule::SystemPrompt,
+                    event.payload_readers(),
+                    system,
+                    "changes outside a step",
+                ),
                 None => report.suspend(Rule::SystemPrompt),
             }
         }
-        if event.format >= 4 {
+        if TOOL_CHANGES.is_in(event.format) {
             let tool = |tool: Value<'_>| Tool {
                 name: tool.get("name").fingerprint(),
                 is_complete: tool.get("description").is_string() && tool.get("parameters").is_object(),
@@ -74,10 +78,19 @@ impl Requests {
 
     fn check_additions(&self, event: &Event<'_>, report: &mut Report) {
         let header = event.data.get("headerSeq");
-        let Some(seq) = header.count().and_then(|_| event.before.seq(header, By::V4, report)) else { return };
+        let Some(seq) = header.count().and_then(|_| event.earlier.seq(header, ReaderSet::FROM_V4, report))
+        else {
+            return;
+        };
         let Some(tools) = self.tools.get(&seq) else {
-            if !event.excuses(Rule::Reference, seq..=seq, report) {
-                report.expect(Rule::Reference, By::V4, false, header, "the seq of a request/header");
+            if !event.suspends_if_doubtful(Rule::Reference, seq..=seq, report) {
+                report.expect(
+                    Rule::Reference,
+                    ReaderSet::FROM_V4,
+                    false,
+                    header,
+                    "the seq of a request/header",
+                );
             }
             return;
         };
@@ -87,7 +100,7 @@ impl Requests {
                 tools.iter().filter(|tool| tool.name == wanted).map(|tool| tool.is_complete).eq([true]);
             report.expect(
                 Rule::Message,
-                By::V4,
+                ReaderSet::FROM_V4,
                 is_defined,
                 name,
                 "one fully defined tool of the header at headerSeq",
@@ -102,45 +115,47 @@ fn check_header(event: &Event<'_>, report: &mut Report) {
         header.pick(["config", "adapterDefaults", "system", "tools"], |_| {});
     let mut expect = |by, holds, at, wanted| report.expect(Rule::RequestHeader, by, holds, at, wanted);
 
-    let by = if reason.is("fallback") { By::ALL } else { By::SINCE_V3 };
+    let by = if reason.is("fallback") { ReaderSet::ALL } else { ReaderSet::FROM_V3 };
     expect(by, REASONS.iter().any(|known| reason.is(known)), reason, "initial, resume, change or series");
     expect(
-        By::SINCE_V3,
+        ReaderSet::FROM_V3,
         !starts_series.exists() || starts_series.is_true(),
         starts_series,
         "true or left out",
     );
     for name in ["provider", "model"].map(|key| config.get(key)) {
-        expect(By::ALL, name.is_name(), name, NAME);
+        expect(ReaderSet::ALL, name.is_name(), name, NAME);
     }
     let effort = config.get("reasoningEffort");
-    expect(By::ALL, !effort.exists() || effort.is_name(), effort, NAME);
-    expect(By::ALL, tools.raw() != b"null", tools, "an array or left out");
-    expect(By::V0, system.raw() != b"null", system, "a string or left out");
-    expect(By::ALL, !defaults.exists() || defaults.is_object(), defaults, "an object or left out");
+    expect(ReaderSet::ALL, !effort.exists() || effort.is_name(), effort, NAME);
+    expect(ReaderSet::ALL, tools.raw() != b"null", tools, "an array or left out");
+    expect(ReaderSet::BEFORE_V3, system.raw() != b"null", system, "a string or left out");
+    expect(ReaderSet::ALL, !defaults.exists() || defaults.is_object(), defaults, "an object or left out");
     for key in ["reasoningEffort", "maxTokens"].into_iter().filter(|key| defaults.get(key).exists()) {
         let is_mark = defaults.get(key).is_true() && config.get(key).exists();
-        expect(By::ALL, is_mark, defaults.get(key), "true, and set in config too");
+        expect(ReaderSet::ALL, is_mark, defaults.get(key), "true, and set in config too");
     }
-    if event.format >= 3 {
+    if SYSTEM_MESSAGES.is_in(event.format) {
         expect(
-            By::ALL,
+            ReaderSet::ALL,
             !tools.is_array() || tools.items().next().is_some(),
             tools,
             "left out rather than empty",
         );
         expect(
-            By::ALL,
+            ReaderSet::ALL,
             !defaults.is_object() || defaults.members().next().is_some(),
             defaults,
             "left out rather than empty",
         );
-        report.forbid(Rule::RequestHeader, By::ALL, header, "system");
+        report.forbid(Rule::RequestHeader, ReaderSet::ALL, header, "system");
     }
     defaults.pick(["reasoningEffort", "maxTokens"], |member| {
-        report.unexpected(Rule::RequestHeader, By::ALL, member)
+        report.unexpected(Rule::RequestHeader, ReaderSet::ALL, member)
     });
-    for tool in tools.items().filter(|tool| event.format < 4 || !tool.get("deferLoading").is_true()) {
-        report.forbid(Rule::RequestHeader, By::V4, tool, "deferLoading");
+    for tool in
+        tools.items().filter(|tool| !TOOL_CHANGES.is_in(event.format) || !tool.get("deferLoading").is_true())
+    {
+        report.forbid(Rule::RequestHeader, ReaderSet::FROM_V4, tool, "deferLoading");
     }
 }

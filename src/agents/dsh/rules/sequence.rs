@@ -5,7 +5,7 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::header::COUNT;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
@@ -74,7 +74,7 @@ impl Sequence {
     fn mismatch(&mut self, stated: Value<'_>, count: u64, report: &mut Report) -> Continuity {
         let expected = self.next;
         let Some(seq) = stated.count() else {
-            report.expect(Rule::Seq, By::ALL, false, stated, COUNT);
+            report.expect(Rule::Seq, ReaderSet::ALL, false, stated, COUNT);
             // It takes its place in the count, but a row before it may be missing too.
             self.doubt(expected..expected + count);
             report.suspend_lines(Rule::Seq, report.line + 1..report.line + 2);
@@ -100,9 +100,9 @@ impl Sequence {
         } else {
             "rows are repeated, as when two processes write"
         };
-        let problem = report.draft(
+        let problem = report.problem_at(
             Rule::Seq,
-            By::ALL,
+            ReaderSet::ALL,
             stated,
             format_args!("is {seq}, but {expected} comes next: {cause}"),
         );
@@ -117,7 +117,7 @@ impl Sequence {
     }
 
     /// Takes a line that cannot be read: this text, or any number of rows if there is none.
-    pub fn lose(&mut self, text: Option<&[u8]>) {
+    pub fn note_gap(&mut self, text: Option<&[u8]>) {
         let taken = match text {
             Some(text) if text.trim_ascii().is_empty() => 0,
             Some(text) if memmem::find(text, b"-chunks").or(memmem::find(text, b"seq0")).is_none() => {
@@ -145,7 +145,7 @@ impl Sequence {
     }
 
     /// Whether the current row's own seq is wrong, so that nothing can be compared with it.
-    pub fn is_adrift(&self) -> bool {
+    pub fn is_misnumbered(&self) -> bool {
         self.streak.is_some()
     }
 

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use super::formats::CHUNK_ROWS;
 use super::kind::Kind;
 use super::sequence::Sequence;
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
 /// A row's `sourceEventSeqs`: seqs and inclusive pairs.
@@ -17,7 +18,7 @@ pub struct Sources<'a> {
 
 impl<'a> Sources<'a> {
     #[inline]
-    pub fn read(value: Value<'a>, kind: Kind, format: u32, seq: Before, report: &mut Report) -> Self {
+    pub fn read(value: Value<'a>, kind: Kind, format: u32, seq: EarlierSeqs, report: &mut Report) -> Self {
         let runs = if value.exists() { read_runs(value, kind, format, seq, report) } else { None };
         Self { value, runs }
     }
@@ -33,22 +34,28 @@ fn read_runs(
     value: Value<'_>,
     kind: Kind,
     format: u32,
-    seq: Before,
+    seq: EarlierSeqs,
     report: &mut Report,
 ) -> Option<Vec<Range<u64>>> {
     let mut expect =
-        |holds, at, wanted| report.expect(Rule::Reference, By::ALL, holds, at, wanted).then_some(());
+        |holds, at, wanted| report.expect(Rule::Reference, ReaderSet::ALL, holds, at, wanted).then_some(());
     let is_reply = kind == Kind::AssistantMessage;
-    expect(!is_reply || format < 2, value, "left out, since a reply holds its own stream")?;
+    expect(!is_reply || CHUNK_ROWS.is_in(format), value, "left out, since a reply holds its own stream")?;
     expect(value.is_array(), value, "an array")?;
     // The upgrade only unpacks those of a chunk.
-    let by = if kind == Kind::AssistantChunk { By::V0 } else { By::ALL };
+    let by = if kind == Kind::AssistantChunk { ReaderSet::BEFORE_V3 } else { ReaderSet::ALL };
     let mut runs: Vec<Range<u64>> = Vec::new();
     let (mut has_pair, mut ascends) = (false, true);
     for item in value.items() {
         has_pair |= item.is_array();
         let run = run_of(item);
-        report.expect(Rule::Reference, By::ALL, run.is_some(), item, "a seq or an ascending pair of seqs");
+        report.expect(
+            Rule::Reference,
+            ReaderSet::ALL,
+            run.is_some(),
+            item,
+            "a seq or an ascending pair of seqs",
+        );
         let run = run?;
         seq.admits(run.end - 1, item, by, report).then_some(())?;
         ascends &= runs.last().is_none_or(|last| last.end <= run.start);
@@ -63,7 +70,7 @@ fn read_runs(
     let is_in_order = ascends || !has_pair && are_distinct(runs.clone());
     report.expect(
         Rule::Reference,
-        if has_pair { By::ALL } else { by },
+        if has_pair { ReaderSet::ALL } else { by },
         is_in_order,
         value,
         "distinct seqs, ascending if there is a pair",
@@ -71,7 +78,7 @@ fn read_runs(
     let may_be_empty = !kind.is_surface() || is_reply;
     report.expect(
         Rule::Reference,
-        By::ALL,
+        ReaderSet::ALL,
         may_be_empty || !runs.is_empty(),
         value,
         "left out rather than empty",
@@ -95,19 +102,19 @@ fn are_distinct(mut runs: Vec<Range<u64>>) -> bool {
 
 /// The current row's seq, as the bound for its references.
 #[derive(Clone, Copy, Debug)]
-pub struct Before {
+pub struct EarlierSeqs {
     seq: u64,
     /// The row's own seq is wrong, so only that is reported.
-    is_adrift: bool,
+    is_misnumbered: bool,
 }
 
-impl Before {
+impl EarlierSeqs {
     pub fn new(seq: u64, sequence: &Sequence) -> Self {
-        Self { seq, is_adrift: sequence.is_adrift() }
+        Self { seq, is_misnumbered: sequence.is_misnumbered() }
     }
 
-    fn admits(self, seq: u64, at: Value<'_>, by: By, report: &mut Report) -> bool {
-        if seq >= self.seq && self.is_adrift {
+    fn admits(self, seq: u64, at: Value<'_>, by: ReaderSet, report: &mut Report) -> bool {
+        if seq >= self.seq && self.is_misnumbered {
             report.suspend(Rule::Reference);
             return false;
         }
@@ -115,13 +122,13 @@ impl Before {
     }
 
     /// The earlier seq that this member must hold.
-    pub fn seq(self, at: Value<'_>, by: By, report: &mut Report) -> Option<u64> {
+    pub fn seq(self, at: Value<'_>, by: ReaderSet, report: &mut Report) -> Option<u64> {
         report.expect(Rule::Reference, by, at.count().is_some(), at, "the seq of an earlier row");
         at.count().filter(|&seq| self.admits(seq, at, by, report))
     }
 
     /// The distinct earlier seqs that this member must list.
-    pub fn seqs(self, at: Value<'_>, by: By, report: &mut Report) -> Option<Vec<u64>> {
+    pub fn seqs(self, at: Value<'_>, by: ReaderSet, report: &mut Report) -> Option<Vec<u64>> {
         report.expect(Rule::Reference, by, at.is_array(), at, "an array of seqs").then_some(())?;
         // More than this many cannot be distinct.
         let most = usize::try_from(self.seq).unwrap_or(usize::MAX).saturating_add(1);

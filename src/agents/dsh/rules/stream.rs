@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::event::Event;
+use super::formats::{CHUNK_ROWS, CLOSED_PAYLOADS};
 use super::packed::Run;
 use super::shape::Shapes;
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::{Scanner, Value};
 
 const CHUNK_TYPES: [&str; 7] =
@@ -39,12 +40,12 @@ pub struct Assembly {
     hit_token_limit: bool,
     bytes: usize,
     /// A record was at fault, so what the stream gives is unknown.
-    pub is_spoiled: bool,
+    pub has_fault: bool,
 }
 
 /// Checks the `data.stream` of a reply or attempt in format 2 or 3.
 pub fn check_embedded(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) -> Assembly {
-    let by = By::upgrading(event.format);
+    let by = ReaderSet::upgrading(event.format);
     let mut assembly = Assembly::default();
     let faults = report.faults();
     for record in event.data.get("stream").items() {
@@ -69,7 +70,7 @@ pub fn check_embedded(event: &Event<'_>, shapes: &'static Shapes, report: &mut R
             assembly.chunk(chunk, event.format, shapes, report);
         }
     }
-    assembly.is_spoiled |= report.faults() > faults;
+    assembly.has_fault |= report.faults() > faults;
     assembly
 }
 
@@ -80,17 +81,17 @@ impl Assembly {
     }
 
     pub fn chunk(&mut self, chunk: Value<'_>, format: u32, shapes: &'static Shapes, report: &mut Report) {
-        let by = By::upgrading(format);
+        let by = ReaderSet::upgrading(format);
         let [kind, index] = chunk.pick(["type", "index"], |_| {});
         let Some(kind) = CHUNK_TYPES.into_iter().find(|known| kind.is(known)) else {
-            self.is_spoiled = true;
+            self.has_fault = true;
             report.expect(Rule::Stream, by, false, kind, "a kind of stream chunk");
             return;
         };
         // Only the upgrade that packs chunks into a stream prints them again.
         report.expect(
             Rule::Stream,
-            by.when(format < 2),
+            by.when(CHUNK_ROWS.is_in(format)),
             chunk.is_lossless(),
             chunk,
             "without -0 or a number too large for a double",
@@ -102,7 +103,7 @@ impl Assembly {
                 let is_known = BLOCK_TYPES.iter().any(|known| stated.is(known));
                 report.expect(
                     Rule::BlockType,
-                    by.when(format < 3),
+                    by.when(CLOSED_PAYLOADS.is_in(format)),
                     is_known,
                     stated,
                     "a type of block that the upgrade knows",
@@ -111,7 +112,7 @@ impl Assembly {
             }
             "block-end" => {
                 let whole = chunk.get("block");
-                shapes.check("block", whole, Rule::Payload, by.when(format < 3), report);
+                shapes.check("block", whole, Rule::Payload, by.when(CLOSED_PAYLOADS.is_in(format)), report);
                 if let Some(block) = self.block(index, "", whole.raw().len()) {
                     (block.kind, block.whole) = (assemblable(whole.get("type")), whole.raw().to_vec());
                 }
@@ -174,12 +175,12 @@ impl Assembly {
 
     /// Compares the stream with the `assistant/message` that it led to.
     pub fn compare(self, event: &Event<'_>, report: &mut Report) {
-        if self.is_spoiled {
+        if self.has_fault {
             return report.suspend(Rule::Stream);
         } else if self.bytes == 0 || self.bytes > MOST_BYTES || !event.message.is_object() {
             return;
         }
-        let by = By::upgrading(event.format);
+        let by = ReaderSet::upgrading(event.format);
         let content = event.message.get("content");
         if self.blocks.iter().any(|block| block.kind.is_empty() && block.whole.is_empty()) {
             return report.fault(

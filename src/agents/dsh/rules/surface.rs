@@ -5,10 +5,11 @@ use std::ops::{Range, RangeInclusive};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::event::Event;
+use super::formats::{CHUNK_ROWS, SEQ_SUFFIXED_ENDS, WRAPPED_RESULTS};
 use super::kind::Kind;
 use super::message::result_of;
 use super::shape::Shapes;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Member, Value};
 
@@ -19,7 +20,7 @@ struct Node {
     rank: u64,
     kind: Kind,
     /// For a tool result, the fingerprint of all but its content.
-    frame: u64,
+    outline: u64,
 }
 
 #[derive(Debug, Default)]
@@ -30,7 +31,7 @@ pub struct Surface {
     /// For each image of a message, whether it is offloaded.
     images: FxHashMap<u64, Vec<bool>>,
     /// A missing system prompt is reported once.
-    has_lacked_head: bool,
+    has_reported_no_system: bool,
 }
 
 /// The first and last seq that a replacing row covers, if it says.
@@ -40,7 +41,7 @@ pub fn replaced_ends(event: &Event<'_>) -> Option<(u64, u64)> {
 }
 
 fn end_keys(format: u32) -> [&'static str; 2] {
-    if format < 3 { ["start", "end"] } else { ["startSeq", "endSeq"] }
+    if SEQ_SUFFIXED_ENDS.is_in(format) { ["startSeq", "endSeq"] } else { ["start", "end"] }
 }
 
 impl Surface {
@@ -76,7 +77,7 @@ impl Surface {
         }
     }
 
-    fn has_head(&self) -> bool {
+    fn starts_with_system(&self) -> bool {
         self.nodes.first().is_some_and(|node| node.kind == Kind::SystemMessage)
     }
 
@@ -86,19 +87,23 @@ impl Surface {
             seq: event.seq,
             rank: event.seq,
             kind: event.kind,
-            frame: if is_result { result_frame(event) } else { 0 },
+            outline: if is_result { result_outline(event) } else { 0 },
         };
-        if event.kind == Kind::SystemMessage && !self.nodes.is_empty() && !self.has_head() {
-            if self.has_lacked_head || event.excuses(Rule::Surface, 0..=self.nodes[0].seq, report) {
+        if event.kind == Kind::SystemMessage && !self.nodes.is_empty() && !self.starts_with_system() {
+            if self.has_reported_no_system
+                || event.suspends_if_doubtful(Rule::Surface, 0..=self.nodes[0].seq, report)
+            {
                 report.suspend(Rule::Surface);
             } else {
                 let text = "is a system message, but the surface does not start with one";
                 let fix = "add a system/message as the first message of the first step, and renumber the later rows";
                 report.add(
-                    report.draft(Rule::Surface, By::V4, event.row, text).map(|problem| problem.with_fix(fix)),
+                    report
+                        .problem_at(Rule::Surface, ReaderSet::FROM_V4, event.row, text)
+                        .map(|problem| problem.with_fix(fix)),
                 );
             }
-            self.has_lacked_head = true;
+            self.has_reported_no_system = true;
         }
         if is_result || event.kind == Kind::UserMessage {
             let content = if is_result { result_of(event) } else { event.message }.get("content");
@@ -127,25 +132,30 @@ impl Surface {
     fn check_replacement(&self, event: &Event<'_>, node: Node, report: &mut Report) -> Option<Range<usize>> {
         let operation = event.surface_op;
         if !operation.is_object() {
-            let problem =
-                report.draft_expecting(Rule::Surface, By::ALL, operation, "\"append\" or a replacement");
-            let sed = (!operation.exists() && !report.rewritten)
+            let problem = report.problem_expecting(
+                Rule::Surface,
+                ReaderSet::ALL,
+                operation,
+                "\"append\" or a replacement",
+            );
+            let sed = (!operation.exists() && !report.is_rewritten)
                 .then(|| format!("{}s/}}$/,\"surfaceOp\":\"append\"}}/", report.line));
             report.add(problem.map(|problem| Problem { sed, ..problem }));
             return None;
         }
         // The upgrade from format 1 keeps only the two ends.
-        let by = if event.format < 2 { By::V0 } else { By::ALL };
+        let by = if CHUNK_ROWS.is_in(event.format) { ReaderSet::BEFORE_V3 } else { ReaderSet::ALL };
         let [start_key, end_key] = end_keys(event.format);
         let [name, start, end] =
             operation.pick(["op", start_key, end_key], |member| report.unexpected(Rule::Surface, by, member));
         report.expect(Rule::Surface, by, name.is("replace"), name, "\"replace\"");
-        let [start, end] = [start, end].map(|end| event.before.seq(end, By::ALL, report));
+        let [start, end] = [start, end].map(|end| event.earlier.seq(end, ReaderSet::ALL, report));
         let (start, end) = start.zip(end)?;
 
         let cited = event.sources.sorted().unwrap_or_default();
         let last = cited.last().map_or(end, |run| run.end - 1).max(start).max(end);
-        let by = By::ALL.when(!event.excuses(Rule::Surface, start.min(end)..=last, report));
+        let by =
+            ReaderSet::ALL.when(!event.suspends_if_doubtful(Rule::Surface, start.min(end)..=last, report));
         let Some(span) = self.span(start, end) else {
             report.expect(
                 Rule::Surface,
@@ -157,7 +167,10 @@ impl Surface {
             return None;
         };
         let covered = &self.nodes[span.clone()];
-        if span.start == 0 && self.has_head() && (node.kind != Kind::SystemMessage || covered.len() > 1) {
+        if span.start == 0
+            && self.starts_with_system()
+            && (node.kind != Kind::SystemMessage || covered.len() > 1)
+        {
             report.fault(
                 Rule::Surface,
                 by,
@@ -169,7 +182,7 @@ impl Surface {
         if node.kind == Kind::ToolResult {
             if !matches!(covered, [Node { kind: Kind::ToolResult, .. }]) {
                 report.expect(Rule::Surface, by, false, operation, "exactly one tool/result");
-            } else if covered[0].frame != node.frame {
+            } else if covered[0].outline != node.outline {
                 report.fault(
                     Rule::Surface,
                     by,
@@ -194,16 +207,20 @@ impl Surface {
 
     fn check_shadowed(&self, event: &Event<'_>, report: &mut Report) {
         let [range, listed] = event.data.pick(["shadowedRange", "shadowedSeqs"], |_| {});
-        let by = event.strict();
+        let by = event.structure_readers();
         let ends = ["start", "end"].map(|key| {
             let end = range.get(key);
             // Every reader fails on an end that is no seq at all.
-            event.before.seq(end, if end.count().is_some() { by } else { By::ALL }, report)
+            event.earlier.seq(end, if end.count().is_some() { by } else { ReaderSet::ALL }, report)
         });
-        let (Some(seqs), [Some(start), Some(end)]) = (event.before.seqs(listed, by, report), ends) else {
+        let (Some(seqs), [Some(start), Some(end)]) = (event.earlier.seqs(listed, by, report), ends) else {
             return;
         };
-        let by = by.when(!event.excuses(Rule::Compaction, bounds(seqs.iter().chain(&[start, end])), report));
+        let by = by.when(!event.suspends_if_doubtful(
+            Rule::Compaction,
+            bounds(seqs.iter().chain(&[start, end])),
+            report,
+        ));
         let span = self.span(start, end);
         let is_exact = span.clone().is_some_and(|span| self.nodes[span].iter().map(|node| node.seq).eq(seqs));
         report.expect(
@@ -213,18 +230,19 @@ impl Surface {
             listed,
             "exactly the rows that the surface has within shadowedRange",
         );
-        if self.has_head() && span.is_some_and(|span| span.start == 0) {
+        if self.starts_with_system() && span.is_some_and(|span| span.start == 0) {
             report.fault(Rule::Compaction, by, range, "covers the system prompt");
         }
     }
 
     fn offload(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
-        shapes.check("offload", event.data, Rule::ImageOffload, By::V4, report);
+        shapes.check("offload", event.data, Rule::ImageOffload, ReaderSet::FROM_V4, report);
         let mut seen = FxHashSet::default();
         for target in event.data.get("targets").items() {
             let [stated, indexes] = target.pick(["seq", "imageIndexes"], |_| {});
             let Some(seq) = stated.count() else { continue };
-            let by = By::V4.when(!event.excuses(Rule::ImageOffload, seq..=seq, report));
+            let by =
+                ReaderSet::FROM_V4.when(!event.suspends_if_doubtful(Rule::ImageOffload, seq..=seq, report));
             let Some(images) = self.images.get_mut(&seq).filter(|_| seen.insert(seq)) else {
                 report.expect(
                     Rule::ImageOffload,
@@ -263,12 +281,12 @@ fn bounds<'a>(seqs: impl Iterator<Item = &'a u64>) -> RangeInclusive<u64> {
     first..=last
 }
 
-fn result_frame(event: &Event<'_>) -> u64 {
+fn result_outline(event: &Event<'_>) -> u64 {
     fn with<'a>(object: Value<'a>, key: &str, stand_in: u64) -> u64 {
         object.fingerprint_with(
             |member: &Member<'a>| if member.is(key) { stand_in } else { member.value.fingerprint() },
         )
     }
-    let wrapper = if event.format < 4 { with(result_of(event), "content", 0) } else { 0 };
+    let wrapper = if WRAPPED_RESULTS.is_in(event.format) { with(result_of(event), "content", 0) } else { 0 };
     with(event.data, "message", with(event.message, "content", wrapper))
 }

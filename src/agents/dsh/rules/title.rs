@@ -18,7 +18,7 @@ pub struct Titles {
 
 impl Titles {
     pub fn event(&mut self, event: &Event<'_>, report: &mut Report) {
-        let (data, by) = (event.data, event.strict());
+        let (data, by) = (event.data, event.structure_readers());
         match event.kind {
             Kind::UserMessage => {
                 let kind = data.get("source").get("kind");
@@ -56,13 +56,18 @@ impl Titles {
 
     fn check_cited(&self, event: &Event<'_>, report: &mut Report) {
         let cited = event.data.get("messageSeqs");
-        for (seq, item) in
-            event.before.seqs(cited, event.strict(), report).into_iter().flatten().zip(cited.items())
+        for (seq, item) in event
+            .earlier
+            .seqs(cited, event.structure_readers(), report)
+            .into_iter()
+            .flatten()
+            .zip(cited.items())
         {
-            let is_prompt = event.excuses(Rule::Title, seq..=seq, report) || self.prompts.contains(&seq);
+            let is_prompt =
+                event.suspends_if_doubtful(Rule::Title, seq..=seq, report) || self.prompts.contains(&seq);
             report.expect(
                 Rule::Title,
-                event.strict(),
+                event.structure_readers(),
                 is_prompt,
                 item,
                 "the seq of a user/message that the user wrote",

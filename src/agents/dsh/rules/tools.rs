@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::event::Event;
 use super::kind::Kind;
 use super::message::{NAME, result_of};
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 use crate::rows::quote::quote;
@@ -28,15 +28,15 @@ pub struct Tools {
     /// By the fingerprint of the id.
     pending: FxHashMap<u64, Call>,
     /// Rows of this step were lost, and with them perhaps an announcement, a call or a result.
-    has_lost: bool,
+    has_gap: bool,
     has_fault: bool,
     /// An id that older readers cannot write a closing result for, should the log end in this step.
-    unclosable: Option<Problem>,
+    unanswerable_id: Option<Problem>,
 }
 
 impl Tools {
-    pub fn lose(&mut self) {
-        self.has_lost = true;
+    pub fn note_gap(&mut self) {
+        self.has_gap = true;
     }
 
     pub fn event(&mut self, event: &Event<'_>, report: &mut Report) {
@@ -53,26 +53,27 @@ impl Tools {
             _ => return,
         };
         self.has_fault |= !is_in_order;
-        if self.has_fault || self.has_lost {
+        if self.has_fault || self.has_gap {
             report.suspend(Rule::ToolCall);
         }
     }
 
     pub fn finish(self, report: &mut Report) {
-        report.add(self.unclosable);
+        report.add(self.unanswerable_id);
     }
 
     fn announce(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
-        let by = event.strict();
+        let by = event.structure_readers();
         let mut is_in_order = true;
         for block in event.message.get("content").items() {
-            report.expect(Rule::Message, By::V4, block.is_object(), block, "an object");
+            report.expect(Rule::Message, ReaderSet::FROM_V4, block.is_object(), block, "an object");
             let [kind, id, name, arguments] = block.pick(["type", "id", "name", "arguments"], |_| {});
             if !kind.is("tool-call") {
                 continue;
             }
             if !report.expect(Rule::ToolCall, by, id.is_name(), id, NAME) {
-                self.unclosable = report.draft_expecting(Rule::ToolCall, By::ALL.without(by), id, NAME);
+                self.unanswerable_id =
+                    report.problem_expecting(Rule::ToolCall, ReaderSet::ALL.without(by), id, NAME);
                 is_in_order = false;
             }
             let call = Call {
@@ -82,7 +83,7 @@ impl Tools {
                 arguments: arguments.fingerprint(),
                 is_started: false,
             };
-            if self.pending.insert(id.fingerprint(), call).is_some() && !self.has_lost {
+            if self.pending.insert(id.fingerprint(), call).is_some() && !self.has_gap {
                 report.fault(
                     Rule::ToolCall,
                     by,
@@ -97,12 +98,12 @@ impl Tools {
 
     fn start(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
         let [id, name, arguments] = event.data.pick(["callId", "name", "arguments"], |_| {});
-        let (by, unless_lost) = (event.strict(), event.strict().when(!self.has_lost));
+        let (by, unless_gap) = (event.structure_readers(), event.structure_readers().when(!self.has_gap));
         let mut expect = |by, holds, at, wanted| report.expect(Rule::ToolCall, by, holds, at, wanted);
         let Some(call) = self.pending.get_mut(&id.fingerprint()) else {
-            return expect(unless_lost, false, id, "the id of a call that this step's reply announces");
+            return expect(unless_gap, false, id, "the id of a call that this step's reply announces");
         };
-        expect(unless_lost, !std::mem::replace(&mut call.is_started, true), id, "started only once")
+        expect(unless_gap, !std::mem::replace(&mut call.is_started, true), id, "started only once")
             & expect(
                 by,
                 call.name == name.fingerprint(),
@@ -120,7 +121,7 @@ impl Tools {
     fn resolve(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
         let stated = [event.message.get("source").get("callId"), result_of(event).get("toolCallId")];
         // If the two disagree, the message rule says so.
-        let by = event.strict().when(!self.has_lost);
+        let by = event.structure_readers().when(!self.has_gap);
         match stated.iter().find_map(|id| self.pending.remove(&id.fingerprint())) {
             Some(call) if call.is_started || self.has_fault || is_not_started_result(event, &call.id) => true,
             Some(call) => {
@@ -128,7 +129,7 @@ impl Tools {
                     "is the result of call {}, which has no tool/call",
                     quote(call.id.as_bytes())
                 );
-                let problem = report.draft(Rule::ToolCall, by, event.row, text);
+                let problem = report.problem_at(Rule::ToolCall, by, event.row, text);
                 report.add(problem.map(|problem| Problem { about: Some(call.id), ..problem }));
                 false
             }
@@ -143,10 +144,10 @@ impl Tools {
     }
 
     fn close(&mut self, event: &Event<'_>, report: &mut Report) {
-        if self.has_fault || self.has_lost {
+        if self.has_fault || self.has_gap {
             report.suspend(Rule::ToolCall);
         }
-        if !self.pending.is_empty() && !self.has_lost {
+        if !self.pending.is_empty() && !self.has_gap {
             let mut calls: Vec<Call> = std::mem::take(&mut self.pending).into_values().collect();
             calls.sort_by_key(|call| call.order);
             for call in calls {
@@ -154,7 +155,7 @@ impl Tools {
                     "closes the step, but call {} has no tool/result",
                     quote(call.id.as_bytes())
                 );
-                let problem = report.draft(Rule::ToolCall, event.strict(), event.row, text);
+                let problem = report.problem_at(Rule::ToolCall, event.structure_readers(), event.row, text);
                 report.add(problem.map(|problem| Problem {
                     about: Some(call.id.clone()),
                     ..problem.distinguished_by(call.id)
@@ -162,7 +163,7 @@ impl Tools {
             }
         }
         self.pending.clear();
-        (self.has_lost, self.has_fault, self.unclosable) = (false, false, None);
+        (self.has_gap, self.has_fault, self.unanswerable_id) = (false, false, None);
     }
 }
 
@@ -203,7 +204,7 @@ fn check_synthetic_id(event: &Event<'_>, report: &mut Report) {
     let is_interrupted = synthetic_number(event, "interrupted", &call).is_some();
     report.expect(
         Rule::ToolCall,
-        event.exact(),
+        event.payload_readers(),
         is_interrupted,
         id,
         "interrupted-tool-result-<callId>-<number>",
@@ -216,11 +217,11 @@ fn check_synthetic_id(event: &Event<'_>, report: &mut Report) {
         _ => Some(event.seq).filter(|_| !event.sources.value.exists()),
     };
     let is_exact = own_seq.is_some() && synthetic_number(event, "forked", &call) == own_seq;
-    if is_exact || !event.excuses(Rule::ToolCall, event.seq..=event.seq, report) {
+    if is_exact || !event.suspends_if_doubtful(Rule::ToolCall, event.seq..=event.seq, report) {
         let wanted = "forked-tool-result-<callId>-<own seq>, on a ToolNotStartedError with one text block";
         report.expect(
             Rule::ToolCall,
-            By::V4,
+            ReaderSet::FROM_V4,
             is_exact && is_not_started_error(event) && only_text(event).is_some(),
             id,
             wanted,

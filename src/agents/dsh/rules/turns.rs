@@ -4,9 +4,10 @@
 //! the next start or end that is in order.
 
 use super::event::Event;
+use super::formats::{CHUNK_ROWS, UNCLOSED_TURNS};
 use super::kind::Kind;
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
 /// The number of the open turn or step.
@@ -14,21 +15,21 @@ use crate::rows::json::Value;
 struct Number {
     value: u64,
     /// What a row at fault said instead. If the next row agrees with it, so do we.
-    rival: Option<u64>,
+    disputed: Option<u64>,
 }
 
 impl Number {
     fn new(value: u64) -> Self {
-        Self { value, rival: None }
+        Self { value, disputed: None }
     }
 
-    fn check(&mut self, stated: Value<'_>, what: &str, by: By, report: &mut Report) -> bool {
+    fn check(&mut self, stated: Value<'_>, what: &str, by: ReaderSet, report: &mut Report) -> bool {
         let number = stated.count();
-        if number == self.rival.take() {
+        if number == self.disputed.take() {
             self.value = number.unwrap_or(self.value);
         }
         let holds = number == Some(self.value);
-        self.rival = number.filter(|_| !holds);
+        self.disputed = number.filter(|_| !holds);
         report.expect(Rule::Turn, by, holds, stated, format_args!("{}, the number of the {what}", self.value))
     }
 }
@@ -39,16 +40,16 @@ pub struct Turns {
     step: Option<Number>,
     last_turn: u64,
     last_step: u64,
-    /// Rows were lost, so the next row that names its turn is believed.
-    is_adrift: bool,
+    /// Rows were lost, so the next row that names its turn sets the position.
+    is_position_unknown: bool,
     is_unsure: bool,
     /// The last row queued a message for the next turn, after which an upgrade closes an open turn.
     was_queued: bool,
 }
 
 impl Turns {
-    pub fn lose(&mut self) {
-        (self.is_adrift, self.is_unsure) = (true, true);
+    pub fn note_gap(&mut self) {
+        (self.is_position_unknown, self.is_unsure) = (true, true);
     }
 
     pub fn is_unsure(&self) -> bool {
@@ -71,7 +72,7 @@ impl Turns {
     }
 
     pub fn is_in_step(&self) -> Option<bool> {
-        Some(self.step.is_some()).filter(|_| !self.is_adrift)
+        Some(self.step.is_some()).filter(|_| !self.is_position_unknown)
     }
 
     pub fn chunk(&mut self) {
@@ -86,7 +87,7 @@ impl Turns {
         let was_queued = std::mem::replace(&mut self.was_queued, queues);
         let is_boundary =
             matches!(event.kind, Kind::TurnStart | Kind::TurnEnd | Kind::StepStart | Kind::StepEnd);
-        let was_adrift = self.is_adrift;
+        let was_position_unknown = self.is_position_unknown;
         let is_in_order = match event.kind {
             Kind::ToolResult if event.is_replacement() => self.inside_turn(event, report),
             Kind::RequestHeader | Kind::RequestContext | Kind::DispatchStart | Kind::Dispatch => {
@@ -106,21 +107,21 @@ impl Turns {
         self.is_unsure |= !is_in_order;
         if self.is_unsure {
             report.suspend(Rule::Turn);
-            self.is_unsure = !is_boundary || !is_in_order || was_adrift;
+            self.is_unsure = !is_boundary || !is_in_order || was_position_unknown;
         }
     }
 
     /// After lost rows, takes the state from this row. Returns whether it did.
-    fn believe(&mut self, event: &Event<'_>) -> bool {
-        if !std::mem::take(&mut self.is_adrift) {
+    fn resync(&mut self, event: &Event<'_>) -> bool {
+        if !std::mem::take(&mut self.is_position_unknown) {
             return false;
         }
-        self.adopt(event);
+        self.take_position_from(event);
         true
     }
 
     /// Takes the state in which this row would be in order.
-    fn adopt(&mut self, event: &Event<'_>) {
+    fn take_position_from(&mut self, event: &Event<'_>) {
         let [turn, step] =
             ["turn", "step"].map(|key| event.data.get(key).count().filter(|&number| number > 0));
         let turn = turn.or(self.turn()).unwrap_or(self.last_turn + 1);
@@ -132,13 +133,14 @@ impl Turns {
     }
 
     fn start_turn(&mut self, event: &Event<'_>, was_queued: bool, report: &mut Report) -> bool {
-        self.believe(event);
+        self.resync(event);
         let stated = event.data.get("turn");
         let mut is_in_order = true;
         if let Some(open) = self.turn() {
             let is_restart = was_queued && self.step.is_none() && stated.count() == Some(open + 1);
-            let closed_by = By::V4.when(event.format < 4) | By::V3.when(event.format < 2);
-            let by = event.strict().without(closed_by.when(is_restart));
+            let closed_by = ReaderSet::FROM_V4.when(UNCLOSED_TURNS.is_in(event.format))
+                | ReaderSet::ONLY_V3.when(CHUNK_ROWS.is_in(event.format));
+            let by = event.structure_readers().without(closed_by.when(is_restart));
             report.fault(
                 Rule::Turn,
                 by,
@@ -149,17 +151,17 @@ impl Turns {
             self.last_turn = open;
         }
         let mut turn = Number::new(self.last_turn + 1);
-        is_in_order &= turn.check(stated, "next turn", event.strict().when(is_in_order), report);
+        is_in_order &= turn.check(stated, "next turn", event.structure_readers().when(is_in_order), report);
         (self.turn, self.step, self.last_step) = (Some(turn), None, 0);
         is_in_order
     }
 
     fn end_turn(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
-        self.believe(event);
+        self.resync(event);
         let mut is_in_order = self.in_turn(event, report);
         if let Some(step) = self.step.take() {
             let text = format_args!("ends the turn, but step {} has no step/end", step.value);
-            report.fault(Rule::Turn, event.strict(), event.row, text);
+            report.fault(Rule::Turn, event.structure_readers(), event.row, text);
             is_in_order = false;
         }
         self.last_turn = self.turn.take().map_or(self.last_turn, |turn| turn.value);
@@ -167,9 +169,9 @@ impl Turns {
     }
 
     fn start_step(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
-        self.believe(event);
+        self.resync(event);
         let mut is_in_order = self.in_turn(event, report);
-        let mut by = event.strict();
+        let mut by = event.structure_readers();
         if let Some(open) = self.step {
             report.fault(
                 Rule::Turn,
@@ -177,7 +179,7 @@ impl Turns {
                 event.row,
                 format_args!("starts a step, but step {} has no step/end", open.value),
             );
-            (self.last_step, is_in_order, by) = (open.value, false, By::NONE);
+            (self.last_step, is_in_order, by) = (open.value, false, ReaderSet::NONE);
         }
         let mut step = Number::new(self.last_step + 1);
         is_in_order &= step.check(event.data.get("step"), "next step", by, report);
@@ -194,31 +196,47 @@ impl Turns {
     /// Checks `data.turn`. Leaves a turn open in any case.
     fn in_turn(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
         if let Some(turn) = &mut self.turn {
-            return turn.check(event.data.get("turn"), "open turn", event.strict(), report);
+            return turn.check(event.data.get("turn"), "open turn", event.structure_readers(), report);
         }
-        report.fault(Rule::Turn, event.strict(), event.row, "needs an open turn, but there is none");
-        self.adopt(event);
+        report.fault(
+            Rule::Turn,
+            event.structure_readers(),
+            event.row,
+            "needs an open turn, but there is none",
+        );
+        self.take_position_from(event);
         false
     }
 
     fn inside_turn(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
-        let is_in_order = self.turn.is_some() || self.is_adrift;
+        let is_in_order = self.turn.is_some() || self.is_position_unknown;
         if !is_in_order {
-            report.fault(Rule::Turn, event.strict(), event.row, "needs an open turn, but there is none");
-            self.is_adrift = true;
+            report.fault(
+                Rule::Turn,
+                event.structure_readers(),
+                event.row,
+                "needs an open turn, but there is none",
+            );
+            self.is_position_unknown = true;
         }
         is_in_order
     }
 
     fn inside_step(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
-        self.believe(event);
+        self.resync(event);
         let Some(step) = self.step.as_mut() else {
-            report.fault(Rule::Turn, event.strict(), event.row, "needs an open step, but there is none");
+            report.fault(
+                Rule::Turn,
+                event.structure_readers(),
+                event.row,
+                "needs an open step, but there is none",
+            );
             // Either its step/start is missing or it is out of place. The next row will tell.
-            self.adopt(event);
-            self.is_adrift = true;
+            self.take_position_from(event);
+            self.is_position_unknown = true;
             return false;
         };
-        step.check(event.data.get("step"), "open step", event.strict(), report) & self.in_turn(event, report)
+        step.check(event.data.get("step"), "open step", event.structure_readers(), report)
+            & self.in_turn(event, report)
     }
 }

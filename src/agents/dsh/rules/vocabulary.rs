@@ -1,7 +1,8 @@
-//! The known releases and the event types of each, from `data/vocabulary.json`.
+//! The known releases and what each reads, from `data/vocabulary.json`.
 //!
-//! There, `formats[n]` lists how format n differs from the one before, and each release, newest
-//! first, how its own vocabulary differs from that of its format.
+//! There, `formats[n]` lists how the event types of format n differ from those of the one before.
+//! Each release lists how its own differ from its format's, and which other releases are taken as
+//! equal to it. The first release is the default, and the first of a format stands for its writers.
 
 use std::fmt;
 use std::str::FromStr;
@@ -12,7 +13,18 @@ use serde::Deserialize;
 
 type Types = FxHashSet<&'static str>;
 
-#[derive(Deserialize)]
+/// How a release talks to DeepSeek's models.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    /// It sends what it can of a message and checks nothing.
+    ChatCompletions,
+    /// It fails on a block that it cannot send, and on unpaired calls.
+    Messages,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
 struct Changes {
     adds: Vec<String>,
     drops: Vec<String>,
@@ -25,64 +37,165 @@ impl Changes {
     }
 }
 
-#[derive(Deserialize)]
+/// What later releases can do and an earlier one cannot.
+#[derive(Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+enum Ability {
+    SeqPairs,
+    FileBlocks,
+}
+
+#[derive(Debug, Deserialize)]
 struct ReleaseEntry {
     name: String,
     format: u32,
+    protocol: Protocol,
+    /// Whole names, or versions that stand for all their prereleases.
+    #[serde(default)]
+    also: Vec<String>,
+    #[serde(default)]
+    lacks: Vec<Ability>,
     #[serde(flatten)]
     changes: Changes,
 }
 
-#[derive(Deserialize)]
+/// What upstream has announced since the newest release that can be tested.
+#[derive(Debug, Deserialize)]
+struct Newer {
+    releases: Vec<String>,
+    types: Vec<String>,
+    origins: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
 struct Vocabulary {
     formats: Vec<Changes>,
     releases: Vec<ReleaseEntry>,
+    newer: Newer,
 }
 
-static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("data/vocabulary.json")).expect("the built-in vocabulary is valid")
-});
+const SOURCE: &str = include_str!("data/vocabulary.json");
 
-/// The types that an upgrade accepts in a log of this format.
-pub(super) fn format_types(format: u32) -> Types {
-    let mut types = Types::default();
-    VOCABULARY.formats.iter().take(format as usize + 1).for_each(|changes| changes.apply(&mut types));
-    types
-}
+static VOCABULARY: LazyLock<Vocabulary> =
+    LazyLock::new(|| serde_json::from_str(SOURCE).expect("the built-in vocabulary is valid"));
 
 /// A harness release, such as `0.2.1rc2`. `Default` is the newest known.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Release(usize);
+#[derive(Clone, Copy)]
+pub struct Release {
+    vocabulary: &'static Vocabulary,
+    index: usize,
+    is_newer: bool,
+}
 
 impl Release {
-    /// Newest first.
+    /// The releases that have rules of their own, the default first.
     pub fn all() -> impl Iterator<Item = Self> {
-        (0..VOCABULARY.releases.len()).map(Self)
+        Self::default().siblings()
+    }
+
+    fn siblings(self) -> impl Iterator<Item = Self> {
+        (0..self.vocabulary.releases.len()).map(move |index| Self { index, is_newer: false, ..self })
+    }
+
+    fn entry(self) -> &'static ReleaseEntry {
+        &self.vocabulary.releases[self.index]
     }
 
     pub fn name(self) -> &'static str {
-        &VOCABULARY.releases[self.0].name
+        &self.entry().name
     }
 
     /// The format that it writes, and upgrades older logs to.
     pub fn format(self) -> u32 {
-        VOCABULARY.releases[self.0].format
+        self.entry().format
     }
 
-    /// The newest release that writes this format.
-    pub fn writing(format: u32) -> Option<Self> {
-        Self::all().find(|release| release.format() == format)
+    pub fn protocol(self) -> Protocol {
+        self.entry().protocol
+    }
+
+    /// Whether it reads `[first,last]` in `sourceEventSeqs`.
+    pub fn has_seq_pairs(self) -> bool {
+        !self.entry().lacks.contains(&Ability::SeqPairs)
+    }
+
+    pub fn has_file_blocks(self) -> bool {
+        !self.entry().lacks.contains(&Ability::FileBlocks)
+    }
+
+    /// Whether the user named a later release than we know. It is judged as the newest known, but may
+    /// well read what that one refuses.
+    pub fn is_newer_than_known(self) -> bool {
+        self.is_newer
+    }
+
+    /// The last format that there are rules for.
+    pub(super) fn newest_format(self) -> u32 {
+        self.vocabulary.releases[0].format
+    }
+
+    /// The release that stands for the writers of this format: this one, if it is among them.
+    pub(super) fn writer_of(self, format: u32) -> Option<Self> {
+        std::iter::once(self).chain(self.siblings()).find(|release| release.format() == format)
     }
 
     /// The types that it accepts in a log of this format.
     pub(super) fn types(self, format: u32) -> Types {
-        let mut types = format_types(format);
+        let mut types = Types::default();
+        self.vocabulary
+            .formats
+            .iter()
+            .take(format as usize + 1)
+            .for_each(|changes| changes.apply(&mut types));
         if format == self.format() {
-            VOCABULARY.releases[self.0].changes.apply(&mut types);
+            self.entry().changes.apply(&mut types);
         }
         types
     }
+
+    /// The types that only a later release writes into a log of this format.
+    pub(super) fn newer_types(self, format: u32) -> Types {
+        let announced = self.vocabulary.newer.types.iter().filter(|_| format == self.newest_format());
+        let dropped = self.entry().changes.drops.iter().filter(|_| format == self.format());
+        announced.chain(dropped).map(String::as_str).collect()
+    }
+
+    /// The values of a header's `origin` that only a later release writes.
+    pub(super) fn newer_origins(self, format: u32) -> impl Iterator<Item = &'static str> {
+        self.vocabulary
+            .newer
+            .origins
+            .iter()
+            .filter(move |_| format == self.newest_format())
+            .map(String::as_str)
+    }
+
+    /// The writer of a format after the newest, registered as a contributor would and with no change.
+    #[cfg(test)]
+    pub(super) fn of_next_format() -> Self {
+        let mut vocabulary: Vocabulary = serde_json::from_str(SOURCE).expect("the vocabulary is valid");
+        let entry =
+            serde_json::json!({"name": "9.0.0", "format": vocabulary.formats.len(), "protocol": "messages"});
+        vocabulary.releases.insert(0, serde_json::from_value(entry).expect("the entry is valid"));
+        vocabulary.formats.push(Changes::default());
+        Self { vocabulary: Box::leak(Box::new(vocabulary)), ..Self::default() }
+    }
 }
+
+impl Default for Release {
+    fn default() -> Self {
+        Self { vocabulary: &VOCABULARY, index: 0, is_newer: false }
+    }
+}
+
+/// Releases are equal if the same rules hold for them.
+impl PartialEq for Release {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for Release {}
 
 impl fmt::Display for Release {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -90,19 +203,78 @@ impl fmt::Display for Release {
     }
 }
 
+impl fmt::Debug for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "the known releases are {}; for a newer one, name its new event types with --known-type",
-    Release::all().map(Release::name).collect::<Vec<_>>().join(", ")
+    "the known releases are {}, and the other prereleases of {}; \
+     for a newer one, name its new event types with --known-type",
+    Release::all().map(Release::name).collect::<Vec<_>>().join(", "),
+    known_versions().join(", ")
 )]
 pub struct UnknownRelease;
+
+fn known_versions() -> Vec<&'static str> {
+    let names = VOCABULARY.releases.iter().flat_map(|entry| &entry.also).chain(&VOCABULARY.newer.releases);
+    let mut versions: Vec<_> =
+        names.map(String::as_str).filter(|name| version_of(name) == Some(name)).collect();
+    versions.sort_unstable();
+    versions
+}
+
+/// `0.2.1` of `0.2.1rc2`, if the name is well formed.
+fn version_of(name: &str) -> Option<&str> {
+    let Some(end) = name.find(['a', 'b', 'r']) else { return Some(name) };
+    let number = ["a", "b", "rc"].iter().find_map(|stage| name[end..].strip_prefix(stage))?;
+    number.parse::<u32>().ok().map(|_| &name[..end])
+}
 
 impl FromStr for Release {
     type Err = UnknownRelease;
 
-    /// Takes PyPI's spelling and npm's: `0.2.1rc2`, `0.2.1-rc.2`.
+    /// Takes PyPI's spelling, npm's and that of the tags: `0.2.1rc2`, `0.2.1-rc.2`, `dsh-v0.2.1-rc.2`.
     fn from_str(name: &str) -> Result<Self, UnknownRelease> {
-        let name = name.replace("-rc.", "rc");
-        Self::all().find(|release| release.name() == name).ok_or(UnknownRelease)
+        let name = name.trim().to_ascii_lowercase();
+        let name = name.trim_start_matches("dsh-").trim_start_matches('v');
+        let name = name.replace("-rc.", "rc").replace("-alpha.", "a").replace("-beta.", "b");
+        let version = version_of(&name).ok_or(UnknownRelease)?;
+        let named = |name: &str| {
+            Self::all().find(|release| {
+                release.name() == name || release.entry().also.iter().any(|also| also == name)
+            })
+        };
+        let is_newer = VOCABULARY.newer.releases.iter().any(|newer| newer == version);
+        let newer = is_newer.then(|| Self { is_newer, ..Self::default() });
+        named(&name).or_else(|| named(version)).or(newer).ok_or(UnknownRelease)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Release;
+
+    #[test]
+    fn releases_are_taken_in_every_spelling() {
+        for (given, taken) in [
+            ("0.2.1-rc.2", "0.2.1rc2"),
+            ("dsh-v0.1.7-alpha.1", "0.2.1rc2"),
+            ("0.1.5-rc.2", "0.1.5rc1"),
+            ("0.1.2a3", "0.1.2rc1"),
+            ("0.1.2-alpha.3", "0.1.2rc1"),
+            ("0.1.1-rc.1", "0.1.1rc1"),
+            ("0.1.0-rc.8", "0.1.1rc1"),
+            ("0.1.0rc6", "0.1.0rc7"),
+        ] {
+            let release: Release = given.parse().expect(given);
+            assert_eq!((release.name(), release.is_newer_than_known()), (taken, false), "{given}");
+        }
+        assert!("0.2.3-alpha.2".parse::<Release>().is_ok_and(Release::is_newer_than_known));
+        for unknown in ["", "9.9.9", "0.1", "0.1.5rc", "0.1.5rcx", "0.1.3a1", "latest"] {
+            assert!(unknown.parse::<Release>().is_err(), "{unknown}");
+        }
     }
 }

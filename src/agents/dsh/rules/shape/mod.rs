@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{By, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
 const FILES: [&str; 3] = [
@@ -65,7 +65,8 @@ pub struct Shapes(FxHashMap<String, Shape>);
 
 impl Shapes {
     pub fn of_format(format: u32) -> &'static Self {
-        static LOADED: [OnceLock<Shapes>; u8::BITS as usize] = [const { OnceLock::new() }; u8::BITS as usize];
+        static LOADED: [OnceLock<Shapes>; u32::BITS as usize] =
+            [const { OnceLock::new() }; u32::BITS as usize];
         LOADED[format as usize].get_or_init(|| {
             let mut shapes = FxHashMap::default();
             for file in FILES {
@@ -78,7 +79,14 @@ impl Shapes {
     }
 
     /// Reports each way in which the value departs from the shape of this name, if there is one.
-    pub fn check(&'static self, name: &str, value: Value<'_>, rule: Rule, by: By, report: &mut Report) {
+    pub fn check(
+        &'static self,
+        name: &str,
+        value: Value<'_>,
+        rule: Rule,
+        by: ReaderSet,
+        report: &mut Report,
+    ) {
         if let Some(shape) = self.0.get(name).filter(|_| report.concerns(by)) {
             Walk { shapes: self, rule, by, report }.value(shape, value, CHECKED_DEPTH);
         }
@@ -88,7 +96,7 @@ impl Shapes {
 struct Walk<'r> {
     shapes: &'static Shapes,
     rule: Rule,
-    by: By,
+    by: ReaderSet,
     report: &'r mut Report,
 }
 
@@ -204,7 +212,7 @@ impl fmt::Display for Shape {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agents::dsh::rules::vocabulary::format_types;
+    use crate::agents::dsh::rules::Release;
 
     fn names(shape: &Shape) -> Vec<&str> {
         match shape {
@@ -221,10 +229,12 @@ mod tests {
 
     #[test]
     fn every_name_has_a_shape() {
-        for format in 0..=4 {
+        for format in 0..=Release::default().format() {
             let shapes = &Shapes::of_format(format).0;
-            let types =
-                format_types(format).into_iter().filter(|name| format < 3 && *name != "assistant/chunk");
+            let types = Release::default()
+                .types(format)
+                .into_iter()
+                .filter(|name| format < 3 && *name != "assistant/chunk");
             for name in shapes.values().flat_map(names).chain(types.map(|name| -> &str { name })) {
                 assert!(shapes.contains_key(name), "format {format} has no shape {name}");
             }
