@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Agent, FALLBACK, Options, Problem, Readers, Rule, Summary};
+use super::{Agent, FALLBACK, Options, Problem, Rule, Summary};
 use crate::printable::Printable;
 use crate::rows::json::{Diagnosis, Scanner, SyntaxError, Value, diagnose};
 
@@ -98,6 +98,6 @@ pub(super) fn diagnosed(rule: Rule, line: u64, offset: usize, diagnosis: Diagnos
 #[inline]
 fn invalid_utf8(row: &[u8], line: u64, seq: Option<u64>) -> Option<Problem> {
     let column = str::from_utf8(row).err()?.valid_up_to() as u64 + 1;
-    let problem = Problem::new(Rule::Utf8, line, "the row holds bytes that are not UTF-8");
-    Some(Problem { refused_by: Readers::NONE, column, seq, ..problem })
+    let problem = Problem::warning(Rule::Utf8, line, "the row holds bytes that are not UTF-8");
+    Some(Problem { column, seq, ..problem })
 }

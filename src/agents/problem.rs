@@ -39,8 +39,6 @@ rules! {
     Limit "limit" "make the row or the log smaller",
     /// Invalid UTF-8: a warning, which a save may not add.
     Utf8 "utf8" "save the text as UTF-8",
-    /// Half of a surrogate pair in a message: a warning.
-    LoneSurrogate "lone-surrogate" "if a provider rejects the conversation, replace the escape with \\ufffd",
     /// No usable header.
     Header "header" "correct the first line, or run `sessionfs repair`",
     /// The header stops the whole root from listing: it disagrees with the log's path or name, or has a retired key.
@@ -104,9 +102,84 @@ rules! {
     Stream "stream" "make the stream valid, with the blocks and usage that the message has, or run `sessionfs repair`",
     /// Where an upgrade puts the system prompt.
     SystemPrompt "system-prompt" "move the row into the next step, or run `sessionfs repair`",
+
+    /// A block that the harness cannot send to the model.
+    Content "content" "replace it with a text block, or run `sessionfs repair`",
+    /// The model would be sent a call without its result, or a result without its call.
+    UnpairedCall "unpaired-call" "keep each reply together with the results of its calls, or run `sessionfs repair`",
+    NoSystemMessage "no-system-message" "run `sessionfs repair`, which puts an empty one first",
+    /// Half of a surrogate pair in what the model is sent.
+    LoneSurrogate "lone-surrogate" "replace the escape with \\ufffd, or run `sessionfs repair --warnings`",
+    /// A call's arguments are not JSON.
+    Arguments "arguments" "make them a JSON object in the reply, its stream and the tool/call, or run `sessionfs repair --warnings`",
+    /// Empty reasoning, or an empty prompt.
+    EmptyContent "empty-content" "give it a text, or run `sessionfs repair --warnings`",
+    /// An image or file whose object is missing or does not match.
+    Attachment "attachment" "restoring that file from a backup cures it; otherwise `sessionfs repair --warnings` puts a note in its place",
+    ContextWindow "context-window" "send the model less, with `sessionfs hide --fit` or `sessionfs trim`; or use a model with a larger window",
+    /// A permission or agent preset that may not be installed.
+    Preset "preset" "install what provides the preset, or choose another",
+    ReasoningEffort "reasoning-effort" "choose another effort",
+    /// The session's folder is gone.
+    Cwd "cwd" "bring the folder back, or give the session another with `sessionfs move`",
+    /// A prompt that waits in the inbox, as after its turn was cut out.
+    QueuedPrompt "queued-prompt" "none is needed if it should be sent; to remove a turn together with its prompt, use `sessionfs drop`",
+    /// The last turn failed, and no other problem explains that.
+    LastTurn "last-turn" "try another turn; if the provider refuses what was said, `sessionfs hide` the turn that has it",
 }
 
-/// Who refuses the log over a problem. Neither: a warning for all.
+impl Rule {
+    /// Whether only the user can pick the way out, so that no repair takes one.
+    pub fn is_users_choice(self) -> bool {
+        use Rule::*;
+        matches!(self, ContextWindow | Preset | ReasoningEffort | Cwd | QueuedPrompt | LastTurn)
+    }
+}
+
+/// What a problem means for the target release. A log's state is that of its worst problem.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Warning,
+    /// An error: the log opens, but its next turn will fail or will make it unopenable.
+    Stuck,
+    /// An error: the log is refused, is left out, or loses rows.
+    Broken,
+}
+
+/// One way out of a problem whose way out is the user's choice.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Choice {
+    /// Such as "to shorten large tool results".
+    pub purpose: String,
+    pub remedy: Remedy,
+}
+
+/// A command for the user. Nothing in it is quoted for a shell yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    /// `sessionfs NAME LOG ARGUMENTS…`
+    Command { name: &'static str, arguments: Vec<String> },
+    /// A script like [`Problem::sed`].
+    Sed(String),
+    /// `mkdir -p`. The path is text from the log.
+    MakeFolder(String),
+}
+
+impl Choice {
+    pub fn command(
+        purpose: impl Into<String>,
+        name: &'static str,
+        arguments: impl Into<Vec<String>>,
+    ) -> Self {
+        Self { purpose: purpose.into(), remedy: Remedy::Command { name, arguments: arguments.into() } }
+    }
+
+    pub fn sed(purpose: impl Into<String>, script: String) -> Self {
+        Self { purpose: purpose.into(), remedy: Remedy::Sed(script) }
+    }
+}
+
+/// Who does not open the log whole because of a problem.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Readers {
     /// The release that writes this format.
@@ -134,6 +207,12 @@ pub enum Flaw {
 pub struct Problem {
     pub rule: Rule,
     pub refused_by: Readers,
+    /// The target release opens the log, but its next turn will fail or will make it unopenable.
+    pub stops_next_turn: bool,
+    /// A save may not add it, even as a warning.
+    pub blocks_save: bool,
+    /// A newer release may have written the row, which is then not damaged.
+    pub is_from_newer_release: bool,
     /// Counts from 1, header included.
     pub line: u64,
     /// In bytes, from 1.
@@ -148,10 +227,14 @@ pub struct Problem {
     pub flaw: Flaw,
     /// What the problem is about where `member` cannot say: the id of a call that lacks its result.
     pub about: Option<String>,
+    /// A second row that it concerns: the reply or result that a replacement leaves alone.
+    pub other_line: Option<u64>,
     pub message: String,
     pub fix: String,
     /// A script for `sed -i` that mends it. Printable ASCII, not yet quoted for the shell.
     pub sed: Option<String>,
+    /// The ways out, the likeliest first, if the rule [is the user's choice](Rule::is_users_choice).
+    pub choices: Vec<Choice>,
 }
 
 impl Problem {
@@ -160,6 +243,9 @@ impl Problem {
         Self {
             rule,
             refused_by: Readers::BOTH,
+            stops_next_turn: false,
+            blocks_save: false,
+            is_from_newer_release: false,
             line,
             column: 1,
             seq: None,
@@ -168,9 +254,11 @@ impl Problem {
             member: Path::default(),
             flaw: Flaw::Wrong,
             about: None,
+            other_line: None,
             message: message.into(),
             fix: rule.fix().to_owned(),
             sed: None,
+            choices: Vec::new(),
         }
     }
 
@@ -181,6 +269,37 @@ impl Problem {
             at: Some((line, self.column)),
             ..Error::new(ErrorKind::Invalid, log, self.rule.name(), message)
         }
+    }
+
+    /// The same as a warning.
+    pub fn warning(rule: Rule, line: u64, message: impl Into<String>) -> Self {
+        Self { refused_by: Readers::NONE, ..Self::new(rule, line, message) }
+    }
+
+    pub fn severity(&self) -> Severity {
+        if self.refused_by.target {
+            Severity::Broken
+        } else if self.stops_next_turn {
+            Severity::Stuck
+        } else {
+            Severity::Warning
+        }
+    }
+
+    /// Whether a save that adds it is refused: an error, a fault for the log's own release, or a warning
+    /// that [blocks a save](Self::blocks_save).
+    pub fn refuses_save(&self) -> bool {
+        self.refused_by != Readers::NONE || self.stops_next_turn || self.blocks_save
+    }
+
+    /// If the first choice is a script, it also becomes [`sed`](Self::sed).
+    pub fn with_choices(self, choices: impl IntoIterator<Item = Choice>) -> Self {
+        let choices: Vec<Choice> = choices.into_iter().collect();
+        let sed = match choices.first().map(|choice| &choice.remedy) {
+            Some(Remedy::Sed(script)) => Some(script.clone()),
+            _ => self.sed,
+        };
+        Self { choices, sed, ..self }
     }
 
     pub fn with_fix(self, fix: impl Into<String>) -> Self {
