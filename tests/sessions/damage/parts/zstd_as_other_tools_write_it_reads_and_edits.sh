@@ -9,6 +9,6 @@ for name in seekable sparse unchecked long parallel; do
 done
 has mine logs/sparse.jsonl.zst; lacks table logs/seekable.jsonl.zst
 sed -i '2s/"n":[0-9]*/"n":0/' $MNT/frames/seekable.jsonl/000003.jsonl
-is "$(diff wanted $MNT/sessions/seekable.jsonl | grep -c '^>')" 1
+exits 1 diff wanted $MNT/sessions/seekable.jsonl; is "$(grep -c '^>' out)" 1
 test ! -s $MNT/sessions/empty.jsonl
 echo '{}' >>$MNT/sessions/empty.jsonl; is "$(zstd -dc logs/empty.jsonl.zst)" '{}'
