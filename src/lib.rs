@@ -16,6 +16,7 @@ pub mod fuzz;
 #[cfg(feature = "mount")]
 mod mount;
 mod ops;
+mod own_folders;
 mod printable;
 mod rows;
 mod store;

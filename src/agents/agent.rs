@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::effects::{Change, SideEffect};
 use super::notes::Notes;
 use super::repair::{Job, Plan};
 use super::survey::Surveyor;
@@ -74,6 +75,9 @@ pub trait Agent: Sync {
     fn loss(&self, before: &Summary, after: &Summary, cut: Option<String>) -> Option<String>;
     /// What the user must know of a save that added or removed rows.
     fn save_warnings(&self, path: &Path, before: &Summary, after: &Summary) -> Vec<String>;
+
+    /// What else must change, or be said, now that a log has. It reads no more than headers.
+    fn side_effects(&self, host: &dyn Host, change: Change<'_>) -> Vec<SideEffect>;
 
     // Mends
 

@@ -1,14 +1,20 @@
 //! What names and places mean, to whichever agent knows them. Nothing here follows a symbolic link.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use parking_lot::Mutex;
+
+pub use super::find::{find, find_logs};
 use super::{ALL, Agent, FALLBACK};
 use crate::frames::{self, Encoding};
 use crate::sys::{self, open_regular};
 
+/// A header is far shorter.
+pub(super) const LONGEST_HEADER: u64 = 1 << 20;
 /// Where two files would show under one name, the earlier suffix has it.
 const SUFFIXES: [&str; 2] = [".zstd", ".zst"];
 
@@ -34,8 +40,14 @@ pub fn stored_paths(shown: &Path) -> impl Iterator<Item = PathBuf> {
 
 /// Whether a name alone makes a file a log.
 pub fn is_log_name(name: &OsStr) -> bool {
-    agent_named(name.as_ref()).is_some()
-        || without_suffix(name).is_some_and(|stem| stem.as_encoded_bytes().ends_with(b".jsonl"))
+    let has_log_suffix =
+        || without_suffix(name).is_some_and(|stem| stem.as_encoded_bytes().ends_with(b".jsonl"));
+    agent_named(name.as_ref()).is_some() || has_log_suffix() && !is_apple_double(name)
+}
+
+/// macOS keeps a file's attributes in `._NAME`, in archives and on other systems' disks.
+pub fn is_apple_double(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b"._")
 }
 
 /// Whether a regular file is a log: by its name, or else as compressed rows outside a store.
@@ -56,37 +68,8 @@ pub fn encoding_of(path: &Path, file: &File) -> Encoding {
     if is_compressed { Encoding::Zstd } else { Encoding::Plain }
 }
 
-/// Every log at or below `path`, in name order. A file that is named outright is a log under any name.
-pub fn find_logs(path: &Path) -> io::Result<Vec<PathBuf>> {
-    find(path, |path, kind| kind.is_file() && is_log(path))
-}
-
-/// Likewise, with the symbolic links that the harness would follow to a log.
-pub fn find_logs_and_links(path: &Path) -> io::Result<Vec<PathBuf>> {
-    find(path, |path, kind| kind.is_file() && is_log(path) || is_linked_log(path, kind))
-}
-
 pub fn is_linked_log(path: &Path, kind: fs::FileType) -> bool {
     kind.is_symlink() && is_in_place(path)
-}
-
-fn find(path: &Path, is_wanted: impl Fn(&Path, fs::FileType) -> bool) -> io::Result<Vec<PathBuf>> {
-    if !fs::symlink_metadata(path)?.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let (mut logs, mut folders) = (Vec::new(), vec![path.to_owned()]);
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(&folder)? {
-            let entry = entry?;
-            match entry.file_type()? {
-                kind if kind.is_dir() => folders.push(entry.path()),
-                kind if is_wanted(&entry.path(), kind) => logs.push(entry.path()),
-                _ => {}
-            }
-        }
-    }
-    logs.sort();
-    Ok(logs)
 }
 
 /// The agent whose name for a log this file has.
@@ -150,5 +133,36 @@ pub fn default_root() -> Option<PathBuf> {
 
 /// An agent's home stands for its root.
 pub fn enter_home(path: PathBuf) -> PathBuf {
-    ALL.iter().find_map(|agent| agent.root_in_home(&path)).unwrap_or(path)
+    let Some(root) = ALL.iter().find_map(|agent| agent.root_in_home(&path)) else { return path };
+    if !root.starts_with(&path) {
+        FOLDERS_WITH_LINKS.lock().insert(path);
+    }
+    root
+}
+
+/// A link cannot be followed backwards, so a root that is one has a home only by the way it was named.
+static FOLDERS_WITH_LINKS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+/// Takes a path as the user gave it, before its links are resolved.
+pub fn remember_links(given: &Path) {
+    let given = std::path::absolute(given).unwrap_or_default();
+    let links = given.ancestors().map(|path| path.components().as_path()).filter(|path| path.is_symlink());
+    FOLDERS_WITH_LINKS.lock().extend(links.filter_map(Path::parent).map(Path::to_owned));
+}
+
+/// The folders from which the user's paths led through a link.
+pub(super) fn folders_with_links() -> Vec<PathBuf> {
+    FOLDERS_WITH_LINKS.lock().iter().cloned().collect()
+}
+
+/// The header of a stored file, without indexing it.
+pub(super) fn first_row_of(stored: &File) -> Option<Vec<u8>> {
+    let bytes =
+        frames::FileRange { file: stored.try_clone().ok()?.into(), range: 0..stored.metadata().ok()?.len() };
+    let text: Box<dyn Read> = if frames::starts_with_frame(stored) {
+        Box::new(frames::Decoder::new(bytes))
+    } else {
+        Box::new(bytes)
+    };
+    BufReader::with_capacity(256, text.take(LONGEST_HEADER)).split(b'\n').next()?.ok()
 }

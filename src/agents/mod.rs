@@ -10,6 +10,8 @@
 mod agent;
 mod checker;
 mod dsh;
+pub mod effects;
+mod find;
 mod generic;
 pub mod layout;
 pub mod notes;

@@ -54,6 +54,12 @@ rules! {
     FlatFile "flat-file" "move it out of the root with `sessionfs quarantine`",
     /// A log that the harness does not see: a warning.
     StrayLog "stray-log" "to use it, move it to <project>/<id>/ under the harness's name for it",
+    /// A session nested in its root or beside it. `about` is the root.
+    Misplaced "misplaced" "run `sessionfs repair`, which puts it in place",
+    /// A cache of the harness contradicts the log: a warning, which any repair mends. `about` is the record.
+    StaleCache "stale-cache" "run `sessionfs repair`, then restart the harness",
+    /// Turns that only another file in the session's folder has: a warning. `about` is that file.
+    UnreadTurns "unread-turns" "run `sessionfs repair --warnings`, which makes a session of them",
     Unreadable "unreadable" "make the file readable, then check it again",
     HeaderFrame "header-frame" "run `sessionfs repair`, which gives the header a frame of its own",
     SkippableFrame "skippable-frame" "run `sessionfs repair`, which frames the log as the harness does",

@@ -1,9 +1,9 @@
 //! Which files there are to check, which of them their agent reads, and what their names and places break.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::{ALL, Options, Problem, Readers, Rule, layout};
+use super::{ALL, Options, Problem, Rule, layout};
 use crate::error::{Context, Result};
 use crate::printable;
 
@@ -33,6 +33,8 @@ pub struct Survey {
     pub items: Vec<Item>,
     /// The paths that hold nothing to check.
     pub empty: Vec<PathBuf>,
+    /// How many plain `.jsonl` files no agent knows.
+    pub skipped: u64,
 }
 
 /// One agent's view of the names and places in a survey.
@@ -46,14 +48,20 @@ pub trait Surveyor {
 impl Survey {
     pub fn of(paths: &[PathBuf], options: &Options) -> Result<Self> {
         let mut surveyors: Vec<_> = ALL.iter().map(|agent| agent.surveyor(options)).collect();
-        let (mut items, mut empty) = (BTreeMap::new(), Vec::new());
+        let (mut items, mut empty, mut skipped) = (BTreeMap::new(), Vec::new(), BTreeSet::new());
         for path in paths {
-            let mut files = layout::find_logs_and_links(path).doing("list it", path)?;
+            let found = layout::find(path).doing("list it", path)?;
+            skipped.extend(found.skipped);
+            let mut files = [found.logs, found.links].concat();
             for surveyor in &mut surveyors {
                 files.extend(surveyor.enter(path, &files));
             }
             if files.is_empty() {
                 empty.push(path.clone());
+            }
+            for (folder, error) in found.unlisted {
+                let problems = vec![unlisted_folder(&folder, &error)];
+                items.insert(folder.clone(), Item { path: folder, role: Role::Stray, size: 0, problems });
             }
             for file in files {
                 items.entry(file).or_insert_with_key(|file| {
@@ -68,12 +76,23 @@ impl Survey {
                 });
             }
         }
-        Ok(Self { items: items.into_values().collect(), empty })
+        let skipped = skipped.iter().filter(|file| !items.contains_key(*file)).count() as u64;
+        Ok(Self { items: items.into_values().collect(), empty, skipped })
     }
 }
 
 fn unfollowed_link(path: &Path) -> Problem {
     let message = "the harness follows this symbolic link and sessionfs does not, so its log is unchecked";
     let fix = format!("name it outright: sessionfs check {}", printable::path_word(path));
-    Problem { refused_by: Readers::NONE, ..Problem::new(Rule::Unreadable, 1, message).with_fix(fix) }
+    Problem::warning(Rule::Unreadable, 1, message).with_fix(fix)
+}
+
+/// An error only where an agent keeps logs: `lost+found` is no reason to doubt a store.
+fn unlisted_folder(folder: &Path, error: &std::io::Error) -> Problem {
+    let message = format!("this folder cannot be listed, so any log in it is unchecked: {error}");
+    let problem = match ALL.iter().any(|agent| agent.is_inside_root(&folder.join("log"))) {
+        true => Problem::new(Rule::Unreadable, 1, message),
+        false => Problem::warning(Rule::Unreadable, 1, message),
+    };
+    problem.with_fix("if it holds logs, make it readable, or run this as its owner")
 }

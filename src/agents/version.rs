@@ -9,9 +9,6 @@ use crate::error::{Context, Result};
 use crate::frames::{Source, Text};
 use crate::sys::Stamp;
 
-/// A header is far shorter.
-const LONGEST_HEADER: u64 = 1 << 20;
-
 #[derive(Clone)]
 pub struct Version {
     pub path: PathBuf,
@@ -39,8 +36,11 @@ impl Version {
 
     /// Or its start, if it is too long for a header.
     pub fn first_row(&self) -> Result<Vec<u8>> {
-        let mut start =
-            self.text.reader().to_vec(0..self.text.len().min(LONGEST_HEADER)).doing("read it", &self.path)?;
+        let mut start = self
+            .text
+            .reader()
+            .to_vec(0..self.text.len().min(layout::LONGEST_HEADER))
+            .doing("read it", &self.path)?;
         start.truncate(memchr::memchr(b'\n', &start).unwrap_or(start.len()));
         Ok(start)
     }

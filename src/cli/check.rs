@@ -17,9 +17,10 @@ const FEW: usize = 20;
 const MANY: usize = 100_000;
 const QUIET_TIME: Duration = Duration::from_millis(500);
 
-/// Report everything that would stop the harness, and the way out
+/// Report why a session does not open or cannot go on, and the way out
 ///
-/// An error means that the harness refuses a log or silently drops rows of it. A warning is odd, but opens.
+/// A session is broken if the agent refuses its log or silently drops rows of it, and stuck if it opens
+/// but its next turn will fail. Both are errors. A warning is odd, or fails only with some providers.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  sessionfs check\n  sessionfs check --harness 0.1.2rc1 ./backup\n  \
                         sessionfs check --json | jq -r 'select(.ok | not) | .path'")]
@@ -44,7 +45,11 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let survey = Survey::of(&paths, &store.config.rules)?;
     let mut status = Status::Fine;
     for path in &survey.empty {
-        status = Failure::about(path, "this folder holds no log").report();
+        let skipped = Some(survey.skipped)
+            .filter(|files| *files > 0)
+            .map(|files| format!("; {}: name one outright to check it as JSON", findings::skipped(files)));
+        status =
+            Failure::about(path, format!("this folder holds no log{}", skipped.unwrap_or_default())).report();
     }
     if survey.items.is_empty() {
         return Ok(status);
@@ -59,6 +64,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     };
     let mut out = anstream::stdout();
     let mut tally = Tally::default();
+    tally.skipped = survey.skipped;
     let most = if args.json || args.all { MANY } else { FEW };
     let printed = check::all(&store, &survey, most, progress, |report| {
         tally.add(&report);

@@ -1,14 +1,15 @@
 //! Prints what `check` found, for people and as JSON.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use super::Status;
 use crate::agents::survey::Role;
-use crate::agents::{Options, Release};
-use crate::ops::check::{Finding, Report};
+use crate::agents::{Options, Platform, Problem, Release, Remedy};
+use crate::ops::check::{Finding, Report, Verdict};
 use crate::printable::{self, Printable, count};
 use crate::rows::quote::excerpt;
 
@@ -20,18 +21,32 @@ const GOOD: Style = AnsiColor::Green.on_default();
 const SHOWN_TITLE: usize = 100;
 
 fn severity(finding: &Finding) -> (&'static str, Style) {
-    if finding.is_error { ("error", ERROR) } else { ("warning", WARNING) }
+    if finding.is_error() { ("error", ERROR) } else { ("warning", WARNING) }
 }
 
-/// A command that mends the problem, where sed can.
-fn command(report: &Report, finding: &Finding, options: &Options) -> Option<String> {
-    let script = printable::word(finding.problem.sed.as_ref()?.as_bytes());
-    let release = if options.target == Release::default() {
-        String::new()
-    } else {
-        format!("--harness {} ", options.target)
+/// The commands that mend the problem, the likeliest first, each with its purpose if there is a choice.
+pub fn commands<'p>(log: &Path, problem: &'p Problem, options: &Options) -> Vec<(Option<&'p str>, String)> {
+    let (log, word) = (printable::path_word(log), |text: &String| printable::word(text.as_bytes()));
+    let mut flags = String::new();
+    if options.target != Release::default() {
+        flags += &format!("--harness {} ", options.target);
+    }
+    if options.platform == Platform::Windows && Platform::HOST != Platform::Windows {
+        flags += "--platform windows ";
+    }
+    let sed = |script| format!("sessionfs edit {flags}{log} -- sed {}", word(script));
+    let command = |remedy: &'p Remedy| match remedy {
+        Remedy::Command { name, arguments } => {
+            let start = format!("sessionfs {name} {flags}{log}");
+            arguments.iter().fold(start, |command, argument| command + " " + &word(argument))
+        }
+        Remedy::Sed(script) => sed(script),
+        Remedy::MakeFolder(folder) => format!("mkdir -p -- {}", word(folder)),
     };
-    Some(format!("sessionfs edit {release}{} -- sed {script}", printable::path_word(&report.path)))
+    match &problem.choices[..] {
+        [] => problem.sed.iter().map(|script| (None, sed(script))).collect(),
+        choices => choices.iter().map(|choice| (Some(&*choice.purpose), command(&choice.remedy))).collect(),
+    }
 }
 
 /// Prints nothing for a sound log, and a line for an older generation unless it `is_asked_for`.
@@ -53,7 +68,11 @@ pub fn print_text(
             return writeln!(out, "    {DIM}--all shows its {}{DIM:#}\n", count(report.warnings, "warning"));
         }
     }
-    let way_out = |finding: &Finding| (finding.problem.fix.clone(), command(report, finding, options));
+    let way_outs: Vec<_> = report
+        .findings
+        .iter()
+        .map(|Finding { problem, .. }| (&problem.fix, commands(&report.path, problem, options)))
+        .collect();
     for (position, finding) in report.findings.iter().enumerate() {
         let (problem, (severity, style)) = (&finding.problem, severity(finding));
         let (line, column, rule) = (problem.line, problem.column, problem.rule.name());
@@ -65,14 +84,14 @@ pub fn print_text(
         if let Some(excerpt) = finding.excerpt.as_ref().filter(|excerpt| !excerpt.is_empty()) {
             writeln!(out, "    {DIM}{excerpt}{DIM:#}")?;
         }
-        let (fix, command) = way_out(finding);
-        if report
-            .findings
-            .get(position + 1)
-            .is_none_or(|next| way_out(next) != (fix.clone(), command.clone()))
-        {
-            writeln!(out, "    {GOOD}fix:{GOOD:#} {}", Printable(&fix))?;
-            command.map_or(Ok(()), |command| writeln!(out, "      {command}"))?;
+        let way_out @ (fix, commands) = &way_outs[position];
+        if way_outs.get(position + 1) != Some(way_out) {
+            writeln!(out, "    {GOOD}fix:{GOOD:#} {}", Printable(fix))?;
+            for (purpose, command) in commands {
+                purpose
+                    .map_or(Ok(()), |purpose| writeln!(out, "      {DIM}# {}{DIM:#}", Printable(purpose)))?;
+                writeln!(out, "      {command}")?;
+            }
         }
     }
     for (rule, more) in &report.omitted {
@@ -87,7 +106,14 @@ fn heading(report: &Report) -> String {
     let Some(header) = &summary.header else { return printable::path(&report.path) };
     let title =
         summary.title.as_ref().map_or("Untitled session".to_owned(), |title| format!("\"{}\"", shown(title)));
-    format!("{title} ({}, format {}, {})", shown(&header.id), header.format, count(summary.events, "event"))
+    let stuck =
+        if report.state == Verdict::Stuck { " is stuck: it opens, but its next turn will fail" } else { "" };
+    format!(
+        "{title} ({}, format {}, {}){stuck}",
+        shown(&header.id),
+        header.format,
+        count(summary.events, "event")
+    )
 }
 
 #[derive(Serialize)]
@@ -96,6 +122,7 @@ struct JsonReport<'a> {
     id: Option<&'a str>,
     format: Option<u32>,
     ok: bool,
+    state: Verdict,
     events: u64,
     title: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -117,26 +144,42 @@ struct JsonProblem<'a> {
     fix: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     command: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    choices: Vec<JsonChoice<'a>>,
+}
+
+#[derive(Serialize)]
+struct JsonChoice<'a> {
+    purpose: &'a str,
+    command: String,
 }
 
 pub fn print_json(out: &mut impl Write, report: &Report, options: &Options) -> io::Result<()> {
     let header = report.summary.header.as_ref();
-    let problems = report.findings.iter().map(|finding @ Finding { problem, .. }| JsonProblem {
-        rule: problem.rule.name(),
-        severity: severity(finding).0,
-        line: problem.line,
-        column: problem.column,
-        frame: finding.frame,
-        seq: problem.seq,
-        message: &problem.message,
-        fix: &problem.fix,
-        command: command(report, finding, options),
+    let problems = report.findings.iter().map(|finding @ Finding { problem, .. }| {
+        let commands = commands(&report.path, problem, options);
+        JsonProblem {
+            rule: problem.rule.name(),
+            severity: severity(finding).0,
+            line: problem.line,
+            column: problem.column,
+            frame: finding.frame,
+            seq: problem.seq,
+            message: &problem.message,
+            fix: &problem.fix,
+            command: commands.first().map(|(_, command)| command.clone()),
+            choices: commands
+                .into_iter()
+                .filter_map(|(purpose, command)| Some(JsonChoice { purpose: purpose?, command }))
+                .collect(),
+        }
     });
     let object = JsonReport {
         path: report.path.to_string_lossy().into_owned(),
         id: header.map(|header| header.id.as_str()),
         format: header.map(|header| header.format),
-        ok: report.errors == 0,
+        ok: report.state == Verdict::Sound,
+        state: report.state,
         events: report.summary.events,
         title: report.summary.title.as_deref(),
         superseded_by: match &report.role {
@@ -151,7 +194,10 @@ pub fn print_json(out: &mut impl Write, report: &Report, options: &Options) -> i
 
 #[derive(Default)]
 pub struct Tally {
+    /// Plain `.jsonl` files that no agent knows.
+    pub skipped: u64,
     sound: u64,
+    stuck: u64,
     broken: u64,
     unread: u64,
     superseded: u64,
@@ -163,11 +209,14 @@ pub struct Tally {
 impl Tally {
     pub fn add(&mut self, report: &Report) {
         *match report.role {
+            _ if report.is_unread && !matches!(report.role, Role::Superseded(_)) => &mut self.unread,
             Role::Stray => &mut self.strays,
             Role::Superseded(_) => &mut self.superseded,
-            Role::Read if report.is_unread => &mut self.unread,
-            Role::Read if report.errors > 0 => &mut self.broken,
-            Role::Read => &mut self.sound,
+            Role::Read => match report.state {
+                Verdict::Sound => &mut self.sound,
+                Verdict::Stuck => &mut self.stuck,
+                Verdict::Broken => &mut self.broken,
+            },
         } += 1;
         self.errors += report.errors;
         self.warnings += report.warnings;
@@ -182,17 +231,22 @@ impl Tally {
     }
 
     pub fn print(&self, out: &mut impl Write, options: &Options) -> io::Result<()> {
-        let logs = count(self.sound + self.broken + self.unread, "log");
+        let logs = count(self.sound + self.stuck + self.broken + self.unread, "log");
         let against =
             if options.json_only { "as JSON".to_owned() } else { format!("for release {}", options.target) };
         write!(out, "Checked {logs} {against}: {} sound, {} broken", self.sound, self.broken)?;
-        if self.unread > 0 {
-            write!(out, ", {} unreadable", self.unread)?;
+        for (number, state) in [(self.stuck, "stuck"), (self.unread, "unreadable")] {
+            if number > 0 {
+                write!(out, ", {number} {state}")?;
+            }
         }
         for (number, noun) in [(self.superseded, "unread generation"), (self.strays, "stray file")] {
             if number > 0 {
                 write!(out, "; {}", count(number, noun))?;
             }
+        }
+        if self.skipped > 0 {
+            write!(out, "; {}", skipped(self.skipped))?;
         }
         let style = if self.errors > 0 { ERROR } else { GOOD };
         writeln!(
@@ -202,4 +256,8 @@ impl Tally {
             count(self.warnings, "warning")
         )
     }
+}
+
+pub fn skipped(files: u64) -> String {
+    format!("skipped {} that no agent knows", count(files, "plain .jsonl file"))
 }

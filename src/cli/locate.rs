@@ -24,7 +24,9 @@ pub fn existing(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
 
 /// The path, or the default root. It may be gone, as a quarantined log is.
 pub fn one(path: Option<&Path>) -> Result<Located, Failure> {
-    let path = canonical(&path.map_or_else(default_root, |path| Ok(path.to_owned()))?);
+    let path = path.map_or_else(default_root, |path| Ok(path.to_owned()))?;
+    layout::remember_links(&path);
+    let path = canonical(&path);
     let (path, state_dir) = through_mount(path);
     // A log may be named as it shows in a mount, without its suffix.
     let stored = || layout::stored_paths(&path).find(|stored| stored.is_file());

@@ -174,8 +174,8 @@ impl Page {
     }
 }
 
-fn problem(Finding { problem, is_error, .. }: &Finding) -> Entry {
-    let (tone, label) = if *is_error { (Tone::Failure, "ERROR") } else { (Tone::Notice, "WARNING") };
+fn problem(finding @ Finding { problem, .. }: &Finding) -> Entry {
+    let (tone, label) = if finding.is_error() { (Tone::Failure, "ERROR") } else { (Tone::Notice, "WARNING") };
     let text = format!("{}: {}; {}", problem.rule.name(), problem.message, problem.fix);
     Moment { line: problem.line, seq: problem.seq, time: None }.entry(
         tone,

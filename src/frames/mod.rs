@@ -30,7 +30,7 @@ pub use reader::Reader;
 pub use reframe::{Framer, Framing};
 pub use salvage::{Cause, Damage, MARKER};
 pub use scan::{Prior, scan};
-pub use source::{FileSource, Source};
+pub use source::{FileRange, FileSource, Source};
 pub use text::{Frame, Text};
 pub use walk::starts_with_frame;
 

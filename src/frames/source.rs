@@ -136,7 +136,7 @@ pub(super) fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> Resu
 }
 
 /// A range of a file as a stream that leaves the file's own position alone.
-pub(super) struct FileRange {
+pub struct FileRange {
     pub file: Arc<File>,
     pub range: Range<u64>,
 }

@@ -8,6 +8,7 @@ mod stamp;
 mod unix;
 
 use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use stamp::Stamp;
@@ -22,4 +23,10 @@ pub fn folders_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 pub fn entries(folder: &Path) -> impl Iterator<Item = (PathBuf, fs::FileType)> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?)))
+}
+
+/// All of a small file. Follows no link, and waits on no pipe.
+pub fn read_regular(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_regular(path)?.read_to_end(&mut bytes).map(|_| bytes)
 }

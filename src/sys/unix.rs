@@ -21,6 +21,8 @@ pub fn strip_suffix<'a>(name: &'a OsStr, suffix: &str) -> Option<&'a OsStr> {
     name.as_bytes().strip_suffix(suffix.as_bytes()).map(OsStr::from_bytes)
 }
 
+pub use std::fs::canonicalize;
+
 pub fn inode(metadata: &Metadata) -> u64 {
     metadata.ino()
 }

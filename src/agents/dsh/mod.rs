@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 
 use self::family::Family;
 use self::layout::DshName;
+use super::effects::{Change, SideEffect};
 use super::notes::Notes;
 use super::repair::{Job, Plan};
 use super::survey::Surveyor;
@@ -41,7 +42,7 @@ fn is_header(row: &[u8]) -> bool {
 
 impl Agent for Dsh {
     fn default_root(&self) -> Option<PathBuf> {
-        Some(home::default_home()?.join("sessions"))
+        home::default_root()
     }
 
     fn root_in_home(&self, folder: &Path) -> Option<PathBuf> {
@@ -130,6 +131,7 @@ impl Agent for Dsh {
     fn check_file(&self, host: &dyn Host, log: &Version, summary: &Summary) -> Result<Vec<Problem>> {
         let mut problems = container::check(log, summary)?;
         problems.extend(Family(host).conflicts_with_children(&log.path, summary));
+        problems.extend(home::check(log)?);
         Ok(problems)
     }
 
@@ -151,6 +153,10 @@ impl Agent for Dsh {
         let takes_no_lock = DshName::of(path).is_some_and(|name| name.generation == 0);
         let warning = "the last seq has changed: restart DSH if it is running, or it will break this log";
         (takes_no_lock && before.last_seq != after.last_seq).then(|| warning.to_owned()).into_iter().collect()
+    }
+
+    fn side_effects(&self, _: &dyn Host, change: Change<'_>) -> Vec<SideEffect> {
+        home::side_effects(change)
     }
 
     fn plan_repair(&self, job: &Job, notes: &mut Notes) -> Result<Plan> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::agents::dsh::home::misplaced;
 use crate::agents::dsh::layout;
 use crate::agents::dsh::layout::DshName;
 use crate::agents::survey::{Role, Surveyor};
@@ -47,6 +48,9 @@ pub struct DshSurveyor<'a> {
     roots: BTreeMap<PathBuf, Root>,
     /// The root that the user named, or named a part of.
     within: Option<PathBuf>,
+    named: PathBuf,
+    /// For each folder of projects, the root that they belong in if it is another.
+    proper_roots: BTreeMap<PathBuf, Option<PathBuf>>,
 }
 
 impl Surveyor for DshSurveyor<'_> {
@@ -55,11 +59,18 @@ impl Surveyor for DshSurveyor<'_> {
         self.within = root
             .filter(|root| *root == path || path.is_dir() && is_in_project(path, root))
             .map(Path::to_owned);
-        flat_files(path, logs)
+        path.clone_into(&mut self.named);
+        self.proper_roots.clear();
+        [flat_files(path, logs), misplaced::logs_beside(path)].concat()
     }
 
     fn judge(&mut self, path: &Path) -> Option<(Role, Vec<Problem>)> {
         let own = DshName::of(path).zip(layout::store_root(path));
+        if let Some((name, root)) = own
+            && let Some(proper) = self.proper_root(root)
+        {
+            return Some(self.misplaced(path, name, root, &proper));
+        }
         let problem = match own.filter(|(_, root)| self.within.as_ref().is_none_or(|within| within == root)) {
             Some((name, root)) => return Some(self.in_store(path, name, root)),
             None if layout::is_flat_file(path) => {
@@ -79,7 +90,47 @@ impl Surveyor for DshSurveyor<'_> {
 
 impl<'a> DshSurveyor<'a> {
     pub fn new(options: &'a Options) -> Self {
-        Self { options, roots: BTreeMap::new(), within: None }
+        Self {
+            options,
+            roots: BTreeMap::new(),
+            within: None,
+            named: PathBuf::new(),
+            proper_roots: BTreeMap::new(),
+        }
+    }
+
+    fn proper_root(&mut self, root: &Path) -> Option<PathBuf> {
+        let known = self.proper_roots.entry(root.to_owned());
+        known.or_insert_with(|| misplaced::proper_root(root, &self.named)).clone()
+    }
+
+    /// Only a warning if the proper root has the id too: that may be a copy that the user put aside.
+    fn misplaced(&mut self, path: &Path, name: DshName, root: &Path, proper: &Path) -> (Role, Vec<Problem>) {
+        let folder = path.parent().unwrap_or(path);
+        let sessions = &self.roots.entry(proper.to_owned()).or_insert_with(|| Root::read(proper)).sessions;
+        let mut namesakes = folder.file_name().and_then(|name| sessions.get(name)).into_iter().flatten();
+        if let Some(used) = namesakes.find(|other| !layout::generations(other).is_empty()) {
+            let message =
+                format!("the harness does not look for a log here, and uses {}", printable::path(used));
+            let fix =
+                format!("to have this one as well, run `sessionfs import {}`", printable::path_word(folder));
+            return (Role::Stray, vec![Problem::warning(Rule::StrayLog, 1, message).with_fix(fix)]);
+        }
+        let (role, mut problems) = self.in_store(path, name, root);
+        if role == Role::Read {
+            let place = if root.starts_with(proper) { "nested in" } else { "beside" };
+            let message = format!(
+                "the harness does not see this session, which is {place} its root {}",
+                printable::path(proper)
+            );
+            let fix = format!(
+                "run `sessionfs repair {}`, which puts it in place",
+                printable::path_word(&self.named)
+            );
+            let about = Some(proper.to_string_lossy().into_owned());
+            problems.insert(0, Problem { about, ..Problem::new(Rule::Misplaced, 1, message).with_fix(fix) });
+        }
+        (role, problems)
     }
 
     fn in_store(&mut self, path: &Path, name: DshName, root: &Path) -> (Role, Vec<Problem>) {

@@ -6,6 +6,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::effects::{Change, SideEffect};
 use super::notes::Notes;
 use super::repair::{Job, Plan};
 use super::survey::{Role, Surveyor};
@@ -117,6 +118,10 @@ impl Agent for Generic {
     }
 
     fn save_warnings(&self, _: &Path, _: &Summary, _: &Summary) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn side_effects(&self, _: &dyn Host, _: Change<'_>) -> Vec<SideEffect> {
         Vec::new()
     }
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Report;
+use super::{Report, Verdict};
 use crate::agents::survey::Item;
-use crate::agents::{Problem, Rule, Summary, Version};
+use crate::agents::{Problem, Rule, Severity, Summary, Version};
 use crate::error::{Context, Result};
 use crate::frames::Encoding;
 use crate::rows::quote::excerpt;
@@ -15,12 +15,18 @@ const SHOWN_AFTER: usize = 60;
 
 pub struct Finding {
     pub problem: Problem,
-    /// Otherwise a warning.
-    pub is_error: bool,
+    /// A warning, whatever the problem, in a file that is not read.
+    pub severity: Severity,
     /// Where the row starts, in a compressed log.
     pub frame: Option<u64>,
     /// The row around the column, safe to print.
     pub excerpt: Option<String>,
+}
+
+impl Finding {
+    pub fn is_error(&self) -> bool {
+        self.severity > Severity::Warning
+    }
 }
 
 pub(super) struct Findings {
@@ -29,8 +35,8 @@ pub(super) struct Findings {
     most: usize,
     about_file: Vec<Finding>,
     about_rows: Vec<Finding>,
-    /// By rule, and by whether they are errors, so that warnings cannot crowd those out.
-    counts: BTreeMap<(Rule, bool), u64>,
+    /// By rule and severity, so that warnings cannot crowd errors out.
+    counts: BTreeMap<(Rule, Severity), u64>,
 }
 
 impl Findings {
@@ -40,17 +46,17 @@ impl Findings {
 
     /// A problem with the file's name or place, which counts even if its rows do not.
     pub fn add_about_file(&mut self, problem: Problem) {
-        let is_error = problem.refused_by.target;
-        *self.counts.entry((problem.rule, is_error)).or_default() += 1;
-        self.about_file.push(Finding { problem, is_error, frame: None, excerpt: None });
+        let severity = problem.severity();
+        *self.counts.entry((problem.rule, severity)).or_default() += 1;
+        self.about_file.push(Finding { problem, severity, frame: None, excerpt: None });
     }
 
     pub fn add(&mut self, problem: Problem) {
-        let is_error = problem.refused_by.target && self.is_read;
-        let count = self.counts.entry((problem.rule, is_error)).or_default();
+        let severity = if self.is_read { problem.severity() } else { Severity::Warning };
+        let count = self.counts.entry((problem.rule, severity)).or_default();
         *count += 1;
         if *count <= self.most as u64 {
-            self.about_rows.push(Finding { problem, is_error, frame: None, excerpt: None });
+            self.about_rows.push(Finding { problem, severity, frame: None, excerpt: None });
         }
     }
 
@@ -78,7 +84,14 @@ impl Findings {
 
     pub fn into_report(mut self, item: &Item, summary: Summary) -> Report {
         let total = |errors| {
-            self.counts.iter().filter(|((_, is_error), _)| *is_error == errors).map(|(_, count)| count).sum()
+            let counts =
+                self.counts.iter().filter(|((_, severity), _)| (*severity > Severity::Warning) == errors);
+            counts.map(|(_, count)| count).sum()
+        };
+        let state = match self.counts.keys().map(|(_, severity)| severity).max() {
+            None | Some(Severity::Warning) => Verdict::Sound,
+            Some(Severity::Stuck) => Verdict::Stuck,
+            Some(Severity::Broken) => Verdict::Broken,
         };
         let (errors, warnings) = (total(true), total(false));
         let omitted =
@@ -86,6 +99,16 @@ impl Findings {
         let omitted = omitted.filter(|&(_, count)| count > 0).collect();
         self.about_file.append(&mut self.about_rows);
         let (path, role) = (item.path.clone(), item.role.clone());
-        Report { path, role, summary, findings: self.about_file, omitted, errors, warnings, is_unread: false }
+        Report {
+            path,
+            role,
+            state,
+            summary,
+            findings: self.about_file,
+            omitted,
+            errors,
+            warnings,
+            is_unread: false,
+        }
     }
 }

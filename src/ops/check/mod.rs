@@ -22,10 +22,31 @@ use crate::store::Store;
 const BATCH_BYTES: u64 = 32 << 20;
 const BATCH_FILES: usize = 256;
 
+/// What a log's worst problem means for its conversation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Sound,
+    /// It opens, but its next turn will fail or will make it unopenable.
+    Stuck,
+    Broken,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sound => "sound",
+            Self::Stuck => "stuck",
+            Self::Broken => "broken",
+        }
+    }
+}
+
 /// What is wrong with one file.
 pub struct Report {
     pub path: PathBuf,
     pub role: Role,
+    pub state: Verdict,
     /// Empty for a file that was not read.
     pub summary: Summary,
     /// By line and column.
@@ -94,7 +115,9 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
             outcome => outcome,
         }),
     };
-    let is_unread = outcome.as_ref().is_err_and(|error| error.kind != ErrorKind::Limit);
+    let is_unlisted =
+        item.problems.iter().any(|problem| problem.rule == Rule::Unreadable && problem.refused_by.target);
+    let is_unread = is_unlisted || outcome.as_ref().is_err_and(|error| error.kind != ErrorKind::Limit);
     let (findings, summary) = outcome.unwrap_or_else(|error| {
         let mut findings = begin();
         findings.add(problem_of(&error));

@@ -47,7 +47,7 @@ impl Faulty {
     fn of(report: Report) -> Self {
         let mut rules = BTreeSet::new();
         let errors =
-            report.findings.into_iter().filter(|finding| finding.is_error).map(|finding| finding.problem);
+            report.findings.into_iter().filter(|finding| finding.is_error()).map(|finding| finding.problem);
         let errors = errors.filter(|error| rules.insert(error.rule) || error.rule == Rule::Catalog).collect();
         Self { path: report.path, role: report.role, errors }
     }
@@ -192,7 +192,7 @@ impl<'a> Repairer<'a> {
     fn look_again(&self, path: &Path) -> Result<Outcome> {
         let survey = Survey::of(&[path.to_owned()], &self.store.config.rules)?;
         let mut findings = survey.items.iter().flat_map(|item| check::file(self.store, item, 1).findings);
-        Ok(match findings.find(|finding| finding.is_error).filter(|_| !self.is_dry) {
+        Ok(match findings.find(|finding| finding.is_error()).filter(|_| !self.is_dry) {
             None => Outcome::new(path, Verdict::Sound),
             Some(error) => {
                 let reason =

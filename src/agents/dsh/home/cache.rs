@@ -1,0 +1,144 @@
+//! The projection cache: a record per session of what DSH derives from its log, such as its title and
+//! its sandbox mode. DSH trusts a record by its seq alone, so it outlives an edit of the log.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex::bytes::Regex;
+use serde_json::Value as Json;
+
+use crate::agents::effects::SideEffect;
+use crate::agents::{Problem, Rule, Version};
+use crate::error::{Context, Result};
+use crate::printable;
+use crate::sys;
+
+const UNIT: &str = "storages/session_projcache";
+pub const RESTART: &str = "restart DSH if it is running";
+
+/// A cached value that is a copy of a member of the last event of one type.
+struct Copied {
+    /// The record's row, and a JSON pointer into its value.
+    cached: (&'static str, &'static str),
+    event: &'static str,
+    /// JSON pointers: into the event's data, and into the header for the value before any event.
+    member: &'static str,
+    initial: Option<&'static str>,
+}
+
+const fn copied(row: &'static str, at: &'static str, event: &'static str, member: &'static str) -> Copied {
+    Copied { cached: (row, at), event, member, initial: None }
+}
+
+const COPIED: [Copied; 9] = [
+    copied("title", "", "session/title", "/title"),
+    copied("sandboxMode", "", "sandbox/mode", "/mode"),
+    copied("permissions", "/preset", "permission/preset", "/preset"),
+    copied("permissions", "/sandbox", "sandbox/mode", "/mode"),
+    copied("permissions", "/approval", "approval/policy", "/policy"),
+    copied("todos", "", "todo/write", "/todos"),
+    copied("modelSelection", "/pending/model", "model/selection", "/model"),
+    Copied {
+        initial: Some("/agentPreset"),
+        ..copied("agentPreset", "", "agent-preset/selected", "/agentPreset")
+    },
+    Copied { initial: Some("/cwd"), ..copied("workingDirectory", "", "working-directory/change", "/cwd") },
+];
+
+/// DSH keeps no record of an id that its folder's name has to escape.
+fn record_of(home: &Path, session: &Path) -> Option<PathBuf> {
+    let mut name = session.file_name()?.to_owned();
+    name.push(".json");
+    Some(home.join(UNIT).join("sessions").join(name))
+}
+
+/// What must be done about the record of a session folder whose log has changed.
+pub fn retire(home: &Path, session: &Path) -> Vec<SideEffect> {
+    let Some(record) = record_of(home, session) else { return Vec::new() };
+    let warn = |file: &Path, why: &str| {
+        let file = printable::path(file);
+        SideEffect::Warn(format!("DSH may go on using old values from {file}, {why}; stop DSH and delete it"))
+    };
+    let mut effects = match fs::symlink_metadata(&record) {
+        Ok(found) if found.is_dir() => vec![warn(&record, "which is a folder")],
+        Ok(_) => vec![
+            SideEffect::Retire(record),
+            SideEffect::Warn(format!("DSH had cached this session's title and settings; {RESTART}")),
+        ],
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+        Err(error) => vec![warn(&record, &format!("which cannot be reached: {error}"))],
+    };
+    // Before 0.1.2 all records were one file, and later releases fall back on it.
+    let shared = home.join(UNIT).with_extension("json");
+    let key = printable::json(&session.file_name().unwrap_or_default().to_string_lossy());
+    if sys::read_regular(&shared).is_ok_and(|bytes| memchr::memmem::find(&bytes, key.as_bytes()).is_some()) {
+        effects.push(warn(&shared, "whose layout sessionfs does not know"));
+    }
+    effects
+}
+
+/// A warning, if DSH would use a record that says something else than the log.
+pub fn check(home: &Path, log: &Version) -> Result<Option<Problem>> {
+    let Some(path) = log.path.parent().and_then(|session| record_of(home, session)) else { return Ok(None) };
+    // DSH sets a record aside that it cannot parse.
+    let Some(record) = sys::read_regular(&path).ok().and_then(|bytes| parse(&bytes)) else { return Ok(None) };
+    let header = parse(&log.first_row()?).unwrap_or_default();
+    let identity = &record["record"]["identity"];
+    let has_format = identity.get("formatVersion").is_none_or(|format| *format == header["version"]);
+    if !has_format || ["createdAt", "cwd"].iter().any(|key| identity[key] != header[key]) {
+        return Ok(None);
+    }
+    Ok(stale_row(&record["record"]["rows"], &header, log)?.map(|row| {
+        let message = format!(
+            "DSH's cache {} has another {row} than the log, and DSH uses the cache",
+            printable::path(&path)
+        );
+        let fix = format!("run `sessionfs repair {}`, then {RESTART}", printable::path_word(&log.path));
+        Problem {
+            about: Some(path.to_string_lossy().into_owned()),
+            ..Problem::warning(Rule::StaleCache, 1, message).with_fix(fix)
+        }
+    }))
+}
+
+fn parse(bytes: &[u8]) -> Option<Json> {
+    serde_json::from_slice(bytes).ok()
+}
+
+/// The name of the first cached row that the log contradicts.
+fn stale_row(rows: &Json, header: &Json, log: &Version) -> Result<Option<&'static str>> {
+    static EVENTS: std::sync::LazyLock<Regex> = std::sync::LazyLock::new(|| {
+        let types: Vec<_> = COPIED.iter().map(|copied| copied.event).chain(["user/message"]).collect();
+        Regex::new(&format!("\"(?:{})\"", types.join("|"))).expect("event types are plain words")
+    });
+    let initial = |copied: &Copied| copied.initial.and_then(|at| header.pointer(at)).cloned();
+    let mut logged = COPIED.each_ref().map(initial);
+    let cached_prompt = &rows["titleInput"]["val"]["first"];
+    let mut has_prompt = !cached_prompt["text"].is_string();
+    let mut lines = log.text.rows();
+    while let Some(line) = lines.next_row().doing("read it", &log.path)? {
+        if !EVENTS.is_match(line.bytes) {
+            continue;
+        }
+        // What serde cannot parse, such as half a surrogate pair, cannot be compared.
+        let Some(event) = parse(line.bytes) else { return Ok(None) };
+        for (copied, value) in COPIED.iter().zip(&mut logged) {
+            if event["type"] == copied.event && event["seq"].as_u64() <= rows[copied.cached.0]["seq"].as_u64()
+            {
+                *value = event["data"].pointer(copied.member).cloned();
+            }
+        }
+        has_prompt |= event["type"] == "user/message" && cached_prompt["text"] == text_of(&event["data"]);
+    }
+    let differs = |(copied, value): &(&Copied, Option<Json>)| {
+        let cached = rows[copied.cached.0]["val"].pointer(copied.cached.1).filter(|cached| !cached.is_null());
+        cached.is_some_and(|cached| Some(cached) != value.as_ref())
+    };
+    let stale = COPIED.iter().zip(logged).find(differs).map(|(copied, _)| copied.cached.0);
+    Ok(stale.or((!has_prompt).then_some("first prompt")))
+}
+
+fn text_of(message: &Json) -> String {
+    let blocks = message["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "text");
+    blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,75 @@
+//! Finds the logs below a folder.
+//!
+//! - It follows no symbolic link, and enters neither a sessionfs mount nor the copies in any state folder.
+//! - A folder that cannot be listed stops nothing: it is handed back with its error.
+
+use std::fs::{self, FileType};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::layout;
+use crate::own_folders;
+
+#[derive(Default)]
+pub struct Found {
+    /// In name order.
+    pub logs: Vec<PathBuf>,
+    /// Symbolic links that an agent would follow to a log.
+    pub links: Vec<PathBuf>,
+    pub unlisted: Vec<(PathBuf, io::Error)>,
+    /// Plain `.jsonl` files that no agent knows.
+    pub skipped: Vec<PathBuf>,
+}
+
+/// What is at or below `path`. A file that is named outright is a log under any name.
+pub fn find(path: &Path) -> io::Result<Found> {
+    let mut found = Found::default();
+    if !fs::symlink_metadata(path)?.is_dir() {
+        found.logs.push(path.to_owned());
+        return Ok(found);
+    } else if own_folders::is_in_history(path) {
+        return Ok(found);
+    }
+    let mut folders = Vec::new();
+    found.take(path, list(path)?, &mut folders);
+    while let Some(folder) = folders.pop() {
+        match list(&folder) {
+            Ok(entries) => found.take(&folder, entries, &mut folders),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => found.unlisted.push((folder, error)),
+        }
+    }
+    found.logs.sort();
+    Ok(found)
+}
+
+/// For a caller that does not answer for the folders that cannot be listed.
+pub fn find_logs(path: &Path) -> io::Result<Vec<PathBuf>> {
+    find(path).map(|found| found.logs)
+}
+
+fn list(folder: &Path) -> io::Result<Vec<(PathBuf, FileType)>> {
+    fs::read_dir(folder)?
+        .map(|entry| entry.and_then(|entry| Ok((entry.path(), entry.file_type()?))))
+        .collect()
+}
+
+impl Found {
+    fn take(&mut self, folder: &Path, entries: Vec<(PathBuf, FileType)>, folders: &mut Vec<PathBuf>) {
+        let ours = own_folders::within(folder, |name| entries.iter().any(|(path, _)| path.ends_with(name)));
+        for (path, kind) in entries {
+            let name = path.file_name().unwrap_or_default();
+            if kind.is_dir() {
+                if !ours.contains(name) {
+                    folders.push(path);
+                }
+            } else if layout::is_linked_log(&path, kind) {
+                self.links.push(path);
+            } else if kind.is_file() && layout::is_log(&path) {
+                self.logs.push(path);
+            } else if name.as_encoded_bytes().ends_with(b".jsonl") && !layout::is_apple_double(name) {
+                self.skipped.push(path);
+            }
+        }
+    }
+}

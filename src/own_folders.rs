@@ -1,0 +1,55 @@
+//! Tells sessionfs's own folders by what they hold, so that those of any user, release or mount are known.
+//! Their files look like logs, and are copies or views of them.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+/// In a state folder, the number of its layout.
+pub const VERSION_FILE: &str = "VERSION";
+/// In a mount, and not listed.
+pub const STATUS_FILE: &str = ".sessionfs";
+
+/// The folders of a state folder that only sessionfs has a reason to look into.
+const HISTORY: [&str; 3] = ["history", "rejected", "pending"];
+/// Those that a user may name outright: to look at what was put away, or at a hook's scratch root.
+const OTHERS: [&str; 2] = ["quarantine", "tmp"];
+
+/// Which of a folder's subfolders are ours.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ours {
+    None,
+    /// It may be a shared folder, such as `/tmp`, with other things in it.
+    State,
+    Mount,
+}
+
+impl Ours {
+    pub fn contains(self, name: &OsStr) -> bool {
+        self == Self::Mount || self == Self::State && HISTORY.iter().chain(&OTHERS).any(|own| name == *own)
+    }
+}
+
+/// `lists` tells whether the folder has a name, which spares most folders a system call.
+pub fn within(folder: &Path, lists: impl Fn(&str) -> bool) -> Ours {
+    if lists(VERSION_FILE) && is_state_folder(folder) {
+        Ours::State
+    } else if lists("frames") && folder.join(STATUS_FILE).is_file() {
+        Ours::Mount
+    } else {
+        Ours::None
+    }
+}
+
+/// Whether `path` is among the versions, texts and records of any state folder.
+pub fn is_in_history(path: &Path) -> bool {
+    let is_history = |folder: &&Path| HISTORY.iter().any(|name| folder.ends_with(name));
+    path.ancestors().filter(is_history).filter_map(Path::parent).any(is_state_folder)
+}
+
+fn is_state_folder(folder: &Path) -> bool {
+    let file = folder.join(VERSION_FILE);
+    let is_number =
+        |bytes: Vec<u8>| str::from_utf8(&bytes).is_ok_and(|text| text.trim().parse::<u8>().is_ok());
+    file.metadata().is_ok_and(|file| file.is_file() && file.len() < 8)
+        && std::fs::read(&file).is_ok_and(is_number)
+}

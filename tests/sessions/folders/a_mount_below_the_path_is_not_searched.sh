@@ -1,0 +1,5 @@
+# needs: fuse
+add_log chat
+sessionfs mount "$MNT"
+exits 0 sessionfs check "$PWD"
+has '^Checked 1 log .*1 sound, 0 broken\. ' out
