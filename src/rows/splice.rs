@@ -75,6 +75,13 @@ impl<'a> Splice<'a> {
         self.edits.is_empty()
     }
 
+    /// The new text of `part`, within which all edits lie.
+    pub fn finish_part(self, part: Value<'a>) -> Vec<u8> {
+        let after = self.row.len() - part.span().end;
+        let text = self.finish();
+        text[part.span().start..text.len() - after].to_vec()
+    }
+
     pub fn finish(self) -> Cow<'a, [u8]> {
         if self.is_empty() {
             return Cow::Borrowed(self.row);

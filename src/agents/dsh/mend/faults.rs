@@ -1,4 +1,4 @@
-//! What the target release refuses in a draft, small enough to hold a million, and which pass each is for.
+//! What the target release refuses in a working copy, and which pass mends each fault.
 
 use std::io;
 use std::rc::Rc;

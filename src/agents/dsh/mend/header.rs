@@ -2,8 +2,8 @@
 
 use std::io;
 
+use super::changes::Changes;
 use super::faults::Faults;
-use super::ledger::Ledger;
 use crate::agents::{Flaw, Options, Release};
 use crate::rows::json::{Scanner, Step, Value};
 use crate::rows::splice::{Splice, quoted};
@@ -13,7 +13,7 @@ use crate::rows::spool::{Spool, scan};
 const MOST_ROUNDS: usize = 16;
 
 /// What stands in for the members that a header lacks.
-pub struct Clues {
+pub struct Fallbacks {
     pub id: Option<String>,
     pub cwd: Option<String>,
     pub created_at: u64,
@@ -36,10 +36,10 @@ pub fn with(header: &[u8], key: &str, text: Option<&[u8]>) -> io::Result<Vec<u8>
 }
 
 /// Changes a member, and keeps what it held.
-pub fn change(header: &mut Vec<u8>, key: &str, text: Option<&[u8]>, ledger: &mut Ledger) -> io::Result<()> {
+pub fn change(header: &mut Vec<u8>, key: &str, text: Option<&[u8]>, changes: &mut Changes) -> io::Result<()> {
     let changed = with(header, key, text)?;
     if changed != *header {
-        read(header, |row| ledger.keep_member(row, row.get(key)))?;
+        read(header, |row| changes.keep_member(row, row.get(key)))?;
     }
     *header = changed;
     Ok(())
@@ -71,7 +71,12 @@ pub fn likeliest_format(
 }
 
 /// The header must have its `version`.
-pub fn mend(header: &mut Vec<u8>, clues: &Clues, options: &Options, ledger: &mut Ledger) -> io::Result<()> {
+pub fn mend(
+    header: &mut Vec<u8>,
+    fallbacks: &Fallbacks,
+    options: &Options,
+    changes: &mut Changes,
+) -> io::Result<()> {
     for _ in 0..MOST_ROUNDS {
         for fault in Faults::find(header, None, options)?.list {
             let Some(Step::Key(key)) = fault.member.0.first() else { continue };
@@ -79,9 +84,9 @@ pub fn mend(header: &mut Vec<u8>, clues: &Clues, options: &Options, ledger: &mut
             let text = match key.as_str() {
                 _ if fault.flaw == Flaw::Unexpected => None,
                 "type" => Some(quoted(b"session")),
-                "id" => Some(quoted(clues.id.as_deref().unwrap_or("recovered").as_bytes())),
-                "cwd" => clues.cwd.as_ref().map(|cwd| quoted(cwd.as_bytes())),
-                "createdAt" => Some(clues.created_at.to_string().into_bytes()),
+                "id" => Some(quoted(fallbacks.id.as_deref().unwrap_or("recovered").as_bytes())),
+                "cwd" => fallbacks.cwd.as_ref().map(|cwd| quoted(cwd.as_bytes())),
+                "createdAt" => Some(fallbacks.created_at.to_string().into_bytes()),
                 "delegationDepth" => Some(u8::from(has_parent).to_string().into_bytes()),
                 "isSeeded" => Some(b"false".into()),
                 _ => None,
@@ -89,11 +94,11 @@ pub fn mend(header: &mut Vec<u8>, clues: &Clues, options: &Options, ledger: &mut
             let name = &fault.member;
             match &text {
                 Some(text) => {
-                    ledger.made_up(format_args!("the header's {name}: {}", String::from_utf8_lossy(text)))
+                    changes.made_up(format_args!("the header's {name}: {}", String::from_utf8_lossy(text)))
                 }
-                None => ledger.mended(format_args!("moved the header's {name} to a carrier row")),
+                None => changes.mended(format_args!("moved the header's {name} to a carrier row")),
             }
-            change(header, key, text.as_deref(), ledger)?;
+            change(header, key, text.as_deref(), changes)?;
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! The first pass: from the lines of a log to its header and rows that are JSON objects.
 //!
-//! Accepts each salvage, parts rows that share a line, joins a row that is spread over several, and
+//! Keeps the rows salvaged from damage, splits rows that share a line, joins a row that is spread over several, and
 //! carries what still does not parse.
 
 use std::io;
@@ -8,8 +8,8 @@ use std::io;
 use memchr::memmem;
 use serde::de::IgnoredAny;
 
-use super::event::first_time;
-use super::ledger::{Ledger, line_carrier};
+use super::changes::{Changes, line_carrier};
+use crate::agents::dsh::row::first_time;
 use crate::frames::Damage;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::spool::{Spool, Writer};
@@ -21,7 +21,7 @@ const MOST_BROKEN_LINES: usize = 32;
 const MOST_STARTS: usize = 32;
 const LONGEST_PRETTY_ROW: usize = 64 << 20;
 
-pub struct Parted {
+pub struct SplitLog {
     pub header: Option<Vec<u8>>,
     pub rows: Spool,
     /// How many of the rows were there, as opposed to carrying something.
@@ -31,7 +31,7 @@ pub struct Parted {
 
 pub struct Lines<'a, 'b> {
     out: Writer,
-    ledger: &'a mut Ledger<'b>,
+    changes: &'a mut Changes<'b>,
     scanner: Scanner,
     /// Lines that may yet turn out to be one row.
     held: Vec<Vec<u8>>,
@@ -43,11 +43,11 @@ pub struct Lines<'a, 'b> {
 }
 
 impl<'a, 'b> Lines<'a, 'b> {
-    pub fn new(out: Writer, ledger: &'a mut Ledger<'b>) -> Self {
+    pub fn new(out: Writer, changes: &'a mut Changes<'b>) -> Self {
         let (scanner, held) = Default::default();
         Self {
             out,
-            ledger,
+            changes,
             scanner,
             held,
             held_bytes: 0,
@@ -60,16 +60,16 @@ impl<'a, 'b> Lines<'a, 'b> {
 
     pub fn damage(&mut self, damage: &Damage) {
         self.release();
-        self.ledger.notes.damage(damage);
+        self.changes.notes.damage(damage);
     }
 
     pub fn torn_tail(&mut self) {
-        self.ledger.lost("the end of the last frame, which was never written in full");
+        self.changes.lost("the end of the last frame, which was never written in full");
     }
 
     /// A line that is known to be a row, as `correct` rewrites it.
-    pub fn corrected(&mut self, line: &[u8], correct: impl FnOnce(Value<'_>, &mut Ledger) -> Vec<u8>) {
-        let corrected = self.scanner.scan(line).map(|document| correct(document.root(), self.ledger));
+    pub fn corrected(&mut self, line: &[u8], correct: impl FnOnce(Value<'_>, &mut Changes) -> Vec<u8>) {
+        let corrected = self.scanner.scan(line).map(|document| correct(document.root(), self.changes));
         self.line(corrected.as_deref().unwrap_or(line));
     }
 
@@ -83,11 +83,11 @@ impl<'a, 'b> Lines<'a, 'b> {
                 self.release();
             }
         } else if row.is_empty() && self.held.is_empty() {
-            self.ledger.mended("removed a blank line");
+            self.changes.mended("removed a blank line");
         } else if self.is_row(row) {
             self.release();
             if row.len() < line.len() {
-                self.ledger.mended("removed stray bytes around a row");
+                self.changes.mended("removed stray bytes around a row");
             }
             self.row(row);
         } else {
@@ -101,10 +101,10 @@ impl<'a, 'b> Lines<'a, 'b> {
         }
     }
 
-    pub fn finish(mut self) -> io::Result<Parted> {
+    pub fn finish(mut self) -> io::Result<SplitLog> {
         self.release();
         let Self { header, readable, first_time, .. } = self;
-        Ok(Parted { header, rows: self.out.finish()?, readable, first_time })
+        Ok(SplitLog { header, rows: self.out.finish()?, readable, first_time })
     }
 
     fn is_row(&mut self, text: &[u8]) -> bool {
@@ -119,14 +119,14 @@ impl<'a, 'b> Lines<'a, 'b> {
         match &self.header {
             None if is_header => {
                 if self.readable > 0 {
-                    self.ledger.mended("moved the header to the first line");
+                    self.changes.mended("moved the header to the first line");
                 }
                 self.header = Some(text.to_vec());
             }
-            Some(header) if header == text => self.ledger.mended("removed a copy of the header"),
+            Some(header) if header == text => self.changes.mended("removed a copy of the header"),
             Some(_) if is_header => {
-                self.ledger.mended("put a second header in a carrier row");
-                self.ledger.keep_line(text);
+                self.changes.mended("put a second header in a carrier row");
+                self.changes.keep_line(text);
             }
             _ => {
                 let time = first_time(row);
@@ -149,7 +149,7 @@ impl<'a, 'b> Lines<'a, 'b> {
         let is_row = self.is_row(trimmed(&joined));
         if is_row {
             (self.held, self.held_bytes) = (Vec::new(), 0);
-            self.ledger.mended("joined a row that was spread over several lines");
+            self.changes.mended("joined a row that was spread over several lines");
             self.row(trimmed(&joined));
         }
         is_row
@@ -165,7 +165,7 @@ impl<'a, 'b> Lines<'a, 'b> {
     /// Takes whole rows from the start and the end of a line, and carries what is left between them.
     fn broken(&mut self, mut line: &[u8]) {
         while let Some((row, rest)) = leading_value(line).filter(|(row, _)| self.is_event(row)) {
-            self.ledger.mended("gave a row a line of its own");
+            self.changes.mended("gave a row a line of its own");
             self.row(row);
             line = trimmed(rest.strip_prefix(b",").unwrap_or(rest));
         }
@@ -174,7 +174,7 @@ impl<'a, 'b> Lines<'a, 'b> {
         let start = starts.by_ref().take(MOST_STARTS).find(|&start| self.is_event(&line[start..]));
         let (torn, whole) = line.split_at(start.unwrap_or(line.len()));
         if !torn.is_empty() {
-            self.ledger.mended("put a line that is not a row in a carrier row");
+            self.changes.mended("put a line that is not a row in a carrier row");
             self.out.push(&line_carrier(torn, self.last_time));
         }
         self.row(whole);

@@ -4,10 +4,9 @@
 //! earliest stage of those faults. Rounds end when nothing is refused. So the rules alone say what is
 //! wrong, and a mend that uncovers or causes another fault is followed up.
 
-mod event;
+mod changes;
 mod faults;
 pub mod header;
-mod ledger;
 mod lines;
 mod members;
 mod order;
@@ -18,11 +17,12 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
-pub use ledger::Ledger;
+pub use changes::Changes;
 
-use self::event::first_time;
 use self::faults::{Faults, Stage};
 use self::lines::Lines;
+use crate::agents::dsh::row::first_time;
+use crate::agents::dsh::rules::formats::{CLOSED_PAYLOADS, SEED_MARKER};
 use crate::agents::{Options, Problem, Rule, Version};
 use crate::error::{self, Context};
 use crate::frames::{Encoding, FileSource, Kind, MAX_ROW, Source};
@@ -34,8 +34,8 @@ use crate::rows::spool::{Spool, Writer};
 const LAST_RESORT_FROM: usize = 14;
 const MOST_ROUNDS: usize = 24;
 
-/// A log's text on its way to being sound.
-pub struct Draft {
+/// The header and rows of the log that is being mended.
+pub struct WorkingCopy {
     /// `{}` if the log has none.
     pub header: Vec<u8>,
     pub has_header: bool,
@@ -46,23 +46,23 @@ pub struct Draft {
     spool_dir: PathBuf,
 }
 
-impl Draft {
+impl WorkingCopy {
     /// `known` are problems that only other logs reveal, each with the right value of its member.
     pub fn read(
         log: &Version,
         known: &[Problem],
         spool_dir: PathBuf,
-        ledger: &mut Ledger,
+        changes: &mut Changes,
     ) -> error::Result<Self> {
         let mut lines =
-            Lines::new(Writer::new(&spool_dir).doing("make a temporary file", &spool_dir)?, ledger);
+            Lines::new(Writer::new(&spool_dir).doing("make a temporary file", &spool_dir)?, changes);
         let mut read = || -> crate::frames::Result<()> {
             let mut rows = log.text.rows();
             while let Some(row) = rows.next_row()? {
                 match (row.damage, known.iter().find(|problem| problem.line == row.line)) {
                     (Some(damage), _) => lines.damage(damage),
                     (None, Some(problem)) => {
-                        lines.corrected(row.bytes, |row, ledger| agree(row, problem, ledger))
+                        lines.corrected(row.bytes, |row, changes| agree(row, problem, changes))
                     }
                     (None, None) => lines.line(row.bytes),
                 }
@@ -79,11 +79,10 @@ impl Draft {
             Ok(())
         };
         read().doing("read it", &log.path)?;
-        let parted = lines.finish().doing("write a temporary file", &spool_dir)?;
-        let (has_header, readable, first_time) =
-            (parted.header.is_some(), parted.readable, parted.first_time);
-        let header = parted.header.unwrap_or_else(|| b"{}".into());
-        Ok(Self { header, has_header, readable, first_time, rows: parted.rows, spool_dir })
+        let split = lines.finish().doing("write a temporary file", &spool_dir)?;
+        let (has_header, readable, first_time) = (split.header.is_some(), split.readable, split.first_time);
+        let header = split.header.unwrap_or_else(|| b"{}".into());
+        Ok(Self { header, has_header, readable, first_time, rows: split.rows, spool_dir })
     }
 
     pub fn likeliest_format(&self, named: Option<u32>, options: &Options) -> io::Result<u32> {
@@ -106,7 +105,7 @@ impl Draft {
         &mut self,
         format: u32,
         options: &Options,
-        ledger: &mut Ledger,
+        changes: &mut Changes,
     ) -> io::Result<Result<u64, Problem>> {
         let (mut is_ordered, mut round) = (false, 0);
         loop {
@@ -119,17 +118,18 @@ impl Draft {
                 problem.message
             );
             let is_structural = faults.stage == Some(Stage::Structure);
-            let has_changed =
-                if faults.has_seq_fault && faults.is_countable() && !std::mem::replace(&mut is_ordered, true)
-                {
-                    self.rows = order::without_copies(&self.rows, self.writer()?, ledger)?;
-                    self.rows = order::reorder(&self.rows, format, self.writer()?, ledger)?;
-                    true
-                } else {
-                    is_structural
-                        && (self.mend_seed_mark(format, &faults, ledger)? || self.rebuild(format, ledger)?)
-                        || self.mend_members(format, &faults, options, round >= LAST_RESORT_FROM, ledger)?
-                };
+            let has_changed = if faults.has_seq_fault
+                && faults.is_countable()
+                && !std::mem::replace(&mut is_ordered, true)
+            {
+                self.rows = order::without_copies(&self.rows, self.writer()?, changes)?;
+                self.rows = order::reorder(&self.rows, format, self.writer()?, changes)?;
+                true
+            } else {
+                is_structural
+                    && (self.mend_seed_mark(format, &faults, changes)? || self.rebuild(format, changes)?)
+                    || self.mend_members(format, &faults, options, round >= LAST_RESORT_FROM, changes)?
+            };
             round += 1;
             if !has_changed || round > MOST_ROUNDS {
                 return Ok(Err(problem));
@@ -138,7 +138,7 @@ impl Draft {
     }
 
     /// The whole text, with the carriers of what was kept from seq `next` on.
-    pub fn finish(self, mut next: u64, ledger: Ledger) -> io::Result<File> {
+    pub fn finish(self, mut next: u64, changes: Changes) -> io::Result<File> {
         let (mut out, mut reader) = (self.writer()?, self.rows.reader()?);
         out.push(&self.header);
         let mut last = Vec::new();
@@ -147,10 +147,10 @@ impl Draft {
             row.clone_into(&mut last);
         }
         let time = Scanner::default().scan(&last).ok().and_then(|row| first_time(row.root())).unwrap_or(0);
-        let kept = ledger.finish()?;
+        let kept = changes.finish()?;
         let mut reader = kept.reader()?;
         while let Some(data) = reader.next_row()? {
-            out.push(&ledger::carrier(Some(next), time, data));
+            out.push(&changes::carrier(Some(next), time, data));
             next += 1;
         }
         Ok(out.finish()?.0)
@@ -165,24 +165,25 @@ impl Draft {
     }
 
     /// From format 2, the header says whether a row marks the end of inherited ones.
-    fn mend_seed_mark(&mut self, format: u32, faults: &Faults, ledger: &mut Ledger) -> io::Result<bool> {
+    fn mend_seed_mark(&mut self, format: u32, faults: &Faults, changes: &mut Changes) -> io::Result<bool> {
         let is_mark = |steps: &[Step]| matches!(steps, [_, Step::Key(key)] if key == "inherited");
-        let mut seeds = faults.list.iter().filter(|fault| fault.rule == Rule::Seed && format >= 2);
+        let mut seeds =
+            faults.list.iter().filter(|fault| fault.rule == Rule::Seed && SEED_MARKER.is_in(format));
         let Some(fault) = seeds.find(|fault| fault.line == 1 || is_mark(&fault.member.0)) else {
             return Ok(false);
         };
-        ledger.mended("made the header's isSeeded agree with the rows");
+        changes.mended("made the header's isSeeded agree with the rows");
         self.header = header::with(&self.header, "isSeeded", Some((fault.line > 1).to_string().as_bytes()))?;
         Ok(true)
     }
 
-    fn rebuild(&mut self, format: u32, ledger: &mut Ledger) -> io::Result<bool> {
+    fn rebuild(&mut self, format: u32, changes: &mut Changes) -> io::Result<bool> {
         let seed_length = header::read(&self.header, |row| row.get("seedLength").count())?;
-        let setup = structure::Setup { format, seed_length };
-        let rebuilt = structure::rebuild(&self.rows, &setup, self.writer()?, ledger)?;
+        let header = structure::HeaderFacts { format, seed_length };
+        let rebuilt = structure::rebuild(&self.rows, &header, self.writer()?, changes)?;
         let moved = rebuilt.seed_length.filter(|_| rebuilt.seed_length != seed_length);
         if let Some(length) = moved {
-            ledger.mended("moved the header's seedLength to where the inherited rows end");
+            changes.mended("moved the header's seedLength to where the inherited rows end");
             self.header = header::with(&self.header, "seedLength", Some(length.to_string().as_bytes()))?;
         }
         Ok(self.replace_rows(rebuilt.rows) || moved.is_some())
@@ -194,30 +195,30 @@ impl Draft {
         faults: &Faults,
         options: &Options,
         is_last_resort: bool,
-        ledger: &mut Ledger,
+        changes: &mut Changes,
     ) -> io::Result<bool> {
         let context = members::Context {
             format,
-            marking_suffices: format >= 3 || format == options.target.format(),
+            marking_suffices: !CLOSED_PAYLOADS.is_in(format) || format == options.target.format(),
             session_id: header::read(&self.header, |row| row.get("id").raw().to_vec())?,
             is_last_resort,
             line: 1,
             last_time: self.first_time.unwrap_or(0),
             route: [None, None],
         };
-        let rows = members::mend(&self.rows, &faults.list, context, self.writer()?, ledger)?;
+        let rows = members::mend(&self.rows, &faults.list, context, self.writer()?, changes)?;
         Ok(self.replace_rows(rows))
     }
 }
 
 /// Makes a parent's row about a subagent say what the subagent's own log does.
-fn agree(row: Value<'_>, problem: &Problem, ledger: &mut Ledger) -> Vec<u8> {
+fn agree(row: Value<'_>, problem: &Problem, changes: &mut Changes) -> Vec<u8> {
     let ([_, Step::Key(key)], Some(own)) = (&problem.member.0[..], &problem.about) else {
         return row.row().to_vec();
     };
     let (data, mut splice) = (row.get("data"), Splice::new(row));
-    ledger.mended(format_args!("took a subagent's {key} from its own log"));
-    ledger.keep_member(row, data.get(key));
+    changes.mended(format_args!("took a subagent's {key} from its own log"));
+    changes.keep_member(row, data.get(key));
     _ = if own == "null" { splice.remove(data, data.get(key)) } else { splice.set(data, key, own) };
     splice.finish().into_owned()
 }

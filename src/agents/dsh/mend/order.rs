@@ -11,8 +11,8 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::event::{a_row, first_time, is_stand_in, kind_of, pieces, seq_key, width};
-use super::ledger::Ledger;
+use super::changes::Changes;
+use crate::agents::dsh::row::{a_row, first_time, is_stand_in, kind_of, pieces, seq_key, width};
 use crate::agents::dsh::rules::Kind;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, array};
@@ -22,7 +22,7 @@ use crate::rows::spool::{Spool, Writer, scan};
 const REMEMBERED_ROWS: usize = 3_000_000;
 
 /// Leaves out each row that repeats an earlier one byte for byte.
-pub fn without_copies(rows: &Spool, mut out: Writer, ledger: &mut Ledger) -> io::Result<Spool> {
+pub fn without_copies(rows: &Spool, mut out: Writer, changes: &mut Changes) -> io::Result<Spool> {
     let (mut seen, mut reader) = (FxHashSet::default(), rows.reader()?);
     while let Some(row) = reader.next_row()? {
         if seen.len() >= REMEMBERED_ROWS {
@@ -30,7 +30,7 @@ pub fn without_copies(rows: &Spool, mut out: Writer, ledger: &mut Ledger) -> io:
         }
         match seen.insert(xxh3_64(row)) {
             true => out.push(row),
-            false => ledger.mended("removed an exact copy of a row"),
+            false => changes.mended("removed an exact copy of a row"),
         }
     }
     out.finish()
@@ -88,9 +88,9 @@ impl Run {
     }
 }
 
-pub fn reorder(rows: &Spool, format: u32, mut out: Writer, ledger: &mut Ledger) -> io::Result<Spool> {
+pub fn reorder(rows: &Spool, format: u32, mut out: Writer, changes: &mut Changes) -> io::Result<Spool> {
     let mut runs = runs_of(rows, format)?;
-    let order = written_order(&runs, ledger);
+    let order = written_order(&runs, changes);
     explain_breaks(&mut runs, &order);
 
     let (mut reader, mut scanner) = (rows.reader()?, Scanner::default());
@@ -105,8 +105,8 @@ pub fn reorder(rows: &Spool, format: u32, mut out: Writer, ledger: &mut Ledger) 
             let seqs = position..position + width(row, kind);
             position = seqs.end;
             if seqs.start < live.start || seqs.start >= live.end {
-                ledger.mended(format_args!("put {} with a stale seq in a carrier row", a_row(row)));
-                ledger.keep_line(text);
+                changes.mended(format_args!("put {} with a stale seq in a carrier row", a_row(row)));
+                changes.keep_line(text);
             }
             let first = seqs.start.max(live.start);
             if first < seqs.end.min(live.end) {
@@ -114,7 +114,7 @@ pub fn reorder(rows: &Spool, format: u32, mut out: Writer, ledger: &mut Ledger) 
                 if run.start.is_some_and(|start| splice.set_count(row, seq_key(kind), start + first))
                     && first == seqs.start
                 {
-                    ledger.mended("corrected a seq");
+                    changes.mended("corrected a seq");
                 }
                 drop_pieces(row, (first - seqs.start) as usize, &mut splice);
                 out.push(&splice.finish());
@@ -140,7 +140,7 @@ fn runs_of(rows: &Spool, format: u32) -> io::Result<Vec<Run>> {
 }
 
 /// The stored order, except that a run comes forward if its seq is next and it was not written later.
-fn written_order(runs: &[Run], ledger: &mut Ledger) -> Vec<usize> {
+fn written_order(runs: &[Run], changes: &mut Changes) -> Vec<usize> {
     let mut waiting: BTreeSet<(u64, usize)> =
         runs.iter().enumerate().filter_map(|(index, run)| Some((run.start?, index))).collect();
     let (mut order, mut is_placed, mut next) = (Vec::new(), vec![false; runs.len()], Some(0));
@@ -151,7 +151,7 @@ fn written_order(runs: &[Run], ledger: &mut Ledger) -> Vec<usize> {
                 |&index: &usize| runs[index].time <= runs[stored].time && runs[stored].start > next;
             let index = due.map(|&(_, index)| index).filter(is_overtaken).unwrap_or(stored);
             if index != stored {
-                ledger.mended("moved rows back to where their seq belongs");
+                changes.mended("moved rows back to where their seq belongs");
             }
             runs[index].start.map(|start| waiting.remove(&(start, index)));
             (is_placed[index], next) = (true, runs[index].end().or(next));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
-use crate::agents::dsh::mend::Draft;
+use crate::agents::dsh::mend::WorkingCopy;
 use crate::agents::dsh::names::{project_folder, session_id};
 use crate::sys;
 
@@ -15,9 +15,9 @@ const CUE: &[u8] = b"orking directory";
 const LONGEST_PATH: usize = 4096;
 
 /// From the log's own text, else from the folders of this machine, else with each `-` as a `/`.
-pub fn of_project(project: &str, draft: &Draft) -> io::Result<Option<String>> {
+pub fn of_project(project: &str, copy: &WorkingCopy) -> io::Result<Option<String>> {
     let spelled = || session_id(inner(project)?).map(|name| format!("/{}", name.replace('-', "/")));
-    Ok(draft.find(|row| mentioned(project, row))?.or_else(|| on_disk(project)).or_else(spelled))
+    Ok(copy.find(|row| mentioned(project, row))?.or_else(|| on_disk(project)).or_else(spelled))
 }
 
 fn inner(project: &str) -> Option<&str> {

@@ -1,8 +1,8 @@
 //! Works out all that one file needs, without changing anything.
 
+mod copies;
 mod cwd;
 mod place;
-mod twins;
 
 use std::io;
 use std::path::Path;
@@ -10,7 +10,7 @@ use std::path::Path;
 use self::place::{Placement, Placer};
 use super::layout;
 use super::layout::DshName;
-use super::mend::{Draft, Ledger};
+use super::mend::{Changes, WorkingCopy};
 use crate::agents::notes::{Effect, Notes};
 use crate::agents::repair::{Choice, Job, Plan};
 use crate::agents::survey::Role;
@@ -43,7 +43,7 @@ impl Planner<'_> {
     fn plan_for_copy(&self, name: DshName, notes: &mut Notes) -> Result<Plan> {
         let encoding = if name.encoding == Encoding::Zstd { Encoding::Plain } else { Encoding::Zstd };
         let twin = self.0.path.with_file_name(DshName { encoding, ..name }.file_name());
-        let [own, twins] = twins::own_rows([&self.0.host.open(self.0.path)?, &self.0.host.open(&twin)?])?;
+        let [own, twins] = copies::own_rows([&self.0.host.open(self.0.path)?, &self.0.host.open(&twin)?])?;
         let rows = printable::count(own as u64, "row");
         if own > 0 && twins == 0 {
             notes.add(
@@ -106,7 +106,7 @@ impl Planner<'_> {
             notes.add(Effect::Mended, container_note(rule));
         }
         let spool_dir = self.0.host.spool_dir();
-        let mut ledger = Ledger::new(notes, &spool_dir).doing("make a temporary file", &spool_dir)?;
+        let mut changes = Changes::new(notes, &spool_dir).doing("make a temporary file", &spool_dir)?;
         let conflicts: Vec<_> = self
             .0
             .errors
@@ -114,11 +114,11 @@ impl Planner<'_> {
             .filter(|error| error.rule == Rule::Catalog && error.about.is_some())
             .cloned()
             .collect();
-        let draft = Draft::read(&log, &conflicts, spool_dir, &mut ledger)?;
-        if !draft.has_header && draft.readable == 0 {
+        let copy = WorkingCopy::read(&log, &conflicts, spool_dir, &mut changes)?;
+        if !copy.has_header && copy.readable == 0 {
             return Ok(give_up(&log, format!("it holds no row that can be read{}", conversion(&log)?)));
         }
-        self.mend(log, root, encoding, draft, ledger).doing("mend it", path)
+        self.mend(log, root, encoding, copy, changes).doing("mend it", path)
     }
 
     fn mend(
@@ -126,30 +126,30 @@ impl Planner<'_> {
         log: Version,
         root: Option<&Path>,
         encoding: Encoding,
-        mut draft: Draft,
-        mut ledger: Ledger,
+        mut copy: WorkingCopy,
+        mut changes: Changes,
     ) -> io::Result<Plan> {
         let placer = Placer { host: self.0.host, log: &log, root, given_cwd: self.0.cwd };
         let mut format = 0;
-        let placement = match placer.foreign_cwd(&draft)? {
+        let placement = match placer.foreign_cwd(&copy)? {
             Some(undecided) => undecided,
             None => {
-                format = placer.complete_header(&mut draft, &mut ledger)?;
-                placer.settle(&mut draft, DshName { generation: format, encoding }, &mut ledger)?
+                format = placer.complete_header(&mut copy, &mut changes)?;
+                placer.settle(&mut copy, DshName { generation: format, encoding }, &mut changes)?
             }
         };
         let (path, rival) = match placement {
             Placement::At { path, rival } => (path, rival),
             Placement::Undecided { reason, choices } => return Ok(Plan::Leave { reason, choices }),
             Placement::Copy { path, of } => {
-                *ledger.notes = Notes::default();
-                ledger.mended(format_args!("its session is at {}", printable::path(&of)));
+                *changes.notes = Notes::default();
+                changes.mended(format_args!("its session is at {}", printable::path(&of)));
                 return Ok(Plan::Quarantine(path));
             }
         };
-        Ok(match draft.mend(format, self.0.host.options(), &mut ledger)? {
+        Ok(match copy.mend(format, self.0.host.options(), &mut changes)? {
             Ok(events) => Plan::Store {
-                text: Some(draft.finish(events, ledger)?),
+                text: Some(copy.finish(events, changes)?),
                 log: Box::new(log),
                 path,
                 rival,

@@ -9,8 +9,8 @@ use crate::agents::Host;
 use crate::agents::Version;
 use crate::agents::dsh::layout;
 use crate::agents::dsh::layout::DshName;
-use crate::agents::dsh::mend::header::Clues;
-use crate::agents::dsh::mend::{Draft, Ledger, header};
+use crate::agents::dsh::mend::header::Fallbacks;
+use crate::agents::dsh::mend::{Changes, WorkingCopy, header};
 use crate::agents::dsh::names::{project_folder, session_folder, session_id};
 use crate::agents::repair::Choice;
 use crate::frames::{Encoding, Source};
@@ -60,8 +60,8 @@ impl Placer<'_> {
     }
 
     /// A log from Windows is sound there, and only the user knows which directory here it would mean.
-    pub fn foreign_cwd(&self, draft: &Draft) -> io::Result<Option<Placement>> {
-        let cwd = header::read(&draft.header, |row| row.get("cwd").string())?.unwrap_or_default();
+    pub fn foreign_cwd(&self, copy: &WorkingCopy) -> io::Result<Option<Placement>> {
+        let cwd = header::read(&copy.header, |row| row.get("cwd").string())?.unwrap_or_default();
         let is_foreign = matches!(cwd.as_bytes(), [b'\\', b'\\', ..] | [_, b':', b'\\' | b'/', ..]);
         let (log, folder) = (&self.log.path, self.session().unwrap_or(&self.log.path));
         let choices = vec![
@@ -76,40 +76,50 @@ impl Placer<'_> {
     }
 
     /// Gives the header its format and whatever else it lacks. Returns the format.
-    pub fn complete_header(&self, draft: &mut Draft, ledger: &mut Ledger) -> io::Result<u32> {
+    pub fn complete_header(&self, copy: &mut WorkingCopy, changes: &mut Changes) -> io::Result<u32> {
         let options = self.host.options();
         let format =
-            draft.likeliest_format(DshName::of(&self.log.path).map(|name| name.generation), options)?;
-        let (has_cwd, is_usable, stated) = header::read(&draft.header, |row| {
+            copy.likeliest_format(DshName::of(&self.log.path).map(|name| name.generation), options)?;
+        let (has_cwd, is_usable, stated) = header::read(&copy.header, |row| {
             let cwd = row.get("cwd");
             (cwd.exists(), cwd.string().is_some_and(|cwd| cwd.starts_with('/')), row.get("version").count())
         })?;
         let mut cwd = self.given_cwd.map(str::to_owned);
         if let Some(project) = self.project().filter(|_| !is_usable && cwd.is_none()) {
-            cwd = cwd::of_project(project, draft)?;
+            cwd = cwd::of_project(project, copy)?;
         }
-        if !draft.has_header {
-            ledger.made_up("a header, which says nothing of a parent session");
-            draft.header = br#"{"type":"session"}"#.into();
+        if !copy.has_header {
+            changes.made_up("a header, which says nothing of a parent session");
+            copy.header = br#"{"type":"session"}"#.into();
         }
         if stated != Some(format.into()) {
-            ledger.made_up(format_args!("the header's version: {format}"));
-            header::change(&mut draft.header, "version", Some(format.to_string().as_bytes()), ledger)?;
+            changes.made_up(format_args!("the header's version: {format}"));
+            header::change(&mut copy.header, "version", Some(format.to_string().as_bytes()), changes)?;
         }
         if !has_cwd && cwd.is_some() {
             // Which makes it a member to mend.
-            draft.header = header::with(&draft.header, "cwd", Some(b"null"))?;
+            copy.header = header::with(&copy.header, "cwd", Some(b"null"))?;
         }
-        let created_at = draft.first_time.and_then(|time| time.try_into().ok()).unwrap_or(0);
-        header::mend(&mut draft.header, &Clues { id: self.folder_id(), cwd, created_at }, options, ledger)?;
+        let created_at = copy.first_time.and_then(|time| time.try_into().ok()).unwrap_or(0);
+        header::mend(
+            &mut copy.header,
+            &Fallbacks { id: self.folder_id(), cwd, created_at },
+            options,
+            changes,
+        )?;
         Ok(format)
     }
 
-    pub fn settle(&self, draft: &mut Draft, name: DshName, ledger: &mut Ledger) -> io::Result<Placement> {
+    pub fn settle(
+        &self,
+        copy: &mut WorkingCopy,
+        name: DshName,
+        changes: &mut Changes,
+    ) -> io::Result<Placement> {
         let Some(root) = self.root else {
             return Ok(Placement::At { path: self.log.path.clone(), rival: None });
         };
-        let (mut id, mut cwd) = header::read(&draft.header, |row| {
+        let (mut id, mut cwd) = header::read(&copy.header, |row| {
             (row.get("id").string().unwrap_or_default(), row.get("cwd").string())
         })?;
         let mut rival = self.namesake(root, &id);
@@ -128,8 +138,8 @@ impl Placer<'_> {
         if let Some(own_id) =
             self.folder_id().filter(|_| is_renamed && (rival.is_some() || !is_folder_name(&id)))
         {
-            ledger.made_up(format_args!("the header's id, from its folder: {own_id}"));
-            header::change(&mut draft.header, "id", Some(&quoted(own_id.as_bytes())), ledger)?;
+            changes.made_up(format_args!("the header's id, from its folder: {own_id}"));
+            header::change(&mut copy.header, "id", Some(&quoted(own_id.as_bytes())), changes)?;
             (id, rival) = (own_id, None);
         }
         if let Some(project) = self.project().filter(|&project| project != project_folder(cwd.as_deref())) {
@@ -139,8 +149,8 @@ impl Placer<'_> {
             if let Some(new) =
                 self.given_cwd.map(str::to_owned).or_else(moved_to).filter(|new| Some(new) != cwd.as_ref())
             {
-                ledger.mended(format_args!("set the header's cwd to {new}"));
-                header::change(&mut draft.header, "cwd", Some(&quoted(new.as_bytes())), ledger)?;
+                changes.mended(format_args!("set the header's cwd to {new}"));
+                header::change(&mut copy.header, "cwd", Some(&quoted(new.as_bytes())), changes)?;
                 cwd = Some(new);
             }
         }

@@ -8,16 +8,17 @@ mod substitutes;
 
 use std::io;
 
-use super::event::{a_row, first_time, kind_of, message};
+use super::changes::Changes;
 use super::faults::Fault;
-use super::ledger::Ledger;
+use crate::agents::dsh::row::{a_row, first_time, kind_of, message};
 use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::rules::formats::{CHUNK_ROWS, PLUGIN_SOURCES, SYSTEM_MESSAGES};
 use crate::agents::{Flaw, Rule};
 use crate::rows::json::{Path, Step, Value};
 use crate::rows::splice::{Splice, quoted};
 use crate::rows::spool::{Spool, Writer};
 pub use substitutes::empty_system_prompt;
-use substitutes::{Spot, Substitute, substitute};
+use substitutes::{FaultyMember, Substitute, substitute};
 
 /// What is known of the log at the current row.
 pub struct Context {
@@ -40,7 +41,7 @@ pub fn mend(
     mut faults: &[Fault],
     mut context: Context,
     mut out: Writer,
-    ledger: &mut Ledger,
+    changes: &mut Changes,
 ) -> io::Result<Option<Spool>> {
     let mut has_changed = false;
     rows.each(|row| {
@@ -51,8 +52,8 @@ pub fn mend(
             out.push(row.row());
         } else {
             has_changed = true;
-            let mended = mend_row(row, own, &context, ledger);
-            out.push(&mended.unwrap_or_else(|| ledger.carry(row, None, context.last_time)));
+            let mended = mend_row(row, own, &context, changes);
+            out.push(&mended.unwrap_or_else(|| changes.carry(row, None, context.last_time)));
         }
         context.last_time = first_time(row).unwrap_or(context.last_time);
         if row.get("type").is("request/header") {
@@ -65,7 +66,7 @@ pub fn mend(
 }
 
 /// `None` if the row must be carried.
-fn mend_row(row: Value<'_>, faults: &[Fault], context: &Context, ledger: &mut Ledger) -> Option<Vec<u8>> {
+fn mend_row(row: Value<'_>, faults: &[Fault], context: &Context, changes: &mut Changes) -> Option<Vec<u8>> {
     if context.is_last_resort {
         return None;
     }
@@ -73,16 +74,16 @@ fn mend_row(row: Value<'_>, faults: &[Fault], context: &Context, ledger: &mut Le
     let is_unknown = faults.iter().any(|fault| fault.rule == Rule::UnknownType);
     let mut splice = Splice::new(row);
     if let Some(name) = message_type(row, context.format).filter(|name| !row.get("type").is(name)) {
-        ledger.made_up(format_args!("the type {name} for a row that holds such a message"));
-        ledger.keep_member(row, row.get("type"));
+        changes.made_up(format_args!("the type {name} for a row that holds such a message"));
+        changes.keep_member(row, row.get("type"));
         splice.set(row, "type", quoted(name.as_bytes()));
     } else if is_unknown {
         (context.marking_suffices && splice.set(row, "ignorable", "true")).then_some(())?;
-        ledger.mended(format_args!("marked {} ignorable", a_row(row)));
+        changes.mended(format_args!("marked {} ignorable", a_row(row)));
     } else {
         let edits =
             faults.iter().map(|fault| edit_for(row, kind, fault, context)).collect::<Option<Vec<_>>>()?;
-        edits.into_iter().for_each(|edit| edit.apply(row, &mut splice, ledger));
+        edits.into_iter().for_each(|edit| edit.apply(row, &mut splice, changes));
     }
     (!splice.is_empty()).then(|| splice.finish().into_owned())
 }
@@ -98,8 +99,8 @@ fn message_type(row: Value<'_>, format: u32) -> Option<&'static str> {
         true if source.is("model") && role.is("assistant") => Some("assistant/message"),
         true if source.is("tool") && message.get("source").get("callId").exists() => Some("tool/result"),
         true => (role.is("system")
-            && format >= 3
-            && source.is(if format < 4 { "plugin" } else { "system-prompt" }))
+            && SYSTEM_MESSAGES.is_in(format)
+            && source.is(if PLUGIN_SOURCES.is_in(format) { "plugin" } else { "system-prompt" }))
         .then_some("system/message"),
     }
 }
@@ -118,7 +119,7 @@ impl<'a> Edit<'a> {
         Self { parent, key: Some(key), old: parent.get(key), new }
     }
 
-    fn apply(self, row: Value<'a>, splice: &mut Splice<'a>, ledger: &mut Ledger) {
+    fn apply(self, row: Value<'a>, splice: &mut Splice<'a>, changes: &mut Changes) {
         let is_applied = match (&self.new, self.key) {
             (None, _) => splice.remove(self.parent, self.old),
             (Some(new), Some(key)) => splice.set(self.parent, key, new.text()),
@@ -130,16 +131,16 @@ impl<'a> Edit<'a> {
         let member = format!("{} of {}", without_indexes(self.old.path()), a_row(row));
         match self.new {
             Some(Substitute::Same(_)) => {
-                return ledger.mended(format_args!("rewrote {member} in a form that the harness reads"));
+                return changes.mended(format_args!("rewrote {member} in a form that the harness reads"));
             }
             Some(Substitute::Derived(_)) if self.old.exists() => {
-                ledger.mended(format_args!("corrected {member}"))
+                changes.mended(format_args!("corrected {member}"))
             }
-            Some(Substitute::Derived(_)) => ledger.mended(format_args!("supplied {member}")),
-            Some(Substitute::Invented(_)) => ledger.made_up(member),
-            None => ledger.mended(format_args!("moved {member} to a carrier row")),
+            Some(Substitute::Derived(_)) => changes.mended(format_args!("supplied {member}")),
+            Some(Substitute::Invented(_)) => changes.made_up(member),
+            None => changes.mended(format_args!("moved {member} to a carrier row")),
         }
-        ledger.keep_member(row, self.old);
+        changes.keep_member(row, self.old);
     }
 }
 
@@ -176,15 +177,15 @@ fn edit_for<'a>(row: Value<'a>, kind: Kind, fault: &'a Fault, context: &Context)
         if is_unexpected && old.exists() && keys != ["data"] {
             return edit(None);
         }
-        let spot = Spot { row, kind, rule: fault.rule, keys: &keys, parent, old, context };
-        match substitute(&spot).filter(|new| new.text() != old.raw()) {
+        let member = FaultyMember { row, kind, rule: fault.rule, keys: &keys, parent, old, context };
+        match substitute(&member).filter(|new| new.text() != old.raw()) {
             Some(new) => return edit(Some(new)),
             None if keys.len() == 1 && !["ignorable", "sourceEventSeqs"].contains(&key) => return None,
             // A plugin's source may go without a form, and then needs no other member.
             None if !old.exists() && parent.get("kind").is("plugin") && parent.get("form").exists() => {
                 return Some(Edit::of(parent, "form", None));
             }
-            None if old.exists() && !spot.is_essential() => return edit(None),
+            None if old.exists() && !member.is_essential() => return edit(None),
             None => _ = (keys.pop(), chain.pop()),
         }
     }
@@ -193,7 +194,8 @@ fn edit_for<'a>(row: Value<'a>, kind: Kind, fault: &'a Fault, context: &Context)
 
 /// A reply is whole without the stream that it came in.
 fn detach_stream(row: Value<'_>, kind: Kind, format: u32) -> Option<Edit<'_>> {
-    let (parent, key) = if format < 2 { (row, "sourceEventSeqs") } else { (row.get("data"), "stream") };
+    let (parent, key) =
+        if CHUNK_ROWS.is_in(format) { (row, "sourceEventSeqs") } else { (row.get("data"), "stream") };
     let edit = Edit::of(parent, key, Some(Substitute::Derived(b"[]".to_vec())));
     (kind == Kind::AssistantMessage && edit.old.raw() != b"[]").then_some(edit)
 }

@@ -2,8 +2,9 @@
 
 use super::Context;
 use crate::agents::Rule;
-use crate::agents::dsh::mend::event::{message, new_id, pieces};
+use crate::agents::dsh::row::{message, new_id, pieces};
 use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::rules::formats::{PLUGIN_SOURCES, WRAPPED_RESULTS};
 use crate::rows::json::Value;
 use crate::rows::splice::{array, fill, quoted};
 
@@ -28,7 +29,7 @@ impl Substitute {
 }
 
 /// A member of a row.
-pub struct Spot<'a, 'b> {
+pub struct FaultyMember<'a, 'b> {
     pub row: Value<'a>,
     pub kind: Kind,
     pub rule: Rule,
@@ -39,7 +40,7 @@ pub struct Spot<'a, 'b> {
     pub context: &'b Context,
 }
 
-impl Spot<'_, '_> {
+impl FaultyMember<'_, '_> {
     /// Whether the value around it means nothing without it, so that the two are better kept together.
     pub fn is_essential(&self) -> bool {
         matches!(self.keys, [.., "type" | "kind" | "attachment" | "inputTokens" | "outputTokens"])
@@ -74,11 +75,11 @@ fn is_whole_or_nothing(kind: Kind) -> bool {
     matches!(kind, Other | Retry | RetryStarted | DispatchStart | Dispatch | CommandRun | CommandDone)
 }
 
-pub fn substitute(spot: &Spot<'_, '_>) -> Option<Substitute> {
-    let Spot { kind, old, parent, context, .. } = *spot;
+pub fn substitute(member: &FaultyMember<'_, '_>) -> Option<Substitute> {
+    let FaultyMember { kind, old, parent, context, .. } = *member;
     let derived = |text: &str| Some(Derived(text.into()));
     let invented = |text: &str| Some(Invented(text.into()));
-    match (kind, spot.keys) {
+    match (kind, member.keys) {
         (_, ["time" | "time0"]) => invented(
             &old.number()
                 .filter(|time| time.abs() < 1e15)
@@ -93,7 +94,7 @@ pub fn substitute(spot: &Spot<'_, '_>) -> Option<Substitute> {
         }
         (Kind::TurnEnd, ["data", "reason"]) => invented(r#"{"kind":"interrupted"}"#),
         (Kind::RequestHeader, ["data", "reason"]) => invented(r#""change""#),
-        (Kind::RequestHeader, [.., "config", key @ ("provider" | "model")]) => Some(spot.route(key)),
+        (Kind::RequestHeader, [.., "config", key @ ("provider" | "model")]) => Some(member.route(key)),
         (Kind::SystemMessage, ["data"]) => {
             Some(Invented(fill(r#"{"message":$}"#, &[&empty_system_prompt(context.format)])))
         }
@@ -111,31 +112,31 @@ pub fn substitute(spot: &Spot<'_, '_>) -> Option<Substitute> {
             derived(r#"{"kind":"user"}"#)
         }
         (Kind::Title, ["data", "source"]) => invented(r#"{"kind":"fallback"}"#),
-        (Kind::CompactionSummary, ["data", key @ ("provider" | "model")]) => Some(spot.route(key)),
+        (Kind::CompactionSummary, ["data", key @ ("provider" | "model")]) => Some(member.route(key)),
         (Kind::ToolCall, ["data", key @ ("name" | "arguments")]) => call_member(key, old),
         (Kind::ToolResult, [.., "isError"]) => {
-            derived(if spot.row.get("data").get("error").exists() { "true" } else { "false" })
+            derived(if member.row.get("data").get("error").exists() { "true" } else { "false" })
         }
-        _ if spot.is_in_message(&["id"]) => {
-            Some(Invented(new_id(spot.row, context.line << 32 | parent.span().start as u64)))
+        _ if member.is_in_message(&["id"]) => {
+            Some(Invented(new_id(member.row, context.line << 32 | parent.span().start as u64)))
         }
-        _ if spot.is_in_message(&["role"]) => Some(Derived(quoted(role(kind, context.format).as_bytes()))),
-        _ if spot.is_in_message(&["source"]) => source(spot),
-        _ if spot.is_in_message(&["source", "kind"]) => source_kind(spot),
-        (Kind::AssistantMessage, [.., "source", key @ ("provider" | "model")]) => Some(spot.route(key)),
-        (Kind::ToolResult, ["data", "message", "content"]) if context.format < 4 => {
-            Some(wrapped_result(spot))
+        _ if member.is_in_message(&["role"]) => Some(Derived(quoted(role(kind, context.format).as_bytes()))),
+        _ if member.is_in_message(&["source"]) => source(member),
+        _ if member.is_in_message(&["source", "kind"]) => source_kind(member),
+        (Kind::AssistantMessage, [.., "source", key @ ("provider" | "model")]) => Some(member.route(key)),
+        (Kind::ToolResult, ["data", "message", "content"]) if WRAPPED_RESULTS.is_in(context.format) => {
+            Some(wrapped_result(member))
         }
         (Kind::UserMessage, ["data", "content"]) if !old.exists() => None,
         (Kind::AssistantMessage, ["data", "message", "content"]) if old.is_nullish() => {
             let blocks =
-                spot.row.get("data").get("stream").items().map(|record| record.get("chunk").get("block"));
+                member.row.get("data").get("stream").items().map(|record| record.get("chunk").get("block"));
             Some(Derived(array(blocks.filter(|block| block.is_object()).map(Value::raw))))
         }
         (_, [.., "content"]) if kind != Kind::Todos => Some(content(old)),
         (Kind::CompactionSummary, ["data", "summary"]) => Some(content(old)),
         (_, [.., "content" | "summary", "[]"]) => Some(Same(text_block(old))),
-        (_, [.., "content" | "summary", "[]", key]) => block_member(spot, key),
+        (_, [.., "content" | "summary", "[]", key]) => block_member(member, key),
         _ => None,
     }
 }
@@ -145,25 +146,25 @@ fn role(kind: Kind, format: u32) -> &'static str {
         Kind::SystemMessage => "system",
         Kind::DeveloperMessage => "developer",
         Kind::AssistantMessage => "assistant",
-        Kind::ToolResult if format >= 4 => "tool",
+        Kind::ToolResult if !WRAPPED_RESULTS.is_in(format) => "tool",
         _ => "user",
     }
 }
 
-fn source(spot: &Spot<'_, '_>) -> Option<Substitute> {
-    let (format, stated) = (spot.context.format, spot.old.get("kind"));
-    Some(match spot.kind {
+fn source(member: &FaultyMember<'_, '_>) -> Option<Substitute> {
+    let (format, stated) = (member.context.format, member.old.get("kind"));
+    Some(match member.kind {
         Kind::AssistantMessage => {
-            let route = [spot.route("provider"), spot.route("model")];
+            let route = [member.route("provider"), member.route("model")];
             Invented(fill(r#"{"kind":"model","provider":$,"model":$}"#, &[route[0].text(), route[1].text()]))
         }
         // The call id follows with the structure.
         Kind::ToolResult => Derived(br#"{"kind":"tool"}"#.into()),
         Kind::SystemMessage => Derived(system_source(format).into()),
         Kind::TitleRequest => return None,
-        _ if format < 4 && stated.is_name() && !stated.is("user") => {
+        _ if PLUGIN_SOURCES.is_in(format) && stated.is_name() && !stated.is("user") => {
             let text = fill(r#"{"kind":"plugin","plugin":$}"#, &[stated.raw()]);
-            if spot.old.members().count() == 1 { Same(text) } else { Derived(text) }
+            if member.old.members().count() == 1 { Same(text) } else { Derived(text) }
         }
         _ => Invented(br#"{"kind":"user"}"#.into()),
     })
@@ -175,17 +176,17 @@ pub fn empty_system_prompt(format: u32) -> Vec<u8> {
 }
 
 fn system_source(format: u32) -> &'static str {
-    if format < 4 { SYSTEM_PROMPT_SOURCE } else { r#"{"kind":"system-prompt"}"# }
+    if PLUGIN_SOURCES.is_in(format) { SYSTEM_PROMPT_SOURCE } else { r#"{"kind":"system-prompt"}"# }
 }
 
 /// `None` leaves it to [`source`].
-fn source_kind(spot: &Spot<'_, '_>) -> Option<Substitute> {
-    let plugin = spot.parent.get("plugin");
-    let kind = match (spot.kind, plugin.escaped().filter(|name| !name.is_empty())) {
+fn source_kind(member: &FaultyMember<'_, '_>) -> Option<Substitute> {
+    let plugin = member.parent.get("plugin");
+    let kind = match (member.kind, plugin.escaped().filter(|name| !name.is_empty())) {
         (Kind::AssistantMessage, _) => br#""model""#.into(),
         (Kind::ToolResult, _) => br#""tool""#.into(),
         (Kind::SystemMessage, _) | (_, None) => return None,
-        (_, Some(_)) if spot.context.format < 4 => br#""plugin""#.into(),
+        (_, Some(_)) if PLUGIN_SOURCES.is_in(member.context.format) => br#""plugin""#.into(),
         (_, Some(_)) if plugin.is("compact") => br#""compact-checkpoint""#.into(),
         (_, Some(name)) => fill(r#""plugin:$""#, &[name]),
     };
@@ -203,14 +204,14 @@ fn content(old: Value<'_>) -> Substitute {
 }
 
 /// Before format 4, a result is the content of one `tool-result` block.
-fn wrapped_result(spot: &Spot<'_, '_>) -> Substitute {
+fn wrapped_result(member: &FaultyMember<'_, '_>) -> Substitute {
     let is_wrapper = |block: &Value<'_>| block.get("content").is_array() && block.get("toolCallId").exists();
-    let blocks = spot.old.items().flat_map(|block| match is_wrapper(&block) {
+    let blocks = member.old.items().flat_map(|block| match is_wrapper(&block) {
         true => block.get("content").items().collect(),
         false => vec![block],
     });
-    let inner = if spot.old.is_array() { Same(array(blocks.map(Value::raw))) } else { content(spot.old) };
-    let id = Some(message(spot.row).get("source").get("callId")).filter(|id| id.is_string());
+    let inner = if member.old.is_array() { Same(array(blocks.map(Value::raw))) } else { content(member.old) };
+    let id = Some(message(member.row).get("source").get("callId")).filter(|id| id.is_string());
     let id = id.map_or(&b"\"\""[..], Value::raw);
     Derived(fill(r#"[{"type":"tool-result","toolCallId":$,"content":$}]"#, &[id, inner.text()]))
 }
@@ -228,18 +229,22 @@ fn as_string(old: Value<'_>) -> Vec<u8> {
     if old.is_string() { old.raw().into() } else { quoted(old.raw()) }
 }
 
-fn block_member(spot: &Spot<'_, '_>, key: &str) -> Option<Substitute> {
-    let (block, old) = (spot.parent, spot.old);
+fn block_member(member: &FaultyMember<'_, '_>, key: &str) -> Option<Substitute> {
+    let (block, old) = (member.parent, member.old);
     let has = |key| block.get(key).is_string();
     match key {
-        "type" if has("toolCallId") && spot.keys.len() == 5 && spot.context.format < 4 => {
+        "type"
+            if has("toolCallId")
+                && member.keys.len() == 5
+                && WRAPPED_RESULTS.is_in(member.context.format) =>
+        {
             Some(Derived(quoted(b"tool-result")))
         }
-        "type" if has("name") && has("arguments") && spot.kind == Kind::AssistantMessage => {
+        "type" if has("name") && has("arguments") && member.kind == Kind::AssistantMessage => {
             Some(Derived(quoted(b"tool-call")))
         }
         "type" if has("text") && block.members().count() <= 2 => Some(Derived(quoted(b"text"))),
-        _ if spot.rule == Rule::BlockType => None,
+        _ if member.rule == Rule::BlockType => None,
         "text" if old.is_nullish() => Some(Invented(quoted(b""))),
         "text" => Some(Same(as_string(old))),
         _ => call_member(key, old),

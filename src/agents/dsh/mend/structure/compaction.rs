@@ -1,16 +1,17 @@
 //! Keeps each compaction whole: one start, one summary and one end under one id, within a turn or between two.
 
-use super::numbering::cite;
 use super::{Event, Fits, Replay};
-use crate::agents::dsh::mend::event::new_id;
+use crate::agents::dsh::renumber::set_list;
+use crate::agents::dsh::row::new_id;
 use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::rules::formats::LEGACY_FORMS;
 use crate::rows::json::Value;
 use crate::rows::splice::fill;
 
 const INCOMPLETE: &[u8] = br#""the log does not hold the whole of this compaction""#;
 
 /// Members are held as JSON text, which is empty for one that is left out.
-pub struct Open {
+pub struct OpenCompaction {
     id: Vec<u8>,
     command: Vec<u8>,
     has_summary: bool,
@@ -20,14 +21,14 @@ impl Replay<'_, '_> {
     pub(super) fn start_compaction(&mut self, event: &mut Event<'_>) {
         self.abort_compaction();
         let stated = event.data.get("compactionId");
-        let is_usable = stated.is_name() || !stated.exists() && self.setup.format == 0;
+        let is_usable = stated.is_name() || !stated.exists() && LEGACY_FORMS.is_in(self.header.format);
         let id = if is_usable { stated.raw().to_vec() } else { new_id(event.row, self.state.next) };
         if !is_usable && event.splice.set(event.data, "compactionId", &id) {
-            self.ledger.made_up("an id for a compaction");
+            self.changes.made_up("an id for a compaction");
         }
         self.name_turn(event);
         let command = event.data.get("sourceCommandId").raw().to_vec();
-        self.state.compaction = Some(Open { id, command, has_summary: false });
+        self.state.compaction = Some(OpenCompaction { id, command, has_summary: false });
     }
 
     /// A summary or a prune, which names the span that the next row replaces.
@@ -45,7 +46,7 @@ impl Replay<'_, '_> {
         let seqs = self.state.surface.seqs(span.clone());
         let (first, last) = (*seqs.first()?, *seqs.last()?);
         if self.cited(data.get("shadowedSeqs")) != seqs {
-            self.ledger.mended("made a compaction name the rows that are within its span");
+            self.changes.mended("made a compaction name the rows that are within its span");
         }
         if range.is_object() {
             event.splice.set_count(range, "start", first);
@@ -53,7 +54,7 @@ impl Replay<'_, '_> {
         } else {
             event.splice.set(data, "shadowedRange", format!(r#"{{"start":{first},"end":{last}}}"#));
         }
-        cite(event, data, "shadowedSeqs", &seqs);
+        set_list(&mut event.splice, data, "shadowedSeqs", &seqs);
         self.state.surface.claim(self.state.next, span);
         Some(())
     }
@@ -89,13 +90,13 @@ impl Replay<'_, '_> {
             self.make_up("compaction/start", &data, "");
         }
         let Some(open) = &self.state.compaction else { return };
-        let is_implied = self.setup.format == 0 && !id.exists();
+        let is_implied = LEGACY_FORMS.is_in(self.header.format) && !id.exists();
         let wanted = [("compactionId", open.id.clone()), ("sourceCommandId", open.command.clone())];
         for (key, text) in wanted.into_iter().skip(usize::from(is_implied)) {
             if !text.is_empty() {
                 self.correct(event, holder, key, &text);
             } else if event.splice.remove(holder, holder.get(key)) {
-                self.ledger.keep_member(event.row, holder.get(key));
+                self.changes.keep_member(event.row, holder.get(key));
             }
         }
     }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashSet;
 
 use super::{Event, Replay};
-use crate::agents::dsh::mend::event::new_id;
+use crate::agents::dsh::row::new_id;
 use crate::rows::splice::fill;
 
 const TARGETS: [&str; 2] = ["next-turn", "next-step"];
@@ -27,7 +27,7 @@ impl Replay<'_, '_> {
         if event.splice.set_count(data, "start", start)
             | (!removed.is_nullish() && event.splice.set_count(data, "removedCount", count))
         {
-            self.ledger.mended("made an inbox splice fit its queue");
+            self.changes.mended("made an inbox splice fit its queue");
         }
         queue.drain(start as usize..(start + count) as usize).for_each(|id| _ = waiting.remove(&id));
         for (position, message) in (start as usize..).zip(data.get("inserted").items()) {
@@ -35,7 +35,7 @@ impl Replay<'_, '_> {
             if waiting.contains(&id) {
                 id = new_id(event.row, self.state.next << 32 | position as u64);
                 event.splice.set(message, "id", &id);
-                self.ledger.made_up("an id for a waiting message that had none of its own");
+                self.changes.made_up("an id for a waiting message that had none of its own");
             }
             waiting.insert(id.clone());
             queue.insert(position, id);

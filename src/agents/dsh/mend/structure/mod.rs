@@ -7,7 +7,7 @@
 
 mod compaction;
 mod inbox;
-mod numbering;
+mod references;
 mod replies;
 mod surface;
 mod tools;
@@ -15,15 +15,16 @@ mod turns;
 
 use std::io;
 
-use super::event::{a_row, a_row_of, first_time, kind_of, seq_key, width};
-use super::ledger::Ledger;
+use super::changes::Changes;
+use crate::agents::dsh::renumber::SeqMap;
+use crate::agents::dsh::row::{a_row, a_row_of, first_time, kind_of, seq_key, width};
 use crate::agents::dsh::rules::Kind;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, fill};
 use crate::rows::spool::{Spool, Writer};
 
 /// What the header says.
-pub struct Setup {
+pub struct HeaderFacts {
     pub format: u32,
     pub seed_length: Option<u64>,
 }
@@ -34,26 +35,31 @@ pub struct Rebuilt {
     pub seed_length: Option<u64>,
 }
 
-pub fn rebuild(rows: &Spool, setup: &Setup, out: Writer, ledger: &mut Ledger) -> io::Result<Rebuilt> {
-    let mut replay = Replay { setup, out, ledger, state: State::default() };
+pub fn rebuild(
+    rows: &Spool,
+    header: &HeaderFacts,
+    out: Writer,
+    changes: &mut Changes,
+) -> io::Result<Rebuilt> {
+    let mut replay = Replay { header, out, changes, state: ReplayState::default() };
     rows.each(|row| replay.take(row, false))?;
-    let State { has_changed, has_renumbered, cut, next, .. } = replay.state;
+    let ReplayState { has_changed, has_renumbered, cut, next, .. } = replay.state;
     if has_renumbered {
-        replay.ledger.mended("renumbered rows and the references to them");
+        replay.changes.mended("renumbered rows and the references to them");
     }
     let rows = Some(replay.out.finish()?).filter(|_| has_changed);
-    Ok(Rebuilt { rows, seed_length: setup.seed_length.map(|_| cut.unwrap_or(next)) })
+    Ok(Rebuilt { rows, seed_length: header.seed_length.map(|_| cut.unwrap_or(next)) })
 }
 
 struct Replay<'a, 'b> {
-    setup: &'a Setup,
+    header: &'a HeaderFacts,
     out: Writer,
-    ledger: &'a mut Ledger<'b>,
-    state: State,
+    changes: &'a mut Changes<'b>,
+    state: ReplayState,
 }
 
 #[derive(Default)]
-struct State {
+struct ReplayState {
     /// The seq of the next row that is written.
     next: u64,
     /// The seq that the next row states, unless rows are missing or repeated.
@@ -67,16 +73,18 @@ struct State {
     cut: Option<u64>,
     has_changed: bool,
     has_renumbered: bool,
-    numbering: numbering::Numbering,
+    seqs: SeqMap,
+    /// The new seqs of the messages that the user wrote.
+    prompts: Vec<u64>,
     turns: turns::Turns,
     attempt: replies::Attempt,
     tools: tools::Tools,
     surface: surface::Surface,
-    compaction: Option<compaction::Open>,
+    compaction: Option<compaction::OpenCompaction>,
     inbox: inbox::Inbox,
 }
 
-/// A row on its way through.
+/// The row that is being replayed, and the edits to it.
 struct Event<'a> {
     row: Value<'a>,
     data: Value<'a>,
@@ -90,13 +98,13 @@ type Fits = Option<()>;
 
 impl Replay<'_, '_> {
     fn take(&mut self, row: Value<'_>, is_made_up: bool) {
-        let kind = kind_of(row, self.setup.format);
+        let kind = kind_of(row, self.header.format);
         let (stated, mut count) = (row.get(seq_key(kind)).count(), width(row, kind));
         if let Some(stated) = stated {
             self.state.has_gap |= stated > std::mem::replace(&mut self.state.next_stated, stated + count);
             let is_in_reply =
                 self.state.attempt.is_open() && !matches!(kind, Kind::StepEnd | Kind::TurnEnd | Kind::Retry);
-            if self.setup.seed_length.is_some_and(|length| stated >= length) && !is_in_reply {
+            if self.header.seed_length.is_some_and(|length| stated >= length) && !is_in_reply {
                 self.state.cut.get_or_insert(self.state.next);
             }
         }
@@ -113,13 +121,13 @@ impl Replay<'_, '_> {
             self.out.push(&event.splice.finish());
         } else {
             (self.state.has_changed, count) = (true, 1);
-            self.out.push(&self.ledger.carry(row, Some(seq), self.state.last_time));
+            self.out.push(&self.changes.carry(row, Some(seq), self.state.last_time));
         }
         // Later rows know one without a usable seq by its place.
         let by_place = Some(self.state.next_cited).filter(|_| !is_made_up);
         if let Some(cited) = stated.or(by_place) {
-            if stated.is_some() || kind != Kind::Other && self.state.numbering.seq(cited).is_none() {
-                self.state.numbering.add(cited, seq, count);
+            if stated.is_some() || kind != Kind::Other && self.state.seqs.seq(cited).is_none() {
+                self.state.seqs.add(cited, seq, count);
             }
             self.state.next_cited = cited + width(row, kind);
         }
@@ -166,7 +174,7 @@ impl Replay<'_, '_> {
 
     /// Writes a row that the log lacks. `envelope` is more members, each with its leading comma.
     fn make_up(&mut self, name: &str, data: &[u8], envelope: &str) {
-        self.ledger.made_up(a_row_of(name));
+        self.changes.made_up(a_row_of(name));
         let time = self.state.last_time.to_string();
         let parts = [name.as_bytes(), time.as_bytes(), data, envelope.as_bytes()];
         let text = fill(r#"{"type":"$","seq":null,"time":$,"data":$$}"#, &parts);
@@ -181,8 +189,8 @@ impl Replay<'_, '_> {
         let is_equal =
             old.raw() == text || Scanner::default().scan(text).is_ok_and(|new| new.root().equals(old));
         if !is_equal && event.splice.set(object, key, text) && !event.is_made_up {
-            self.ledger.mended(format_args!("corrected {key} in {}", a_row(event.row)));
-            self.ledger.keep_member(event.row, old);
+            self.changes.mended(format_args!("corrected {key} in {}", a_row(event.row)));
+            self.changes.keep_member(event.row, old);
         }
     }
 }

@@ -2,10 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::numbering::cite;
 use super::{Event, Replay};
-use crate::agents::dsh::mend::event::{message, new_id, width};
+use crate::agents::dsh::renumber::set_list;
+use crate::agents::dsh::row::{message, new_id, width};
 use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::rules::formats::CHUNK_ROWS;
 use crate::rows::json::Value;
 use crate::rows::splice::{array, fill};
 
@@ -79,13 +80,13 @@ impl Replay<'_, '_> {
         self.state.turns.note_reply();
 
         let sources = event.row.get("sourceEventSeqs");
-        if self.setup.format >= 2 {
+        if !CHUNK_ROWS.is_in(self.header.format) {
             event.splice.remove(event.row, sources);
         } else if sources.raw() != b"[]" && (sources.exists() || !attempt.seqs.is_empty()) {
             if self.cited(sources) != attempt.seqs {
-                self.ledger.mended("made a reply cite its own chunks");
+                self.changes.mended("made a reply cite its own chunks");
             }
-            cite(event, event.row, "sourceEventSeqs", &attempt.seqs);
+            set_list(&mut event.splice, event.row, "sourceEventSeqs", &attempt.seqs);
         }
     }
 
@@ -103,7 +104,7 @@ impl Replay<'_, '_> {
     }
 
     pub(super) fn make_up_reply(&mut self, content: &[u8]) {
-        let is_embedded = self.setup.format >= 2;
+        let is_embedded = !CHUNK_ROWS.is_in(self.header.format);
         let data = fill(
             r#"{"message":{"id":"sessionfs-reply-$","role":"assistant","content":$,"source":{"kind":"model","provider":"unknown","model":"unknown"}}$}"#,
             &[
@@ -143,7 +144,7 @@ impl Replay<'_, '_> {
     }
 
     pub(super) fn new_call_id(&mut self, event: &Event<'_>, at: Value<'_>) -> Vec<u8> {
-        self.ledger.made_up("an id for a tool call that had none of its own");
+        self.changes.made_up("an id for a tool call that had none of its own");
         new_id(event.row, self.state.next << 32 | at.span().start as u64)
     }
 }

@@ -6,11 +6,12 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::numbering::cite;
 use super::{Event, Replay};
-use crate::agents::dsh::mend::event::{a_row, message};
 use crate::agents::dsh::mend::members::empty_system_prompt;
+use crate::agents::dsh::renumber::{set_list, span_keys};
+use crate::agents::dsh::row::{a_row, message};
 use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::rules::formats::SYSTEM_MESSAGES;
 use crate::rows::json::Value;
 use crate::rows::splice::fill;
 
@@ -82,11 +83,11 @@ impl Replay<'_, '_> {
         if event.kind != Kind::AssistantMessage {
             match cited.is_empty() {
                 true => _ = event.splice.remove(row, sources),
-                false => cite(event, row, "sourceEventSeqs", &cited),
+                false => set_list(&mut event.splice, row, "sourceEventSeqs", &cited),
             }
         }
         if message(row).get("source").get("kind").is("user") && event.kind != Kind::AssistantMessage {
-            self.state.numbering.prompts.push(seq);
+            self.state.prompts.push(seq);
         }
         let surface = &mut self.state.surface;
         let result = (event.kind == Kind::ToolResult)
@@ -101,8 +102,8 @@ impl Replay<'_, '_> {
         let is_first = event.kind.is_surface()
             && event.kind != Kind::SystemMessage
             && self.state.surface.nodes.is_empty();
-        if is_first && self.setup.format >= 3 {
-            let data = fill(r#"{"message":$}"#, &[&empty_system_prompt(self.setup.format)]);
+        if is_first && SYSTEM_MESSAGES.is_in(self.header.format) {
+            let data = fill(r#"{"message":$}"#, &[&empty_system_prompt(self.header.format)]);
             self.make_up("system/message", &data, "");
         }
     }
@@ -115,7 +116,7 @@ impl Replay<'_, '_> {
     pub(super) fn span(&self, ends: [Value<'_>; 2], listed: Value<'_>) -> Option<Range<usize>> {
         let nodes = &self.state.surface.nodes;
         let [start, end] = ends.map(|end| {
-            self.state.numbering.of(end).and_then(|seq| nodes.iter().rposition(|node| node.seq == seq))
+            self.state.seqs.of(end).and_then(|seq| nodes.iter().rposition(|node| node.seq == seq))
         });
         let cited: FxHashSet<u64> = self.cited(listed).into_iter().collect();
         let is_cited = |node: &Node| cited.contains(&node.seq);
@@ -160,10 +161,10 @@ impl Replay<'_, '_> {
 
     fn name_span(&mut self, event: &mut Event<'_>, covered: &[u64]) {
         let (&[first, ..], &[.., last]) = (covered, covered) else { return };
-        let [start, end] = if self.setup.format < 3 { ["start", "end"] } else { ["startSeq", "endSeq"] };
+        let [start, end] = span_keys(self.header.format);
         let operation = event.row.get("surfaceOp");
-        if [start, end].map(|key| self.state.numbering.of(operation.get(key))) != [Some(first), Some(last)] {
-            self.ledger.mended(format_args!("corrected the span that {} replaces", a_row(event.row)));
+        if [start, end].map(|key| self.state.seqs.of(operation.get(key))) != [Some(first), Some(last)] {
+            self.changes.mended(format_args!("corrected the span that {} replaces", a_row(event.row)));
         }
         if operation.get("op").is("replace")
             && operation.members().count() == 3

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashSet;
 
 use super::{Event, Fits, Replay};
-use crate::agents::dsh::mend::event::{is_stand_in, message};
+use crate::agents::dsh::row::{is_stand_in, message};
+use crate::agents::dsh::rules::formats::WRAPPED_RESULTS;
 use crate::rows::json::Value;
 use crate::rows::splice::{array, fill};
 
@@ -79,7 +80,7 @@ impl Replay<'_, '_> {
         call.started_at = Some(self.state.next);
         self.state.tools.started_ids.insert(id.to_vec());
         if event.splice.set(event.data, "callId", &call.id) {
-            self.ledger.mended("gave a tool/call the id that its reply announces");
+            self.changes.mended("gave a tool/call the id that its reply announces");
         }
         for (key, text) in wanted.iter().filter(|(_, text)| !text.is_empty()) {
             self.correct(event, event.data, key, text);
@@ -88,7 +89,7 @@ impl Replay<'_, '_> {
     }
 
     pub(super) fn result(&mut self, event: &mut Event<'_>) -> Fits {
-        let holders = id_holders(event, self.setup.format);
+        let holders = id_holders(event, self.header.format);
         if event.row.get("surfaceOp").is_object()
             && let Some((position, id, origin)) = self.replaced_result(event)
         {
@@ -124,7 +125,7 @@ impl Replay<'_, '_> {
         let call = self.state.tools.pending.remove(position)?;
         self.state.tools.pending_ids.remove(&call.id);
         if identify_result(event, &holders, &call.id, self.state.next) {
-            self.ledger.mended("gave a tool/result the id of its call");
+            self.changes.mended("gave a tool/result the id of its call");
         }
         self.state.surface.next_call_id = call.id;
         Some(())
@@ -137,11 +138,11 @@ impl Replay<'_, '_> {
             let Some(Call { id, started_at: Some(started_at), .. }) = self.state.tools.pending.front() else {
                 break;
             };
-            let body = match self.setup.format {
-                ..4 => {
+            let body = match WRAPPED_RESULTS.is_in(self.header.format) {
+                true => {
                     r#""role":"user","content":[{"type":"tool-result","toolCallId":$,"content":$,"isError":true}]"#
                 }
-                _ => r#""role":"tool","toolCallId":$,"content":$,"isError":true"#,
+                false => r#""role":"tool","toolCallId":$,"content":$,"isError":true"#,
             };
             let data = fill(
                 r#"{"message":{"id":"sessionfs-result-$","source":{"kind":"tool","callId":$},$},"error":{"name":"ToolOutcomeUnknownError","code":"TOOL_OUTCOME_UNKNOWN"}}"#,
@@ -189,7 +190,7 @@ fn id_holders<'a>(event: &Event<'a>, format: u32) -> [(Value<'a>, &'static str);
     if !event.data.get("message").exists() {
         return [(event.data, "callId"); 2];
     }
-    let wrapper = message.get("content").items().next().filter(|_| format < 4);
+    let wrapper = message.get("content").items().next().filter(|_| WRAPPED_RESULTS.is_in(format));
     [(message.get("source"), "callId"), (wrapper.unwrap_or(message), "toolCallId")]
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Event, Fits, Replay};
 use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::rules::formats::SYSTEM_MESSAGES;
 
 #[derive(Clone, Copy, Default)]
 struct Span {
@@ -145,7 +146,7 @@ impl Replay<'_, '_> {
 
     /// Before format 3, the upgrade needs a step for the system prompt ahead of the first message.
     pub(super) fn ensure_first_step(&mut self) {
-        if self.setup.format < 3 && !self.state.turns.has_had_step {
+        if !SYSTEM_MESSAGES.is_in(self.header.format) && !self.state.turns.has_had_step {
             self.ensure_step();
         }
     }
@@ -197,7 +198,7 @@ impl Replay<'_, '_> {
             let is_start = event.kind == if *key == "turn" { Kind::TurnStart } else { Kind::StepStart };
             let is_own_fault = is_start || event.data.get(key).count() != span.stated;
             if event.splice.set_count(event.data, key, span.number) && is_own_fault && !event.is_made_up {
-                self.ledger.mended(format_args!("corrected the number of a {key}"));
+                self.changes.mended(format_args!("corrected the number of a {key}"));
             }
         }
     }

@@ -1,5 +1,5 @@
-//! Where everything goes that a repair takes out of a row or out of the sequence: into a carrier row,
-//! of a type that every release knows and none reads.
+//! Records what a repair changes: notes for the user, and the text that it takes out of the log. That text
+//! is kept in carrier rows, which have a type that every release knows and none reads.
 //!
 //! A row that has a seq of its own is carried in its place. The rest is carried at the end of the
 //! log, which renumbers nothing.
@@ -8,7 +8,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
-use super::event::{a_row, first_seq, first_time};
+use crate::agents::dsh::row::{a_row, first_seq, first_time};
 use crate::agents::notes::{Effect, Notes};
 use crate::rows::json::Value;
 use crate::rows::splice::{fill, quoted};
@@ -21,13 +21,13 @@ const CARRIER_DATA: &str = concat!(
     r#""tools":[{"type":"web_search_20250305","name":"web_search","max_uses":1}]}}"#
 );
 
-pub struct Ledger<'a> {
+pub struct Changes<'a> {
     pub notes: &'a mut Notes,
     /// The `data` of each carrier that goes at the end.
     kept: Writer,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> Changes<'a> {
     pub fn new(notes: &'a mut Notes, spool_dir: &Path) -> io::Result<Self> {
         Ok(Self { notes, kept: Writer::new(spool_dir)? })
     }

@@ -1,22 +1,25 @@
-//! What every pass asks of a row, however broken it is.
+//! Reads the type, seq, time and message of a row, however broken it is.
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::rules::formats::{CHUNK_ROWS, LEGACY_FORMS, SYSTEM_MESSAGES, TOOL_CHANGES};
 use crate::rows::json::Value;
 use crate::rows::quote::excerpt;
 
 /// A type that this format does not have is no more than a plugin's.
 pub fn kind_of(row: Value<'_>, format: u32) -> Kind {
     let name = row.get("type").bytes().unwrap_or_default();
-    match (Kind::named(str::from_utf8(&name).unwrap_or_default()), format) {
-        (Kind::Packed | Kind::AssistantChunk, 2..)
-        | (Kind::Steering, 1..)
-        | (Kind::AssistantAttempt, ..2)
-        | (Kind::SystemMessage, ..3)
-        | (Kind::DeveloperMessage, ..4) => Kind::Other,
-        (kind, _) => kind,
-    }
+    let kind = Kind::named(str::from_utf8(&name).unwrap_or_default());
+    let exists = match kind {
+        Kind::Packed | Kind::AssistantChunk => CHUNK_ROWS.is_in(format),
+        Kind::Steering => LEGACY_FORMS.is_in(format),
+        Kind::AssistantAttempt => !CHUNK_ROWS.is_in(format),
+        Kind::SystemMessage => SYSTEM_MESSAGES.is_in(format),
+        Kind::DeveloperMessage => TOOL_CHANGES.is_in(format),
+        _ => true,
+    };
+    if exists { kind } else { Kind::Other }
 }
 
 /// For a note: "a turn/end row".

@@ -1,0 +1,50 @@
+//! Points each reference at the new seq of its row, or at a likely one if that row is gone.
+
+use rustc_hash::FxHashSet;
+
+use super::{Event, Fits, Replay};
+use crate::agents::dsh::renumber::{expand, map_single_seqs, set_list};
+use crate::agents::dsh::rules::Kind;
+use crate::rows::json::Value;
+
+impl Replay<'_, '_> {
+    /// The rows that a list names, each once, by their new seqs.
+    pub(super) fn cited(&self, list: Value<'_>) -> Vec<u64> {
+        let most = self.state.next.max(self.state.next_stated).min(4 * self.state.next + 1024) as usize;
+        let mut seen = FxHashSet::default();
+        expand(list)
+            .take(most)
+            .filter_map(|stated| self.state.seqs.seq(stated?))
+            .filter(|&seq| seen.insert(seq))
+            .collect()
+    }
+
+    /// Maps the members of `data` that hold a seq.
+    pub(super) fn follow_references(&mut self, event: &mut Event<'_>) -> Fits {
+        let data = event.data;
+        match event.kind {
+            Kind::Title if data.get("source").get("kind").is("user") => {
+                set_list(&mut event.splice, data, "messageSeqs", &[])
+            }
+            Kind::Title | Kind::TitleRequest => {
+                let mut prompts = self.cited(data.get("messageSeqs"));
+                prompts.retain(|seq| self.state.prompts.binary_search(seq).is_ok());
+                if prompts.is_empty() {
+                    prompts.push(*self.state.prompts.last()?);
+                    self.changes.made_up("the message that a title comes from");
+                }
+                set_list(&mut event.splice, data, "messageSeqs", &prompts);
+            }
+            _ => {
+                _ = map_single_seqs(
+                    &mut event.splice,
+                    data,
+                    event.kind,
+                    self.header.format,
+                    &self.state.seqs,
+                )?
+            }
+        }
+        Some(())
+    }
+}
