@@ -9,7 +9,7 @@ mod checker;
 mod chunks;
 mod compaction;
 mod event;
-mod formats;
+pub mod formats;
 mod header;
 mod inbox;
 mod kind;
