@@ -60,7 +60,12 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let report = check::file(&store, item, MOST_PROBLEMS);
 
     let mut page = Page::new(&version, &report, args.full);
-    timeline::read(&version, |line, entries| page.print(entries, line).map_err(Failure::Output))?;
+    timeline::read(&version, timeline::Wanted::ENTRIES, |event| match event {
+        timeline::Event::Entry(entry) => page.print([entry].into_iter(), 0).map_err(Failure::Output),
+        timeline::Event::Line(line) => page.print([].into_iter(), line).map_err(Failure::Output),
+        timeline::Event::Turn(_) => Ok(()),
+    })?;
+    page.print([].into_iter(), u64::MAX).map_err(Failure::Output)?;
     page.close(&report).map_err(Failure::Output)?;
     Ok(if report.errors > 0 { Status::Problems } else { Status::Fine })
 }
@@ -99,7 +104,9 @@ impl Page {
     /// Prints the entries, then the problems up to `line`.
     fn print(&mut self, entries: impl Iterator<Item = Entry>, line: u64) -> io::Result<()> {
         for entry in entries {
-            while let Some(child) = self.children.next_if(|child| child.at.time < entry.at.time && line > 1) {
+            while let Some(child) =
+                self.children.next_if(|child| child.at.time < entry.at.time && entry.at.line > 1)
+            {
                 self.entry(&child, self.width)?;
             }
             if entry.tone != Tone::Detail || self.width.is_none() {
@@ -130,7 +137,13 @@ impl Page {
         self.out.flush()
     }
 
-    fn entry(&mut self, Entry { at, tone, label, text }: &Entry, width: Option<usize>) -> io::Result<()> {
+    fn entry(
+        &mut self,
+        Entry { at, tone, label, subject, text, .. }: &Entry,
+        width: Option<usize>,
+    ) -> io::Result<()> {
+        let between = if subject.is_empty() || text.is_empty() { "" } else { ": " };
+        let text = &format!("{subject}{between}{text}");
         let time = at.time.and_then(|time| Timestamp::from_millisecond(time).ok());
         let time = time.map(|time| time.to_zoned_datetime(self.zone.clone()));
         let digits = self.digits;
@@ -177,7 +190,7 @@ impl Page {
 fn problem(finding @ Finding { problem, .. }: &Finding) -> Entry {
     let (tone, label) = if finding.is_error() { (Tone::Failure, "ERROR") } else { (Tone::Notice, "WARNING") };
     let text = format!("{}: {}; {}", problem.rule.name(), problem.message, problem.fix);
-    Moment { line: problem.line, seq: problem.seq, time: None }.entry(
+    Moment { line: problem.line, seq: problem.seq, ..Moment::default() }.note(
         tone,
         label,
         Printable(text).to_string(),
@@ -192,7 +205,7 @@ fn unlisted_children(report: &Report) -> Vec<Entry> {
     children.retain(|child| report.summary.children.iter().all(|listed| listed.id != child.id));
     let entries = children.into_iter().map(|child| {
         let label = if child.is_subagent { "CHILD" } else { "FORK" };
-        Moment { time: child.created_at, ..Moment::default() }.entry(Tone::Notice, label, child.id)
+        Moment { time: child.created_at, ..Moment::default() }.note(Tone::Notice, label, child.id)
     });
     entries.collect()
 }

@@ -1,40 +1,71 @@
-//! A row of any other log, by the member names that agent tools commonly use.
+//! A row of any other log, by the member names that agent tools commonly use. What the user says begins a turn.
 
-use crate::agents::timeline::text::{call, content, plain};
-use crate::agents::timeline::{Entry, Moment, Timeline, Tone};
+use crate::agents::timeline::text::{arguments, content, milliseconds, plain};
+use crate::agents::timeline::{Ending, Kind, Record, Sent, Timeline, Tone, Usage};
 use crate::rows::json::Value;
 
-/// Any smaller number is taken for seconds: as milliseconds it would be before 1974.
-const LEAST_MILLISECONDS: f64 = 1e11;
-
-pub struct RowByRow;
+#[derive(Default)]
+pub struct RowByRow {
+    /// Nothing tells what such an agent leaves out, so these are all the messages.
+    sent: Vec<Sent>,
+}
 
 impl Timeline for RowByRow {
-    fn row(&mut self, line: u64, row: Value<'_>, out: &mut Vec<Entry>) {
-        out.push(entry(line, row));
+    fn row(&mut self, row: Value<'_>, out: &mut Record) {
+        let body =
+            row.pick(["payload", "message"], |_| {}).into_iter().find(|body| body.is_object()).unwrap_or(row);
+        let [role, name, given, model, usage] =
+            body.pick(["role", "name", "arguments", "model", "usage"], |_| {});
+        let kind = kind_of(body, role, given);
+        let said = || {
+            let texts = body.pick(["content", "text", "message", "output", "summary"], |_| {}).map(content);
+            texts.into_iter().find(|text| !text.is_empty() && text != "null").unwrap_or_else(|| plain(body))
+        };
+        if kind == Kind::Prompt {
+            out.begin_turn(out.place());
+            out.prompt(said);
+        } else if kind == Kind::Reply {
+            out.set_ending(Ending::Completed);
+        }
+        let time = row.pick(["timestamp", "time", "ts"], |_| {}).into_iter().find_map(milliseconds);
+        let at = out.moment(None, time);
+        let about = &mut out.conversation;
+        about.created = about.created.or(time);
+        about.cwd = about.cwd.take().or_else(|| row.get("cwd").string()).or_else(|| body.get("cwd").string());
+        about.model = model.string().or(about.model.take());
+        if let [Some(input), Some(output)] =
+            usage.pick(["input_tokens", "output_tokens"], |_| {}).map(Value::count)
+        {
+            out.count(Usage { input, output });
+        }
+        if out.wanted.sent && (role.exists() || kind != Kind::Context) {
+            self.sent.push(out.as_sent(None, body.raw().len()));
+        }
+        if out.wanted.entries {
+            let entry = match kind {
+                Kind::Call => at.entry(kind, arguments(given)).about(plain(name)),
+                _ => at.entry(kind, said()),
+            };
+            let label = [role, body.get("type"), row.get("type")].into_iter().find_map(Value::string);
+            let tone = if role.is("user") || role.is("assistant") { Tone::Speech } else { Tone::Plain };
+            out.push(entry.labelled(tone, label.unwrap_or_else(|| "row".to_owned())));
+        }
     }
 
-    fn finish(self: Box<Self>, _: &mut Vec<Entry>) {}
+    fn finish(self: Box<Self>, _: &mut Record) -> Vec<Sent> {
+        self.sent
+    }
 }
 
-fn entry(line: u64, row: Value) -> Entry {
-    let time = row.pick(["timestamp", "time", "ts"], |_| {}).into_iter().find_map(milliseconds);
-    let body =
-        row.pick(["payload", "message"], |_| {}).into_iter().find(|body| body.is_object()).unwrap_or(row);
-    let role = body.get("role");
-    let label = [role, body.get("type"), row.get("type")].into_iter().find_map(Value::string);
-    let said = body.pick(["content", "text", "message", "output", "summary"], |_| {}).map(content);
-    let text = match body.pick(["name", "arguments"], |_| {}) {
-        [name, arguments] if arguments.exists() => call(name, arguments),
-        _ => said.into_iter().find(|text| !text.is_empty() && text != "null").unwrap_or_else(|| plain(body)),
-    };
-    let tone = if role.is("user") || role.is("assistant") { Tone::Speech } else { Tone::Plain };
-    Moment { line, seq: None, time }.entry(tone, label.unwrap_or_else(|| "row".to_owned()), text)
-}
-
-fn milliseconds(time: Value) -> Option<i64> {
-    match time.number() {
-        Some(number) => Some((if number < LEAST_MILLISECONDS { 1000.0 * number } else { number }) as i64),
-        None => Some(time.string()?.parse::<jiff::Timestamp>().ok()?.as_millisecond()),
+fn kind_of(body: Value, role: Value, arguments: Value) -> Kind {
+    // Some agents file a tool's result as the user's message.
+    let holds_result = || body.get("content").items().any(|block| block.get("type").is("tool_result"));
+    match () {
+        _ if arguments.exists() => Kind::Call,
+        _ if role.is("tool") || body.get("output").exists() || holds_result() => Kind::Result,
+        _ if role.is("user") => Kind::Prompt,
+        _ if role.is("assistant") => Kind::Reply,
+        _ if role.is("system") => Kind::System,
+        _ => Kind::Context,
     }
 }

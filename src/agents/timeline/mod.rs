@@ -1,77 +1,124 @@
-//! Rows in, entries out: what happened in a session, in the same terms for every format.
+//! Rows in, a conversation out: its entries, its turns and what the model is sent next, in the same terms
+//! for every agent and format.
 //!
 //! - It judges nothing and takes any row, so that a broken log can still be read.
-//! - Text that a row was to repeat comes out late if that row never comes: a reply that only exists
-//!   as pieces, a call that was only announced, a prompt that was only queued.
-//! - An entry's text is as the log has it, and not yet safe to print.
+//! - The turns tile the log: each starts where the last one ends, and turn 0 is what comes before the first.
+//! - Each message is one entry of its [`Kind`], however often the log stores it. Text that a row was to repeat
+//!   comes out late if that row never comes: a reply that only exists as pieces, a call that was only
+//!   announced, a prompt that was only queued.
+//! - Text is as the log has it, and not yet safe to print.
+//! - Nothing is kept of a row once it has been read, but for a [`Sent`] if those are wanted.
 
+mod entry;
+mod record;
+mod selection;
 pub(super) mod text;
+mod turn;
 
-use super::Version;
-use crate::error::Context;
+pub use entry::{Entry, Kind, Moment, Tone};
+pub use record::{Conversation, Event, Record, Sent, Wanted};
+pub use selection::Selection;
+pub use turn::{Ending, Place, Turn, Usage};
+
+use super::{Agent, Version};
+use crate::error::{Context, Error};
 use crate::rows::json::{Scanner, Value};
-
-/// Where a row stands.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Moment {
-    pub line: u64,
-    pub seq: Option<u64>,
-    /// Milliseconds since 1970.
-    pub time: Option<i64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tone {
-    /// What the user and the model said.
-    Speech,
-    Plain,
-    /// What the harness added.
-    Background,
-    /// Left out unless whole texts are wanted.
-    Detail,
-    Notice,
-    Failure,
-}
-
-#[derive(Clone, Debug)]
-pub struct Entry {
-    pub at: Moment,
-    pub tone: Tone,
-    /// A word or two. Those of notices and failures are in capitals, to stand out without colour.
-    pub label: String,
-    pub text: String,
-}
-
-impl Moment {
-    pub fn entry(self, tone: Tone, label: impl Into<String>, text: impl Into<String>) -> Entry {
-        Entry { at: self, tone, label: label.into(), text: text.into() }
-    }
-}
 
 /// One pass of an agent over one log.
 pub trait Timeline {
-    fn row(&mut self, line: u64, row: Value<'_>, out: &mut Vec<Entry>);
-    fn finish(self: Box<Self>, out: &mut Vec<Entry>);
+    /// Reads the row at [`Record::place`].
+    fn row(&mut self, row: Value<'_>, out: &mut Record);
+    /// Gives out what is still waiting. Returns what the model is sent next, in its order, if that is wanted.
+    fn finish(self: Box<Self>, out: &mut Record) -> Vec<Sent>;
+    /// The entries that the model gets of a row that `finish` returned. Called on a new timeline.
+    fn as_sent(&mut self, row: Value<'_>, out: &mut Record) {
+        self.row(row, out);
+    }
 }
 
-/// Passes on the entries that each line completes, and last of all, as line `u64::MAX`, the late ones.
-pub fn read<E: From<crate::error::Error>>(
-    log: &Version,
-    mut each: impl FnMut(u64, std::vec::Drain<'_, Entry>) -> std::result::Result<(), E>,
-) -> std::result::Result<(), E> {
-    let (mut timeline, mut scanner, mut entries) = (log.agent()?.timeline(), Scanner::default(), Vec::new());
-    let mut rows = log.text.rows();
-    while let Some(row) = rows.next_row().doing("read it", &log.path)? {
-        match scanner.scan(row.bytes) {
-            _ if row.damage.is_some() || row.bytes.trim_ascii().is_empty() => {}
-            Ok(document) => timeline.row(row.line, document.root(), &mut entries),
-            Err(_) => {
-                let at = Moment { line: row.line, ..Moment::default() };
-                entries.push(at.entry(Tone::Failure, "NOT JSON", String::from_utf8_lossy(row.bytes)));
+/// A pass that is fed the lines of a log, for a caller that scans them anyway.
+pub struct Pass {
+    timeline: Box<dyn Timeline>,
+    record: Record,
+}
+
+impl Pass {
+    pub fn new(agent: &dyn Agent, wanted: Wanted) -> Self {
+        Self { timeline: agent.timeline(), record: Record::new(wanted) }
+    }
+
+    /// Takes the next line, without its `\n`, and its value if it is JSON.
+    pub fn line(&mut self, text: &[u8], row: Option<Value<'_>>) {
+        self.record.advance(text.len());
+        match row {
+            Some(row) => self.timeline.row(row, &mut self.record),
+            None if !self.record.wanted.entries || text.trim_ascii().is_empty() => {}
+            None => {
+                let at = self.record.moment(None, None);
+                self.record.push(at.note(Tone::Failure, "NOT JSON", String::from_utf8_lossy(text)));
             }
         }
-        each(row.line, entries.drain(..))?;
     }
-    timeline.finish(&mut entries);
-    each(u64::MAX, entries.drain(..))
+
+    /// Takes a line that stands for damage.
+    pub fn skip(&mut self, text: &[u8]) {
+        self.record.advance(text.len());
+    }
+
+    /// What the lines so far have completed.
+    pub fn events(&mut self) -> impl Iterator<Item = Event> {
+        self.record.events.drain(..)
+    }
+
+    /// `len` is that of the whole text. Returns the last events too.
+    pub fn finish(mut self, len: u64) -> (Conversation, Vec<Event>) {
+        let sent = self.timeline.finish(&mut self.record);
+        self.record.finish(len, sent)
+    }
+}
+
+/// Reads a log once, and passes on each event as it is complete.
+pub fn read<E: From<Error>>(
+    log: &Version,
+    wanted: Wanted,
+    mut each: impl FnMut(Event) -> Result<(), E>,
+) -> Result<Conversation, E> {
+    let (mut pass, mut scanner) = (Pass::new(log.agent()?, wanted), Scanner::default());
+    let mut rows = log.text.rows();
+    while let Some(row) = rows.next_row().doing("read it", &log.path)? {
+        match row.damage {
+            Some(_) => pass.skip(row.bytes),
+            None => pass.line(row.bytes, scanner.scan(row.bytes).as_ref().ok().map(|row| row.root())),
+        }
+        pass.events().try_for_each(&mut each)?;
+        each(Event::Line(row.line))?;
+    }
+    let (conversation, events) = pass.finish(log.text.len());
+    events.into_iter().try_for_each(each)?;
+    Ok(conversation)
+}
+
+/// A log's turns, by number from turn 0 on. No entry is made.
+pub fn outline(log: &Version, wanted: Wanted) -> Result<(Conversation, Vec<Turn>), Error> {
+    let mut turns = Vec::new();
+    let conversation = read(log, Wanted { entries: false, ..wanted }, |event| {
+        if let Event::Turn(turn) = event {
+            turns.push(turn);
+        }
+        Ok::<_, Error>(())
+    })?;
+    Ok((conversation, turns))
+}
+
+/// The entries that the model gets of `row`, which is the text of `sent`.
+pub fn as_sent(agent: &dyn Agent, sent: &Sent, row: &[u8]) -> Vec<Entry> {
+    let mut record = Record::at(sent);
+    if let Ok(document) = Scanner::default().scan(row) {
+        agent.timeline().as_sent(document.root(), &mut record);
+    }
+    let entries = record.events.into_iter().filter_map(|event| match event {
+        Event::Entry(entry) => Some(Entry { at: Moment { turn: sent.turn, ..entry.at }, ..entry }),
+        _ => None,
+    });
+    entries.collect()
 }

@@ -4,6 +4,8 @@ use crate::rows::json::{Member, Scanner, Value};
 
 /// A tool result's blocks lie inside a block; nothing sound lies deeper.
 const DEEPEST_BLOCK: u8 = 4;
+/// Any smaller number is taken for seconds: as milliseconds it would be before 1974.
+const LEAST_MILLISECONDS: f64 = 1e11;
 
 /// A string's text, or any other value's JSON. Empty if it is missing.
 pub fn plain(value: Value) -> String {
@@ -42,11 +44,11 @@ fn content_below(blocks: Value, depth: u8) -> String {
     join(blocks.items().map(block), "\n")
 }
 
-/// A tool's name and arguments, which are an object or its JSON in a string.
-pub fn call(name: Value, arguments: Value) -> String {
+/// A call's arguments, which are an object or its JSON in a string, as a line for each.
+pub fn arguments(arguments: Value) -> String {
     let json = arguments.bytes().unwrap_or(arguments.raw().into());
     let mut scanner = Scanner::default();
-    let arguments = match scanner.scan(&json) {
+    match scanner.scan(&json) {
         Ok(document) if document.root().is_object() => {
             let mut members: Vec<_> = document.root().members().collect();
             // A clipped line should show what was run, not what the model said about it.
@@ -57,8 +59,15 @@ pub fn call(name: Value, arguments: Value) -> String {
             join(members.iter().map(line), "\n")
         }
         _ => String::from_utf8_lossy(&json).into_owned(),
-    };
-    join([plain(name), arguments], ": ")
+    }
+}
+
+/// A time as a number of seconds or milliseconds since 1970, or as in RFC 3339.
+pub fn milliseconds(time: Value) -> Option<i64> {
+    match time.number() {
+        Some(number) => Some((if number < LEAST_MILLISECONDS { 1000.0 * number } else { number }) as i64),
+        None => Some(time.string()?.parse::<jiff::Timestamp>().ok()?.as_millisecond()),
+    }
 }
 
 /// An error with a `code` and a `message`.

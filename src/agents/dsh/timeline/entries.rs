@@ -1,9 +1,10 @@
-//! The events of DSH, in formats 0 to 4.
+//! Events as entries.
 
 use std::collections::VecDeque;
 
-use crate::agents::timeline::text::{content, failure, framed, join, plain};
-use crate::agents::timeline::{Entry, Moment, Timeline, Tone, text};
+use super::{Event, blocks_of, is_prompt, reasoning, said, turns};
+use crate::agents::timeline::text::{arguments, content, failure, framed, join, plain};
+use crate::agents::timeline::{Ending, Entry, Kind, Moment, Record, Tone, text};
 use crate::rows::json::Value;
 
 /// How many calls or prompts are remembered, and how long a reply in pieces may grow, before they come out.
@@ -11,7 +12,7 @@ const WAITING: usize = 256;
 const LONGEST_PARTIAL: usize = 16 << 20;
 
 #[derive(Default)]
-pub struct Session {
+pub struct Entries {
     /// The pieces since the last whole reply, and the block that the last one belongs to.
     partial: Option<(Entry, Option<u64>)>,
     /// By id: calls that a reply announced, and prompts in the inbox, until their own rows come.
@@ -21,6 +22,8 @@ pub struct Session {
     running: Waiting<String>,
     /// Formats 0 to 2 repeat it in each request header.
     system_prompt: String,
+    /// The last row was a summary, which the next one repeats for the model.
+    follows_summary: bool,
 }
 
 struct Waiting<T>(VecDeque<(String, T)>);
@@ -52,108 +55,105 @@ impl<T> Waiting<T> {
     }
 }
 
-impl Timeline for Session {
-    fn row(&mut self, line: u64, row: Value, out: &mut Vec<Entry>) {
-        let [kind, seq, seq0, time, time0, created, data] =
-            row.pick(["type", "seq", "seq0", "time", "time0", "createdAt", "data"], |_| {});
-        let time = [time, time0, created].into_iter().find_map(Value::integer);
-        let at = Moment { line, seq: seq.count().or(seq0.count()), time };
-        let kind = kind.string().unwrap_or_default();
-        if matches!(&*kind, "llm/retry" | "step/start" | "step/end" | "turn/end") {
+impl Entries {
+    /// Gives out what belongs before this event, and so perhaps to the turn before.
+    pub fn before(&mut self, event: Event, out: &mut Record) {
+        if matches!(event.kind, b"llm/retry" | b"step/start" | b"step/end" | b"turn/start" | b"turn/end") {
             self.end_attempt(out);
         }
-        match &*kind {
-            "session" => out.push(header(at, row)),
-            "user/message" | "steering/message" => out.push(self.prompt(at, data)),
-            "assistant/message" => self.reply(at, data.get("message"), out),
-            "assistant/chunk" | "text-chunks" | "reasoning-chunks" | "tool-call-chunks" => {
+    }
+
+    pub fn event(&mut self, event: Event, at: Moment, out: &mut Record) {
+        let Event { row, kind, data, .. } = event;
+        let is_summary = matches!(kind, b"compaction/summary" | b"compact/summary");
+        let follows_summary = std::mem::replace(&mut self.follows_summary, is_summary);
+        match kind {
+            b"session" => out.push(header(at, row)),
+            b"user/message" | b"steering/message" => {
+                let message = event.message();
+                self.queued.take(message.get("id"));
+                let mut entry = at.entry(kind_of(message), said(message));
+                if follows_summary && row.get("surfaceOp").is_object() {
+                    entry.kind = Kind::Copy;
+                }
+                out.push(entry);
+            }
+            b"assistant/message" => self.reply(at, data.get("message"), out),
+            b"assistant/chunk" | b"text-chunks" | b"reasoning-chunks" | b"tool-call-chunks" => {
                 self.pieces(at, data, out)
             }
-            "assistant/attempt" => {
+            b"assistant/attempt" => {
                 data.get("stream").items().for_each(|record| self.pieces(at, record, out));
                 self.end_attempt(out);
             }
-            "tool/call" => {
-                let [id, name, arguments] = data.pick(["callId", "name", "arguments"], |_| {});
+            b"tool/call" => {
+                let [id, name, given] = data.pick(["callId", "name", "arguments"], |_| {});
                 self.announced.take(id);
                 self.running.put(id, plain(name));
-                out.push(at.entry(Tone::Plain, "call", text::call(name, arguments)));
+                out.push(call(at, name, given));
             }
-            "tool/result" => self.result(at, row, out),
-            "agent/inbox/spliced" => {
-                for message in data.get("inserted").items() {
-                    let entry = at.entry(Tone::Notice, "QUEUED", content(message.get("content")));
-                    self.queued.take(message.get("id"));
-                    out.extend(self.queued.put(message.get("id"), entry));
-                }
-            }
-            "request/header" => {
+            b"tool/result" => self.result(at, row, out),
+            b"agent/inbox/spliced" => data.get("inserted").items().for_each(|one| self.queue(at, one, out)),
+            b"request/header" => {
                 let prompt = data.get("header").get("system").string();
                 if let Some(prompt) = prompt.filter(|prompt| *prompt != self.system_prompt) {
-                    out.push(at.entry(Tone::Background, "system", &prompt));
+                    out.push(at.entry(Kind::System, &prompt));
                     self.system_prompt = prompt;
                 }
             }
             // A job in the foreground has its call's result to speak for it.
-            "job/settled" if self.running.position(data.get("toolCall").get("callId")).is_some() => {}
-            "" => out.push(at.entry(Tone::Failure, "NO TYPE", plain(row))),
-            _ => out.extend(other(at, &kind, data)),
+            b"job/settled" if self.running.position(data.get("toolCall").get("callId")).is_some() => {}
+            b"" => out.push(at.note(Tone::Failure, "NO TYPE", plain(row))),
+            _ => out.extend(other(at, &String::from_utf8_lossy(kind), data)),
         }
     }
 
-    fn finish(mut self: Box<Self>, out: &mut Vec<Entry>) {
+    pub fn finish(&mut self, out: &mut Record) {
         self.end_attempt(out);
         out.extend(self.queued.drain());
     }
-}
 
-impl Session {
-    fn end_attempt(&mut self, out: &mut Vec<Entry>) {
+    fn end_attempt(&mut self, out: &mut Record) {
         out.extend(self.partial.take().map(|(entry, _)| entry));
         out.extend(self.announced.drain());
     }
 
-    fn prompt(&mut self, at: Moment, data: Value) -> Entry {
-        let message = if data.get("message").is_object() { data.get("message") } else { data };
+    fn queue(&mut self, at: Moment, message: Value, out: &mut Record) {
+        let entry = at.entry(kind_of(message), said(message)).labelled(Tone::Notice, "QUEUED");
+        if entry.kind == Kind::Prompt {
+            out.push(at.entry(Kind::Copy, &entry.text).labelled(Tone::Background, "queued"));
+        }
         self.queued.take(message.get("id"));
-        let source = message.get("source").get("kind");
-        let (tone, label) = if source.is("user") || !source.exists() {
-            (Tone::Speech, "user")
-        } else {
-            (Tone::Background, "context")
-        };
-        at.entry(tone, label, content(message.get("content")))
+        out.extend(self.queued.put(message.get("id"), entry));
     }
 
-    fn reply(&mut self, at: Moment, message: Value, out: &mut Vec<Entry>) {
+    fn reply(&mut self, at: Moment, message: Value, out: &mut Record) {
         self.partial = None;
-        let blocks = message.get("content");
-        let of_type = |kind| blocks.items().filter(move |block| block.get("type").is(kind));
-        let thought = join(of_type("reasoning").map(|block| plain(block.get("text"))), "\n");
-        let said = content(blocks);
+        let (thought, said) = (reasoning(message), said(message));
         let (has_thought, has_said) = (!thought.is_empty(), !said.is_empty());
         if has_thought {
-            out.push(at.entry(if has_said { Tone::Detail } else { Tone::Background }, "thinking", thought));
+            let tone = if has_said { Tone::Detail } else { Tone::Background };
+            out.push(Entry { tone, ..at.entry(Kind::Reasoning, thought) });
         }
         if has_said || !has_thought {
-            out.push(at.entry(Tone::Speech, "assistant", said));
+            out.push(at.entry(Kind::Reply, said));
         }
-        for block in of_type("tool-call") {
-            let entry =
-                at.entry(Tone::Notice, "NOT RUN", text::call(block.get("name"), block.get("arguments")));
+        for block in blocks_of(message, "tool-call") {
+            let entry = call(at, block.get("name"), block.get("arguments")).labelled(Tone::Notice, "NOT RUN");
             out.extend(self.announced.put(block.get("id"), entry));
         }
     }
 
-    fn pieces(&mut self, at: Moment, record: Value, out: &mut Vec<Entry>) {
+    fn pieces(&mut self, at: Moment, record: Value, out: &mut Record) {
         let holder = if record.get("chunk").exists() { record.get("chunk") } else { record };
         let index = holder.get("index").count();
         let members = holder.pick(["texts", "args", "text", "argumentsDelta"], |_| {});
         for piece in
             members.into_iter().flat_map(|member| member.items().chain([member])).filter_map(Value::string)
         {
-            let (entry, block) =
-                self.partial.get_or_insert_with(|| (at.entry(Tone::Notice, "PARTIAL", ""), index));
+            let (entry, block) = self
+                .partial
+                .get_or_insert_with(|| (at.entry(Kind::Reply, "").labelled(Tone::Notice, "PARTIAL"), index));
             if std::mem::replace(block, index) != index {
                 entry.text.push('\n');
             }
@@ -164,11 +164,11 @@ impl Session {
         );
     }
 
-    fn result(&mut self, at: Moment, row: Value, out: &mut Vec<Entry>) {
+    fn result(&mut self, at: Moment, row: Value, out: &mut Record) {
         let [message, error] = row.get("data").pick(["message", "error"], |_| {});
         let (id, blocks) = (message.get("source").get("callId"), message.get("content"));
         if row.get("surfaceOp").is_object() {
-            return out.push(at.entry(Tone::Background, "pruned", content(blocks)));
+            return out.push(at.entry(Kind::Copy, content(blocks)).labelled(Tone::Background, "pruned"));
         }
         out.extend(self.announced.take(id));
         let is_error =
@@ -176,6 +176,14 @@ impl Session {
         let tool = join([self.running.take(id).unwrap_or_default(), plain(error.get("code"))], " ");
         out.push(outcome(at, tool, content(blocks), is_error));
     }
+}
+
+fn kind_of(message: Value) -> Kind {
+    if is_prompt(message) { Kind::Prompt } else { Kind::Context }
+}
+
+fn call(at: Moment, name: Value, given: Value) -> Entry {
+    at.entry(Kind::Call, arguments(given)).about(plain(name))
 }
 
 fn header(at: Moment, row: Value) -> Entry {
@@ -186,7 +194,7 @@ fn header(at: Moment, row: Value) -> Entry {
         framed("in ", row.get("cwd"), ""),
         framed(relation, row.get("parentSession"), ""),
     ];
-    at.entry(Tone::Plain, "session", join(parts, ", "))
+    at.note(Tone::Plain, "session", join(parts, ", "))
 }
 
 fn outcome(at: Moment, tool: String, output: String, is_error: bool) -> Entry {
@@ -195,27 +203,24 @@ fn outcome(at: Moment, tool: String, output: String, is_error: bool) -> Entry {
         None if is_error => (Tone::Failure, "FAILED".to_owned()),
         None => (Tone::Plain, "result".to_owned()),
     };
-    at.entry(tone, label, join([tool, output], ": "))
+    at.entry(Kind::Result, output).about(tool).labelled(tone, label)
 }
 
 /// The events that need no memory of earlier ones.
 fn other(at: Moment, kind: &str, data: Value) -> Option<Entry> {
     let get = |key| data.get(key);
     let entry =
-        |tone, label: &str, parts: &[String]| Some(at.entry(tone, label, join(parts.iter().cloned(), " ")));
+        |tone, label: &str, parts: &[String]| Some(at.note(tone, label, join(parts.iter().cloned(), " ")));
     match kind {
-        "system/message" => entry(Tone::Background, "system", &[content(get("message").get("content"))]),
-        "developer/message" => entry(Tone::Background, "context", &[content(get("message").get("content"))]),
+        "system/message" => Some(at.entry(Kind::System, said(get("message")))),
+        "developer/message" => Some(at.entry(Kind::Context, said(get("message")))),
         "session/title" => entry(Tone::Background, "title", &[plain(get("title"))]),
         "turn/end" => {
-            let [kind, error, cause] = get("reason").pick(["kind", "error", "reason"], |_| {});
-            let cause = if cause.is_object() { cause.get("kind") } else { cause };
-            let (tone, label) = match kind.string().as_deref() {
-                Some("completed") => (Tone::Background, "turn end"),
-                Some("error") => (Tone::Failure, "FAILED"),
-                _ => (Tone::Notice, "STOPPED"),
+            let (tone, label, ending) = match turns::ending(get("reason")) {
+                Ending::Failed(reason) => (Tone::Failure, "FAILED", join(["error".to_owned(), reason], ": ")),
+                Ending::Stopped(reason) => (Tone::Notice, "STOPPED", reason),
+                ending => (Tone::Background, "turn end", ending.name().to_owned()),
             };
-            let ending = join([plain(kind), failure(error), plain(cause)], ": ");
             entry(tone, label, &[framed("turn ", get("turn"), ""), ending])
         }
         "llm/retry" => {
@@ -225,8 +230,11 @@ fn other(at: Moment, kind: &str, data: Value) -> Option<Entry> {
         "compaction/summary" | "compact/summary" | "compaction/prune" => {
             let [start, end] = get("shadowedRange").pick(["start", "end"], |_| {});
             let span = framed("seq ", start, "") + &framed(" to ", end, "");
-            let summary = if get("summary").exists() { content(get("summary")) } else { "pruned".to_owned() };
-            entry(Tone::Notice, "COMPACTED", &[join([span, summary], ": ")])
+            let entry = match get("summary").exists() {
+                true => at.entry(Kind::Summary, content(get("summary"))),
+                false => at.note(Tone::Notice, "COMPACTED", "pruned"),
+            };
+            Some(entry.about(span))
         }
         "compaction/end" | "compact/end" if get("error").exists() => {
             entry(Tone::Failure, "FAILED", &["compaction:".to_owned(), failure(get("error"))])
@@ -235,12 +243,15 @@ fn other(at: Moment, kind: &str, data: Value) -> Option<Entry> {
             entry(Tone::Notice, "CHILD", &[plain(get("childId")), framed("(", get("label"), ")")])
         }
         "subagent/descriptor" => entry(Tone::Background, "task", &[plain(get("label"))]),
-        "command/run" => entry(Tone::Speech, "command", &[framed("/", get("name"), ""), plain(get("args"))]),
+        "command/run" => {
+            let typed = join([framed("/", get("name"), ""), plain(get("args"))], " ");
+            Some(at.entry(Kind::Prompt, typed).labelled(Tone::Speech, "command"))
+        }
         "command/done" => {
             Some(outcome(at, "command".to_owned(), plain(get("text")), get("kind").is("error")))
         }
         "tool/ptc-dispatch-start" | "tool/code-dispatch-start" => {
-            entry(Tone::Plain, "call", &[text::call(get("name"), get("arguments"))])
+            Some(call(at, get("name"), get("arguments")))
         }
         "tool/ptc-dispatch" | "tool/code-dispatch" => {
             Some(outcome(at, plain(get("name")), content(get("content")), get("isError").is_true()))

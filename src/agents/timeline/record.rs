@@ -1,0 +1,198 @@
+//! What an agent's timeline writes to. It numbers the turns and keeps them tiling the log.
+
+use std::ops::Range;
+
+use super::{Ending, Entry, Moment, Place, Turn, Usage};
+
+/// Characters kept of a turn's prompt, and of the reason for its end.
+const PROMPT_LENGTH: usize = 200;
+const REASON_LENGTH: usize = 400;
+
+/// What a pass is to work out besides the turns and the [`Conversation`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wanted {
+    /// Their texts are most of the work.
+    pub entries: bool,
+    /// [`Conversation::sent`]
+    pub sent: bool,
+}
+
+impl Wanted {
+    pub const TURNS: Self = Self { entries: false, sent: false };
+    pub const ENTRIES: Self = Self { entries: true, sent: false };
+    pub const SENT: Self = Self { entries: false, sent: true };
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    Entry(Entry),
+    /// It comes when the next one begins, or the log ends.
+    Turn(Turn),
+    /// This line has been read.
+    Line(u64),
+}
+
+/// What a whole log says of itself.
+#[derive(Clone, Debug, Default)]
+pub struct Conversation {
+    pub id: Option<String>,
+    pub title: Option<String>,
+    /// The start of the first prompt.
+    pub prompt: Option<String>,
+    pub cwd: Option<String>,
+    pub format: Option<u32>,
+    /// Milliseconds since 1970. `updated` is the latest time of any row.
+    pub created: Option<i64>,
+    pub updated: Option<i64>,
+    /// The last that was asked, and its window in tokens.
+    pub model: Option<String>,
+    pub window: Option<u64>,
+    /// The session that it is a subagent or a fork of.
+    pub parent: Option<String>,
+    pub is_subagent: bool,
+    /// Those that have started.
+    pub turns: u64,
+    pub usage: Usage,
+    /// What the model is sent next, in its order. Empty unless wanted.
+    pub sent: Vec<Sent>,
+}
+
+/// A row that the model is sent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sent {
+    pub line: u64,
+    /// In the decoded text, without the `\n`.
+    pub bytes: Range<u64>,
+    /// The turn in whose lines the row lies.
+    pub turn: u64,
+    /// `None` for what is sent without being a message of the history, such as a queued prompt.
+    pub seq: Option<u64>,
+    /// The bytes of its content alone: a row may hold that several times.
+    pub size: u64,
+}
+
+pub struct Record {
+    pub wanted: Wanted,
+    /// The timeline fills in all but `prompt`, `updated`, `turns`, `usage` and `sent`.
+    pub conversation: Conversation,
+    pub(super) events: Vec<Event>,
+    turn: Turn,
+    /// The row being read, and where the next would start.
+    place: Place,
+    next_offset: u64,
+}
+
+impl Record {
+    pub(super) fn new(wanted: Wanted) -> Self {
+        Self {
+            wanted,
+            conversation: Conversation::default(),
+            events: Vec::new(),
+            turn: Turn { lines: 1..1, ending: Ending::Completed, ..Turn::default() },
+            place: Place::default(),
+            next_offset: 0,
+        }
+    }
+
+    pub(super) fn at(sent: &Sent) -> Self {
+        let place = Place { line: sent.line, offset: sent.bytes.start };
+        Self { place, next_offset: sent.bytes.end + 1, ..Self::new(Wanted::ENTRIES) }
+    }
+
+    pub(super) fn advance(&mut self, len: usize) {
+        self.place = Place { line: self.place.line + 1, offset: self.next_offset };
+        self.next_offset += len as u64 + 1;
+    }
+
+    pub(super) fn finish(mut self, len: u64, sent: Vec<Sent>) -> (Conversation, Vec<Event>) {
+        self.close_turn(Place { line: self.place.line + 1, offset: len });
+        (Conversation { sent, ..self.conversation }, self.events)
+    }
+
+    /// Of the row being read.
+    pub fn place(&self) -> Place {
+        self.place
+    }
+
+    /// Notes the time of the row being read. If the row begins a turn, say so first.
+    pub fn moment(&mut self, seq: Option<u64>, time: Option<i64>) -> Moment {
+        self.turn.time = self.turn.time.or(time);
+        self.conversation.updated = self.conversation.updated.max(time);
+        Moment { line: self.place.line, turn: self.turn.number, seq, time }
+    }
+
+    /// The row being read, with `size` bytes of content.
+    pub fn as_sent(&self, seq: Option<u64>, size: usize) -> Sent {
+        let (line, bytes) = (self.place.line, self.place.offset..self.next_offset - 1);
+        Sent { line, bytes, turn: self.turn.number, seq, size: size as u64 }
+    }
+
+    pub fn push(&mut self, entry: Entry) {
+        if self.wanted.entries {
+            self.events.push(Event::Entry(entry));
+        }
+    }
+
+    /// The turn being read.
+    pub fn turn(&self) -> &Turn {
+        &self.turn
+    }
+
+    /// The next turn begins at this row or an earlier one, and is [`Ending::Open`].
+    pub fn begin_turn(&mut self, start: Place) {
+        let is_inside = start.line > self.turn.lines.start || self.turn.number == 0;
+        let start = if is_inside { start.min(self.place) } else { self.place };
+        let number = self.turn.number + 1;
+        self.close_turn(start);
+        let (lines, bytes) = (start.line..start.line, start.offset..start.offset);
+        self.turn = Turn { number, lines, bytes, ..Turn::default() };
+    }
+
+    /// Rows go on counting towards the turn until the next one begins.
+    pub fn set_ending(&mut self, mut ending: Ending) {
+        if let Ending::Stopped(reason) | Ending::Failed(reason) = &mut ending {
+            *reason = start_of(reason, REASON_LENGTH);
+        }
+        if self.turn.number > 0 {
+            self.turn.ending = ending;
+        }
+    }
+
+    /// Calls `text` only if the turn has no prompt yet.
+    pub fn prompt(&mut self, text: impl FnOnce() -> String) {
+        if self.turn.prompt.is_empty() {
+            self.turn.prompt = start_of(&text(), PROMPT_LENGTH);
+        }
+    }
+
+    pub fn forget_prompt(&mut self) {
+        self.turn.prompt.clear();
+    }
+
+    /// Counts one request.
+    pub fn count(&mut self, usage: Usage) {
+        self.turn.usage += usage;
+        self.turn.context = Some(usage.total());
+    }
+
+    fn close_turn(&mut self, end: Place) {
+        let mut turn = std::mem::take(&mut self.turn);
+        (turn.lines.end, turn.bytes.end) = (end.line, end.offset);
+        self.conversation.usage += turn.usage;
+        self.conversation.turns += u64::from(turn.number > 0 && turn.ending != Ending::Queued);
+        if self.conversation.prompt.is_none() && !turn.prompt.is_empty() {
+            self.conversation.prompt = Some(turn.prompt.clone());
+        }
+        self.events.push(Event::Turn(turn));
+    }
+}
+
+impl Extend<Entry> for Record {
+    fn extend<T: IntoIterator<Item = Entry>>(&mut self, entries: T) {
+        entries.into_iter().for_each(|entry| self.push(entry));
+    }
+}
+
+fn start_of(text: &str, length: usize) -> String {
+    text.trim_start().chars().take(length).collect()
+}
