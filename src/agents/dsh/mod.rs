@@ -12,6 +12,7 @@ mod renumber;
 mod repair;
 mod row;
 mod rules;
+mod surface;
 mod survey;
 mod timeline;
 

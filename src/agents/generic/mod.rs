@@ -130,7 +130,7 @@ impl Agent for Generic {
     }
 
     fn timeline(&self) -> Box<dyn Timeline> {
-        Box::new(timeline::RowByRow)
+        Box::<timeline::RowByRow>::default()
     }
 
     fn children(&self, _: &Path, _: &str) -> Vec<ChildSession> {
