@@ -32,12 +32,11 @@ pub struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(agent: &dyn Agent, options: &'a Options, path: Option<&Path>) -> Self {
-        Self {
-            rules: agent.rules(options, path),
-            json_only: options.json_only,
-            scanner: Scanner::default(),
-            line: 0,
-        }
+        Self::with_rules(agent.rules(options, path), options)
+    }
+
+    pub fn with_rules(rules: Box<dyn Rules + 'a>, options: &Options) -> Self {
+        Self { rules, json_only: options.json_only, scanner: Scanner::default(), line: 0 }
     }
 
     /// With no agent's rules.
@@ -99,5 +98,5 @@ pub(super) fn diagnosed(rule: Rule, line: u64, offset: usize, diagnosis: Diagnos
 fn invalid_utf8(row: &[u8], line: u64, seq: Option<u64>) -> Option<Problem> {
     let column = str::from_utf8(row).err()?.valid_up_to() as u64 + 1;
     let problem = Problem::warning(Rule::Utf8, line, "the row holds bytes that are not UTF-8");
-    Some(Problem { column, seq, ..problem })
+    Some(Problem { column, seq, blocks_save: true, ..problem })
 }

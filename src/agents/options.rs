@@ -12,6 +12,8 @@ pub struct Options {
     pub json_only: bool,
     /// `--platform`
     pub platform: Platform,
+    /// Do not look whether a session's folder exists. A mount must not, since it may be inside the mount.
+    pub skips_cwd: bool,
 }
 
 /// Whose rules for paths apply.
@@ -23,6 +25,15 @@ pub enum Platform {
 
 impl Platform {
     pub const HOST: Self = if cfg!(windows) { Self::Windows } else { Self::Posix };
+
+    /// As Node judges it there: on Windows a path from the root of the current drive is absolute too.
+    pub fn is_absolute(self, path: &[u8]) -> bool {
+        match (self, path) {
+            (_, [b'/', ..]) | (Self::Windows, [b'\\', ..]) => true,
+            (Self::Windows, [drive, b':', b'/' | b'\\', ..]) => drive.is_ascii_alphabetic(),
+            _ => false,
+        }
+    }
 }
 
 impl Default for Platform {

@@ -1,5 +1,7 @@
 //! What the rules learn of a log, besides its problems.
 
+use std::path::PathBuf;
+
 use super::Suspension;
 use crate::rows::json::Scanner;
 
@@ -31,6 +33,8 @@ pub struct Summary {
     pub children: Vec<Child>,
     /// How this log describes itself, if it is a subagent's.
     pub delegation: Option<Delegation>,
+    /// Files and folders outside the log that the verdict depends on. They need not exist.
+    pub consulted: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

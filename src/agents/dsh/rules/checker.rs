@@ -1,9 +1,12 @@
 //! Reads the header, and passes the other rows to the rules of its format.
 
+use std::path::Path;
+
 use super::report::Report;
+use super::surroundings::Surroundings;
 use super::{Events, FirstRow};
 use crate::agents::checker::{COMMON_RULES, diagnosed};
-use crate::agents::dsh::layout::Place;
+use crate::agents::dsh::layout::{self, Place};
 use crate::agents::{Options, Problem, Rule, Rules, Summary};
 use crate::rows::json::{Diagnosis, Value};
 
@@ -17,6 +20,7 @@ enum Stage {
 pub struct DshRules<'a> {
     options: &'a Options,
     place: Option<Place>,
+    surroundings: Surroundings,
     stage: Stage,
     report: Report,
     summary: Summary,
@@ -65,9 +69,26 @@ impl Rules for DshRules<'_> {
 }
 
 impl<'a> DshRules<'a> {
-    pub fn new(options: &'a Options, place: Option<Place>) -> Self {
+    pub fn new(options: &'a Options, log: Option<&Path>) -> Self {
+        Self::with(options, log.and_then(layout::place), Surroundings::of(log, options))
+    }
+
+    /// For a new text of this log: attachments and `cwd` are judged, but not where the log lies.
+    pub fn of_draft(options: &'a Options, log: &Path) -> Self {
+        Self::with(options, None, Surroundings::of(Some(log), options))
+    }
+
+    fn with(options: &'a Options, place: Option<Place>, surroundings: Surroundings) -> Self {
         let (report, summary) = (Report::new(), Summary::default());
-        Self { options, place, stage: Stage::BeforeHeader, report, summary, is_format_unsure: false }
+        Self {
+            options,
+            place,
+            surroundings,
+            stage: Stage::BeforeHeader,
+            report,
+            summary,
+            is_format_unsure: false,
+        }
     }
 
     #[inline]
@@ -87,16 +108,18 @@ impl<'a> DshRules<'a> {
             self.report.add(diagnosed(Rule::Json, self.report.line, 0, Diagnosis::whole_log_in_array()));
             return self.note_gap(None);
         }
-        let first_row = FirstRow::read(row, self.place.as_ref(), self.options.target, &mut self.report);
+        let first_row = FirstRow::read(row, self.place.as_ref(), self.options, &mut self.report);
         self.summary.header = first_row.header.clone();
         self.begin(&first_row);
         if first_row.is_event {
             self.value(row, None);
+        } else if let Stage::Events(events) = &mut self.stage {
+            events.header(row, &self.report);
         }
     }
 
     fn begin(&mut self, first_row: &FirstRow) {
-        self.stage = match Events::new(first_row, self.options, &mut self.report) {
+        self.stage = match Events::new(first_row, self.options, self.surroundings.clone(), &mut self.report) {
             Some(log) => Stage::Events(Box::new(log)),
             None => Stage::UnknownFormat,
         };

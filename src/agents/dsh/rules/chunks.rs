@@ -146,7 +146,7 @@ impl Chunks {
             let runs: Vec<String> =
                 attempt.runs.iter().map(|run| format!("[{},{}]", run.start, run.end - 1)).collect();
             let wanted = format!("[{}]", runs.join(","));
-            let text = format_args!("{}, the chunks of this reply", quote(wanted.as_bytes()));
+            let text = format!("{}, the chunks of this reply", quote(wanted.as_bytes()));
             let problem = report.problem_expecting(Rule::Chunks, UPGRADE, sources.value, text);
             let sed =
                 report.sed(event.row.row(), sources.value.span(), &wanted).filter(|_| sources.value.exists());

@@ -86,7 +86,7 @@ impl<'a> Envelope<'a> {
             }
             false => "a type that the harness does not know, and the row is not marked ignorable",
         };
-        let text = format_args!("is {}, {cause}", self.name);
+        let text = format!("is {}, {cause}", self.name);
         let Some(problem) = report.problem_at(Rule::UnknownType, by, self.name, text) else { return };
         let problem = Problem {
             column: 1,
@@ -125,6 +125,8 @@ pub struct Event<'a> {
     /// Missing unless the row is on the surface.
     pub message: Value<'a>,
     pub earlier: EarlierSeqs,
+    /// Whether half of a surrogate pair is anywhere in the row.
+    pub has_lone_surrogate: bool,
     sequence: &'a Sequence,
 }
 
@@ -147,7 +149,20 @@ impl<'a> Event<'a> {
             _ => envelope.name.get("message"),
         };
         let sources = Sources::read(envelope.sources, kind, format, earlier, report);
-        Self { format, name, kind, seq, row, data, surface_op, sources, message, earlier, sequence }
+        Self {
+            format,
+            name,
+            kind,
+            seq,
+            row,
+            data,
+            surface_op,
+            sources,
+            message,
+            earlier,
+            has_lone_surrogate: false,
+            sequence,
+        }
     }
 
     /// Whether an earlier fault makes one of these seqs doubtful. If so, suspends the rule here.

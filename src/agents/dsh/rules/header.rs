@@ -6,7 +6,7 @@ use super::formats::SEED_MARKER;
 use crate::agents::dsh::layout::Place;
 use crate::agents::dsh::names::{project_folder_of, session_folder_of};
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
-use crate::agents::{Header, Problem, Readers, Release, Rule};
+use crate::agents::{Header, Options, Platform, Problem, Readers, Release, Rule};
 use crate::printable::Printable;
 use crate::rows::json::Value;
 
@@ -67,7 +67,8 @@ impl FirstRow {
         }
     }
 
-    pub fn read(row: Value<'_>, place: Option<&Place>, target: Release, report: &mut Report) -> Self {
+    pub fn read(row: Value<'_>, place: Option<&Place>, options: &Options, report: &mut Report) -> Self {
+        let target = options.target;
         let mut first_row = Self::unreadable(place);
         let [kind, version, id, created_at, _, cwd, parent, _, origin, is_seeded, seed_length] =
             row.pick(KEYS, |_| {});
@@ -110,9 +111,9 @@ impl FirstRow {
             version,
             "the number of the format",
         );
-        check_members(row, format, report);
+        check_members(row, format, options, report);
         if let Some(place) = place {
-            check_folders(id, cwd, place, report);
+            check_folders(id, cwd, place, options.platform, report);
         }
         first_row.id = id.bytes().map(Into::into);
         first_row.has_parent = parent.exists();
@@ -132,11 +133,12 @@ fn is_known(format: u32, target: Release, report: &mut Report) -> bool {
     let newest = target.newest_format();
     if format > newest {
         let message = format!(
-            "format {format} is newer than sessionfs knows (0 to {newest}), so only its JSON is checked"
+            "format {format} is newer than sessionfs knows (0 to {newest}), so only its JSON is checked; a newer release may have written it"
         );
         let problem = Problem::new(Rule::NewerFormat, report.line, message).with_fix("update sessionfs");
         report.add(Problem {
             refused_by: Readers { writer: false, target: target.format() < newest },
+            is_from_newer_release: true,
             ..problem
         });
     } else if format > target.format() {
@@ -148,7 +150,7 @@ fn is_known(format: u32, target: Release, report: &mut Report) -> bool {
     format <= newest
 }
 
-fn check_members(row: Value<'_>, format: u32, report: &mut Report) {
+fn check_members(row: Value<'_>, format: u32, options: &Options, report: &mut Report) {
     let [kind, _, id, created_at, depth, cwd, parent, preset, origin, is_seeded, seed_length] =
         row.pick(KEYS, |member| {
             if RETIRED_KEYS.iter().any(|key| member.is(key)) {
@@ -166,7 +168,7 @@ fn check_members(row: Value<'_>, format: u32, report: &mut Report) {
     for text in [parent, preset] {
         expect(!text.exists() || text.is_string(), text, "a string");
     }
-    expect(!origin.exists() || origin.is("subagent"), origin, "\"subagent\" or left out");
+
     if !SEED_MARKER.is_in(format) {
         expect(!seed_length.exists() || seed_length.count().is_some(), seed_length, COUNT);
         report.forbid(Rule::Header, ReaderSet::FROM_V3, row, "isSeeded");
@@ -174,19 +176,34 @@ fn check_members(row: Value<'_>, format: u32, report: &mut Report) {
         expect(matches!(is_seeded.raw(), b"true" | b"false"), is_seeded, "true or false");
         report.forbid(Rule::Header, ReaderSet::ALL, row, "seedLength");
     }
-    if cwd.exists() && !cwd.bytes().is_some_and(|cwd| cwd.starts_with(b"/")) {
-        let fix = "to use the session here, give it a cwd that starts with / and move it to that project's folder; \
-                   a log from Windows is sound as it is there";
-        let problem =
-            report.problem_expecting(Rule::Header, ReaderSet::ALL, cwd, "an absolute path on this system");
-        report.add(problem.map(|problem| problem.with_fix(fix)));
+    report.is_from_newer_release = options.target.newer_origins(format).any(|newer| origin.is(newer));
+    let is_known = !origin.exists() || origin.is("subagent");
+    report.expect(Rule::Header, ReaderSet::ALL, is_known, origin, "\"subagent\" or left out");
+    report.is_from_newer_release = false;
+    check_cwd(cwd, options.platform, report);
+}
+
+fn check_cwd(cwd: Value<'_>, platform: Platform, report: &mut Report) {
+    let is_absolute = |platform: Platform| cwd.bytes().is_some_and(|cwd| platform.is_absolute(&cwd));
+    if !cwd.exists() || is_absolute(platform) {
+        return;
     }
+    let (wanted, fix) = match is_absolute(Platform::Windows) {
+        true => (
+            "an absolute path on this system; it is one on Windows, which --platform windows judges by",
+            "if the log goes back to Windows, pass --platform windows; to use it here, give it a folder \
+             with `sessionfs move`",
+        ),
+        false => ("an absolute path on this system", "give the session a folder with `sessionfs move`"),
+    };
+    let problem = report.problem_expecting(Rule::Header, ReaderSet::ALL, cwd, wanted);
+    report.add(problem.map(|problem| problem.with_fix(fix)));
 }
 
 fn check_generation(version: Value<'_>, stated: u32, is_believed: bool, place: &Place, report: &mut Report) {
     if stated != place.generation {
         let name = if stated == 0 { "session.jsonl".to_owned() } else { format!("session.v{stated}.jsonl") };
-        let text = format_args!(
+        let text = format!(
             "is {stated}, but the file's name says {}; no session of the root is listed",
             place.generation
         );
@@ -202,11 +219,13 @@ fn check_generation(version: Value<'_>, stated: u32, is_believed: bool, place: &
     }
 }
 
-fn check_folders(id: Value<'_>, cwd: Value<'_>, place: &Place, report: &mut Report) {
+fn check_folders(id: Value<'_>, cwd: Value<'_>, place: &Place, platform: Platform, report: &mut Report) {
     let mut compare = |value: Value<'_>, wanted: String, found: &OsStr| {
-        if *found != *wanted {
+        let is_same =
+            *found == *wanted || platform == Platform::Windows && found.eq_ignore_ascii_case(&wanted);
+        if !is_same {
             let found = Printable(found.as_encoded_bytes());
-            let text = format_args!(
+            let text = format!(
                 "is {value}, which belongs in a folder ./{wanted}, but the log is in ./{found}; no session of the root is listed"
             );
             let problem = report.problem_at(Rule::HeaderPath, ReaderSet::ALL, value, text);

@@ -32,6 +32,11 @@ impl Inbox {
         self.queues.iter_mut().for_each(|queue| queue.is_unsure = true);
     }
 
+    /// Whether the message with this fingerprint of its id is in a queue.
+    pub fn is_waiting(&self, id: u64) -> bool {
+        self.waiting.contains(&id)
+    }
+
     pub fn splice(&mut self, data: Value<'_>, by: ReaderSet, report: &mut Report) {
         let [target, start, removed, inserted] =
             data.pick(["target", "start", "removedCount", "inserted"], |_| {});

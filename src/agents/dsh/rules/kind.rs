@@ -1,6 +1,8 @@
 //! The event types that rules look into, and which readers know each type.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::rows::json::Value;
 
 use super::formats::{CHUNK_ROWS, LEGACY_FORMS};
 use crate::agents::dsh::rules::report::ReaderSet;
@@ -78,6 +80,10 @@ impl Kind {
     }
 }
 
+/// The highest versions of these payloads that a known release writes.
+const CATALOG_VERSION: u64 = 2;
+pub const DESCRIPTOR_VERSION: u64 = 3;
+
 pub const PACKED_TYPES: [&str; 3] = ["text-chunks", "reasoning-chunks", "tool-call-chunks"];
 /// Format 0 names that only the upgrade understands.
 const RENAMED_TYPES: [&str; 4] = ["compact/start", "compact/summary", "compact/end", "compact/prune"];
@@ -96,6 +102,8 @@ pub struct EventType {
 pub struct Types {
     built_in: FxHashMap<&'static [u8], EventType>,
     user_known: Vec<String>,
+    /// Those that only a later release than the target writes.
+    newer: FxHashSet<&'static str>,
 }
 
 impl Types {
@@ -119,7 +127,19 @@ impl Types {
             add("steering/message", ReaderSet::ALL);
             RENAMED_TYPES.into_iter().for_each(|name| add(name, ReaderSet::FROM_V3));
         }
-        Self { built_in, user_known: options.known_types.clone() }
+        Self { built_in, user_known: options.known_types.clone(), newer: options.target.newer_types(format) }
+    }
+
+    /// Whether a row shows that a later release wrote it: by its type, or by a higher version of its payload.
+    #[inline]
+    pub fn is_newer(&self, event_type: EventType, name: Value<'_>, data: Value<'_>) -> bool {
+        let is_above = |highest| data.get("version").count().is_some_and(|version| version > highest);
+        match event_type.kind {
+            Kind::Unknown => name.string().is_some_and(|name| self.newer.contains(name.as_str())),
+            Kind::Catalog => is_above(CATALOG_VERSION),
+            Kind::Descriptor => is_above(DESCRIPTOR_VERSION),
+            _ => false,
+        }
     }
 
     #[inline]

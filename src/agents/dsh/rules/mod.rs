@@ -3,6 +3,7 @@
 //! The harness reads an old log by rewriting it format by format. We never rewrite: each rule looks
 //! at the stored row and says which readers would refuse it. `header`, `event`, `packed`, `sources`,
 //! `message`, `blocks` and `payload` judge a row alone; the other modules remember earlier rows.
+//! `next_turn` judges whether a log that opens can go on.
 
 mod blocks;
 mod checker;
@@ -17,6 +18,7 @@ mod legacy;
 mod lineage;
 mod message;
 mod meter;
+mod next_turn;
 mod packed;
 mod pairs;
 mod payload;
@@ -28,6 +30,7 @@ mod shape;
 mod sources;
 mod stream;
 mod surface;
+mod surroundings;
 #[cfg(test)]
 mod tests;
 mod title;
@@ -38,7 +41,6 @@ mod vocabulary;
 use std::ops::Range;
 
 pub use checker::DshRules;
-
 pub use kind::Kind;
 pub use vocabulary::Release;
 
@@ -51,6 +53,7 @@ use self::inbox::Inbox;
 use self::kind::{EventType, Types};
 use self::lineage::Lineage;
 use self::meter::TokenMeter;
+use self::next_turn::NextTurn;
 use self::packed::PackedRow;
 use self::pairs::Pairs;
 use self::projection::Projections;
@@ -59,10 +62,11 @@ use self::request::Requests;
 use self::sequence::{Continuity, Sequence};
 use self::shape::Shapes;
 use self::surface::Surface;
+use self::surroundings::Surroundings;
 use self::title::Titles;
 use self::tools::Tools;
 use self::turns::Turns;
-use crate::agents::{Options, Problem, Readers, Rule, Summary};
+use crate::agents::{Options, Rule, Summary};
 use crate::rows::json::{Scanner, Value};
 
 /// The rows after the header.
@@ -91,18 +95,29 @@ struct EventRules {
     projections: Projections,
     meter: TokenMeter,
     chunks: Chunks,
+    next_turn: NextTurn,
 }
 
 impl Events {
     /// `None` if we have no rules for the log's format.
-    pub fn new(first_row: &FirstRow, options: &Options, report: &mut Report) -> Option<Self> {
+    pub fn new(
+        first_row: &FirstRow,
+        options: &Options,
+        surroundings: Surroundings,
+        report: &mut Report,
+    ) -> Option<Self> {
         let format = first_row.format.filter(|&format| format <= options.target.newest_format())?;
         let writer = report.read_as(format, options.target);
         Some(Self {
             types: Types::new(format, writer, options),
             sequence: Sequence::default(),
-            rules: EventRules::new(format, first_row),
+            rules: EventRules::new(format, first_row, options, surroundings),
         })
+    }
+
+    /// Takes what the next turn needs from the header.
+    pub fn header(&mut self, row: Value<'_>, report: &Report) {
+        self.rules.next_turn.header(row, report);
     }
 
     #[inline]
@@ -116,6 +131,7 @@ impl Events {
         }
         let envelope = Envelope::of(row);
         let seq = self.advance(envelope.seq, 1, report).start;
+        report.is_from_newer_release = self.types.is_newer(event_type, envelope.name, envelope.data);
         envelope.check(event_type, self.rules.format, report);
         if !envelope.name.is_string() {
             return self.untyped_event(seq, &envelope);
@@ -189,13 +205,8 @@ impl Events {
         if let Ok(document) = Scanner::default().scan(text) {
             let envelope = Envelope::of(document.root());
             report.is_rewritten = true;
-            self.event(
-                &envelope,
-                self.types.find(&envelope.name.bytes().unwrap_or_default()),
-                seq,
-                None,
-                report,
-            );
+            let event_type = self.types.find(&envelope.name.bytes().unwrap_or_default());
+            self.event(&envelope, event_type, seq, document.lone_surrogate(), report);
         }
     }
 
@@ -208,22 +219,8 @@ impl Events {
         lone_surrogate: Option<usize>,
         report: &mut Report,
     ) {
-        let event = Event::new(envelope, event_type, self.rules.format, seq, &self.sequence, report);
-        if let Some(offset) =
-            lone_surrogate.filter(|offset| event.message.exists() && event.message.span().contains(offset))
-        {
-            let problem = Problem::new(
-                Rule::LoneSurrogate,
-                report.line,
-                "the message holds half of a surrogate pair, which some providers reject",
-            );
-            report.add(Problem {
-                refused_by: Readers::NONE,
-                column: offset as u64 + 1,
-                seq: report.seq,
-                ..problem
-            });
-        }
+        let mut event = Event::new(envelope, event_type, self.rules.format, seq, &self.sequence, report);
+        event.has_lone_surrogate = lone_surrogate.is_some();
         report.scope = event_type.known_to;
         if event.kind == Kind::AssistantChunk {
             self.rules.chunk(&event, report);
@@ -235,7 +232,7 @@ impl Events {
 }
 
 impl EventRules {
-    fn new(format: u32, first_row: &FirstRow) -> Self {
+    fn new(format: u32, first_row: &FirstRow, options: &Options, surroundings: Surroundings) -> Self {
         let lineage = Lineage::new(first_row);
         Self {
             format,
@@ -250,10 +247,11 @@ impl EventRules {
             requests: Requests::default(),
             inbox: Inbox::default(),
             own_inbox: Inbox::default(),
-            projections: Projections::default(),
+            projections: Projections::new(options.platform),
             meter: TokenMeter::default(),
             chunks: Chunks::new(lineage.cut()),
             lineage,
+            next_turn: NextTurn::new(format, options.target, surroundings),
         }
     }
 
@@ -267,6 +265,7 @@ impl EventRules {
         self.own_inbox.note_gap();
         self.lineage.note_gap();
         self.chunks.note_gap();
+        self.next_turn.note_gap();
         self.meter.interrupt();
     }
 
@@ -278,7 +277,7 @@ impl EventRules {
         self.turns.event(event, report);
         self.requests.event(event, self.turns.is_in_step(), report);
         self.tools.event(event, report);
-        self.surface.event(event, shapes, report);
+        let placed = self.surface.event(event, shapes, report);
         self.compactions.event(event, &self.turns, report);
         self.pairs.event(event, &self.turns, report);
         self.titles.event(event, report);
@@ -291,6 +290,7 @@ impl EventRules {
         if report.concerns(ReaderSet::upgrading(self.format)) {
             self.upgrade(event, report);
         }
+        self.next_turn.event(event, placed, &self.inbox, report);
     }
 
     /// The rules that only an upgrade applies.
@@ -349,6 +349,8 @@ impl EventRules {
         self.projections.finish(report);
         self.meter.finish(report);
         self.lineage.finish(summary.events, report, summary);
+        summary.consulted =
+            self.next_turn.finish(&self.surface, &self.inbox, self.turns.position().is_some(), report);
         (summary.messages, summary.title) = (self.messages, self.titles.latest);
     }
 }

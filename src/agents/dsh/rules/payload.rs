@@ -3,14 +3,12 @@
 use rustc_hash::FxHashSet;
 
 use super::event::Event;
-use super::kind::Kind;
+use super::kind::{DESCRIPTOR_VERSION, Kind};
 use super::message::queued_messages;
 use super::shape::Shapes;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
-
-const DESCRIPTOR_VERSION: u64 = 3;
 
 pub fn check(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
     let (data, by) = (event.data, event.payload_readers());

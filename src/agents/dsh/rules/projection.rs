@@ -7,7 +7,7 @@ use super::message::NAME;
 use super::payload::check_distinct_routes;
 use super::shape::Shapes;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
-use crate::agents::{Problem, Rule};
+use crate::agents::{Platform, Problem, Rule};
 use crate::rows::json::Value;
 
 /// What only the last row of its kind decides.
@@ -26,34 +26,46 @@ pub struct Projections {
     has_model_policy: bool,
     is_plan_command_running: bool,
     is_subagent: bool,
+    platform: Platform,
 }
 
 impl Projections {
+    pub fn new(platform: Platform) -> Self {
+        Self { platform, ..Self::default() }
+    }
+
     pub fn event(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
         let data = event.data;
         if data.raw() == b"null" && reads_data(event.kind) {
             report.expect(Rule::Projection, ReaderSet::ALL, false, data, "an object");
             return;
         }
-        let mut expect_latest = |which: Latest, key, holds: fn(Value<'_>) -> bool, wanted| {
+        let platform = self.platform;
+        let mut expect_latest = |which: Latest, key, holds: &dyn Fn(Value<'_>) -> bool, wanted| {
             let value = data.get(key);
             let problem = (!holds(value))
                 .then(|| report.problem_expecting(Rule::Projection, ReaderSet::ALL, value, wanted));
             self.latest[which as usize] = problem.flatten().into_iter().collect();
         };
         match event.kind {
-            Kind::Title => {
-                expect_latest(Latest::Title, "title", |title| title.is_name() || title.raw() == b"null", NAME)
-            }
+            Kind::Title => expect_latest(
+                Latest::Title,
+                "title",
+                &|title| title.is_name() || title.raw() == b"null",
+                NAME,
+            ),
             Kind::PlanMode => expect_latest(
                 Latest::PlanMode,
                 "active",
-                |active| matches!(active.raw(), b"true" | b"false"),
+                &|active| matches!(active.raw(), b"true" | b"false"),
                 "true or false",
             ),
-            Kind::WorkingDirectory => {
-                expect_latest(Latest::Directory, "cwd", is_directory, "an absolute path")
-            }
+            Kind::WorkingDirectory => expect_latest(
+                Latest::Directory,
+                "cwd",
+                &|cwd| is_directory(cwd, platform),
+                "an absolute path",
+            ),
             Kind::RequestContext if !data.is_object() && report.concerns(ReaderSet::FROM_V4) => {
                 report.expect(Rule::Projection, ReaderSet::FROM_V4, false, data, "an object");
             }
@@ -61,7 +73,7 @@ impl Projections {
                 expect_latest(
                     Latest::ContextWindow,
                     "contextWindow",
-                    |size| !size.exists() || size.count() > Some(0),
+                    &|size| !size.exists() || size.count() > Some(0),
                     "a whole number above 0",
                 );
             }
@@ -110,8 +122,8 @@ impl Projections {
     }
 }
 
-fn is_directory(cwd: Value<'_>) -> bool {
-    cwd.raw() == b"null" || cwd.bytes().is_some_and(|cwd| cwd.starts_with(b"/"))
+fn is_directory(cwd: Value<'_>, platform: Platform) -> bool {
+    cwd.raw() == b"null" || cwd.bytes().is_some_and(|cwd| platform.is_absolute(&cwd))
 }
 
 /// Whether every release reads a member of this kind's `data`.

@@ -3,7 +3,7 @@
 //! A rule says which readers refuse a fault, as a [`ReaderSet`]. Faults that concern neither the writer nor
 //! the target are dropped here. Several rules that blame one member give one problem.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::hash::{BuildHasher, Hash};
 use std::ops::{BitAnd, BitOr, Range};
@@ -54,6 +54,10 @@ impl ReaderSet {
         Self(self.0 & !other.0)
     }
 
+    pub fn contains(self, release: Release) -> bool {
+        (self & Self::writer_of(release.format())).any()
+    }
+
     pub fn any(self) -> bool {
         self != Self::NONE
     }
@@ -83,12 +87,16 @@ pub struct Report {
     pub scope: ReaderSet,
     /// The rules see a rewritten row, so offsets say nothing about the stored one.
     pub is_rewritten: bool,
+    /// What is being checked has signs of a later release than the target.
+    pub is_from_newer_release: bool,
     /// `None` while every reader is alike: before the header, and in the generic dialect.
     releases: Option<(Release, Release)>,
     writer: ReaderSet,
     target: ReaderSet,
     found: Vec<Problem>,
     faults: u64,
+    /// The rules by which the target refuses the log so far.
+    refused_for: BTreeSet<Rule>,
     suspended: BTreeMap<Rule, Vec<Range<u64>>>,
 }
 
@@ -110,6 +118,7 @@ impl Report {
     pub fn next_line(&mut self) {
         self.line += 1;
         (self.seq, self.scope, self.is_rewritten) = (None, ReaderSet::ALL, false);
+        self.is_from_newer_release = false;
     }
 
     /// Whether a fault that these readers refuse would be reported.
@@ -126,6 +135,24 @@ impl Report {
     /// How many faults have been reported, to tell whether a check found any.
     pub fn faults(&self) -> u64 {
         self.faults
+    }
+
+    pub fn is_refused_for(&self, rule: Rule) -> bool {
+        self.refused_for.contains(&rule)
+    }
+
+    /// Whether the target refuses the current row for this value or a part of it.
+    pub fn is_refused_within(&self, at: Value<'_>) -> bool {
+        let mut refusals = self.found.iter().filter(|problem| problem.refused_by.target).peekable();
+        refusals.peek().is_some() && {
+            let path = at.path();
+            refusals.any(|problem| problem.member.0.starts_with(&path.0))
+        }
+    }
+
+    /// The release that stands for the log's writer, once the format is known.
+    pub fn writer(&self) -> Option<Release> {
+        self.releases.map(|(writer, _)| writer)
     }
 
     /// Runs a check and returns its problems instead of reporting them.
@@ -147,16 +174,28 @@ impl Report {
         if !self.concerns(by) || self.found.len() >= MOST_PROBLEMS_PER_ROW {
             return None;
         }
-        let member = at.path();
         Some(Problem {
             refused_by: self.readers(by),
+            is_from_newer_release: self.is_from_newer_release,
+            ..self.locate(rule, at, text)
+        })
+    }
+
+    /// A warning about this value that is not reported yet, and is never merged with another rule's problem.
+    pub fn warning_at(&self, rule: Rule, at: Value<'_>, text: impl Display) -> Problem {
+        self.locate(rule, at, text).distinguished_by(rule)
+    }
+
+    fn locate(&self, rule: Rule, at: Value<'_>, text: impl Display) -> Problem {
+        let member = at.path();
+        Problem {
             column: if self.is_rewritten { 1 } else { at.span().start as u64 + 1 },
             seq: self.seq,
             detail: FxBuildHasher.hash_one((&member, member.0.is_empty().then_some(rule))),
             flaw: if at.exists() { Flaw::Wrong } else { Flaw::Missing },
             member: member.clone(),
-            ..Problem::new(rule, self.line, format!("{member} {text}"))
-        })
+            ..Problem::warning(rule, self.line, format!("{member} {text}"))
+        }
     }
 
     /// A problem, not reported yet, that says what the value should have been.
@@ -175,6 +214,9 @@ impl Report {
     pub fn add(&mut self, problem: impl Into<Option<Problem>>) {
         let Some(problem) = problem.into() else { return };
         self.faults += 1;
+        if problem.refused_by.target {
+            self.refused_for.insert(problem.rule);
+        }
         let is_same = |known: &&mut Problem| {
             (known.line, known.detail) == (problem.line, problem.detail)
                 && (known.rule == problem.rule || !known.member.0.is_empty())
@@ -290,6 +332,16 @@ fn name_reader(mut problem: Problem, releases: Option<(Release, Release)>) -> Pr
             problem.message += &format!("; this stops only {writer}");
         }
         _ => {}
+    }
+    if let Some((_, target)) =
+        releases.filter(|_| problem.is_from_newer_release && problem.rule != Rule::NewerFormat)
+    {
+        problem.message += "; a newer release may have written it";
+        problem.fix = format!(
+            "the log is not damaged: open it with a newer release of the harness. \
+                 `sessionfs repair --harness {target}` changes it so that {target} opens it"
+        );
+        problem.sed = None;
     }
     problem
 }

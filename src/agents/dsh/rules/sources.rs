@@ -47,7 +47,9 @@ fn read_runs(
     let mut runs: Vec<Range<u64>> = Vec::new();
     let (mut has_pair, mut ascends) = (false, true);
     for item in value.items() {
-        has_pair |= item.is_array();
+        if item.is_array() && !std::mem::replace(&mut has_pair, true) {
+            check_pair_is_read(item, report);
+        }
         let run = run_of(item);
         report.expect(
             Rule::Reference,
@@ -84,6 +86,15 @@ fn read_runs(
         "left out rather than empty",
     );
     Some(runs)
+}
+
+/// The oldest releases take only single seqs.
+fn check_pair_is_read(pair: Value<'_>, report: &mut Report) {
+    if let Some(writer) = report.writer().filter(|writer| !writer.has_seq_pairs()) {
+        let text = format!("is the pair {pair}, but {writer} reads only single seqs");
+        let problem = report.problem_at(Rule::Reference, ReaderSet::writer_of(writer.format()), pair, text);
+        report.add(problem.map(|problem| problem.with_fix("list every seq, or use release 0.1.2 or later")));
+    }
 }
 
 fn run_of(item: Value<'_>) -> Option<Range<u64>> {

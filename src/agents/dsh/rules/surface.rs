@@ -45,13 +45,25 @@ fn end_keys(format: u32) -> [&'static str; 2] {
 }
 
 impl Surface {
-    pub fn event(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
+    /// For a message, returns the positions that it took over: none if it was appended.
+    pub fn event(
+        &mut self,
+        event: &Event<'_>,
+        shapes: &'static Shapes,
+        report: &mut Report,
+    ) -> Option<Range<usize>> {
         match event.kind {
             Kind::CompactionSummary | Kind::CompactionPrune => self.check_shadowed(event, report),
             Kind::ImageOffload => self.offload(event, shapes, report),
-            kind if kind.is_surface() => self.place(event, report),
+            kind if kind.is_surface() => return Some(self.place(event, report)),
             _ => {}
         }
+        None
+    }
+
+    /// Whether an `image/offload` has taken this image of a message out of the requests.
+    pub fn is_offloaded(&self, seq: u64, image: usize) -> bool {
+        self.images.get(&seq).and_then(|images| images.get(image)) == Some(&true)
     }
 
     fn position(&self, seq: u64) -> Option<usize> {
@@ -63,9 +75,8 @@ impl Surface {
         Some(self.position(start)?..self.position(end)? + 1).filter(|span| !span.is_empty())
     }
 
-    /// Puts the node in place of a span, or else at the end.
-    fn insert(&mut self, mut node: Node, span: Option<Range<usize>>) {
-        let span = span.unwrap_or(self.nodes.len()..self.nodes.len());
+    /// Puts the node in place of a span.
+    fn insert(&mut self, mut node: Node, span: Range<usize>) {
         let after_last = self.nodes.last().map_or(0, |last| last.rank + 1);
         node.rank = self.nodes.get(span.start).map_or(node.seq.max(after_last), |first| first.rank);
         for removed in self.nodes.splice(span, [node]) {
@@ -81,7 +92,7 @@ impl Surface {
         self.nodes.first().is_some_and(|node| node.kind == Kind::SystemMessage)
     }
 
-    fn place(&mut self, event: &Event<'_>, report: &mut Report) {
+    fn place(&mut self, event: &Event<'_>, report: &mut Report) -> Range<usize> {
         let is_result = event.kind == Kind::ToolResult;
         let node = Node {
             seq: event.seq,
@@ -117,7 +128,9 @@ impl Surface {
         if !event.surface_op.is("append") {
             span = self.check_replacement(event, node, report).or_else(|| self.cited_span(event));
         }
-        self.insert(node, span);
+        let span = span.unwrap_or(self.nodes.len()..self.nodes.len());
+        self.insert(node, span.clone());
+        span
     }
 
     /// The best guess at what a faulty row replaces.

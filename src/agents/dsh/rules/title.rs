@@ -47,7 +47,7 @@ impl Titles {
                         && message.get("role").is("user")
                         && event.is_from(message.get("source"), TITLE_PLUGIN, TITLE_PLUGIN)
                 });
-                let wanted = format_args!("one user message from {TITLE_PLUGIN} with one text block");
+                let wanted = format!("one user message from {TITLE_PLUGIN} with one text block");
                 report.expect(Rule::Title, by, is_prompt, messages, wanted);
             }
             _ => {}

@@ -125,10 +125,8 @@ impl Tools {
         match stated.iter().find_map(|id| self.pending.remove(&id.fingerprint())) {
             Some(call) if call.is_started || self.has_fault || is_not_started_result(event, &call.id) => true,
             Some(call) => {
-                let text = format_args!(
-                    "is the result of call {}, which has no tool/call",
-                    quote(call.id.as_bytes())
-                );
+                let text =
+                    format!("is the result of call {}, which has no tool/call", quote(call.id.as_bytes()));
                 let problem = report.problem_at(Rule::ToolCall, by, event.row, text);
                 report.add(problem.map(|problem| Problem { about: Some(call.id), ..problem }));
                 false
@@ -151,10 +149,8 @@ impl Tools {
             let mut calls: Vec<Call> = std::mem::take(&mut self.pending).into_values().collect();
             calls.sort_by_key(|call| call.order);
             for call in calls {
-                let text = format_args!(
-                    "closes the step, but call {} has no tool/result",
-                    quote(call.id.as_bytes())
-                );
+                let text =
+                    format!("closes the step, but call {} has no tool/result", quote(call.id.as_bytes()));
                 let problem = report.problem_at(Rule::ToolCall, event.structure_readers(), event.row, text);
                 report.add(problem.map(|problem| Problem {
                     about: Some(call.id.clone()),

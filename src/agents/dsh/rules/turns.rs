@@ -160,7 +160,7 @@ impl Turns {
         self.resync(event);
         let mut is_in_order = self.in_turn(event, report);
         if let Some(step) = self.step.take() {
-            let text = format_args!("ends the turn, but step {} has no step/end", step.value);
+            let text = format!("ends the turn, but step {} has no step/end", step.value);
             report.fault(Rule::Turn, event.structure_readers(), event.row, text);
             is_in_order = false;
         }

@@ -1,0 +1,141 @@
+//! Images and files that messages name by hash, against the objects in the home.
+
+use std::cell::OnceCell;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+use sha2::{Digest, Sha256};
+
+use super::super::report::Report;
+use super::super::surroundings::Surroundings;
+use super::{Effect, Finding};
+use crate::agents::{Problem, Rule};
+use crate::printable::Printable;
+use crate::rows::json::Value;
+
+/// A larger object is compared by size alone. The harness stores no image that large.
+const MOST_HASHED_BYTES: u64 = 64 << 20;
+
+/// An `image` or `file` block.
+#[derive(Debug)]
+pub struct Attachment {
+    /// For an image, how many come before it in its message.
+    pub image: Option<usize>,
+    /// `None` if the id is malformed.
+    hash: Option<String>,
+    bytes: Option<u64>,
+    /// What an image's reference says of it.
+    shape: Option<Shape>,
+    /// Says which block it is, and lacks what is wrong.
+    problem: Problem,
+}
+
+/// Media type, width and height.
+type Shape = (&'static str, u64, u64);
+
+const MEDIA_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "image/gif"];
+
+impl Attachment {
+    pub fn new(block: Value<'_>, image: Option<usize>, report: &Report) -> Self {
+        let keys = ["attachmentId", "name", "bytes", "mediaType", "width", "height"];
+        let [id, name, bytes, media_type, width, height] = block.get("attachment").pick(keys, |_| {});
+        let is_hash = |hash: &&str| {
+            hash.len() == 64 && hash.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+        };
+        let hash = id.string().and_then(|id| Some(id.strip_prefix("sha256:").filter(is_hash)?.to_owned()));
+        let media_type = MEDIA_TYPES.into_iter().find(|known| media_type.is(known));
+        let shape = media_type
+            .zip(width.count().zip(height.count()))
+            .map(|(kind, (width, height))| (kind, width, height));
+        let what = if image.is_some() { "image" } else { "file" };
+        let text = format!("is the {what} {}", if name.is_string() { name } else { id });
+        let problem = Problem { about: hash.clone(), ..report.warning_at(Rule::Attachment, block, text) };
+        Self { image, hash, bytes: bytes.count(), shape, problem }
+    }
+}
+
+/// What an object is, if it has the hash of its name.
+#[derive(Clone, Copy, Debug)]
+struct Object {
+    bytes: u64,
+    shape: Option<Shape>,
+}
+
+pub struct Attachments<'a> {
+    surroundings: &'a Surroundings,
+    /// Looked for at the first attachment. Without it, only the references themselves are judged.
+    folder: OnceCell<Option<PathBuf>>,
+    seen: FxHashMap<PathBuf, Result<Object, &'static str>>,
+}
+
+impl<'a> Attachments<'a> {
+    pub fn new(surroundings: &'a Surroundings) -> Self {
+        Self { surroundings, folder: OnceCell::new(), seen: FxHashMap::default() }
+    }
+
+    pub fn into_paths(self) -> impl Iterator<Item = PathBuf> {
+        self.seen.into_keys()
+    }
+
+    pub fn check(&mut self, attachment: Attachment) -> Option<Finding> {
+        let Attachment { image, hash, bytes, shape, mut problem } = attachment;
+        // The model is sent a file's path, not its bytes.
+        let effect = if image.is_some() { Effect::MayFail } else { Effect::Harmless };
+        let is_complete = bytes.is_some() && (image.is_none() || shape.is_some());
+        let Some(hash) = hash.filter(|_| is_complete) else {
+            problem.message += ", whose attachment lacks a valid id, size or type";
+            return Some(Finding {
+                problem: problem.with_fix("correct it, or run `sessionfs repair --warnings`"),
+                effect,
+            });
+        };
+        let objects = if image.is_some() { "objects" } else { "file-objects" };
+        let folder = self.folder.get_or_init(|| self.surroundings.attachments()).as_ref()?;
+        let path = folder.join("v1").join(objects).join(&hash[..2]).join(&hash);
+        let fault = match *self.seen.entry(path.clone()).or_insert_with(|| inspect(&path, &hash)) {
+            Err(fault) => fault,
+            Ok(object) if Some(object.bytes) != bytes => "has another size than the log says",
+            Ok(object) if image.is_some() && object.shape.is_some_and(|found| Some(found) != shape) => {
+                "has another type, width or height than the log says"
+            }
+            Ok(_) => return None,
+        };
+        problem.message +=
+            &format!(", whose object {} {fault}", Printable(path.as_os_str().as_encoded_bytes()));
+        Some(Finding { problem, effect })
+    }
+}
+
+fn inspect(path: &Path, hash: &str) -> Result<Object, &'static str> {
+    let describe = |error: io::Error| match error.kind() {
+        ErrorKind::NotFound | ErrorKind::NotADirectory => "is missing",
+        _ => "cannot be read",
+    };
+    let metadata = path.metadata().map_err(describe)?;
+    if !metadata.is_file() {
+        return Err("is no regular file");
+    } else if metadata.len() > MOST_HASHED_BYTES {
+        return Ok(Object { bytes: metadata.len(), shape: None });
+    }
+    let mut file = File::open(path).map_err(describe)?.take(MOST_HASHED_BYTES);
+    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+    while let count @ 1.. = file.read(&mut buffer).map_err(describe)? {
+        hasher.update(&buffer[..count]);
+    }
+    let found: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+    if found != hash {
+        return Err("does not have the hash of its name");
+    }
+    Ok(Object { bytes: metadata.len(), shape: shape_of(path) })
+}
+
+fn shape_of(path: &Path) -> Option<Shape> {
+    use imagesize::ImageType::{Gif, Jpeg, Png, Webp};
+    let mut file = io::BufReader::new(File::open(path).ok()?);
+    let kind = imagesize::reader_type(&mut file).ok()?;
+    let size = kind.reader_size(&mut file).ok()?;
+    let index = [Png, Jpeg, Webp, Gif].iter().position(|known| *known == kind)?;
+    Some((MEDIA_TYPES[index], size.width as u64, size.height as u64))
+}

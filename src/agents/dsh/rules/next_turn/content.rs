@@ -1,0 +1,379 @@
+//! Reads one message as the target release's request builder would.
+
+use std::fmt::Display;
+
+use super::super::event::Event;
+use super::super::formats::WRAPPED_RESULTS;
+use super::super::kind::Kind;
+use super::super::message::result_of;
+use super::super::report::Report;
+use super::super::vocabulary::{Protocol, Release};
+use super::attachments::Attachment;
+use super::{Effect, Finding};
+use crate::agents::{Problem, Rule};
+use crate::rows::json::{Scanner, SyntaxError, Value};
+use crate::rows::quote::quote;
+
+/// What a request spends on a message besides its content.
+const BYTES_AROUND_MESSAGE: u64 = 32;
+const MOST_FINDINGS_PER_RULE: usize = 64;
+const MOST_ATTACHMENTS: usize = 256;
+/// A longer id is known only by its fingerprint and its start.
+const LONGEST_KEPT_ID: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    System,
+    Developer,
+    User,
+    Assistant,
+    Tool,
+}
+
+/// A call that a reply makes, or that a result answers.
+#[derive(Debug)]
+pub struct CallId {
+    pub fingerprint: u64,
+    pub text: Box<str>,
+    /// Its position in the message's content.
+    pub block: usize,
+}
+
+impl CallId {
+    fn new(id: Value<'_>, block: usize) -> Self {
+        let text =
+            id.string().filter(|text| text.len() <= LONGEST_KEPT_ID).unwrap_or_else(|| quote(id.raw()));
+        Self { fingerprint: id.fingerprint(), text: text.into(), block }
+    }
+}
+
+/// What is kept of a message that may be sent.
+#[derive(Debug)]
+pub struct Message {
+    pub line: u64,
+    pub seq: u64,
+    pub bytes: u64,
+    pub role: Role,
+    pub is_replacement: bool,
+    /// Whether the request has a message for it, apart from the results in it.
+    pub is_sent: bool,
+    pub calls: Box<[CallId]>,
+    pub details: Option<Box<Details>>,
+}
+
+/// What few messages have.
+#[derive(Debug, Default)]
+pub struct Details {
+    pub findings: Vec<Finding>,
+    pub attachments: Vec<Attachment>,
+}
+
+impl Message {
+    /// A warning about the message's whole row.
+    pub fn warning(&self, rule: Rule, text: impl Into<String>) -> Problem {
+        Problem { seq: Some(self.seq), ..Problem::warning(rule, self.line, text) }.distinguished_by(rule)
+    }
+}
+
+pub struct Reader {
+    target: Release,
+    /// Another provider's requests are built by another adapter, which may send empty prompts.
+    is_other_provider: bool,
+    scanner: Scanner,
+}
+
+impl Reader {
+    pub fn new(target: Release) -> Self {
+        Self { target, is_other_provider: false, scanner: Scanner::default() }
+    }
+
+    pub fn note_provider(&mut self, provider: Value<'_>) {
+        self.is_other_provider = provider.escaped().is_some_and(|name| !name.starts_with(b"deepseek"));
+    }
+
+    pub fn read_event(&mut self, event: &Event<'_>, report: &Report) -> Message {
+        let (role, holder) = match event.kind {
+            Kind::SystemMessage => (Role::System, event.message),
+            Kind::DeveloperMessage => (Role::Developer, event.message),
+            Kind::AssistantMessage => (Role::Assistant, event.message),
+            Kind::ToolResult => (Role::Tool, result_of(event)),
+            _ => (Role::User, event.message),
+        };
+        self.read(event, role, holder, report)
+    }
+
+    /// `holder` is the object in the event that has the `content`.
+    pub fn read(&mut self, event: &Event<'_>, role: Role, holder: Value<'_>, report: &Report) -> Message {
+        let content = holder.get("content");
+        let protocol = self.target.protocol();
+        let mut walk = Walk {
+            reader: self,
+            event,
+            report,
+            role,
+            protocol,
+            calls: Vec::new(),
+            details: Details::default(),
+            images: 0,
+            has_content: false,
+        };
+        if role != Role::System {
+            content.items().enumerate().for_each(|(index, block)| walk.block(index, block));
+        }
+        if role == Role::Tool {
+            let id = holder.get("toolCallId");
+            walk.half_pairs(id);
+            walk.calls.push(CallId::new(id, 0));
+        }
+        let is_empty_prompt = role == Role::User && !walk.has_content && walk.calls.is_empty();
+        if is_empty_prompt && content.is_array() && walk.details.findings.is_empty() {
+            walk.empty_prompt(content);
+        }
+        let Walk { calls, details, has_content, .. } = walk;
+        let is_sent = match (role, protocol) {
+            (Role::System | Role::Developer | Role::Tool, _) => false,
+            (_, Protocol::Messages) => has_content,
+            (Role::User, Protocol::ChatCompletions) => has_content || is_empty_prompt,
+            (Role::Assistant, Protocol::ChatCompletions) => content.items().next().is_some(),
+        };
+        let has_details = !details.findings.is_empty() || !details.attachments.is_empty();
+        Message {
+            line: report.line,
+            seq: event.seq,
+            bytes: content.raw().len() as u64 + BYTES_AROUND_MESSAGE,
+            role,
+            is_replacement: event.is_replacement(),
+            is_sent,
+            calls: calls.into(),
+            details: has_details.then(|| Box::new(details)),
+        }
+    }
+}
+
+/// One pass over the blocks of a message.
+struct Walk<'w, 'a> {
+    reader: &'w mut Reader,
+    event: &'w Event<'a>,
+    report: &'w Report,
+    role: Role,
+    protocol: Protocol,
+    calls: Vec<CallId>,
+    details: Details,
+    images: usize,
+    has_content: bool,
+}
+
+impl Walk<'_, '_> {
+    fn block(&mut self, index: usize, block: Value<'_>) {
+        let [kind, text] = block.pick(["type", "text"], |_| {});
+        let is_reply = self.role == Role::Assistant;
+        if kind.is("text") {
+            self.text(text);
+            self.has_content |= text.raw() != b"\"\"";
+        } else if kind.is("reasoning") && is_reply {
+            self.reasoning(block, text);
+        } else if kind.is("tool-call") && is_reply {
+            self.call(index, block);
+        } else if kind.is("image") || kind.is("file") {
+            self.attachment(block, kind.is("image"));
+        } else if kind.is("tool-result") && WRAPPED_RESULTS.is_in(self.event.format) {
+            if self.role == Role::User {
+                self.calls.push(CallId::new(block.get("toolCallId"), index));
+                block.get("content").items().for_each(|inner| self.half_pairs(inner.get("text")));
+            }
+        } else if !["reasoning", "tool-call", "tool-addition", "tool-removal"]
+            .iter()
+            .any(|name| kind.is(name))
+            || !self.is_known_here(kind)
+        {
+            self.unknown_block(block, kind);
+        }
+    }
+
+    /// A reply's blocks are left out of other messages, and only a developer message changes tools.
+    fn is_known_here(&self, kind: Value<'_>) -> bool {
+        (self.role == Role::Developer) != (kind.is("reasoning") || kind.is("tool-call"))
+    }
+
+    #[cold]
+    fn unknown_block(&mut self, block: Value<'_>, kind: Value<'_>) {
+        let what = match block.is_object() {
+            true => format!("has the type {kind}"),
+            false => format!("is {block} instead of a block"),
+        };
+        let target = self.reader.target;
+        if self.protocol == Protocol::Messages {
+            self.has_content = true;
+            // Only some models are sent developer messages.
+            let effect = if self.role == Role::Developer { Effect::MayFail } else { Effect::Fails };
+            self.malformed(effect, block, format_args!("{what}, which {target} cannot send to the model"));
+        } else {
+            let text =
+                format!("{what}, which {target} leaves out of its requests and later releases fail on");
+            self.malformed(Effect::Harmless, block, text);
+        }
+    }
+
+    fn text(&mut self, text: Value<'_>) {
+        if !text.is_string() {
+            self.malformed(
+                Effect::MayFail,
+                text,
+                format_args!("is {text}, but providers take only a string"),
+            );
+        }
+        self.half_pairs(text);
+    }
+
+    fn reasoning(&mut self, block: Value<'_>, text: Value<'_>) {
+        self.has_content = true;
+        self.text(text);
+        if self.protocol == Protocol::Messages && text.raw() == b"\"\"" {
+            self.add(
+                Rule::EmptyContent,
+                Effect::MayFail,
+                block,
+                "is empty reasoning, which some providers reject",
+            );
+        }
+    }
+
+    fn call(&mut self, index: usize, block: Value<'_>) {
+        let [id, name, arguments] = block.pick(["id", "name", "arguments"], |_| {});
+        self.has_content = true;
+        self.calls.push(CallId::new(id, index));
+        [id, name].into_iter().for_each(|value| self.half_pairs(value));
+        if !name.is_name() {
+            self.malformed(
+                Effect::MayFail,
+                name,
+                format_args!("is {name}, but providers want the tool's name"),
+            );
+        }
+        let json = arguments.bytes().unwrap_or_default();
+        let (is_json, escaped_halves) = match self.reader.scanner.scan(&json) {
+            Ok(document) => (true, document.lone_surrogate().map_or(0, |_| escaped_halves(&json))),
+            Err(error) => (matches!(error, SyntaxError::TooDeep(_)), 0),
+        };
+        if !is_json {
+            self.broken_arguments(arguments);
+        }
+        if escaped_halves > 0 || self.event.has_lone_surrogate {
+            self.add_half_pairs(arguments, escaped_halves);
+        }
+    }
+
+    #[cold]
+    fn broken_arguments(&mut self, arguments: Value<'_>) {
+        let target = self.reader.target;
+        if self.protocol == Protocol::ChatCompletions {
+            let text = format!("is not JSON; {target} sends it as it is, which providers reject");
+            if let Some(problem) = self.add(Rule::Arguments, Effect::MayFail, arguments, text) {
+                problem.blocks_save = true;
+            }
+        } else if arguments.raw() != b"\"\"" {
+            let text =
+                format!("is not JSON; {target} sends {{}} instead, but older releases send it as it is");
+            self.add(Rule::Arguments, Effect::Harmless, arguments, text);
+        }
+    }
+
+    fn attachment(&mut self, block: Value<'_>, is_image: bool) {
+        let reference = block.get("attachment");
+        let image = is_image.then_some(self.images);
+        self.images += usize::from(is_image);
+        self.has_content = true;
+        if reference.is_nullish() && (is_image || self.reader.target.has_file_blocks()) {
+            self.malformed(Effect::Fails, block, "has no attachment, so the harness cannot send it");
+        } else if is_image && !matches!(self.role, Role::User | Role::Tool) {
+            if !block.get("offloaded").is_true() {
+                let text =
+                    "is an image outside a prompt or a result, which fails with a model that takes images";
+                self.malformed(Effect::MayFail, block, text);
+            }
+        } else if self.details.attachments.len() < MOST_ATTACHMENTS && !block.get("offloaded").is_true() {
+            self.details.attachments.push(Attachment::new(block, image, self.report));
+        }
+    }
+
+    #[cold]
+    fn empty_prompt(&mut self, content: Value<'_>) {
+        if self.protocol == Protocol::ChatCompletions || self.reader.is_other_provider {
+            self.add(
+                Rule::EmptyContent,
+                Effect::MayFail,
+                content,
+                "is an empty prompt, which some providers reject",
+            );
+        } else if !self.event.is_replacement() || WRAPPED_RESULTS.is_in(self.event.format) {
+            let target = self.reader.target;
+            let text =
+                format!("is an empty prompt; {target} leaves it out for DeepSeek, but others may reject it");
+            self.add(Rule::EmptyContent, Effect::Harmless, content, text);
+        }
+    }
+
+    #[inline]
+    fn half_pairs(&mut self, text: Value<'_>) {
+        if self.event.has_lone_surrogate {
+            self.add_half_pairs(text, 0);
+        }
+    }
+
+    /// `escaped` counts those that are spelled out in the JSON that the string holds.
+    #[cold]
+    fn add_half_pairs(&mut self, text: Value<'_>, escaped: u64) {
+        let first = self.reader.scanner.scan(text.raw()).ok().and_then(|document| document.lone_surrogate());
+        let count = first.map_or(0, |_| escaped_halves(text.raw())) + escaped;
+        if count == 0 {
+            return;
+        }
+        let offset = first.filter(|_| !self.report.is_rewritten).unwrap_or(0) as u64;
+        let message = "holds half of a surrogate pair, which providers reject";
+        if let Some(problem) = self.add(Rule::LoneSurrogate, Effect::MayFail, text, message) {
+            (problem.blocks_save, problem.extent) = (true, count);
+            problem.column += offset;
+        }
+    }
+
+    /// Adds content that cannot be sent, unless it already keeps the log from opening.
+    #[cold]
+    fn malformed(&mut self, effect: Effect, at: Value<'_>, text: impl Display) {
+        if self.has_room(Rule::Content) && !self.report.is_refused_within(at) {
+            self.add(Rule::Content, effect, at, text);
+        }
+    }
+
+    fn has_room(&self, rule: Rule) -> bool {
+        self.details.findings.iter().filter(|finding| finding.problem.rule == rule).count()
+            < MOST_FINDINGS_PER_RULE
+    }
+
+    #[cold]
+    fn add(&mut self, rule: Rule, effect: Effect, at: Value<'_>, text: impl Display) -> Option<&mut Problem> {
+        if !self.has_room(rule) {
+            return None;
+        }
+        self.details.findings.push(Finding { problem: self.report.warning_at(rule, at, text), effect });
+        self.details.findings.last_mut().map(|finding| &mut finding.problem)
+    }
+}
+
+/// How many `\uD800`-style escapes of valid JSON lack their other half.
+fn escaped_halves(json: &[u8]) -> u64 {
+    let unit = |at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let (mut at, mut count) = (0, 0);
+    while let Some(offset) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += offset;
+        match (unit(at), unit(at + 6)) {
+            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => at += 6,
+            (Some(0xD800..0xE000), _) => count += 1,
+            _ => {}
+        }
+        at += 2;
+    }
+    count
+}

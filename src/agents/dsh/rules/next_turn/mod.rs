@@ -1,0 +1,221 @@
+//! Whether the conversation can go on: judges what the target release would send the model next.
+//!
+//! - Only what would be sent counts: the messages on the surface at the end of the log, and those
+//!   still queued. So a message's problems are held until the end, and go when it is replaced.
+//! - System messages are not judged, since the next turn rewrites them.
+//! - What fails in the harness itself is an error. What depends on the provider, the model or the
+//!   installation is a warning, and an error if the last turn failed in a way that it explains.
+//! - No text is kept: per message its size, its call ids and a bounded number of problems.
+
+mod attachments;
+mod content;
+mod failure;
+mod pairing;
+mod queue;
+mod settings;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use self::attachments::Attachments;
+use self::content::{Message, Reader, Role};
+use self::failure::Failures;
+use self::queue::Queue;
+use self::settings::Settings;
+use super::event::Event;
+use super::formats::SYSTEM_MESSAGES;
+use super::inbox::Inbox;
+use super::kind::Kind;
+use super::report::{ReaderSet, Report};
+use super::surface::Surface;
+use super::surroundings::Surroundings;
+use super::vocabulary::Release;
+use crate::agents::{Problem, Rule};
+use crate::rows::json::Value;
+
+/// Messages with more problems of one rule than this are not held, and the rule is suspended for them.
+const MOST_HELD_PER_RULE: usize = 10_000;
+
+/// After a fault of these rules, the surface may not be what the writer meant.
+const SURFACE_RULES: [Rule; 7] =
+    [Rule::Envelope, Rule::Seq, Rule::Reference, Rule::Message, Rule::Surface, Rule::Turn, Rule::ToolCall];
+
+/// What a fault does to the next turn of the target release.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Effect {
+    /// Nothing, though it is worth a warning.
+    Harmless,
+    /// It depends on the provider, the model or the installation.
+    MayFail,
+    Fails,
+}
+
+#[derive(Clone, Debug)]
+struct Finding {
+    problem: Problem,
+    effect: Effect,
+}
+
+pub struct NextTurn {
+    format: u32,
+    target: Release,
+    surroundings: Surroundings,
+    reader: Reader,
+    /// One for each node of the [`Surface`], in its order.
+    messages: Vec<Message>,
+    held: BTreeMap<Rule, usize>,
+    queue: Queue,
+    settings: Settings,
+    failures: Failures,
+    /// The line of the last start or end of a turn, or end of a step, while a turn is open.
+    open_since: Option<u64>,
+    has_gap: bool,
+}
+
+impl NextTurn {
+    pub fn new(format: u32, target: Release, surroundings: Surroundings) -> Self {
+        Self {
+            format,
+            target,
+            surroundings,
+            reader: Reader::new(target),
+            messages: Vec::new(),
+            held: BTreeMap::new(),
+            queue: Queue::default(),
+            settings: Settings::new(format, target),
+            failures: Failures::default(),
+            open_since: None,
+            has_gap: false,
+        }
+    }
+
+    pub fn note_gap(&mut self) {
+        self.has_gap = true;
+    }
+
+    pub fn header(&mut self, row: Value<'_>, report: &Report) {
+        self.settings.header(row, report);
+    }
+
+    /// Takes a row after the other rules have. `placed` is the span of the surface that it took.
+    pub fn event(
+        &mut self,
+        event: &Event<'_>,
+        placed: Option<Range<usize>>,
+        inbox: &Inbox,
+        report: &mut Report,
+    ) {
+        if let Some(span) = placed {
+            let message = self.reader.read_event(event, report);
+            return self.place(message, span, report);
+        }
+        match event.kind {
+            Kind::Inbox => self.queue.splice(event, &mut self.reader, inbox, report),
+            Kind::TurnStart => {
+                self.open_since = Some(report.line);
+                self.failures.start_turn();
+            }
+            Kind::StepEnd => self.open_since = self.open_since.map(|_| report.line),
+            Kind::TurnEnd => {
+                self.open_since = None;
+                self.failures.end_turn(event.data, report);
+            }
+            Kind::RequestHeader => {
+                self.reader.note_provider(event.data.get("header").get("config").get("provider"));
+                self.settings.event(event, report);
+            }
+            _ => self.settings.event(event, report),
+        }
+    }
+
+    fn place(&mut self, mut message: Message, span: Range<usize>, report: &mut Report) {
+        if let Some(details) = &mut message.details {
+            details.findings.retain(|finding| {
+                let held = self.held.entry(finding.problem.rule).or_default();
+                let has_room = *held < MOST_HELD_PER_RULE;
+                if has_room {
+                    *held += 1;
+                } else {
+                    report.suspend(finding.problem.rule);
+                }
+                has_room
+            });
+        }
+        if !span.is_empty() && message.role != Role::System {
+            self.failures.note_replacement();
+        }
+        let replaced = self.messages.splice(span, [message]).filter_map(|message| message.details);
+        for finding in replaced.flat_map(|details| details.findings) {
+            self.held.entry(finding.problem.rule).and_modify(|held| *held -= 1);
+        }
+    }
+
+    /// Returns the paths outside the log that it looked at.
+    pub fn finish(
+        mut self,
+        surface: &Surface,
+        inbox: &Inbox,
+        is_in_step: bool,
+        report: &mut Report,
+    ) -> Vec<PathBuf> {
+        let mut findings = Vec::new();
+        if self.has_gap || SURFACE_RULES.iter().any(|&rule| report.is_refused_for(rule)) {
+            for rule in [Rule::UnpairedCall, Rule::NoSystemMessage, Rule::QueuedPrompt] {
+                report.suspend_lines(rule, 1..report.line + 1);
+            }
+        } else {
+            findings.extend(self.missing_system_message());
+            pairing::check(&self.messages, self.target.protocol(), self.open_since, &mut findings, report);
+            if !is_in_step {
+                findings.extend(self.queue.waiting_prompts(inbox));
+            }
+        }
+
+        let mut attachments = Attachments::new(&self.surroundings);
+        let mut bytes = 0;
+        for message in self.messages.into_iter().chain(self.queue.into_waiting(inbox)) {
+            bytes += message.bytes;
+            let Some(details) = message.details else { continue };
+            findings.extend(details.findings);
+            let is_sent = |image| !surface.is_offloaded(message.seq, image);
+            let sent =
+                details.attachments.into_iter().filter(|attachment| attachment.image.is_none_or(is_sent));
+            findings.extend(sent.filter_map(|attachment| attachments.check(attachment)));
+        }
+        let failure = self.failures.into_last();
+        let mut consulted: Vec<_> = attachments.into_paths().collect();
+        if self.surroundings.checks_cwd {
+            findings.extend(self.settings.missing_cwd(&mut consulted));
+        }
+        let tokens = self.settings.finish(bytes, failure.as_ref(), &mut findings);
+
+        let mut is_explained = false;
+        for Finding { mut problem, effect } in findings {
+            let explained =
+                failure.as_ref().filter(|failure| effect == Effect::MayFail && failure.fits(&problem));
+            if let Some(failure) = explained {
+                problem.message += &format!("; the last turn failed with {}", failure.quoted);
+            }
+            problem.stops_next_turn = effect == Effect::Fails || explained.is_some();
+            is_explained |= problem.stops_next_turn;
+            report.add(problem);
+        }
+        report.add(failure.filter(|_| !is_explained).and_then(|failure| failure.into_warning(tokens)));
+        consulted
+    }
+
+    /// The next turn appends a system message if there is none, and then it is not the first.
+    fn missing_system_message(&self) -> Option<Finding> {
+        let first = self.messages.first()?;
+        let is_lost = SYSTEM_MESSAGES.is_in(self.format)
+            && ReaderSet::FROM_V4.contains(self.target)
+            && self.messages.iter().all(|message| message.role != Role::System);
+        let message = "the conversation has no system message, so the next turn appends one, \
+                       and then the log no longer opens";
+        is_lost.then(|| Finding {
+            problem: first.warning(Rule::NoSystemMessage, message),
+            effect: Effect::Fails,
+        })
+    }
+}
