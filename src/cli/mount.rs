@@ -76,7 +76,8 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
         Compression::Zstd => Encoding::Zstd,
         Compression::None => Encoding::Plain,
     };
-    let config = Config { compression, ..args.save.apply(args.rules.apply(global.config(&[]))) };
+    let mut config = Config { compression, ..args.save.apply(args.rules.apply(global.config(&[]))) };
+    config.rules.skips_cwd = true;
     let mountpoint = locate::canonical(&args.mountpoint);
     ensure_apart(&root, &mountpoint, &config, read_only)?;
     let store = Store::new(config);

@@ -128,7 +128,7 @@ impl Agent for Dsh {
     }
 
     fn rules<'a>(&self, options: &'a Options, path: Option<&Path>) -> Box<dyn Rules + 'a> {
-        Box::new(rules::DshRules::new(options, path.and_then(layout::place)))
+        Box::new(rules::DshRules::new(options, path))
     }
 
     fn check_file(&self, host: &dyn Host, log: &Version, summary: &Summary) -> Result<Vec<Problem>> {
