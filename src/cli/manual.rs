@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::output::Failure;
-use super::{Cli, Outcome, Status};
+use super::{Cli, Outcome, Status, help};
 
 /// Write the man pages and shell completions, for packaging
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub fn run(args: &Args) -> Outcome {
     let write = || -> std::io::Result<()> {
         fs::create_dir_all(&man)?;
         fs::create_dir_all(&completions)?;
-        clap_mangen::generate_to(Cli::command().disable_help_subcommand(true), &man)?;
+        clap_mangen::generate_to(help::grouped(Cli::command()).disable_help_subcommand(true), &man)?;
         for shell in [Shell::Bash, Shell::Zsh, Shell::Fish] {
             clap_complete::generate_to(shell, &mut Cli::command(), "sessionfs", &completions)?;
         }

@@ -7,6 +7,7 @@ mod cat;
 mod check;
 mod edit;
 mod findings;
+mod help;
 mod history;
 mod locate;
 mod manual;
@@ -26,26 +27,14 @@ mod unmount;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use options::Global;
 use output::Failure;
 
-const EXAMPLES: &str = "\
-Examples:
-  sessionfs check                     what would stop the harness, and the way out
-  sessionfs mount ~/dsh               show every log as text under ~/dsh/sessions
-  sed -i 's/old/new/' ~/dsh/sessions/*/*/session*.jsonl
-  sessionfs undo                      take that sed back
-  sessionfs unmount ~/dsh
-
-ROOT and PATH default to $DSH_HOME/sessions, else ~/.dsh/sessions.
-Exit status: 0 all is well; 1 an error was found or a save was refused; 2 could not run.
-RUST_LOG=debug shows what sessionfs does.";
-
-/// Read and mend the compressed session logs of agent tools as plain text
+/// Find, read and mend the conversations of agent tools
 #[derive(Parser)]
-#[command(name = "sessionfs", version, after_help = EXAMPLES, max_term_width = 110)]
+#[command(name = "sessionfs", version, max_term_width = 110)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -90,7 +79,8 @@ pub fn run() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     #[cfg(feature = "mount")]
     let arguments = mount_options::spelled_out(arguments);
-    let Cli { command, global } = Cli::parse_from(arguments);
+    let matches = help::grouped(Cli::command()).get_matches_from(arguments);
+    let Cli { command, global } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match command {
         #[cfg(feature = "mount")]
         Command::Mount(args) => mount::run(&global, &args),

@@ -1,0 +1,56 @@
+//! The top-level `--help`, with the commands grouped by what a user has come to do.
+
+use std::fmt::Write;
+
+use clap::Command;
+
+const GROUPS: [(&str, &[&str]); 6] = [
+    ("Find and read", &["ls", "grep", "show", "cat"]),
+    ("Mend", &["check", "repair", "redact"]),
+    ("Change turns", &["hide", "drop", "trim"]),
+    ("Change sessions", &["fork", "move", "import", "quarantine"]),
+    ("Edit as text", &["mount", "unmount", "edit"]),
+    ("Take back", &["history", "undo", "prune"]),
+];
+
+const EXAMPLES: &str = "\
+Examples:
+  sessionfs ls                        every session, with its title and state
+  sessionfs check quince              why the one with \"quince\" in its title does not go on
+  sessionfs repair quince             mend it
+  sessionfs hide quince 7             keep its turn 7 from the model
+  sessionfs undo                      take that back
+  sessionfs mount ~/dsh               show every log as text, for sed, jq and vim
+
+A session is named by its path, its id, the start of its id, or a part of its title.
+ROOT and PATH default to $DSH_HOME/sessions, else ~/.dsh/sessions.
+Exit status: 0 all is well; 1 an error was found or a save was refused; 2 could not run.
+`sessionfs COMMAND --help` says more, and RUST_LOG=debug shows what sessionfs does.";
+
+/// clap lists subcommands under one heading only, so the list goes into its template.
+pub fn grouped(command: Command) -> Command {
+    let (header, literal) = (command.get_styles().get_header(), command.get_styles().get_literal());
+    let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
+    for (heading, names) in GROUPS {
+        _ = writeln!(template, "\n{header}{heading}:{header:#}");
+        for found in names.iter().filter_map(|name| command.find_subcommand(name)) {
+            let about = found.get_about().cloned().unwrap_or_default();
+            _ = writeln!(template, "  {literal}{:<11}{literal:#} {about}", found.get_name());
+        }
+    }
+    _ = write!(template, "\n{header}Options:{header:#}\n{{options}}{{after-help}}");
+    command.help_template(template).after_help(EXAMPLES)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_command_is_in_a_group() {
+        for command in crate::cli::Cli::command().get_subcommands().filter(|command| !command.is_hide_set()) {
+            let name = command.get_name();
+            assert!(super::GROUPS.iter().any(|(_, names)| names.contains(&name)), "{name}");
+        }
+    }
+}
