@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::printable::{self, Printable};
 use crate::sys;
@@ -22,6 +23,38 @@ pub enum ErrorKind {
     Io(Option<i32>),
 }
 
+/// The way out of a failure.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hint {
+    Advice(String),
+    /// A whole command line, quoted for the shell, and what it is for: "to …".
+    Command {
+        purpose: String,
+        line: String,
+    },
+}
+
+impl Hint {
+    pub fn command(purpose: impl Into<String>, line: impl Into<String>) -> Self {
+        Self::Command { purpose: purpose.into(), line: line.into() }
+    }
+}
+
+impl<T: Into<String>> From<T> for Hint {
+    fn from(advice: T) -> Self {
+        Self::Advice(advice.into())
+    }
+}
+
+impl fmt::Display for Hint {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Advice(advice) => out.write_str(advice),
+            Self::Command { purpose, line } => write!(out, "{purpose}, run `{line}`"),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Error {
     pub kind: ErrorKind,
@@ -29,12 +62,23 @@ pub struct Error {
     /// Line and column, from 1.
     pub at: Option<(u64, u64)>,
     pub rule: &'static str,
+    /// The cause.
     pub message: String,
+    pub hint: Option<Box<Hint>>,
+    pub source: Option<Arc<io::Error>>,
 }
 
 impl Error {
     pub fn new(kind: ErrorKind, path: &Path, rule: &'static str, message: impl Into<String>) -> Self {
-        Self { kind, path: path.to_owned(), at: None, rule, message: message.into() }
+        Self {
+            kind,
+            path: path.to_owned(),
+            at: None,
+            rule,
+            message: message.into(),
+            hint: None,
+            source: None,
+        }
     }
 
     pub fn invalid(path: &Path, line: u64, rule: &'static str, message: impl Into<String>) -> Self {
@@ -42,10 +86,23 @@ impl Error {
     }
 
     pub fn stale(path: &Path, what_happened: &str) -> Self {
-        let message = format!(
-            "the log {what_happened} after this text was read from it; read it again and redo the edit, or use `cp` to overwrite it on purpose"
-        );
+        let message = format!("the log {what_happened} after this text was read from it");
         Self::new(ErrorKind::Stale, path, "stale", message)
+            .with_hint("read it again and redo the edit, or use `cp` to overwrite it on purpose")
+    }
+
+    /// At a line and column, from 1.
+    pub fn at(self, line: u64, column: u64) -> Self {
+        Self { at: Some((line, column)), ..self }
+    }
+
+    pub fn with_hint(self, hint: impl Into<Hint>) -> Self {
+        Self { hint: Some(Box::new(hint.into())), ..self }
+    }
+
+    /// The cause and the way out, not yet made printable.
+    pub fn explanation(&self) -> String {
+        self.hint.as_ref().map_or_else(|| self.message.clone(), |hint| format!("{}; {hint}", self.message))
     }
 
     /// Whether sessionfs said no, as opposed to failing.
@@ -60,13 +117,13 @@ impl Error {
     /// `path:line:column: rule: message`, for the log under the name that the user knows.
     pub fn line_for(&self, shown: &Path) -> String {
         let (line, column) = self.at.unwrap_or((1, 1));
-        format!("{}:{line}:{column}: {}: {}", printable::path(shown), self.rule, self.explanation(shown))
+        format!("{}:{line}:{column}: {}: {}", printable::path(shown), self.rule, self.printed(shown))
     }
 
-    fn explanation(&self, shown: &Path) -> String {
-        let message = Printable(&self.message);
+    fn printed(&self, shown: &Path) -> String {
+        let message = Printable(&self.explanation()).to_string();
         if self.is_refusal() || shown == self.path {
-            return message.to_string();
+            return message;
         }
         format!("{}: {message}", printable::path(&self.path))
     }
@@ -76,12 +133,16 @@ impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self.is_refusal() {
             true => out.write_str(&self.line_for(&self.path)),
-            false => write!(out, "{}: {}", printable::path(&self.path), Printable(&self.message)),
+            false => write!(out, "{}: {}", printable::path(&self.path), Printable(&self.explanation())),
         }
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.as_deref()?)
+    }
+}
 
 /// Says what was being done, and to which path, when a lower layer failed.
 pub trait Context<T> {
@@ -92,22 +153,22 @@ pub trait Context<T> {
 impl<T> Context<T> for io::Result<T> {
     fn doing(self, action: &str, path: &Path) -> Result<T> {
         self.map_err(|error| {
-            let way_out = match error.kind() {
+            let advice = match error.kind() {
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                    "; free some space and try again"
+                    Some("free some space and try again")
                 }
                 io::ErrorKind::ReadOnlyFilesystem => {
-                    "; work on a copy, or remount that filesystem for writing"
+                    Some("work on a copy, or remount that filesystem for writing")
                 }
-                io::ErrorKind::PermissionDenied => "; run as its owner, or change its permissions",
-                _ => "",
+                io::ErrorKind::PermissionDenied => Some("run as its owner, or change its permissions"),
+                _ => None,
             };
-            Error::new(
-                ErrorKind::Io(sys::errno_of(&error)),
-                path,
-                "io",
-                format!("cannot {action}: {error}{way_out}"),
-            )
+            let (kind, message) = (ErrorKind::Io(sys::errno_of(&error)), format!("cannot {action}: {error}"));
+            Error {
+                hint: advice.map(|advice| Box::new(advice.into())),
+                source: Some(Arc::new(error)),
+                ..Error::new(kind, path, "io", message)
+            }
         })
     }
 }

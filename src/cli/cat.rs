@@ -1,7 +1,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use super::output::{Failure, say};
+use super::output::{Failure, print_stderr};
 use super::{Global, Outcome, Status, locate};
 use crate::agents::{Rule, Version};
 use crate::error::{Context, Error};
@@ -43,7 +43,7 @@ fn cat(store: &Store, log: &Path) -> Outcome {
         let (Some(damage), Some(line)) = (chunk.damage(), chunk.marker_line()) else { continue };
         let message =
             format!("{} (stored byte {}); {}", damage.cause, chunk.stored.start, Rule::Damaged.fix());
-        say(Error::invalid(&version.path, line, Rule::Damaged.name(), message));
+        print_stderr(Error::invalid(&version.path, line, Rule::Damaged.name(), message));
         status = Status::Problems;
     }
     Ok(status)

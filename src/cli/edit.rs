@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus, Stdio};
 
 use super::cat::write_text;
 use super::options::{RuleFlags, SaveFlags};
-use super::output::{Failure, say, tell, warn};
+use super::output::{Failure, print_stderr, print_stdout, warn};
 use super::{Global, Outcome, Status, locate};
 use crate::agents::{Version, layout};
 use crate::error::{self, Context, ErrorKind};
@@ -110,9 +110,9 @@ impl Edit {
         let mut text = FileSource::whole(result).doing("read the new text", path)?;
         let (bases, allow_drop) = (vec![self.base.text.index().clone()], self.store.config.allow_drop);
         match self.store.save(Save { bases, allow_drop, ..Save::new(path, &mut text, &self.author) })? {
-            None => tell(format_args!("{}: unchanged", printable::path(path))),
+            None => print_stdout(format_args!("{}: unchanged", printable::path(path))),
             Some(saved) => {
-                tell(format_args!("{}: saved: {saved}", printable::path(path)));
+                print_stdout(format_args!("{}: saved: {saved}", printable::path(path)));
                 warn(path, &saved.warnings);
             }
         }
@@ -126,7 +126,7 @@ impl Edit {
     }
 
     fn abandon(&self, result: &File, who: &str, exit: ExitStatus) -> Status {
-        say(format_args!("{}: {who} failed ({exit})", printable::path(&self.base.path)));
+        print_stderr(format_args!("{}: {who} failed ({exit})", printable::path(&self.base.path)));
         self.keep(result);
         Status::Problems
     }
@@ -134,16 +134,19 @@ impl Edit {
     fn keep(&self, result: &File) {
         let text = FileSource::whole(result).doing("read the new text", &self.base.path);
         match text.and_then(|mut text| self.store.keep_rejected(&self.base.path, &mut text)) {
-            Ok(kept) => {
-                say(format_args!("The log is unchanged. The new text is kept as {}", printable::path(&kept)))
+            Ok(kept) => print_stderr(format_args!(
+                "The log is unchanged. The new text is kept as {}",
+                printable::path(&kept)
+            )),
+            Err(error) => {
+                print_stderr(format_args!("The log is unchanged. The new text could not be kept: {error}"))
             }
-            Err(error) => say(format_args!("The log is unchanged. The new text could not be kept: {error}")),
         }
     }
 }
 
 fn wants_to_edit_again() -> bool {
-    say("Edit it again? [Y/n]");
+    print_stderr("Edit it again? [Y/n]");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).is_ok_and(|read| read > 0)
         && !answer.trim_start().starts_with(['n', 'N'])

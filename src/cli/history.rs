@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::output::{Failure, say};
+use super::output::{Failure, print_stderr};
 use super::{Global, Outcome, Status, locate};
 use crate::printable::{self, Printable, count};
 use crate::store::Store;
@@ -27,7 +27,10 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     if entries.is_empty() && !path.exists() {
         return Err(Failure::about(path, "it does not exist, and has no history"));
     } else if entries.is_empty() {
-        say(format_args!("Nothing at or below {} has been changed by sessionfs.", printable::path(path)));
+        print_stderr(format_args!(
+            "Nothing at or below {} has been changed by sessionfs.",
+            printable::path(path)
+        ));
     }
     let mut out = io::BufWriter::new(io::stdout().lock());
     let print = |entry| if args.json { print_json(&mut out, entry) } else { print_text(&mut out, entry) };

@@ -26,14 +26,14 @@ impl Failure {
     pub fn report(self) -> Status {
         match self {
             Self::Store(error) if error.is_refusal() => {
-                say(error);
+                print_stderr(error);
                 return Status::Problems;
             }
             // Whoever closed the pipe has what they wanted.
             Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return Status::Fine,
-            Self::Store(error) => say(format_args!("sessionfs: {error}")),
-            Self::Usage(message) => say(format_args!("sessionfs: {message}")),
-            Self::Output(error) => say(format_args!("sessionfs: cannot write the output: {error}")),
+            Self::Store(error) => print_stderr(format_args!("sessionfs: {error}")),
+            Self::Usage(message) => print_stderr(format_args!("sessionfs: {message}")),
+            Self::Output(error) => print_stderr(format_args!("sessionfs: cannot write the output: {error}")),
         }
         Status::CouldNotRun
     }
@@ -46,30 +46,30 @@ impl From<error::Error> for Failure {
 }
 
 /// A line on standard error. Unlike `eprintln!` it survives a closed terminal.
-pub fn say(line: impl Display) {
+pub fn print_stderr(line: impl Display) {
     drop(io::stderr().write_all(format!("{line}\n").as_bytes()));
 }
 
-static UNTOLD: Mutex<Option<io::Error>> = Mutex::new(None);
+static STDOUT_ERROR: Mutex<Option<io::Error>> = Mutex::new(None);
 
 /// A line on standard output about work that is done, and that a failure to print must not cut short.
-pub fn tell(line: impl Display) {
+pub fn print_stdout(line: impl Display) {
     if let Err(error) = writeln!(io::stdout(), "{line}") {
-        *UNTOLD.lock() = Some(error);
+        *STDOUT_ERROR.lock() = Some(error);
     }
 }
 
-/// Reports it if [`tell`] has failed.
+/// Reports it if [`print_stdout`] has failed.
 pub fn finish() -> Status {
-    let status = UNTOLD.lock().take().map_or(Status::Fine, |error| Failure::Output(error).report());
+    let status = STDOUT_ERROR.lock().take().map_or(Status::Fine, |error| Failure::Output(error).report());
     if status != Status::Fine {
-        say("sessionfs: only the report is lost; `sessionfs history` lists what was stored");
+        print_stderr("sessionfs: only the report is lost; `sessionfs history` lists what was stored");
     }
     status
 }
 
-pub fn warn(path: &Path, warnings: &[String]) {
+pub fn warn(path: &Path, warnings: &[impl Display]) {
     for warning in warnings {
-        say(format_args!("{}: warning: {}", printable::path(path), Printable(warning)));
+        print_stderr(format_args!("{}: warning: {}", printable::path(path), Printable(&warning.to_string())));
     }
 }

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::options::SaveFlags;
-use super::output::{Failure, tell, warn};
+use super::output::{Failure, print_stdout, warn};
 use super::{Global, Outcome, Status, locate};
 use crate::agents::layout;
 use crate::agents::survey::Survey;
@@ -36,7 +36,11 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     for path in located.iter().map(|located| &located.path) {
         match store.quarantine(path, Record::new(&author, Action::Quarantine)) {
             Ok((now_at, committed)) => {
-                tell(format_args!("{}: moved to {}", printable::path(path), printable::path(&now_at)));
+                print_stdout(format_args!(
+                    "{}: moved to {}",
+                    printable::path(path),
+                    printable::path(&now_at)
+                ));
                 warn(path, &committed.warnings);
             }
             Err(error) => status = status.max(Failure::Store(error).report()),

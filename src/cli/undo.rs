@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::options::SaveFlags;
-use super::output::{Failure, tell, warn};
+use super::output::{Failure, print_stdout, warn};
 use super::{Global, Outcome, Status, locate};
 use crate::printable::{self, Printable};
 use crate::store::Store;
@@ -26,7 +26,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let store = Store::new(args.save.apply(global.config(&located)));
     let report = |Undone { receipt, warnings }| {
         let (path, action) = (printable::path(&receipt.path.0), receipt.action.name());
-        tell(format_args!("{path}: took back the {action} by {}", Printable(&receipt.command)));
+        print_stdout(format_args!("{path}: took back the {action} by {}", Printable(&receipt.command)));
         warn(&receipt.path.0, &warnings);
     };
     match store.undo(&located[0].path, &Author::this_process(), report)? {

@@ -31,7 +31,7 @@ pub use reframe::{Framer, Framing};
 pub use salvage::{Cause, Damage, MARKER};
 pub use scan::{Prior, scan};
 pub use source::{FileRange, FileSource, Source};
-pub use text::{Frame, Text};
+pub use text::Text;
 pub use walk::starts_with_frame;
 
 use crate::error::{self, Context, ErrorKind};
@@ -91,14 +91,11 @@ impl<T> Context<T> for Result<T> {
         self.or_else(|error| match error {
             Error::Io(error) => std::io::Result::Err(error).doing(action, path),
             Error::Changed => {
-                Err(error::Error::new(ErrorKind::Stale, path, "stale", format!("{error}; try again")))
+                Err(error::Error::new(ErrorKind::Stale, path, "stale", error.to_string())
+                    .with_hint("try again"))
             }
-            Error::Limit(limit) => Err(error::Error::new(
-                ErrorKind::Limit,
-                path,
-                "limit",
-                format!("{limit}; {}", limit.way_out()),
-            )),
+            Error::Limit(limit) => Err(error::Error::new(ErrorKind::Limit, path, "limit", limit.to_string())
+                .with_hint(limit.way_out())),
         })
     }
 }

@@ -29,7 +29,7 @@ const HASHED_WHOLE: u64 = 4 << 20;
 const ATTEMPTS: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Known {
+pub(super) struct CachedIndex {
     pub stamp: Stamp,
     pub grew: bool,
     /// The file could not have been written again under the same stamp.
@@ -37,7 +37,7 @@ pub(super) struct Known {
     index: std::result::Result<Arc<Index>, Limit>,
 }
 
-impl Known {
+impl CachedIndex {
     pub fn index(&self, path: &Path) -> Result<Arc<Index>> {
         self.index.clone().map_err(frames::Error::from).doing("read it", path)
     }
@@ -61,7 +61,7 @@ fn checksum(body: &[u8]) -> [u8; 8] {
 }
 
 /// Locked while its log is scanned, so that each log is scanned once and no other log waits.
-type Slot = Arc<Mutex<Option<Known>>>;
+type Slot = Arc<Mutex<Option<CachedIndex>>>;
 
 pub(super) struct Indexes {
     folder: Option<PathBuf>,
@@ -77,13 +77,13 @@ impl Indexes {
     }
 
     /// Does not wait for a scan.
-    pub fn known(&self, path: &Path, stamp: Stamp) -> Option<Known> {
+    pub fn known(&self, path: &Path, stamp: Stamp) -> Option<CachedIndex> {
         let slot = self.slot(path);
         let mut slot = slot.try_lock()?;
         self.recall(path, &mut slot).filter(|known| known.settled && known.stamp == stamp).cloned()
     }
 
-    pub fn of(&self, path: &Path, file: &Arc<File>, cache: &Cache) -> Result<(Known, Metadata)> {
+    pub fn of(&self, path: &Path, file: &Arc<File>, cache: &Cache) -> Result<(CachedIndex, Metadata)> {
         let slot = self.slot(path);
         let mut slot = slot.lock();
         let before = self.recall(path, &mut slot).cloned();
@@ -100,9 +100,10 @@ impl Indexes {
             }
         };
         // A live log would else be written out at every append.
-        let chunks = |known: &Known| known.index.as_ref().map(|index| index.chunks().len()).ok();
-        let is_small_append =
-            |old: &Known| old.grew && known.grew && old.stamp != known.stamp && chunks(old) == chunks(&known);
+        let chunks = |known: &CachedIndex| known.index.as_ref().map(|index| index.chunks().len()).ok();
+        let is_small_append = |old: &CachedIndex| {
+            old.grew && known.grew && old.stamp != known.stamp && chunks(old) == chunks(&known)
+        };
         if !before.as_ref().is_some_and(|old| known.stamp.len > HASHED_WHOLE && is_small_append(old)) {
             self.write(path, &known);
         }
@@ -111,7 +112,7 @@ impl Indexes {
 
     /// Takes the index of a file that we have just put in place.
     pub fn adopt(&self, path: &Path, stamp: Stamp, index: Arc<Index>) {
-        let known = Known { stamp, grew: false, settled: false, index: Ok(index) };
+        let known = CachedIndex { stamp, grew: false, settled: false, index: Ok(index) };
         self.write(path, &known);
         *self.slot(path).lock() = Some(known);
     }
@@ -132,14 +133,14 @@ impl Indexes {
         self.slots.lock().get_or_insert_ref(path, Slot::default).clone()
     }
 
-    fn recall<'a>(&self, path: &Path, slot: &'a mut Option<Known>) -> Option<&'a Known> {
+    fn recall<'a>(&self, path: &Path, slot: &'a mut Option<CachedIndex>) -> Option<&'a CachedIndex> {
         if slot.is_none() {
-            *slot = self.file_of(path).and_then(|file| Known::decode(&fs::read(file).ok()?));
+            *slot = self.file_of(path).and_then(|file| CachedIndex::decode(&fs::read(file).ok()?));
         }
         slot.as_ref()
     }
 
-    fn write(&self, path: &Path, known: &Known) {
+    fn write(&self, path: &Path, known: &CachedIndex) {
         let (Some(folder), Some(target)) = (&self.folder, self.file_of(path)) else { return };
         let write = || -> io::Result<()> {
             let mut file = tempfile::NamedTempFile::new_in(folder).or_else(|_| {
@@ -165,9 +166,9 @@ fn scan(
     path: &Path,
     file: &Arc<File>,
     stamp: Stamp,
-    before: Option<&Known>,
+    before: Option<&CachedIndex>,
     cache: &Cache,
-) -> frames::Result<Known> {
+) -> frames::Result<CachedIndex> {
     let settled = stamp.has_settled();
     let is_same = before.is_some_and(|old| old.stamp == stamp);
     let is_longer = before.is_some_and(|old| old.stamp.inode == stamp.inode && old.stamp.len < stamp.len);
@@ -184,7 +185,7 @@ fn scan(
     };
     let was_appended_to =
         is_longer && old_index.is_some_and(|old| old.stored_len() > 0 && old.has_edges_of(file));
-    Ok(Known {
+    Ok(CachedIndex {
         stamp,
         grew: was_appended_to || is_same && before.is_some_and(|old| old.grew),
         settled,

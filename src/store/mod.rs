@@ -16,6 +16,7 @@ mod state;
 
 pub mod undo;
 mod version;
+mod warning;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -23,7 +24,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use prefetch::Prefetch;
-pub use state::{Scratch, Shelf, State};
+pub use state::{Scratch, Section, Section as Shelf, StateFolder};
+pub use warning::Warning;
 
 use crate::agents;
 use crate::frames::{Cache, Encoding};
@@ -75,19 +77,19 @@ impl Default for Config {
 
 pub struct Store {
     pub config: Config,
-    pub state: State,
+    pub state: StateFolder,
     cache: Arc<Cache>,
     indexes: indexes::Indexes,
-    turns: save::Turns,
+    save_locks: save::SaveLocks,
 }
 
 impl Store {
     pub fn new(config: Config) -> Self {
         Self {
-            state: State::new(config.state_dir.clone()),
+            state: StateFolder::new(config.state_dir.clone()),
             cache: Cache::new(config.cache_size, config.threads),
             indexes: indexes::Indexes::new(config.cache_dir.clone()),
-            turns: save::Turns::default(),
+            save_locks: save::SaveLocks::default(),
             config,
         }
     }

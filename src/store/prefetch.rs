@@ -21,11 +21,11 @@ const LARGEST: u64 = 1 << 20;
 pub struct Prefetch {
     store: Arc<Store>,
     root: PathBuf,
-    state: Mutex<State>,
+    walk: Mutex<Walk>,
 }
 
 #[derive(Default)]
-struct State {
+struct Walk {
     last: PathBuf,
     /// How many logs in a row came after the one before.
     run: usize,
@@ -39,7 +39,7 @@ struct State {
 
 impl Prefetch {
     pub fn new(store: Arc<Store>, root: PathBuf) -> Self {
-        Self { store, root, state: Mutex::default() }
+        Self { store, root, walk: Mutex::default() }
     }
 
     /// Someone is about to read `log`.
@@ -54,15 +54,14 @@ impl Prefetch {
     }
 
     fn note(&self, log: &Path, bytes: u64) {
-        for next in self.state.try_lock().map(|mut state| state.advance(&self.root, log)).unwrap_or_default()
-        {
+        for next in self.walk.try_lock().map(|mut walk| walk.advance(&self.root, log)).unwrap_or_default() {
             let store = self.store.clone();
             self.store.cache.in_background(move || _ = store.decode_start(&next, bytes));
         }
     }
 }
 
-impl State {
+impl Walk {
     /// Returns the logs to decode now.
     fn advance(&mut self, root: &Path, log: &Path) -> Vec<PathBuf> {
         if log == self.last {
@@ -148,7 +147,7 @@ mod tests {
             std::fs::write(log(number), "").unwrap();
         }
         let decoded = |order: &[usize]| {
-            let mut state = State::default();
+            let mut state = Walk::default();
             order.iter().flat_map(|&number| state.advance(root.path(), &log(number))).collect::<Vec<_>>()
         };
         assert_eq!(decoded(&[0, 1, 2, 2, 3]), (4..12).map(log).collect::<Vec<_>>());

@@ -15,18 +15,18 @@ use crate::sys;
 const LAYOUT: &str = "1";
 const VERSION_FILE: &str = "VERSION";
 
-pub struct State {
+pub struct StateFolder {
     folder: Option<PathBuf>,
 }
 
 /// The parts of the state folder that mirror the absolute paths of logs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shelf {
+pub enum Section {
     History,
     Rejected,
 }
 
-impl State {
+impl StateFolder {
     pub(super) fn new(folder: Option<PathBuf>) -> Self {
         Self { folder }
     }
@@ -50,9 +50,9 @@ impl State {
         }
     }
 
-    /// Where `shelf` keeps what belongs to the absolute `path`.
-    pub fn mirror(&self, shelf: Shelf, path: &Path) -> Result<PathBuf> {
-        let name = if shelf == Shelf::History { "history" } else { "rejected" };
+    /// Where `section` keeps what belongs to the absolute `path`.
+    pub fn mirror(&self, section: Section, path: &Path) -> Result<PathBuf> {
+        let name = if section == Section::History { "history" } else { "rejected" };
         Ok(below(&self.folder()?.join(name), path))
     }
 

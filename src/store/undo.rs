@@ -7,9 +7,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Store;
 use super::commit::{Expected, Record, remove_unused_folder, sha256};
 use super::history::{Action, Author, Entry, Receipt};
+use super::{Store, Warning};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::sys::Attributes;
 use crate::sys::{self, Stamp};
@@ -17,7 +17,7 @@ use crate::sys::{self, Stamp};
 /// One change that was taken back.
 pub struct Undone {
     pub receipt: Receipt,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 impl Store {
@@ -73,7 +73,7 @@ impl Store {
         Ok(())
     }
 
-    fn take_back(&self, entry: &Entry, record: Record) -> Result<Vec<String>> {
+    fn take_back(&self, entry: &Entry, record: Record) -> Result<Vec<Warning>> {
         let path = &entry.receipt.path.0;
         if let Some(now_at) = &entry.receipt.moved_to {
             return Ok(self.commit_move(&now_at.0, path, record)?.warnings);
@@ -95,7 +95,7 @@ impl Store {
     }
 
     /// For a restored log that is gone already.
-    fn file_receipt_only(&self, entry: &Entry, record: Record) -> Result<Vec<String>> {
+    fn file_receipt_only(&self, entry: &Entry, record: Record) -> Result<Vec<Warning>> {
         let receipt =
             Receipt { undoes: record.undoes, ..record.author.receipt(Action::Undo, &entry.receipt.path.0) };
         let written = entry.folder.write_receipt(entry.folder.next_number(), &receipt);

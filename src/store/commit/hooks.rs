@@ -10,7 +10,7 @@ use super::candidate::{Candidate, copy_bytes};
 use crate::agents::layout;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{FileSource, Source};
-use crate::store::{Store, state};
+use crate::store::{Store, Warning, state};
 use crate::sys;
 
 /// How much of the end of a hook's output goes into the message.
@@ -38,10 +38,10 @@ impl Store {
     }
 
     /// Returns a warning if the hook fails.
-    pub(super) fn tell_post_save(&self, log: &Path, receipt: &Path) -> Option<String> {
+    pub(super) fn tell_post_save(&self, log: &Path, receipt: &Path) -> Option<Warning> {
         let command = self.config.hooks.post_save.as_ref()?;
         let why = self.run_hook(command, [("SESSIONFS_LOG", log), ("SESSIONFS_RECEIPT", receipt)]).err()?;
-        Some(format!("the change is stored, but the --post-save hook {why}"))
+        Some(Warning::PostSaveFailed(why))
     }
 
     /// On failure, the end of the sentence "the hook …".

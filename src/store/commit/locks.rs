@@ -10,7 +10,7 @@ use crate::store::{Store, state};
 use crate::sys;
 
 /// How long to wait for another sessionfs process, which holds the lock only to rename and to copy.
-const PATIENCE: Duration = Duration::from_secs(20);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 /// Taken by every sessionfs process on a log's folder, so that they wait for each other instead of
 /// mistaking each other for a harness. The harness does not look at it.
 pub(super) struct FolderLock(File);
@@ -20,7 +20,7 @@ impl FolderLock {
         let file = File::open(folder).doing("open the folder", folder)?;
         let started = Instant::now();
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
-            if started.elapsed() > PATIENCE {
+            if started.elapsed() > LOCK_TIMEOUT {
                 let message = "another process keeps this folder locked; try again when it has finished";
                 return Err(Error::new(ErrorKind::Busy, folder, "busy", message));
             }

@@ -22,17 +22,14 @@ pub use candidate::{Candidate, is_temporary_name, sha256};
 pub use locks::remove_unused_folder;
 
 use super::history::{Action, Author, ExactPath, Folder, Receipt};
-use super::state::Shelf;
-use super::{Store, state};
+use super::state::Section;
+use super::{Store, Warning, state};
 use crate::agents::{Version, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::printable;
+
 use crate::sys::{self, Attributes, Stamp};
 use locks::{FolderLock, lock_session};
 use pending::Pending;
-
-/// The start of the one warning that must not be missed.
-pub const LATE_APPEND: &str = "ROWS WERE APPENDED DURING THE SAVE";
 
 /// What the receipt is to say.
 pub struct Record<'a> {
@@ -70,7 +67,7 @@ impl Expected {
 
 pub struct Committed {
     /// What went wrong after the change could no longer be taken back.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 impl Store {
@@ -89,7 +86,7 @@ impl Store {
         let folder_lock = FolderLock::take(state::parent(path))?;
         still_there(path, old, |now, then| now == then)?;
 
-        let history = Folder(self.state.make(self.state.mirror(Shelf::History, path)?)?);
+        let history = Folder(self.state.make(self.state.mirror(Section::History, path)?)?);
         let number = history.next_number();
         let mut pending = Pending::begin(&self.state)?;
         pending.entry(&history, number, new.as_ref().map_or(path, Candidate::path))?;
@@ -111,11 +108,10 @@ impl Store {
             .doing("sync its folder, so a power cut may bring the old version back", path);
         drop(session_lock);
 
-        let mut warnings: Vec<String> = synced.err().iter().map(|error| error.message.clone()).collect();
+        let mut warnings: Vec<_> = synced.err().into_iter().map(Warning::Failed).collect();
         if let Some(old) = kept {
             let tidied = self.after_replacing(&history, number, old, &mut receipt, &mut warnings);
-            warnings
-                .extend(tidied.doing("tidy the history", &history.0).err().map(|error| error.to_string()));
+            warnings.extend(tidied.doing("tidy the history", &history.0).err().map(Warning::Failed));
         }
         drop(folder_lock);
         warnings.extend(self.tell_post_save(path, &history.receipt(number)));
@@ -141,22 +137,19 @@ impl Store {
         number: u64,
         old: &Expected,
         receipt: &mut Receipt,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Warning>,
     ) -> io::Result<()> {
         let now = old.file.metadata()?;
         if now.len() != old.stamp.len
             && let Some(kept) = history.text(number)
         {
-            let warning = format!(
-                "{LATE_APPEND} and are only in {}; stop the harness, then run `sessionfs undo`",
-                printable::path(&kept)
-            );
+            let warning = Warning::LateAppend { kept: kept.clone() };
             warnings.push(warning.clone());
             if fs::metadata(&kept)?.len() != now.len() {
                 copy_durably(&old.file, &kept)?;
             }
             receipt.sha256_before = Some(sha256(&old.file, now.len()).map_err(io::Error::other)?);
-            receipt.notes.push(warning);
+            receipt.notes.push(warning.to_string());
             history.write_receipt(number, receipt)?;
             history.write_sums()?;
         }

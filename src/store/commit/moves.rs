@@ -15,8 +15,8 @@ use crate::agents::{SessionLock, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::printable;
 use crate::store::history::{Action, ExactPath, Folder, Receipt};
-use crate::store::state::Shelf;
-use crate::store::{Store, state};
+use crate::store::state::Section;
+use crate::store::{Store, Warning, state};
 use crate::sys::{self, Attributes};
 
 /// Beside each thing in the quarantine: where it came from, and why.
@@ -25,10 +25,13 @@ const ORIGIN: &str = "ORIGIN.txt";
 impl Store {
     /// Moves `path` out of its store. Returns where it is now.
     pub fn quarantine(&self, path: &Path, record: Record) -> Result<(PathBuf, Committed)> {
-        let shelf = self.state.make("quarantine")?;
+        let section = self.state.make("quarantine")?;
         let prefix = format!("{}-", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
-        let folder =
-            tempfile::Builder::new().prefix(&prefix).tempdir_in(&shelf).doing("write in it", &shelf)?.keep();
+        let folder = tempfile::Builder::new()
+            .prefix(&prefix)
+            .tempdir_in(&section)
+            .doing("write in it", &section)?
+            .keep();
         let target = state::below(&folder.join("from"), path);
         let why: String = record.notes.iter().map(|note| format!("{note}\n")).collect();
         let origin = format!(
@@ -47,8 +50,8 @@ impl Store {
 
     /// Removes the note of something that has left the quarantine.
     pub(in crate::store) fn leave_quarantine(&self, was_at: &Path) {
-        let Ok(shelf) = self.state.folder().map(|folder| folder.join("quarantine")) else { return };
-        if let Some(folder) = was_at.ancestors().find(|folder| folder.parent() == Some(&shelf))
+        let Ok(section) = self.state.folder().map(|folder| folder.join("quarantine")) else { return };
+        if let Some(folder) = was_at.ancestors().find(|folder| folder.parent() == Some(&section))
             && !folder.join("from").exists()
         {
             drop(fs::remove_dir_all(folder));
@@ -63,12 +66,12 @@ impl Store {
         let session_locks = self.lock_sessions(from, to, record.action)?;
         if fs::symlink_metadata(to).is_ok() {
             let message = format!("{} is in the way; move it aside, or quarantine it", printable::path(to));
-            return Err(Error::new(ErrorKind::Stale, from, "in-the-way", message));
+            return Err(Error::new(ErrorKind::Invalid, from, "in-the-way", message));
         }
 
         // An undo is filed with the move that it takes back.
         let filed_under = if record.action == Action::Undo { to } else { from };
-        let history = Folder(self.state.make(self.state.mirror(Shelf::History, filed_under)?)?);
+        let history = Folder(self.state.make(self.state.mirror(Section::History, filed_under)?)?);
         let number = history.next_number();
         let mut pending = Pending::begin(&self.state)?;
         pending.entry(&history, number, from)?;
@@ -118,7 +121,7 @@ pub(super) fn make_store_folders(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Returns warnings about what failed once the move had happened.
-fn transfer(from: &Path, to: &Path, pending: &mut Pending) -> Result<Vec<String>> {
+fn transfer(from: &Path, to: &Path, pending: &mut Pending) -> Result<Vec<Warning>> {
     let mut discarded = None;
     match fs::rename(from, to) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
@@ -143,7 +146,7 @@ fn transfer(from: &Path, to: &Path, pending: &mut Pending) -> Result<Vec<String>
             .transpose()?;
         state::sync_parent(to).and_then(|()| state::sync_parent(from))
     };
-    Ok(finish().doing("finish the move", from).err().iter().map(Error::to_string).collect())
+    Ok(finish().doing("finish the move", from).err().into_iter().map(Warning::Failed).collect())
 }
 
 fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {

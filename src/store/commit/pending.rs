@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::candidate::is_temporary_name;
 use crate::error::{Context, Result};
 use crate::store::history::{ExactPath, Folder};
-use crate::store::{State, state};
+use crate::store::{StateFolder, state};
 use crate::sys;
 
 #[derive(Serialize, Deserialize)]
@@ -34,7 +34,7 @@ pub(super) struct Pending {
 }
 
 impl Pending {
-    pub fn begin(state: &State) -> Result<Self> {
+    pub fn begin(state: &StateFolder) -> Result<Self> {
         let folder = state.make("pending")?;
         let begin = || -> std::io::Result<_> {
             let no_recovery = File::open(&folder)?;
@@ -92,7 +92,7 @@ fn clear(leftover: &Leftover) -> std::io::Result<()> {
     }
 }
 
-pub(super) fn recover(state: &State) {
+pub(super) fn recover(state: &StateFolder) {
     let Ok(folder) = state.folder().map(|folder| folder.join("pending")) else { return };
     let Ok(_no_new_ones) = File::open(&folder).and_then(|file| file.lock().map(|()| file)) else { return };
     let abandoned: Vec<_> =

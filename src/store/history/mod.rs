@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 pub use author::Author;
 pub use receipt::{Action, ExactPath, Receipt};
 
-use super::state::Shelf;
+use super::state::Section;
 use super::{Store, state};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::Source;
@@ -23,7 +23,7 @@ use crate::sys;
 
 const SUMS: &str = "SHA256SUMS";
 
-/// The numbered files of one log, on one shelf.
+/// The numbered files of one log, on one section.
 pub struct Folder(pub PathBuf);
 
 impl Folder {
@@ -129,10 +129,10 @@ impl Store {
     pub fn history(&self, path: &Path) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
         // All of it, because a move is filed under the path it started from.
-        let mut folders = vec![self.state.mirror(Shelf::History, Path::new("/"))?];
+        let mut folders = vec![self.state.mirror(Section::History, Path::new("/"))?];
         while let Some(folder) = folders.pop() {
             folders.extend(sys::folders_in(&folder));
-            let is_below = folder.starts_with(self.state.mirror(Shelf::History, path)?);
+            let is_below = folder.starts_with(self.state.mirror(Section::History, path)?);
             let first = entries.len();
             for (number, file) in Folder(folder.clone()).numbered(|ending| ending == "json") {
                 match Receipt::read(&file) {
@@ -161,7 +161,7 @@ impl Store {
 
     /// Keeps the text of a refused save, as private as the log itself.
     pub fn keep_rejected(&self, log: &Path, text: &mut dyn Source) -> Result<PathBuf> {
-        let folder = Folder(self.state.make(self.state.mirror(Shelf::Rejected, log)?)?);
+        let folder = Folder(self.state.make(self.state.mirror(Section::Rejected, log)?)?);
         let mut keep = || -> crate::frames::Result<PathBuf> {
             let mut file = tempfile::NamedTempFile::new_in(&folder.0)?;
             // `truncate -s 10G` must not fill the disk.

@@ -17,6 +17,11 @@ pub enum Action {
     Move,
     Quarantine,
     Undo,
+    Hide,
+    Drop,
+    Trim,
+    Fork,
+    Import,
 }
 
 impl Action {
@@ -29,6 +34,11 @@ impl Action {
             Self::Move => "move",
             Self::Quarantine => "quarantine",
             Self::Undo => "undo",
+            Self::Hide => "hide",
+            Self::Drop => "drop",
+            Self::Trim => "trim",
+            Self::Fork => "fork",
+            Self::Import => "import",
         }
     }
 }

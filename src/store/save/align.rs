@@ -21,7 +21,7 @@ const EVENTS_FROM: usize = 64;
 /// The most rows read ahead on one side.
 const WINDOW: usize = 1 << 17;
 /// A longer row is not parsed to learn its event.
-const GLANCED: u64 = 4 << 20;
+const LONGEST_PARSED_ROW: u64 = 4 << 20;
 
 pub(super) enum Step {
     /// Lines that stay as they are stored.
@@ -120,7 +120,7 @@ impl<'a> Side<'a> {
 
     fn events(&mut self, count: usize) -> Result<&[Option<u64>]> {
         for line in self.ahead.iter().take(count).skip(self.events.len()) {
-            let is_short = line.row.end - line.row.start <= GLANCED;
+            let is_short = line.row.end - line.row.start <= LONGEST_PARSED_ROW;
             let row = if is_short { self.text.to_vec(line.row.clone())? } else { Vec::new() };
             let agents::RowHead { kind, time, .. } = agents::row_head(&row);
             self.events

@@ -17,7 +17,7 @@ use crate::agents::Version;
 use crate::error::{Context, Error, Result};
 use crate::store::Store;
 
-pub(super) struct Case<'a> {
+pub(super) struct Judge<'a> {
     pub store: &'a Store,
     pub options: &'a Options,
     pub agent: &'a dyn Agent,
@@ -32,7 +32,7 @@ pub(super) struct Verdict {
 }
 
 /// Refuses what needs no alignment. The shell hands over an empty text before every `> log`.
-pub(super) fn at_a_glance(old: &Version, text: &mut dyn Source, must_have_rows: bool) -> Result<()> {
+pub(super) fn refuse_obvious(old: &Version, text: &mut dyn Source, must_have_rows: bool) -> Result<()> {
     if must_have_rows && text.len() == 0 && old.text.len() > 0 {
         let rows = count(old.text.index().rows(), "row");
         let message = format!(
@@ -83,7 +83,7 @@ struct Before {
     summary: Summary,
 }
 
-impl Case<'_> {
+impl Judge<'_> {
     /// `is_lenient` lets a row that did not parse change into another that does not.
     pub fn decide(&self, allow_drop: bool, is_lenient: bool) -> Result<Verdict> {
         let (mut before, mut errors_left) = (None, 0);

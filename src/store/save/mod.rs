@@ -16,6 +16,7 @@ mod tests;
 mod tidy;
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -25,13 +26,13 @@ use parking_lot::{Condvar, Mutex};
 pub use diff::{Change, diff};
 pub use judge::check_appended;
 
-use super::Store;
 use super::commit::{Candidate, Expected, Record};
 use super::history::{Action, Author};
+use super::{Store, Warning};
 use crate::agents::{Version, layout};
 use crate::error::{Context, Error, Result};
-use crate::frames::{self, Encoding, Frame, Index, Prior, Source, Text};
-use crate::printable::{self, count};
+use crate::frames::{self, Encoding, Index, Prior, Source, Text};
+use crate::printable::count;
 use crate::sys::Attributes;
 use crate::sys::Stamp;
 
@@ -41,11 +42,34 @@ pub type Base = Arc<Index>;
 /// Below this stored size, syncing beside the judge saves less than a refused save wastes.
 const OVERLAP_FROM: u64 = 1 << 20;
 
+/// What of the log a text stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Part {
+    Whole,
+    Frame(u64),
+    /// Whole rows, by their offsets in the text of the base.
+    Rows(Range<u64>),
+    /// Nothing: the text is appended, in a frame of its own.
+    End,
+}
+
+/// How a save is judged and kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Policy {
+    Edit,
+    /// Also mends the container, and may change a row that did not parse into one that still does not.
+    Repair,
+    /// May change such a row too, and keeps no old version.
+    Redact,
+}
+
+/// Polled while a hook runs. Once it says yes, the hook is killed.
+pub type Interrupt<'a> = Option<&'a (dyn Fn() -> bool + Sync)>;
+
 pub struct Save<'a> {
     pub path: &'a Path,
     pub text: &'a mut dyn Source,
-    /// The text stands for this frame, not for the whole log.
-    pub frame: Option<u64>,
+    pub part: Part,
     /// What the text was made from: one version as a rule, and none if its writer read nothing.
     pub bases: Vec<Base>,
     /// Another process wrote the text, so it may be a copy of the base that is meant to come back.
@@ -54,9 +78,10 @@ pub struct Save<'a> {
     /// The mtime, if the writer set one.
     pub modified: Option<SystemTime>,
     pub author: &'a Author,
-    /// A repair also mends the container, and a redaction keeps no old version. Both may change a row
-    /// that did not parse into one that still does not.
+    pub policy: Policy,
+    /// What the receipt calls it.
     pub action: Action,
+    pub is_interrupted: Interrupt<'a>,
     pub notes: Vec<String>,
     /// Drop the bytes of a torn tail that are no whole rows, even if the text is the same.
     pub cut_torn_tail: bool,
@@ -64,17 +89,19 @@ pub struct Save<'a> {
 
 impl<'a> Save<'a> {
     pub fn new(path: &'a Path, text: &'a mut dyn Source, author: &'a Author) -> Self {
-        let (frame, bases, modified, notes) = (None, Vec::new(), None, Vec::new());
+        let (part, bases, modified, notes) = (Part::Whole, Vec::new(), None, Vec::new());
         Self {
             path,
             text,
-            frame,
+            part,
             bases,
             is_handed_over: false,
             allow_drop: false,
             modified,
             author,
+            policy: Policy::Edit,
             action: Action::Save,
+            is_interrupted: None,
             notes,
             cut_torn_tail: false,
         }
@@ -88,7 +115,7 @@ pub struct Saved {
     pub rows_changed: u64,
     pub frames_changed: u64,
     pub errors_left: u64,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 impl std::fmt::Display for Saved {
@@ -102,7 +129,7 @@ impl Store {
     /// Judges and stores a new text for an existing log. `None` if there was nothing to change.
     pub fn save(&self, save: Save) -> Result<Option<Saved>> {
         let path = save.path;
-        for base in save.bases.iter().filter(|_| save.frame.is_none() && save.action == Action::Save) {
+        for base in save.bases.iter().filter(|_| save.part == Part::Whole && save.policy == Policy::Edit) {
             // To do nothing would look like success to someone who is putting an old copy back.
             let is_current = || self.open(path)?.text.continues(base).doing("read it", path);
             if base.describes(save.text).doing("read the new text", path)?
@@ -111,13 +138,14 @@ impl Store {
                 return Ok(None);
             }
         }
-        let _turn = self.turns.take(path);
+        let _lock = self.save_locks.take(path);
         // Before the log is opened: taking back a link to it moves its change time.
         self.recover();
         let old = self.open(path)?;
-        let frame = save.frame.map(|number| frame_of(&old, number)).transpose()?;
-        let replaced = frame.as_ref().map_or(0..old.text.len(), |frame| frame.text.clone());
-        if save.action != Action::Repair && !save.cut_torn_tail && align::is_same(&old, replaced, save.text)?
+        let replaced = save.part.range_in(&old)?;
+        if save.policy != Policy::Repair
+            && !save.cut_torn_tail
+            && align::is_same(&old, replaced.clone(), save.text)?
         {
             return Ok(None);
         }
@@ -126,7 +154,7 @@ impl Store {
             let grew = old.text.len() > base.text_len() && old.text.continues(base).doing("read it", path)?;
             return Err(Error::stale(path, if grew { "grew" } else { "was replaced" }));
         }
-        let saved = self.prepare_and_commit(&old, frame, save);
+        let saved = self.prepare_and_commit(&old, replaced, save);
         // The copy of the kept frames is verified, so this also catches an index that was wrong.
         saved.inspect_err(|error| {
             if error.kind == crate::error::ErrorKind::Stale {
@@ -135,17 +163,20 @@ impl Store {
         })
     }
 
-    fn prepare_and_commit(&self, old: &Version, frame: Option<Frame>, save: Save) -> Result<Option<Saved>> {
-        let Save { path, text, allow_drop, modified, author, action, notes, cut_torn_tail, .. } = save;
+    fn prepare_and_commit(&self, old: &Version, replaced: Range<u64>, save: Save) -> Result<Option<Saved>> {
+        let Save {
+            path, text, part, policy, allow_drop, modified, author, action, notes, cut_torn_tail, ..
+        } = save;
         let agent = old.agent()?;
-        judge::at_a_glance(old, text, frame.is_none() && !allow_drop)?;
+        judge::refuse_obvious(old, text, part == Part::Whole && !allow_drop)?;
 
         let mut candidate = self.candidate(path, Attributes { modified, ..Attributes::of(&old.metadata) })?;
         let job = rewrite::Job {
             old,
-            frame,
+            part,
+            replaced,
             strict: agent.has_strict_frames(),
-            mend_container: action == Action::Repair,
+            mend_container: policy == Policy::Repair,
             cut_torn_tail,
         };
         let Some(rewritten) = job.run(text, candidate.file(), &self.state.spool_dir())? else {
@@ -155,7 +186,7 @@ impl Store {
             self.read_back(path, &candidate, old.text.index().encoding, Prior::Similar(old.text.index()))?;
         rewritten.verify(old, &new)?;
 
-        let case = judge::Case {
+        let case = judge::Judge {
             store: self,
             options: &self.config.rules,
             agent,
@@ -163,7 +194,7 @@ impl Store {
             new: &new,
             map: &rewritten.map,
         };
-        let decide = || case.decide(allow_drop, action != Action::Save);
+        let decide = || case.decide(allow_drop, policy != Policy::Edit);
         let mut seal =
             || candidate.seal().and_then(|_| Expected::new(path, old.text.file().clone(), old.stamp));
         let (verdict, expected) = if new.stamp.len < OVERLAP_FROM {
@@ -177,10 +208,10 @@ impl Store {
         let record = Record { rows_changed, frames_changed, notes, ..Record::new(author, action) };
         let mut warnings = self.commit(path, Some(&expected), Some(candidate), record)?.warnings;
         // These point to the history and to later generations, and a redaction spares neither.
-        if action != Action::Redact {
+        if policy != Policy::Redact {
             warnings.extend(rewritten.warnings.into_iter().chain(later_generation_warning(path)));
         }
-        warnings.extend(verdict.warnings);
+        warnings.extend(verdict.warnings.into_iter().map(Warning::Agent));
         let (version, replaced) = (self.adopt(new), Some(old.text.index().clone()));
         Ok(Some(Saved {
             version,
@@ -219,14 +250,24 @@ impl Store {
     }
 }
 
-fn frame_of(version: &Version, number: u64) -> Result<Frame> {
-    let frame = version.text.frame(number).doing("read it", &version.path)?;
-    frame.ok_or_else(|| Error::stale(&version.path, "lost this frame"))
+impl Part {
+    fn range_in(&self, log: &Version) -> Result<Range<u64>> {
+        let len = log.text.len();
+        match self {
+            Self::Whole => Ok(0..len),
+            Self::End => Ok(len..len),
+            Self::Rows(rows) if rows.start <= rows.end && rows.end <= len => Ok(rows.clone()),
+            Self::Rows(_) => Err(Error::stale(&log.path, "lost these rows")),
+            Self::Frame(number) => {
+                let frame = log.text.frame(*number).doing("read it", &log.path)?;
+                frame.map(|frame| frame.text).ok_or_else(|| Error::stale(&log.path, "lost this frame"))
+            }
+        }
+    }
 }
 
-pub(super) fn later_generation_warning(log: &Path) -> Option<String> {
-    let later = layout::read_instead(log)?;
-    Some(format!("the harness reads {} instead, so this change has no effect there", printable::path(&later)))
+pub(super) fn later_generation_warning(log: &Path) -> Option<Warning> {
+    layout::read_instead(log).map(Warning::ReadInstead)
 }
 
 fn side_by_side<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
@@ -236,26 +277,26 @@ fn side_by_side<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B
     })
 }
 
-/// Lets the saves of one log in this process take turns, so that each sees the one before.
+/// Serialises the saves of one log in this process, so that each sees the one before.
 #[derive(Default)]
-pub(super) struct Turns {
+pub(super) struct SaveLocks {
     taken: Mutex<HashSet<PathBuf>>,
     freed: Condvar,
 }
 
-struct Turn<'a>(&'a Turns, &'a Path);
+struct SaveLock<'a>(&'a SaveLocks, &'a Path);
 
-impl Turns {
-    fn take<'a>(&'a self, path: &'a Path) -> Turn<'a> {
+impl SaveLocks {
+    fn take<'a>(&'a self, path: &'a Path) -> SaveLock<'a> {
         let mut taken = self.taken.lock();
         while !taken.insert(path.to_owned()) {
             self.freed.wait(&mut taken);
         }
-        Turn(self, path)
+        SaveLock(self, path)
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for SaveLock<'_> {
     fn drop(&mut self) {
         self.0.taken.lock().remove(self.1);
         self.0.freed.notify_all();

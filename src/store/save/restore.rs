@@ -13,10 +13,10 @@ use super::{Saved, judge};
 use crate::agents::{self, Agent, Readers, Rule, layout};
 use crate::error::{Context, Error, Result};
 use crate::frames::{self, Encoding, FrameWriter, MARKER, Prior, Source};
-use crate::printable::{self, count};
-use crate::store::Store;
+use crate::printable;
 use crate::store::commit::Record;
 use crate::store::history::{Action, Author};
+use crate::store::{Store, Warning};
 use crate::sys::Attributes;
 
 /// No header and no `turn/end` is longer.
@@ -39,7 +39,7 @@ impl Store {
                            if the header is lost, copy the stored file into the root and run `sessionfs repair`";
             return Err(Error::invalid(path, 1, Rule::Header.name(), message));
         }
-        let _turn = self.turns.take(path);
+        let _lock = self.save_locks.take(path);
         self.recover();
         refuse_duplicate(agent, path)?;
         let candidate = self.candidate(path, attributes)?;
@@ -55,19 +55,16 @@ impl Store {
             if problem.rule == Rule::HeaderPath { Err(problem.to_error(path, problem.line)) } else { Ok(()) }
         })?;
 
-        let mut notes = Vec::new();
-        if markers > 0 {
-            notes.push(format!("left out {}: rows may be missing there", count(markers, "damage marker")));
-        }
+        let left_out = (markers > 0).then_some(Warning::MarkersLeftOut(markers));
         let (rows_changed, frames_changed) = (new.text.index().rows(), new.text.index().frames());
         let record = Record {
             rows_changed,
             frames_changed,
-            notes: notes.clone(),
+            notes: left_out.iter().map(Warning::to_string).collect(),
             ..Record::new(author, Action::Restore)
         };
         let mut warnings = self.commit(path, None, Some(candidate), record)?.warnings;
-        warnings.extend(notes);
+        warnings.extend(left_out);
         Ok(Saved {
             version: self.adopt(new),
             replaced: None,

@@ -6,20 +6,22 @@ use std::io::BufWriter;
 use std::ops::Range;
 use std::path::Path;
 
+use super::Part;
 use super::align::{Step, align};
 use super::line_map::LineMap;
 use super::tidy::Line;
 use crate::agents::{Rule, Version};
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::frames::{self, Chunk, Encoding, Frame, Framer, Framing, Kind, Reader, Source};
-use crate::printable::count;
+use crate::frames::{self, Chunk, Encoding, Framer, Framing, Kind, Reader, Source};
+use crate::store::Warning;
 
 pub(super) const WRITE_BUFFER: usize = 256 << 10;
 
 pub(super) struct Job<'a> {
     pub old: &'a Version,
-    /// The frame that the text stands for.
-    pub frame: Option<Frame>,
+    pub part: Part,
+    /// Where that part lies in the old text.
+    pub replaced: Range<u64>,
     /// The header is alone in the first frame, and no frame is skippable.
     pub strict: bool,
     /// Make that so even where no row changes.
@@ -30,7 +32,7 @@ pub(super) struct Job<'a> {
 pub(super) struct Rewritten {
     pub map: LineMap,
     pub frames_changed: u64,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     strict: bool,
     /// The length that the new text must have.
     len: u64,
@@ -59,9 +61,9 @@ impl Job<'_> {
     ) -> frames::Result<(Option<Rewritten>, Option<u64>)> {
         let old = &self.old.text;
         let mut reader = old.reader();
-        let replaced = self.frame.as_ref().map_or(0..old.len(), |frame| frame.text.clone());
+        let replaced = self.replaced.clone();
         let rows = whole_rows(&mut reader, replaced.clone())?;
-        let home = self.frame.as_ref().map(|frame| frame.number);
+        let home = if let Part::Frame(number) = self.part { Some(number) } else { None };
         let framing = Framing { strict: self.strict, home, cut_torn_tail: self.cut_torn_tail };
         let mut writer = Writer {
             framer: Framer::new(old, BufWriter::with_capacity(WRITE_BUFFER, out), framing, spool_dir)?,
@@ -94,13 +96,10 @@ impl Job<'_> {
         let locked = touched.values().find_map(|touch| touch.line.filter(|_| !touch.marker_is_gone));
         let mut warnings = Vec::new();
         if reframed.cut_torn_tail {
-            warnings.push(
-                "the unfinished end of the log was cut off; the old version in the history has it".to_owned(),
-            );
+            warnings.push(Warning::TornTailCut);
         }
         if !touched.is_empty() {
-            let accepted = count(touched.len() as u64, "salvage");
-            warnings.push(format!("accepted {accepted}; the damaged bytes are now only in the history"));
+            warnings.push(Warning::SalvagesAccepted(touched.len() as u64));
         }
         let (frames_changed, strict) = (reframed.frames_changed, self.strict);
         Ok((

@@ -8,7 +8,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config as Runs, RngSeed};
 
-use super::Save;
+use super::{Part, Save};
 use crate::frames::{FileSource, Source};
 use crate::store::history::Author;
 use crate::store::{Config, Store};
@@ -69,7 +69,11 @@ impl Case {
         let (file, author) = (fs::File::open(path).unwrap(), Author::this_process());
         let mut text = FileSource::whole(&file).unwrap();
         self.store
-            .save(Save { frame, allow_drop: true, ..Save::new(&self.log, &mut text, &author) })
+            .save(Save {
+                part: frame.map_or(Part::Whole, Part::Frame),
+                allow_drop: true,
+                ..Save::new(&self.log, &mut text, &author)
+            })
             .unwrap()
             .is_some()
     }

@@ -1,0 +1,61 @@
+//! What the user must know of a change that was stored.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::error::Error;
+use crate::printable::{self, count};
+
+#[derive(Clone, Debug)]
+pub enum Warning {
+    /// A writer without a lock appended to the old file during the save. The log lacks those rows.
+    LateAppend {
+        kept: PathBuf,
+    },
+    /// The agent reads this other file.
+    ReadInstead(PathBuf),
+    TornTailCut,
+    SalvagesAccepted(u64),
+    MarkersLeftOut(u64),
+    /// The end of the sentence "the hook …".
+    PostSaveFailed(String),
+    /// A step that failed when the change could no longer be taken back.
+    Failed(Error),
+    /// In the words of the agent or its rules.
+    Agent(String),
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::LateAppend { kept } => write!(
+                out,
+                "ROWS WERE APPENDED DURING THE SAVE and are only in {}; stop the harness, then run `sessionfs undo`",
+                printable::path(kept)
+            ),
+            Self::ReadInstead(other) => {
+                write!(
+                    out,
+                    "the harness reads {} instead, so this change has no effect there",
+                    printable::path(other)
+                )
+            }
+            Self::TornTailCut => out.write_str(
+                "the unfinished end of the log was cut off; the old version in the history has it",
+            ),
+            Self::SalvagesAccepted(number) => {
+                write!(
+                    out,
+                    "accepted {}; the damaged bytes are now only in the history",
+                    count(*number, "salvage")
+                )
+            }
+            Self::MarkersLeftOut(number) => {
+                write!(out, "left out {}: rows may be missing there", count(*number, "damage marker"))
+            }
+            Self::PostSaveFailed(how) => write!(out, "the change is stored, but the --post-save hook {how}"),
+            Self::Failed(error) => write!(out, "{}: {}", printable::path(&error.path), error.explanation()),
+            Self::Agent(text) => out.write_str(text),
+        }
+    }
+}
