@@ -270,11 +270,9 @@ impl Problem {
 
     /// As the reason to refuse a save of `log`.
     pub fn to_error(&self, log: &std::path::Path, line: u64) -> Error {
-        let message = format!("{}; {}", self.message, self.fix);
-        Error {
-            at: Some((line, self.column)),
-            ..Error::new(ErrorKind::Invalid, log, self.rule.name(), message)
-        }
+        Error::new(ErrorKind::Invalid, log, self.rule.name(), &self.message)
+            .at(line, self.column)
+            .with_hint(&self.fix)
     }
 
     /// The same as a warning.

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::options::{RuleFlags, SaveFlags};
-use super::output::{Failure, say};
+use super::output::{Failure, print_stderr};
 use super::{Global, Outcome, Status, locate, mount_options};
 use crate::frames::Encoding;
 use crate::mount::serve::Mount;
@@ -106,7 +106,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     }
     let status = mount.serve().map_err(|error| Failure::about(&mountpoint, error))?;
     if args.foreground {
-        say(super::unmount::summary(&mountpoint, &status));
+        print_stderr(super::unmount::summary(&mountpoint, &status));
     }
     Ok(Status::Fine)
 }
@@ -150,7 +150,7 @@ fn detach() -> io::Result<()> {
 fn announce(line: &str) {
     let stderr = io::stderr();
     if poll(&mut [PollFd::new(&stderr, PollFlags::OUT)], Some(&Timespec::default())) == Ok(1) {
-        say(format_args!("sessionfs: {line}"));
+        print_stderr(format_args!("sessionfs: {line}"));
     }
 }
 

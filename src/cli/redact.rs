@@ -3,7 +3,7 @@ use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use super::options::{RuleFlags, SaveFlags};
-use super::output::{Failure, say, tell};
+use super::output::{Failure, print_stderr, print_stdout};
 use super::{Global, Outcome, Status, locate};
 use crate::ops::redact::{Finding, Left, Redaction, Request, Role, Secrets};
 use crate::printable::{self, Printable, count};
@@ -59,7 +59,7 @@ fn read_secrets(from: &Path) -> Result<Secrets, Failure> {
     let mut read = |input: &mut dyn Read| input.take(LARGEST_LIST + 1).read_to_end(&mut list);
     let read = if from == Path::new("-") {
         if io::stdin().is_terminal() {
-            say("Type the secrets, one a line, then press Ctrl-D.");
+            print_stderr("Type the secrets, one a line, then press Ctrl-D.");
         }
         read(&mut io::stdin())
     } else {
@@ -88,7 +88,7 @@ fn redact(global: &Global, args: &Args, report: &mut Report) -> Outcome {
         drop_unreadable: args.drop_unreadable,
     })?;
     let logs = redaction.logs();
-    tell(match args.dry_run {
+    print_stdout(match args.dry_run {
         true => "A dry run, which changes nothing. The redaction itself cannot be undone.",
         false => "This cannot be undone: no version that holds a secret is kept.",
     });
@@ -122,18 +122,20 @@ impl Report<'_> {
                 let bytes = count(dropped_bytes, "torn or damaged byte");
                 let bytes =
                     if dropped_bytes > 0 { format!(", and {dropped} {bytes}") } else { String::new() };
-                tell(self.masked(format_args!("{path}: {redacted} {}{bytes}", count(places, "place"))));
+                print_stdout(
+                    self.masked(format_args!("{path}: {redacted} {}{bytes}", count(places, "place"))),
+                );
             }
             Finding::Warning(warning) => {
-                say(self.masked(format_args!("{path}: warning: {}", Printable(warning))))
+                print_stderr(self.masked(format_args!("{path}: warning: {}", Printable(warning))))
             }
             Finding::Failed(error) => {
                 self.left += 1;
-                say(self.masked(format_args!("{error}\n{path}: NOT redacted")));
+                print_stderr(self.masked(format_args!("{error}\n{path}: NOT redacted")));
             }
             Finding::Left(left) => {
                 self.left += 1;
-                say(self.masked(format_args!("{path}: {}", explain(&left))));
+                print_stderr(self.masked(format_args!("{path}: {}", explain(&left))));
             }
         }
     }
@@ -141,12 +143,12 @@ impl Report<'_> {
     fn finish(&self, logs: usize) -> Status {
         let mut status = if self.left > 0 { Status::Problems } else { Status::Fine };
         for line in self.secrets.never_found() {
-            say(format_args!(
+            print_stderr(format_args!(
                 "The secret on line {line} of the list was found nowhere: it is gone already, or it is misspelled."
             ));
             status = Status::Problems;
         }
-        tell(format_args!(
+        print_stdout(format_args!(
             "Searched {}; {} {} in {}; {} left to see to.",
             count(logs as u64, "log"),
             if self.dry_run { "would redact" } else { "redacted" },
@@ -154,7 +156,9 @@ impl Report<'_> {
             count(self.files, "file"),
             self.left,
         ));
-        tell("Rotate a leaked key anyway: the model's provider has seen it, and backups may hold it.");
+        print_stdout(
+            "Rotate a leaked key anyway: the model's provider has seen it, and backups may hold it.",
+        );
         status
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::options::{RuleFlags, SaveFlags};
-use super::output::{Failure, tell, warn};
+use super::output::{Failure, print_stdout, warn};
 use super::{Global, Outcome, Status, locate};
 use crate::agents::survey::Survey;
 use crate::ops::repair;
@@ -75,7 +75,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
             (false, 0) => "",
             (false, _) => "; `sessionfs undo` takes this run back",
         };
-        tell(format_args!("{sound} sound, {repaired} repaired, {left} left, {busy} busy{ending}"));
+        print_stdout(format_args!("{sound} sound, {repaired} repaired, {left} left, {busy} busy{ending}"));
     }
     let errors_left = left + busy + if args.dry_run { repaired } else { 0 };
     Ok(unusable.unwrap_or(if errors_left > 0 { Status::Problems } else { Status::Fine }))
@@ -102,13 +102,13 @@ impl Listener for Printer<'_> {
             return;
         }
         if !std::mem::replace(&mut self.has_diff, true) {
-            tell(format_args!("--- {}\n+++ {}", printable::path(from), printable::path(to)));
+            print_stdout(format_args!("--- {}\n+++ {}", printable::path(from), printable::path(to)));
         }
         let Change { lines_before, old, new } = change;
         let range = |before: u64, row: &Option<_>| {
             if row.is_some() { (before + 1).to_string() } else { format!("{before},0") }
         };
-        tell(format_args!("@@ -{} +{} @@", range(lines_before.0, old), range(lines_before.1, new)));
+        print_stdout(format_args!("@@ -{} +{} @@", range(lines_before.0, old), range(lines_before.1, new)));
         let shared =
             old.iter().flatten().zip(new.iter().flatten()).take_while(|(old, new)| old == new).count();
         let shown = if self.is_terminal {
@@ -117,7 +117,7 @@ impl Listener for Printer<'_> {
             0..usize::MAX
         };
         for (sign, row) in [('-', old), ('+', new)] {
-            row.iter().for_each(|row| tell(format_args!("{sign}{}", excerpt(row, shown.clone()))));
+            row.iter().for_each(|row| print_stdout(format_args!("{sign}{}", excerpt(row, shown.clone()))));
         }
     }
 
@@ -125,7 +125,7 @@ impl Listener for Printer<'_> {
         self.counts[outcome.verdict as usize] += 1;
         self.has_diff = false;
         if self.args.json {
-            tell(printable::json(&json!({
+            print_stdout(printable::json(&json!({
                 "path": outcome.path.to_string_lossy(),
                 "status": outcome.verdict,
                 "dry_run": self.args.dry_run,
@@ -148,16 +148,18 @@ fn describe(outcome: &repair::Outcome, is_dry: bool) {
     let would = if is_dry { "would be " } else { "" };
     match outcome.verdict {
         Verdict::Sound => {}
-        Verdict::Repaired if outcome.is_quarantined => tell(format_args!("{path}: {would}quarantined")),
-        Verdict::Repaired => tell(format_args!("{path}: {would}repaired")),
-        Verdict::Left => tell(format_args!("{path}: left: {reason}")),
-        Verdict::Busy => tell(format_args!("{path}: busy: {reason}")),
+        Verdict::Repaired if outcome.is_quarantined => {
+            print_stdout(format_args!("{path}: {would}quarantined"))
+        }
+        Verdict::Repaired => print_stdout(format_args!("{path}: {would}repaired")),
+        Verdict::Left => print_stdout(format_args!("{path}: left: {reason}")),
+        Verdict::Busy => print_stdout(format_args!("{path}: busy: {reason}")),
     }
-    outcome.notes.iter().for_each(|note| tell(format_args!("  {}", Printable(note.to_string()))));
-    outcome.moved_to.iter().for_each(|to| tell(format_args!("  moved to {}", printable::path(to))));
+    outcome.notes.iter().for_each(|note| print_stdout(format_args!("  {}", Printable(note.to_string()))));
+    outcome.moved_to.iter().for_each(|to| print_stdout(format_args!("  moved to {}", printable::path(to))));
     outcome
         .choices
         .iter()
-        .for_each(|choice| tell(format_args!("  {}:\n    {}", choice.purpose, choice.command)));
+        .for_each(|choice| print_stdout(format_args!("  {}:\n    {}", choice.purpose, choice.command)));
     warn(&outcome.path, &outcome.warnings);
 }

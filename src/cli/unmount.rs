@@ -2,7 +2,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::output::{Failure, tell};
+use super::output::{Failure, print_stdout};
 use super::{Outcome, Status, locate};
 use crate::mount::{control, serve};
 use crate::printable::{self, count};
@@ -49,12 +49,12 @@ pub fn run(args: &Args) -> Outcome {
     match status {
         Ok(status) => {
             retry(|| args.lazy || linux::has_ended(status.pid), |has_ended| !has_ended);
-            tell(summary(&mountpoint, &status));
+            print_stdout(summary(&mountpoint, &status));
         }
         Err(_) if is_dead => {
-            tell(format_args!("{}: unmounted; its process had died", printable::path(&mountpoint)))
+            print_stdout(format_args!("{}: unmounted; its process had died", printable::path(&mountpoint)))
         }
-        Err(_) => tell(format_args!("{}: unmounted", printable::path(&mountpoint))),
+        Err(_) => print_stdout(format_args!("{}: unmounted", printable::path(&mountpoint))),
     }
     Ok(Status::Fine)
 }

@@ -11,7 +11,7 @@ use tempfile::SpooledTempFile;
 use super::errno::Result;
 use crate::error::{self, Error};
 use crate::printable::{self, Printable};
-use crate::store::commit::LATE_APPEND;
+use crate::store::Warning;
 use crate::store::save::Saved;
 
 const IN_MEMORY: usize = 1 << 20;
@@ -47,7 +47,8 @@ impl Notices {
         log::info!("{shown}: saved: {saved}");
         (self.announce)(&format!("{shown}: saved: {saved}"));
         for warning in &saved.warnings {
-            match warning.starts_with(LATE_APPEND) {
+            let (is_loss, warning) = (matches!(warning, Warning::LateAppend { .. }), &warning.to_string());
+            match is_loss {
                 true => self.record(&format!("{shown}:1:1: late-append: {}", Printable(warning))),
                 false => (self.announce)(&format!("{shown}: warning: {}", Printable(warning))),
             }

@@ -10,7 +10,7 @@ use super::tree::Target;
 use crate::agents::Version;
 use crate::error::{Error, ErrorKind, Result};
 use crate::frames::Source;
-use crate::store::save::{Base, Save};
+use crate::store::save::{Base, Part, Save};
 use crate::sys::Attributes;
 
 pub struct Submission<'a> {
@@ -49,7 +49,7 @@ impl Fs {
             Some(self.store.restore(&target.stored, text, attributes, saver.author())?)
         } else {
             self.store.save(Save {
-                frame: target.frame,
+                part: target.frame.map_or(Part::Whole, Part::Frame),
                 bases: submission.bases.clone(),
                 is_handed_over: is_rename && !writers.iter().any(|writer| Arc::ptr_eq(writer, saver)),
                 allow_drop: is_rename && self.store.config.allow_drop,

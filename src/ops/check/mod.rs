@@ -139,8 +139,9 @@ fn problems_of(store: &Store, version: &Version, mut each: impl FnMut(Problem)) 
 
 fn problem_of(error: &Error) -> Problem {
     let rule = if error.kind == ErrorKind::Limit { Rule::Limit } else { Rule::Unreadable };
-    match error.message.rsplit_once("; ") {
-        Some((cause, way_out)) => Problem::new(rule, 1, cause).with_fix(way_out),
-        None => Problem::new(rule, 1, &error.message),
+    let problem = Problem::new(rule, 1, &error.message);
+    match &error.hint {
+        Some(hint) => problem.with_fix(hint.to_string()),
+        None => problem,
     }
 }

@@ -30,8 +30,8 @@ use crate::agents::Version;
 use crate::error::{Context, Error, Result};
 use crate::frames::{self, Decoder, FileSource};
 use crate::store::history::{Action, Author, Folder, Receipt};
-use crate::store::save::Save;
-use crate::store::{Shelf, Store};
+use crate::store::save::{Policy, Save};
+use crate::store::{Section, Store};
 use crate::sys::{self, Attributes};
 use places::{Content, Places};
 use plan::Plan;
@@ -202,7 +202,7 @@ impl<'a> Redaction<'a> {
     }
 
     fn in_history(&self, path: &Path) -> Option<(Folder, u64)> {
-        let history = self.request.store.state.mirror(Shelf::History, Path::new("/")).ok()?;
+        let history = self.request.store.state.mirror(Section::History, Path::new("/")).ok()?;
         receipts::locate(path).filter(|_| path.starts_with(history))
     }
 
@@ -231,11 +231,13 @@ impl<'a> Redaction<'a> {
         let mut text = FileSource::whole(&spool).doing("read the new text", path)?;
         let saved = store.save(Save {
             action: Action::Redact,
+            policy: Policy::Redact,
             bases: vec![old.text.index().clone()],
             cut_torn_tail: plan.cuts_torn_tail,
             ..Save::new(path, &mut text, &self.author)
         })?;
-        let mut warnings = saved.map(|saved| saved.warnings).unwrap_or_default();
+        let mut warnings: Vec<_> =
+            saved.iter().flat_map(|saved| &saved.warnings).map(ToString::to_string).collect();
         if old.file().metadata().is_ok_and(|now| now.len() > old.stamp.len) {
             warnings
                 .push("a running harness appended rows meanwhile, and they are lost; restart it".to_owned());

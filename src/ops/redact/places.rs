@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::agents::{self, layout};
 use crate::error::{Context, Error, Result};
-use crate::store::{Shelf, State};
+use crate::store::{Section, StateFolder};
 use crate::sys;
 
 /// gzip, xz, bzip2, zip, and UTF-16 with a byte order mark or a brace.
@@ -59,10 +59,10 @@ impl Places {
     }
 
     /// All of it, whatever the paths: one `sed` leaves its command in the receipts of many logs.
-    pub fn in_state(state: &State) -> Result<Self> {
+    pub fn in_state(state: &StateFolder) -> Result<Self> {
         let mut places = Self::default();
-        for shelf in [Shelf::History, Shelf::Rejected] {
-            places.walk(&state.mirror(shelf, Path::new("/"))?, &|_| Role::Kept);
+        for section in [Section::History, Section::Rejected] {
+            places.walk(&state.mirror(section, Path::new("/"))?, &|_| Role::Kept);
         }
         places.walk(&state.folder()?.join("quarantine"), &|_| Role::Kept);
         places.walk(&state.folder()?.join("tmp"), &|_| Role::InUse);
@@ -126,7 +126,7 @@ fn name_of(path: &Path) -> &[u8] {
 }
 
 /// Whether a file in the state folder comes from at or below one of `paths`.
-pub fn comes_from(state: &State, kept: &Path, paths: &[PathBuf]) -> bool {
+pub fn comes_from(state: &StateFolder, kept: &Path, paths: &[PathBuf]) -> bool {
     let Some(inner) = state.folder().ok().and_then(|folder| kept.strip_prefix(folder).ok()) else {
         return false;
     };

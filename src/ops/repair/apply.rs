@@ -7,9 +7,10 @@ use super::Repairer;
 use crate::agents::{Version, layout};
 use crate::error::{Context, Result};
 use crate::frames::{Encoding, FileSource};
+use crate::store::Warning;
 use crate::store::commit::Record;
 use crate::store::history::Action;
-use crate::store::save::Save;
+use crate::store::save::{Policy, Save};
 use crate::sys::Attributes;
 
 /// The changes to one file.
@@ -57,6 +58,7 @@ impl Steps<'_, '_> {
         let (bases, allow_drop) = (vec![log.text.index().clone()], true);
         if let Some(saved) = store.save(Save {
             action: Action::Repair,
+            policy: Policy::Repair,
             bases,
             notes,
             allow_drop,
@@ -95,8 +97,8 @@ impl Steps<'_, '_> {
         Record { notes: self.notes.clone(), ..Record::new(self.repairer.author, action) }
     }
 
-    fn done(&mut self, warnings: Vec<String>) {
+    fn done(&mut self, warnings: Vec<Warning>) {
         self.has_changed = true;
-        self.warnings.extend(warnings);
+        self.warnings.extend(warnings.iter().map(Warning::to_string));
     }
 }

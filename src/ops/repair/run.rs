@@ -122,11 +122,11 @@ impl<'a> Repairer<'a> {
         let mut outcome = Outcome::new(&file.path, Verdict::Repaired);
         if let Err(error) = self.try_repair(file, &mut outcome, listener) {
             // A log that changes under us has a writer.
-            let is_busy = error.kind == ErrorKind::Busy || error.rule == "stale";
+            let is_busy = matches!(error.kind, ErrorKind::Busy | ErrorKind::Stale);
             let verdict = if is_busy { Verdict::Busy } else { Verdict::Left };
             // A move comes before the save, and stands even if that is refused.
             let moved_to = outcome.moved_to.filter(|to| to.exists() && !file.path.exists());
-            let (reason, warnings) = (Some(error.message), outcome.warnings);
+            let (reason, warnings) = (Some(error.explanation()), outcome.warnings);
             outcome = Outcome { reason, warnings, moved_to, ..Outcome::new(&file.path, verdict) };
         }
         outcome
