@@ -6,14 +6,17 @@ pub mod linux;
 mod stamp;
 #[cfg(unix)]
 mod unix;
+mod wsl;
 
-use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
 
 pub use stamp::Stamp;
 #[cfg(unix)]
 pub use unix::*;
+pub use wsl::is_on_windows_drive;
 
 pub fn folders_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries(folder).filter(|(_, kind)| kind.is_dir()).map(|(path, _)| path)
@@ -29,4 +32,16 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = (PathBuf, fs::FileType)> +
 pub fn read_regular(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open_regular(path)?.read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// A private file whose name starts with `.tmp`. It goes when it is dropped, unless it was given to [`persist`].
+pub fn named_temporary_file(folder: &Path) -> io::Result<NamedTempFile<fs::File>> {
+    tempfile::Builder::new().make_in(folder, create_private)
+}
+
+/// Puts the file at `path`, in place of any other.
+pub fn persist(mut file: NamedTempFile<fs::File>, path: &Path) -> io::Result<()> {
+    fs::rename(file.path(), path)?;
+    file.disable_cleanup(true);
+    Ok(())
 }

@@ -1,12 +1,12 @@
 //! Linux and macOS.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, DirBuilder, File, Metadata, TryLockError};
+use std::fs::{DirBuilder, File, Metadata, TryLockError};
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::SystemTime;
 
@@ -21,7 +21,22 @@ pub fn strip_suffix<'a>(name: &'a OsStr, suffix: &str) -> Option<&'a OsStr> {
     name.as_bytes().strip_suffix(suffix.as_bytes()).map(OsStr::from_bytes)
 }
 
-pub use std::fs::canonicalize;
+pub use std::fs::{self, canonicalize};
+
+/// The absolute `path`, re-rooted in `folder`.
+pub fn below(folder: &Path, path: &Path) -> PathBuf {
+    folder.components().chain(path.components().skip(1)).collect()
+}
+
+/// Whether `path` is `folder` or lies below it, going by their names.
+pub fn is_within(path: &Path, folder: &Path) -> bool {
+    path.starts_with(folder)
+}
+
+/// A private file without a name.
+pub fn temporary_file(folder: &Path) -> io::Result<File> {
+    tempfile::tempfile_in(folder)
+}
 
 pub fn inode(metadata: &Metadata) -> u64 {
     metadata.ino()

@@ -7,12 +7,12 @@ use std::time::{Duration, SystemTime};
 
 use super::layout;
 use super::layout::{DshName, LOCK_NAME};
-use crate::agents::{self, SessionLock, Version};
+use crate::agents::{self, Options, Platform, SessionLock, Version};
 use crate::error::{Context, Result};
 use crate::frames::Source;
 use crate::sys::{self, FileLock};
 
-/// A format 0 log that grew within this time counts as open: its writer takes no lock.
+/// A log that grew within this time counts as open, if its writer's lock cannot be seen.
 const QUIET: Duration = Duration::from_secs(5);
 /// The end of a log, in which to look for its last row.
 const LAST_ROW: u64 = 1 << 20;
@@ -36,23 +36,26 @@ pub fn take(log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
     Ok(None)
 }
 
+/// Why the lock does not tell whether DSH has this log open.
+pub fn why_unseen(options: &Options, log: &Path) -> Option<&'static str> {
+    if DshName::of(log)?.generation == 0 {
+        return Some("the release that writes format 0 takes no lock");
+    }
+    (options.platform == Platform::Windows && !cfg!(windows))
+        .then_some("the lock that DSH takes on Windows cannot be seen from here")
+}
+
 /// A copy or a save has a fresh mtime too, so it takes a second sign: an append that was seen, or a fresh
 /// last row that is younger than the file.
-pub fn sign_of_writer(version: &Version) -> Result<Option<String>> {
-    if DshName::of(&version.path).is_none_or(|name| name.generation != 0) {
-        return Ok(None);
-    }
+pub fn sign_of_writer(options: &Options, version: &Version) -> Result<Option<String>> {
+    let Some(why) = why_unseen(options, &version.path) else { return Ok(None) };
     let is_recent = |time: SystemTime| time.elapsed().unwrap_or_else(|ahead| ahead.duration()) < QUIET;
     let modified = version.metadata.modified().doing("inspect it", &version.path)?;
     let was_appended = |row| is_recent(row) && version.metadata.created().ok().is_none_or(|born| born < row);
     let is_growing =
         is_recent(modified) && (version.grew || last_row_time(version)?.is_some_and(was_appended));
     let seconds = QUIET.as_secs();
-    Ok(is_growing.then(|| {
-        format!(
-            "this log grew in the last {seconds} seconds, and the release that writes format 0 takes no lock"
-        )
-    }))
+    Ok(is_growing.then(|| format!("this log grew in the last {seconds} seconds, and {why}")))
 }
 
 fn last_row_time(version: &Version) -> Result<Option<SystemTime>> {
