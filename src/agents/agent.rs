@@ -74,7 +74,8 @@ pub trait Agent: Sync {
     /// What a new version lacks at its end, in words. `cut` says so of the rows, if the last ones are gone.
     fn loss(&self, before: &Summary, after: &Summary, cut: Option<String>) -> Option<String>;
     /// What the user must know of a save that added or removed rows.
-    fn save_warnings(&self, path: &Path, before: &Summary, after: &Summary) -> Vec<String>;
+    fn save_warnings(&self, options: &Options, path: &Path, before: &Summary, after: &Summary)
+    -> Vec<String>;
 
     /// What else must change, or be said, now that a log has. It reads no more than headers.
     fn side_effects(&self, host: &dyn Host, change: Change<'_>) -> Vec<SideEffect>;

@@ -71,12 +71,13 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     }
     let (options, read_only) = mount_options::for_kernel(&args.options).map_err(Failure::Usage)?;
     let read_only = read_only || args.read_only;
-    let root = locate::existing(args.root.as_slice())?.remove(0).path;
+    let located = [locate::Located { state_dir: None, ..locate::existing(args.root.as_slice())?.remove(0) }];
+    let root = located[0].path.clone();
     let compression = match args.compression {
         Compression::Zstd => Encoding::Zstd,
         Compression::None => Encoding::Plain,
     };
-    let mut config = Config { compression, ..args.save.apply(args.rules.apply(global.config(&[]))) };
+    let mut config = Config { compression, ..args.save.apply(args.rules.apply(global.config(&located))) };
     config.rules.skips_cwd = true;
     let mountpoint = locate::canonical(&args.mountpoint);
     ensure_apart(&root, &mountpoint, &config, read_only)?;

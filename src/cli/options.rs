@@ -9,8 +9,9 @@ use clap::ValueEnum;
 
 use super::locate;
 use super::locate::Located;
-use crate::agents::{self, Release};
+use crate::agents::{self, Platform, Release};
 use crate::store::{Config, Hooks};
+use crate::sys;
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Resources")]
@@ -24,6 +25,16 @@ pub struct Global {
     /// Threads that decode [default: one per core]
     #[arg(long, global = true, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// The system that the logs are used on, whose rules for paths apply [default: this one, and windows on a
+    /// Windows drive in WSL]
+    #[arg(long, global = true, value_enum, help_heading = "Rules")]
+    platform: Option<PlatformName>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PlatformName {
+    Windows,
+    Posix,
 }
 
 #[derive(Clone, Default, clap::Args)]
@@ -80,7 +91,17 @@ impl Global {
             cache_dir: xdg_folder("XDG_CACHE_HOME", ".cache"),
             cache_size: self.cache_size,
             threads: self.threads.map_or(defaults.threads, |threads| threads.get().min(256)),
+            rules: agents::Options { platform: self.platform(paths), ..defaults.rules },
             ..defaults
+        }
+    }
+
+    fn platform(&self, paths: &[Located]) -> Platform {
+        match self.platform {
+            Some(PlatformName::Windows) => Platform::Windows,
+            Some(PlatformName::Posix) => Platform::Posix,
+            None if paths.iter().any(|located| sys::is_on_windows_drive(&located.path)) => Platform::Windows,
+            None => Platform::HOST,
         }
     }
 }

@@ -114,8 +114,8 @@ impl Agent for Dsh {
         lock::take(log, create)
     }
 
-    fn sign_of_writer(&self, _: &Options, log: &Version) -> Result<Option<String>> {
-        lock::sign_of_writer(log)
+    fn sign_of_writer(&self, options: &Options, log: &Version) -> Result<Option<String>> {
+        lock::sign_of_writer(options, log)
     }
 
     fn has_strict_frames(&self) -> bool {
@@ -152,8 +152,14 @@ impl Agent for Dsh {
         cut.filter(|_| after.messages < before.messages && after.last_seq != before.last_seq)
     }
 
-    fn save_warnings(&self, path: &Path, before: &Summary, after: &Summary) -> Vec<String> {
-        let takes_no_lock = DshName::of(path).is_some_and(|name| name.generation == 0);
+    fn save_warnings(
+        &self,
+        options: &Options,
+        path: &Path,
+        before: &Summary,
+        after: &Summary,
+    ) -> Vec<String> {
+        let takes_no_lock = lock::why_unseen(options, path).is_some();
         let warning = "the last seq has changed: restart DSH if it is running, or it will break this log";
         (takes_no_lock && before.last_seq != after.last_seq).then(|| warning.to_owned()).into_iter().collect()
     }

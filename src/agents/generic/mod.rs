@@ -117,7 +117,7 @@ impl Agent for Generic {
         cut
     }
 
-    fn save_warnings(&self, _: &Path, _: &Summary, _: &Summary) -> Vec<String> {
+    fn save_warnings(&self, _: &Options, _: &Path, _: &Summary, _: &Summary) -> Vec<String> {
         Vec::new()
     }
 

@@ -136,7 +136,7 @@ impl Judge<'_> {
                 );
                 return Err(Error::invalid(&self.old.path, line, Rule::Seq.name(), message));
             }
-            warnings = self.agent.save_warnings(&self.old.path, before, &after);
+            warnings = self.agent.save_warnings(self.options, &self.old.path, before, &after);
         }
         Ok(Verdict { errors_left, warnings })
     }
