@@ -1,0 +1,201 @@
+//! Codex's names and places. A rollout lies in `HOME/sessions/YYYY/MM/DD/` or in `HOME/archived_sessions/`.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use crate::agents::layout::folders_with_links;
+use crate::sys::{self, entries, folders_in};
+
+const SESSIONS: &str = "sessions";
+const ARCHIVE: &str = "archived_sessions";
+pub const ROOTS: [&str; 2] = [SESSIONS, ARCHIVE];
+pub const LOCKS: &str = "thread-writer-locks";
+
+/// `rollout-<time>-<thread>[_<rollout>].jsonl[.zst]`
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Name<'a> {
+    pub thread: &'a str,
+    /// What a `history_base` calls this file. A revert goes on in a new file, with an id of its own.
+    pub rollout: &'a str,
+    pub is_compressed: bool,
+}
+
+impl<'a> Name<'a> {
+    pub fn parse(name: &'a OsStr) -> Option<Self> {
+        let name = name.to_str()?.strip_prefix("rollout-")?;
+        let (name, is_compressed) = name.strip_suffix(".zst").map_or((name, false), |plain| (plain, true));
+        let (time, ids) = name.strip_suffix(".jsonl")?.split_at_checked("0000-00-00T00-00-00-".len())?;
+        let (thread, rollout) = ids.split_once('_').unwrap_or((ids, ids));
+        (has_shape(time, "0000-00-00T00-00-00-") && is_id(thread) && is_id(rollout)).then_some(Self {
+            thread,
+            rollout,
+            is_compressed,
+        })
+    }
+
+    pub fn of(path: &'a Path) -> Option<Self> {
+        Self::parse(path.file_name()?)
+    }
+}
+
+pub fn is_id(text: &str) -> bool {
+    has_shape(text, "ffffffff-ffff-ffff-ffff-ffffffffffff")
+}
+
+/// In `shape`, `0` stands for a digit and `f` for a hexadecimal one.
+fn has_shape(text: &str, shape: &str) -> bool {
+    let fits = |(byte, wanted): (u8, u8)| match wanted {
+        b'0' => byte.is_ascii_digit(),
+        b'f' => byte.is_ascii_hexdigit(),
+        _ => byte == wanted,
+    };
+    text.len() == shape.len() && text.bytes().zip(shape.bytes()).all(fits)
+}
+
+fn is_named(folder: &Path, shape: &str) -> bool {
+    folder.file_name().and_then(OsStr::to_str).is_some_and(|name| has_shape(name, shape))
+}
+
+/// The root, if `folder` is one in which Codex keeps rollouts.
+fn root_of_folder(folder: &Path) -> Option<&Path> {
+    let is_dated = folder.ancestors().zip(["00", "00", "0000"]).all(|(part, shape)| is_named(part, shape));
+    if is_dated {
+        return folder.ancestors().nth(3);
+    }
+    ROOTS.iter().any(|root| folder.ends_with(root)).then_some(folder)
+}
+
+/// Other tools have date folders too, so the name must at least be derived from a rollout's.
+pub fn root_of(file: &Path) -> Option<&Path> {
+    let name = file.file_name()?.to_str()?.trim_start_matches('.');
+    let stem = name.split_once(".jsonl")?.0;
+    Name::parse(format!("{stem}.jsonl").as_ref())?;
+    root_of_folder(file.parent()?)
+}
+
+pub fn is_inside_root(file: &Path) -> bool {
+    let is_ours =
+        |root: &Path| ROOTS.iter().any(|name| root.ends_with(name)) && root.parent().is_some_and(is_home);
+    root_of(file).is_some() || file.ancestors().skip(1).take(4).any(is_ours)
+}
+
+pub fn is_root(folder: &Path) -> bool {
+    let has_rollout =
+        |folder: PathBuf| root_of_folder(&folder).is_some() && rollouts_in(&folder).next().is_some();
+    ROOTS.iter().any(|root| folder.ends_with(root)) && folders_of(folder).into_iter().any(has_rollout)
+}
+
+/// The root itself, and its date folders.
+fn folders_of(root: &Path) -> Vec<PathBuf> {
+    let years = folders_in(root).filter(|year| is_named(year, "0000"));
+    let days = years.flat_map(|year| folders_in(&year)).flat_map(|month| folders_in(&month));
+    days.chain([root.to_owned()]).collect()
+}
+
+fn rollouts_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    entries(folder).map(|(path, _)| path).filter(|path| Name::of(path).is_some())
+}
+
+pub fn default_home() -> Option<PathBuf> {
+    let given = std::env::var_os("CODEX_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+    sys::canonicalize(&given.or_else(|| Some(std::env::home_dir()?.join(".codex")))?).ok()
+}
+
+/// By its name, the environment, or what only Codex puts there.
+pub fn is_home(folder: &Path) -> bool {
+    folder.ends_with(".codex")
+        || [LOCKS, ARCHIVE, "config.toml", "installation_id"].iter().any(|own| folder.join(own).exists())
+            && (folder.join(LOCKS).is_dir() || ROOTS.iter().any(|root| is_root(&folder.join(root))))
+        || default_home().is_some_and(|home| home == folder)
+}
+
+/// The folder that has this canonical root as one of its two, or as a link. It may hold nothing else.
+pub fn home_of_root(root: &Path) -> Option<PathBuf> {
+    let leads_here = |home: &PathBuf| linked_roots(home).any(|linked| linked == root);
+    let linked = default_home().into_iter().chain(folders_with_links()).find(leads_here);
+    let around =
+        || root.parent().filter(|_| ROOTS.iter().any(|name| root.ends_with(name))).map(Path::to_owned);
+    linked.and_then(|home| sys::canonicalize(&home).ok()).or_else(around)
+}
+
+pub fn home_of(log: &Path) -> Option<PathBuf> {
+    home_of_root(root_of(log)?)
+}
+
+/// Where the roots of a home lead that are symbolic links, which Codex follows.
+pub fn linked_roots(home: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let links = ROOTS.map(|root| home.join(root)).into_iter().filter(|root| root.is_symlink());
+    links.filter_map(|root| sys::canonicalize(&root).ok())
+}
+
+/// A home stands for itself, since it has two roots, unless its only one is a link.
+pub fn root_in_home(folder: &Path) -> Option<PathBuf> {
+    linked_roots(folder).next().filter(|_| !folder.join(ARCHIVE).exists() && is_root(&folder.join(SESSIONS)))
+}
+
+/// The rollouts that Codex finds along with `log`: those of its day first, then of earlier days, then the rest.
+pub fn rollouts_around(log: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let (own, log) = (log.parent().map(Path::to_owned), log.to_owned());
+    let others = std::iter::once_with(move || {
+        let roots: Vec<_> = match home_of(&log) {
+            Some(home) => ROOTS.iter().filter_map(|root| sys::canonicalize(&home.join(root)).ok()).collect(),
+            None => root_of(&log).map(Path::to_owned).into_iter().collect(),
+        };
+        let mut folders: Vec<_> = roots.iter().flat_map(|root| folders_of(root)).collect();
+        folders.retain(|folder| Some(folder.as_path()) != log.parent());
+        folders.sort_by(|a, b| (*a > log).cmp(&(*b > log)).then_with(|| b.cmp(a)));
+        folders
+    });
+    own.into_iter().chain(others.flatten()).flat_map(|folder| rollouts_in(&folder))
+}
+
+/// The file that Codex reads for this rollout id.
+pub fn find_rollout(beside: &Path, id: &str) -> Option<PathBuf> {
+    let found = rollouts_around(beside).find(|path| Name::of(path).is_some_and(|name| name.rollout == id))?;
+    Some(plain_twin(&found).unwrap_or(found))
+}
+
+/// Codex reads a plain file instead of the compressed one beside it.
+pub fn plain_twin(log: &Path) -> Option<PathBuf> {
+    Name::of(log)
+        .filter(|name| name.is_compressed)
+        .map(|_| log.with_extension(""))
+        .filter(|plain| plain.is_file())
+}
+
+/// Another file of the same rollout: its twin, or one in the archive or out of it.
+pub fn namesake(log: &Path) -> Option<PathBuf> {
+    let id = Name::of(log)?.rollout;
+    rollouts_around(log).find(|other| other != log && Name::of(other).is_some_and(|name| name.rollout == id))
+}
+
+/// All that the homes of `paths` hold besides rollouts. Databases have a copy of every message.
+pub fn files_outside_logs(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let home_around = |path: &PathBuf| {
+        path.ancestors().take(5).filter_map(home_of_root).chain([path.clone()]).find(|home| {
+            is_home(home)
+                || is_root(&home.join(SESSIONS)) && entries(home).any(|(file, _)| is_database(&file))
+        })
+    };
+    let has_root_below = |home: &PathBuf| {
+        linked_roots(home).chain([home.clone()]).any(|root| paths.iter().any(|path| root.starts_with(path)))
+    };
+    let homes: Vec<_> =
+        paths.iter().filter_map(home_around).chain(default_home().filter(has_root_below)).collect();
+    let mut found: Vec<_> = homes.iter().flat_map(|home| entries(home)).map(|(path, _)| path).collect();
+    found.retain(|path| !ROOTS.iter().any(|root| path.ends_with(root)));
+    // The databases can be kept elsewhere.
+    let elsewhere = std::env::var_os("CODEX_SQLITE_HOME").filter(|_| !homes.is_empty()).map(PathBuf::from);
+    found.extend(
+        elsewhere
+            .iter()
+            .flat_map(|folder| entries(folder))
+            .map(|(path, _)| path)
+            .filter(|path| is_database(path)),
+    );
+    found
+}
+
+fn is_database(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension.as_encoded_bytes().starts_with(b"sqlite"))
+}

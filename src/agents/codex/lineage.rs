@@ -1,0 +1,136 @@
+//! A fork or a revert copies nothing: its header names another rollout, and a byte offset in its text.
+
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use super::layout::{self, Name};
+use crate::agents::layout::first_row_of;
+use crate::agents::timeline::text::milliseconds;
+use crate::agents::{ChildSession, Problem, Rule};
+use crate::frames::Decoder;
+use crate::printable;
+use crate::rows::json::{Scanner, Value};
+use crate::sys;
+
+/// A header's `history_base`.
+#[derive(Clone)]
+pub struct Link {
+    pub rollout: String,
+    pub offset: u64,
+}
+
+/// What a header says of a rollout's place among the others.
+#[derive(Default)]
+pub struct Lineage {
+    /// Otherwise Codex shows it straight from the file, and keeps no offset into it.
+    pub is_paginated: bool,
+    pub base: Option<Link>,
+    /// The thread that it was forked from, or is a subagent of.
+    pub parent: Option<String>,
+    pub is_subagent: bool,
+    pub created: Option<i64>,
+}
+
+impl Lineage {
+    pub fn of(header: Value<'_>) -> Self {
+        let [mode, base, forked_from, source, time] = header
+            .get("payload")
+            .pick(["history_mode", "history_base", "forked_from_id", "source", "timestamp"], |_| {});
+        let link = base.get("thread_id").string().zip(base.get("end_byte_offset").count());
+        let subagent = source.get("subagent");
+        Self {
+            is_paginated: mode.is("paginated"),
+            base: link.map(|(rollout, offset)| Link { rollout, offset }),
+            parent: subagent.get("thread_spawn").get("parent_thread_id").string().or(forked_from.string()),
+            is_subagent: subagent.exists(),
+            created: milliseconds(time),
+        }
+    }
+
+    pub fn of_row(header: &[u8]) -> Option<Self> {
+        let mut scanner = Scanner::default();
+        let document = scanner.scan(header).ok()?;
+        document.root().get("type").is("session_meta").then(|| Self::of(document.root()))
+    }
+
+    pub fn of_file(log: &Path) -> Option<Self> {
+        Self::of_row(&first_row_of(&open(log).ok()?)?)
+    }
+}
+
+/// Codex follows a link.
+fn open(log: &Path) -> io::Result<std::fs::File> {
+    sys::open_regular(&sys::canonicalize(log)?)
+}
+
+/// Follows the links from `log` on, and adds the rollouts that it reads to `consulted`.
+pub fn check(log: &Path, mut link: Link, consulted: &mut Vec<PathBuf>) -> Option<Problem> {
+    let broken = |why: String, fix: &str| Some(Problem::new(Rule::ParentLink, 1, why).with_fix(fix));
+    loop {
+        let Some(parent) = layout::find_rollout(log, &link.rollout) else {
+            consulted.extend(log.parent().map(Path::to_owned));
+            let why = format!(
+                "its history starts in rollout {}, which is missing, so Codex cannot resume it",
+                link.rollout
+            );
+            return broken(why, "put that rollout back, with `sessionfs undo` or from a backup");
+        };
+        let (shown, offset) = (printable::path(&parent), link.offset);
+        if parent == log || consulted.contains(&parent) {
+            return broken(format!("its history leads back to {shown} in a circle"), "correct history_base");
+        }
+        consulted.push(parent.clone());
+        let lineage = Lineage::of_file(&parent).unwrap_or_default();
+        let fault = match ends_a_row(&parent, offset) {
+            Err(error) => format!("cannot be read: {error}"),
+            Ok(_) if !lineage.is_paginated => {
+                "has no header of a paginated thread, so Codex cannot resume it".to_owned()
+            }
+            Ok(None) => format!("ends before byte {offset}, so Codex cannot resume it"),
+            Ok(Some(false)) => {
+                format!("has no end of a row at byte {offset}, so the model gets the wrong rows")
+            }
+            Ok(Some(true)) => {
+                link = lineage.base?;
+                continue;
+            }
+        };
+        return broken(format!("its history starts in {shown}, which {fault}"), Rule::ParentLink.fix());
+    }
+}
+
+/// `None` if the text is shorter than `offset`.
+fn ends_a_row(log: &Path, offset: u64) -> io::Result<Option<bool>> {
+    let Some(before) = offset.checked_sub(1) else { return Ok(Some(true)) };
+    let mut file = open(log)?;
+    let text: Box<dyn Read> = if Name::of(log).is_some_and(|name| name.is_compressed) {
+        let mut text = Decoder::new(file);
+        io::copy(&mut text.by_ref().take(before), &mut io::sink())?;
+        Box::new(text)
+    } else {
+        file.seek(SeekFrom::Start(before))?;
+        Box::new(file)
+    };
+    Ok(BufReader::new(text).fill_buf()?.first().map(|&byte| byte == b'\n'))
+}
+
+/// The rollouts whose history starts in `log`, each with the length that it needs of it. Reads every header.
+pub fn dependents(log: &Path) -> impl Iterator<Item = (PathBuf, u64)> {
+    let id = Name::of(log).map(|name| name.rollout);
+    layout::rollouts_around(log).filter_map(move |other| {
+        let link = Lineage::of_file(&other)?.base.filter(|link| Some(&*link.rollout) == id)?;
+        Some((other, link.offset))
+    })
+}
+
+pub fn children(log: &Path, id: &str) -> Vec<ChildSession> {
+    let child = |other: PathBuf| {
+        let lineage = Lineage::of_file(&other).filter(|lineage| lineage.parent.as_deref() == Some(id))?;
+        let id = Name::of(&other)?.thread.to_owned();
+        Some(ChildSession { created_at: lineage.created, id, is_subagent: lineage.is_subagent })
+    };
+    let mut children: Vec<_> = layout::rollouts_around(log).filter_map(child).collect();
+    children.sort();
+    children.dedup_by(|a, b| a.id == b.id);
+    children
+}

@@ -1,0 +1,242 @@
+//! Codex's rollouts, as far as it takes to do them no harm. Its databases are never written.
+
+mod layout;
+mod lineage;
+mod lock;
+mod offsets;
+mod rules;
+mod timeline;
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use self::layout::Name;
+use self::lineage::Lineage;
+use super::effects::{Change, SideEffect};
+use super::generic::torn_tail;
+use super::notes::Notes;
+use super::repair::{Choice, Job, Plan};
+use super::survey::{Role, Surveyor};
+use super::timeline::Timeline;
+use super::{
+    Agent, ChildSession, FixedOffsets, Host, Intent, Options, Problem, Rule, Rules, SessionLock, Summary,
+    Version,
+};
+use crate::error::Result;
+use crate::frames::Encoding;
+use crate::printable;
+use crate::rows::json::Scanner;
+
+pub struct Codex;
+
+impl Agent for Codex {
+    fn name(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn default_root(&self) -> Option<PathBuf> {
+        layout::default_home()
+    }
+
+    fn root_in_home(&self, folder: &Path) -> Option<PathBuf> {
+        layout::root_in_home(folder)
+    }
+
+    fn is_root(&self, folder: &Path) -> bool {
+        layout::is_root(folder)
+    }
+
+    fn root_of<'p>(&self, file: &'p Path) -> Option<&'p Path> {
+        layout::root_of(file)
+    }
+
+    fn is_inside_root(&self, file: &Path) -> bool {
+        layout::is_inside_root(file)
+    }
+
+    fn is_log_name(&self, name: &OsStr) -> bool {
+        Name::parse(name).is_some()
+    }
+
+    fn is_header(&self, row: &[u8]) -> bool {
+        Scanner::default().scan(row).is_ok_and(|document| {
+            let [kind, payload] = document.root().pick(["type", "payload"], |_| {});
+            kind.is("session_meta") && payload.get("id").string().is_some_and(|id| layout::is_id(&id))
+        })
+    }
+
+    fn logs_of_session(&self, _: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    fn read_instead(&self, log: &Path) -> Option<PathBuf> {
+        layout::plain_twin(log)
+    }
+
+    fn prefers_plain(&self) -> bool {
+        true
+    }
+
+    fn namesake(&self, log: &Path) -> Option<PathBuf> {
+        layout::namesake(log)
+    }
+
+    fn blocks_root(&self, _: &Path) -> bool {
+        false
+    }
+
+    fn misplacement(&self, _: &Path, _: &Path) -> Option<String> {
+        None
+    }
+
+    fn path_for_new_log(&self, shown: &Path, _: Encoding) -> PathBuf {
+        shown.to_owned()
+    }
+
+    fn files_outside_logs(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        layout::files_outside_logs(paths)
+    }
+
+    fn surveyor<'a>(&self, _: &'a Options) -> Box<dyn Surveyor + 'a> {
+        Box::new(Self)
+    }
+
+    fn is_lock(&self, path: &Path) -> bool {
+        path.parent().is_some_and(|folder| folder.ends_with(layout::LOCKS))
+    }
+
+    fn lock_path(&self, log: &Path) -> Option<PathBuf> {
+        lock::path_for(log)
+    }
+
+    fn lock(&self, log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
+        lock::take(log, create)
+    }
+
+    fn sign_of_writer(&self, _: &Options, log: &Version) -> Result<Option<String>> {
+        lock::sign_of_writer(log)
+    }
+
+    fn has_strict_frames(&self) -> bool {
+        false
+    }
+
+    fn ends_frame(&self, _: &[u8]) -> bool {
+        false
+    }
+
+    fn fixed_offsets(&self, header: &[u8]) -> Option<&'static FixedOffsets> {
+        Lineage::of_row(header)?.is_paginated.then_some(&offsets::FIXED)
+    }
+
+    fn rules<'a>(&self, _: &'a Options, path: Option<&Path>) -> Box<dyn Rules + 'a> {
+        Box::new(rules::CodexRules::new(path))
+    }
+
+    fn check_file(&self, _: &dyn Host, log: &Version, _: &Summary) -> Result<Vec<Problem>> {
+        let torn = torn_tail(log).map(|torn| match log.text.index().encoding {
+            Encoding::Plain => torn.with_fix("none is needed: Codex reads the whole rows"),
+            Encoding::Zstd => cut_short(log, torn.line),
+        });
+        Ok(torn.into_iter().collect())
+    }
+
+    fn conflicts(&self, _: &dyn Host, _: &Path, _: &Summary, _: bool) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    fn veto(&self, log: &Path, intent: Intent<'_>) -> Result<()> {
+        offsets::veto(log, intent)
+    }
+
+    fn loss(&self, _: &Summary, _: &Summary, cut: Option<String>) -> Option<String> {
+        cut
+    }
+
+    fn save_warnings(&self, _: &Options, _: &Path, _: &Summary, _: &Summary) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn side_effects(&self, _: &dyn Host, change: Change<'_>) -> Vec<SideEffect> {
+        let Change::Replaced { path, .. } = change else { return Vec::new() };
+        let is_copied =
+            layout::root_of(path).is_some() && Lineage::of_file(path).is_some_and(|it| it.is_paginated);
+        let warning = "the model gets the new text, but Codex still shows the old text, from its databases";
+        is_copied.then(|| SideEffect::Warn(warning.to_owned())).into_iter().collect()
+    }
+
+    fn plan_repair(&self, job: &Job, notes: &mut Notes) -> Result<Plan> {
+        let Some(error) = job.errors.iter().find(|error| error.rule != Rule::Damaged) else {
+            return job.accept_salvage(job.host.open(job.path)?, notes);
+        };
+        let Problem { line, message, fix, .. } = error;
+        let reason =
+            format!("repair is for DSH only, and this is a Codex rollout. Line {line}: {message}; {fix}");
+        let edit =
+            Choice::new("to mend it by hand", format!("sessionfs edit {}", printable::path_word(job.path)));
+        let can_be_edited = !matches!(error.rule, Rule::ParentLink | Rule::TornTail);
+        Ok(Plan::Leave { reason, choices: can_be_edited.then_some(edit).into_iter().collect() })
+    }
+
+    fn timeline(&self) -> Box<dyn Timeline> {
+        Box::<timeline::Thread>::default()
+    }
+
+    fn children(&self, log: &Path, id: &str) -> Vec<ChildSession> {
+        lineage::children(log, id)
+    }
+}
+
+fn cut_short(log: &Version, line: u64) -> Problem {
+    let mut fix = "restore it from a backup".to_owned();
+    if log.text.index().rows() > 0 && Name::of(&log.path).is_some() {
+        let (cut, plain) =
+            (printable::path_word(&log.path), printable::path_word(&log.path.with_extension("")));
+        fix += &format!(", or give Codex the rows that are left with `sessionfs cat {cut} > {plain}`");
+    }
+    Problem::new(Rule::TornTail, line, "the compressed file is cut short, so Codex cannot resume the thread")
+        .with_fix(fix)
+}
+
+impl Surveyor for Codex {
+    fn enter(&mut self, path: &Path, _: &[PathBuf]) -> Vec<PathBuf> {
+        let roots = layout::ROOTS.map(|root| path.join(root));
+        let linked = roots.iter().filter(|root| root.is_symlink() && layout::is_root(root));
+        linked.for_each(|root| super::layout::remember_links(root));
+        let logs =
+            layout::linked_roots(path).flat_map(|root| super::layout::find_logs(&root).unwrap_or_default());
+        logs.filter(|log| Name::of(log).is_some()).collect()
+    }
+
+    fn judge(&mut self, file: &Path) -> Option<(Role, Vec<Problem>)> {
+        Name::of(file)?;
+        Some((layout::plain_twin(file).map_or(Role::Read, Role::Superseded), Vec::new()))
+    }
+}
+
+/// Any name and any rows can be judged and read, and the filler for a row keeps its ordinal.
+#[cfg(any(test, fuzzing))]
+pub fn fuzz_rollout(text: &[u8]) {
+    use super::timeline::{Pass, Wanted};
+
+    if let Some(name) = str::from_utf8(text).ok().and_then(|name| Name::parse(name.as_ref())) {
+        assert!(layout::is_id(name.thread) && layout::is_id(name.rollout));
+    }
+    let (options, mut problems, mut scanner) = (Options::default(), Vec::new(), Scanner::default());
+    let mut checker = super::Checker::new(&Codex, &options, None);
+    let mut pass = Pass::new(&Codex, Wanted { entries: true, sent: true });
+    let mut lines = 0;
+    for row in text.split(|&byte| byte == b'\n') {
+        lines += 1;
+        checker.row(row, &mut problems);
+        pass.line(row, scanner.scan(row).as_ref().ok().map(|row| row.root()));
+        if let Some(filler) = (offsets::FIXED.filler)(row) {
+            assert!(scanner.scan(&filler).is_ok());
+            assert_eq!((offsets::FIXED.number)(&filler), (offsets::FIXED.number)(row));
+        }
+    }
+    checker.finish(&mut problems);
+    assert!(problems.iter().all(|problem| (1..=lines).contains(&problem.line)));
+    pass.finish(text.len() as u64 + 1);
+}
