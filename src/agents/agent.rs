@@ -14,6 +14,9 @@ use crate::error::Result;
 use crate::frames::Encoding;
 
 pub trait Agent: Sync {
+    /// As its users call it.
+    fn name(&self) -> &'static str;
+
     // Layout
 
     /// Where it keeps its logs, going by the environment.
@@ -32,6 +35,8 @@ pub trait Agent: Sync {
     fn logs_of_session(&self, folder: &Path) -> Vec<PathBuf>;
     /// The file that it reads instead of this log.
     fn read_instead(&self, log: &Path) -> Option<PathBuf>;
+    /// Whether it reads a plain log rather than the compressed one beside it.
+    fn prefers_plain(&self) -> bool;
     /// Another place in the root that has the session id of `log`.
     fn namesake(&self, log: &Path) -> Option<PathBuf>;
     /// Whether any file at `path` would stop it from listing the root.
@@ -47,6 +52,8 @@ pub trait Agent: Sync {
     // Lock
 
     fn is_lock(&self, path: &Path) -> bool;
+    /// What names the lock of `log`. Logs that share it are locked together.
+    fn lock_path(&self, log: &Path) -> Option<PathBuf>;
     /// Takes its lock on the session of `log`, without waiting. `None` if it is held. Unless `create`,
     /// a missing lock file counts as free.
     fn lock(&self, log: &Path, create: bool) -> io::Result<Option<SessionLock>>;
@@ -59,6 +66,8 @@ pub trait Agent: Sync {
     fn has_strict_frames(&self) -> bool;
     /// Whether a new log's frame is to end after this row.
     fn ends_frame(&self, row: &[u8]) -> bool;
+    /// Set if no row may move in the text of a log that starts with this row.
+    fn fixed_offsets(&self, header: &[u8]) -> Option<&'static FixedOffsets>;
 
     // Rules
 
@@ -68,6 +77,8 @@ pub trait Agent: Sync {
     fn check_file(&self, host: &dyn Host, log: &Version, summary: &Summary) -> Result<Vec<Problem>>;
     /// Where the log at `path` would contradict other logs. A save may not add any.
     fn conflicts(&self, host: &dyn Host, path: &Path, summary: &Summary, is_sound: bool) -> Vec<Problem>;
+    /// Fails if that would harm it, whatever the rows are.
+    fn veto(&self, log: &Path, intent: Intent<'_>) -> Result<()>;
 
     // Loss
 
@@ -89,6 +100,27 @@ pub trait Agent: Sync {
     fn timeline(&self) -> Box<dyn Timeline>;
     /// The sessions that were started from session `id`, whose log is `log`, oldest first.
     fn children(&self, log: &Path, id: &str) -> Vec<ChildSession>;
+}
+
+/// How to change a log whose rows keep their offsets: a shorter row is padded, and a deleted one blanked.
+pub struct FixedOffsets {
+    /// Who depends on them.
+    pub reason: &'static str,
+    /// The number that tells a row from the others, given its start.
+    pub number: fn(&[u8]) -> Option<u64>,
+    /// What takes the place of the last row if that is deleted.
+    pub filler: fn(&[u8]) -> Option<Vec<u8>>,
+}
+
+/// What is about to be done to a log.
+#[derive(Clone, Copy)]
+pub enum Intent<'a> {
+    /// Store a new text, or bring the file back.
+    Write,
+    /// Put back a version of `to` bytes of text. `has_grown` if the rows that go are not all our own.
+    Shorten { to: u64, has_grown: bool },
+    /// Remove or move it, along with all that is at or below `with`.
+    TakeAway { with: &'a Path },
 }
 
 /// What an agent may ask of its caller.

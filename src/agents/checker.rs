@@ -20,6 +20,10 @@ pub trait Rules {
     ) -> Option<u64>;
     /// The next line stands for rows that cannot be read: this text, or any number if there is none.
     fn unreadable(&mut self, text: Option<&[u8]>, problems: &mut Vec<Problem>);
+    /// Whether a line of white space is no fault. It is passed on as unreadable.
+    fn allows_blank_lines(&self) -> bool {
+        false
+    }
     fn finish(self: Box<Self>, problems: &mut Vec<Problem>) -> Summary;
 }
 
@@ -52,6 +56,9 @@ impl<'a> Checker<'a> {
             Ok(document) => {
                 let seq = self.rules.row(document.root(), document.lone_surrogate(), problems);
                 problems.extend(invalid_utf8(row, line, seq));
+            }
+            Err(_) if self.rules.allows_blank_lines() && row.trim_ascii().is_empty() => {
+                self.rules.unreadable(Some(row), problems);
             }
             Err(error) => {
                 let is_limit = matches!(error, SyntaxError::TooDeep(_) | SyntaxError::TooLong);

@@ -31,7 +31,11 @@ pub fn shown_name(stored: &OsStr) -> &OsStr {
 
 /// The paths at which the log shown as `shown` may be stored, by precedence.
 pub fn stored_paths(shown: &Path) -> impl Iterator<Item = PathBuf> {
-    SUFFIXES.into_iter().chain([""]).map(move |suffix| {
+    let mut suffixes = [SUFFIXES[0], SUFFIXES[1], ""];
+    if agent_of(shown).prefers_plain() {
+        suffixes.reverse();
+    }
+    suffixes.into_iter().map(move |suffix| {
         let mut path = OsString::from(shown);
         path.push(suffix);
         PathBuf::from(path)

@@ -9,6 +9,7 @@
 
 mod agent;
 mod checker;
+mod codex;
 mod dsh;
 pub mod effects;
 mod find;
@@ -26,6 +27,8 @@ mod version;
 pub use agent::*;
 pub use checker::{Checker, Rules};
 #[cfg(any(test, fuzzing))]
+pub use codex::fuzz_rollout;
+#[cfg(any(test, fuzzing))]
 pub use dsh::fuzz_names;
 pub use options::*;
 pub use problem::*;
@@ -33,7 +36,7 @@ pub use summary::*;
 pub use version::Version;
 
 /// The agents that we know. The first gives commands their default root.
-pub const ALL: &[&dyn Agent] = &[&dsh::Dsh];
+pub const ALL: &[&dyn Agent] = &[&dsh::Dsh, &codex::Codex];
 
 /// For a log that none of them claims.
 const FALLBACK: &dyn Agent = &generic::Generic;

@@ -132,6 +132,13 @@ rules! {
     QueuedPrompt "queued-prompt" "none is needed if it should be sent; to remove a turn together with its prompt, use `sessionfs drop`",
     /// The last turn failed, and no other problem explains that.
     LastTurn "last-turn" "try another turn; if the provider refuses what was said, `sessionfs hide` the turn that has it",
+
+    /// A row that Codex leaves out.
+    RolloutRow "rollout-row" "put the member back as Codex wrote it, or delete the row",
+    /// The last row of a rollout has none.
+    Ordinal "ordinal" "give the row the next ordinal",
+    /// The rollout in which a fork or revert starts is missing, or its offsets have moved.
+    ParentLink "parent-link" "put that file back as Codex wrote it, from a backup; or correct history_base in this one",
 }
 
 impl Rule {

@@ -44,6 +44,10 @@ fn is_header(row: &[u8]) -> bool {
 }
 
 impl Agent for Dsh {
+    fn name(&self) -> &'static str {
+        "DSH"
+    }
+
     fn default_root(&self) -> Option<PathBuf> {
         home::default_root()
     }
@@ -80,6 +84,10 @@ impl Agent for Dsh {
         layout::later_generation(log)
     }
 
+    fn prefers_plain(&self) -> bool {
+        false
+    }
+
     fn namesake(&self, log: &Path) -> Option<PathBuf> {
         layout::namesake(log)
     }
@@ -110,6 +118,10 @@ impl Agent for Dsh {
         path.ends_with(layout::LOCK_NAME)
     }
 
+    fn lock_path(&self, log: &Path) -> Option<PathBuf> {
+        Some(log.with_file_name(layout::LOCK_NAME))
+    }
+
     fn lock(&self, log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
         lock::take(log, create)
     }
@@ -127,6 +139,10 @@ impl Agent for Dsh {
             && super::row_head(row).kind.as_deref() == Some("turn/end")
     }
 
+    fn fixed_offsets(&self, _: &[u8]) -> Option<&'static super::FixedOffsets> {
+        None
+    }
+
     fn rules<'a>(&self, options: &'a Options, path: Option<&Path>) -> Box<dyn Rules + 'a> {
         Box::new(rules::DshRules::new(options, path))
     }
@@ -140,6 +156,10 @@ impl Agent for Dsh {
 
     fn conflicts(&self, host: &dyn Host, path: &Path, summary: &Summary, is_sound: bool) -> Vec<Problem> {
         Family(host).conflicts(path, summary, is_sound)
+    }
+
+    fn veto(&self, _: &Path, _: super::Intent<'_>) -> Result<()> {
+        Ok(())
     }
 
     fn loss(&self, before: &Summary, after: &Summary, cut: Option<String>) -> Option<String> {

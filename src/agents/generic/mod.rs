@@ -21,6 +21,10 @@ use crate::rows::json::Value;
 pub struct Generic;
 
 impl Agent for Generic {
+    fn name(&self) -> &'static str {
+        "another tool"
+    }
+
     fn default_root(&self) -> Option<PathBuf> {
         None
     }
@@ -57,6 +61,10 @@ impl Agent for Generic {
         None
     }
 
+    fn prefers_plain(&self) -> bool {
+        false
+    }
+
     fn namesake(&self, _: &Path) -> Option<PathBuf> {
         None
     }
@@ -85,6 +93,10 @@ impl Agent for Generic {
         false
     }
 
+    fn lock_path(&self, _: &Path) -> Option<PathBuf> {
+        None
+    }
+
     fn lock(&self, _: &Path, _: bool) -> io::Result<Option<SessionLock>> {
         Ok(Some(SessionLock::holding(())))
     }
@@ -101,6 +113,10 @@ impl Agent for Generic {
         false
     }
 
+    fn fixed_offsets(&self, _: &[u8]) -> Option<&'static super::FixedOffsets> {
+        None
+    }
+
     fn rules<'a>(&self, _: &'a Options, _: Option<&Path>) -> Box<dyn Rules + 'a> {
         Box::new(RowCount(0))
     }
@@ -111,6 +127,10 @@ impl Agent for Generic {
 
     fn conflicts(&self, _: &dyn Host, _: &Path, _: &Summary, _: bool) -> Vec<Problem> {
         Vec::new()
+    }
+
+    fn veto(&self, _: &Path, _: super::Intent<'_>) -> Result<()> {
+        Ok(())
     }
 
     fn loss(&self, _: &Summary, _: &Summary, cut: Option<String>) -> Option<String> {
