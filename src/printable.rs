@@ -37,8 +37,33 @@ pub fn path_word(path: &Path) -> String {
     word(&anchored(path))
 }
 
-/// Bytes as one word of a shell command.
+/// Bytes as one word of a command, for bash and zsh, or on Windows for PowerShell.
 pub fn word(bytes: &[u8]) -> String {
+    if cfg!(windows) { powershell_word(&String::from_utf8_lossy(bytes)) } else { posix_word(bytes) }
+}
+
+fn powershell_word(text: &str) -> String {
+    // It splits a word that starts like a flag at a dot or a colon.
+    let marks = if text.starts_with('-') { "_-" } else { r"_-./\=:+" };
+    // It takes typographic quotes for quotes.
+    let is_quote = |character| matches!(character, '\'' | '\u{2018}'..='\u{201B}');
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || marks.contains(character);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        return text.to_owned();
+    }
+    if !text.chars().any(is_unsafe) {
+        let doubled = |character| std::iter::repeat_n(character, 1 + usize::from(is_quote(character)));
+        return format!("'{}'", text.chars().flat_map(doubled).collect::<String>());
+    }
+    let escape = |character: char| match character {
+        _ if is_unsafe(character) => format!("$([char]{:#x})", character as u32),
+        '$' | '`' | '"' | '\u{201C}'..='\u{201E}' => format!("`{character}"),
+        _ => character.into(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+fn posix_word(bytes: &[u8]) -> String {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-./=:,+@%".contains(byte);
     match str::from_utf8(bytes) {
         Ok(text) if !text.is_empty() && bytes.iter().all(is_plain) => text.to_owned(),
@@ -67,8 +92,8 @@ pub fn count(number: u64, noun: &str) -> String {
 
 fn anchored(path: &Path) -> Vec<u8> {
     let bytes = path.as_os_str().as_encoded_bytes();
-    let is_anchored = path.is_absolute() || path.starts_with(".");
-    [if is_anchored { &b""[..] } else { b"./" }, bytes].concat()
+    let here: &[u8] = if cfg!(windows) { br".\" } else { b"./" };
+    [if path.has_root() || path.starts_with(".") { b"" } else { here }, bytes].concat()
 }
 
 #[cfg(test)]
@@ -82,12 +107,28 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
     fn a_relative_path_cannot_pass_for_a_flag() {
         assert_eq!(path(Path::new("--app--/id")), "./--app--/id");
         assert_eq!(path(Path::new("./a")), "./a");
     }
 
     #[test]
+    fn powershell_gets_its_own_quotes() {
+        for (text, word) in [
+            (r"C:\Users\ana\--D-app--", r"C:\Users\ana\--D-app--"),
+            ("--dry-run", "--dry-run"),
+            ("-a.b", "'-a.b'"),
+            ("1,3", "'1,3'"),
+            ("it's \u{2019} $x", "'it''s \u{2019}\u{2019} $x'"),
+            ("a\n$(b)\"", "\"a$([char]0xa)`$(b)`\"\""),
+        ] {
+            assert_eq!(powershell_word(text), word);
+        }
+    }
+
+    #[test]
+    #[cfg(unix)]
     fn the_shell_reads_a_word_back_as_it_was() {
         for bytes in [&b"plain"[..], b"", b"it's $(id) `id` \\", b"line\nbreak'\xff\x1b7"] {
             let script = format!("printf %s {}", word(bytes));

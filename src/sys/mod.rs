@@ -1,11 +1,15 @@
-//! All that differs by operating system: a file per system, each with the same items. Knows nothing of
+//! All that differs by operating system: a module per system, each with the same items. Knows nothing of
 //! the rest of the crate.
+//!
+//! Other layers reach files through [`fs`]. On Unix that is `std::fs`; on Windows it is made to behave alike.
 
-#[cfg(feature = "mount")]
+#[cfg(all(feature = "mount", target_os = "linux"))]
 pub mod linux;
 mod stamp;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 mod wsl;
 
 use std::io::{self, Read};
@@ -16,6 +20,8 @@ use tempfile::NamedTempFile;
 pub use stamp::Stamp;
 #[cfg(unix)]
 pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
 pub use wsl::is_on_windows_drive;
 
 pub fn folders_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -44,4 +50,10 @@ pub fn persist(mut file: NamedTempFile<fs::File>, path: &Path) -> io::Result<()>
     fs::rename(file.path(), path)?;
     file.disable_cleanup(true);
     Ok(())
+}
+
+/// The specification says to ignore a relative path.
+fn xdg_folder(variable: &str, program: &str) -> Option<PathBuf> {
+    let given = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(given?.join(program))
 }

@@ -1,9 +1,10 @@
 //! File identity.
 
-use std::fs::Metadata;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
+
+use super::fs::Metadata;
 
 /// What tells one state of a stored file from another. The change time cannot be forged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 use std::time::SystemTime;
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -22,6 +22,19 @@ pub fn strip_suffix<'a>(name: &'a OsStr, suffix: &str) -> Option<&'a OsStr> {
 }
 
 pub use std::fs::{self, canonicalize};
+pub use std::path::absolute;
+
+/// Where `program` keeps what must last.
+pub fn state_folder(program: &str) -> Option<PathBuf> {
+    let default = || Some(std::env::home_dir()?.join(".local/state").join(program));
+    super::xdg_folder("XDG_STATE_HOME", program).or_else(default)
+}
+
+/// Where `program` keeps what it can make again.
+pub fn cache_folder(program: &str) -> Option<PathBuf> {
+    let default = || Some(std::env::home_dir()?.join(".cache").join(program));
+    super::xdg_folder("XDG_CACHE_HOME", program).or_else(default)
+}
 
 /// The absolute `path`, re-rooted in `folder`.
 pub fn below(folder: &Path, path: &Path) -> PathBuf {
@@ -128,6 +141,11 @@ impl Attributes {
         Self { uid: metadata.uid(), gid: metadata.gid(), mode: metadata.mode() & 0o7777, modified: None }
     }
 
+    /// Without the right to run the file.
+    pub fn for_text(self) -> Self {
+        Self { mode: self.mode & 0o666, ..self }
+    }
+
     /// Fails only if the owner would differ: the harness could lose access. A group may not be ours to give.
     pub fn give_owner(&self, file: &File) -> io::Result<()> {
         let now = file.metadata()?;
@@ -145,13 +163,31 @@ impl Attributes {
     }
 }
 
+/// Takes an exclusive lock without waiting. NFS grants none on what is open only for reading, so there it
+/// takes a shared one, which still excludes whoever holds an exclusive one.
+pub fn try_lock(file: &File) -> Result<(), TryLockError> {
+    match file.try_lock() {
+        Err(TryLockError::Error(error)) if error.raw_os_error() == Some(libc::EBADF) => {
+            file.try_lock_shared()
+        }
+        taken => taken,
+    }
+}
+
+/// Like [`try_lock`], but waits.
+pub fn lock(file: &File) -> io::Result<()> {
+    file.lock().or_else(|error| {
+        if error.raw_os_error() == Some(libc::EBADF) { file.lock_shared() } else { Err(error) }
+    })
+}
+
 /// An exclusive `flock`, held until it is dropped.
 pub struct FileLock(File);
 
 impl FileLock {
     /// `None` if another holds it.
     pub fn try_take(file: File) -> io::Result<Option<Self>> {
-        match file.try_lock() {
+        match try_lock(&file) {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
@@ -190,6 +226,8 @@ pub fn open_lock_file(path: &Path, owner: Option<&Metadata>) -> io::Result<Optio
     Ok(Some(file))
 }
 
+pub const DEFAULT_EDITOR: &str = "vi";
+
 /// A command that runs `script` in the system's shell.
 pub fn shell(script: &OsStr) -> Command {
     let mut shell = Command::new("/bin/sh");
@@ -206,16 +244,33 @@ pub fn editor(editor: &OsStr, file: &Path) -> Command {
     command
 }
 
-/// A child process and all that it starts.
-pub struct ProcessGroup(Pid);
+/// What a program wrote.
+pub fn text_of_output(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// A child process and all that it starts. They are killed if this process dies before it drops the group.
+pub struct ProcessGroup {
+    /// Leads the group, and waits for the end of a pipe that only we hold.
+    watcher: Child,
+}
 
 impl ProcessGroup {
     pub fn spawn(command: &mut Command) -> io::Result<(Self, Child)> {
-        let child = command.process_group(0).spawn()?;
-        Ok((Self(Pid::from_child(&child)), child))
+        let mut watcher = shell("read _; kill -s KILL 0".as_ref());
+        watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).current_dir("/");
+        let group = Self { watcher: watcher.process_group(0).spawn()? };
+        let child = command.process_group(group.watcher.id() as i32).spawn()?;
+        Ok((group, child))
     }
 
     pub fn kill(&self) {
-        let _ = kill_process_group(self.0, Signal::KILL);
+        let _ = kill_process_group(Pid::from_child(&self.watcher), Signal::KILL);
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        drop(self.watcher.kill().and_then(|()| self.watcher.wait()));
     }
 }

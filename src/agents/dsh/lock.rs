@@ -1,16 +1,14 @@
 //! Whether DSH has a session open.
 
-use std::fs;
 use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::layout;
-use super::layout::{DshName, LOCK_NAME};
+use super::layout::{self, DshName, LOCK_NAME};
 use crate::agents::{self, Options, Platform, SessionLock, Version};
 use crate::error::{Context, Result};
 use crate::frames::Source;
-use crate::sys::{self, FileLock};
+use crate::sys;
 
 /// A log that grew within this time counts as open, if its writer's lock cannot be seen.
 const QUIET: Duration = Duration::from_secs(5);
@@ -18,7 +16,10 @@ const QUIET: Duration = Duration::from_secs(5);
 const LAST_ROW: u64 = 1 << 20;
 
 /// A missing lock file is made only if `create`, and only in a store.
+#[cfg(unix)]
 pub fn take(log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
+    use sys::{FileLock, fs};
+
     let path = log.with_file_name(LOCK_NAME);
     let owner = (create && layout::place(log).is_some())
         .then(|| fs::symlink_metadata(log).or_else(|_| fs::metadata(log.with_file_name(""))))
@@ -34,6 +35,32 @@ pub fn take(log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
         }
     }
     Ok(None)
+}
+
+/// On Windows it is a semaphore, named after the path that the lock file would have.
+#[cfg(windows)]
+pub fn take(log: &Path, _: bool) -> io::Result<Option<SessionLock>> {
+    use sha2::{Digest, Sha256};
+
+    let path = log.with_file_name(LOCK_NAME);
+    // DSH resolves no junction, so it may spell the root differently.
+    let as_configured = || {
+        let (found, root) = (layout::store_root(log)?, super::home::default_home()?.join("sessions"));
+        let is_same = sys::canonicalize(&root).is_ok_and(|root| root == found);
+        std::path::absolute(root.join(path.strip_prefix(found).ok()?)).ok().filter(|_| is_same)
+    };
+    let mut spellings: Vec<_> = [&path]
+        .into_iter()
+        .chain(&as_configured())
+        .map(|path| path.to_string_lossy().to_lowercase())
+        .collect();
+    spellings.dedup();
+    let take = |spelling| {
+        let hash: String = Sha256::digest(spelling).iter().map(|byte| format!("{byte:02x}")).collect();
+        sys::Semaphore::try_take(&format!(r"Local\dsh-session-lock-{hash}"))
+    };
+    let semaphores: Option<Vec<_>> = spellings.into_iter().map(take).collect::<io::Result<_>>()?;
+    Ok(semaphores.map(SessionLock::holding))
 }
 
 /// Why the lock does not tell whether DSH has this log open.
