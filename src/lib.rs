@@ -5,7 +5,7 @@
 //! listed after it: `cli`, `mount`, `ops`, `store`, `agents`, `rows`, `frames`, `sys`.
 
 // Some of the store serves only the mount.
-#![cfg_attr(not(feature = "mount"), allow(dead_code, unused_imports))]
+#![cfg_attr(not(all(feature = "mount", target_os = "linux")), allow(dead_code, unused_imports))]
 
 mod agents;
 mod cli;
@@ -13,7 +13,7 @@ mod error;
 mod frames;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
-#[cfg(feature = "mount")]
+#[cfg(all(feature = "mount", target_os = "linux"))]
 mod mount;
 mod ops;
 mod own_folders;

@@ -67,7 +67,7 @@ pub fn refuse_frame(given: &Path, located: &Located) -> Result<(), Failure> {
     Ok(())
 }
 
-#[cfg(feature = "mount")]
+#[cfg(all(feature = "mount", target_os = "linux"))]
 fn through_mount(path: PathBuf) -> (PathBuf, Option<PathBuf>) {
     match crate::mount::control::in_store(&path) {
         Some((real, mount)) => (real, mount.state_dir.map(|folder| folder.0)),
@@ -75,7 +75,7 @@ fn through_mount(path: PathBuf) -> (PathBuf, Option<PathBuf>) {
     }
 }
 
-#[cfg(not(feature = "mount"))]
+#[cfg(not(all(feature = "mount", target_os = "linux")))]
 fn through_mount(path: PathBuf) -> (PathBuf, Option<PathBuf>) {
     (path, None)
 }
@@ -93,7 +93,7 @@ fn default_root() -> Result<PathBuf, Failure> {
 
 /// Resolves links as far as the path exists, and takes the rest as written.
 pub fn canonical(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let path = crate::sys::absolute(path).unwrap_or_else(|_| path.to_owned());
     let resolved = path
         .ancestors()
         .find_map(|start| Some((fs::canonicalize(start).ok()?, path.strip_prefix(start).ok()?)));

@@ -11,10 +11,12 @@ mod help;
 mod history;
 mod locate;
 mod manual;
-#[cfg(feature = "mount")]
+#[cfg(all(feature = "mount", target_os = "linux"))]
 mod mount;
-#[cfg(feature = "mount")]
+#[cfg(all(feature = "mount", target_os = "linux"))]
 mod mount_options;
+#[cfg(not(all(feature = "mount", target_os = "linux")))]
+mod no_mount;
 mod options;
 mod output;
 mod quarantine;
@@ -22,7 +24,7 @@ mod redact;
 mod repair;
 mod show;
 mod undo;
-#[cfg(feature = "mount")]
+#[cfg(all(feature = "mount", target_os = "linux"))]
 mod unmount;
 
 use std::process::ExitCode;
@@ -44,10 +46,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    #[cfg(feature = "mount")]
+    #[cfg(all(feature = "mount", target_os = "linux"))]
     Mount(mount::Args),
-    #[cfg(feature = "mount")]
+    #[cfg(all(feature = "mount", target_os = "linux"))]
     Unmount(unmount::Args),
+    #[cfg(not(all(feature = "mount", target_os = "linux")))]
+    #[command(aliases = ["unmount", "umount"])]
+    Mount(no_mount::Args),
     Check(check::Args),
     Repair(repair::Args),
     Redact(redact::Args),
@@ -74,18 +79,20 @@ type Outcome = Result<Status, Failure>;
 /// Runs the `sessionfs` command with this process's arguments.
 pub fn run() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).init();
-    #[cfg(feature = "mount")]
+    #[cfg(all(feature = "mount", target_os = "linux"))]
     crate::sys::linux::share_one_heap();
     let arguments: Vec<_> = std::env::args_os().collect();
-    #[cfg(feature = "mount")]
+    #[cfg(all(feature = "mount", target_os = "linux"))]
     let arguments = mount_options::spelled_out(arguments);
     let matches = help::grouped(Cli::command()).get_matches_from(arguments);
     let Cli { command, global } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match command {
-        #[cfg(feature = "mount")]
+        #[cfg(all(feature = "mount", target_os = "linux"))]
         Command::Mount(args) => mount::run(&global, &args),
-        #[cfg(feature = "mount")]
+        #[cfg(all(feature = "mount", target_os = "linux"))]
         Command::Unmount(args) => unmount::run(&args),
+        #[cfg(not(all(feature = "mount", target_os = "linux")))]
+        Command::Mount(_) => no_mount::run(),
         Command::Check(args) => check::run(&global, &args),
         Command::Repair(args) => repair::run(&global, &args),
         Command::Redact(args) => redact::run(&global, &args),

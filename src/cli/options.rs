@@ -83,12 +83,11 @@ impl Global {
     /// A path in a mount brings that mount's state folder with it.
     pub fn config(&self, paths: &[Located]) -> Config {
         let of_mount = || paths.iter().find_map(|path| path.state_dir.clone());
-        let state_dir =
-            self.state_dir.clone().or_else(of_mount).or_else(|| xdg_folder("XDG_STATE_HOME", ".local/state"));
+        let state_dir = self.state_dir.clone().or_else(of_mount).or_else(|| sys::state_folder("sessionfs"));
         let defaults = Config::default();
         Config {
             state_dir: state_dir.map(|folder| locate::canonical(&folder)),
-            cache_dir: xdg_folder("XDG_CACHE_HOME", ".cache"),
+            cache_dir: sys::cache_folder("sessionfs"),
             cache_size: self.cache_size,
             threads: self.threads.map_or(defaults.threads, |threads| threads.get().min(256)),
             rules: agents::Options { platform: self.platform(paths), ..defaults.rules },
@@ -132,12 +131,6 @@ impl SaveFlags {
             ..config
         }
     }
-}
-
-/// The specification says to ignore a relative path.
-fn xdg_folder(variable: &str, in_home: &str) -> Option<PathBuf> {
-    let given = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(given.or_else(|| Some(std::env::home_dir()?.join(in_home)))?.join("sessionfs"))
 }
 
 fn size(text: &str) -> Result<usize, String> {
