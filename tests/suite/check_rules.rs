@@ -34,16 +34,16 @@ fn busy(format: u32) -> Log {
         checkpoint = json!({"kind": "compact-checkpoint", "compactionId": "c"});
     }
     let (streamed, cited) = if format < 2 {
-        (("assistant/chunk", at(json!({"chunk": chunk}))), r#","sourceEventSeqs":[7]"#)
+        (("assistant/chunk", at(json!({"chunk": chunk}))), r#","sourceEventSeqs":[8]"#)
     } else {
         reply["stream"] = json!([{"type": "chunk", "time": 1, "chunk": chunk}]);
         (("assistant/attempt", at(json!({"stream": []}))), "")
     };
     let retry = json!({"retryId": "r", "provider": "p", "mode": "always", "policyKey": "k", "retry": 1, "delayMs": 1, "failure": {"message": "Busy.", "code": "BUSY"}});
-    let summary = json!({"compactionId": "c", "summary": text("Counted."), "shadowedRange": {"start": 4, "end": 10}, "shadowedSeqs": [4, 8, 10], "shadowedTokenCount": 5, "provider": "p", "model": "m"});
+    let summary = json!({"compactionId": "c", "summary": text("Counted."), "shadowedRange": {"start": 5, "end": 11}, "shadowedSeqs": [5, 9, 11], "shadowedTokenCount": 5, "provider": "p", "model": "m"});
     let (start, end) = if format < 3 { ("start", "end") } else { ("startSeq", "endSeq") };
     let replacing =
-        format!(r#","surfaceOp":{{"op":"replace","{start}":4,"{end}":10}},"sourceEventSeqs":[4,8,10]"#);
+        format!(r#","surfaceOp":{{"op":"replace","{start}":5,"{end}":11}},"sourceEventSeqs":[5,9,11]"#);
     let log = Log::new("chat", format)
         .frame()
         .event("agent/inbox/spliced", json!({"target": "next-turn", "start": 0, "inserted": [prompt]}), "")
@@ -53,7 +53,11 @@ fn busy(format: u32) -> Log {
             json!({"target": "next-turn", "start": 0, "removedCount": 1, "inserted": []}),
             "",
         )
-        .event("step/start", at(json!({})), "")
+        .event("step/start", at(json!({})), "");
+    // Each row has the same line in every format.
+    let log = if format < 3 { log.event("plan/mode", json!({"active": false}), "") } else { log };
+    let log = log
+        .system_message_if(true)
         .event("user/message", prompt, APPEND)
         .event(
             "request/header",
@@ -69,7 +73,7 @@ fn busy(format: u32) -> Log {
         .event("turn/end", json!({"turn": 1, "reason": {"kind": "completed"}}), "")
         .event(
             "session/title",
-            json!({"title": "Counting", "messageSeqs": [4], "source": {"kind": "fallback"}}),
+            json!({"title": "Counting", "messageSeqs": [5], "source": {"kind": "fallback"}}),
             "",
         )
         .event("command/run", json!({"commandId": "k", "name": "compact", "source": {"kind": "user"}}), "")
@@ -84,37 +88,37 @@ fn busy(format: u32) -> Log {
 /// A format, a sed script that breaks [`busy`], and every error that this gives, as `line rule`.
 const FAULTS: &[(u32, &str, &str)] = &[
     (4, "4s/}$//", "4 json"),
-    (4, "12d", "12 seq"),
-    (4, "6p", "7 seq"),
-    (4, r#"13s/"seq":11/"seq":99/"#, "13 seq"),
+    (4, "13d", "13 seq"),
+    (4, "7p", "8 seq"),
+    (4, r#"14s/"seq":12/"seq":99/"#, "14 seq"),
     (4, r#"1s/"createdAt":[0-9]*/"createdAt":-1/"#, "1 header"),
     (4, r#"1s/"isSeeded":false/"isSeeded":true/"#, "1 seed"),
-    (4, r#"14s/{/{"note":1,/"#, "14 envelope"),
-    (4, r#"6s/"id":"prompt",//"#, "6 message"),
-    (4, r#"7s/initial/fallback/"#, "7 request-header"),
-    (4, r#"24s/,"surfaceOp":"append"//"#, "24 surface"),
-    (4, r#"19s/\[4,8,10\]/[4,10]/"#, "19 surface"),
-    (4, r#"19s/\[4,8,10\]/[4,8,10,17]/"#, "19 reference"),
-    (4, r#"22s/"turn":2/"turn":7/"#, "22 turn"),
-    (4, r#"22,$s/"turn":\([23]\)/"turn":1\1/"#, "22 turn"),
-    (4, r#"11s/"{}"/"[]"/"#, "11 tool-call"),
-    (4, r#"18s/\[4,8,10\]/[4,10]/"#, "18 compaction"),
-    (4, r#"20s/"compactionId":"c"/"compactionId":"d"/"#, "20 compaction"),
-    (4, r#"15s/\[4\]/[8]/"#, "15 title"),
-    (4, r#"21s/"k"/"l"/"#, "21 command"),
-    (4, r#"8s/"retry":1/"retry":2/"#, "8 retry"),
+    (4, r#"15s/{/{"note":1,/"#, "15 envelope"),
+    (4, r#"7s/"id":"prompt",//"#, "7 message"),
+    (4, r#"8s/initial/fallback/"#, "8 request-header"),
+    (4, r#"25s/,"surfaceOp":"append"//"#, "25 surface"),
+    (4, r#"20s/\[5,9,11\]/[5,11]/"#, "20 surface"),
+    (4, r#"20s/\[5,9,11\]/[5,9,11,18]/"#, "20 reference"),
+    (4, r#"23s/"turn":2/"turn":7/"#, "23 turn"),
+    (4, r#"23,$s/"turn":\([23]\)/"turn":1\1/"#, "23 turn"),
+    (4, r#"12s/"{}"/"[]"/"#, "12 tool-call"),
+    (4, r#"19s/\[5,9,11\]/[5,11]/"#, "19 compaction"),
+    (4, r#"21s/"compactionId":"c"/"compactionId":"d"/"#, "21 compaction"),
+    (4, r#"16s/\[5\]/[9]/"#, "16 title"),
+    (4, r#"22s/"k"/"l"/"#, "22 command"),
+    (4, r#"9s/"retry":1/"retry":2/"#, "9 retry"),
     (4, r#"4s/"removedCount":1/"removedCount":2/"#, "4 inbox"),
-    (4, r#"15s/"Counting"/7/"#, "15 projection"),
-    (4, r#"24s/user.message\(.*"data":\).*/request\/context\11.5}/"#, "24 projection"),
-    (4, r#"25s/"stream"/"usage":{"inputTokens":1},&/"#, "25 projection"),
-    (3, r#"10s/"bash"/"zsh"/2"#, "10 stream"),
-    (3, r#"24s/"type":"text"/"type":"tool-result"/"#, "24 projection, 24 block-type"),
-    (0, r#"16s/"name"/"origin":1,&/"#, "16 payload"),
-    (0, r#"24s/"kind":"user"/"kind":"acme"/"#, "24 source-kind"),
-    (0, r#"24s/"type":"text"/"type":"audio"/"#, "24 block-type"),
-    (0, r#"10s/\[7\]/[6]/"#, "10 chunks"),
-    (0, r#"9s/bash/zsh/"#, "10 stream"),
-    (0, r#"9s/"index":0/&,"size":1e999/"#, "9 stream"),
+    (4, r#"16s/"Counting"/7/"#, "16 projection"),
+    (4, r#"25s/user.message\(.*"data":\).*/request\/context\11.5}/"#, "25 projection"),
+    (4, r#"26s/"stream"/"usage":{"inputTokens":1},&/"#, "26 projection"),
+    (3, r#"11s/"bash"/"zsh"/2"#, "11 stream"),
+    (3, r#"25s/"type":"text"/"type":"tool-result"/"#, "25 projection, 25 block-type"),
+    (0, r#"17s/"name"/"origin":1,&/"#, "17 payload"),
+    (0, r#"25s/"kind":"user"/"kind":"acme"/"#, "25 source-kind"),
+    (0, r#"25s/"type":"text"/"type":"audio"/"#, "25 block-type"),
+    (0, r#"11s/\[8\]/[7]/"#, "11 chunks"),
+    (0, r#"10s/bash/zsh/"#, "11 stream"),
+    (0, r#"10s/"index":0/&,"size":1e999/"#, "10 stream"),
 ];
 
 fn errors(world: &World) -> String {
@@ -133,14 +137,14 @@ fn errors(world: &World) -> String {
 fn what_a_release_tolerates_is_no_error() {
     for (format, release, script) in [
         (0, "0.1.2rc1", r#"1s/"version":0/"version":-0/"#),
-        (0, "0.1.2rc1", r#"22s/"turn":2/"turn":7/"#),
-        (0, "0.2.1rc2", r#"9s/}$/,"sourceEventSeqs":[99]}/"#),
-        (2, "0.2.1rc2", r#"10s/"index":0/"index":-0/"#),
-        (3, "0.2.1rc2", r#"10s/"index":0/&,"size":1e999/"#),
+        (0, "0.1.2rc1", r#"23s/"turn":2/"turn":7/"#),
+        (0, "0.2.1rc2", r#"10s/}$/,"sourceEventSeqs":[99]}/"#),
+        (2, "0.2.1rc2", r#"11s/"index":0/"index":-0/"#),
+        (3, "0.2.1rc2", r#"11s/"index":0/&,"size":1e999/"#),
         (
             4,
             "0.2.1rc2",
-            r#"31s/"stream"/"usage":{"inputTokens":null,"outputTokens":1,"cacheReadTokens":5},&/"#,
+            r#"32s/"stream"/"usage":{"inputTokens":null,"outputTokens":1,"cacheReadTokens":5},&/"#,
         ),
     ] {
         let world = World::with(&busy(format));
@@ -190,7 +194,7 @@ fn either_of_two_faults_can_be_mended_first_and_neither_lets_the_other_in() {
 
 #[test]
 fn suggested_sed_scripts_mend_what_they_are_offered_for() {
-    for script in [r#"16s/"name"/"origin":1,&/"#, r#"10s/\[7\]/[[5,6]]/"#, r#"24s/,"surfaceOp":"append"//"#] {
+    for script in [r#"17s/"name"/"origin":1,&/"#, r#"11s/\[8\]/[[6,7]]/"#, r#"25s/,"surfaceOp":"append"//"#] {
         let world = World::with(&busy(0));
         world.write("script", script);
         world.run("check_rules/parts/suggested_sed_scripts_mend_what_they_are_offered_for.sh");

@@ -38,8 +38,16 @@ use crate::rows::json::Value;
 const MOST_HELD_PER_RULE: usize = 10_000;
 
 /// After a fault of these rules, the surface may not be what the writer meant.
-const SURFACE_RULES: [Rule; 7] =
-    [Rule::Envelope, Rule::Seq, Rule::Reference, Rule::Message, Rule::Surface, Rule::Turn, Rule::ToolCall];
+const SURFACE_RULES: [Rule; 8] = [
+    Rule::Envelope,
+    Rule::Seq,
+    Rule::Reference,
+    Rule::Message,
+    Rule::BlockType,
+    Rule::Surface,
+    Rule::Turn,
+    Rule::ToolCall,
+];
 
 /// What a fault does to the next turn of the target release.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -70,7 +70,8 @@ impl<'w> Walk<'w> {
 
     fn result(&mut self, result: &Message, call: &CallId) {
         if self.waiting.remove(&call.fingerprint).is_none() {
-            self.add(self.provider_effect(), self.replacement, result, call, "as a result without its call");
+            let culprit = self.replacement.filter(|row| row.line > result.line || result.is_replacement);
+            self.add(self.provider_effect(), culprit, result, call, "as a result without its call");
         }
     }
 
