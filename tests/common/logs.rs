@@ -44,7 +44,7 @@ impl Log {
         self.frame().event(POISON, json!({"query": "zstd"}), "")
     }
 
-    /// Each turn is six rows in two frames.
+    /// Each turn is six rows in two frames. From format 3 the first also has the system message, on line 4.
     pub fn turns(self, count: u64) -> Self {
         (0..count).fold(self, |log, _| {
             let turn = log.turn + 1;
@@ -65,11 +65,28 @@ impl Log {
         self.frame()
             .event("turn/start", json!({"turn": turn}), "")
             .event("step/start", json!({"turn": turn, "step": 1}), "")
+            .system_message_if(turn == 1)
             .event("user/message", message("user", question, json!({"kind": "user"})), append)
             .frame()
             .event("assistant/message", reply, append)
             .event("step/end", json!({"turn": turn, "step": 1}), "")
             .event("turn/end", json!({"turn": turn, "reason": {"kind": "completed"}}), "")
+    }
+
+    /// Adds the system message to the first step, in the formats that have one.
+    pub fn system_message_if(self, is_wanted: bool) -> Self {
+        let source = match self.format {
+            3 if is_wanted => json!({"kind": "plugin", "plugin": "@deepseek-ai/dsh-system-prompt"}),
+            4.. if is_wanted => json!({"kind": "system-prompt"}),
+            _ => return self,
+        };
+        let content = json!([{"type": "text", "text": "Be brief."}]);
+        let message = json!({"id": "system", "role": "system", "content": content, "source": source});
+        self.event(
+            "system/message",
+            json!({"turn": 1, "step": 1, "message": message}),
+            r#","surfaceOp":"append""#,
+        )
     }
 
     /// Goes on as if this many turns had been added.

@@ -40,12 +40,12 @@ fn json_has_the_promised_fields() {
     assert!(report["path"].as_str().unwrap().ends_with("/--tmp--/chat/session.v4.jsonl.zstd"));
     assert_eq!(
         ["id", "format", "ok", "events"].map(|key| report[key].take()),
-        [json!("chat"), json!(4), json!(false), json!(20)]
+        [json!("chat"), json!(4), json!(false), json!(21)]
     );
     let problem = &mut report["problems"][1];
     assert!(problem["message"].is_string() && problem["fix"].is_string());
     let fields = ["rule", "severity", "line", "column", "frame", "seq"].map(|key| problem[key].take());
-    assert_eq!(Value::from(fields), json!(["unknown-type", "error", 15, 1, 6, 13]));
+    assert_eq!(Value::from(fields), json!(["unknown-type", "error", 16, 1, 6, 14]));
 }
 
 #[test]
@@ -134,10 +134,10 @@ fn faults_of_the_container() {
     assert_eq!(check(&[frame(text.as_bytes())]), ["1 error header-frame"]);
     assert_eq!(check(&frames[1..]), ["1 error header"]);
     assert_eq!(check(&[]), ["1 error header"]);
-    assert_eq!(check(&with(2, b"\x50\x2a\x4d\x18\0\0\0\0")), ["5 error skippable-frame"]);
-    assert_eq!(check(&with(7, &[0; 64])), ["20 error damaged"]);
-    assert_eq!(check(&with(7, &frames[1][..9])), ["20 warning torn-tail"]);
-    assert_eq!(check(&[frames[0].clone(), frame(log.frames[1].trim_end().as_bytes())]), ["4 error torn-row"]);
+    assert_eq!(check(&with(2, b"\x50\x2a\x4d\x18\0\0\0\0")), ["6 error skippable-frame"]);
+    assert_eq!(check(&with(7, &[0; 64])), ["21 error damaged"]);
+    assert_eq!(check(&with(7, &frames[1][..9])), ["21 warning torn-tail"]);
+    assert_eq!(check(&[frames[0].clone(), frame(log.frames[1].trim_end().as_bytes())]), ["5 error torn-row"]);
     assert_eq!(check(&with(2, &frame(b""))), [""; 0]);
 }
 
@@ -145,9 +145,9 @@ fn faults_of_the_container() {
 fn a_plain_log_without_its_last_newline_loses_a_row() {
     let world = World::with(&Log::chat().plain());
     world.sh("truncate -s -1 $STORED");
-    assert_eq!(problems(&world, ""), ["19 error torn-row"]);
+    assert_eq!(problems(&world, ""), ["20 error torn-row"]);
     world.sh("truncate -s -9 $STORED");
-    assert_eq!(problems(&world, ""), ["19 warning torn-tail"]);
+    assert_eq!(problems(&world, ""), ["20 warning torn-tail"]);
 }
 
 #[test]
@@ -160,7 +160,7 @@ fn a_parent_must_agree_with_its_subagent_to_be_upgraded() {
         child.frames[0].replace("\"cwd\"", r#""origin":"subagent","parentSession":"chat","cwd""#);
     world.add(&child);
     world.run("check/parts/a_parent_must_agree_with_its_subagent_to_be_upgraded.sh");
-    assert_eq!(problems(&world, ""), ["8 error catalog"]);
+    assert_eq!(problems(&world, ""), ["9 error catalog"]);
     world.sh(
         "sessionfs check --harness 0.1.5rc1; sessionfs edit $STORED -- sed s/Sum/Product/; sessionfs check",
     );

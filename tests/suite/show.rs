@@ -15,12 +15,23 @@ fn entries(world: &World, arguments: &str) -> Vec<String> {
 #[test]
 fn every_format_gives_the_same_lines_in_local_time() {
     for format in 0..=4 {
+        let rows = match format {
+            ..3 => {
+                "   4    2  07:13:22  user       question 1
+   5    3  07:13:23  assistant  answer 1
+   7    5  07:13:25  turn end   turn 1 completed"
+            }
+            _ => {
+                "   4    2  07:13:22  system     Be brief.
+   5    3  07:13:23  user       question 1
+   6    4  07:13:24  assistant  answer 1
+   8    6  07:13:26  turn end   turn 1 completed"
+            }
+        };
         let expected = format!(
             "line  seq  2023-11-15 JST
    1       07:13:20  session    chat, format {format}, in /tmp
-   4    2  07:13:22  user       question 1
-   5    3  07:13:23  assistant  answer 1
-   7    5  07:13:25  turn end   turn 1 completed
+{rows}
 "
         );
         let world = World::with(&Log::new("chat", format).turns(1));

@@ -2,7 +2,7 @@
 add_log chat
 sessionfs mount $MNT; cp $STORED original
 sed -i 's/answer 2/reply 2/' $LOG
-exits 1 diff $MNT/history/$P/0001.jsonl $LOG; is "$(head -n 1 out)" 11c11
+exits 1 diff $MNT/history/$P/0001.jsonl $LOG; is "$(head -n 1 out)" 12c12
 sessionfs history --json >receipt
 field() { jq -r ".$1" receipt; }
 is "$(field path) $(field rows_changed) $(field frames_changed)" "$STORED 1 1"

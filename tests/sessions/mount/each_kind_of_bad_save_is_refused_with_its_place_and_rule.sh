@@ -9,11 +9,11 @@ refused() {
 }
 refused '4s/}$//' 4 json
 refused 5d 5 '[a-z-]+'
-refused 8d 8 seq
+refused 9d 9 seq
 refused 1d 1 header
 refused d 1 events-dropped
 refused '2s/turn.start/my-plugin\/note/' 2 unknown-type
-refused '$s/"seq":19/"seq":19,"extra":1/' 21 envelope
+refused '$s/"seq":20/"seq":20,"extra":1/' 22 envelope
 refused '4s/"append"/"append","sourceEventSeqs":[7]/' 4 reference
-refused '4s/question/\xff/' 4 utf8
+refused '5s/question/\xff/' 5 utf8
 exits 0 sessionfs unmount $MNT; has '0 saves stored, 9 refused' out

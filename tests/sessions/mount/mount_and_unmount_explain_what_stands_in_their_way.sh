@@ -12,4 +12,4 @@ exits 2 sessionfs mount $MNT; has 'already mounted' err
 exec 3<$LOG
 exits 2 sessionfs unmount $MNT; has 'in use.*--lazy' err
 sessionfs unmount --lazy $MNT
-is "$(wc -l <&3)" 19
+is "$(wc -l <&3)" 20

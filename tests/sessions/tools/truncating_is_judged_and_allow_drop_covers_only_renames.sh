@@ -13,5 +13,5 @@ truncate -s +0 $LOG
 head -n 13 $LOG | fails tee $LOG
 tree | cmp - before
 is "$(grep -c events-dropped $MNT/errors)" 5
-sed -i 13q $LOG
+sed -i 14q $LOG
 is "$(stat -c %s $LOG)" $size

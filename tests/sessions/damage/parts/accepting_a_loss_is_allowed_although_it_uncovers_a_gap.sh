@@ -1,3 +1,3 @@
 sessionfs mount $MNT
 sed -i '/^#sessionfs/d' $LOG
-sed 11,13d text | cmp - $LOG
+sed 12,14d text | cmp - $LOG

@@ -1,4 +1,4 @@
-for script in 2,10d 10d 12,13d 11,13d; do
+for script in 2,11d 11d 13,14d 12,14d; do
     exits 1 sessionfs edit $STORED -- sed $script; has ': seq: .*missing' err
 done
-sessionfs edit $STORED -- sed 11d
+sessionfs edit $STORED -- sed 12d
