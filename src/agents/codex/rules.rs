@@ -46,7 +46,8 @@ pub struct CodexRules {
 
 impl CodexRules {
     pub fn new(path: Option<&Path>) -> Self {
-        Self { path: path.map(Path::to_owned), ..Self::default() }
+        let summary = Summary { unversioned: Some("Codex"), ..Summary::default() };
+        Self { path: path.map(Path::to_owned), summary, ..Self::default() }
     }
 
     fn at(&self, rule: Rule, value: Value, message: String) -> Problem {
