@@ -19,6 +19,8 @@ pub struct Header {
 pub struct Summary {
     pub header: Option<Header>,
     pub title: Option<String>,
+    /// The agent's name, if its logs have no formats and are judged for no release.
+    pub unversioned: Option<&'static str>,
     /// Stored events; a packed row counts once per piece. In the generic dialect, rows.
     pub events: u64,
     /// Seqs that were jumped over, also where damage may account for them.

@@ -108,12 +108,8 @@ fn heading(report: &Report) -> String {
         summary.title.as_ref().map_or("Untitled session".to_owned(), |title| format!("\"{}\"", shown(title)));
     let stuck =
         if report.state == Verdict::Stuck { " is stuck: it opens, but its next turn will fail" } else { "" };
-    format!(
-        "{title} ({}, format {}, {}){stuck}",
-        shown(&header.id),
-        header.format,
-        count(summary.events, "event")
-    )
+    let format = summary.unversioned.map_or(format!("format {}", header.format), str::to_owned);
+    format!("{title} ({}, {format}, {}){stuck}", shown(&header.id), count(summary.events, "event"))
 }
 
 #[derive(Serialize)]
@@ -177,7 +173,7 @@ pub fn print_json(out: &mut impl Write, report: &Report, options: &Options) -> i
     let object = JsonReport {
         path: report.path.to_string_lossy().into_owned(),
         id: header.map(|header| header.id.as_str()),
-        format: header.map(|header| header.format),
+        format: header.filter(|_| report.summary.unversioned.is_none()).map(|header| header.format),
         ok: report.state == Verdict::Sound,
         state: report.state,
         events: report.summary.events,
@@ -196,6 +192,8 @@ pub fn print_json(out: &mut impl Write, report: &Report, options: &Options) -> i
 pub struct Tally {
     /// Plain `.jsonl` files that no agent knows.
     pub skipped: u64,
+    unversioned: Option<&'static str>,
+    has_versioned: bool,
     sound: u64,
     stuck: u64,
     broken: u64,
@@ -218,6 +216,8 @@ impl Tally {
                 Verdict::Broken => &mut self.broken,
             },
         } += 1;
+        self.unversioned = self.unversioned.or(report.summary.unversioned);
+        self.has_versioned |= report.summary.unversioned.is_none() && report.summary.header.is_some();
         self.errors += report.errors;
         self.warnings += report.warnings;
     }
@@ -232,8 +232,14 @@ impl Tally {
 
     pub fn print(&self, out: &mut impl Write, options: &Options) -> io::Result<()> {
         let logs = count(self.sound + self.stuck + self.broken + self.unread, "log");
-        let against =
-            if options.json_only { "as JSON".to_owned() } else { format!("for release {}", options.target) };
+        let against = match self.unversioned {
+            _ if options.json_only => "as JSON".to_owned(),
+            Some(agent) if self.has_versioned => {
+                format!("for {agent} and for DSH release {}", options.target)
+            }
+            Some(agent) => format!("for {agent}"),
+            None => format!("for release {}", options.target),
+        };
         write!(out, "Checked {logs} {against}: {} sound, {} broken", self.sound, self.broken)?;
         for (number, state) in [(self.stuck, "stuck"), (self.unread, "unreadable")] {
             if number > 0 {

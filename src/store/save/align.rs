@@ -39,6 +39,14 @@ pub(super) enum Step {
     Deleted {
         old: Line,
     },
+    /// `row` and spaces take the place of a line. Unless `is_written`, the new text has no such line.
+    Padded {
+        old: Line,
+        row: Vec<u8>,
+        is_written: bool,
+    },
+    /// A blank line that stays, although the new text lacks it.
+    KeptBlank,
 }
 
 /// Takes each step, with the new text to read its rows from.
@@ -252,14 +260,14 @@ impl Aligner<'_, '_> {
 }
 
 #[derive(Default)]
-struct Common {
-    bytes: u64,
+pub(super) struct Common {
+    pub bytes: u64,
     /// How many of them make whole lines, and how many lines.
-    in_lines: u64,
-    lines: u64,
+    pub in_lines: u64,
+    pub lines: u64,
 }
 
-fn common_start(
+pub(super) fn common_start(
     a: &mut dyn Source,
     a_from: u64,
     b: &mut dyn Source,

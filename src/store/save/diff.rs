@@ -21,7 +21,7 @@ pub fn diff(log: &Version, text: &mut dyn Source, mut each: impl FnMut(Change)) 
                 lines = (lines.0 + count, lines.1 + count);
                 return Ok(());
             }
-            Step::Blank => return Ok(()),
+            Step::Blank | Step::KeptBlank | Step::Padded { .. } => return Ok(()),
             Step::Changed { old, new } => (Some(old), Some(new)),
             Step::Inserted { new, .. } => (None, Some(new)),
             Step::Deleted { old } => (Some(old), None),

@@ -66,6 +66,11 @@ impl LineMap {
         self.next.written += 1;
     }
 
+    /// The last line is not in the written text.
+    pub fn unwritten(&mut self) {
+        self.next.written -= 1;
+    }
+
     /// The line of the written text that the next step is about.
     pub fn written_line(&self) -> u64 {
         self.next.written

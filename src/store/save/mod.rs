@@ -7,6 +7,7 @@
 
 mod align;
 mod diff;
+mod in_place;
 mod judge;
 mod line_map;
 mod restore;
@@ -141,7 +142,10 @@ impl Store {
         let _lock = self.save_locks.take(path);
         // Before the log is opened: taking back a link to it moves its change time.
         self.recover();
-        let old = self.open(path)?;
+        let old = self.open(path).map_err(|error| match error.is_not_found() && !save.bases.is_empty() {
+            true => Error::stale(path, "was moved, compressed or decompressed"),
+            false => error,
+        })?;
         let replaced = save.part.range_in(&old)?;
         if save.policy != Policy::Repair
             && !save.cut_torn_tail
@@ -175,6 +179,8 @@ impl Store {
             old,
             part,
             replaced,
+            fixed: agent.fixed_offsets(&old.first_row()?),
+            allow_drop,
             strict: agent.has_strict_frames(),
             mend_container: policy == Policy::Repair,
             cut_torn_tail,

@@ -20,7 +20,7 @@ use crate::store::{Store, Warning};
 use crate::sys::Attributes;
 
 /// No header and no `turn/end` is longer.
-const SHORT_ROW: u64 = 64 << 10;
+const SHORT_ROW: u64 = 1 << 20;
 
 impl Store {
     /// Stores `text` as the new log `path`, which has an agent's name for one.
@@ -35,7 +35,7 @@ impl Store {
         let (agent, encoding) =
             (layout::agent_of(path), layout::encoding_named(path).unwrap_or(Encoding::Zstd));
         if !starts_with_header(agent, text).doing("read the new text", path)? {
-            let message = "a new log must start with its header, the row with \"type\":\"session\"; \
+            let message = "a new log must start with its header, the row of type session or session_meta; \
                            if the header is lost, copy the stored file into the root and run `sessionfs repair`";
             return Err(Error::invalid(path, 1, Rule::Header.name(), message));
         }
@@ -108,14 +108,17 @@ fn frame_by_turn(
 ) -> frames::Result<u64> {
     let mut writer = FrameWriter::new(BufWriter::with_capacity(WRITE_BUFFER, out), encoding, spool_dir)?;
     let (mut offset, mut markers, mut is_header) = (0, 0, true);
+    let first = Line::at(text, 0)?;
+    let keeps_offsets = agent.fixed_offsets(&short_row(&first, text)?).is_some();
     while offset < text.len() {
         let line = Line::at(text, offset)?;
         offset = line.whole.end;
         let row = short_row(&line, text)?;
         if row.starts_with(MARKER.as_bytes()) {
             markers += 1;
-        } else if !line.is_blank() {
-            text.feed(line.row, &mut |bytes| Ok(writer.add_text(bytes)?))?;
+        } else if keeps_offsets || !line.is_blank() {
+            let kept = if keeps_offsets { line.padded(text)? } else { line.row };
+            text.feed(kept, &mut |bytes| Ok(writer.add_text(bytes)?))?;
             writer.add_text(b"\n")?;
             if std::mem::take(&mut is_header) || agent.ends_frame(&row) {
                 writer.end_frame()?;

@@ -8,9 +8,10 @@ use std::path::Path;
 
 use super::Part;
 use super::align::{Step, align};
+use super::in_place;
 use super::line_map::LineMap;
 use super::tidy::Line;
-use crate::agents::{Rule, Version};
+use crate::agents::{FixedOffsets, Rule, Version};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{self, Chunk, Encoding, Framer, Framing, Kind, Reader, Source};
 use crate::store::Warning;
@@ -22,6 +23,8 @@ pub(super) struct Job<'a> {
     pub part: Part,
     /// Where that part lies in the old text.
     pub replaced: Range<u64>,
+    pub fixed: Option<&'a FixedOffsets>,
+    pub allow_drop: bool,
     /// The header is alone in the first frame, and no frame is skippable.
     pub strict: bool,
     /// Make that so even where no row changes.
@@ -42,23 +45,16 @@ pub(super) struct Rewritten {
 impl Job<'_> {
     /// `None` if the tidied text is the old one.
     pub fn run(self, text: &mut dyn Source, out: &File, spool_dir: &Path) -> Result<Option<Rewritten>> {
-        let path = &self.old.path;
-        let (rewritten, locked) = self.rewrite(text, out, spool_dir).doing("write the new version", path)?;
-        if let Some(line) = locked {
-            let message = "these rows were salvaged from damage and cannot be changed yet; \
-                           first accept them by deleting the `#sessionfs damaged` line above them";
-            return Err(Error::invalid(path, line, Rule::Damaged.name(), message));
-        }
-        Ok(rewritten)
+        self.rewrite(text, out, spool_dir).doing("write the new version", &self.old.path)?
     }
 
-    /// Also returns the first line that changes a salvage whose marker stays.
+    /// The inner error is a refusal.
     fn rewrite(
         &self,
         text: &mut dyn Source,
         out: &File,
         spool_dir: &Path,
-    ) -> frames::Result<(Option<Rewritten>, Option<u64>)> {
+    ) -> frames::Result<Result<Option<Rewritten>>> {
         let old = &self.old.text;
         let mut reader = old.reader();
         let replaced = self.replaced.clone();
@@ -86,14 +82,27 @@ impl Job<'_> {
             text,
             after: replaced.end..rows.end,
         };
-        align(&mut reader, rows, &mut new, &mut |step, new| writer.take(step, new))?;
+        let sink = &mut |step, new: &mut dyn Source| writer.take(step, new);
+        if let Some(fixed) = self.fixed {
+            if let Some(refusal) =
+                in_place::Aligner::new(self.old, fixed, rows, &mut new, sink).run(self.allow_drop)?
+            {
+                return Ok(Err(refusal));
+            }
+        } else {
+            align(&mut reader, rows, &mut new, sink)?;
+        }
         if writer.map.rows_changed() == 0 && !mends && !self.cut_torn_tail {
-            return Ok((None, None));
+            return Ok(Ok(None));
         }
 
         let Writer { framer, map, len, touched, .. } = writer;
         let reframed = framer.finish()?;
-        let locked = touched.values().find_map(|touch| touch.line.filter(|_| !touch.marker_is_gone));
+        if let Some(line) = touched.values().find_map(|touch| touch.line.filter(|_| !touch.marker_is_gone)) {
+            let message = "these rows were salvaged from damage and cannot be changed yet; \
+                           first accept them by deleting the `#sessionfs damaged` line above them";
+            return Ok(Err(Error::invalid(&self.old.path, line, Rule::Damaged.name(), message)));
+        }
         let mut warnings = Vec::new();
         if reframed.cut_torn_tail {
             warnings.push(Warning::TornTailCut);
@@ -102,10 +111,14 @@ impl Job<'_> {
             warnings.push(Warning::SalvagesAccepted(touched.len() as u64));
         }
         let (frames_changed, strict) = (reframed.frames_changed, self.strict);
-        Ok((
-            Some(Rewritten { map, frames_changed, warnings, strict, len, accepted_salvages: touched.len() }),
-            locked,
-        ))
+        Ok(Ok(Some(Rewritten {
+            map,
+            frames_changed,
+            warnings,
+            strict,
+            len,
+            accepted_salvages: touched.len(),
+        })))
     }
 
     fn container_is_faulty(&self) -> frames::Result<bool> {
@@ -176,6 +189,22 @@ impl Writer<'_> {
                 self.framer.edit_at(old.whole.start)?;
                 self.remove(&old)?;
                 self.map.delete();
+            }
+            Step::Padded { old, mut row, is_written } => {
+                row.resize((old.whole.end - old.whole.start - 1) as usize, b' ');
+                row.push(b'\n');
+                self.framer.edit_at(old.whole.start)?;
+                self.framer.add(&row)?;
+                self.len += row.len() as u64;
+                self.remove(&old)?;
+                self.map.change();
+                if !is_written {
+                    self.map.unwritten();
+                }
+            }
+            Step::KeptBlank => {
+                self.map.keep(1);
+                self.map.unwritten();
             }
         }
         Ok(())

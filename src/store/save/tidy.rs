@@ -45,6 +45,12 @@ impl Line {
         self.row.is_empty()
     }
 
+    /// The row with the spaces behind it.
+    pub fn padded(&self, text: &mut dyn Source) -> Result<Range<u64>> {
+        let behind = text.to_vec(self.row.end..self.whole.end)?;
+        Ok(self.row.start..self.row.end + behind.iter().take_while(|&&byte| byte == b' ').count() as u64)
+    }
+
     /// Whether it is its row and a newline.
     pub fn is_tidy(&self, text: &mut dyn Source) -> Result<bool> {
         let fits = self.row.start == self.whole.start && self.row.end + 1 == self.whole.end;
