@@ -1,0 +1,87 @@
+//! A queued message belongs to the turn that takes it, which need not be the one in whose lines it was queued.
+
+use rustc_hash::FxHashMap;
+
+use crate::agents::dsh::edit::queues::Queues;
+use crate::agents::dsh::row::message;
+use crate::agents::dsh::rules::Kind;
+use crate::rows::json::Value;
+use crate::rows::splice::{Splice, array};
+
+/// Found in the first pass. A message is known by its number, which it keeps if it is edited while it waits.
+#[derive(Default)]
+pub struct Owners {
+    /// By number, the line that decides: where it was sent or taken, else where it was queued.
+    lines: Vec<u64>,
+    /// The number of each insertion, in order.
+    inserted: Vec<usize>,
+    /// By the fingerprint of their id, those that are not sent yet.
+    unsent: FxHashMap<u64, usize>,
+    queues: Queues<usize>,
+}
+
+impl Owners {
+    pub fn row(&mut self, line: u64, row: Value<'_>, kind: Kind) {
+        match kind {
+            Kind::Inbox => self.splice(line, row.get("data")),
+            Kind::UserMessage | Kind::Steering => {
+                if let Some(number) = self.unsent.remove(&message(row).get("id").fingerprint()) {
+                    self.lines[number] = line;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn splice(&mut self, line: u64, data: Value<'_>) {
+        let first = self.inserted.len();
+        for queued in data.get("inserted").items() {
+            let number = *self.unsent.entry(queued.get("id").fingerprint()).or_insert(self.lines.len());
+            if number == self.lines.len() {
+                self.lines.push(line);
+            }
+            self.inserted.push(number);
+        }
+        let removed = self.queues.splice(data, self.inserted[first..].iter().copied());
+        if !data.get("outcome").exists() {
+            removed.into_iter().for_each(|number| self.lines[number] = line);
+        }
+    }
+
+    pub fn inbox(&self, is_kept: impl Fn(u64) -> bool) -> Inbox {
+        let stays: Vec<_> = self.inserted.iter().map(|&number| is_kept(self.lines[number])).collect();
+        Inbox { stays: stays.into_iter(), queues: Queues::default() }
+    }
+}
+
+/// Replays the queues in the second pass.
+pub struct Inbox {
+    /// For each insertion to come.
+    stays: std::vec::IntoIter<bool>,
+    queues: Queues<bool>,
+}
+
+impl Inbox {
+    /// Leaves in a splice only the messages that stay. Returns whether the row is still needed.
+    pub fn splice<'a>(&mut self, splice: &mut Splice<'a>, data: Value<'a>, is_in_kept_turn: bool) -> bool {
+        let inserted = data.get("inserted");
+        let stays: Vec<bool> = self.stays.by_ref().take(inserted.items().count()).collect();
+        let Some((queue, span)) = self.queues.find(data) else { return is_in_kept_turn };
+        let start = queue.range(..span.start).filter(|&&stays| stays).count();
+        let removed = queue.range(span.clone()).filter(|&&stays| stays).count();
+        if start != span.start {
+            splice.set_count(data, "start", start as u64);
+        }
+        if removed != span.len() {
+            splice.set_count(data, "removedCount", removed as u64);
+        }
+        if stays.contains(&false) {
+            let kept = inserted.items().zip(&stays).filter(|&(_, &stays)| stays);
+            splice.replace(inserted, array(kept.map(|(message, _)| message.raw())));
+        }
+        let is_needed =
+            removed > 0 || stays.contains(&true) || is_in_kept_turn && span.is_empty() && stays.is_empty();
+        self.queues.splice(data, stays);
+        is_needed
+    }
+}

@@ -1,0 +1,60 @@
+//! Makes a session that inherits turns of another, as DSH's own fork does: it names its parent, and marks its
+//! rows as inherited. So the subagents that they list stay the parent's, and the attachments are shared.
+
+use std::hash::{BuildHasher, RandomState};
+
+use super::cut::Source;
+use super::header::{session_place, uuid};
+use super::rows::{Appender, changed, command, refusal, spool};
+use crate::agents::dsh::layout::{self, DshName};
+use crate::agents::dsh::rules::formats::SEED_MARKER;
+use crate::agents::edit::{NewSession, Turns};
+use crate::agents::timeline::Selection;
+use crate::agents::{Host, Version};
+use crate::error::{Hint, Result};
+use crate::rows::splice::quoted;
+
+pub fn fork(host: &dyn Host, log: &Version, selection: Option<&Selection>) -> Result<NewSession> {
+    let (Some(root), Some(name)) = (layout::store_root(&log.path), DshName::of(&log.path)) else {
+        let import = Hint::command("to add it to DSH's sessions first", command("import", &log.path, ""));
+        return Err(refusal(&log.path, "no-root", "this log lies in no root, so a fork has no place")
+            .with_hint(import));
+    };
+    let source = Source::read(log)?;
+    let (header, last) = (&source.outline.header, source.outline.last_turn());
+    let kept = match selection {
+        Some(selection) => source.outline.select(log, selection)?,
+        None if last == 0 => return Err(refusal(&log.path, "nothing-left", "it has no turn to fork")),
+        None => Turns(vec![1..=last]),
+    };
+    let dropped = kept.others(last);
+    let half = |part: u8| u128::from(RandomState::new().hash_one((part, std::process::id())));
+    let id = format!("session-{}", uuid(half(0) << 64 | half(1)));
+
+    let has_marker = SEED_MARKER.is_in(header.format);
+    let seed_length = if has_marker { None } else { Some(source.cut(&dropped, &mut |_| {})?.next_seq) };
+    let first_row = changed(&log.first_row()?, |splice, row| {
+        splice.set(row, "id", quoted(id.as_bytes()));
+        splice.set(row, "createdAt", jiff::Timestamp::now().as_millisecond().to_string());
+        splice.set(row, "parentSession", row.get("id").raw());
+        splice.set_count(row, "delegationDepth", 0);
+        splice.remove(row, row.get("origin"));
+        match seed_length {
+            Some(length) => splice.set_count(row, "seedLength", length),
+            None => splice.set(row, "isSeeded", "true"),
+        };
+    });
+    let mut warnings = Vec::new();
+    let text = spool(host, |out| {
+        out.push(&first_row);
+        let mut cut = source.cut(&dropped, &mut |row| out.push(row))?;
+        let mut end = Appender { out, next_seq: cut.next_seq, time: source.outline.time };
+        end.push("session/end-seed", if has_marker { br#"{"inherited":true}"# } else { b"{}" }, "");
+        cut.open.is_compacting = false;
+        cut.open.close(header.format, &mut end);
+        warnings = cut.warnings();
+        Ok(())
+    })?;
+    let path = session_place(root, header.cwd.as_deref(), &id).join(name.file_name());
+    Ok(NewSession { id, logs: vec![(path, Box::new(|_| Ok(text)))], summary: kept.to_string(), warnings })
+}

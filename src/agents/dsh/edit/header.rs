@@ -1,0 +1,83 @@
+//! What edits need of a header, and the place that it gives a session.
+
+use std::path::{Path, PathBuf};
+
+use super::rows::{needs_repair, refusal};
+use crate::agents::dsh::layout;
+use crate::agents::dsh::names::{project_folder, session_folder};
+use crate::agents::{Release, Version, layout as any};
+use crate::error::Result;
+use crate::rows::json::Scanner;
+use crate::sys;
+
+pub const BOM: &[u8] = b"\xEF\xBB\xBF";
+
+#[derive(Clone, Debug)]
+pub struct Header {
+    pub id: String,
+    pub format: u32,
+    pub cwd: Option<String>,
+    pub parent: Option<String>,
+    pub is_subagent: bool,
+    /// Up to format 1, how many events are inherited.
+    pub seed_length: Option<u64>,
+}
+
+impl Header {
+    pub fn parse(row: &[u8]) -> Option<Self> {
+        let mut scanner = Scanner::default();
+        let document = scanner.scan(row.strip_prefix(BOM).unwrap_or(row)).ok()?;
+        let keys = ["type", "id", "version", "cwd", "parentSession", "origin", "seedLength"];
+        let [kind, id, version, cwd, parent, origin, seed_length] = document.root().pick(keys, |_| {});
+        kind.is("session").then_some(Self {
+            id: id.string().filter(|id| (1..=255).contains(&session_folder(id).len()))?,
+            format: version.count()?.try_into().ok()?,
+            cwd: cwd.string(),
+            parent: parent.string(),
+            is_subagent: origin.is("subagent"),
+            seed_length: seed_length.count(),
+        })
+    }
+
+    pub fn of(log: &Version) -> Result<Self> {
+        Self::parse(&log.first_row()?).ok_or_else(|| needs_repair(log, 1, "this is no usable header"))
+    }
+
+    /// Refuses a format whose rows may mean what we do not know.
+    pub fn of_known_format(log: &Version) -> Result<Self> {
+        let header = Self::of(log)?;
+        if Release::all().any(|release| release.format() >= header.format) {
+            return Ok(header);
+        }
+        let message = format!("format {} is from a newer release than sessionfs knows", header.format);
+        Err(refusal(&log.path, "newer-format", message).with_hint("update sessionfs"))
+    }
+
+    /// Without indexing the log.
+    pub fn at(log: &Path) -> Option<Self> {
+        Self::parse(&any::first_row_of(&sys::open_regular(log).ok()?)?)
+    }
+
+    /// The session that this one is a subagent of.
+    pub fn delegated_by(&self) -> Option<&str> {
+        self.parent.as_deref().filter(|_| self.is_subagent)
+    }
+}
+
+pub fn session_place(root: &Path, cwd: Option<&str>, id: &str) -> PathBuf {
+    root.join(project_folder(cwd)).join(session_folder(id))
+}
+
+/// The newest log of each session in a root whose header can be read, in the order of their paths.
+pub fn sessions_of(root: &Path) -> Vec<(PathBuf, Header)> {
+    let folders = sys::folders_in(root).flat_map(|project| sys::folders_in(&project));
+    let mut logs: Vec<_> = folders.filter_map(|folder| Some(layout::generations(&folder).pop()?.1)).collect();
+    logs.sort();
+    logs.into_iter().filter_map(|log| Header::at(&log).map(|header| (log, header))).collect()
+}
+
+/// These bits in the form of a random UUID.
+pub fn uuid(bits: u128) -> String {
+    let hex = format!("{bits:032x}");
+    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}

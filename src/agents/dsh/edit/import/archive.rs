@@ -1,0 +1,95 @@
+//! Unpacks DSH's export. No entry's name becomes a path: files get numbers in the scratch folder.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Write};
+use std::path::Path;
+
+use super::sources::{Part, Source};
+use crate::agents::dsh::edit::header::Header;
+use crate::agents::dsh::edit::rows::refusal;
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::frames::{MAX_ROW, MAX_TEXT};
+use crate::rows::quote::quote;
+
+const MOST_ENTRIES: usize = 100_000;
+/// A header is far shorter.
+const FIRST_READ: u64 = 1 << 20;
+
+pub fn is_zip(start: &[u8]) -> bool {
+    start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06")
+}
+
+pub fn unpack(zip: &Path, file: File, scratch: &Path, source: &mut Source) -> Result<()> {
+    let unreadable = |error: &dyn std::fmt::Display| {
+        refusal(zip, "archive", format!("the zip cannot be read: {error}"))
+            .with_hint("copy or export it again")
+    };
+    let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(|error| unreadable(&error))?;
+    if archive.len() > MOST_ENTRIES {
+        return Err(too_large(zip, format!("it has more than {MOST_ENTRIES} entries")));
+    }
+    let mut room = MAX_TEXT;
+    for index in 0..archive.len() {
+        let mut entry = archive.by_index(index).map_err(|error| unreadable(&error))?;
+        let name = String::from_utf8_lossy(entry.name_raw()).replace('\\', "/");
+        let shown = quote(name.as_bytes());
+        let leaves =
+            name.starts_with('/') || name.get(1..3) == Some(":/") || name.split('/').any(|part| part == "..");
+        if leaves || entry.is_symlink() {
+            let message =
+                format!("its entry {shown} is a link or leads out of the zip, as none of DSH's does");
+            return Err(refusal(zip, "archive", message)
+                .with_hint("unpack the logs that you trust, and import those"));
+        }
+        let Some(part) = Part::named(&name).filter(|_| entry.is_file()) else { continue };
+        room = room
+            .checked_sub(entry.size())
+            .ok_or_else(|| too_large(zip, "it holds more than 16 GiB".into()))?;
+
+        let path = scratch.join(index.to_string());
+        let mut out = File::create(&path).doing("unpack it", &path)?;
+        let (size, mut rows) = (entry.size(), Rows::default());
+        let is_text = part == Part::Log && name.ends_with(".jsonl");
+        let (mut input, mut buffer) = ((&mut entry).take(size.saturating_add(1)), Vec::new());
+        loop {
+            buffer.clear();
+            let read = (&mut input).take(FIRST_READ).read_to_end(&mut buffer);
+            if read.map_err(|error| unreadable(&format_args!("{shown}: {error}")))? == 0 {
+                break;
+            } else if input.limit() == 0 {
+                return Err(unreadable(&format_args!("{shown} is longer than it says")));
+            } else if is_text {
+                rows.check(&buffer)
+                    .map_err(|why| refusal(zip, "archive", format!("its entry {shown} {why}")))?;
+            }
+            io::Result::doing(out.write_all(&buffer), "unpack it", &path)?;
+        }
+        source.add(part, &name, path);
+    }
+    Ok(())
+}
+
+fn too_large(zip: &Path, message: String) -> Error {
+    Error::new(ErrorKind::Limit, zip, "limit", message).with_hint("export the session without its subagents")
+}
+
+/// Stops the unpacking of what cannot be a log before it fills the disk.
+#[derive(Default)]
+struct Rows {
+    has_header: bool,
+    last_row_len: u64,
+}
+
+impl Rows {
+    fn check(&mut self, more: &[u8]) -> std::result::Result<(), &'static str> {
+        if !std::mem::replace(&mut self.has_header, true) {
+            let first = more.split(|&byte| byte == b'\n').next().unwrap_or_default();
+            Header::parse(first).ok_or("does not start with a session's header")?;
+        }
+        self.last_row_len = match memchr::memrchr(b'\n', more) {
+            Some(end) => (more.len() - end) as u64,
+            None => self.last_row_len + more.len() as u64,
+        };
+        if self.last_row_len > MAX_ROW { Err("has a row of more than 512 MiB") } else { Ok(()) }
+    }
+}

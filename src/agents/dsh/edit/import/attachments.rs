@@ -1,0 +1,99 @@
+//! Finds the images and files that imported logs name, and where each belongs in the home.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use super::sources::{Source, is_hash};
+use crate::agents::dsh::edit::rows::refusal;
+use crate::error::{Context, Result};
+use crate::printable::Printable;
+use crate::rows::json::Value;
+use crate::sys;
+
+const DEEPEST: u32 = 12;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reference {
+    hash: String,
+    /// A file is stored under its name too. An image has none here.
+    file_name: Option<String>,
+}
+
+pub fn collect(row: Value<'_>, found: &mut BTreeSet<Reference>) {
+    if memchr::memmem::find(row.raw(), b"attachmentId").is_some() {
+        collect_below(row, 0, found);
+    }
+}
+
+fn collect_below(value: Value<'_>, depth: u32, found: &mut BTreeSet<Reference>) {
+    let [kind, attachment] = value.pick(["type", "attachment"], |_| {});
+    let id = attachment.get("attachmentId").string();
+    if let Some(hash) = id.as_deref().and_then(|id| id.strip_prefix("sha256:")).filter(|hash| is_hash(hash)) {
+        let file_name = kind.is("file").then(|| attachment.get("name").string().unwrap_or_default());
+        found.insert(Reference { hash: hash.to_owned(), file_name });
+    } else if depth < DEEPEST {
+        let children = value.members().map(|member| member.value).chain(value.items());
+        children.for_each(|child| collect_below(child, depth + 1, found));
+    }
+}
+
+impl Reference {
+    /// Below `attachments`, the object first.
+    fn places(&self) -> Vec<PathBuf> {
+        let below = |shelf: &str| ["v1", shelf, &self.hash[..2], &self.hash].iter().collect::<PathBuf>();
+        let Some(name) = &self.file_name else { return vec![below("objects")] };
+        let is_one_name = Path::new(name).file_name() == Some(name.as_ref())
+            && name.len() <= 255
+            && !name.contains(['\\', '\0'])
+            && !(cfg!(windows) && name.contains(':'));
+        [below("file-objects")].into_iter().chain(is_one_name.then(|| below("files").join(name))).collect()
+    }
+
+    /// Adds what `store` lacks of it to `planned`. Returns a warning if it is nowhere.
+    pub fn plan(
+        &self,
+        given: &Path,
+        source: &Source,
+        store: &Path,
+        planned: &mut BTreeMap<PathBuf, PathBuf>,
+    ) -> Result<Option<String>> {
+        let places = self.places();
+        let lacking = places.iter().map(|place| store.join(place));
+        let lacking: Vec<_> =
+            lacking.filter(|path| !planned.contains_key(path) && path.symlink_metadata().is_err()).collect();
+        if lacking.is_empty() {
+            return Ok(None);
+        }
+        let packed =
+            source.attachments.iter().filter(|(hash, _)| *hash == self.hash).map(|(_, file)| file.clone());
+        let stores = source.stores.iter().map(PathBuf::as_path).chain([store]);
+        let stored = stores.flat_map(|store| places.iter().map(move |place| store.join(place)));
+        let Some(file) = packed.chain(stored).find(|file| file.is_file()) else {
+            let what = self
+                .file_name
+                .as_ref()
+                .map_or("an image".to_owned(), |name| format!("the file {}", Printable(name)));
+            return Ok(Some(format!("it names {what}, {}, that did not come with it", self.hash)));
+        };
+        if sha256(&file).doing("read it", &file)? != self.hash {
+            let message =
+                format!("the attachment {} does not have that hash, so DSH would refuse it", self.hash);
+            return Err(
+                refusal(given, "attachment", message).with_hint("export it again, or import the log alone")
+            );
+        }
+        planned.extend(lacking.into_iter().map(|path| (path, file.clone())));
+        Ok(None)
+    }
+}
+
+fn sha256(path: &Path) -> io::Result<String> {
+    let (mut file, mut hasher, mut buffer) = (sys::open_regular(path)?, Sha256::new(), vec![0; 1 << 16]);
+    while let read @ 1.. = file.read(&mut buffer)? {
+        hasher.update(&buffer[..read]);
+    }
+    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+}

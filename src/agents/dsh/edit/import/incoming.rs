@@ -1,0 +1,175 @@
+//! One session that is being imported: what it holds, and its text under a new id or directory.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use memchr::memmem;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+
+use super::attachments::{self, Reference};
+use crate::agents::dsh::edit::header::{BOM, Header};
+use crate::agents::dsh::edit::relocate::set_cwd;
+use crate::agents::dsh::edit::rows::{each_line, refusal, spool};
+use crate::agents::dsh::row::kind_of;
+use crate::agents::dsh::rules::Kind;
+use crate::agents::{Host, Version};
+use crate::error::{Context, Result};
+use crate::frames::{Encoding, FileSource, Kind as ChunkKind, MAX_ROW, Source};
+use crate::rows::json::{Scanner, Value};
+use crate::rows::splice::{Splice, quoted};
+
+/// No text has an id of this length by chance, so it is replaced wherever it stands: the model addresses its
+/// subagents by the ids that it has been told.
+const UNMISTAKABLE_ID: usize = 32;
+
+/// New ids by old ones.
+pub type Renames = BTreeMap<String, String>;
+
+pub struct Incoming {
+    /// That of the newest generation.
+    pub header: Header,
+    /// By format.
+    pub logs: BTreeMap<u32, PathBuf>,
+}
+
+/// Groups logs into sessions, with each parent ahead of its subagents.
+pub fn sessions(host: &dyn Host, given: &Path, logs: &[(String, PathBuf)]) -> Result<Vec<Incoming>> {
+    let mut found: BTreeMap<(&str, String), Incoming> = BTreeMap::new();
+    for (folder, path) in logs {
+        let header = header_of(&host.open(path)?, given)?;
+        let new = || Incoming { header: header.clone(), logs: BTreeMap::new() };
+        let session = found.entry((folder, header.id.clone())).or_insert_with(new);
+        // Of a log and its decoded copy, the log comes later.
+        session.logs.insert(header.format, path.clone());
+        if header.format >= session.header.format {
+            session.header = header;
+        }
+    }
+    let mut sessions: Vec<_> = found.into_values().collect();
+    let parents: BTreeMap<_, _> = sessions
+        .iter()
+        .filter_map(|one| Some((one.header.id.clone(), one.header.delegated_by()?.to_owned())))
+        .collect();
+    let depth = |id: &String| {
+        std::iter::successors(parents.get(id), |id| parents.get(*id)).take(parents.len()).count()
+    };
+    sessions.sort_by_cached_key(|session| depth(&session.header.id));
+    Ok(sessions)
+}
+
+fn header_of(log: &Version, given: &Path) -> Result<Header> {
+    let mut first = log.first_row()?;
+    if log.text.len() == 0 {
+        first = unterminated_row(log)?.unwrap_or_default();
+    }
+    Header::parse(&first).ok_or_else(|| {
+        let shown = if log.path.starts_with(given) { &log.path } else { given };
+        match first[..] {
+            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => refusal(shown, "header", "it is UTF-16").with_hint("save it as UTF-8"),
+            _ => refusal(shown, "header", "it does not start with the header of a session of DSH's")
+                .with_hint("if its header is lost, put it in a session's folder in the root and run `sessionfs repair`"),
+        }
+    })
+}
+
+/// An editor may have saved the last row without its newline.
+fn unterminated_row(log: &Version) -> Result<Option<Vec<u8>>> {
+    let index = log.text.index();
+    let tail = index
+        .chunks()
+        .last()
+        .filter(|chunk| chunk.kind == ChunkKind::Torn && index.encoding == Encoding::Plain);
+    let Some(tail) = tail.map(|tail| tail.stored.clone()).filter(|tail| tail.end - tail.start <= MAX_ROW)
+    else {
+        return Ok(None);
+    };
+    let row = FileSource::new(log.file(), tail.end).to_vec(tail).doing("read it", &log.path)?;
+    let is_whole = Scanner::default().scan(&row).is_ok_and(|document| document.root().is_object());
+    Ok(is_whole.then_some(row))
+}
+
+/// As `each_line`, but without what editors add or take away.
+fn each_row(log: &Version, mut visit: impl FnMut(u64, &[u8], Option<Value<'_>>)) -> Result<()> {
+    let mut scanner = Scanner::default();
+    let mut tidy =
+        |line, text: &[u8], row: Option<Value<'_>>| match text.strip_prefix(BOM).unwrap_or(text).trim_ascii()
+        {
+            [] => {}
+            bare if bare.len() == text.len() && row.is_some() => visit(line, text, row),
+            bare => visit(line, bare, scanner.scan(bare).ok().as_ref().map(|document| document.root())),
+        };
+    each_line(log, |line, text, row| {
+        tidy(line, text, row);
+        Ok(())
+    })?;
+    unterminated_row(log)?.inspect(|last| tidy(log.text.index().rows() + 1, last, None));
+    Ok(())
+}
+
+/// The same for the same events, in any spelling and whatever ids an import has given them.
+pub fn digest(log: &Version, renames: &Renames, references: &mut BTreeSet<Reference>) -> Result<u128> {
+    let (mut hasher, mut scanner) = (Xxh3Default::new(), Scanner::default());
+    let format = Header::parse(&log.first_row()?).map_or(0, |header| header.format);
+    each_row(log, |line, text, row| {
+        row.inspect(|&row| attachments::collect(row, references));
+        let renamed = row.and_then(|row| renamed(row, Splice::new(row), format, renames));
+        let fingerprint = match (renamed, row) {
+            _ if line == 1 => 0,
+            (Some(text), _) => scanner.scan(&text).map_or(0, |document| document.root().fingerprint()),
+            (None, Some(row)) => row.fingerprint(),
+            (None, None) => xxh3_64(text),
+        };
+        hasher.update(&fingerprint.to_le_bytes());
+    })?;
+    Ok(hasher.digest128())
+}
+
+pub fn text(
+    host: &dyn Host,
+    log: &Version,
+    header: &Header,
+    renames: &Renames,
+    cwd: Option<&str>,
+) -> Result<File> {
+    spool(host, |out| {
+        each_row(log, |line, text, row| {
+            let new = row.and_then(|row| {
+                let mut splice = Splice::new(row);
+                cwd.inspect(|cwd| set_cwd(&mut splice, row, line, header, cwd));
+                renamed(row, splice, header.format, renames)
+            });
+            out.push(new.as_deref().unwrap_or(text));
+        })
+    })
+}
+
+/// `None` if the row stays as it is.
+fn renamed<'a>(row: Value<'a>, mut splice: Splice<'a>, format: u32, renames: &Renames) -> Option<Vec<u8>> {
+    let data = row.get("data");
+    let ids = match kind_of(row, format) {
+        _ if renames.is_empty() => Vec::new(),
+        _ if row.get("type").is("session") => vec![row.get("id"), row.get("parentSession")],
+        Kind::Catalog => vec![data.get("childId")],
+        _ => vec![data.get("sessionId"), data.get("owner"), data.get("childId")],
+    };
+    for id in ids {
+        id.string().and_then(|old| renames.get(&old)).map(|new| splice.replace(id, quoted(new.as_bytes())));
+    }
+    let mut text = (!splice.is_empty()).then(|| splice.finish().into_owned());
+    let is_unmistakable = |id: &str| {
+        id.len() >= UNMISTAKABLE_ID && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    for (old, new) in renames.iter().filter(|(old, _)| is_unmistakable(old)) {
+        let (now, mut replaced, mut copied) = (text.as_deref().unwrap_or(row.row()), Vec::new(), 0);
+        for start in memmem::find_iter(now, old) {
+            replaced.extend([&now[copied..start], new.as_bytes()].concat());
+            copied = start + old.len();
+        }
+        if copied > 0 {
+            replaced.extend_from_slice(&now[copied..]);
+            text = Some(replaced);
+        }
+    }
+    text
+}

@@ -1,0 +1,233 @@
+//! Plans the import of an export zip, a session folder or a log.
+//!
+//! Nothing in the root is replaced. A session that is there with the same events is left out. One whose id is taken
+//! gets another, and so do its subagents. That id follows from its events, so a second import finds the first.
+
+mod archive;
+mod attachments;
+mod incoming;
+mod sources;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use self::incoming::{Incoming, Renames};
+use self::sources::Source;
+use super::header::{Header, session_place, uuid};
+use super::rows::{command, refusal};
+use crate::agents::dsh::layout::{self, DshName};
+use crate::agents::dsh::names::session_folder;
+use crate::agents::edit::{Import, Imported, LazyText, NewSession};
+use crate::agents::{Host, Platform};
+use crate::error::{Context, Result};
+use crate::frames::Encoding;
+use crate::printable::{self, Printable};
+use crate::sys;
+
+struct Importer<'a> {
+    host: &'a dyn Host,
+    job: &'a Import<'a>,
+    encoding: Encoding,
+    /// By the name of its folder, the newest log of each session in the root or in the plan.
+    taken: BTreeMap<OsString, Holder>,
+    attachments: BTreeMap<PathBuf, PathBuf>,
+}
+
+struct Holder {
+    log: PathBuf,
+    is_planned: bool,
+}
+
+pub fn plan(host: &dyn Host, job: &Import) -> Result<Imported> {
+    let folders = sys::folders_in(job.root).flat_map(|project| sys::folders_in(&project));
+    let holder = |folder: PathBuf| {
+        Some((
+            folder.file_name()?.to_owned(),
+            Holder { log: layout::generations(&folder).pop()?.1, is_planned: false },
+        ))
+    };
+    let (taken, encoding) = (folders.filter_map(holder).collect(), layout::root_encoding(job.root));
+    let mut importer = Importer {
+        host,
+        job,
+        encoding: encoding.unwrap_or(Encoding::Zstd),
+        taken,
+        attachments: BTreeMap::new(),
+    };
+    let mut sessions = Vec::new();
+    for (index, given) in job.files.iter().enumerate() {
+        let scratch = job.scratch.join(index.to_string());
+        std::fs::create_dir(&scratch).doing("make the folder", &scratch)?;
+        sessions.extend(importer.file(given, &Source::read(given, &scratch)?)?);
+    }
+    Ok(Imported { attachments: importer.attachments.into_iter().collect(), sessions })
+}
+
+impl Importer<'_> {
+    fn file(&mut self, given: &Path, source: &Source) -> Result<Vec<NewSession>> {
+        let sessions = incoming::sessions(self.host, given, &source.logs)?;
+        let (mut renames, mut decided) = (Renames::new(), Vec::new());
+        for session in &sessions {
+            let (id, is_new, warnings) = self.decide(given, source, session, &sessions, &renames)?;
+            if id != session.header.id {
+                renames.insert(session.header.id.clone(), id.clone());
+            }
+            decided.push((
+                session,
+                NewSession { id, logs: Vec::new(), summary: String::new(), warnings },
+                is_new,
+            ));
+        }
+        let mut planned = Vec::new();
+        for (session, mut new, is_new) in decided {
+            // Two sessions of one source may have had the same id.
+            let mut renames = renames.clone();
+            renames.insert(session.header.id.clone(), new.id.clone());
+            renames.retain(|old, new| old != new);
+            if is_new {
+                self.write(given, session, &renames, &mut new)?;
+            } else {
+                new.summary = self.already_there(&new.id);
+            }
+            planned.push(new);
+        }
+        Ok(planned)
+    }
+
+    /// Its id, whether the root lacks it, and warnings.
+    fn decide(
+        &mut self,
+        given: &Path,
+        source: &Source,
+        session: &Incoming,
+        family: &[Incoming],
+        renames: &Renames,
+    ) -> Result<(String, bool, Vec<String>)> {
+        let (header, mut references) = (&session.header, BTreeSet::new());
+        let newest = &session.logs[&header.format];
+        let digest = incoming::digest(&self.host.open(newest)?, &Renames::new(), &mut references)?;
+        let store = self.attachment_store();
+        let plan =
+            |reference: &attachments::Reference| reference.plan(given, source, &store, &mut self.attachments);
+        let warnings = references.iter().map(plan).filter_map(Result::transpose).collect::<Result<_>>()?;
+
+        let new_parent = header.delegated_by().and_then(|parent| renames.get(parent));
+        let mut attempt = u64::from(new_parent.is_some());
+        loop {
+            let id = if attempt == 0 {
+                header.id.clone()
+            } else {
+                other_id(&header.id, new_parent, digest, attempt)
+            };
+            let folder = OsString::from(session_folder(&id));
+            match self.taken.get(&folder) {
+                None => {
+                    self.taken.insert(folder, Holder { log: newest.clone(), is_planned: true });
+                    return Ok((id, true, warnings));
+                }
+                Some(holder) if self.holds(holder, session, &id, family, renames, digest)? => {
+                    return Ok((id, false, warnings));
+                }
+                Some(_) => attempt += 1,
+            }
+        }
+    }
+
+    /// Whether the session under `id` has the same events, but for the ids that an earlier import gave.
+    fn holds(
+        &self,
+        holder: &Holder,
+        session: &Incoming,
+        id: &str,
+        family: &[Incoming],
+        renames: &Renames,
+        digest: u128,
+    ) -> Result<bool> {
+        let mut back = Renames::new();
+        if id != session.header.id && !holder.is_planned {
+            let mut forth = renames.clone();
+            forth.insert(session.header.id.clone(), id.to_owned());
+            for other in family {
+                if let Some(parent) = other.header.delegated_by().and_then(|parent| forth.get(parent)) {
+                    let log = self.host.open(&other.logs[&other.header.format])?;
+                    let digest = incoming::digest(&log, &Renames::new(), &mut BTreeSet::new())?;
+                    let id = other_id(&other.header.id, Some(parent), digest, 1);
+                    forth.entry(other.header.id.clone()).or_insert(id);
+                }
+            }
+            back = forth.into_iter().map(|(old, new)| (new, old)).collect();
+        }
+        Ok(incoming::digest(&self.host.open(&holder.log)?, &back, &mut BTreeSet::new())? == digest)
+    }
+
+    fn write(&self, given: &Path, session: &Incoming, renames: &Renames, new: &mut NewSession) -> Result<()> {
+        let cwd = self.job.cwd.or(session.header.cwd.as_deref());
+        cwd.map(|cwd| self.check_cwd(given, cwd)).transpose()?;
+        let folder = session_place(self.job.root, cwd, &new.id);
+        for (&generation, path) in &session.logs {
+            let header = Header { format: generation, ..session.header.clone() };
+            let (path, renames, cwd) = (path.clone(), renames.clone(), cwd.map(str::to_owned));
+            let text: LazyText = Box::new(move |host| {
+                incoming::text(host, &host.open(&path)?, &header, &renames, cwd.as_deref())
+            });
+            new.logs.push((folder.join(DshName { generation, encoding: self.encoding }.file_name()), text));
+        }
+        let (old, what) =
+            (Printable(&session.header.id), if session.header.is_subagent { "subagent" } else { "session" });
+        new.summary = match new.id == session.header.id {
+            true => format!("the {what} {old}"),
+            false => format!("the {what} {old} as {}, since the root has that id with other rows", new.id),
+        };
+        let is_absent =
+            |cwd: &&str| self.host.options().platform == Platform::HOST && !Path::new(cwd).is_dir();
+        if let Some(cwd) = cwd.filter(is_absent).filter(|_| !session.header.is_subagent) {
+            let (cwd, command) = (Printable(cwd), command("move", &folder, "."));
+            new.warnings.push(format!(
+                "its directory {cwd} is not here, and DSH needs it; to use the current one, run `{command}`"
+            ));
+        }
+        Ok(())
+    }
+
+    /// DSH would not list the session.
+    fn check_cwd(&self, given: &Path, cwd: &str) -> Result<()> {
+        if self.host.options().platform.is_absolute(cwd.as_bytes()) {
+            return Ok(());
+        }
+        let here = command("import", given, "--cwd .");
+        let hint = match Platform::Windows.is_absolute(cwd.as_bytes()) {
+            true => format!(
+                "to use the current one, run `{here}`; if this root is for Windows, add --platform windows"
+            ),
+            false => format!("to use the current one, run `{here}`"),
+        };
+        Err(refusal(given, "cwd", format!("its directory {cwd} is no absolute path here")).with_hint(hint))
+    }
+
+    fn already_there(&self, id: &str) -> String {
+        let holder = self.taken.get(&OsString::from(session_folder(id))).filter(|holder| !holder.is_planned);
+        let Some(Holder { log, .. }) = holder else { return format!("{} was given twice", Printable(id)) };
+        let elsewhere = self
+            .job
+            .cwd
+            .filter(|&cwd| Header::at(log).is_some_and(|header| header.cwd.as_deref() != Some(cwd)));
+        let way = elsewhere.map(|cwd| {
+            format!("; to move it, run `{}`", command("move", log, &printable::word(cwd.as_bytes())))
+        });
+        format!("{} has the same rows already{}", printable::path(log), way.unwrap_or_default())
+    }
+
+    fn attachment_store(&self) -> PathBuf {
+        let home = crate::agents::dsh::home::of_root(self.job.root);
+        home.as_deref().or(self.job.root.parent()).unwrap_or(self.job.root).join("attachments")
+    }
+}
+
+/// In the form that DSH gives its ids: a subagent's is a bare UUID.
+fn other_id(old: &str, new_parent: Option<&String>, digest: u128, attempt: u64) -> String {
+    let bits = xxh3_128(format!("{old}/{new_parent:?}/{digest}/{attempt}").as_bytes());
+    format!("{}{}", if new_parent.is_some() { "" } else { "session-" }, uuid(bits))
+}

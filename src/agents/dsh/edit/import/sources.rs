@@ -1,0 +1,131 @@
+//! Finds the logs and attachments in what the user gave: a zip, a folder or a log.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::archive;
+use crate::agents::dsh::edit::header::{Header, sessions_of};
+use crate::agents::dsh::edit::rows::refusal;
+use crate::agents::dsh::layout::{self, DshName};
+use crate::error::{Context, Result};
+use crate::sys;
+
+/// As deep as a home's logs lie, and the files of an export.
+const DEEPEST: u32 = 5;
+
+/// What a file of an export is, going by the end of its path: people zip the folder around it too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Log,
+    Attachment,
+}
+
+impl Part {
+    pub fn named(path: &str) -> Option<Self> {
+        let parts: Vec<_> = path.rsplit('/').collect();
+        match parts[..] {
+            [name, ..] if name.starts_with("._") => None,
+            [_, "media", ..] | [_, _, _, "files", ..] if hash_in(path).is_some() => Some(Self::Attachment),
+            [_, _, "objects" | "file-objects", ..] if hash_in(path).is_some() => Some(Self::Attachment),
+            [name, ..] if DshName::parse(name.as_ref()).is_some() => Some(Self::Log),
+            _ => None,
+        }
+    }
+}
+
+pub fn is_hash(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+/// A file's hash is its folder's name, and an image's is part of its own.
+fn hash_in(path: &str) -> Option<&str> {
+    let mut parts = path.rsplit('/');
+    let (name, folder) = (parts.next()?, parts.next()?);
+    [folder].into_iter().chain(name.split(|c: char| !c.is_ascii_hexdigit())).find(|part| is_hash(part))
+}
+
+#[derive(Default)]
+pub struct Source {
+    /// Each with the folder that it lay in, which groups the generations of a session.
+    pub logs: Vec<(String, PathBuf)>,
+    /// By the hash that they claim.
+    pub attachments: Vec<(String, PathBuf)>,
+    /// The `attachments` beside the roots that logs came from.
+    pub stores: BTreeSet<PathBuf>,
+}
+
+impl Source {
+    pub fn read(given: &Path, scratch: &Path) -> Result<Self> {
+        let mut source = Self::default();
+        if given.is_dir() {
+            source.walk(given, 0);
+        } else {
+            let (file, mut start) = (sys::open_regular(given).doing("open it", given)?, Vec::new());
+            (&file).take(4).read_to_end(&mut start).doing("read it", given)?;
+            match archive::is_zip(&start) {
+                true => archive::unpack(given, file, scratch, &mut source)?,
+                false => source.add_log(given),
+            }
+        }
+        if source.logs.is_empty() {
+            let hint = "give the zip from DSH's /export, a session's folder, or its log";
+            return Err(refusal(given, "no-log", "it holds no log of DSH's").with_hint(hint));
+        }
+        source.add_relatives();
+        Ok(source)
+    }
+
+    /// `name` is its path in the export, with `/`.
+    pub fn add(&mut self, part: Part, name: &str, file: PathBuf) {
+        match part {
+            Part::Log => {
+                self.logs.push((name.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned(), file))
+            }
+            Part::Attachment => self.attachments.extend(hash_in(name).map(|hash| (hash.to_owned(), file))),
+        }
+    }
+
+    fn add_log(&mut self, log: &Path) {
+        self.add(Part::Log, &spelled(log), log.to_owned());
+    }
+
+    fn walk(&mut self, folder: &Path, depth: u32) {
+        let mut entries: Vec<_> = sys::entries(folder).collect();
+        entries.sort_by(|left, right| left.0.cmp(&right.0));
+        for (path, kind) in entries {
+            let name = spelled(&path);
+            match Part::named(&name) {
+                Some(part) if kind.is_file() => self.add(part, &name, path),
+                _ if kind.is_dir() && depth < DEEPEST => self.walk(&path, depth + 1),
+                _ => {}
+            }
+        }
+    }
+
+    /// A session that lies in a root has its subagents and its attachments elsewhere.
+    fn add_relatives(&mut self) {
+        let roots: BTreeSet<_> =
+            self.logs.iter().filter_map(|(_, log)| layout::store_root(log)).map(Path::to_owned).collect();
+        for root in roots {
+            self.stores.extend(root.parent().map(|home| home.join("attachments")));
+            let (all, mut next) = (sessions_of(&root), 0);
+            while let Some((_, log)) = self.logs.get(next) {
+                let parent = Header::at(log).filter(|_| log.starts_with(&root)).map(|header| header.id);
+                let children = all
+                    .iter()
+                    .filter(|(_, child)| parent.is_some() && child.delegated_by() == parent.as_deref());
+                for (_, log) in children.filter_map(|(log, _)| log.parent()).flat_map(layout::generations) {
+                    if self.logs.iter().all(|(_, known)| *known != log) {
+                        self.add_log(&log);
+                    }
+                }
+                next += 1;
+            }
+        }
+    }
+}
+
+fn spelled(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}

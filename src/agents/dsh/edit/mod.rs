@@ -1,0 +1,63 @@
+//! Edits of DSH's turns and sessions.
+//!
+//! - A row keeps its bytes but for the members that the edit is about.
+//! - What renumbers or appends needs rows that are JSON and in sequence. Other faults may stay, since
+//!   removing the turn that has one is a reason to edit.
+//! - Texts go to temporary files. Of a message only its seq, its place and its size are kept.
+
+mod cut;
+mod fork;
+mod header;
+mod hide;
+mod import;
+mod open_turn;
+mod outline;
+mod queues;
+mod relocate;
+mod rows;
+mod shadows;
+mod shorten;
+mod trim;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use super::Dsh;
+use crate::agents::edit::{Edit, Editor, Hidden, Import, Imported, Limits, Move, NewSession};
+use crate::agents::timeline::Selection;
+use crate::agents::{Host, Version};
+use crate::error::Result;
+
+impl Editor for Dsh {
+    fn hide(&self, host: &dyn Host, log: &Version, turns: &Hidden) -> Result<Edit> {
+        hide::hide(host, log, turns)
+    }
+
+    fn drop_turns(&self, host: &dyn Host, log: &Version, turns: &Selection) -> Result<Edit> {
+        cut::drop_turns(host, log, turns)
+    }
+
+    fn trim(&self, host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit> {
+        trim::trim(host, log, limits)
+    }
+
+    fn fork(&self, host: &dyn Host, log: &Version, turns: Option<&Selection>) -> Result<NewSession> {
+        fork::fork(host, log, turns)
+    }
+
+    fn sessions_in(&self, root: &Path, cwd: &str) -> Vec<PathBuf> {
+        relocate::sessions_in(root, cwd)
+    }
+
+    fn plan_moves(&self, host: &dyn Host, logs: &[PathBuf], cwd: &str) -> Result<Vec<Move>> {
+        relocate::plan(host, logs, cwd)
+    }
+
+    fn with_cwd(&self, host: &dyn Host, log: &Version, cwd: &str) -> Result<Option<File>> {
+        relocate::with_cwd(host, log, cwd)
+    }
+
+    fn plan_import(&self, host: &dyn Host, job: &Import) -> Result<Imported> {
+        import::plan(host, job)
+    }
+}

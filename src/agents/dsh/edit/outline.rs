@@ -1,0 +1,67 @@
+//! The first pass of an edit of turns: where the turns lie, and whether the rows can be relied on.
+
+use std::ops::RangeInclusive;
+
+use super::header::Header;
+use super::rows::{command, each_line, needs_repair, refusal};
+use crate::agents::Version;
+use crate::agents::dsh::Dsh;
+use crate::agents::dsh::row::{first_seq, kind_of, width};
+use crate::agents::dsh::rules::Kind;
+use crate::agents::edit::Turns;
+use crate::agents::timeline::{Event, Pass, Selection, Wanted};
+use crate::error::{Hint, Result};
+use crate::rows::json::Value;
+
+pub struct Outline {
+    pub header: Header,
+    /// The first line of each turn, from turn 0 on.
+    starts: Vec<u64>,
+    pub next_seq: u64,
+    /// The latest of any row.
+    pub time: i64,
+}
+
+impl Outline {
+    /// Passes on each event with its line.
+    pub fn read(log: &Version, header: Header, mut visit: impl FnMut(u64, Value<'_>, Kind)) -> Result<Self> {
+        let (mut pass, mut starts, mut next_seq) = (Pass::new(&Dsh, Wanted::TURNS), Vec::new(), 0);
+        let start_of = |event| if let Event::Turn(turn) = event { Some(turn.lines.start) } else { None };
+        each_line(log, |line, text, row| {
+            pass.line(text, row);
+            starts.extend(pass.events().filter_map(start_of));
+            let row = row.ok_or_else(|| needs_repair(log, line, "this row is damaged or is no JSON"))?;
+            if line > 1 {
+                if first_seq(row) != Some(next_seq) {
+                    return Err(needs_repair(log, line, &format!("this row's seq is not {next_seq}")));
+                }
+                let kind = kind_of(row, header.format);
+                next_seq += width(row, kind);
+                visit(line, row, kind);
+            }
+            Ok(())
+        })?;
+        let (conversation, events) = pass.finish(log.text.len());
+        starts.extend(events.into_iter().filter_map(start_of));
+        Ok(Self { header, starts, next_seq, time: conversation.updated.unwrap_or(0) })
+    }
+
+    pub fn last_turn(&self) -> u64 {
+        self.starts.len().saturating_sub(1) as u64
+    }
+
+    pub fn turn_at(&self, line: u64) -> u64 {
+        self.starts.partition_point(|&start| start <= line).saturating_sub(1) as u64
+    }
+
+    pub fn turns_at(&self, lines: &RangeInclusive<u64>) -> RangeInclusive<u64> {
+        self.turn_at(*lines.start())..=self.turn_at(*lines.end())
+    }
+
+    pub fn select(&self, log: &Version, selection: &Selection) -> Result<Turns> {
+        selection.spans(self.last_turn()).map(Turns).map_err(|message| {
+            let list = Hint::command("to list its turns", command("show --turns", &log.path, ""));
+            refusal(&log.path, "no-such-turn", message).with_hint(list)
+        })
+    }
+}

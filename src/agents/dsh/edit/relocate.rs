@@ -1,0 +1,94 @@
+//! Gives sessions another working directory, which decides their place in the root.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use super::header::{Header, session_place, sessions_of};
+use super::rows::{command, each_line, refusal, spool};
+use crate::agents::dsh::layout;
+use crate::agents::dsh::row::kind_of;
+use crate::agents::dsh::rules::Kind;
+use crate::agents::edit::Move;
+use crate::agents::{Host, Version};
+use crate::error::{Hint, Result};
+use crate::printable;
+use crate::rows::json::Value;
+use crate::rows::splice::{Splice, quoted};
+
+const SEPARATORS: [char; 2] = ['/', '\\'];
+
+pub fn sessions_in(root: &Path, cwd: &str) -> Vec<PathBuf> {
+    let is_there = |header: &Header| header.cwd.as_deref().and_then(|own| below(own, cwd)) == Some("");
+    sessions_of(root).into_iter().filter(|(_, header)| is_there(header)).map(|(log, _)| log).collect()
+}
+
+/// The rest of `path` after `folder`, which is empty or starts with a separator.
+fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    let rest = path.trim_end_matches(SEPARATORS).strip_prefix(folder.trim_end_matches(SEPARATORS))?;
+    (rest.is_empty() || rest.starts_with(SEPARATORS)).then_some(rest)
+}
+
+pub fn plan(host: &dyn Host, logs: &[PathBuf], cwd: &str) -> Result<Vec<Move>> {
+    let mut given: BTreeMap<&Path, Vec<(PathBuf, Header)>> = BTreeMap::new();
+    for log in logs {
+        let root = layout::store_root(log).ok_or_else(|| {
+            let rest = format!("--cwd {}", printable::word(cwd.as_bytes()));
+            let import = Hint::command("to add it to DSH's sessions", command("import", log, &rest));
+            refusal(log, "no-root", "this log lies in no root, so it has no place to move to")
+                .with_hint(import)
+        })?;
+        given.entry(root).or_default().push((log.clone(), Header::of(&host.open(log)?)?));
+    }
+    let mut moves = Vec::new();
+    for (root, sessions) in given {
+        let (all, mut seen) = (sessions_of(root), BTreeSet::new());
+        let mut sessions: std::collections::VecDeque<_> = sessions.into();
+        while let Some((log, header)) = sessions.pop_front() {
+            let Some(from) = log.parent().filter(|&folder| seen.insert(folder.to_owned())) else { continue };
+            // A subagent that worked elsewhere, as in a worktree of its own, has not moved.
+            let follows =
+                |child: &Header| child.delegated_by() == Some(&header.id) && child.cwd == header.cwd;
+            sessions.extend(all.iter().filter(|(_, child)| follows(child)).cloned());
+            let logs = layout::generations(from).into_iter().map(|(_, log)| log).collect();
+            let to = session_place(root, Some(cwd), &header.id);
+            moves.push(Move { id: header.id, from: from.to_owned(), to, logs });
+        }
+    }
+    Ok(moves)
+}
+
+pub fn with_cwd(host: &dyn Host, log: &Version, cwd: &str) -> Result<Option<File>> {
+    let header = Header::of(log)?;
+    if header.cwd.as_deref() == Some(cwd) {
+        return Ok(None);
+    }
+    let text = spool(host, |out| {
+        each_line(log, |line, text, row| {
+            let Some(row) = row else { return Ok(out.push(text)) };
+            let mut splice = Splice::new(row);
+            set_cwd(&mut splice, row, line, &header, cwd);
+            out.push(&splice.finish());
+            Ok(())
+        })
+    });
+    text.map(Some)
+}
+
+/// Changes the header, and each later change of directory that stayed within the old one.
+pub fn set_cwd<'a>(splice: &mut Splice<'a>, row: Value<'a>, line: u64, old: &Header, cwd: &str) {
+    if line == 1 {
+        splice.set(row, "cwd", quoted(cwd.as_bytes()));
+    } else if kind_of(row, old.format) == Kind::WorkingDirectory
+        && let Some(changed) = row.get("data").get("cwd").string()
+        && let Some(rest) = old.cwd.as_deref().and_then(|old| below(&changed, old))
+    {
+        let separator = if cwd.starts_with('/') { "/" } else { "\\" };
+        let start = if rest.is_empty() { cwd } else { cwd.trim_end_matches(SEPARATORS) };
+        splice.set(
+            row.get("data"),
+            "cwd",
+            quoted((start.to_owned() + &rest.replace(SEPARATORS, separator)).as_bytes()),
+        );
+    }
+}

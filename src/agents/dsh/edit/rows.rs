@@ -1,0 +1,71 @@
+//! Reading a log row by row, and writing the rows of an edit.
+
+use std::fs::File;
+use std::path::Path;
+
+use crate::agents::{Host, Version};
+use crate::error::{Context, Error, ErrorKind, Hint, Result};
+use crate::printable;
+use crate::rows::json::{Scanner, Value};
+use crate::rows::splice::{Splice, fill};
+use crate::rows::spool::Writer;
+
+/// Visits each line with its number, and its value unless it is damage or no JSON.
+pub fn each_line(
+    log: &Version,
+    mut visit: impl FnMut(u64, &[u8], Option<Value<'_>>) -> Result<()>,
+) -> Result<()> {
+    let (mut rows, mut scanner) = (log.text.rows(), Scanner::default());
+    while let Some(row) = rows.next_row().doing("read it", &log.path)? {
+        let document = scanner.scan(row.bytes).ok().filter(|_| row.damage.is_none());
+        visit(row.line, row.bytes, document.as_ref().map(|document| document.root()))?;
+    }
+    Ok(())
+}
+
+/// The rows that `write` pushes, in a temporary file.
+pub fn spool(host: &dyn Host, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<File> {
+    let folder = host.spool_dir();
+    let mut out = Writer::new(&folder).doing("make a temporary file", &folder)?;
+    write(&mut out)?;
+    Ok(out.finish().doing("write a temporary file", &folder)?.0)
+}
+
+/// A row with some members changed. The row must be JSON.
+pub fn changed(row: &[u8], change: impl for<'a> FnOnce(&mut Splice<'a>, Value<'a>)) -> Vec<u8> {
+    let mut scanner = Scanner::default();
+    let Ok(document) = scanner.scan(row) else { return row.to_vec() };
+    let mut splice = Splice::new(document.root());
+    change(&mut splice, document.root());
+    splice.finish().into_owned()
+}
+
+/// Writes new events at the end of a log.
+pub struct Appender<'a> {
+    pub out: &'a mut Writer,
+    pub next_seq: u64,
+    pub time: i64,
+}
+
+impl Appender<'_> {
+    /// `envelope` is further members, each after a comma.
+    pub fn push(&mut self, kind: &str, data: &[u8], envelope: &str) {
+        let start = format!(r#"{{"type":"{kind}","seq":{},"time":{},"data":"#, self.next_seq, self.time);
+        self.out.push(&fill("$$$}", &[start.as_bytes(), data, envelope.as_bytes()]));
+        self.next_seq += 1;
+    }
+}
+
+pub fn refusal(path: &Path, rule: &'static str, message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Invalid, path, rule, message)
+}
+
+/// `sessionfs VERB LOG REST`, for a shell.
+pub fn command(verb: &str, log: &Path, rest: &str) -> String {
+    format!("sessionfs {verb} {} {rest}", printable::path_word(log)).trim_end().to_owned()
+}
+
+pub fn needs_repair(log: &Version, line: u64, cause: &str) -> Error {
+    Error::invalid(&log.path, line, "needs-repair", format!("{cause}, so the log cannot be edited yet"))
+        .with_hint(Hint::command("to mend it first", command("repair", &log.path, "")))
+}

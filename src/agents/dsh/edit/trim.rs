@@ -1,0 +1,178 @@
+//! Shortens tool results and pastes, and replaces images. No row comes or goes.
+//!
+//! What becomes of a text depends on that text alone, so its copies stay alike.
+
+use rustc_hash::FxHashSet;
+
+use super::header::Header;
+use super::rows::{each_line, spool};
+use super::shadows::{Fate, Shadows};
+use super::shorten::shorten;
+use crate::agents::dsh::row::{kind_of, message};
+use crate::agents::dsh::rules::Kind;
+use crate::agents::edit::{Edit, Limits, NewText};
+use crate::agents::{Host, Version};
+use crate::error::Result;
+use crate::printable::count;
+use crate::rows::json::{Scanner, Value};
+use crate::rows::splice::{Splice, array, fill};
+
+const DEEPEST: u32 = 8;
+
+struct Trimmer {
+    format: u32,
+    limits: Limits,
+    shadows: Shadows,
+    /// By the fingerprint of their id, the results that were shortened. One that prunes it must keep its `meta`.
+    shortened: FxHashSet<u64>,
+    /// Copies are not counted.
+    found: Found,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Found {
+    texts: u64,
+    images: u64,
+}
+
+pub fn trim(host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit> {
+    let format = Header::of_known_format(log)?.format;
+    let (shadows, shortened) = (Shadows::new(format), FxHashSet::default());
+    let mut trimmer = Trimmer { format, limits, shadows, shortened, found: Found::default() };
+    let (mut rows, mut len) = (0, 0);
+    let text = spool(host, |out| {
+        each_line(log, |_, text, row| {
+            let new = row.and_then(|row| trimmer.row(row));
+            rows += u64::from(new.is_some());
+            let text = new.as_deref().unwrap_or(text);
+            len += text.len() as u64 + 1;
+            out.push(text);
+            Ok(())
+        })
+    })?;
+    if rows == 0 {
+        let images = if limits.removes_images { ", and there is no image" } else { "" };
+        let summary = format!("no tool result or paste has over {} bytes{images}", limits.longest);
+        return Ok(Edit { text: NewText::Unchanged, summary, warnings: Vec::new() });
+    }
+    let Found { texts, images } = trimmer.found;
+    let images =
+        if limits.removes_images { format!(" and {}", count(images, "image")) } else { String::new() };
+    let (before, rows) = (log.text.len(), count(rows, "row"));
+    let saved = before.saturating_sub(len);
+    let summary =
+        format!("{}{images} in {rows}, which saves {saved} of {before} bytes", count(texts, "text"));
+    Ok(Edit { text: NewText::Whole(text), summary, warnings: Vec::new() })
+}
+
+impl Trimmer {
+    fn row(&mut self, row: Value<'_>) -> Option<Vec<u8>> {
+        let (kind, data, mut splice) = (kind_of(row, self.format), row.get("data"), Splice::new(row));
+        let is_original = !row.get("surfaceOp").is_object();
+        let mut found = Found::default();
+        match kind {
+            Kind::UserMessage | Kind::Steering => found = self.user_message(&mut splice, message(row)),
+            Kind::Inbox => {
+                data.get("inserted").items().for_each(|queued| _ = self.user_message(&mut splice, queued))
+            }
+            Kind::ToolResult => {
+                found = self.blocks(&mut splice, message(row).get("content"), true, 0);
+                let id = message(row).get("id").fingerprint();
+                if found.texts > 0 && is_original {
+                    self.shortened.insert(id);
+                }
+                self.copies(&mut splice, data.get("meta"), self.shortened.contains(&id), 0);
+            }
+            Kind::Dispatch => _ = self.blocks(&mut splice, data.get("content"), true, 0),
+            Kind::TitleRequest => self.copies(&mut splice, data.get("messages"), false, 0),
+            Kind::CompactionSummary | Kind::CompactionPrune => {
+                self.shadows.shadowed_by(data).restate(&mut splice, data)
+            }
+            // It would name images that are gone, and removing it would renumber the log.
+            Kind::ImageOffload if self.limits.removes_images => {
+                splice.set(row, "type", r#""plugin:sessionfs/image-offload""#);
+                splice.set(row, "ignorable", "true");
+            }
+            _ => {}
+        }
+        if is_original {
+            self.found.texts += found.texts;
+            self.found.images += found.images;
+        }
+        let new = (!splice.is_empty()).then(|| splice.finish().into_owned());
+        if kind.is_surface() {
+            let fate = new
+                .as_deref()
+                .and_then(|new| Some(Fate::kept(Scanner::default().scan(new).ok()?.root(), true)));
+            self.shadows.place(row, fate.unwrap_or_else(|| Fate::kept(row, false)));
+        }
+        new
+    }
+
+    /// Instructions and summaries are no pastes, and the model needs them whole.
+    fn user_message<'a>(&self, splice: &mut Splice<'a>, message: Value<'a>) -> Found {
+        let [kind, form] = message.get("source").pick(["kind", "form"], |_| {});
+        let is_paste = kind.is("user") || !kind.exists() || form.is("relay") || form.is("notice");
+        self.blocks(splice, message.get("content"), is_paste, 0)
+    }
+
+    fn blocks<'a>(&self, splice: &mut Splice<'a>, blocks: Value<'a>, shortens: bool, depth: u32) -> Found {
+        let text_of = |block: Value<'a>| block.get("text").escaped().filter(|_| block.get("type").is("text"));
+        let texts: Vec<_> = blocks.items().filter(|_| shortens).filter_map(text_of).collect();
+        let mut shortened = shorten(&texts, self.limits.longest).map(Vec::into_iter);
+        let mut found = Found { texts: shortened.is_some().into(), images: 0 };
+        let is_image = |block: Value<'a>| self.limits.removes_images && block.get("type").is("image");
+        if shortened.is_none() && !blocks.items().any(is_image) {
+            // Up to format 3 a result's blocks lie inside a block.
+            for wrapper in
+                blocks.items().filter(|block| depth < DEEPEST && block.get("type").is("tool-result"))
+            {
+                let inner = self.blocks(splice, wrapper.get("content"), shortens, depth + 1);
+                found = Found { texts: found.texts + inner.texts, images: found.images + inner.images };
+            }
+            return found;
+        }
+        let new = blocks.items().filter_map(|block| {
+            if is_image(block) {
+                found.images += 1;
+                return Some(image_note(block));
+            }
+            let Some(text) = text_of(block).and_then(|_| shortened.as_mut()?.next()) else {
+                return Some(block.raw().to_vec());
+            };
+            let mut own = Splice::new(block);
+            own.replace(block.get("text"), fill("\"$\"", &[&text]));
+            // Providers refuse an empty text.
+            (!text.is_empty()).then(|| own.finish_part(block))
+        });
+        splice.replace(blocks, array(new.collect::<Vec<_>>()));
+        found
+    }
+
+    /// Shortens each string in a value that repeats a text. With `cuts_lists`, a long list keeps only its start:
+    /// a file that was read is repeated as a list of lines.
+    fn copies<'a>(&self, splice: &mut Splice<'a>, value: Value<'a>, cuts_lists: bool, depth: u32) {
+        let room = self.limits.longest / 2;
+        if value.raw().len() <= room || depth > DEEPEST {
+            return;
+        } else if let Some(text) = value.escaped() {
+            let shortened = shorten(&[text], if cuts_lists { room } else { self.limits.longest });
+            shortened.map(|texts| splice.replace(value, fill("\"$\"", &[&texts.concat()])));
+        } else if cuts_lists && value.is_array() {
+            let mut size = 2;
+            let fits = |item: &&[u8]| {
+                size += item.len() + 1;
+                size <= room
+            };
+            splice.replace(value, array(value.items().map(Value::raw).take_while(fits)));
+        } else {
+            let children = value.members().map(|member| member.value).chain(value.items());
+            children.for_each(|child| self.copies(splice, child, cuts_lists, depth + 1));
+        }
+    }
+}
+
+fn image_note(block: Value<'_>) -> Vec<u8> {
+    let name = block.get("attachment").get("name").escaped().map(|name| [b" ", name].concat());
+    fill(r#"{"type":"text","text":"[sessionfs removed the image$]"}"#, &[&name.unwrap_or_default()])
+}

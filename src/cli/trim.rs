@@ -1,0 +1,53 @@
+use std::path::PathBuf;
+
+use super::changes::{ChangeFlags, Report, logs_in};
+use super::output::Failure;
+use super::{Global, Outcome, Status, locate, options};
+use crate::agents::edit::Limits;
+use crate::store::history::Action;
+
+/// Less would leave nothing beside the note of the cut.
+const LEAST_SIZE: usize = 100;
+
+/// Shorten huge tool results and pastes, or remove images
+///
+/// A text keeps its head and its tail, in the message and in every copy of it. The history keeps the whole.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  sessionfs trim quince\n  sessionfs trim quince --over 8K --images")]
+pub struct Args {
+    /// Ids, parts of titles, or paths of logs and of folders that hold them
+    #[arg(value_name = "SESSION", required = true)]
+    sessions: Vec<PathBuf>,
+    /// Shorten each result or paste that is longer than this, to this
+    #[arg(long, value_name = "SIZE", default_value = "32K", value_parser = size)]
+    over: usize,
+    /// Also put a note in place of each image
+    #[arg(long)]
+    images: bool,
+    #[command(flatten)]
+    flags: ChangeFlags,
+}
+
+pub fn run(global: &Global, args: &Args) -> Outcome {
+    let located = locate::existing(&args.sessions)?;
+    args.sessions.iter().zip(&located).try_for_each(|(given, found)| locate::refuse_frame(given, found))?;
+    let (store, logs) = (args.flags.store(global, &located), logs_in(&located)?);
+    let (run, limits) =
+        (args.flags.run(&store, Action::Trim), Limits { longest: args.over, removes_images: args.images });
+    let (mut report, mut status) = (Report::new(&run), Status::Fine);
+    for path in logs {
+        let trimmed =
+            store.open(&path).and_then(|log| run.edit(&log, |editor| editor.trim(&store, &log, limits)));
+        match trimmed {
+            Ok(outcome) => report.add(&path, &outcome),
+            Err(error) => status = status.max(Failure::from(error).report()),
+        }
+    }
+    report.finish();
+    Ok(status)
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    let size = options::size(text).ok().filter(|&size| size >= LEAST_SIZE);
+    size.ok_or_else(|| format!("expected a size such as 32K or 1M, and at least {LEAST_SIZE} bytes"))
+}
