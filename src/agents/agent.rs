@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::edit::Editor;
 use super::effects::{Change, SideEffect};
 use super::notes::Notes;
 use super::repair::{Job, Plan};
@@ -98,6 +99,8 @@ pub trait Agent: Sync {
     // Conversation
 
     fn timeline(&self) -> Box<dyn Timeline>;
+    /// `None` if its turns and sessions cannot be edited.
+    fn editor(&self) -> Option<&dyn Editor>;
     /// The sessions that were started from session `id`, whose log is `log`, oldest first.
     fn children(&self, log: &Path, id: &str) -> Vec<ChildSession>;
 }

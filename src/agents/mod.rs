@@ -11,6 +11,7 @@ mod agent;
 mod checker;
 mod codex;
 mod dsh;
+pub mod edit;
 pub mod effects;
 mod find;
 mod generic;

@@ -4,10 +4,13 @@
 //! run, or found no log.
 
 mod cat;
+mod changes;
 mod check;
+mod drop;
 mod edit;
 mod findings;
 mod help;
+mod hide;
 mod history;
 mod locate;
 mod manual;
@@ -23,6 +26,7 @@ mod quarantine;
 mod redact;
 mod repair;
 mod show;
+mod trim;
 mod undo;
 #[cfg(all(feature = "mount", target_os = "linux"))]
 mod unmount;
@@ -56,6 +60,9 @@ enum Command {
     Check(check::Args),
     Repair(repair::Args),
     Redact(redact::Args),
+    Hide(hide::Args),
+    Drop(drop::Args),
+    Trim(trim::Args),
     Quarantine(quarantine::Args),
     Cat(cat::Args),
     Show(show::Args),
@@ -96,6 +103,9 @@ pub fn run() -> ExitCode {
         Command::Check(args) => check::run(&global, &args),
         Command::Repair(args) => repair::run(&global, &args),
         Command::Redact(args) => redact::run(&global, &args),
+        Command::Hide(args) => hide::run(&global, &args),
+        Command::Drop(args) => drop::run(&global, &args),
+        Command::Trim(args) => trim::run(&global, &args),
         Command::Quarantine(args) => quarantine::run(&global, &args),
         Command::Cat(args) => cat::run(&global, &args),
         Command::Show(args) => show::run(&global, &args),

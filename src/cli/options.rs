@@ -133,7 +133,7 @@ impl SaveFlags {
     }
 }
 
-fn size(text: &str) -> Result<usize, String> {
+pub fn size(text: &str) -> Result<usize, String> {
     let upper = text.to_ascii_uppercase();
     let (digits, unit) = upper.split_at(upper.find(|c: char| !c.is_ascii_digit()).unwrap_or(upper.len()));
     let power = ["", "K", "M", "G", "T"]

@@ -2,5 +2,6 @@
 //! of FUSE or of any one agent, and prints nothing.
 
 pub mod check;
+pub mod edit;
 pub mod redact;
 pub mod repair;

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use self::layout::Name;
 use self::lineage::Lineage;
+use super::edit::Editor;
 use super::effects::{Change, SideEffect};
 use super::generic::torn_tail;
 use super::notes::Notes;
@@ -177,6 +178,10 @@ impl Agent for Codex {
             Choice::new("to mend it by hand", format!("sessionfs edit {}", printable::path_word(job.path)));
         let can_be_edited = !matches!(error.rule, Rule::ParentLink | Rule::TornTail);
         Ok(Plan::Leave { reason, choices: can_be_edited.then_some(edit).into_iter().collect() })
+    }
+
+    fn editor(&self) -> Option<&dyn Editor> {
+        None
     }
 
     fn timeline(&self) -> Box<dyn Timeline> {

@@ -2,6 +2,7 @@
 
 mod children;
 mod container;
+mod edit;
 mod family;
 mod home;
 mod layout;
@@ -15,6 +16,7 @@ mod rules;
 mod surface;
 mod survey;
 mod timeline;
+mod tokens;
 
 use std::ffi::OsStr;
 use std::io;
@@ -22,6 +24,7 @@ use std::path::{Path, PathBuf};
 
 use self::family::Family;
 use self::layout::DshName;
+use super::edit::Editor;
 use super::effects::{Change, SideEffect};
 use super::notes::Notes;
 use super::repair::{Job, Plan};
@@ -190,6 +193,10 @@ impl Agent for Dsh {
 
     fn plan_repair(&self, job: &Job, notes: &mut Notes) -> Result<Plan> {
         repair::Planner(job).plan(notes)
+    }
+
+    fn editor(&self) -> Option<&dyn Editor> {
+        Some(self)
     }
 
     fn timeline(&self) -> Box<dyn Timeline> {

@@ -6,6 +6,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::edit::Editor;
 use super::effects::{Change, SideEffect};
 use super::notes::Notes;
 use super::repair::{Job, Plan};
@@ -147,6 +148,10 @@ impl Agent for Generic {
 
     fn plan_repair(&self, job: &Job, notes: &mut Notes) -> Result<Plan> {
         job.accept_salvage(job.host.open(job.path)?, notes)
+    }
+
+    fn editor(&self) -> Option<&dyn Editor> {
+        None
     }
 
     fn timeline(&self) -> Box<dyn Timeline> {

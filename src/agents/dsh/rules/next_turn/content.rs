@@ -10,12 +10,11 @@ use super::super::report::Report;
 use super::super::vocabulary::{Protocol, Release};
 use super::attachments::Attachment;
 use super::{Effect, Finding};
+use crate::agents::dsh::tokens;
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Scanner, SyntaxError, Value};
 use crate::rows::quote::quote;
 
-/// What a request spends on a message besides its content.
-const BYTES_AROUND_MESSAGE: u64 = 32;
 const MOST_FINDINGS_PER_RULE: usize = 64;
 const MOST_ATTACHMENTS: usize = 256;
 /// A longer id is known only by its fingerprint and its start.
@@ -140,7 +139,7 @@ impl Reader {
         Message {
             line: report.line,
             seq: event.seq,
-            bytes: content.raw().len() as u64 + BYTES_AROUND_MESSAGE,
+            bytes: tokens::message_bytes(content.raw().len()),
             role,
             is_replacement: event.is_replacement(),
             is_sent,

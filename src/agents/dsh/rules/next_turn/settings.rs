@@ -12,10 +12,10 @@ use super::super::report::{ReaderSet, Report};
 use super::super::vocabulary::Release;
 use super::failure::{Failure, shrinking_choices};
 use super::{Effect, Finding};
+use crate::agents::dsh::tokens;
 use crate::agents::{Choice, Problem, Remedy, Rule};
 use crate::rows::json::Value;
 
-const BYTES_PER_TOKEN: u64 = 4;
 /// That of DeepSeek's models, for a log that states none.
 const DEFAULT_WINDOW: u64 = 1_000_000;
 const AGENT_PRESETS: [&str; 4] = ["standard", "minimal", "ptc", "cordis"];
@@ -120,9 +120,8 @@ impl Settings {
     }
 
     fn request_header(&mut self, header: Value<'_>, report: &Report) {
-        let [config, defaults, tools, system] =
-            header.pick(["config", "adapterDefaults", "tools", "system"], |_| {});
-        self.header_bytes = (tools.raw().len() + system.raw().len()) as u64;
+        let [config, defaults] = header.pick(["config", "adapterDefaults"], |_| {});
+        self.header_bytes = tokens::header_bytes(header);
         self.reply_tokens = config.get("maxTokens").count().unwrap_or(0);
         let effort = config.get("reasoningEffort");
         let is_unknown = effort.is_name()
@@ -151,7 +150,7 @@ impl Settings {
 
     /// `bytes` is the size of the messages. Returns the estimated tokens of the request.
     pub fn finish(self, bytes: u64, failure: Option<&Failure>, findings: &mut Vec<Finding>) -> u64 {
-        let tokens = (bytes + self.header_bytes) / BYTES_PER_TOKEN;
+        let tokens = tokens::of_bytes(bytes + self.header_bytes);
         let overflow = self.overflow(tokens, failure);
         let choices = self.permission_choices();
         // Older releases do not know that preset.
