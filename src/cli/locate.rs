@@ -1,12 +1,45 @@
-//! Turns the paths that users give into canonical paths in a store.
+//! Turns the paths and the names of sessions that users give into canonical paths in a store.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
 
-use super::output::Failure;
-use crate::agents::layout;
+use super::Global;
+use super::columns::{clip, session_name};
+use super::output::{Failure, print_stderr};
+use crate::agents::{self, layout};
+use crate::ops::catalog::{self, Catalog, Detail, Logs, Session};
 use crate::printable;
+use crate::store::Store;
 
+/// What many ids start with.
+const ID_PREFIX: &str = "session-";
+/// Characters of an id: up to which it is shown whole, the least and the most that are shown of a longer one.
+const SHORT_ID: usize = 20;
+const LEAST_OF_ID: usize = 8;
+const MOST_OF_ID: usize = 100;
+/// Of the sessions that a name matches.
+const MOST_LISTED: usize = 50;
+
+static FLAGS: OnceLock<Global> = OnceLock::new();
+
+/// Says where sessions are looked for, from now on.
+pub fn use_flags(global: &Global) {
+    FLAGS.get_or_init(|| global.clone());
+}
+
+fn flags() -> &'static Global {
+    FLAGS.get_or_init(Global::default)
+}
+
+/// How much of a session's id or title names it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Naming {
+    Any,
+    WholeId,
+}
+
+#[derive(Clone)]
 pub struct Located {
     /// Canonical. It need not exist.
     pub path: PathBuf,
@@ -14,19 +47,71 @@ pub struct Located {
     pub state_dir: Option<PathBuf>,
 }
 
-/// Each path, or the default root if there is none. All must exist.
+/// Each path or session, or the default root if there is none. All must exist.
 pub fn existing(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
-    if paths.is_empty() {
-        return Ok(vec![must_exist(one(None)?, "; name a root, or set DSH_HOME")?]);
-    }
-    paths.iter().map(|path| must_exist(one(Some(path))?, "")).collect()
+    each_existing(paths, Naming::Any)
 }
 
-/// The path, or the default root. It may be gone, as a quarantined log is.
+/// As [`existing`], for a command that must not guess: a session is named only by its whole id.
+pub fn existing_exactly(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
+    each_existing(paths, Naming::WholeId)
+}
+
+/// As [`existing`], for a command that reads any agent's logs: it does without the first one's root.
+pub fn to_read(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
+    match paths.is_empty().then(|| roots().into_iter().next()).flatten() {
+        Some(root) => Ok(vec![root]),
+        None => existing(paths),
+    }
+}
+
+fn each_existing(paths: &[PathBuf], naming: Naming) -> Result<Vec<Located>, Failure> {
+    if paths.is_empty() {
+        let way_out = if flags().default_root.is_some() { "" } else { "; name a root, or set DSH_HOME" };
+        return Ok(vec![must_exist(one(None)?, way_out)?]);
+    }
+    let each = |given: &PathBuf| {
+        let located = resolve(given)?;
+        Ok(match name_in(given, &located) {
+            Some(name) => session(name, naming)?.ok_or_else(|| no_session(name, naming))?.places(),
+            None => vec![must_exist(located, "")?],
+        })
+    };
+    Ok(paths.iter().map(each).collect::<Result<Vec<_>, Failure>>()?.concat())
+}
+
+/// The path or session, or the default root. It may be gone, as a quarantined log is.
 pub fn one(path: Option<&Path>) -> Result<Located, Failure> {
-    let path = path.map_or_else(default_root, |path| Ok(path.to_owned()))?;
-    layout::remember_links(&path);
-    let path = canonical(&path);
+    let Some(given) = path else { return resolve(&default_root()?) };
+    let located = resolve(given)?;
+    let Some(name) = name_in(given, &located) else { return Ok(located) };
+    let history = |located: &Located| {
+        Store::new(flags().config(std::slice::from_ref(located))).history(&located.path).unwrap_or_default()
+    };
+    if !history(&located).is_empty() {
+        return Ok(located);
+    }
+    // The whole id of a session that is gone wins over a title that happens to hold it.
+    let gone = |root: Located| {
+        let is_named =
+            |folder: &&Path| folder.file_name().is_some_and(|id| is_id(name, &id.to_string_lossy()));
+        let entries = history(&root);
+        let mut paths = entries.iter().rev().flat_map(|entry| entry.receipt.path.0.ancestors().take(2));
+        Some(Located { path: paths.find(is_named).filter(|path| !path.exists())?.to_owned(), ..root })
+    };
+    let named = |naming| Ok::<_, Failure>(session(name, naming)?.and_then(|session| session.places().pop()));
+    match named(Naming::WholeId)?.or_else(|| roots().into_iter().find_map(gone)) {
+        Some(located) => Ok(located),
+        None => named(Naming::Any)?.ok_or_else(|| no_session(name, Naming::Any)),
+    }
+}
+
+fn resolve(path: &Path) -> Result<Located, Failure> {
+    if path.as_os_str().is_empty() {
+        return Err(Failure::Usage("an empty argument names nothing; give a path, an id or a title".into()));
+    }
+    layout::remember_links(path);
+    let path = canonical(path);
     let (path, state_dir) = through_mount(path);
     // A log may be named as it shows in a mount, without its suffix.
     let stored = || layout::stored_paths(&path).find(|stored| stored.is_file());
@@ -36,7 +121,11 @@ pub fn one(path: Option<&Path>) -> Result<Located, Failure> {
 
 /// The one log that `path` means: itself, or the one that the harness reads in a session folder.
 pub fn log(path: &Path) -> Result<Located, Failure> {
-    let located = must_exist(one(Some(path))?, "")?;
+    let located = resolve(path)?;
+    if let Some(name) = name_in(path, &located) {
+        return Ok(session(name, Naming::Any)?.ok_or_else(|| no_session(name, Naming::Any))?.newest_log());
+    }
+    let located = must_exist(located, "")?;
     refuse_frame(path, &located)?;
     if !located.path.is_dir() {
         return Ok(located);
@@ -55,6 +144,169 @@ pub fn log(path: &Path) -> Result<Located, Failure> {
             Err(Failure::about(path, message))
         }
     }
+}
+
+/// The argument, if it is to name a session. `located` is what it means as a path.
+fn name_in<'a>(given: &'a Path, located: &Located) -> Option<&'a str> {
+    let is_free = |path: &Path| fs::symlink_metadata(path).is_err();
+    let name =
+        given.to_str().filter(|name| !name.trim().is_empty() && !name.contains(std::path::is_separator));
+    name.filter(|_| is_free(given) && is_free(&located.path))
+}
+
+/// A session and its root. Some agents spread a session over several logs.
+struct Named {
+    root: Located,
+    /// Never empty. The newest is last.
+    logs: Vec<Session>,
+}
+
+impl Named {
+    /// Its own folder, or else its logs.
+    fn places(&self) -> Vec<Located> {
+        let place = |log: &Session| catalog::own_folder(&log.path).unwrap_or(&log.path).to_owned();
+        self.logs.iter().map(|log| Located { path: place(log), ..self.root.clone() }).collect()
+    }
+
+    fn newest_log(mut self) -> Located {
+        Located { path: self.logs.pop().map(|log| log.path).unwrap_or_default(), ..self.root }
+    }
+}
+
+/// The one session that `name` means: by its whole id, or else by the start of its id or a part of its title.
+/// The first root in which anything matches decides.
+fn session(name: &str, naming: Naming) -> Result<Option<Named>, Failure> {
+    let mut searches = vec![Naming::WholeId, naming];
+    searches.dedup();
+    for (naming, root) in
+        searches.into_iter().flat_map(|naming| roots().into_iter().map(move |root| (naming, root)))
+    {
+        let mut logs = matches_in(&root, name, naming)?;
+        logs.sort_by_key(|log| log.about.updated);
+        let Some(newest) = logs.last() else { continue };
+        let is_part = |log: &Session| log.id == newest.id && catalog::own_folder(&log.path).is_none();
+        if logs.len() > 1 && !logs.iter().all(is_part) {
+            return Err(ambiguous(name, &logs));
+        }
+        print_stderr(format_args!("Using {}", session_name(&newest.id, &newest.about)));
+        return Ok(Some(Named { root, logs }));
+    }
+    Ok(None)
+}
+
+/// In the first root that has any.
+pub fn sessions_matching(name: &str) -> Option<Vec<Session>> {
+    roots().iter().filter_map(|root| matches_in(root, name, Naming::Any).ok()).find(|found| !found.is_empty())
+}
+
+fn matches_in(root: &Located, name: &str, naming: Naming) -> Result<Vec<Session>, Failure> {
+    let (store, mut catalog) = (Store::new(flags().config(std::slice::from_ref(root))), Catalog::default());
+    if naming == Naming::WholeId {
+        // Agents name a log or its folder by the id, escaping what is not plain, so few logs need a look.
+        let plain =
+            name.split(|character: char| !character.is_ascii_alphanumeric()).max_by_key(|part| part.len());
+        let may_be_it = |log: &PathBuf| {
+            let mut names = log.iter().rev().take(2);
+            names.any(|own| own.to_string_lossy().contains(plain.unwrap_or_default()))
+        };
+        let logs = Logs::at(&store, &root.path)?.items.into_iter().map(|item| item.path).filter(may_be_it);
+        let sessions = logs.map(|log| catalog.session(&store, &log).unwrap_or_else(|_| Session::unread(log)));
+        return Ok(sessions.filter(|session| is_id(name, &session.id)).collect());
+    }
+    let mut sessions = catalog.list(&store, std::slice::from_ref(&root.path), Detail::Names)?.sessions;
+    if sessions.iter().any(|session| is_id(name, &session.id)) {
+        sessions.retain(|session| is_id(name, &session.id));
+    }
+    let part = folded(name);
+    let has_part = |title: &String| folded(title).contains(&part);
+    sessions
+        .retain(|session| starts_id(name, &session.id) || session.about.title.as_ref().is_some_and(has_part));
+    Ok(sessions)
+}
+
+/// Without letter case, and with one kind of space, as `ls` shows it.
+fn folded(text: &str) -> String {
+    let letters = text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
+    let mut letters: Vec<_> =
+        letters.map(|letter| if letter.is_whitespace() { ' ' } else { letter }).collect();
+    letters.dedup_by(|a, b| *a == ' ' && *b == ' ');
+    String::from_iter(letters)
+}
+
+pub fn without_prefix(id: &str) -> &str {
+    id.strip_prefix(ID_PREFIX).filter(|rest| !rest.is_empty()).unwrap_or(id)
+}
+
+fn is_id(name: &str, id: &str) -> bool {
+    id == name || without_prefix(id) == name
+}
+
+pub fn starts_id(name: &str, id: &str) -> bool {
+    id.starts_with(name) || without_prefix(id).starts_with(name)
+}
+
+/// At least `least` characters of the id, printable.
+pub fn short_id(id: &str, least: usize) -> String {
+    let id = if id.len() <= SHORT_ID { id } else { without_prefix(id) };
+    let end = id.char_indices().nth(least).filter(|_| id.len() > SHORT_ID).map_or(id.len(), |(end, _)| end);
+    clip(&id[..end], MOST_OF_ID)
+}
+
+/// For each session, a start of its id that no other of these has.
+pub fn short_ids(sessions: &[&Session]) -> Vec<String> {
+    let mut ids: Vec<_> = sessions.iter().map(|session| without_prefix(&session.id)).zip(0..).collect();
+    ids.sort_unstable();
+    let mut least = vec![LEAST_OF_ID; sessions.len()];
+    for pair in ids.windows(2) {
+        let shared = pair[0].0.chars().zip(pair[1].0.chars()).take_while(|(a, b)| a == b).count();
+        pair.iter().for_each(|&(_, at): &(_, usize)| least[at] = least[at].max(shared + 1));
+    }
+    sessions.iter().zip(least).map(|(session, least)| short_id(&session.id, least)).collect()
+}
+
+/// `logs` are oldest first.
+fn ambiguous(name: &str, logs: &[Session]) -> Failure {
+    let line = |log: &Session| {
+        let is_shared = logs.iter().filter(|other| is_id(&log.id, &other.id)).count() > 1;
+        let word =
+            if is_shared { printable::path_word(&log.path) } else { printable::word(log.id.as_bytes()) };
+        let [title, cwd] =
+            [&log.about.title, &log.about.cwd].map(|text| clip(text.as_deref().unwrap_or("-"), 80));
+        format!("\n  {word}  {title}  {cwd}")
+    };
+    let listed: String = logs.iter().rev().take(MOST_LISTED).map(line).collect();
+    let more = logs.len().checked_sub(MOST_LISTED).filter(|more| *more > 0);
+    let more = more.map(|more| format!("\n  and {more} older ones; `sessionfs ls` lists all"));
+    let (name, count) = (printable::word(name.as_bytes()), logs.len());
+    Failure::Usage(format!(
+        "{name} matches {count} sessions; name one of them:{listed}{}",
+        more.unwrap_or_default()
+    ))
+}
+
+fn no_session(name: &str, naming: Naming) -> Failure {
+    let roots: Vec<_> = roots().iter().map(|root| printable::path(&root.path)).collect();
+    let (place, list) = (roots.join(" or "), flags().default_root.as_deref().map(printable::path_word));
+    let list = format!("sessionfs ls {}", list.unwrap_or_default());
+    let why = match naming {
+        _ if roots.is_empty() => "there is no root to look for a session in; name one with --root".to_owned(),
+        Naming::Any => {
+            format!("no session in {place} has such an id or title; `{}` lists them", list.trim_end())
+        }
+        Naming::WholeId => format!(
+            "no session in {place} has this id; this command takes only a path or a whole id, \
+             which `{} --json` prints",
+            list.trim_end()
+        ),
+    };
+    Failure::Usage(format!("{}: No such file or directory, and {why}", printable::word(name.as_bytes())))
+}
+
+/// Where sessions are looked for: in `--root`, or else in each agent's root that exists.
+fn roots() -> Vec<Located> {
+    let of_agents = || agents::ALL.iter().filter_map(|agent| agent.default_root()).collect();
+    let roots: Vec<_> = flags().default_root.clone().map_or_else(of_agents, |root| vec![root]);
+    roots.iter().filter_map(|root| resolve(root).ok()).filter(|root| root.path.exists()).collect()
 }
 
 /// A file under `frames/` stands for its log, which would surprise where a command takes all of that.
@@ -88,7 +340,11 @@ fn must_exist(located: Located, way_out: &str) -> Result<Located, Failure> {
 }
 
 fn default_root() -> Result<PathBuf, Failure> {
-    layout::default_root().ok_or_else(|| Failure::Usage("name a root, or set DSH_HOME or HOME".into()))
+    flags()
+        .default_root
+        .clone()
+        .or_else(layout::default_root)
+        .ok_or_else(|| Failure::Usage("name a root, or set DSH_HOME or HOME".into()))
 }
 
 /// Resolves links as far as the path exists, and takes the rest as written.

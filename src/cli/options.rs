@@ -13,9 +13,13 @@ use crate::agents::{self, Platform, Release};
 use crate::store::{Config, Hooks};
 use crate::sys;
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Resources")]
 pub struct Global {
+    /// The root or home in which to look for sessions, and to use if no path is given [default: $DSH_HOME, else
+    /// ~/.dsh]
+    #[arg(long = "root", global = true, value_name = "DIR")]
+    pub default_root: Option<PathBuf>,
     /// Where history and refused texts are kept [default: $XDG_STATE_HOME/sessionfs]
     #[arg(long, global = true, value_name = "DIR")]
     state_dir: Option<PathBuf>,
@@ -80,6 +84,10 @@ pub struct SaveFlags {
 }
 
 impl Global {
+    pub fn with_root(default_root: Option<PathBuf>) -> Self {
+        Self { default_root, ..Self::default() }
+    }
+
     /// A path in a mount brings that mount's state folder with it.
     pub fn config(&self, paths: &[Located]) -> Config {
         let of_mount = || paths.iter().find_map(|path| path.state_dir.clone());

@@ -27,6 +27,8 @@ pub enum Kind {
     Copy,
     /// Not a message: a title, a retry, the end of a turn.
     Note,
+    /// A row that is not JSON, or has no type, as it is.
+    Unreadable,
 }
 
 impl Kind {
@@ -42,6 +44,7 @@ impl Kind {
             Self::Summary => "summary",
             Self::Copy => "copy",
             Self::Note => "note",
+            Self::Unreadable => "unreadable",
         }
     }
 
@@ -52,7 +55,7 @@ impl Kind {
             Self::Reply | Self::Reasoning | Self::Call | Self::Summary => "assistant",
             Self::Result => "tool",
             Self::System | Self::Context => "system",
-            Self::Copy | Self::Note => "event",
+            Self::Copy | Self::Note | Self::Unreadable => "event",
         }
     }
 
@@ -63,6 +66,7 @@ impl Kind {
             Self::Reasoning => (Tone::Detail, "thinking"),
             Self::Call | Self::Result => (Tone::Plain, self.name()),
             Self::Summary => (Tone::Notice, "COMPACTED"),
+            Self::Unreadable => (Tone::Failure, "UNREADABLE"),
             Self::System | Self::Context | Self::Copy | Self::Note => (Tone::Background, self.name()),
         }
     }

@@ -22,6 +22,7 @@ pub use turn::{Ending, Place, Turn, Usage};
 
 use super::{Agent, Version};
 use crate::error::{Context, Error};
+use crate::frames::Source;
 use crate::rows::json::{Scanner, Value};
 
 /// One pass of an agent over one log.
@@ -34,6 +35,20 @@ pub trait Timeline {
     fn as_sent(&mut self, row: Value<'_>, out: &mut Record) {
         self.row(row, out);
     }
+    /// Lets a search pass over logs without parsing them. Only a timeline can have one whose entries, but
+    /// for notes, are the JSON strings of their rows with [`JOINERS`] between them, unless the skim objects.
+    fn skim(&self) -> Option<Box<dyn Skim>> {
+        None
+    }
+}
+
+/// What may stand between two strings in the text of an entry, also with a space beside it.
+pub const JOINERS: [char; 5] = ['\n', '=', ':', '[', ']'];
+
+/// A quick look at each row of a log. Both methods say whether an entry may be joined in any other way.
+pub trait Skim {
+    fn row(&mut self, row: &[u8]) -> bool;
+    fn end(&mut self) -> bool;
 }
 
 /// A pass that is fed the lines of a log, for a caller that scans them anyway.
@@ -55,7 +70,8 @@ impl Pass {
             None if !self.record.wanted.entries || text.trim_ascii().is_empty() => {}
             None => {
                 let at = self.record.moment(None, None);
-                self.record.push(at.note(Tone::Failure, "NOT JSON", String::from_utf8_lossy(text)));
+                let entry = at.entry(Kind::Unreadable, String::from_utf8_lossy(text));
+                self.record.push(entry.labelled(Tone::Failure, "NOT JSON"));
             }
         }
     }
@@ -98,6 +114,11 @@ pub fn read<E: From<Error>>(
     Ok(conversation)
 }
 
+/// What a log says of itself.
+pub fn describe(log: &Version) -> Result<Conversation, Error> {
+    read(log, Wanted::TURNS, |_| Ok(()))
+}
+
 /// A log's turns, by number from turn 0 on. No entry is made.
 pub fn outline(log: &Version, wanted: Wanted) -> Result<(Conversation, Vec<Turn>), Error> {
     let mut turns = Vec::new();
@@ -108,6 +129,19 @@ pub fn outline(log: &Version, wanted: Wanted) -> Result<(Conversation, Vec<Turn>
         Ok::<_, Error>(())
     })?;
     Ok((conversation, turns))
+}
+
+/// Passes on the entries that the model gets of these rows.
+pub fn read_sent<E: From<Error>>(
+    log: &Version,
+    rows: &[Sent],
+    mut each: impl FnMut(Entry) -> Result<(), E>,
+) -> Result<(), E> {
+    let (agent, mut text) = (log.agent()?, log.text.reader());
+    rows.iter().try_for_each(|sent| {
+        let row = text.to_vec(sent.bytes.clone()).doing("read it", &log.path)?;
+        as_sent(agent, sent, &row).into_iter().try_for_each(&mut each)
+    })
 }
 
 /// The entries that the model gets of `row`, which is the text of `sent`.

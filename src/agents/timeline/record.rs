@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Ending, Entry, Moment, Place, Turn, Usage};
 
 /// Characters kept of a turn's prompt, and of the reason for its end.
@@ -33,7 +35,7 @@ pub enum Event {
 }
 
 /// What a whole log says of itself.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Conversation {
     pub id: Option<String>,
     pub title: Option<String>,
@@ -54,6 +56,7 @@ pub struct Conversation {
     pub turns: u64,
     pub usage: Usage,
     /// What the model is sent next, in its order. Empty unless wanted.
+    #[serde(skip)]
     pub sent: Vec<Sent>,
 }
 
@@ -162,11 +165,13 @@ impl Record {
     pub fn prompt(&mut self, text: impl FnOnce() -> String) {
         if self.turn.prompt.is_empty() {
             self.turn.prompt = start_of(&text(), PROMPT_LENGTH);
+            self.turn.prompt_line = Some(self.place.line);
         }
     }
 
     pub fn forget_prompt(&mut self) {
         self.turn.prompt.clear();
+        self.turn.prompt_line = None;
     }
 
     /// Counts one request.

@@ -36,7 +36,7 @@ fn content_below(blocks: Value, depth: u8) -> String {
             Some("reasoning" | "tool-call") => String::new(),
             Some("tool-result") => content_below(content, depth + 1),
             Some(kind) if attachment.exists() => {
-                format!("[{kind}{}]", framed(" ", attachment.get("name"), ""))
+                format!("[{kind}{}]", framed(": ", attachment.get("name"), ""))
             }
             _ => plain(if text.is_string() { text } else { block }),
         }

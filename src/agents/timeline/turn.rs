@@ -24,6 +24,7 @@ pub struct Turn {
     pub time: Option<i64>,
     /// The start of its first prompt.
     pub prompt: String,
+    pub prompt_line: Option<u64>,
     /// The sum over its requests.
     pub usage: Usage,
     /// The tokens of its last request and reply: how full the model's window was.
@@ -70,7 +71,7 @@ impl Ending {
 }
 
 /// Tokens, as the provider counted them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Usage {
     /// Cached ones included.
     pub input: u64,

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Event, blocks_of, is_prompt, reasoning, said, turns};
+use super::{Event, blocks_of, ends_attempt, is_prompt, reasoning, said, turns};
 use crate::agents::timeline::text::{arguments, content, failure, framed, join, plain};
 use crate::agents::timeline::{Ending, Entry, Kind, Moment, Record, Tone, text};
 use crate::rows::json::Value;
@@ -58,7 +58,7 @@ impl<T> Waiting<T> {
 impl Entries {
     /// Gives out what belongs before this event, and so perhaps to the turn before.
     pub fn before(&mut self, event: Event, out: &mut Record) {
-        if matches!(event.kind, b"llm/retry" | b"step/start" | b"step/end" | b"turn/start" | b"turn/end") {
+        if ends_attempt(event.kind) {
             self.end_attempt(out);
         }
     }
@@ -103,7 +103,7 @@ impl Entries {
             }
             // A job in the foreground has its call's result to speak for it.
             b"job/settled" if self.running.position(data.get("toolCall").get("callId")).is_some() => {}
-            b"" => out.push(at.note(Tone::Failure, "NO TYPE", plain(row))),
+            b"" => out.push(at.entry(Kind::Unreadable, plain(row)).labelled(Tone::Failure, "NO TYPE")),
             _ => out.extend(other(at, &String::from_utf8_lossy(kind), data)),
         }
     }

@@ -2,10 +2,11 @@
 
 mod entries;
 mod sent;
+mod skim;
 mod turns;
 
 use crate::agents::timeline::text::{content, plain};
-use crate::agents::timeline::{Conversation, Record, Sent, Timeline};
+use crate::agents::timeline::{Conversation, Record, Sent, Skim, Timeline};
 use crate::rows::json::Value;
 
 #[derive(Default)]
@@ -67,6 +68,10 @@ impl Timeline for Session {
     fn as_sent(&mut self, row: Value<'_>, out: &mut Record) {
         Event::with(row, |event| sent::entries(event, out));
     }
+
+    fn skim(&self) -> Option<Box<dyn Skim>> {
+        Some(Box::<skim::Joins>::default())
+    }
 }
 
 fn describe(Event { row, kind, data, .. }: Event, about: &mut Conversation) {
@@ -89,6 +94,11 @@ fn describe(Event { row, kind, data, .. }: Event, about: &mut Conversation) {
         }
         _ => {}
     }
+}
+
+/// Whether no reply can come any more for the pieces before an event of this type.
+fn ends_attempt(kind: &[u8]) -> bool {
+    matches!(kind, b"llm/retry" | b"step/start" | b"step/end" | b"turn/start" | b"turn/end")
 }
 
 /// Whether the user wrote this message, and not the harness or a plugin.

@@ -89,7 +89,7 @@ fn usage(stated: Value) -> Option<Usage> {
         let keys = ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"];
         let [fresh, read, written, output] =
             stated.pick(keys, |_| {}).map(|count| count.count().unwrap_or(0));
-        Usage { input: fresh + read + written, output }
+        Usage { input: fresh.saturating_add(read).saturating_add(written), output }
     })
 }
 

@@ -1,0 +1,89 @@
+//! Texts and numbers, cut to fit a column.
+
+use std::io;
+
+use jiff::Timestamp;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::agents::timeline::Conversation;
+use crate::printable::Printable;
+
+/// Of a line where there is no terminal to ask, and of the least text that is worth showing.
+const DEFAULT_WIDTH: usize = 160;
+pub const NARROWEST_TEXT: usize = 30;
+const SHOWN_TITLE: usize = 100;
+
+pub fn line_width() -> usize {
+    terminal_size::terminal_size_of(io::stdout()).map_or(DEFAULT_WIDTH, |(width, _)| usize::from(width.0))
+}
+
+/// The text as one printable line of at most `width` columns.
+pub fn clip(text: &str, width: usize) -> String {
+    let is_plain = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_graphic());
+    if text.len() <= width && text.split(' ').all(is_plain) {
+        return text.to_owned();
+    }
+    // Marks of no width take no room, so they need a bound of their own.
+    let most = 4 * width;
+    let characters = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+    let start = Printable(characters.take(most + 1).collect::<String>()).to_string();
+    let fitting = |width: usize| {
+        let columns = start.chars().take(most).scan(0, |used, character| {
+            *used += character.width().unwrap_or(0);
+            Some((*used, character))
+        });
+        columns.take_while(|(used, _)| *used <= width).map(|(_, character)| character).collect::<String>()
+    };
+    if fitting(width) == start { start } else { fitting(width - 1) + "…" }
+}
+
+/// The spaces that fill `width` columns after the text.
+pub fn padding(text: &str, width: usize) -> String {
+    " ".repeat(width.saturating_sub(text.width()))
+}
+
+/// A session as `check` names it: its title in quotes, and its id.
+pub fn session_name(id: &str, about: &Conversation) -> String {
+    let title = about.title.as_ref().map(|title| format!("\"{}\"", clip(title, SHOWN_TITLE)));
+    format!("{} ({})", title.as_deref().unwrap_or("Untitled session"), clip(id, SHOWN_TITLE))
+}
+
+/// `999 B`, `1.5 KB`, `24 MB`, in units of 1,000.
+pub fn size(bytes: u64) -> String {
+    let (number, power) = scaled(bytes);
+    format!("{number} {}", ["B", "KB", "MB", "GB", "TB", "PB", "EB"][power])
+}
+
+/// `999`, `1.5k`, `24M`.
+pub fn amount(count: u64) -> String {
+    let (number, power) = scaled(count);
+    number + ["", "k", "M", "G", "T", "P", "E"][power]
+}
+
+fn scaled(count: u64) -> (String, usize) {
+    let (mut number, mut power) = (count as f64, 0);
+    while number >= 999.5 {
+        (number, power) = (number / 1000.0, power + 1);
+    }
+    let tenths = (number * 10.0).round() as u64;
+    match power > 0 && tenths < 100 {
+        true => (format!("{}.{}", tenths / 10, tenths % 10), power),
+        false => ((number.round() as u64).to_string(), power),
+    }
+}
+
+/// From milliseconds since 1970.
+pub fn timestamp(time: Option<i64>) -> Option<Timestamp> {
+    Timestamp::from_millisecond(time?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_size_has_at_most_three_digits() {
+        assert_eq!(
+            [0, 999, 1000, 9949, 9950, 999_499, 999_500, 24_400_000, u64::MAX].map(super::size),
+            ["0 B", "999 B", "1.0 KB", "9.9 KB", "10 KB", "999 KB", "1.0 MB", "24 MB", "18 EB"]
+        );
+    }
+}

@@ -1,0 +1,214 @@
+//! The sessions at or below some paths, with their titles and states, from a cache where that is still true.
+//!
+//! - A session is a log that its agent reads, however broken. An older generation counts only if it is named.
+//! - What a log says of itself is kept while the file has the same stamp. Its state is kept while, besides,
+//!   the rules' options and everything that they looked at are the same. Problems of place are never kept.
+//! - The cache holds titles and first prompts. [`forget_all`] deletes it, which only costs time.
+
+mod cache;
+mod record;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use cache::forget_all;
+
+use self::cache::Records;
+use self::record::{Record, Surroundings};
+use super::check::Verdict;
+use super::parallel;
+use crate::agents::survey::{Item, Role, Survey};
+use crate::agents::timeline::Conversation;
+use crate::agents::{Problem, Rule, layout};
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::Store;
+
+#[derive(Clone, Debug)]
+pub struct Session {
+    /// Of its log.
+    pub path: PathBuf,
+    /// From the header, or else from the name of its folder or file.
+    pub id: String,
+    /// Without `sent`.
+    pub about: Arc<Conversation>,
+    /// Of the decoded text, and of the file.
+    pub bytes: u64,
+    pub stored_bytes: u64,
+    /// Only with [`Detail::State`].
+    pub state: Option<Verdict>,
+}
+
+/// How much a listing is to find out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// What each log says of itself. Nothing outside the logs is looked at.
+    Names,
+    State,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    /// In the order of their paths.
+    pub sessions: Vec<Session>,
+    /// The logs that could not be read, which are among the sessions too, and folders that may hide some.
+    pub failures: Vec<Error>,
+}
+
+/// Keeps in memory what it has read, for a caller that lists again.
+#[derive(Default)]
+pub struct Catalog {
+    /// By root.
+    roots: FxHashMap<PathBuf, Records>,
+}
+
+impl Catalog {
+    /// `paths` are canonical.
+    pub fn list(&mut self, store: &Store, paths: &[PathBuf], detail: Detail) -> Result<Listing> {
+        let (mut listing, mut seen) = (Listing::default(), FxHashSet::default());
+        for path in paths {
+            let root = root_above(path);
+            let load = || self.roots.remove(root).unwrap_or_else(|| Records::load(store, root));
+            let (logs, mut records) = parallel::join(store, || Logs::at(store, path), load);
+            let Logs { mut items, unlisted } = logs?;
+            records.keep_only(path, items.iter().map(|item| &*item.path));
+            items.retain(|item| paths.len() == 1 || seen.insert(item.path.clone()));
+            listing.failures.extend(unlisted);
+            update(store, &mut records, items, detail, &mut listing);
+            records.save(store, root);
+            self.roots.insert(root.to_owned(), records);
+        }
+        Ok(listing)
+    }
+
+    /// One log, without a look at others. It writes nothing to the cache.
+    pub fn session(&mut self, store: &Store, log: &Path) -> Result<Session> {
+        let root = root_above(log);
+        let records = self.roots.entry(root.to_owned()).or_insert_with(|| Records::load(store, root));
+        if let Some(record) = records.get(log).filter(|record| record.is_of(log)) {
+            return Ok(Session::of(log.to_owned(), record));
+        }
+        let record = Record::read(store, log, Detail::Names)?;
+        let session = Session::of(log.to_owned(), &record);
+        records.set(log, Some(record));
+        Ok(session)
+    }
+}
+
+/// The logs that are sessions, found without reading them.
+pub struct Logs {
+    pub items: Vec<Item>,
+    /// The folders in which there may be more.
+    pub unlisted: Vec<Error>,
+}
+
+impl Logs {
+    pub fn at(store: &Store, path: &Path) -> Result<Self> {
+        let options = crate::agents::Options { json_only: false, ..store.config.rules.clone() };
+        let mut items = Survey::of(&[path.to_owned()], &options)?.items;
+        let hides_logs = |problem: &&Problem| problem.rule == Rule::Unreadable && problem.refused_by.target;
+        let unlisted = items.iter().filter_map(|item| {
+            let problem = item.problems.iter().find(hides_logs)?;
+            let message = format!("{}; {}", problem.message, problem.fix);
+            Some(Error::new(ErrorKind::Io(None), &item.path, "io", message))
+        });
+        let unlisted = unlisted.collect();
+        items.retain(|item| item.role == Role::Read || item.path == path);
+        Ok(Self { items, unlisted })
+    }
+}
+
+/// The id of the session whose log is at `log`.
+pub fn id_of(log: &Path, about: &Conversation) -> String {
+    about.id.clone().unwrap_or_else(|| {
+        let name = own_folder(log).unwrap_or(log).file_name().unwrap_or_default();
+        layout::shown_name(name).to_string_lossy().trim_end_matches(".jsonl").to_owned()
+    })
+}
+
+/// The folder that the session of this log has to itself.
+pub fn own_folder(log: &Path) -> Option<&Path> {
+    let folder = log.parent().filter(|_| layout::is_in_place(log))?;
+    layout::logs_of_session(folder).iter().any(|own| own == log).then_some(folder)
+}
+
+impl Session {
+    /// Of a log that cannot be read.
+    pub fn unread(path: PathBuf) -> Self {
+        let about = Arc::default();
+        Self { id: id_of(&path, &about), path, about, bytes: 0, stored_bytes: 0, state: None }
+    }
+
+    fn of(path: PathBuf, record: &Record) -> Self {
+        let (about, stored_bytes) = (record.about.clone(), record.stamp.len);
+        Self { id: id_of(&path, &about), path, about, bytes: record.bytes, stored_bytes, state: None }
+    }
+}
+
+/// So that a listing of a project or a session shares the cache of its root.
+fn root_above(path: &Path) -> &Path {
+    let below = |folder: &&Path| layout::is_root(folder);
+    layout::store_root(path).or_else(|| path.ancestors().take(3).find(below)).unwrap_or(path)
+}
+
+/// Reads the logs whose records are not true any more, and lists them all.
+fn update(store: &Store, records: &mut Records, items: Vec<Item>, detail: Detail, listing: &mut Listing) {
+    let surroundings = Surroundings::new(store);
+    let is_true = |item: &Item| {
+        records.get(&item.path).is_some_and(|record| {
+            record.is_of(&item.path) && (detail == Detail::Names || record.is_judged_in(&surroundings))
+        })
+    };
+    let are_true = parallel::map(store, &items, is_true);
+    let unread: BTreeSet<_> = (0..items.len()).filter(|&at| !are_true[at]).collect();
+    let mut failed = read(store, records, &items, &unread, detail);
+
+    // A log may have been judged without a relative that has come since.
+    if detail == Detail::State {
+        let known = || items.iter().filter_map(|item| records.get(&item.path));
+        let ids: FxHashSet<_> = known().filter_map(|record| record.about.id.clone()).collect();
+        let has_newcomer = |at: &usize| {
+            records
+                .get(&items[*at].path)
+                .is_some_and(|record| record.absent().iter().any(|id| ids.contains(id)))
+        };
+        let again = (0..items.len()).filter(|&at| are_true[at]).filter(has_newcomer).collect();
+        failed.extend(read(store, records, &items, &again, detail));
+        for &at in unread.union(&again) {
+            records.edit(&items[at].path, |record| record.note_present(&ids));
+        }
+    }
+
+    listing.failures.extend(failed);
+    listing.sessions.extend(items.into_iter().map(|Item { path, problems, size, .. }| {
+        let Some(record) = records.get(&path) else {
+            let state = (detail == Detail::State).then_some(Verdict::Broken);
+            return Session { stored_bytes: size, state, ..Session::unread(path) };
+        };
+        let of_place = problems.iter().filter(|_| !store.config.rules.json_only);
+        let of_place = of_place.map(|problem| Verdict::of(problem.severity())).max();
+        let state = record.state().max(of_place).filter(|_| detail == Detail::State);
+        Session { state, ..Session::of(path, record) }
+    }));
+}
+
+/// Replaces the records of the items at these positions. Returns the failures.
+fn read(
+    store: &Store,
+    records: &mut Records,
+    items: &[Item],
+    at: &BTreeSet<usize>,
+    detail: Detail,
+) -> Vec<Error> {
+    let logs: Vec<_> = at.iter().map(|&at| &*items[at].path).collect();
+    let outcomes = parallel::map(store, &logs, |log| Record::read(store, log, detail));
+    let keep = |(log, outcome): (&Path, Result<Record>)| {
+        let (record, failure) =
+            outcome.map_or_else(|error| (None, Some(error)), |record| (Some(record), None));
+        records.set(log, record);
+        failure
+    };
+    logs.into_iter().zip(outcomes).filter_map(keep).collect()
+}

@@ -1,0 +1,189 @@
+//! What is known of one version of a log, and what it takes for that to stay true.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Detail;
+use crate::agents::timeline::{self, Conversation, Pass, Wanted};
+use crate::agents::{Host, Options, Version};
+use crate::error::{ErrorKind, Result};
+use crate::ops::check::{self, Verdict};
+use crate::store::Store;
+use crate::sys::Stamp;
+
+/// Characters kept of any one text, so that no log can make its record large.
+const LONGEST_TEXT: usize = 4096;
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub stamp: Stamp,
+    /// The file could not have been written again under the same stamp.
+    is_settled: bool,
+    pub bytes: u64,
+    pub about: Arc<Conversation>,
+    judgement: Option<Judgement>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Judgement {
+    state: Verdict,
+    /// A hash of the rules' options.
+    options: u64,
+    consulted: Vec<(OsString, Look)>,
+    /// The ids of the sessions that it names, and that were not in the listing.
+    absent: Vec<String>,
+}
+
+/// What is at a path. A folder's own stamp would change with any work in it.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+enum Look {
+    Nothing,
+    Folder,
+    File(Stamp),
+    /// It has just been written, so this equals no later look.
+    Unsettled,
+}
+
+impl Look {
+    fn at(path: &Path) -> Self {
+        match path.metadata() {
+            Ok(found) if found.is_dir() => Self::Folder,
+            Ok(found) => Self::File(Stamp::of(&found)),
+            Err(_) => Self::Nothing,
+        }
+    }
+
+    fn to_keep(path: &Path) -> (OsString, Self) {
+        let look = match Self::at(path) {
+            Self::File(stamp) if !stamp.has_settled() => Self::Unsettled,
+            look => look,
+        };
+        (path.as_os_str().to_owned(), look)
+    }
+}
+
+/// The world outside the logs, as it is during one listing.
+pub struct Surroundings {
+    options: u64,
+    looks: Mutex<FxHashMap<OsString, Look>>,
+}
+
+impl Surroundings {
+    pub fn new(store: &Store) -> Self {
+        Self { options: hash_of(&store.config.rules), looks: Mutex::default() }
+    }
+
+    fn look(&self, path: &OsString) -> Look {
+        let known = self.looks.lock().get(path).copied();
+        known.unwrap_or_else(|| {
+            let look = Look::at(path.as_ref());
+            self.looks.lock().insert(path.clone(), look);
+            look
+        })
+    }
+}
+
+fn hash_of(options: &Options) -> u64 {
+    xxh3_64(format!("{options:?}").as_bytes())
+}
+
+impl Record {
+    pub fn read(store: &Store, log: &Path, detail: Detail) -> Result<Self> {
+        let version = store.open(log)?;
+        match Self::of(store, &version, detail) {
+            Err(error) if error.kind == ErrorKind::Stale => {
+                Self::of(store, &store.reindex(&version)?, detail)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn of(store: &Store, log: &Version, detail: Detail) -> Result<Self> {
+        let is_settled = log.stamp.has_settled();
+        let (mut about, judgement) = match detail {
+            Detail::Names => (timeline::describe(log)?, None),
+            Detail::State => judge(store, log).map(|(about, judgement)| (about, Some(judgement)))?,
+        };
+        let modified =
+            log.metadata.modified().ok().and_then(|at| at.duration_since(SystemTime::UNIX_EPOCH).ok());
+        about.updated = about.updated.or(modified.and_then(|since| since.as_millis().try_into().ok()));
+        let Conversation { id, title, cwd, model, parent, .. } = &mut about;
+        for text in [id, title, cwd, model, parent].into_iter().flatten() {
+            if let Some((end, _)) = text.char_indices().nth(LONGEST_TEXT) {
+                *text = text[..end].to_owned();
+            }
+        }
+        Ok(Self { stamp: log.stamp, is_settled, bytes: log.text.len(), about: Arc::new(about), judgement })
+    }
+
+    pub fn is_of(&self, log: &Path) -> bool {
+        self.is_settled && log.symlink_metadata().is_ok_and(|found| Stamp::of(&found) == self.stamp)
+    }
+
+    pub fn is_judged_in(&self, now: &Surroundings) -> bool {
+        self.judgement.as_ref().is_some_and(|then| {
+            then.options == now.options && then.consulted.iter().all(|(path, look)| now.look(path) == *look)
+        })
+    }
+
+    pub fn state(&self) -> Option<Verdict> {
+        Some(self.judgement.as_ref()?.state)
+    }
+
+    pub fn absent(&self) -> &[String] {
+        self.judgement.as_ref().map_or(&[], |judgement| &judgement.absent)
+    }
+
+    pub fn note_present(&mut self, ids: &FxHashSet<String>) {
+        self.judgement.iter_mut().for_each(|judgement| judgement.absent.retain(|id| !ids.contains(id)));
+    }
+}
+
+/// The rules and the timeline share one scan of each row.
+fn judge(store: &Store, log: &Version) -> Result<(Conversation, Judgement)> {
+    let host = NotingHost { store, opened: Mutex::default() };
+    let (mut pass, mut state) = (Pass::new(log.agent()?, Wanted::TURNS), Verdict::Sound);
+    let summary = check::problems_of(
+        &host,
+        log,
+        |text, row| {
+            pass.line(text, row);
+            pass.events().for_each(drop);
+        },
+        |problem| state = state.max(Verdict::of(problem.severity())),
+    )?;
+    let (about, _) = pass.finish(log.text.len());
+    let mut consulted = host.opened.into_inner();
+    consulted.extend(summary.consulted.iter().map(|path| Look::to_keep(path)));
+    consulted.retain(|(path, _)| path != log.path.as_os_str());
+    let absent = summary.children.into_iter().map(|child| child.id).chain(about.parent.clone()).collect();
+    Ok((about, Judgement { state, options: hash_of(&store.config.rules), consulted, absent }))
+}
+
+/// Notes the other logs that the rules read.
+struct NotingHost<'a> {
+    store: &'a Store,
+    opened: Mutex<Vec<(OsString, Look)>>,
+}
+
+impl Host for NotingHost<'_> {
+    fn options(&self) -> &Options {
+        self.store.options()
+    }
+
+    fn open(&self, log: &Path) -> Result<Version> {
+        self.opened.lock().push(Look::to_keep(log));
+        self.store.open(log)
+    }
+
+    fn spool_dir(&self) -> PathBuf {
+        self.store.spool_dir()
+    }
+}

@@ -1,0 +1,217 @@
+//! The conversation as Markdown.
+//!
+//! - One version of a log always gives the same bytes: times are in UTC, and nothing else is looked at.
+//! - Text from the log cannot leave its place. Each of its lines is in a block quote or an indented code
+//!   block, neither of which a line can end. Speech that a renderer might take for HTML, an image or the
+//!   definition of a link is a code block too.
+//! - That text is not escaped, but for control characters, so that `grep` finds it as it was typed.
+
+use std::io::{self, Write};
+
+use super::Failure;
+use crate::agents::Version;
+use crate::agents::timeline::{self, Conversation, Entry, Event, Kind, Tone, Wanted};
+use crate::ops::catalog;
+use crate::printable::Printable;
+
+const QUOTE: &str = "> ";
+const CODE: &str = "    ";
+const QUOTED_CODE: &str = ">     ";
+/// Characters shown of a title or a tool's name.
+const LONGEST_NAME: usize = 1000;
+
+/// The whole conversation.
+pub fn write(log: &Version, out: &mut impl Write) -> Result<(), Failure> {
+    let mut document = Document::begin(log, &timeline::describe(log)?, out)?;
+    timeline::read(log, Wanted::ENTRIES, |event| match event {
+        Event::Entry(entry) if !is_boilerplate(&entry) => Ok(document.entry(&entry)?),
+        _ => Ok::<_, Failure>(()),
+    })?;
+    Ok(())
+}
+
+/// All that the model is sent next, and nothing else.
+pub fn write_sent(log: &Version, out: &mut impl Write) -> Result<(), Failure> {
+    let about = timeline::read(log, Wanted::SENT, |_| Ok::<_, Failure>(()))?;
+    let mut document = Document::begin(log, &about, out)?;
+    // A summary stands first, and lies in a later turn than what follows it.
+    document.turn = u64::MAX;
+    timeline::read_sent(log, &about.sent, |entry| Ok(document.entry(&entry)?))
+}
+
+fn is_boilerplate(entry: &Entry) -> bool {
+    match entry.kind {
+        Kind::System | Kind::Context | Kind::Copy => true,
+        Kind::Note => !matches!(entry.tone, Tone::Notice | Tone::Failure),
+        Kind::Reply => entry.text.trim().is_empty(),
+        _ => false,
+    }
+}
+
+struct Document<'a, W> {
+    out: &'a mut W,
+    /// The last that has its heading.
+    turn: u64,
+}
+
+impl<'a, W: Write> Document<'a, W> {
+    fn begin(log: &Version, about: &Conversation, out: &'a mut W) -> io::Result<Self> {
+        let title = about.title.as_deref().filter(|title| !title.trim().is_empty());
+        writeln!(out, "# {}\n", name(title.unwrap_or("Untitled session")))?;
+        let relation = if about.is_subagent { "Subagent of" } else { "Fork of" };
+        let facts = [
+            ("Session", Some(catalog::id_of(&log.path, about))),
+            ("Project", about.cwd.clone()),
+            ("Started", about.created.and_then(time)),
+            ("Model", about.model.clone()),
+            (relation, about.parent.clone()),
+        ];
+        for (label, fact) in facts {
+            fact.map_or(Ok(()), |fact| writeln!(out, "- {label}: {}", name(&fact)))?;
+        }
+        Ok(Self { out, turn: 0 })
+    }
+
+    fn entry(&mut self, entry: &Entry) -> io::Result<()> {
+        let Entry { at, kind, tone, label, subject, text } = entry;
+        if at.turn > self.turn {
+            self.turn = at.turn;
+            writeln!(self.out, "\n## Turn {}", at.turn)?;
+        }
+        let speaker = match kind {
+            Kind::Prompt => "User",
+            Kind::Reply => "Assistant",
+            Kind::Reasoning => "Thinking",
+            Kind::Call => "Call",
+            Kind::Result => "Result",
+            Kind::System => "System",
+            Kind::Context | Kind::Copy => "Context",
+            Kind::Summary => "Summary",
+            Kind::Note | Kind::Unreadable => "Note",
+        };
+        write!(self.out, "\n**{speaker}**")?;
+        if !subject.is_empty() && *kind != Kind::Summary {
+            write!(self.out, " {}", name(subject))?;
+        }
+        if matches!(tone, Tone::Notice | Tone::Failure) {
+            write!(self.out, " ({})", name(&label.to_lowercase()))?;
+        }
+        if let Some(time) = at.time.filter(|_| *kind == Kind::Prompt).and_then(time) {
+            write!(self.out, " · {time}")?;
+        }
+        writeln!(self.out)?;
+        let text = text.trim_end().trim_start_matches(['\n', '\r']);
+        let margin = match kind {
+            _ if text.is_empty() => return Ok(()),
+            Kind::Call | Kind::Result | Kind::Note | Kind::Unreadable => CODE,
+            _ if is_inert(text) => QUOTE,
+            _ => QUOTED_CODE,
+        };
+        writeln!(self.out)?;
+        text.lines().try_for_each(|line| self.line(margin, line))
+    }
+
+    fn line(&mut self, margin: &str, line: &str) -> io::Result<()> {
+        self.out.write_all(if line.is_empty() { margin.trim_end() } else { margin }.as_bytes())?;
+        for (position, part) in line.split('\t').enumerate() {
+            self.out.write_all(if position == 0 { b"" } else { b"\t" })?;
+            match part.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+                true => self.out.write_all(part.as_bytes())?,
+                false => write!(self.out, "{}", Printable(part))?,
+            }
+        }
+        self.out.write_all(b"\n")
+    }
+}
+
+fn time(milliseconds: i64) -> Option<String> {
+    Some(jiff::Timestamp::from_millisecond(milliseconds).ok()?.strftime("%Y-%m-%d %H:%M UTC").to_string())
+}
+
+/// A short text within a line of ours: as it is if it has no markup, else as a code span.
+fn name(text: &str) -> String {
+    let words = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+    let text = Printable(words.take(LONGEST_NAME).collect::<String>()).to_string();
+    if !text.contains(['\\', '`', '*', '_', '[', ']', '<', '&', '#', '~', '|', '$']) {
+        return text;
+    }
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let (ticks, space) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    format!("{ticks}{space}{text}{space}{ticks}")
+}
+
+/// Whether Markdown of this text surely stays inside its block quote, and loads nothing. Code may hold
+/// anything, but counts as code only where no renderer could doubt it.
+fn is_inert(text: &str) -> bool {
+    let (mut fence, mut trusts_fences, mut trusts_spans) = (None::<&str>, true, true);
+    text.lines().all(|line| {
+        let bare = line.trim_start_matches([' ', '\t']);
+        let marks = ['`', '~'].map(|mark| &bare[..bare.len() - bare.trim_start_matches(mark).len()]);
+        let marks = marks.into_iter().find(|marks| marks.len() >= 3);
+        if let Some(marks) = marks {
+            let rest = &bare[marks.len()..];
+            // An indented fence may belong to a list item, and end with it.
+            trusts_fences &= bare.len() == line.len() && !rest.contains(['`', '\t']);
+            fence = match fence {
+                Some(open) if marks.starts_with(open) && rest.trim_matches(' ').is_empty() => None,
+                Some(open) => Some(open),
+                None => Some(marks),
+            };
+        }
+        if trusts_fences && (fence.is_some() || marks.is_some()) {
+            trusts_spans = true;
+            return true;
+        }
+        let is_plain = line.matches('`').count() % 2 == 0 && !line.contains("``") && !line.contains("](");
+        trusts_spans = bare.is_empty()
+            || trusts_spans && is_plain && !(line.contains('`') && line.contains(['\\', '|', '\r']));
+        // Controls are shown as escapes, whose backslashes and letters cannot start markup.
+        match trusts_spans {
+            true => line.split('`').step_by(2).all(has_no_markup),
+            false => has_no_markup(line),
+        }
+    })
+}
+
+fn has_no_markup(text: &str) -> bool {
+    let starts_tag =
+        |rest: &str| rest.starts_with(|next: char| next.is_ascii_alphabetic() || "/!?".contains(next));
+    !text.split('<').skip(1).any(starts_tag) && !text.contains("![") && !text.contains("]:")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_sure_code_may_hold_markup() {
+        for text in
+            ["a < b", "# title\n- `Vec<T>`", "```html\n<div>\n```\nafter", "````\n```\n<b>\n````", "```\n<b>"]
+        {
+            assert!(is_inert(text), "{text}");
+        }
+        for text in [
+            "</blockquote>",
+            "<!-- rest",
+            "![x](http://host/x)",
+            "[a]: http://host",
+            "```\ncode\n```\n<b>",
+            "- a\n  ```\n<b>",
+            " ```\n```\n<b>",
+            "``` `\n<b>",
+            "`a\n` <b> `",
+            "\\` <b> `",
+            "[a](`) <b> `",
+            "| ` | <b> ` |",
+        ] {
+            assert!(!is_inert(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_name_is_one_line_without_markup() {
+        assert_eq!(name("Quince\n harvest"), "Quince harvest");
+        assert_eq!(name("<b>"), "`<b>`");
+        assert_eq!(name("`a`` \u{1b}"), "``` `a`` \\u{1b} ```");
+    }
+}

@@ -1,0 +1,98 @@
+//! The runs of characters of which every match of a pattern holds one, such that a log holds it verbatim.
+//!
+//! A run has no character that JSON escapes, or that a timeline may put between two strings.
+
+use regex_syntax::hir::{Class, Hir, HirKind};
+
+use crate::agents::timeline::JOINERS;
+
+/// More make a slow search, and a longer run is no rarer.
+const MOST_NEEDLES: usize = 64;
+const LONGEST: usize = 48;
+const LARGEST_CLASS: usize = 10;
+
+/// For each position, the characters that may stand there.
+pub type Needle = Vec<Vec<char>>;
+
+/// `None` if a match need not hold any.
+pub fn of(pattern: &Hir) -> Option<Vec<Needle>> {
+    match pattern.kind() {
+        HirKind::Capture(group) => of(&group.sub),
+        HirKind::Repetition(repeated) if repeated.min > 0 => of(&repeated.sub),
+        HirKind::Alternation(branches) => {
+            let needles = branches.iter().map(of).collect::<Option<Vec<_>>>()?.concat();
+            (needles.len() <= MOST_NEEDLES).then_some(needles)
+        }
+        HirKind::Concat(parts) => best_in(parts),
+        HirKind::Literal(_) | HirKind::Class(_) => best_in(std::slice::from_ref(pattern)),
+        HirKind::Empty | HirKind::Look(_) | HirKind::Repetition(_) => None,
+    }
+}
+
+fn best_in(parts: &[Hir]) -> Option<Vec<Needle>> {
+    // An empty position ends a run.
+    let (mut positions, mut choices) = (Needle::new(), Vec::new());
+    for part in parts {
+        match part.kind() {
+            HirKind::Literal(bytes) => {
+                positions.extend(String::from_utf8_lossy(&bytes.0).chars().map(|character| vec![character]));
+            }
+            HirKind::Class(Class::Unicode(class)) => {
+                let members = class.ranges().iter().flat_map(|range| range.start()..=range.end());
+                positions.push(members.take(LARGEST_CLASS + 1).collect());
+            }
+            HirKind::Class(Class::Bytes(_)) => positions.push(Vec::new()),
+            _ => {
+                positions.push(Vec::new());
+                choices.extend(of(part));
+            }
+        }
+    }
+    let ends_run = |members: &Vec<char>| {
+        !(1..=LARGEST_CLASS).contains(&members.len()) || !members.iter().copied().all(is_verbatim)
+    };
+    // A timeline may put a space beside a joiner.
+    let is_solid = |members: &Vec<char>| !members.contains(&' ');
+    choices.extend(positions.split(ends_run).filter_map(|run| {
+        let run = &run[run.iter().position(is_solid)?..=run.iter().rposition(is_solid)?];
+        Some(vec![run[..run.len().min(LONGEST)].to_vec()])
+    }));
+    let bytes = |needle: &Needle| needle.iter().map(|members| members[0].len_utf8()).sum::<usize>();
+    choices.into_iter().max_by_key(|needles| needles.iter().map(bytes).min())
+}
+
+fn is_verbatim(character: char) -> bool {
+    character >= ' '
+        && !matches!(character, '"' | '\\' | '/' | char::REPLACEMENT_CHARACTER)
+        && !JOINERS.contains(&character)
+}
+
+#[cfg(test)]
+mod tests {
+    fn needles(pattern: &str) -> Option<String> {
+        let spell = |needle: &super::Needle| needle.iter().map(|members| members[0]).collect::<String>();
+        Some(
+            super::of(&regex_syntax::parse(pattern).unwrap())?
+                .iter()
+                .map(spell)
+                .collect::<Vec<_>>()
+                .join("|"),
+        )
+    }
+
+    #[test]
+    fn the_longest_run_that_every_match_has_is_taken() {
+        for (pattern, expected) in [
+            (r#"he said "the quince is ripe" twice"#, Some("the quince is ripe")),
+            (r"(?i)ripe\s+quinces?", Some("QUINCE")),
+            (r"a(quince|medlar)+b", Some("quince|medlar")),
+            (r"command=ls: src/main\.rs ", Some("command")),
+            (r"(quince)?x", Some("x")),
+            (r"quince|\d+", None),
+            (r" = ", None),
+            (r"", None),
+        ] {
+            assert_eq!(needles(pattern).as_deref(), expected, "{pattern}");
+        }
+    }
+}
