@@ -82,7 +82,8 @@ pub fn json(value: &impl serde::Serialize) -> String {
     let escape = |character| {
         if is_unsafe(character) { format!("\\u{:04x}", character as u32) } else { character.into() }
     };
-    serde_json::to_string(value).unwrap_or_default().chars().map(escape).collect()
+    let text = serde_json::to_string(value).unwrap_or_default();
+    if text.contains(is_unsafe) { text.chars().map(escape).collect() } else { text }
 }
 
 /// "1 row", "2 rows".

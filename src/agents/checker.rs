@@ -50,9 +50,21 @@ impl<'a> Checker<'a> {
 
     /// Takes the next line, without its `\n`.
     pub fn row(&mut self, row: &[u8], problems: &mut Vec<Problem>) {
+        self.row_with(row, problems, |_| {});
+    }
+
+    /// Shows `observe` the row's value too, if it is JSON, so that it needs no scan of its own.
+    pub fn row_with(
+        &mut self,
+        row: &[u8],
+        problems: &mut Vec<Problem>,
+        observe: impl FnOnce(Option<Value<'_>>),
+    ) {
         self.line += 1;
         let line = self.line;
-        match self.scanner.scan(row) {
+        let scanned = self.scanner.scan(row);
+        observe(scanned.as_ref().ok().map(|document| document.root()));
+        match scanned {
             Ok(document) => {
                 let seq = self.rules.row(document.root(), document.lone_surrogate(), problems);
                 problems.extend(invalid_utf8(row, line, seq));

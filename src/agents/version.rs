@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::{ALL, Agent, Checker, FALLBACK, Options, Problem, Summary, layout};
 use crate::error::{Context, Result};
 use crate::frames::{Source, Text};
+use crate::rows::json::Value;
 use crate::sys::Stamp;
 
 #[derive(Clone)]
@@ -50,14 +51,28 @@ impl Version {
         &self,
         agent: &dyn Agent,
         options: &Options,
+        report: impl FnMut(Problem) -> Result<()>,
+    ) -> Result<Summary> {
+        self.run_rules_with(agent, options, |_, _| {}, report)
+    }
+
+    /// Shows `observe` each line too, and its value if it is JSON.
+    pub fn run_rules_with(
+        &self,
+        agent: &dyn Agent,
+        options: &Options,
+        mut observe: impl FnMut(&[u8], Option<Value<'_>>),
         mut report: impl FnMut(Problem) -> Result<()>,
     ) -> Result<Summary> {
         let (mut checker, mut problems) = (Checker::new(agent, options, Some(&self.path)), Vec::new());
         let mut rows = self.text.rows();
         while let Some(row) = rows.next_row().doing("read it", &self.path)? {
             match row.damage {
-                Some(damage) => checker.damage(&damage.cause.to_string(), &mut problems),
-                None => checker.row(row.bytes, &mut problems),
+                Some(damage) => {
+                    observe(row.bytes, None);
+                    checker.damage(&damage.cause.to_string(), &mut problems);
+                }
+                None => checker.row_with(row.bytes, &mut problems, |value| observe(row.bytes, value)),
             }
             problems.drain(..).try_for_each(&mut report)?;
         }

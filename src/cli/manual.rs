@@ -2,10 +2,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use clap::CommandFactory;
-use clap_complete::Shell;
 
 use super::output::Failure;
-use super::{Cli, Outcome, Status, help};
+use super::{Cli, Outcome, Status, complete, help};
 
 /// Write the man pages and shell completions, for packaging
 #[derive(clap::Args)]
@@ -20,10 +19,7 @@ pub fn run(args: &Args) -> Outcome {
         fs::create_dir_all(&man)?;
         fs::create_dir_all(&completions)?;
         clap_mangen::generate_to(help::grouped(Cli::command()).disable_help_subcommand(true), &man)?;
-        for shell in [Shell::Bash, Shell::Zsh, Shell::Fish] {
-            clap_complete::generate_to(shell, &mut Cli::command(), "sessionfs", &completions)?;
-        }
-        Ok(())
+        complete::write_scripts(&completions)
     };
     write().map(|()| Status::Fine).map_err(|error| Failure::about(&args.folder, error))
 }

@@ -7,12 +7,16 @@ mod cat;
 mod changes;
 mod check;
 mod drop;
+mod columns;
+mod complete;
 mod edit;
 mod findings;
+mod grep;
 mod help;
 mod hide;
 mod history;
 mod locate;
+mod ls;
 mod manual;
 #[cfg(all(feature = "mount", target_os = "linux"))]
 mod mount;
@@ -65,6 +69,8 @@ enum Command {
     Trim(trim::Args),
     Quarantine(quarantine::Args),
     Cat(cat::Args),
+    Ls(ls::Args),
+    Grep(grep::Args),
     Show(show::Args),
     Edit(edit::Args),
     History(history::Args),
@@ -88,11 +94,13 @@ pub fn run() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).init();
     #[cfg(all(feature = "mount", target_os = "linux"))]
     crate::sys::linux::share_one_heap();
+    complete::answer(Cli::command);
     let arguments: Vec<_> = std::env::args_os().collect();
     #[cfg(all(feature = "mount", target_os = "linux"))]
     let arguments = mount_options::spelled_out(arguments);
     let matches = help::grouped(Cli::command()).get_matches_from(arguments);
     let Cli { command, global } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    locate::use_flags(&global);
     let outcome = match command {
         #[cfg(all(feature = "mount", target_os = "linux"))]
         Command::Mount(args) => mount::run(&global, &args),
@@ -108,6 +116,8 @@ pub fn run() -> ExitCode {
         Command::Trim(args) => trim::run(&global, &args),
         Command::Quarantine(args) => quarantine::run(&global, &args),
         Command::Cat(args) => cat::run(&global, &args),
+        Command::Ls(args) => ls::run(&global, &args),
+        Command::Grep(args) => grep::run(&global, &args),
         Command::Show(args) => show::run(&global, &args),
         Command::Edit(args) => edit::run(&global, &args),
         Command::History(args) => history::run(&global, &args),

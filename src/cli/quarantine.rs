@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub fn run(global: &Global, args: &Args) -> Outcome {
-    let located = locate::existing(&args.paths)?;
+    let located = locate::existing_exactly(&args.paths)?;
     args.paths.iter().zip(&located).try_for_each(|(given, located)| locate::refuse_frame(given, located))?;
     let store = Store::new(args.save.apply(global.config(&located)));
     located.iter().try_for_each(|located| ensure_movable(&located.path, store.state.folder()?))?;

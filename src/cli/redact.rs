@@ -74,7 +74,7 @@ fn read_secrets(from: &Path) -> Result<Secrets, Failure> {
 }
 
 fn redact(global: &Global, args: &Args, report: &mut Report) -> Outcome {
-    let located = locate::existing(&args.paths)?;
+    let located = locate::existing_exactly(&args.paths)?;
     let store = Store::new(args.save.apply(args.rules.apply(global.config(&located))));
     let paths: Vec<_> = located.into_iter().map(|located| located.path).collect();
     let list = locate::canonical(&args.from);

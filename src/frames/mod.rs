@@ -23,7 +23,7 @@ mod walk;
 use std::path::Path;
 
 pub use cache::{Cache, Piece};
-pub use decode::Decoder;
+pub use decode::{Decoder, decode_into};
 pub use encode::FrameWriter;
 pub use index::{Chunk, Encoding, Index, Kind};
 pub use reader::Reader;

@@ -1,7 +1,11 @@
 //! What a user asks for, in terms of the store and the [`Agent`](crate::agents::Agent) trait. Knows nothing
 //! of FUSE or of any one agent, and prints nothing.
 
+pub mod catalog;
 pub mod check;
 pub mod edit;
+mod parallel;
 pub mod redact;
+pub mod render;
 pub mod repair;
+pub mod search;

@@ -88,11 +88,8 @@ impl Findings {
                 self.counts.iter().filter(|((_, severity), _)| (*severity > Severity::Warning) == errors);
             counts.map(|(_, count)| count).sum()
         };
-        let state = match self.counts.keys().map(|(_, severity)| severity).max() {
-            None | Some(Severity::Warning) => Verdict::Sound,
-            Some(Severity::Stuck) => Verdict::Stuck,
-            Some(Severity::Broken) => Verdict::Broken,
-        };
+        let state =
+            self.counts.keys().map(|(_, severity)| *severity).max().map_or(Verdict::Sound, Verdict::of);
         let (errors, warnings) = (total(true), total(false));
         let omitted =
             self.counts.iter().map(|(&(rule, _), count)| (rule, count.saturating_sub(self.most as u64)));

@@ -14,8 +14,9 @@ pub use findings::Finding;
 
 use self::findings::Findings;
 use crate::agents::survey::{Item, Role, Survey};
-use crate::agents::{Problem, Rule, Summary, Version};
+use crate::agents::{Host, Problem, Rule, Severity, Summary, Version};
 use crate::error::{Error, ErrorKind, Result};
+use crate::rows::json::Value;
 use crate::store::Store;
 
 /// Reports wait in memory for the slowest of their batch. Their size follows that of their logs.
@@ -33,6 +34,14 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub fn of(worst: Severity) -> Self {
+        match worst {
+            Severity::Warning => Self::Sound,
+            Severity::Stuck => Self::Stuck,
+            Severity::Broken => Self::Broken,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Sound => "sound",
@@ -104,7 +113,7 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
     };
     let read = |version: &Version| -> Result<_> {
         let mut findings = begin();
-        let summary = problems_of(store, version, |problem| findings.add(problem))?;
+        let summary = problems_of(store, version, |_, _| {}, |problem| findings.add(problem))?;
         findings.locate(version)?;
         Ok((findings, summary))
     };
@@ -127,9 +136,14 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
 }
 
 /// Every problem of a log's frames and rows, and with its subagents, in no set order.
-fn problems_of(store: &Store, version: &Version, mut each: impl FnMut(Problem)) -> Result<Summary> {
-    let (options, agent) = (&store.config.rules, version.agent()?);
-    let summary = version.run_rules(agent, options, |problem| {
+pub(super) fn problems_of(
+    store: &dyn Host,
+    version: &Version,
+    observe: impl FnMut(&[u8], Option<Value<'_>>),
+    mut each: impl FnMut(Problem),
+) -> Result<Summary> {
+    let (options, agent) = (store.options(), version.agent()?);
+    let summary = version.run_rules_with(agent, options, observe, |problem| {
         each(problem);
         Ok(())
     })?;
