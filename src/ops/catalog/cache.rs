@@ -58,11 +58,11 @@ impl Records {
             let mut bytes = postcard::to_stdvec(by_log).map_err(io::Error::other)?;
             bytes.extend(checksum(&bytes));
             sys::create_private_folders(&folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            let mut file = sys::named_temporary_file(&folder)?;
             file.write_all(&bytes)?;
             // Renaming over a file makes ext4 write it out at once, which a cache has no need of.
             drop(fs::remove_file(&target));
-            Ok(file.persist(&target).map(drop)?)
+            sys::persist(file, &target)
         };
         if std::mem::take(&mut self.is_changed)
             && let Err(error) = write(&self.by_log)
