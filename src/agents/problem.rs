@@ -43,8 +43,10 @@ rules! {
     Header "header" "correct the first line, or run `sessionfs repair`",
     /// The header stops the whole root from listing: it disagrees with the log's path or name, or has a retired key.
     HeaderPath "header-path" "move the log to where its header says, or correct the header; `sessionfs repair` does either",
-    /// The format is newer than the target release, or than any that we know.
+    /// The format, or a payload, is newer than the target release or than any that we know.
     NewerFormat "newer-format" "use a newer release of the harness",
+    /// What the old release that wrote the log cannot read: a warning, which a save may not add.
+    OlderRelease "older-release" "write it as the other rows are; if no release before 0.1.2 must open the log, pass --harness 0.1.2rc1",
     Damaged "damaged" "run `sessionfs repair`, which keeps every row that can still be read",
     EventsDropped "events-dropped" "save the whole log, or pass --allow-drop",
     DuplicateId "duplicate-id" "move one of the two out of the root with `sessionfs quarantine`",
@@ -145,7 +147,10 @@ impl Rule {
     /// Whether only the user can pick the way out, so that no repair takes one.
     pub fn is_users_choice(self) -> bool {
         use Rule::*;
-        matches!(self, ContextWindow | Preset | ReasoningEffort | Cwd | QueuedPrompt | LastTurn)
+        matches!(
+            self,
+            ContextWindow | Preset | ReasoningEffort | Cwd | QueuedPrompt | LastTurn | OlderRelease
+        )
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::event::Event;
 use super::kind::Kind;
+use super::old_writer::listed;
 use super::stream::Assembly;
 use super::turns::Turns;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
@@ -148,8 +149,11 @@ impl Chunks {
             let wanted = format!("[{}]", runs.join(","));
             let text = format!("{}, the chunks of this reply", quote(wanted.as_bytes()));
             let problem = report.problem_expecting(Rule::Chunks, UPGRADE, sources.value, text);
-            let sed =
-                report.sed(event.row.row(), sources.value.span(), &wanted).filter(|_| sources.value.exists());
+            // The oldest releases read no pair, so a row without one gets none.
+            let spelled = if sources.has_pair { Some(wanted.clone()) } else { listed(&attempt.runs) };
+            // A reply that replaces messages cites those, and would lose them.
+            let spelled = spelled.filter(|_| sources.value.exists() && !event.is_replacement());
+            let sed = spelled.and_then(|seqs| report.sed(event.row.row(), sources.value.span(), &seqs));
             report.add(problem.map(|problem| Problem { sed, about: Some(wanted), ..problem }));
             report.suspend(Rule::Stream);
         }

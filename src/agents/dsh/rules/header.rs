@@ -176,7 +176,9 @@ fn check_members(row: Value<'_>, format: u32, options: &Options, report: &mut Re
         expect(matches!(is_seeded.raw(), b"true" | b"false"), is_seeded, "true or false");
         report.forbid(Rule::Header, ReaderSet::ALL, row, "seedLength");
     }
-    report.is_from_newer_release = options.target.newer_origins(format).any(|newer| origin.is(newer));
+    if options.target.newer_origins(format).any(|newer| origin.is(newer)) {
+        report.mark_as_newer();
+    }
     let is_known = !origin.exists() || origin.is("subagent");
     report.expect(Rule::Header, ReaderSet::ALL, is_known, origin, "\"subagent\" or left out");
     report.is_from_newer_release = false;
@@ -190,7 +192,7 @@ fn check_cwd(cwd: Value<'_>, platform: Platform, report: &mut Report) {
     }
     let (wanted, fix) = match is_absolute(Platform::Windows) {
         true => (
-            "an absolute path on this system; it is one on Windows, which --platform windows judges by",
+            "an absolute path on this system; to judge it as on Windows, pass --platform windows",
             "if the log goes back to Windows, pass --platform windows; to use it here, give it a folder \
              with `sessionfs move`",
         ),

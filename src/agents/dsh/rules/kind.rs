@@ -2,11 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::rows::json::Value;
-
 use super::formats::{CHUNK_ROWS, LEGACY_FORMS};
 use crate::agents::dsh::rules::report::ReaderSet;
 use crate::agents::{Options, Release};
+use crate::rows::json::Value;
 
 macro_rules! kinds {
     ($($variant:ident $($name:literal)|+,)*) => {
@@ -80,8 +79,7 @@ impl Kind {
     }
 }
 
-/// The highest versions of these payloads that a known release writes.
-const CATALOG_VERSION: u64 = 2;
+/// The only version that an upgrade takes.
 pub const DESCRIPTOR_VERSION: u64 = 3;
 
 pub const PACKED_TYPES: [&str; 3] = ["text-chunks", "reasoning-chunks", "tool-call-chunks"];
@@ -95,6 +93,12 @@ pub struct EventType {
     pub name: &'static str,
     pub kind: Kind,
     pub known_to: ReaderSet,
+    is_versioned: bool,
+}
+
+impl EventType {
+    const UNKNOWN: Self =
+        Self { name: "", kind: Kind::Unknown, known_to: ReaderSet::NONE, is_versioned: false };
 }
 
 /// The vocabulary of one log, as its writer and the target read it.
@@ -104,13 +108,17 @@ pub struct Types {
     user_known: Vec<String>,
     /// Those that only a later release than the target writes.
     newer: FxHashSet<&'static str>,
+    target: Release,
+    format: u32,
 }
 
 impl Types {
     pub fn new(format: u32, writer: Release, options: &Options) -> Self {
         let mut built_in = FxHashMap::default();
         let mut add = |name: &'static str, by: ReaderSet| {
-            let unknown = EventType { name, kind: Kind::named(name), known_to: ReaderSet::NONE };
+            let is_versioned = options.target.newer_signs(name, format).is_some();
+            let unknown =
+                EventType { name, kind: Kind::named(name), known_to: ReaderSet::NONE, is_versioned };
             let entry = built_in.entry(name.as_bytes()).or_insert(unknown);
             entry.known_to = entry.known_to | by;
         };
@@ -127,19 +135,32 @@ impl Types {
             add("steering/message", ReaderSet::ALL);
             RENAMED_TYPES.into_iter().for_each(|name| add(name, ReaderSet::FROM_V3));
         }
-        Self { built_in, user_known: options.known_types.clone(), newer: options.target.newer_types(format) }
+        let target = options.target;
+        Self {
+            built_in,
+            user_known: options.known_types.clone(),
+            newer: target.newer_types(format),
+            target,
+            format,
+        }
     }
 
-    /// Whether a row shows that a later release wrote it: by its type, or by a higher version of its payload.
+    /// The part of a row which shows that a later release wrote it: its type, or a member of its `data`.
     #[inline]
-    pub fn is_newer(&self, event_type: EventType, name: Value<'_>, data: Value<'_>) -> bool {
-        let is_above = |highest| data.get("version").count().is_some_and(|version| version > highest);
-        match event_type.kind {
-            Kind::Unknown => name.string().is_some_and(|name| self.newer.contains(name.as_str())),
-            Kind::Catalog => is_above(CATALOG_VERSION),
-            Kind::Descriptor => is_above(DESCRIPTOR_VERSION),
-            _ => false,
+    pub fn sign_of_newer<'a>(
+        &self,
+        event_type: EventType,
+        name: Value<'a>,
+        data: Value<'a>,
+    ) -> Option<Value<'a>> {
+        if event_type.kind == Kind::Unknown {
+            return name.string().is_some_and(|name| self.newer.contains(name.as_str())).then_some(name);
+        } else if !event_type.is_versioned {
+            return None;
         }
+        let signs = self.target.newer_signs(event_type.name, self.format)?;
+        let version = Some(data.get("version")).filter(|version| version.count() > Some(signs.version_above));
+        version.or_else(|| signs.members.iter().map(|key| data.get(key)).find(|member| member.exists()))
     }
 
     #[inline]
@@ -148,8 +169,10 @@ impl Types {
         match self.built_in.get(name) {
             Some(&known) if is_user_known() => EventType { known_to: ReaderSet::ALL, ..known },
             Some(&known) => known,
-            None if is_user_known() => EventType { name: "", kind: Kind::Other, known_to: ReaderSet::ALL },
-            None => EventType { name: "", kind: Kind::Unknown, known_to: ReaderSet::NONE },
+            None if is_user_known() => {
+                EventType { kind: Kind::Other, known_to: ReaderSet::ALL, ..EventType::UNKNOWN }
+            }
+            None => EventType::UNKNOWN,
         }
     }
 }

@@ -19,6 +19,7 @@ mod lineage;
 mod message;
 mod meter;
 mod next_turn;
+mod old_writer;
 mod packed;
 mod pairs;
 mod payload;
@@ -54,6 +55,7 @@ use self::kind::{EventType, Types};
 use self::lineage::Lineage;
 use self::meter::TokenMeter;
 use self::next_turn::NextTurn;
+use self::old_writer::OldWriter;
 use self::packed::PackedRow;
 use self::pairs::Pairs;
 use self::projection::Projections;
@@ -66,7 +68,7 @@ use self::surroundings::Surroundings;
 use self::title::Titles;
 use self::tools::Tools;
 use self::turns::Turns;
-use crate::agents::{Options, Rule, Summary};
+use crate::agents::{Options, Problem, Rule, Summary};
 use crate::rows::json::{Scanner, Value};
 
 /// The rows after the header.
@@ -96,6 +98,7 @@ struct EventRules {
     meter: TokenMeter,
     chunks: Chunks,
     next_turn: NextTurn,
+    old_writer: Option<OldWriter>,
 }
 
 impl Events {
@@ -131,18 +134,42 @@ impl Events {
         }
         let envelope = Envelope::of(row);
         let seq = self.advance(envelope.seq, 1, report).start;
-        report.is_from_newer_release = self.types.is_newer(event_type, envelope.name, envelope.data);
+        let sign = self.types.sign_of_newer(event_type, envelope.name, envelope.data);
+        // Upstream's notes may not name every type of a newer release.
+        if sign.is_some() || event_type.kind == Kind::Unknown && report.has_seen_newer_release() {
+            report.mark_as_newer();
+        }
+        let faults = report.faults();
+        self.enveloped_event(&envelope, event_type, seq, lone_surrogate, report);
+        if let Some(sign) = sign.filter(|_| event_type.kind != Kind::Unknown && report.faults() == faults) {
+            let text =
+                format!("is {sign}, which no known release writes; a newer release may have written it");
+            let problem = report.warning_at(Rule::NewerFormat, sign, text);
+            let fix = "none is needed; open the log with the release that wrote it";
+            report.add(Problem { is_from_newer_release: true, ..problem.with_fix(fix) });
+        }
+    }
+
+    #[inline]
+    fn enveloped_event(
+        &mut self,
+        envelope: &Envelope<'_>,
+        event_type: EventType,
+        seq: u64,
+        lone_surrogate: Option<usize>,
+        report: &mut Report,
+    ) {
         envelope.check(event_type, self.rules.format, report);
         if !envelope.name.is_string() {
-            return self.untyped_event(seq, &envelope);
+            return self.untyped_event(seq, envelope);
         }
         if LEGACY_FORMS.is_in(self.rules.format) {
             legacy::check(event_type.kind, envelope.data, self.rules.shapes, report);
-            if let Some(text) = legacy::modernised(event_type.kind, &envelope) {
+            if let Some(text) = legacy::modernised(event_type.kind, envelope) {
                 return self.rewritten_event(&text, seq, report);
             }
         }
-        self.event(&envelope, event_type, seq, lone_surrogate, report);
+        self.event(envelope, event_type, seq, lone_surrogate, report);
     }
 
     /// The current line stands for rows that cannot be read: this text, or any number if there is none.
@@ -251,6 +278,7 @@ impl EventRules {
             meter: TokenMeter::default(),
             chunks: Chunks::new(lineage.cut()),
             lineage,
+            old_writer: OldWriter::of(format, options.target),
             next_turn: NextTurn::new(format, options.target, surroundings),
         }
     }
@@ -289,6 +317,9 @@ impl EventRules {
         self.meter.event(event, report);
         if report.concerns(ReaderSet::upgrading(self.format)) {
             self.upgrade(event, report);
+        }
+        if let Some(old_writer) = &mut self.old_writer {
+            old_writer.event(event, report);
         }
         self.next_turn.event(event, placed, &self.inbox, report);
     }
@@ -348,6 +379,7 @@ impl EventRules {
         }
         self.projections.finish(report);
         self.meter.finish(report);
+        self.old_writer.into_iter().for_each(|old_writer| old_writer.finish(report));
         self.lineage.finish(summary.events, report, summary);
         summary.consulted =
             self.next_turn.finish(&self.surface, &self.inbox, self.turns.position().is_some(), report);

@@ -89,6 +89,7 @@ pub struct Report {
     pub is_rewritten: bool,
     /// What is being checked has signs of a later release than the target.
     pub is_from_newer_release: bool,
+    has_seen_newer_release: bool,
     /// `None` while every reader is alike: before the header, and in the generic dialect.
     releases: Option<(Release, Release)>,
     writer: ReaderSet,
@@ -119,6 +120,15 @@ impl Report {
         self.line += 1;
         (self.seq, self.scope, self.is_rewritten) = (None, ReaderSet::ALL, false);
         self.is_from_newer_release = false;
+    }
+
+    /// Says so in the problems that the current row gets from now on.
+    pub fn mark_as_newer(&mut self) {
+        (self.is_from_newer_release, self.has_seen_newer_release) = (true, true);
+    }
+
+    pub fn has_seen_newer_release(&self) -> bool {
+        self.has_seen_newer_release
     }
 
     /// Whether a fault that these readers refuse would be reported.

@@ -14,13 +14,15 @@ pub struct Sources<'a> {
     pub value: Value<'a>,
     /// In stored order, adjacent ones joined. `None` if the member is missing or malformed.
     pub runs: Option<Vec<Range<u64>>>,
+    pub has_pair: bool,
 }
 
 impl<'a> Sources<'a> {
     #[inline]
     pub fn read(value: Value<'a>, kind: Kind, format: u32, seq: EarlierSeqs, report: &mut Report) -> Self {
         let runs = if value.exists() { read_runs(value, kind, format, seq, report) } else { None };
-        Self { value, runs }
+        let has_pair = runs.is_some() && value.raw()[1..].contains(&b'[');
+        Self { value, runs, has_pair }
     }
 
     pub fn sorted(&self) -> Option<Vec<Range<u64>>> {

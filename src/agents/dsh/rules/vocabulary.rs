@@ -4,6 +4,7 @@
 //! Each release lists how its own differ from its format's, and which other releases are taken as
 //! equal to it. The first release is the default, and the first of a format stands for its writers.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
@@ -65,6 +66,18 @@ struct Newer {
     releases: Vec<String>,
     types: Vec<String>,
     origins: Vec<String>,
+    /// By event type, the members of `data` that no known release writes.
+    members: BTreeMap<String, Vec<String>>,
+    /// By event type, the highest `data.version` that a known release writes.
+    #[serde(rename = "versions-above")]
+    versions_above: BTreeMap<String, u64>,
+}
+
+/// What shows, in the `data` of a known type, that a later release wrote it.
+#[derive(Clone, Copy, Debug)]
+pub struct NewerSigns {
+    pub version_above: u64,
+    pub members: &'static [String],
 }
 
 #[derive(Debug, Deserialize)]
@@ -158,6 +171,26 @@ impl Release {
         let announced = self.vocabulary.newer.types.iter().filter(|_| format == self.newest_format());
         let dropped = self.entry().changes.drops.iter().filter(|_| format == self.format());
         announced.chain(dropped).map(String::as_str).collect()
+    }
+
+    /// `None` for a type whose `data` has no version.
+    pub(super) fn newer_signs(self, name: &str, format: u32) -> Option<NewerSigns> {
+        let newer = &self.vocabulary.newer;
+        let members = newer.members.get(name).filter(|_| format == self.newest_format());
+        Some(NewerSigns {
+            version_above: *newer.versions_above.get(name)?,
+            members: members.map_or(&[], Vec::as_slice),
+        })
+    }
+
+    /// The newest release that cannot read `[first,last]`.
+    pub(super) fn last_without_seq_pairs(self) -> Option<Self> {
+        self.siblings().find(|release| !release.has_seq_pairs())
+    }
+
+    /// The types of its format that it does not know.
+    pub(super) fn lacked_types(self) -> &'static [String] {
+        &self.entry().changes.drops
     }
 
     /// The values of a header's `origin` that only a later release writes.

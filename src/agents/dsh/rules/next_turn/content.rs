@@ -203,9 +203,11 @@ impl Walk<'_, '_> {
         let target = self.reader.target;
         if self.protocol == Protocol::Messages {
             self.has_content = true;
-            // Only some models are sent developer messages.
-            let effect = if self.role == Role::Developer { Effect::MayFail } else { Effect::Fails };
-            self.malformed(effect, block, format_args!("{what}, which {target} cannot send to the model"));
+            self.malformed(
+                Effect::Fails,
+                block,
+                format_args!("{what}, which {target} cannot send to the model"),
+            );
         } else {
             let text =
                 format!("{what}, which {target} leaves out of its requests and later releases fail on");
@@ -338,6 +340,9 @@ impl Walk<'_, '_> {
     /// Adds content that cannot be sent, unless it already keeps the log from opening.
     #[cold]
     fn malformed(&mut self, effect: Effect, at: Value<'_>, text: impl Display) {
+        // Only some models are sent developer messages.
+        let effect =
+            if self.role == Role::Developer && effect == Effect::Fails { Effect::MayFail } else { effect };
         if self.has_room(Rule::Content) && !self.report.is_refused_within(at) {
             self.add(Rule::Content, effect, at, text);
         }

@@ -11,7 +11,6 @@ const QUOTED_BYTES: usize = 300;
 enum Cause {
     /// The harness could not build the request.
     Content,
-    Pairing,
     Cwd,
     Effort,
     Overflow,
@@ -25,16 +24,17 @@ enum Cause {
 }
 
 /// Words of an error's code or message, in lower case. The first that occurs decides.
-const CAUSES: [(&str, Cause); 24] = [
+const CAUSES: &[(&str, Cause)] = &[
     ("unsupported_content", Cause::Content),
-    ("tool calls need immediate results", Cause::Pairing),
-    ("tool result has no matching call", Cause::Pairing),
-    ("history ends with unresolved tools", Cause::Pairing),
-    ("messages duplicate tool call id", Cause::Pairing),
+    ("tool calls need immediate results", Cause::Rejected(Some(Rule::UnpairedCall))),
+    ("tool result has no matching call", Cause::Rejected(Some(Rule::UnpairedCall))),
+    ("history ends with unresolved tools", Cause::Rejected(Some(Rule::UnpairedCall))),
+    ("duplicate tool call id", Cause::Rejected(Some(Rule::UnpairedCall))),
     ("directory does not exist", Cause::Cwd),
     ("unsupported_reasoning_effort", Cause::Effort),
     ("context_window_exceeded", Cause::Overflow),
     ("maximum context", Cause::Overflow),
+    ("prompt is too long", Cause::Overflow),
     ("attachment", Cause::Transport),
     ("transport", Cause::Transport),
     ("content exists risk", Cause::RejectedOtherwise),
@@ -57,6 +57,8 @@ pub struct Failure {
     pub quoted: String,
     /// The window that an overflow's message states.
     pub stated_window: Option<u64>,
+    /// The tokens that it says were kept free for the reply.
+    pub stated_reply: Option<u64>,
     /// Messages were replaced afterwards, so the next request differs from the one that failed.
     pub is_outdated: bool,
     cause: Cause,
@@ -88,13 +90,13 @@ impl Failure {
             }
     }
 
-    /// The warning for a failure that no problem explains, unless its cause is plainly gone.
-    pub fn into_warning(self, tokens: u64) -> Option<Problem> {
+    /// The warning for a failure that no problem explains.
+    pub fn into_warning(self, tokens: u64) -> Problem {
         let choices = match self.cause {
-            Cause::Content | Cause::Pairing | Cause::Cwd | Cause::Effort => return None,
-            Cause::Overflow if self.is_outdated => return None,
+            _ if self.is_outdated => Vec::new(),
             Cause::Overflow => shrinking_choices(tokens),
-            Cause::Rejected(_) | Cause::RejectedOtherwise if !self.is_outdated => {
+            // Where the error points at a rule, and that finds nothing, the cause has been mended.
+            Cause::Rejected(None) | Cause::RejectedOtherwise => {
                 let turns = self.since_turn.filter(|&turn| turn > 1).map(|turn| format!("{turn}-"));
                 let hide =
                     |turns| Choice::command("to send the model none of the failed turns", "hide", [turns]);
@@ -102,7 +104,7 @@ impl Failure {
             }
             _ => Vec::new(),
         };
-        Some(self.warning.with_choices(choices))
+        self.warning.with_choices(choices)
     }
 }
 
@@ -147,18 +149,21 @@ impl Failures {
             format!("{code} http_{status} {}", excerpt(&message, 0..10 * QUOTED_BYTES)).to_lowercase();
         let cause =
             CAUSES.iter().find(|(word, _)| words.contains(word)).map_or(Cause::Other, |&(_, cause)| cause);
-        let stated_window = words.split_once("context length is ").and_then(|(_, rest)| {
-            rest.split(' ').next()?.replace(',', "").parse().ok().filter(|&tokens: &u64| tokens > 0)
-        });
+        let tokens = |word: &str| word.replace(',', "").parse().ok().filter(|&tokens: &u64| tokens > 0);
+        let stated_window =
+            words.split_once("context length is ").and_then(|(_, rest)| tokens(rest.split(' ').next()?));
+        let stated_reply =
+            words.split_once(" in the completion").and_then(|(start, _)| tokens(start.rsplit(' ').next()?));
         let warning = Problem {
             message: format!(
-                "the last turn failed with {quoted}, and nothing in the log is known to cause that"
+                "the last turn failed with {quoted}; nothing that the log now holds is known to cause that"
             ),
             ..report.warning_at(Rule::LastTurn, reason, "")
         };
         self.last = Some(Failure {
             quoted,
             stated_window,
+            stated_reply,
             is_outdated: false,
             cause,
             since_turn: self.since_turn,

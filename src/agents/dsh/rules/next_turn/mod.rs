@@ -2,7 +2,7 @@
 //!
 //! - Only what would be sent counts: the messages on the surface at the end of the log, and those
 //!   still queued. So a message's problems are held until the end, and go when it is replaced.
-//! - System messages are not judged, since the next turn rewrites them.
+//! - System messages are not judged, since the first turn after a resume rewrites them.
 //! - What fails in the harness itself is an error. What depends on the provider, the model or the
 //!   installation is a warning, and an error if the last turn failed in a way that it explains.
 //! - No text is kept: per message its size, its call ids and a bounded number of problems.
@@ -34,7 +34,7 @@ use super::vocabulary::Release;
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
-/// Messages with more problems of one rule than this are not held, and the rule is suspended for them.
+/// Further problems of a rule are not held, and the rule is suspended for their rows.
 const MOST_HELD_PER_RULE: usize = 10_000;
 
 /// After a fault of these rules, the surface may not be what the writer meant.
@@ -76,7 +76,7 @@ pub struct NextTurn {
     queue: Queue,
     settings: Settings,
     failures: Failures,
-    /// The line of the last start or end of a turn, or end of a step, while a turn is open.
+    /// While a turn is open, the line of its start or of the end of its last step.
     open_since: Option<u64>,
     has_gap: bool,
 }
@@ -200,30 +200,38 @@ impl NextTurn {
 
         let mut is_explained = false;
         for Finding { mut problem, effect } in findings {
-            let explained =
-                failure.as_ref().filter(|failure| effect == Effect::MayFail && failure.fits(&problem));
-            if let Some(failure) = explained {
+            let explained = failure.as_ref().filter(|failure| failure.fits(&problem));
+            problem.stops_next_turn =
+                effect == Effect::Fails || effect == Effect::MayFail && explained.is_some();
+            // The release that ran the last turn may have sent arguments that the target does not.
+            let is_cause =
+                effect == Effect::MayFail || effect == Effect::Harmless && problem.rule == Rule::Arguments;
+            if let Some(failure) = explained.filter(|_| is_cause) {
                 problem.message += &format!("; the last turn failed with {}", failure.quoted);
+                is_explained = true;
             }
-            problem.stops_next_turn = effect == Effect::Fails || explained.is_some();
             is_explained |= problem.stops_next_turn;
             report.add(problem);
         }
-        report.add(failure.filter(|_| !is_explained).and_then(|failure| failure.into_warning(tokens)));
+        report.add(failure.filter(|_| !is_explained).map(|failure| failure.into_warning(tokens)));
         consulted
     }
 
     /// The next turn appends a system message if there is none, and then it is not the first.
     fn missing_system_message(&self) -> Option<Finding> {
         let first = self.messages.first()?;
-        let is_lost = SYSTEM_MESSAGES.is_in(self.format)
-            && ReaderSet::FROM_V4.contains(self.target)
-            && self.messages.iter().all(|message| message.role != Role::System);
-        let message = "the conversation has no system message, so the next turn appends one, \
-                       and then the log no longer opens";
-        is_lost.then(|| Finding {
-            problem: first.warning(Rule::NoSystemMessage, message),
-            effect: Effect::Fails,
-        })
+        if !SYSTEM_MESSAGES.is_in(self.format)
+            || self.messages.iter().any(|message| message.role == Role::System)
+        {
+            return None;
+        }
+        let (effect, outcome) = match ReaderSet::FROM_V4.contains(self.target) {
+            true => (Effect::Fails, "the log no longer opens"),
+            false => (Effect::Harmless, "later releases cannot upgrade the log"),
+        };
+        let message = format!(
+            "the conversation has no system message, so the next turn appends one, and then {outcome}"
+        );
+        Some(Finding { problem: first.warning(Rule::NoSystemMessage, message), effect })
     }
 }

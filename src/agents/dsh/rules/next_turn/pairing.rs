@@ -71,7 +71,7 @@ impl<'w> Walk<'w> {
     fn result(&mut self, result: &Message, call: &CallId) {
         if self.waiting.remove(&call.fingerprint).is_none() {
             let culprit = self.replacement.filter(|row| row.line > result.line || result.is_replacement);
-            self.add(self.provider_effect(), culprit, result, call, "as a result without its call");
+            self.add(self.provider_effect(), culprit, result, call, "without the call before it");
         }
     }
 
@@ -90,7 +90,7 @@ impl<'w> Walk<'w> {
         for (reply, call) in calls {
             let replacement = self.replacement.filter(|replacement| replacement.line != reply.line);
             let culprit = replacement.or(prompt.filter(|prompt| prompt.is_replacement));
-            self.add(Effect::Fails, culprit, reply, call, "without its result right after it");
+            self.add(Effect::Fails, culprit, reply, call, "without the result right after it");
         }
     }
 
@@ -111,13 +111,16 @@ impl<'w> Walk<'w> {
         let (member, text) = match (replacement, alone.role) {
             (Some(_), _) => (
                 vec![key("surfaceOp")],
-                format!("surfaceOp parts call {id} from its result: line {} is sent {}", alone.line, how),
+                format!(
+                    "surfaceOp parts call {id} from its result: the model would get line {} {how}",
+                    alone.line
+                ),
             ),
             (None, Role::Assistant) => (
                 vec![key("data"), key("message"), key("content"), Step::Index(call.block)],
-                format!("call {id} is sent {how}"),
+                format!("the model would get call {id} {how}"),
             ),
-            (None, _) => (Vec::new(), format!("the answer to call {id} is sent {how}")),
+            (None, _) => (Vec::new(), format!("the model would get the result of call {id} {how}")),
         };
         let problem = Problem {
             member: Path(member),

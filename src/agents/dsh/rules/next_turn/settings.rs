@@ -13,7 +13,7 @@ use super::super::vocabulary::Release;
 use super::failure::{Failure, shrinking_choices};
 use super::{Effect, Finding};
 use crate::agents::dsh::tokens;
-use crate::agents::{Choice, Problem, Remedy, Rule};
+use crate::agents::{Choice, Platform, Problem, Remedy, Rule};
 use crate::rows::json::Value;
 
 /// That of DeepSeek's models, for a log that states none.
@@ -42,8 +42,7 @@ pub struct Settings {
     cwd: Option<(String, Problem)>,
     changed_cwd: Option<String>,
     window: Option<u64>,
-    /// The tokens that a request keeps free for the reply.
-    reply_tokens: u64,
+
     /// The size of the tools, and of a system prompt that is no message.
     header_bytes: u64,
 }
@@ -60,7 +59,7 @@ impl Settings {
             cwd: None,
             changed_cwd: None,
             window: None,
-            reply_tokens: 0,
+
             header_bytes: 0,
         }
     }
@@ -76,7 +75,16 @@ impl Settings {
                     remedy: Remedy::MakeFolder(path.clone()),
                 },
             ];
-            let text = format!("is {cwd}, which is no folder here, so {} fails every turn", self.target);
+            let is_from_posix = Platform::HOST == Platform::Windows && path.starts_with('/');
+            let hint = if is_from_posix {
+                "; if the log goes back to Linux or macOS, pass --platform posix"
+            } else {
+                ""
+            };
+            let text = format!(
+                "is {cwd}, which is no folder on this machine; {} runs no turn without it{hint}",
+                self.target
+            );
             (path, report.warning_at(Rule::Cwd, cwd, text).with_choices(choices))
         });
     }
@@ -122,7 +130,6 @@ impl Settings {
     fn request_header(&mut self, header: Value<'_>, report: &Report) {
         let [config, defaults] = header.pick(["config", "adapterDefaults"], |_| {});
         self.header_bytes = tokens::header_bytes(header);
-        self.reply_tokens = config.get("maxTokens").count().unwrap_or(0);
         let effort = config.get("reasoningEffort");
         let is_unknown = effort.is_name()
             && !EFFORTS.iter().any(|known| effort.is(known))
@@ -178,15 +185,18 @@ impl Settings {
         let stated = overflow.and_then(|failure| failure.stated_window);
         let window = stated.into_iter().chain(self.window).min().unwrap_or(DEFAULT_WINDOW);
         // Providers count the reply too. The harness compacts in time for that, unless it has just failed to.
-        let reserved =
-            overflow.filter(|failure| !failure.is_outdated).map_or(0, |_| self.reply_tokens.min(window / 4));
-        (tokens + reserved > window).then(|| {
+        let reserved = overflow
+            .filter(|failure| !failure.is_outdated)
+            .and_then(|failure| failure.stated_reply)
+            .unwrap_or(0);
+        let room = window.saturating_sub(reserved).max(window / 4);
+        (tokens > room).then(|| {
             let and_reply = if tokens > window { "" } else { " with the reply" };
             let message = format!(
                 "the model would be sent about {tokens} tokens, which{and_reply} is more than its window of {window}"
             );
             let problem = Problem::warning(Rule::ContextWindow, 1, message).distinguished_by(Rule::ContextWindow);
-            problem.with_choices(shrinking_choices(window))
+            problem.with_choices(shrinking_choices(room))
         })
     }
 }
