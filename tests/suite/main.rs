@@ -17,6 +17,7 @@ mod layers;
 mod live;
 mod model;
 mod mount;
+mod next_turn;
 mod odd_input;
 mod recipes;
 mod redact;

@@ -1,7 +1,7 @@
 # needs: fuse python3
 add_log chat
 sessionfs mount --allow-drop $MNT; tree >before
-size=$(head -n 13 $LOG | wc -c)
+size=$(head -n 14 $LOG | wc -c)
 fails truncate -s $size $LOG
 fails truncate -s 0 $LOG
 fails truncate -s +5 $LOG
@@ -10,7 +10,7 @@ fails truncate -s 50M $LOG; eventually test -f $MNT/rejected/$P/0005.jsonl; test
 fails python3 -c "import os; os.truncate('$LOG', $size)"
 truncate -s +0 $LOG
 : >$LOG
-head -n 13 $LOG | fails tee $LOG
+head -n 14 $LOG | fails tee $LOG
 tree | cmp - before
 is "$(grep -c events-dropped $MNT/errors)" 5
 sed -i 14q $LOG
