@@ -143,9 +143,12 @@ impl Report<'_> {
     fn finish(&self, logs: usize) -> Status {
         let mut status = if self.left > 0 { Status::Problems } else { Status::Fine };
         for line in self.secrets.never_found() {
-            print_stderr(format_args!(
-                "The secret on line {line} of the list was found nowhere: it is gone already, or it is misspelled."
-            ));
+            let why = if self.left > 0 {
+                " that could be searched"
+            } else {
+                ": it is gone already, or it is misspelled"
+            };
+            print_stderr(format_args!("The secret on line {line} of the list was found nowhere{why}."));
             status = Status::Problems;
         }
         print_stdout(format_args!(
@@ -172,6 +175,14 @@ fn explain(left: &Left) -> String {
             "this scratch file still holds a secret; finish the edit or unmount, which removes it"
         }
         Left::Untouched(_) => "this file still holds a secret, and is no log; delete or edit it",
+        Left::InArchive => "this archive still holds a secret; delete it, or unpack it and redact again",
+        Left::InDatabase => {
+            "this database still holds a secret, and its agent may go on showing it; sessionfs writes no database, \
+             so stop the agent and delete the file, with its -wal and -shm"
+        }
+        Left::CutShort => {
+            "this file still holds the start of a secret, in a text that was cut short; stop the harness, then delete or edit it"
+        }
         Left::InName => {
             "a secret is left in its path, or in the header's id or cwd, which decide the path; \
              delete it, or rename it and correct the header"
@@ -189,7 +200,7 @@ fn explain(left: &Left) -> String {
             );
         }
         Left::Packed => {
-            "an archive or UTF-16 text cannot be searched; delete it, or unpack it and redact again"
+            "an archive or UTF-16 text cannot be searched in full; delete it, or unpack it and redact again"
         }
         Left::HardLink => "another hard link still leads to the old bytes; redact or delete that file too",
     };

@@ -1,5 +1,6 @@
 //! What to take out of a text, by offset.
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::ops::Range;
 
@@ -10,11 +11,16 @@ pub struct Cut {
     pub span: Range<u64>,
     /// A secret starts here, so the placeholder goes here. Its other pieces are only emptied.
     pub is_start: bool,
+    pub replacement: Cow<'static, [u8]>,
 }
 
 impl Cut {
-    pub fn replacement(&self) -> &'static [u8] {
-        if self.is_start { PLACEHOLDER.as_bytes() } else { b"" }
+    pub fn new(span: Range<u64>, is_start: bool) -> Self {
+        Self {
+            span,
+            is_start,
+            replacement: Cow::Borrowed(if is_start { PLACEHOLDER.as_bytes() } else { b"" }),
+        }
     }
 }
 
@@ -36,12 +42,33 @@ pub fn settle(cuts: &mut Vec<Cut>) {
     });
 }
 
+/// Makes settled cuts keep the length of every row of `text`: a secret that is shorter than the placeholder
+/// becomes asterisks, and a row that shrinks is padded.
+pub fn keep_offsets(text: &mut dyn Source, cuts: Vec<Cut>) -> frames::Result<Vec<Cut>> {
+    let (mut fitted, mut cuts) = (Vec::new(), cuts.into_iter().peekable());
+    while let Some(start) = cuts.peek().map(|cut| cut.span.start).filter(|start| *start < text.len()) {
+        let (newline, mut saved) = (text.row_end(start)? - 1, 0);
+        while let Some(mut cut) = cuts.next_if(|cut| cut.span.start <= newline) {
+            let length = (cut.span.end - cut.span.start) as usize;
+            if cut.replacement.len() > length {
+                cut.replacement = vec![b'*'; length].into();
+            }
+            saved += length - cut.replacement.len();
+            fitted.push(cut);
+        }
+        if saved > 0 {
+            fitted.push(Cut { replacement: vec![b' '; saved].into(), ..Cut::new(newline..newline, false) });
+        }
+    }
+    Ok(fitted.into_iter().chain(cuts).collect())
+}
+
 /// Writes `text` with settled cuts made.
 pub fn splice(text: &mut dyn Source, cuts: &[Cut], mut out: impl Write) -> frames::Result<()> {
     let mut done = 0;
     for cut in cuts {
         text.feed(done..cut.span.start, &mut |bytes| Ok(out.write_all(bytes)?))?;
-        out.write_all(cut.replacement())?;
+        out.write_all(&cut.replacement)?;
         done = cut.span.end;
     }
     text.feed(done..text.len(), &mut |bytes| Ok(out.write_all(bytes)?))?;

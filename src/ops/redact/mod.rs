@@ -6,14 +6,18 @@
 //! - Each file is its own unit: a failure stops no other, and another run finishes the work.
 //! - Findings name paths, which may hold a secret: print them through [`Secrets::mask`].
 
+mod content;
 mod cuts;
+mod database;
 mod escapes;
+mod finder;
 mod places;
 mod plan;
 mod receipts;
+mod search;
 mod secrets;
+mod starts;
 mod streams;
-mod survey;
 mod titles;
 
 #[cfg(test)]
@@ -26,15 +30,17 @@ use std::sync::Arc;
 pub use places::Role;
 pub use secrets::Secrets;
 
-use crate::agents::Version;
+use crate::agents::{Version, layout};
 use crate::error::{Context, Error, Result};
-use crate::frames::{self, Decoder, FileSource};
+use crate::frames::FileSource;
 use crate::store::history::{Action, Author, Folder, Receipt};
 use crate::store::save::{Policy, Save};
 use crate::store::{Section, Store};
 use crate::sys::{self, Attributes};
-use places::{Content, Places};
+use content::Content;
+use places::Places;
 use plan::Plan;
+use search::Found;
 
 pub struct Request<'a> {
     pub store: &'a Store,
@@ -65,6 +71,10 @@ pub enum Finding {
 pub enum Left {
     /// The file is not ours to change.
     Untouched(Role),
+    InArchive,
+    InDatabase,
+    /// Its start, in a text that was cut short.
+    CutShort,
     /// In the file's name, or in the header's id or cwd, which decide it.
     InName,
     InSkippableFrame,
@@ -105,13 +115,19 @@ impl<'a> Redaction<'a> {
         if !dry_run {
             store.recover();
         }
-        let (named, mut of_harness) = (std::mem::take(&mut self.named), Places::of_harness(paths));
+        let mut named = std::mem::take(&mut self.named);
+        let mut of_harness = Places::of_agents(paths, &named);
+        named.files.retain(|file, role| *role == Role::Log || !of_harness.files.contains_key(file));
         of_harness.files.retain(|file, _| !named.files.contains_key(file));
         self.visit(named, report);
         let kept = Places::in_state(&store.state)?;
         of_harness.files.retain(|file, _| !kept.files.contains_key(file));
         self.visit(kept, report);
         self.visit(of_harness, report);
+        // It holds titles and first prompts, also of sessions that are gone.
+        if !dry_run && let Err(error) = super::catalog::forget_all(store) {
+            report(&error.path.clone(), Finding::Failed(error));
+        }
         for (path, file) in &self.linked {
             if !file.metadata().is_ok_and(|old| sys::link_count(&old) == 0) {
                 report(path, Finding::Left(Left::HardLink));
@@ -136,19 +152,18 @@ impl<'a> Redaction<'a> {
         let Request { store, secrets, paths, dry_run, drop_unreadable, .. } = self.request;
         // Doubts about what is kept of other stores are not this run's business.
         let is_asked_for = role != Role::Kept || places::comes_from(&store.state, path, paths);
-        let content =
-            if role == Role::Log { Content::Text } else { Content::of(path).doing("read it", path)? };
-        if content == Content::Packed && role <= Role::Kept && is_asked_for {
-            report(Finding::Left(Left::Packed));
-            return Ok(());
-        } else if content != Content::Text || role > Role::Kept {
-            return self.only_search(path, role, report);
+        let content = Content::of(path).doing("read it", path)?;
+        if content != Content::Text || role > Role::Kept {
+            return self.only_search(path, role, content, is_asked_for, report);
         } else if self.receipt(path, report)? {
             return Ok(());
         }
 
         let plan_of = |version: &Version, drop_unreadable| {
-            Plan::of(version, secrets, role == Role::Log, drop_unreadable).doing("read it", path)
+            // Also in a kept version or a copy, which may be put back.
+            let keeps_offsets = version.agent()?.fixed_offsets(&version.first_row()?).is_some();
+            Plan::of(version, secrets, role == Role::Log, keeps_offsets, drop_unreadable)
+                .doing("read it", path)
         };
         let version = store.open(path)?;
         let mut plan = plan_of(&version, drop_unreadable && is_asked_for)?;
@@ -169,18 +184,37 @@ impl<'a> Redaction<'a> {
             (plan.doubtful_bytes > 0 && is_asked_for).then_some(Left::Unreadable(plan.doubtful_bytes)),
         ];
         left.into_iter().flatten().for_each(|left| report(Finding::Left(left)));
+        // A cache that was named outright, or that lies in a root.
+        let is_rows = role == Role::Kept || layout::is_log(path) || places::is_named_after_log(path);
+        if !is_rows && search::file(secrets, path, content).doing("search it", path)? == Found::Start {
+            report(Finding::Left(Left::CutShort));
+        }
         Ok(())
     }
 
-    fn only_search(&self, path: &Path, role: Role, report: &mut dyn FnMut(Finding)) -> Result<()> {
-        let secrets = self.request.secrets;
-        let search = |file: File| match frames::starts_with_frame(&file) {
-            true => secrets.occur_in(Decoder::new(file)),
-            false => secrets.occur_in(file),
-        };
-        if sys::open_regular(path).and_then(search).doing("search it", path)? {
-            report(Finding::Left(Left::Untouched(role)));
+    fn only_search(
+        &self,
+        path: &Path,
+        role: Role,
+        content: Content,
+        is_asked_for: bool,
+        report: &mut dyn FnMut(Finding),
+    ) -> Result<()> {
+        if database::of_wal(path)
+            .is_some_and(|database| Content::of(&database).is_ok_and(|it| it == Content::Database))
+        {
+            return Ok(());
         }
+        let left =
+            match (search::file(self.request.secrets, path, content).doing("search it", path)?, content) {
+                (Found::Nothing, _) => None,
+                (Found::Unknown, _) => (is_asked_for && !places::is_installed(path)).then_some(Left::Packed),
+                (_, Content::Zip | Content::Packed) => Some(Left::InArchive),
+                (_, Content::Database) => Some(Left::InDatabase),
+                (Found::Start, _) => Some(Left::CutShort),
+                (Found::Secret, _) => Some(Left::Untouched(role)),
+            };
+        left.into_iter().for_each(|left| report(Finding::Left(left)));
         Ok(())
     }
 

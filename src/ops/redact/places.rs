@@ -1,19 +1,16 @@
-//! Every file in which a secret may be left, and what may be done to it. Follows no symbolic link.
+//! Every file in which a secret may be left, and what may be done to it.
+//! The only symbolic links that it follows are those that an agent does: to its roots, and in its home.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::agents::{self, layout};
 use crate::error::{Context, Error, Result};
+use crate::own_folders::{self, Ours};
 use crate::store::{Section, StateFolder};
 use crate::sys;
-
-/// gzip, xz, bzip2, zip, and UTF-16 with a byte order mark or a brace.
-const PACKED_STARTS: [&[u8]; 8] =
-    [b"\x1F\x8B", b"\xFD7zXZ", b"BZh9", b"PK\x03\x04", b"\xFF\xFE", b"\xFE\xFF", b"{\0", b"\0{"];
-const ZSTD_MAGIC: &[u8] = b"\x28\xB5\x2F\xFD";
 
 /// In the order of the work, so that the receipts which a redaction writes are searched too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,26 +66,38 @@ impl Places {
         Ok(places)
     }
 
-    /// What the agents keep outside their logs.
-    pub fn of_harness(paths: &[PathBuf]) -> Self {
+    /// What the agents keep outside the logs that were found at or below `paths`.
+    pub fn of_agents(paths: &[PathBuf], found: &Self) -> Self {
+        let roots: BTreeSet<_> = found.files.keys().filter_map(|file| layout::store_root(file)).collect();
+        let paths: Vec<_> = roots.into_iter().map(Path::to_owned).chain(paths.iter().cloned()).collect();
+        let outside = agents::ALL.iter().flat_map(|agent| agent.files_outside_logs(&paths));
         let mut places = Self::default();
-        for path in agents::ALL.iter().flat_map(|agent| agent.files_outside_logs(paths)) {
+        for path in outside.filter_map(|path| sys::canonicalize(&path).ok()).collect::<BTreeSet<_>>() {
             places.walk(&path, &|_| Role::Harness);
         }
         places
     }
 
     fn walk(&mut self, start: &Path, role: &dyn Fn(&Path) -> Role) {
-        let mut waiting = vec![start.to_owned()];
+        let (mut waiting, mut followed) = (vec![start.to_owned()], BTreeSet::new());
         while let Some(path) = waiting.pop() {
             let mut visit = || {
                 let kind = fs::symlink_metadata(&path)?.file_type();
                 if kind.is_dir() {
-                    fs::read_dir(&path)?
-                        .try_for_each(|entry| entry.map(|entry| waiting.push(entry.path())))?;
+                    // A mount only shows what lies elsewhere.
+                    if own_folders::within(&path, |name| path.join(name).exists()) != Ours::Mount {
+                        fs::read_dir(&path)?
+                            .try_for_each(|entry| entry.map(|entry| waiting.push(entry.path())))?;
+                    }
                 } else if kind.is_file() && !layout::is_lock(&path) {
                     self.files.insert(path.clone(), role(&path));
-                } else if layout::is_linked_log(&path, kind) {
+                } else if kind.is_symlink() && path.parent() == Some(start) && layout::is_root(&path) {
+                    layout::remember_links(&path);
+                    waiting
+                        .extend(Some(sys::canonicalize(&path)?).filter(|root| followed.insert(root.clone())));
+                } else if layout::is_linked_log(&path, kind)
+                    || kind.is_symlink() && leads_to_logs(&path, start)
+                {
                     return Err(io::Error::other(
                         "it is a symbolic link; name it outright to redact its log",
                     ));
@@ -101,12 +110,29 @@ impl Places {
     }
 }
 
-fn role_in_folder(file: &Path) -> Role {
-    let is_named_after_log = memchr::memmem::find(name_of(file), b".jsonl").is_some();
+/// Whether a link is, or is in, a root, and leads out of `start` to a folder with logs.
+fn leads_to_logs(link: &Path, start: &Path) -> bool {
+    let has_logs = |folder: PathBuf| {
+        !folder.starts_with(start) && layout::find_logs(&folder).is_ok_and(|logs| !logs.is_empty())
+    };
+    link.is_dir()
+        && (layout::is_root(link) || agents::ALL.iter().any(|agent| agent.is_inside_root(link)))
+        && sys::canonicalize(link).is_ok_and(has_logs)
+}
 
+/// Programs and repositories are full of archives, and hold no conversation.
+pub fn is_installed(file: &Path) -> bool {
+    file.iter().any(|part| part == "node_modules" || part == ".git")
+}
+
+pub fn is_named_after_log(file: &Path) -> bool {
+    memchr::memmem::find(name_of(file), b".jsonl").is_some()
+}
+
+fn role_in_folder(file: &Path) -> Role {
     match layout::is_log(file) {
         true => Role::Log,
-        false if is_named_after_log || agents::ALL.iter().any(|agent| agent.is_inside_root(file)) => {
+        false if is_named_after_log(file) || agents::ALL.iter().any(|agent| agent.is_inside_root(file)) => {
             Role::Copy
         }
         false => Role::Foreign,
@@ -116,9 +142,12 @@ fn role_in_folder(file: &Path) -> Role {
 fn belongs_to(file: &Path, log: &Path) -> bool {
     let shown = layout::shown_name(log.file_name().unwrap_or_default()).as_encoded_bytes();
     let name = name_of(file);
+    let lock_of = |log: &Path| layout::agent_of(log).lock_path(log);
     let is_of_session = || layout::agent_named(file).is_some() || layout::store_root(log).is_some();
+    let has_own_folder = || layout::logs_of_session(log.parent().unwrap_or(log)).iter().any(|own| own == log);
     name.strip_prefix(b".").unwrap_or(name).starts_with(shown) && shown.ends_with(b".jsonl")
-        || layout::agent_named(log).is_some() && is_of_session() && !layout::is_lock(file)
+        || is_of_session() && !layout::is_lock(file) && has_own_folder()
+        || layout::agent_named(file).is_some() && lock_of(file).is_some() && lock_of(file) == lock_of(log)
 }
 
 fn name_of(path: &Path) -> &[u8] {
@@ -134,34 +163,4 @@ pub fn comes_from(state: &StateFolder, kept: &Path, paths: &[PathBuf]) -> bool {
     let shelf_parts = if inner.starts_with("quarantine") { 3 } else { 1 };
     let origin = Path::new("/").join(inner.iter().skip(shelf_parts).collect::<PathBuf>());
     paths.iter().any(|path| origin.starts_with(path))
-}
-
-/// What a file that is no log is, going by its start.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Content {
-    /// Plain, or in zstd frames.
-    Text,
-    /// It can be searched, but would not survive a change of length.
-    Binary,
-    /// An archive or another encoding, which hides its text from a search.
-    Packed,
-}
-
-impl Content {
-    pub fn of(path: &Path) -> io::Result<Self> {
-        let mut start = Vec::new();
-        sys::open_regular(path)?.take(8192).read_to_end(&mut start)?;
-        let is_compressed_log = path
-            .file_name()
-            .and_then(layout::without_suffix)
-            .is_some_and(|stem| stem.as_encoded_bytes().ends_with(b".jsonl"));
-        Ok(match memchr::memmem::find(&start, ZSTD_MAGIC) {
-            _ if is_compressed_log => Self::Text,
-            Some(0) if memchr::memmem::find(name_of(path), b".tar").is_none() => Self::Text,
-            Some(_) => Self::Packed,
-            None if PACKED_STARTS.iter().any(|packed| start.starts_with(packed)) => Self::Packed,
-            None if start.contains(&0) && !start.starts_with(b"{") => Self::Binary,
-            None => Self::Text,
-        })
-    }
 }

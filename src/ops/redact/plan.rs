@@ -9,8 +9,8 @@ use std::path::Path;
 
 use super::cuts;
 use super::cuts::Cut;
+use super::finder::Finder;
 use super::secrets::Secrets;
-use super::survey::Survey;
 use crate::agents::{Version, layout};
 use crate::frames::{self, Chunk, Decoder, Encoding, FileSource, Framer, Framing, Kind, Source};
 use crate::rows::json::Scanner;
@@ -41,13 +41,14 @@ impl Plan {
         version: &Version,
         secrets: &Secrets,
         is_log: bool,
+        keeps_offsets: bool,
         drop_unreadable: bool,
     ) -> frames::Result<Self> {
-        let mut survey = Survey::new(secrets, is_log && layout::is_in_place(&version.path));
+        let mut finder = Finder::new(secrets, is_log && layout::is_in_place(&version.path));
         let (mut rows, mut offset) = (version.text.rows(), 0);
         while let Some(row) = rows.next_row()? {
             if row.damage.is_none() {
-                survey.row(offset, row.bytes);
+                finder.row(offset, row.bytes);
             }
             offset += row.bytes.len() as u64 + 1;
         }
@@ -56,9 +57,12 @@ impl Plan {
             Encoding::Plain => stored(version).to_vec(index.text_len()..index.stored_len())?,
             Encoding::Zstd => Vec::new(),
         };
-        survey.row(offset, &last_row);
-        plan.secret_in_place = survey.secret_in_place;
-        plan.cuts = survey.finish();
+        finder.row(offset, &last_row);
+        plan.secret_in_place = finder.secret_in_place;
+        plan.cuts = finder.finish();
+        if keeps_offsets {
+            plan.cuts = cuts::keep_offsets(&mut version.text.reader(), plan.cuts)?;
+        }
         plan.places = plan.cuts.iter().filter(|cut| cut.is_start).count() as u64;
 
         if index.encoding == Encoding::Plain {
@@ -76,7 +80,7 @@ impl Plan {
         for chunk in index.chunks().iter().filter(|chunk| chunk.kind != Kind::Frames) {
             if plan.weigh(version, chunk, secrets, drop_unreadable)? {
                 plan.cuts_torn_tail |= chunk.kind == Kind::Torn;
-                markers.extend(chunk.marker().map(|span| Cut { span, is_start: false }));
+                markers.extend(chunk.marker().map(|span| Cut::new(span, false)));
             }
         }
         plan.cuts.append(&mut markers);
@@ -138,7 +142,7 @@ impl Plan {
         let mut framer = Framer::new(&version.text, BufWriter::new(out), framing, spool_dir)?;
         for cut in &self.cuts {
             framer.edit_at(cut.span.start)?;
-            framer.add(cut.replacement())?;
+            framer.add(&cut.replacement)?;
             framer.drop_until(cut.span.end)?;
         }
         framer.finish().map(drop)

@@ -103,7 +103,7 @@ impl Stream {
             for position in self.piece_at(span.start)..=self.piece_at(span.end - 1) {
                 let Piece { start, offset, .. } = self.pieces[position];
                 let part = span.start.max(start) - start..span.end.min(self.end_of(position)) - start;
-                cuts.push(Cut { span: in_text(offset, part), is_start: span.start >= start });
+                cuts.push(Cut::new(in_text(offset, part), span.start >= start));
             }
         }
     }

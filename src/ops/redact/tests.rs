@@ -3,22 +3,22 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::cuts;
+use super::finder::Finder;
 use super::secrets::{BadList, PLACEHOLDER, Secrets};
-use super::survey::Survey;
 
 const SECRET: &str = "sk-live/9\"é🔑\\x7";
 
 fn redact_with(list: &str, text: &str) -> String {
     let secrets = Secrets::parse(list.as_bytes()).unwrap();
-    let (mut survey, mut offset) = (Survey::new(&secrets, false), 0);
+    let (mut finder, mut offset) = (Finder::new(&secrets, false), 0);
     for row in text.split('\n') {
-        survey.row(offset, row.as_bytes());
+        finder.row(offset, row.as_bytes());
         offset += row.len() as u64 + 1;
     }
     let mut file = tempfile::tempfile().unwrap();
     std::io::Write::write_all(&mut file, text.as_bytes()).unwrap();
     let mut out = Vec::new();
-    cuts::splice(&mut crate::frames::FileSource::whole(&file).unwrap(), &survey.finish(), &mut out).unwrap();
+    cuts::splice(&mut crate::frames::FileSource::whole(&file).unwrap(), &finder.finish(), &mut out).unwrap();
     String::from_utf8(out).unwrap()
 }
 

@@ -49,7 +49,7 @@ impl Titles {
     }
 }
 
-fn one_line(text: &[u8]) -> impl Iterator<Item = u8> {
+pub fn one_line(text: &[u8]) -> impl Iterator<Item = u8> {
     let words = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
     words.flat_map(|word| b" ".iter().chain(word)).skip(1).copied()
 }

@@ -22,7 +22,7 @@ const PIECE_KEYS: [&str; 4] = ["texts", "args", "text", "argumentsDelta"];
 const NESTED_SIGNS: [&[u8]; 4] = [b"-chunks\\", b"-delta\\", b"texts\\", b"session/title\\"];
 const DEEPEST_ROW: u8 = 8;
 
-pub struct Survey<'a> {
+pub struct Finder<'a> {
     secrets: &'a Secrets,
     /// The header's id and cwd say where the log lies, so they cannot change.
     is_placed: bool,
@@ -39,7 +39,7 @@ enum Spot {
     TitleEnd,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Finder<'a> {
     pub fn new(secrets: &'a Secrets, is_placed: bool) -> Self {
         let (streams, reader) = (Streams::new(secrets), Reader::new(secrets, 0));
         Self { secrets, is_placed, secret_in_place: false, streams, cuts: Vec::new(), reader }
@@ -52,10 +52,10 @@ impl<'a> Survey<'a> {
             Spot::Piece { block, seq } => {
                 streams.add(block, seq, offset + span.start as u64, &row[span], cuts)
             }
-            Spot::TitleEnd => cuts.push(Cut { span: in_text(offset, span), is_start: true }),
+            Spot::TitleEnd => cuts.push(Cut::new(in_text(offset, span), true)),
         });
         let mut cut = |start: usize, spans: Vec<Range<usize>>| {
-            let cut = |span| Cut { span: in_text(offset + start as u64, span), is_start: true };
+            let cut = |span| Cut::new(in_text(offset + start as u64, span), true);
             cuts.extend(spans.into_iter().map(cut));
         };
         if !is_json {

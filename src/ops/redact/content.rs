@@ -1,0 +1,87 @@
+//! What kind of file something is, going by its start.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use memchr::memmem;
+
+use crate::agents::layout;
+use crate::frames::Decoder;
+use crate::sys;
+
+/// So many bytes decide.
+pub const START: u64 = 8192;
+const ZSTD_MAGIC: &[u8] = b"\x28\xB5\x2F\xFD";
+/// gzip, compress, xz, lzip, LZ4, 7z, RAR, and UTF-16 with a byte order mark or a brace.
+const PACKED_STARTS: [&[u8]; 11] = [
+    b"\x1F\x8B",
+    b"\x1F\x9D",
+    b"\xFD7zXZ",
+    b"LZIP\x01",
+    b"\x04\x22\x4D\x18",
+    b"7z\xBC\xAF",
+    b"Rar!\x1A",
+    b"\xFF\xFE",
+    b"\xFE\xFF",
+    b"{\0",
+    b"\0{",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    /// Plain, or in zstd frames.
+    Text,
+    /// It can be searched, but would not survive a change of length.
+    Binary,
+    Zip,
+    /// SQLite's.
+    Database,
+    /// Another archive or encoding, which hides its text from a search.
+    Packed,
+}
+
+impl Content {
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let start = start_of(&mut sys::open_regular(path)?)?;
+        let name = path.file_name().unwrap_or_default();
+        Ok(match Self::of_start(&start) {
+            Self::Zip => Self::Zip,
+            // Such as a damaged one, whose start says nothing.
+            _ if layout::is_log_name(name) => Self::Text,
+            _ if is_compressed(&start) => {
+                match Self::of_start(&start_of(&mut Decoder::new(sys::open_regular(path)?))?) {
+                    content @ (Self::Text | Self::Binary) => content,
+                    _ => Self::Packed,
+                }
+            }
+            content => content,
+        })
+    }
+
+    /// Zstd frames count as packed.
+    pub fn of_start(start: &[u8]) -> Self {
+        let is_tar = start
+            .get(257..)
+            .is_some_and(|magic| magic.starts_with(b"ustar\0") || magic.starts_with(b"ustar  \0"));
+        let is_bzip2 = start.starts_with(b"BZh") && start.get(4..10) == Some(b"1AY&SY");
+        match () {
+            _ if start.starts_with(b"PK\x03\x04") => Self::Zip,
+            _ if start.starts_with(b"SQLite format 3\0") => Self::Database,
+            _ if is_tar || is_bzip2 || PACKED_STARTS.iter().any(|packed| start.starts_with(packed)) => {
+                Self::Packed
+            }
+            _ if memmem::find(start, ZSTD_MAGIC).is_some() => Self::Packed,
+            _ if start.contains(&0) && !start.starts_with(b"{") => Self::Binary,
+            _ => Self::Text,
+        }
+    }
+}
+
+pub fn is_compressed(start: &[u8]) -> bool {
+    start.starts_with(ZSTD_MAGIC)
+}
+
+pub fn start_of(stream: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    stream.take(START).read_to_end(&mut start).map(|_| start)
+}

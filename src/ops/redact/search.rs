@@ -1,0 +1,84 @@
+//! Searches the files that a redaction may not change. Memory does not follow their size.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use super::content::{self, Content};
+use super::finder::Finder;
+use super::secrets::Secrets;
+use super::{database, starts};
+use crate::frames::{Decoder, MAX_TEXT};
+use crate::sys;
+
+/// A longer line is searched in parts.
+const LONGEST_ROW: u64 = 16 << 20;
+
+/// From the least to the most certain.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Found {
+    Nothing,
+    /// A part of the file cannot be searched.
+    Unknown,
+    /// The start of a secret, in a text that was cut short.
+    Start,
+    Secret,
+}
+
+pub fn file(secrets: &Secrets, path: &Path, content: Content) -> io::Result<Found> {
+    let file = sys::open_regular(path)?;
+    match content {
+        Content::Zip => Ok(zip(secrets, file).unwrap_or(Found::Unknown)),
+        Content::Database => Ok(if database::holds(secrets, path)? { Found::Secret } else { Found::Nothing }),
+        Content::Text | Content::Binary | Content::Packed => stream(secrets, file),
+    }
+}
+
+fn zip(secrets: &Secrets, file: std::fs::File) -> io::Result<Found> {
+    let (mut archive, mut found) = (zip::ZipArchive::new(BufReader::new(file))?, Found::Nothing);
+    // Sizes in an archive are only claims.
+    let mut budget = MAX_TEXT;
+    for index in 0..archive.len() {
+        let mut search = || -> io::Result<Found> {
+            let entry = archive.by_index(index)?;
+            if !secrets.find(entry.name_raw()).is_empty() {
+                return Ok(Found::Secret);
+            }
+            let mut entry = entry.take(budget);
+            let found = stream(secrets, &mut entry);
+            budget = entry.limit();
+            found
+        };
+        found = found.max(search().unwrap_or(Found::Unknown));
+    }
+    Ok(if budget == 0 { found.max(Found::Unknown) } else { found })
+}
+
+/// Plain, or in zstd frames.
+fn stream(secrets: &Secrets, mut stream: impl Read) -> io::Result<Found> {
+    let start = content::start_of(&mut stream)?;
+    if !content::is_compressed(&start) {
+        return plain(secrets, start.chain(stream));
+    }
+    let mut decoder = Decoder::new(start.chain(stream));
+    let found = plain(secrets, decoder.by_ref().take(MAX_TEXT))?;
+    Ok(if decoder.has_ended_well() { found } else { found.max(Found::Unknown) })
+}
+
+fn plain(secrets: &Secrets, mut text: impl Read) -> io::Result<Found> {
+    let start = content::start_of(&mut text)?;
+    let is_open = matches!(Content::of_start(&start), Content::Text | Content::Binary);
+    let mut found = if is_open { Found::Nothing } else { Found::Unknown };
+    let (mut text, mut finder) = (BufReader::new(start.chain(text)), Finder::new(secrets, false));
+    let (mut row, mut offset) = (Vec::new(), 0);
+    while text.by_ref().take(LONGEST_ROW).read_until(b'\n', &mut row)? > 0 {
+        if !secrets.find(&row).is_empty() {
+            found = Found::Secret;
+        } else if starts::occur_in(secrets, &row) {
+            found = found.max(Found::Start);
+        }
+        finder.row(offset, &row);
+        let overlap = if row.ends_with(b"\n") { 0 } else { secrets.reach().min(row.len()) };
+        offset += row.drain(..row.len() - overlap).len() as u64;
+    }
+    Ok(if finder.finish().is_empty() { found } else { Found::Secret })
+}
