@@ -50,6 +50,10 @@ impl<R: Read> Decoder<R> {
     pub fn end(&self) -> Option<End> {
         self.end
     }
+
+    pub fn has_ended_well(&self) -> bool {
+        self.end == Some(End::Sound)
+    }
 }
 
 impl<R: Read> Read for Decoder<R> {

@@ -9,6 +9,7 @@ mod layout;
 mod lock;
 mod mend;
 mod names;
+mod outside;
 mod renumber;
 mod repair;
 mod row;
@@ -110,7 +111,7 @@ impl Agent for Dsh {
     }
 
     fn files_outside_logs(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
-        home::files_outside_logs(paths)
+        outside::files(paths)
     }
 
     fn surveyor<'a>(&self, options: &'a Options) -> Box<dyn Surveyor + 'a> {
