@@ -34,15 +34,15 @@ jobs:
         include:
           - { platform: linux-x64, runner: ubuntu-22.04, program: sessionfs }
           - { platform: linux-arm64, runner: ubuntu-22.04-arm, program: sessionfs }
-          - { platform: darwin-arm64, runner: macos-15, program: sessionfs, features: --no-default-features }
-          - { platform: win32-x64, runner: windows-2025, program: sessionfs.exe, features: --no-default-features }
+          - { platform: darwin-arm64, runner: macos-15, program: sessionfs }
+          - { platform: win32-x64, runner: windows-2025, program: sessionfs.exe }
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      - run: cargo test --locked --lib ${{ matrix.features }}
+      - run: cargo test --locked --lib
       - run: >-
-          cargo rustc --release --locked --bin sessionfs ${{ matrix.features }}
+          cargo rustc --release --locked --bin sessionfs
           -- -C target-feature=+crt-static -C strip=symbols
         env:
           # With MSVC, the bundled C must be compiled for the static runtime as well.

@@ -9,7 +9,8 @@ rustup_installs() {
     have rustup || return 1
     # `rustup check` exits 100 when there are updates.
     timeout 5 rustup check >/dev/null 2>&1 || [ $? = 100 ] || return 1
-    rustup "$@" >&2
+    # Scripts may run side by side, and rustup takes no lock.
+    flock "$(rustup show home)" rustup "$@" >&2
 }
 
 has_conda_packages() { [ -e "$TOOLS_DIR/$1/installed" ]; }

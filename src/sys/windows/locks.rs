@@ -1,8 +1,9 @@
-//! Locks made of named kernel objects, which go with the last process that has them open.
+//! Locks. Each goes with the last process that holds it.
 
-use std::fs::TryLockError;
+use std::fs::{File, TryLockError};
 use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::path::Path;
 use std::ptr::{null, null_mut};
 
 use windows_sys::Win32::Foundation::{
@@ -14,6 +15,37 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use super::wide;
+
+/// Windows's own exclusive lock on a file, as other programs take it. Held until it is dropped.
+pub struct FileLock(File);
+
+impl FileLock {
+    /// `None` if another holds it.
+    pub fn try_take(file: File) -> io::Result<Option<Self>> {
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+}
+
+impl Drop for FileLock {
+    fn drop(&mut self) {
+        // Closing releases it only some time later.
+        drop(self.0.unlock());
+    }
+}
+
+/// Opens a lock file. A missing one is made only if there is an `owner`.
+pub fn open_lock_file(path: &Path, owner: Option<&super::fs::Metadata>) -> io::Result<Option<File>> {
+    match File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            owner.map(|_| File::options().write(true).create(true).truncate(false).open(path)).transpose()
+        }
+        found => found.map(Some),
+    }
+}
 
 /// A named semaphore with one place, held until it is dropped.
 pub struct Semaphore(OwnedHandle);

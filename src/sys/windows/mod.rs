@@ -14,7 +14,7 @@ use std::time::SystemTime;
 use windows_sys::Win32::Foundation::{ERROR_FILE_NOT_FOUND, ERROR_PATH_NOT_FOUND};
 
 use self::fs::{File, Metadata};
-pub use locks::Semaphore;
+pub use locks::{FileLock, Semaphore, open_lock_file};
 pub use paths::{absolute, below, canonicalize, is_within};
 pub use process::*;
 
@@ -136,7 +136,7 @@ pub struct Attributes {
 }
 
 impl Attributes {
-    pub fn of(_: &std::fs::Metadata) -> Self {
+    pub fn of(_: &Metadata) -> Self {
         Self { modified: None }
     }
 

@@ -1,10 +1,10 @@
-//! Runs hooks and editors through cmd, as npm runs its scripts.
+//! Runs editors, and hooks. Those go through cmd, as the scripts of npm do.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::ptr::null;
 
@@ -23,22 +23,31 @@ pub const DEFAULT_EDITOR: &str = "notepad";
 pub fn shell(script: &OsStr) -> Command {
     let mut shell = Command::new(std::env::var_os("ComSpec").unwrap_or_else(|| "cmd.exe".into()));
     // With /s, cmd drops the outer quotes and reads the rest as it was typed.
-    shell.args(["/d", "/s", "/c"]).raw_arg(quoted(script));
+    shell.args(["/d", "/s", "/c"]).raw_arg(OsString::from_iter(["\"".as_ref(), script, "\"".as_ref()]));
     shell
 }
 
-/// A command that opens `file` in `editor`: a program, or a command line such as `code --wait`.
+/// A command that opens `file` in `editor`: a program, or a command line such as `code --wait`. It does not
+/// go through cmd, which would act on a `%` in the path.
 pub fn editor(editor: &OsStr, file: &Path) -> Command {
-    let mut script = if Path::new(editor).is_file() { quoted(editor) } else { editor.to_owned() };
-    // In a variable, because cmd would expand a % in the path itself.
-    script.push(r#" "%SESSIONFS_FILE%""#);
-    let mut command = shell(&script);
-    command.env("SESSIONFS_FILE", file);
+    let line = editor.to_string_lossy();
+    let (name, arguments) = match line.strip_prefix('"') {
+        _ if Path::new(editor).is_file() => None,
+        Some(quoted) => quoted.split_once('"'),
+        None => line.split_once(' '),
+    }
+    .unwrap_or((&line, ""));
+    let mut command = Command::new(program(name));
+    command.raw_arg(arguments).arg(file);
     command
 }
 
-fn quoted(text: &OsStr) -> OsString {
-    ["\"".as_ref(), text, "\"".as_ref()].into_iter().collect()
+/// The standard library looks only for `.exe` files, and VS Code's command is `code.cmd`.
+fn program(name: &str) -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let files = |folder: PathBuf| ["exe", "cmd", "bat"].map(|ending| folder.join(format!("{name}.{ending}")));
+    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    folders.flat_map(files).find(|file| file.is_file()).unwrap_or_else(|| name.into())
 }
 
 /// What a program wrote: UTF-8, or else in the console's code page, as cmd writes.
