@@ -23,7 +23,8 @@ as_root() {
 }
 
 install_packages() {
-    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    # Scripts may run side by side, and only one apt may.
+    local apt=(flock /etc/apt env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
     if have apt-get && { [ "$(id -u)" = 0 ] || have sudo; }; then
         say "Installing: $*"
         # One unreachable source fails the update, though the others may have all we need.

@@ -12,6 +12,7 @@ use crate::agents::{Version, layout};
 use crate::error::{self, Context, ErrorKind};
 use crate::frames::FileSource;
 use crate::printable;
+use crate::rows::substitute::{Script, Substituter};
 use crate::store::Store;
 use crate::store::history::Author;
 use crate::store::save::Save;
@@ -32,6 +33,9 @@ pub struct Args {
     /// A command that reads the text and prints the new text
     #[arg(last = true)]
     filter: Vec<OsString>,
+    /// Run sed's s command without sed, as in 5s/old/new/ or /^start/s/old/new/g; \x22 is a double quote
+    #[arg(long, value_name = "SCRIPT", conflicts_with = "filter")]
+    substitute: Option<Script>,
     #[command(flatten)]
     rules: RuleFlags,
     #[command(flatten)]
@@ -42,6 +46,9 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let located = [locate::log(&args.log)?];
     let store = Store::new(args.save.apply(args.rules.apply(global.config(&located))));
     let edit = Edit { base: store.open(&located[0].path)?, store, author: Author::this_process() };
+    if let Some(script) = &args.substitute {
+        return edit.substitute(script);
+    }
     match args.filter.split_first() {
         Some((program, arguments)) => edit.through_filter(Command::new(program).args(arguments)),
         None => edit.in_editor(),
@@ -69,6 +76,14 @@ impl Edit {
             _ if !exit.success() => Ok(self.abandon(&result, &format!("the filter {name}"), exit)),
             _ => Ok(self.save(&result).unwrap_or_else(|error| self.refuse(&result, error))),
         }
+    }
+
+    fn substitute(&self, script: &Script) -> Outcome {
+        let result = self.store.state.spool()?;
+        let mut out = Substituter::new(script, io::BufWriter::new(&result));
+        write_text(&self.base, &mut out)?;
+        out.finish().doing("write the new text", &self.base.path)?;
+        Ok(self.save(&result).unwrap_or_else(|error| self.refuse(&result, error)))
     }
 
     fn in_editor(&self) -> Outcome {

@@ -12,6 +12,7 @@ use crate::agents::{Options, Platform, Problem, Release, Remedy};
 use crate::ops::check::{Finding, Report, Verdict};
 use crate::printable::{self, Printable, count};
 use crate::rows::quote::excerpt;
+use crate::rows::substitute;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -34,13 +35,19 @@ pub fn commands<'p>(log: &Path, problem: &'p Problem, options: &Options) -> Vec<
     if options.platform == Platform::Windows && Platform::HOST != Platform::Windows {
         flags += "--platform windows ";
     }
-    let sed = |script| format!("sessionfs edit {flags}{log} -- sed {}", word(script));
+    let sed = |script: &String| match cfg!(windows) {
+        true => {
+            format!("sessionfs edit {flags}{log} --substitute {}", word(&substitute::without_quotes(script)))
+        }
+        false => format!("sessionfs edit {flags}{log} -- sed {}", word(script)),
+    };
     let command = |remedy: &'p Remedy| match remedy {
         Remedy::Command { name, arguments } => {
             let start = format!("sessionfs {name} {flags}{log}");
             arguments.iter().fold(start, |command, argument| command + " " + &word(argument))
         }
         Remedy::Sed(script) => sed(script),
+        Remedy::MakeFolder(folder) if cfg!(windows) => format!("mkdir {}", word(folder)),
         Remedy::MakeFolder(folder) => format!("mkdir -p -- {}", word(folder)),
     };
     match &problem.choices[..] {

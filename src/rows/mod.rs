@@ -6,3 +6,4 @@ pub mod json;
 pub mod quote;
 pub mod splice;
 pub mod spool;
+pub mod substitute;

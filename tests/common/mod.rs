@@ -49,6 +49,7 @@ pub fn has_all(test: &str, needs: &[&str]) -> bool {
             .iter()
             .all(|(release, _)| harness_cache().join("sessionfs-harness").join(release).exists()),
         "root" => rustix::process::geteuid().is_root(),
+        "windows" => std::env::var_os("SESSIONFS_EXE").is_some(),
         program => succeeds(&format!("command -v {program}")),
     };
     let missing: Vec<_> = needs.iter().filter(|need| !has(need)).collect();
