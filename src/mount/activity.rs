@@ -13,12 +13,12 @@ const RELEASE_DELAY: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct Activity {
-    state: Mutex<State>,
+    work: Mutex<Work>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct Work {
     saves: usize,
     is_closed: bool,
     /// The last write to a file that may yet be renamed onto a log.
@@ -31,19 +31,19 @@ pub struct Saving<'a>(&'a Activity);
 
 impl Drop for Saving<'_> {
     fn drop(&mut self) {
-        self.0.update(|state| (state.saves, state.last_write) = (state.saves - 1, None));
+        self.0.update(|work| (work.saves, work.last_write) = (work.saves - 1, None));
     }
 }
 
 impl Activity {
     /// `None` once the mount is going down.
     pub fn begin_save(&self) -> Option<Saving<'_>> {
-        let mut state = self.state.lock();
-        (!state.is_closed).then(|| state.saves += 1).map(|()| Saving(self))
+        let mut work = self.work.lock();
+        (!work.is_closed).then(|| work.saves += 1).map(|()| Saving(self))
     }
 
     pub fn note_write(&self) {
-        self.state.lock().last_write = Some(Instant::now());
+        self.work.lock().last_write = Some(Instant::now());
     }
 
     /// Waits for the saves that have begun, and up to `patience` for those that are being written.
@@ -51,51 +51,51 @@ impl Activity {
         let started = Instant::now();
         loop {
             let has_drafts = has_drafts();
-            let mut state = self.state.lock();
-            let is_writing = has_drafts || state.last_write.is_some_and(|time| time.elapsed() < PAUSE);
-            if state.saves == 0 && (!is_writing || started.elapsed() > patience) {
+            let mut work = self.work.lock();
+            let is_writing = has_drafts || work.last_write.is_some_and(|time| time.elapsed() < PAUSE);
+            if work.saves == 0 && (!is_writing || started.elapsed() > patience) {
                 return;
             }
-            self.changed.wait_for(&mut state, Duration::from_millis(10));
+            self.changed.wait_for(&mut work, Duration::from_millis(10));
         }
     }
 
     /// Lets no save begin, and waits for those that have.
     pub fn close(&self) {
-        let mut state = self.state.lock();
-        state.is_closed = true;
-        self.changed.wait_while(&mut state, |state| state.saves > 0);
+        let mut work = self.work.lock();
+        work.is_closed = true;
+        self.changed.wait_while(&mut work, |work| work.saves > 0);
     }
 
     /// A refusal is reported at `release`, which the writer's `close` does not wait for.
     pub fn expect_report(&self, handle: u64) {
-        self.update(|state| _ = state.unreported.insert(handle, Some(Instant::now() + RELEASE_DELAY)));
+        self.update(|work| _ = work.unreported.insert(handle, Some(Instant::now() + RELEASE_DELAY)));
     }
 
     pub fn begin_report(&self, handle: u64) {
-        self.update(|state| _ = state.unreported.get_mut(&handle).map(Option::take));
+        self.update(|work| _ = work.unreported.get_mut(&handle).map(Option::take));
     }
 
     pub fn end_report(&self, handle: u64) {
-        self.update(|state| _ = state.unreported.remove(&handle));
+        self.update(|work| _ = work.unreported.remove(&handle));
     }
 
     /// So that `cp bad log; cat errors` shows the refusal.
     pub fn wait_for_reports(&self) {
-        let mut state = self.state.lock();
-        let awaited = state.unreported.clone();
+        let mut work = self.work.lock();
+        let awaited = work.unreported.clone();
         let is_due = |(handle, until): (&u64, &Option<Instant>)| {
             awaited
                 .get(handle)
                 .is_some_and(|first| until.and(*first).is_none_or(|until| until > Instant::now()))
         };
-        while state.unreported.iter().any(is_due) {
-            self.changed.wait_for(&mut state, Duration::from_millis(20));
+        while work.unreported.iter().any(is_due) {
+            self.changed.wait_for(&mut work, Duration::from_millis(20));
         }
     }
 
-    fn update(&self, change: impl FnOnce(&mut State)) {
-        change(&mut self.state.lock());
+    fn update(&self, change: impl FnOnce(&mut Work)) {
+        change(&mut self.work.lock());
         self.changed.notify_all();
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io::{self, IoSlice};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use fuser::{
@@ -14,15 +14,15 @@ use fuser::{
     ReplyXattr, Request, TimeOrNow, WriteFlags,
 };
 
-use super::attr::Attr;
+use super::attr::{self, Attr};
 use super::changes::Changes;
 use super::errno::{Errno, Result};
-use super::list::LOAN;
-use super::names::Birth;
-use super::open::{Caching, OpenMode};
-use super::tree::Kind;
+use super::files::{Caching, OpenMode};
+use super::fs::{Fs, Ownership};
+use super::leases::LEASE;
+use super::processes::Caller;
+use super::view::Kind;
 use super::workers::Workers;
-use super::{Caller, Fs};
 
 /// How long the kernel may trust an answer, so that outside changes show within a second.
 const FRESH: Duration = Duration::from_millis(700);
@@ -32,7 +32,6 @@ const BLOCK_SIZE: u32 = 1 << 20;
 pub struct Adapter {
     pub fs: Arc<Fs>,
     pub workers: Arc<Workers>,
-    pub notifier: Arc<OnceLock<fuser::Notifier>>,
 }
 
 impl Adapter {
@@ -64,15 +63,25 @@ fn done(reply: ReplyEmpty, result: Result<()>) {
 
 fn entry(reply: ReplyEntry, result: Result<Attr>) {
     answer!(reply, result, |attr| reply.entry_with_ttls(
-        &attr_ttl(&attr),
+        &entry_attr_ttl(&attr),
         &name_ttl(&attr),
-        &file_attr(&attr),
+        &file_attr(&attr, attr.id),
         Generation(0)
     ));
 }
 
+fn attributes(reply: ReplyAttr, result: Result<Attr>) {
+    answer!(reply, result, |attr| reply.attr(&attr_ttl(&attr), &file_attr(&attr, attr.number)));
+}
+
+/// A file's attributes come with each lookup, and need only outlast the call that made it.
 fn attr_ttl(attr: &Attr) -> Duration {
-    if attr.is_volatile { Duration::ZERO } else { FRESH }
+    if attr.is_volatile { Duration::ZERO } else { name_ttl(attr).max(LEASE) }
+}
+
+/// `fuser` sends an entry's id as its `st_ino` too. Where they differ, `stat` must ask again.
+fn entry_attr_ttl(attr: &Attr) -> Duration {
+    if attr.id == attr.number { attr_ttl(attr) } else { Duration::ZERO }
 }
 
 /// A file's name is looked up at each use: after a save it leads to another node.
@@ -88,9 +97,9 @@ fn file_type(kind: Kind) -> FileType {
     }
 }
 
-fn file_attr(attr: &Attr) -> FileAttr {
+fn file_attr(attr: &Attr, ino: u64) -> FileAttr {
     FileAttr {
-        ino: INodeNo(attr.id),
+        ino: INodeNo(ino),
         size: attr.size,
         // Fewer would make `cp` and `tar` look for holes.
         blocks: attr.size.div_ceil(512),
@@ -116,6 +125,7 @@ fn name_only(id: u64, kind: Kind) -> Attr {
     let never = SystemTime::UNIX_EPOCH;
     Attr {
         id,
+        number: id,
         kind,
         size: u64::MAX,
         mode: 0,
@@ -133,8 +143,8 @@ fn open_mode(flags: i32) -> OpenMode {
     OpenMode { read: access != libc::O_WRONLY, write: access != libc::O_RDONLY, append, truncate }
 }
 
-fn birth(mode: u32, umask: u32, owner: Owner) -> Birth {
-    Birth { mode: mode & !umask & 0o7777, uid: owner.uid, gid: owner.gid }
+fn ownership(mode: u32, umask: u32, owner: Owner) -> Ownership {
+    Ownership { mode: mode & !umask & 0o7777, uid: owner.uid, gid: owner.gid }
 }
 
 impl fuser::Filesystem for Adapter {
@@ -154,15 +164,12 @@ impl fuser::Filesystem for Adapter {
     }
 
     fn forget(&self, _: &Request, node: INodeNo, lookups: u64) {
-        self.fs.nodes.forget(node.0, lookups);
+        self.fs.services.nodes.forget(node.0, lookups);
     }
 
     fn getattr(&self, request: &Request, node: INodeNo, handle: Option<FileHandle>, reply: ReplyAttr) {
         let caller = Caller(request.pid());
-        self.run(move |fs| {
-            let attr = fs.getattr(caller, node.0, handle.map(|handle| handle.0));
-            answer!(reply, attr, |attr| reply.attr(&attr_ttl(&attr), &file_attr(&attr)));
-        });
+        self.run(move |fs| attributes(reply, fs.get_attr(caller, node.0, handle.map(|handle| handle.0))));
     }
 
     fn setattr(
@@ -192,8 +199,7 @@ impl fuser::Filesystem for Adapter {
         };
         let (caller, changes) = (Caller(request.pid()), Changes { mode, uid, gid, modified });
         self.run(move |fs| {
-            let attr = fs.set_attr(caller, node.0, handle.map(|handle| handle.0), size, changes);
-            answer!(reply, attr, |attr| reply.attr(&attr_ttl(&attr), &file_attr(&attr)));
+            attributes(reply, fs.set_attr(caller, node.0, handle.map(|handle| handle.0), size, changes))
         });
     }
 
@@ -214,7 +220,9 @@ impl fuser::Filesystem for Adapter {
         reply: ReplyEntry,
     ) {
         let (caller, name) = (Caller(request.pid()), name.to_owned());
-        self.run(move |fs| entry(reply, fs.make_folder(caller, parent.0, &name, birth(mode, umask, owner))));
+        self.run(move |fs| {
+            entry(reply, fs.make_folder(caller, parent.0, &name, ownership(mode, umask, owner)))
+        });
     }
 
     fn mknod(&self, _: &Request, _: INodeNo, _: &OsStr, _: u32, _: u32, _: u32, _: Owner, reply: ReplyEntry) {
@@ -257,19 +265,23 @@ impl fuser::Filesystem for Adapter {
         self.run(move |fs| done(reply, fs.rename(caller, (parent.0, &name), (new_parent.0, &new_name))));
     }
 
-    fn open(&self, _: &Request, node: INodeNo, flags: OpenFlags, _kill_suid_gid: bool, reply: ReplyOpen) {
-        let (mode, notifier) = (open_mode(flags.0), self.notifier.clone());
+    fn open(
+        &self,
+        request: &Request,
+        node: INodeNo,
+        flags: OpenFlags,
+        _kill_suid_gid: bool,
+        reply: ReplyOpen,
+    ) {
+        let (caller, mode) = (Caller(request.pid()), open_mode(flags.0));
         self.run(move |fs| {
-            answer!(reply, fs.open(node.0, mode), |(handle, caching)| {
-                if let (Caching::Outdated, Some(kernel)) = (caching, notifier.get()) {
-                    drop(kernel.inval_inode(node, -1, 0));
-                }
+            answer!(reply, fs.open(caller, node.0, mode), |(handle, caching)| {
                 let mut flags = match caching {
-                    Caching::None | Caching::Outdated => FopenFlags::FOPEN_DIRECT_IO,
+                    Caching::None => FopenFlags::FOPEN_DIRECT_IO,
                     Caching::Anew => FopenFlags::empty(),
                     Caching::Keep => FopenFlags::FOPEN_KEEP_CACHE,
                 };
-                flags.set(FopenFlags::FOPEN_NOFLUSH, !mode.write && !mode.truncate);
+                flags.set(FopenFlags::FOPEN_NOFLUSH, !mode.changes());
                 reply.opened(FileHandle(handle), flags);
             });
         });
@@ -289,13 +301,13 @@ impl fuser::Filesystem for Adapter {
     ) {
         let (caller, name) = (Caller(request.pid()), name.to_owned());
         self.run(move |fs| {
-            let created = fs.create(caller, parent.0, &name, birth(mode, umask, owner), open_mode(flags));
+            let created = fs.create(caller, parent.0, &name, ownership(mode, umask, owner), open_mode(flags));
             answer!(reply, created, |(attr, handle)| {
                 let (never, direct) = (Duration::ZERO, FopenFlags::FOPEN_DIRECT_IO);
                 reply.created_with_ttls(
                     &never,
                     &never,
-                    &file_attr(&attr),
+                    &file_attr(&attr, attr.id),
                     Generation(0),
                     FileHandle(handle),
                     direct,
@@ -317,7 +329,7 @@ impl fuser::Filesystem for Adapter {
     ) {
         let caller = Caller(request.pid());
         self.run(move |fs| {
-            answer!(reply, fs.read(caller, handle.0, offset, size.into()), |parts| {
+            answer!(reply, fs.files.read(caller, handle.0, offset, size.into()), |parts| {
                 let slices: Vec<_> =
                     parts.iter().map(|(piece, range)| IoSlice::new(&piece[range.clone()])).collect();
                 // `writev` takes only so many, and a much damaged log has tiny pieces.
@@ -345,7 +357,8 @@ impl fuser::Filesystem for Adapter {
     ) {
         let (caller, data) = (Caller(request.pid()), data.to_vec());
         self.run(move |fs| {
-            answer!(reply, fs.write(caller, handle.0, offset, &data), |()| reply.written(data.len() as u32))
+            answer!(reply, fs.files.write(caller, handle.0, offset, &data), |()| reply
+                .written(data.len() as u32))
         });
     }
 
@@ -363,17 +376,17 @@ impl fuser::Filesystem for Adapter {
             return reply.error(Errno::UNSUPPORTED.into());
         }
         let caller = Caller(request.pid());
-        self.run(move |fs| done(reply, fs.allocate(caller, handle.0, length)));
+        self.run(move |fs| done(reply, fs.files.allocate(caller, handle.0, length)));
     }
 
     fn flush(&self, request: &Request, _: INodeNo, handle: FileHandle, _: LockOwner, reply: ReplyEmpty) {
         let caller = Caller(request.pid());
-        self.run(move |fs| done(reply, fs.flush(caller, handle.0)));
+        self.run(move |fs| done(reply, fs.files.flush(caller, handle.0, false)));
     }
 
-    fn fsync(&self, request: &Request, _: INodeNo, handle: FileHandle, _: bool, reply: ReplyEmpty) {
+    fn fsync(&self, request: &Request, node: INodeNo, handle: FileHandle, _: bool, reply: ReplyEmpty) {
         let caller = Caller(request.pid());
-        self.run(move |fs| done(reply, fs.sync(caller, handle.0)));
+        self.run(move |fs| done(reply, fs.sync(caller, node.0, handle.0)));
     }
 
     fn release(
@@ -387,21 +400,25 @@ impl fuser::Filesystem for Adapter {
         reply: ReplyEmpty,
     ) {
         self.run(move |fs| {
-            fs.release(handle.0);
+            fs.files.release(handle.0);
             reply.ok();
         });
     }
 
-    fn opendir(&self, _: &Request, node: INodeNo, _: OpenFlags, reply: ReplyOpen) {
-        self.run(move |fs| {
-            answer!(reply, fs.open_folder(node.0), |handle| reply
-                .opened(FileHandle(handle), FopenFlags::empty()));
-        });
+    fn opendir(&self, _: &Request, _: INodeNo, _: OpenFlags, reply: ReplyOpen) {
+        self.run(move |fs| reply.opened(FileHandle(fs.listings.open()), FopenFlags::empty()));
     }
 
-    fn readdir(&self, _: &Request, _: INodeNo, handle: FileHandle, offset: u64, mut reply: ReplyDirectory) {
+    fn readdir(
+        &self,
+        _: &Request,
+        node: INodeNo,
+        handle: FileHandle,
+        offset: u64,
+        mut reply: ReplyDirectory,
+    ) {
         self.run(move |fs| {
-            let listed = fs.list(handle.0, offset, |next, name, id, kind| {
+            let listed = fs.listings.list(node.0, handle.0, offset, |next, name, id, kind| {
                 reply.add(INodeNo(id), next, file_type(kind), name)
             });
             answer!(reply, listed, |()| reply.ok());
@@ -410,27 +427,27 @@ impl fuser::Filesystem for Adapter {
 
     fn readdirplus(
         &self,
-        request: &Request,
-        _: INodeNo,
+        _: &Request,
+        node: INodeNo,
         handle: FileHandle,
         offset: u64,
         mut reply: ReplyDirectoryPlus,
     ) {
-        let caller = Caller(request.pid());
         self.run(move |fs| {
-            let listed = fs.list_with_attrs(caller, handle.0, offset, |next, name, id, kind, attr| {
-                let name_ttl = attr.as_ref().map_or(Duration::ZERO, |attr| name_ttl(attr).max(LOAN));
-                let attr_ttl = attr.as_ref().map_or(Duration::ZERO, attr_ttl);
-                let attr = file_attr(&attr.unwrap_or_else(|| name_only(id, kind)));
-                reply.add_with_ttls(INodeNo(id), next, name, &attr_ttl, &name_ttl, &attr, Generation(0))
-            });
+            let listed =
+                fs.listings.list_with_attrs(node.0, handle.0, offset, |next, name, id, kind, attr| {
+                    let name_ttl = attr.as_ref().map_or(Duration::ZERO, |attr| name_ttl(attr).max(LEASE));
+                    let attr_ttl = attr.as_ref().map_or(Duration::ZERO, entry_attr_ttl);
+                    let attr = file_attr(&attr.unwrap_or_else(|| name_only(id, kind)), id);
+                    reply.add_with_ttls(INodeNo(id), next, name, &attr_ttl, &name_ttl, &attr, Generation(0))
+                });
             answer!(reply, listed, |()| reply.ok());
         });
     }
 
     fn releasedir(&self, _: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, reply: ReplyEmpty) {
         self.run(move |fs| {
-            fs.release(handle.0);
+            fs.listings.release(handle.0);
             reply.ok();
         });
     }
@@ -441,25 +458,31 @@ impl fuser::Filesystem for Adapter {
 
     fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {
         self.run(move |fs| {
-            answer!(reply, fs.statfs(), |store| {
-                let [block, longest_name] = [store.f_frsize, store.f_namemax].map(|value| value as u32);
-                reply.statfs(
-                    store.f_blocks,
-                    store.f_bfree,
-                    store.f_bavail,
-                    store.f_files,
-                    store.f_ffree,
-                    block,
-                    longest_name,
-                    block,
-                );
-            });
+            answer!(
+                reply,
+                rustix::fs::statvfs(&fs.services.context.root.folder).map_err(Errno::from),
+                |store| {
+                    let [block, longest_name] = [store.f_frsize, store.f_namemax].map(|value| value as u32);
+                    reply.statfs(
+                        store.f_blocks,
+                        store.f_bfree,
+                        store.f_bavail,
+                        store.f_files,
+                        store.f_ffree,
+                        block,
+                        longest_name,
+                        block,
+                    );
+                }
+            );
         });
     }
 
     fn access(&self, _: &Request, node: INodeNo, mask: AccessFlags, reply: ReplyEmpty) {
         let wanted = rustix::fs::Access::from_bits_truncate(mask.bits() as _);
-        self.run(move |fs| done(reply, fs.access(node.0, wanted)));
+        self.run(move |fs| {
+            done(reply, fs.services.nodes.get(node.0).and_then(|node| attr::access(&node, wanted)))
+        });
     }
 
     /// There are none. The other xattr calls keep their default, ENOSYS, which stops the kernel asking

@@ -1,4 +1,4 @@
-//! What `stat`, `access` and `statfs` say.
+//! What `stat` and `access` say of a node, and what `chmod`, `chown` and `utimens` do to it.
 
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
@@ -8,16 +8,18 @@ use std::time::{Duration, SystemTime};
 use rustix::fs::Access;
 
 use super::changes::Changes;
+use super::context::Context;
 use super::errno::{Errno, Result};
-use super::nodes::Node;
-use super::tree::{Entry, Kind, Target};
-use super::{Caller, Fs};
-use crate::agents::Version;
-use crate::sys::linux;
+use super::files::{Services, generated};
+use super::nodes::{Node, Opened};
+use super::view::{Backing, Entry, Kind, Likeness, Target};
+use crate::sys::Stamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Attr {
     pub id: u64,
+    /// `st_ino`
+    pub number: u64,
     pub kind: Kind,
     pub size: u64,
     pub mode: u32,
@@ -25,177 +27,198 @@ pub struct Attr {
     pub gid: u32,
     pub modified: SystemTime,
     pub changed: SystemTime,
-    /// The kernel must ask again each time: it differs by caller, or must never lag.
+    /// It must never lag, so the kernel has to ask again each time.
     pub is_volatile: bool,
 }
 
-impl Fs {
-    pub(super) fn getattr(&self, caller: Caller, id: u64, handle: Option<u64>) -> Result<Attr> {
-        self.attr(&*self.nodes.get(id)?, caller, handle)
-    }
-
-    pub(super) fn attr(&self, node: &Node, caller: Caller, handle: Option<u64>) -> Result<Attr> {
-        let (entry, open_plain, drafts) = {
-            let state = node.state();
-            (state.entry.clone(), state.open_plain.clone(), state.drafts.clone())
-        };
-        let own = Attr {
-            id: node.id,
-            kind: entry.kind(),
-            size: 0,
-            mode: 0o555,
-            uid: self.owner.0,
-            gid: self.owner.1,
-            modified: self.mounted,
-            changed: self.mounted,
-            is_volatile: !drafts.is_empty(),
-        };
-        let like = |stored: &Metadata| {
-            let since = Duration::new(stored.ctime().try_into().unwrap_or(0), stored.ctime_nsec() as u32);
-            let (modified, changed) =
-                (stored.modified().unwrap_or(self.mounted), SystemTime::UNIX_EPOCH + since);
-            Attr {
-                size: stored.len(),
-                mode: stored.mode() & 0o7777,
-                uid: stored.uid(),
-                gid: stored.gid(),
-                modified,
-                changed,
-                ..own
-            }
-        };
-        let unwritable = |attr: Attr| Attr { mode: attr.mode & !0o222, ..attr };
-        let folder_of = |log: &Path| fs::symlink_metadata(log.parent().unwrap_or(log));
-
-        let mut attr = match &entry {
-            Entry::Top => own,
-            Entry::Control => Attr { mode: 0o400, ..own },
-            Entry::Errors => {
-                let (size, modified) = self.notices.size_and_time();
-                Attr { mode: 0o400, size, modified, changed: modified, is_volatile: true, ..own }
-            }
-            Entry::Folder { real, .. } => like(&fs::symlink_metadata(real)?),
-            Entry::Frames { stored } => like(&folder_of(stored)?),
-            // As open to others as the folder or the log is now; the state folder's own are all private.
-            Entry::Shelf { like: path, .. } => match fs::symlink_metadata(path) {
-                Ok(folder) if folder.is_dir() => unwritable(like(&folder)),
-                Ok(log) => Attr { mode: (log.mode() & 0o444) | (log.mode() & 0o444) >> 2, ..like(&log) },
-                Err(_) => Attr { mode: 0o500, ..own },
-            },
-            Entry::Link { real } => {
-                let size = self.link_target(real).ok_or(Errno::NOT_FOUND)?.as_os_str().len() as u64;
-                Attr { size, ..like(&fs::symlink_metadata(real)?) }
-            }
-            Entry::Plain { real, writable } => {
-                let attr =
-                    like(&open_plain.map_or_else(|| fs::symlink_metadata(real), |file| file.metadata())?);
-                if *writable { attr } else { unwritable(attr) }
-            }
-            Entry::Text { target, writable } => {
-                let (stored, size) = self.measure(node, target)?;
-                // `tail -f` must see an append at once. And if the file was replaced since the lookup,
-                // whoever opened the node just before has the old one.
-                let state = node.state();
-                let is_volatile = own.is_volatile || state.open.is_some() || stored.ino() != state.inode;
-                let attr = Attr { size, is_volatile, ..like(&stored) };
-                if *writable { attr } else { unwritable(attr) }
-            }
-            Entry::NewLog { .. } => {
-                let draft = drafts
-                    .first()
-                    .cloned()
-                    .or_else(|| self.handles.unborn_draft(node))
-                    .ok_or(Errno::NOT_FOUND)?;
-                let Changes { mode, uid, gid, modified } = draft.changes();
-                let (uid, gid, modified) = (
-                    uid.unwrap_or(own.uid),
-                    gid.unwrap_or(own.gid),
-                    modified.unwrap_or_else(SystemTime::now),
-                );
-                Attr {
-                    size: draft.len(),
-                    mode: mode.unwrap_or(0o600),
-                    uid,
-                    gid,
-                    modified,
-                    is_volatile: true,
-                    ..own
-                }
-            }
-        };
-        // A draft shows only to its writer. `fstat` names no handle, so go by the process too.
-        if drafts.iter().any(|draft| draft.is_changed()) {
-            let process = handle.is_none().then(|| linux::process_of(caller.0)).flatten();
-            if let Some(draft) =
-                drafts.iter().find(|draft| draft.is_changed() && draft.belongs_to(handle, process))
-            {
-                attr.size = draft.len();
-            }
-        }
-        Ok(attr)
-    }
-
-    /// The stored file and the decoded size. A log that cannot be read still lists; opening it says why.
-    fn measure(&self, node: &Node, target: &Target) -> Result<(Metadata, u64)> {
-        let open = node.state().open.clone();
-        let version = match open {
-            Some(version) => self
-                .store
-                .refresh(&version)
-                .inspect(|newer| self.note_growth(node, newer))
-                .or(Ok::<_, Errno>(version))?,
-            None => {
-                let stored = fs::symlink_metadata(&target.stored)?;
-                if let (None, Some(size)) = (target.frame, self.store.known_len(&target.stored, &stored)) {
-                    return Ok((stored, size));
-                }
-                if target.frame.is_none() {
-                    self.sweep.note_stat(&target.stored);
-                }
-                match self.store.open(&target.stored) {
-                    Ok(version) => version,
-                    Err(_) => return Ok((stored.clone(), stored.len())),
-                }
-            }
-        };
-        let range = target.range_in(&version)?;
-        Ok((version.metadata, range.end - range.start))
-    }
-
-    /// Keeps the node's open file up to date, so that the next refresh starts from here.
-    pub(super) fn note_growth(&self, node: &Node, newer: &Version) {
-        if let Some(open) = node.state().open.as_mut().filter(|open| open.stamp.inode == newer.stamp.inode) {
-            *open = newer.clone();
+impl Attr {
+    fn like(self, stored: &Metadata) -> Self {
+        let since = Duration::new(stored.ctime().try_into().unwrap_or(0), stored.ctime_nsec() as u32);
+        Self {
+            size: stored.len(),
+            mode: stored.mode() & 0o7777,
+            uid: stored.uid(),
+            gid: stored.gid(),
+            modified: stored.modified().unwrap_or(self.modified),
+            changed: SystemTime::UNIX_EPOCH + since,
+            ..self
         }
     }
 
-    /// Asked only where the kernel does not check modes itself: then the caller is the mount's user.
-    pub(super) fn access(&self, id: u64, wanted: Access) -> Result<()> {
-        let entry = self.nodes.get(id)?.place().0;
-        let real = match &entry {
-            Entry::Folder { real, .. } | Entry::Plain { real, writable: true } => real,
-            Entry::Text { target, writable: true } => &target.stored,
-            Entry::Frames { .. } | Entry::NewLog { .. } => return Ok(()),
-            _ if wanted.contains(Access::WRITE_OK) => return Err(Errno::READ_ONLY),
-            _ if wanted.contains(Access::EXEC_OK) && entry.kind() == Kind::File => {
-                return Err(Errno(libc::EACCES));
-            }
-            _ => return Ok(()),
-        };
-        Ok(rustix::fs::access(real, wanted)?)
-    }
-
-    pub(super) fn statfs(&self) -> Result<rustix::fs::StatVfs> {
-        Ok(rustix::fs::statvfs(&self.root)?)
+    fn writable(self, is_writable: bool) -> Self {
+        if is_writable { self } else { Self { mode: self.mode & !0o222, ..self } }
     }
 }
 
-impl Target {
-    /// Its part of the text.
-    pub fn range_in(&self, version: &Version) -> Result<std::ops::Range<u64>> {
-        match self.frame {
-            None => Ok(0..version.text.len()),
-            Some(number) => Ok(version.text.frame(number)?.ok_or(Errno::NOT_FOUND)?.text),
+pub fn of(services: &Services, node: &Node) -> Result<Attr> {
+    let Context { owner, mounted, .. } = &*services.context;
+    let state = node.state();
+    let (entry, open, is_new) = (state.entry.clone(), state.open.clone(), state.is_new);
+    let draft = state.drafts.iter().rfind(|draft| draft.is_changed()).cloned();
+    let own = Attr {
+        id: node.id,
+        number: node.number,
+        kind: entry.kind(),
+        size: 0,
+        mode: 0o555,
+        uid: owner.0,
+        gid: owner.1,
+        modified: *mounted,
+        changed: *mounted,
+        is_volatile: state.is_private,
+    };
+    drop(state);
+    let real_file = |real: &Path| match &open {
+        Some(Opened::Plain(file)) => file.metadata(),
+        _ => fs::symlink_metadata(real),
+    };
+    let attr = match &entry {
+        _ if is_new => {
+            let Changes { mode, uid, gid, modified } = draft.as_ref().ok_or(Errno::NOT_FOUND)?.changes();
+            let (uid, gid) = (uid.unwrap_or(own.uid), gid.unwrap_or(own.gid));
+            Attr {
+                mode: mode.unwrap_or(0o600),
+                uid,
+                gid,
+                modified: modified.unwrap_or_else(SystemTime::now),
+                ..own
+            }
         }
+        Entry::Folder(folder) => match folder.backing() {
+            Backing::None => own,
+            Backing::Real(real) | Backing::Scratch(real) => own.like(&fs::symlink_metadata(real)?),
+            Backing::ReadOnly(like) => match fs::symlink_metadata(like) {
+                Ok(folder) if folder.is_dir() => own.like(&folder).writable(false),
+                Ok(file) => {
+                    Attr { mode: (file.mode() & 0o444) | (file.mode() & 0o444) >> 2, ..own.like(&file) }
+                }
+                Err(_) => Attr { mode: 0o500, ..own },
+            },
+        },
+        Entry::Link { target, real } => {
+            let like = real.as_ref().map(fs::symlink_metadata).transpose()?;
+            let attr = like.map_or(Attr { mode: 0o777, ..own }, |like| own.like(&like));
+            Attr { size: target.as_os_str().len() as u64, ..attr }
+        }
+        Entry::Plain { real, writable } => own.like(&real_file(real)?).writable(*writable),
+        Entry::Checked(file) => own.like(&real_file(file.path())?),
+        Entry::Generated(file) => {
+            let size = if open.is_some() { generated::follow(node, &**file)?.len() } else { file.len()? };
+            let attr = match file.likeness() {
+                Ok(Likeness::Of(like)) => own.like(&like).writable(false),
+                Ok(Likeness::Private(modified)) => Attr { mode: 0o400, modified, changed: modified, ..own },
+                Err(_) if open.is_some() => Attr { mode: 0o400, ..own },
+                Err(errno) => return Err(errno),
+            };
+            Attr { size, is_volatile: true, ..attr }
+        }
+        Entry::Text { target, writable } => {
+            let (stored, size) = measure(services, node, target)?;
+            // `tail -f` must see an append at once.
+            let state = node.state();
+            let is_volatile = own.is_volatile || state.open.is_some() || state.is_outdated;
+            Attr { size, is_volatile, ..own.like(&stored) }.writable(*writable)
+        }
+    };
+    Ok(Attr { size: draft.map_or(attr.size, |draft| draft.len()), ..attr })
+}
+
+/// The stored file and the decoded size. A log that cannot be read still lists; opening it says why.
+fn measure(services: &Services, node: &Node, target: &Target) -> Result<(Metadata, u64)> {
+    let Context { store, prefetch, .. } = &*services.context;
+    let open = node.state().open.clone();
+    match open {
+        Some(Opened::Cached(text)) => {
+            let updated = text.update(&services.kernel, |served| store.refresh(served));
+            let (extent, was_rewritten) = updated.unwrap_or_else(|_| (text.shown(), true));
+            node.state().is_outdated |= was_rewritten;
+            return Ok((extent.version.metadata.clone(), extent.len()));
+        }
+        Some(Opened::Direct(version)) => {
+            let version = store.refresh(&version).unwrap_or(version);
+            let range = target.range_in(&version)?;
+            return Ok((version.metadata, range.end - range.start));
+        }
+        _ => {}
+    }
+    let stored = fs::symlink_metadata(&target.stored)?;
+    let known = target.section.is_none().then(|| store.known_len(&target.stored, &stored));
+    let (stored, size) = if let Some(Some(size)) = known {
+        (stored, size)
+    } else {
+        known.inspect(|_| prefetch.note_stat(&target.stored));
+        match store.open(&target.stored) {
+            Ok(version) => {
+                target.range_in(&version).map(|range| (version.metadata, range.end - range.start))?
+            }
+            Err(_) => (stored.clone(), stored.len()),
+        }
+    };
+    let mut state = node.state();
+    if matches!(state.open, Some(Opened::Cached(_))) {
+        drop(state);
+        return measure(services, node, target);
+    }
+    state.show(Stamp::of(&stored));
+    Ok((stored, size))
+}
+
+/// Asked only where the kernel does not check modes itself: then the caller is the mount's user.
+pub fn access(node: &Node, wanted: Access) -> Result<()> {
+    let (entry, is_new) = (node.entry(), node.state().is_new);
+    let real = match &entry {
+        _ if is_new => return Ok(()),
+        Entry::Folder(folder) => match folder.backing() {
+            Backing::Real(real) => Some(real),
+            Backing::Scratch(_) => return Ok(()),
+            Backing::None | Backing::ReadOnly(_) => None,
+        },
+        Entry::Plain { real, writable: true } => Some(real.as_path()),
+        Entry::Text { target, writable: true } => Some(target.stored.as_path()),
+        Entry::Checked(file) => Some(file.path()),
+        _ => None,
+    };
+    match real {
+        Some(real) => Ok(rustix::fs::access(real, wanted)?),
+        None if wanted.contains(Access::WRITE_OK) => Err(Errno::READ_ONLY),
+        None if wanted.contains(Access::EXEC_OK) && entry.kind() == Kind::File => Err(Errno(libc::EACCES)),
+        None => Ok(()),
+    }
+}
+
+pub fn change(services: &Services, node: &Node, changes: Changes) -> Result<()> {
+    let root = &services.context.root;
+    if changes == Changes::default() {
+        return Ok(());
+    } else if services.context.read_only {
+        return Err(Errno::READ_ONLY);
+    }
+    // `cp -a` and `tar` set these before they close: they must wait for the verdict too.
+    let unsaved = node
+        .state()
+        .drafts
+        .iter()
+        .filter(|draft| draft.is_changed())
+        .map(|draft| draft.change(changes))
+        .count();
+    match &node.entry() {
+        _ if unsaved > 0 => Ok(()),
+        Entry::Folder(folder) => match folder.backing() {
+            Backing::Real(real) => changes.apply(root.beneath(real)?),
+            Backing::Scratch(_) => Ok(()),
+            Backing::None | Backing::ReadOnly(_) => Err(Errno::READ_ONLY),
+        },
+        Entry::Text { target: Target { stored, section: None }, writable: true } => {
+            changes.apply(root.file_beneath(stored)?)
+        }
+        Entry::Checked(file) => changes.apply(file.path()),
+        Entry::Plain { real, writable: true } => {
+            changes.apply(root.file_beneath(real)?)?;
+            changes.modified.inspect(|_| services.processes.note_time_set(real));
+            Ok(())
+        }
+        // Editors give a section the mode that it has; it has none of its own.
+        Entry::Text { writable: true, .. } | Entry::Link { real: Some(_), .. } => Ok(()),
+        _ => Err(Errno::READ_ONLY),
     }
 }

@@ -8,10 +8,6 @@ use std::time::SystemTime;
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT};
 
 use super::errno::{Errno, Result};
-use super::nodes::Node;
-use super::tree::{Entry, Target};
-use super::{Caller, Fs};
-use crate::sys::linux;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Changes {
@@ -33,7 +29,7 @@ impl Changes {
     }
 
     /// Changes nothing that is so already, which would move the change time.
-    fn apply(self, path: &Path) -> Result<()> {
+    pub fn apply(self, path: &Path) -> Result<()> {
         let now = fs::symlink_metadata(path)?;
         let (uid, gid) = (self.uid.filter(|&uid| uid != now.uid()), self.gid.filter(|&gid| gid != now.gid()));
         if uid.is_some() || gid.is_some() {
@@ -61,48 +57,4 @@ fn timespec(time: SystemTime) -> Result<Timespec> {
         }
     }
     .ok_or(Errno::INVALID)
-}
-
-impl Fs {
-    pub(super) fn change(&self, caller: Caller, node: &Node, changes: Changes) -> Result<()> {
-        if changes == Changes::default() {
-            return Ok(());
-        }
-        let (entry, drafts) = {
-            let state = node.state();
-            (state.entry.clone(), state.drafts.clone())
-        };
-        // `cp -a` and `tar` set these before they close: they must wait for the verdict too.
-        let process = || Some(linux::process_of(caller.0).unwrap_or(0));
-        let mut unsaved = drafts;
-        unsaved.retain(|draft| draft.is_changed() && draft.belongs_to(None, process()));
-        unsaved.extend(self.handles.unborn_draft(node));
-        unsaved.iter().for_each(|draft| draft.change(changes));
-        match &entry {
-            _ if self.read_only => Err(Errno::READ_ONLY),
-            _ if !unsaved.is_empty() => Ok(()),
-            Entry::Folder { real, .. } if self.only.is_none() => changes.apply(self.beneath(real)?),
-            Entry::Text { target: Target { stored, frame: None }, writable: true } => {
-                self.change_file(stored, changes)
-            }
-            Entry::Plain { real, writable: true } => {
-                self.change_file(real, changes)?;
-                if changes.modified.is_some() {
-                    self.processes.note_time_set(real);
-                }
-                Ok(())
-            }
-            // Editors give a frame the mode that it has; it has none of its own.
-            Entry::Text { writable: true, .. }
-            | Entry::Frames { .. }
-            | Entry::Folder { .. }
-            | Entry::Link { .. } => Ok(()),
-            _ => Err(Errno::READ_ONLY),
-        }
-    }
-
-    fn change_file(&self, real: &Path, changes: Changes) -> Result<()> {
-        self.beneath(real.parent().unwrap_or(real))?;
-        changes.apply(real)
-    }
 }

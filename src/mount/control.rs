@@ -5,19 +5,17 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Fs;
-use super::handles::Handle;
+use super::context::Context;
+use super::errno::Result;
+use super::view::{Content, Entry, Generated, Likeness};
 use crate::agents::layout;
 use crate::store::history::ExactPath;
 use crate::sys::linux;
 
 pub const NAME: &str = ".sessionfs";
-/// How long to wait for a writer that has begun and not yet closed its file.
-const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, Deserialize)]
 pub struct Status {
@@ -34,8 +32,15 @@ impl Status {
         Ok(serde_json::from_slice(&std::fs::read(mountpoint.join(NAME))?)?)
     }
 
-    pub(super) fn encode(&self) -> io::Result<Vec<u8>> {
-        Ok(serde_json::to_vec(self)?)
+    pub(super) fn now(context: &Context) -> Self {
+        let (stored, refused) = context.notices.counts();
+        Self {
+            root: ExactPath(context.root.path().to_owned()),
+            state_dir: context.store.config.state_dir.clone().map(ExactPath),
+            pid: std::process::id(),
+            stored,
+            refused,
+        }
     }
 
     /// Once pending saves are over.
@@ -74,26 +79,18 @@ pub fn in_store(path: &Path) -> Option<(PathBuf, Status)> {
     Some((real, status))
 }
 
-impl Fs {
-    pub(super) fn status(&self) -> Status {
-        let (stored, refused) = self.notices.counts();
-        let root = ExactPath(self.only.as_ref().unwrap_or(&self.root).clone());
-        Status {
-            root,
-            state_dir: self.store.config.state_dir.clone().map(ExactPath),
-            pid: std::process::id(),
-            stored,
-            refused,
-        }
+struct Control(Arc<Context>);
+
+pub(super) fn entry(context: &Arc<Context>) -> Entry {
+    Entry::Generated(Arc::new(Control(context.clone())))
+}
+
+impl Generated for Control {
+    fn text(&self) -> Result<Arc<dyn Content>> {
+        Ok(Arc::new(serde_json::to_vec(&Status::now(&self.0)).map_err(io::Error::from)?))
     }
 
-    pub(super) fn finish_pending_saves(&self) {
-        let has_draft =
-            |handle: &Arc<Handle>| handle.node.state().drafts.iter().any(|draft| draft.is_changed());
-        self.activity.wait_for_saves(PATIENCE, || self.handles.all().iter().any(has_draft));
-        let unborn: Vec<_> = self.handles.unborn.lock().keys().cloned().collect();
-        unborn.iter().for_each(|path| _ = self.give_up_unborn(path));
-        self.activity.wait_for_reports();
-        self.hidden.bring_all_back();
+    fn likeness(&self) -> Result<Likeness> {
+        Ok(Likeness::Private(self.0.mounted))
     }
 }

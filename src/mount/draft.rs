@@ -5,7 +5,7 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
@@ -26,6 +26,11 @@ pub struct Draft {
 impl Draft {
     pub fn empty(file: File) -> Self {
         Self { origin: None, shared: 0, file, len: 0 }
+    }
+
+    /// `file` has the first `len` bytes already.
+    pub fn of_file(file: File, len: u64) -> Self {
+        Self { len, ..Self::empty(file) }
     }
 
     pub fn copy_of(text: &Arc<Text>, range: Range<u64>, file: File) -> Self {
@@ -92,27 +97,13 @@ impl Source for DraftText<'_> {
 
 /// What `stat` and `chmod` need of a draft, without waiting for a save that has it locked.
 #[derive(Default)]
-pub struct Glimpse {
-    handle: AtomicU64,
-    process: AtomicU32,
+pub struct DraftStatus {
     len: AtomicU64,
     is_changed: AtomicBool,
     changes: Mutex<Changes>,
 }
 
-impl Glimpse {
-    pub fn set_handle(&self, handle: u64) {
-        self.handle.store(handle, Relaxed);
-    }
-
-    pub fn set_process(&self, process: u32) {
-        self.process.store(process, Relaxed);
-    }
-
-    pub fn belongs_to(&self, handle: Option<u64>, process: Option<u32>) -> bool {
-        handle == Some(self.handle.load(Relaxed)) || process == Some(self.process.load(Relaxed))
-    }
-
+impl DraftStatus {
     pub fn len(&self) -> u64 {
         self.len.load(Relaxed)
     }

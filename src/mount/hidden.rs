@@ -16,12 +16,12 @@ use crate::error::Error;
 const ABSENCE: Duration = Duration::from_secs(1);
 
 pub struct Hidden {
-    state: Mutex<State>,
+    absences: Mutex<Absences>,
     notices: Arc<Notices>,
 }
 
 #[derive(Default)]
-struct State {
+struct Absences {
     /// By path in the mount: when it returns, and what to say then.
     names: HashMap<PathBuf, (Instant, Option<Error>)>,
     is_watched: bool,
@@ -29,51 +29,51 @@ struct State {
 
 impl Hidden {
     pub fn new(notices: Arc<Notices>) -> Self {
-        Self { state: Mutex::default(), notices }
+        Self { absences: Mutex::default(), notices }
     }
 
     pub fn hide(self: &Arc<Self>, path: PathBuf, if_it_returns: Option<Error>) {
-        let mut state = self.state.lock();
-        state.names.insert(path, (Instant::now() + ABSENCE, if_it_returns));
-        if !state.is_watched {
+        let mut absences = self.absences.lock();
+        absences.names.insert(path, (Instant::now() + ABSENCE, if_it_returns));
+        if !absences.is_watched {
             let hidden = self.clone();
-            state.is_watched = std::thread::Builder::new().spawn(move || hidden.watch()).is_ok();
+            absences.is_watched = std::thread::Builder::new().spawn(move || hidden.watch()).is_ok();
         }
     }
 
     pub fn contains(&self, path: &Path) -> bool {
-        let mut state = self.state.lock();
-        let returns = state.names.get(path).map(|(returns, _)| *returns);
+        let mut absences = self.absences.lock();
+        let returns = absences.names.get(path).map(|(returns, _)| *returns);
         if returns.is_some_and(|returns| returns <= Instant::now()) {
-            self.bring_back(&mut state, Instant::now());
+            self.bring_back(&mut absences, Instant::now());
         }
-        state.names.contains_key(path)
+        absences.names.contains_key(path)
     }
 
     /// A successor has arrived, whether or not it will be stored.
     pub fn reveal(&self, path: &Path) {
-        self.state.lock().names.remove(path);
+        self.absences.lock().names.remove(path);
     }
 
     pub fn bring_all_back(&self) {
-        self.bring_back(&mut self.state.lock(), Instant::now() + ABSENCE);
+        self.bring_back(&mut self.absences.lock(), Instant::now() + ABSENCE);
     }
 
     /// Runs only while a name is hidden, so an idle mount has no timer.
     fn watch(&self) {
         loop {
-            let mut state = self.state.lock();
-            self.bring_back(&mut state, Instant::now());
-            let next = state.names.values().map(|(returns, _)| *returns).min();
-            state.is_watched = next.is_some();
-            drop(state);
+            let mut absences = self.absences.lock();
+            self.bring_back(&mut absences, Instant::now());
+            let next = absences.names.values().map(|(returns, _)| *returns).min();
+            absences.is_watched = next.is_some();
+            drop(absences);
             let Some(next) = next else { return };
             std::thread::sleep(next.saturating_duration_since(Instant::now()).max(ABSENCE / 50));
         }
     }
 
-    fn bring_back(&self, state: &mut State, due: Instant) {
-        for (path, (_, error)) in state.names.extract_if(|_, (returns, _)| *returns <= due) {
+    fn bring_back(&self, absences: &mut Absences, due: Instant) {
+        for (path, (_, error)) in absences.names.extract_if(|_, (returns, _)| *returns <= due) {
             error.inspect(|error| self.notices.refused(&path, error, None));
         }
     }

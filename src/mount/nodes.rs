@@ -1,74 +1,123 @@
 //! The inodes that the kernel knows.
 //!
-//! A node's number is a hash of its path and of the stored file's inode, so it is the same on every
-//! mount and changes when the file is replaced. A node that a name no longer leads to is retired: it
-//! serves its open handles until the kernel forgets it, and no lookup finds it again.
+//! A node's `st_ino` is a hash of its path and of the stored file's inode, so it is the same on every mount and
+//! changes when the file is replaced. A node that a name no longer leads to is retired: it serves its open
+//! handles until the kernel forgets it, and no lookup finds it again.
+//!
+//! The kernel keeps one size and one set of pages for each node, and a draft moves both. So readers share a node
+//! and its pages, and each writer has a private one, with the same `st_ino`.
 
 use std::collections::hash_map::Entry as Slot;
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::draft::Glimpse;
+use super::cached::CachedText;
+use super::draft::DraftStatus;
 use super::errno::{Errno, Result};
-use super::tree::{Entry, Found};
+use super::processes::Caller;
+use super::tree::Place;
+use super::view::{Content, Entry, Found};
 use crate::agents::Version;
+use crate::store::save::Base;
 use crate::sys::Stamp;
 
 pub const TOP: u64 = 1;
+/// How long a writer that was sent to look a name up again may take to come back.
+const RETRY_WITHIN: Duration = Duration::from_secs(10);
 
 pub struct Node {
     pub id: u64,
-    state: Mutex<State>,
+    /// Its `st_ino`.
+    pub number: u64,
+    state: Mutex<NodeState>,
 }
 
-pub struct State {
+pub struct NodeState {
     /// Below the mountpoint.
     pub path: PathBuf,
     pub entry: Entry,
     /// Of the stored file; 0 if there is none.
     pub inode: u64,
-    /// The stored file, for as long as a handle is open: its path may lead elsewhere by then.
-    pub open: Option<Version>,
-    /// Likewise for a file that shows as it is.
-    pub open_plain: Option<Arc<std::fs::File>>,
     pub handles: usize,
-    /// It now stands for a later file than the one that was looked up.
-    pub has_moved_on: bool,
-    pub drafts: Vec<Arc<Glimpse>>,
-    /// What the kernel's page cache was filled from.
-    pub cached: Option<Stamp>,
+    /// What it stands for while a handle is open: its path may lead elsewhere by then.
+    pub open: Option<Opened>,
+    /// No reader has the page cache here.
+    pub is_private: bool,
+    pub drafts: Vec<Arc<DraftStatus>>,
+    /// Its file is not stored yet.
+    pub is_new: bool,
+    /// The state of the file that the kernel has the size and pages of.
+    pub stamp: Option<Stamp>,
+    /// Likewise its bytes, once it was opened: a stamp can outlast a quick rewrite.
+    pub pages_of: Option<Base>,
+    /// The kernel may have a size or pages of two states. The next lookup makes another node.
+    pub is_outdated: bool,
+}
+
+#[derive(Clone)]
+pub enum Opened {
+    Cached(Arc<CachedText>),
+    Direct(Version),
+    Plain(Arc<File>),
+    Generated(Arc<dyn Content>),
+}
+
+impl NodeState {
+    /// The kernel is about to learn of this state of the file.
+    pub fn show(&mut self, stamp: Stamp) {
+        self.is_outdated |= self.stamp.replace(stamp).is_some_and(|shown| shown != stamp);
+    }
 }
 
 impl Node {
-    /// Never hold this while decoding or saving.
-    pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock()
+    fn new(id: u64, path: PathBuf, found: Found, is_private: bool) -> Arc<Self> {
+        let number = if id == TOP { TOP } else { key(&path, &found) };
+        let state = NodeState {
+            path,
+            entry: found.entry,
+            inode: found.inode,
+            handles: 0,
+            open: None,
+            is_private,
+            drafts: Vec::new(),
+            is_new: false,
+            stamp: None,
+            pages_of: None,
+            is_outdated: false,
+        };
+        Arc::new(Self { id, number, state: Mutex::new(state) })
     }
 
-    /// Makes it stand for `version` while it is open, unless it stands for one already. Returns which.
-    pub fn bind(&self, version: &Version) -> Version {
-        let state = &mut *self.state();
-        let open = state.open.get_or_insert_with(|| version.clone());
-        state.has_moved_on |= std::mem::replace(&mut state.inode, open.stamp.inode) != open.stamp.inode;
-        open.clone()
+    /// Never hold this while decoding or saving.
+    pub fn state(&self) -> MutexGuard<'_, NodeState> {
+        self.state.lock()
     }
 
     /// Counts a handle less, and lets go of the file with the last.
     pub fn close(&self) {
         let mut state = self.state();
         state.handles -= 1;
-        let closed = (state.handles == 0).then(|| (state.open.take(), state.open_plain.take()));
+        let closed = (state.handles == 0).then(|| state.open.take()).flatten();
+        if let Some(Opened::Cached(text)) = &closed {
+            let shown = text.shown();
+            (state.stamp, state.pages_of) = (Some(shown.version.stamp), Some(shown.index().clone()));
+        }
         drop((state, closed));
     }
 
-    pub fn place(&self) -> (Entry, PathBuf) {
-        let state = self.state();
-        (state.entry.clone(), state.path.clone())
+    pub fn entry(&self) -> Entry {
+        self.state().entry.clone()
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.state().path.clone()
     }
 }
 
@@ -79,6 +128,10 @@ struct Table {
     by_id: FxHashMap<u64, Known>,
     /// Where the next lookup of a key leads. Almost always the key itself.
     by_key: FxHashMap<u64, u64>,
+    /// Who is looking a path up again in order to write to it, and since when.
+    writers: FxHashMap<(Caller, PathBuf), Instant>,
+    /// For nodes whose key is another's id. Keys lack the top bit.
+    last_id: u64,
 }
 
 struct Known {
@@ -87,19 +140,15 @@ struct Known {
     lookups: u64,
 }
 
-/// The number that a node has, unless a retired one holds it.
 pub fn key(path: &Path, found: &Found) -> u64 {
     let kind = found.entry.kind() as u64;
     xxh3_64_with_seed(path.as_os_str().as_bytes(), found.inode ^ kind << 62) >> 1 | 2
 }
 
 impl Nodes {
-    pub fn new() -> Self {
-        let top = Known {
-            node: new_node(TOP, PathBuf::new(), Found::made_up(Entry::Top)),
-            key: TOP,
-            lookups: u64::MAX,
-        };
+    pub fn new(top: Entry) -> Self {
+        let top =
+            Known { node: Node::new(TOP, PathBuf::new(), top.into(), false), key: TOP, lookups: u64::MAX };
         Self(Mutex::new(Table { by_id: FxHashMap::from_iter([(TOP, top)]), ..Table::default() }))
     }
 
@@ -107,32 +156,75 @@ impl Nodes {
         self.0.lock().by_id.get(&id).map(|known| known.node.clone()).ok_or(Errno::STALE)
     }
 
-    /// The node for what was found at `path`, with one more lookup for the kernel to forget.
+    pub fn folder(&self, id: u64) -> Result<Place> {
+        let node = self.get(id)?;
+        let state = node.state();
+        let Entry::Folder(folder) = &state.entry else { return Err(Errno::NOT_A_FOLDER) };
+        Ok(Place { folder: folder.clone(), path: state.path.clone() })
+    }
+
+    /// The shared node for what was found at `path`, with one more lookup for the kernel to forget.
     pub fn look_up(&self, path: PathBuf, found: Found) -> Arc<Node> {
         let key = key(&path, &found);
         let table = &mut *self.0.lock();
         if let Some(known) = table.by_key.get(&key).and_then(|id| table.by_id.get_mut(id)) {
             let mut state = known.node.state();
-            if state.path == path && state.inode == found.inode {
+            if state.path == path && state.inode == found.inode && !state.is_outdated && !state.is_private {
                 state.entry = found.entry;
                 known.lookups += 1;
                 return known.node.clone();
             }
         }
-        let mut id = key;
-        while table.by_id.contains_key(&id) {
-            id += 4;
-        }
-        let node = new_node(id, path, found);
-        table.by_id.insert(id, Known { node: node.clone(), key, lookups: 1 });
-        table.by_key.insert(key, id);
+        let node = table.add(path, found, false);
+        table.by_key.insert(key, node.id);
         node
     }
 
-    /// The node that the kernel has for what was found at `path`, if it has one.
+    /// Likewise, a node that no other lookup leads to.
+    pub fn private(&self, path: PathBuf, found: Found) -> Arc<Node> {
+        self.0.lock().add(path, found, true)
+    }
+
+    /// Counts another lookup of a node, which the kernel may have forgotten.
+    pub fn look_up_again(&self, node: &Arc<Node>) {
+        let mut table = self.0.lock();
+        table
+            .by_id
+            .entry(node.id)
+            .or_insert_with(|| Known { node: node.clone(), key: 0, lookups: 0 })
+            .lookups += 1;
+    }
+
+    /// The shared node for what was found at `path`, if the kernel has one.
     pub fn at(&self, path: &Path, found: &Found) -> Option<Arc<Node>> {
         let table = self.0.lock();
         Some(table.by_id.get(table.by_key.get(&key(path, found))?)?.node.clone())
+    }
+
+    /// Fails with `ESTALE` on a shared node. The kernel then looks the name up again, once, and
+    /// [`Self::is_writer`] tells that lookup to make a private node.
+    pub fn ensure_private(&self, caller: Caller, node: &Node) -> Result<()> {
+        let (writers, mut state) = (&mut self.0.lock().writers, node.state());
+        writers.retain(|_, since| since.elapsed() < RETRY_WITHIN);
+        let writer = (caller, state.path.clone());
+        // Those outside our PID namespace cannot be told apart, so another of them may still be on its way.
+        let was_sent_back = caller.is_visible() && writers.remove(&writer).is_some();
+        // It has no name to look up, as with `/proc/self/fd/N`.
+        state.is_private |= was_sent_back && state.handles == 0;
+        if !state.is_private && !was_sent_back {
+            writers.insert(writer, Instant::now());
+        }
+        if state.is_private { Ok(()) } else { Err(Errno::STALE) }
+    }
+
+    pub fn expect_writer(&self, caller: Caller, path: PathBuf) {
+        self.0.lock().writers.insert((caller, path), Instant::now());
+    }
+
+    pub fn is_writer(&self, caller: Caller, path: &Path) -> bool {
+        let writers = &self.0.lock().writers;
+        !writers.is_empty()
+            && writers.get(&(caller, path.to_owned())).is_some_and(|since| since.elapsed() < RETRY_WITHIN)
     }
 
     pub fn forget(&self, id: u64, lookups: u64) {
@@ -152,36 +244,29 @@ impl Nodes {
         }
     }
 
-    /// Follows the rename of a file. Only one that shows as it is keeps its node for later lookups: a log's
-    /// node has a number of its own.
+    /// Follows the rename of a file that shows as it is. If it has become a log, only its handles keep the node.
     pub fn rename(&self, node: &Node, path: PathBuf, found: Found) {
         self.retire(node);
         let (table, mut state) = (&mut *self.0.lock(), node.state());
-        if let (Entry::Plain { .. }, Entry::Plain { .. }, Some(known)) =
-            (&state.entry, &found.entry, table.by_id.get_mut(&node.id))
-        {
+        if let (Entry::Plain { .. }, Some(known)) = (&found.entry, table.by_id.get_mut(&node.id)) {
             known.key = key(&path, &found);
             table.by_key.insert(known.key, node.id);
+        } else {
+            (state.is_private, state.is_outdated) = (true, true);
         }
-        if state.open.is_none() {
-            (state.entry, state.inode, state.path) = (found.entry, found.inode, path);
-        }
+        (state.entry, state.inode, state.path) = (found.entry, found.inode, path);
     }
 
-    /// Follows the rename of a folder in the mount and in the store.
-    pub fn move_below(&self, paths: (&Path, &Path), reals: (&Path, &Path)) {
-        let moved = |path: &mut PathBuf, (from, to): (&Path, &Path)| {
-            if let Ok(rest) = path.strip_prefix(from) {
-                *path = to.components().chain(rest.components()).collect();
-            }
-        };
-        for known in self.0.lock().by_id.values() {
-            let state = &mut *known.node.state();
-            if let (true, Entry::Folder { real, .. } | Entry::Plain { real, .. }) =
-                (state.path.starts_with(paths.0), &mut state.entry)
-            {
-                moved(real, reals);
-                moved(&mut state.path, paths);
+    /// Follows the rename of a folder. `find` says what a path stands for now.
+    pub fn move_below(&self, from: &Path, to: &Path, find: impl Fn(&Path) -> Result<Found>) {
+        let nodes: Vec<_> = self.0.lock().by_id.values().map(|known| known.node.clone()).collect();
+        for node in nodes {
+            let path = node.path();
+            let Ok(rest) = path.strip_prefix(from) else { continue };
+            let path: PathBuf = to.components().chain(rest.components()).collect();
+            if let Ok(found) = find(&path) {
+                let mut state = node.state();
+                (state.entry, state.path) = (found.entry, path);
             }
         }
     }
@@ -193,24 +278,18 @@ impl Nodes {
 }
 
 impl Table {
+    fn add(&mut self, path: PathBuf, found: Found, is_private: bool) -> Arc<Node> {
+        let key = key(&path, &found);
+        self.last_id += 1;
+        let id = if is_private || self.by_id.contains_key(&key) { 1 << 63 | self.last_id } else { key };
+        let node = Node::new(id, path, found, is_private);
+        self.by_id.insert(id, Known { node: node.clone(), key, lookups: 1 });
+        node
+    }
+
     fn unlist(&mut self, key: u64, id: u64) {
         if self.by_key.get(&key) == Some(&id) {
             self.by_key.remove(&key);
         }
     }
-}
-
-fn new_node(id: u64, path: PathBuf, Found { entry, inode }: Found) -> Arc<Node> {
-    let state = State {
-        path,
-        entry,
-        inode,
-        open: None,
-        open_plain: None,
-        handles: 0,
-        has_moved_on: false,
-        drafts: Vec::new(),
-        cached: None,
-    };
-    Arc::new(Node { id, state: Mutex::new(state) })
 }

@@ -1,6 +1,7 @@
 //! What an errno cannot say: the `errors` file, the log and the terminal that started the mount.
 
 use std::io::{Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
@@ -9,6 +10,7 @@ use parking_lot::Mutex;
 use tempfile::SpooledTempFile;
 
 use super::errno::Result;
+use super::view::Content;
 use crate::error::{self, Error};
 use crate::printable::{self, Printable};
 use crate::store::Warning;
@@ -34,10 +36,6 @@ impl Notices {
     pub fn new(mountpoint: PathBuf, announce: fn(&str)) -> Self {
         let errors = Errors { lines: SpooledTempFile::new(IN_MEMORY), size: 0, modified: SystemTime::now() };
         Self { mountpoint, announce, errors: Mutex::new(errors), stored: 0.into(), refused: 0.into() }
-    }
-
-    pub fn is_in_mount(&self, path: &Path) -> bool {
-        path.starts_with(&self.mountpoint)
     }
 
     /// Every `path` here is below the mountpoint.
@@ -76,17 +74,8 @@ impl Notices {
         (self.stored.load(Relaxed), self.refused.load(Relaxed))
     }
 
-    pub fn size_and_time(&self) -> (u64, SystemTime) {
-        let errors = self.errors.lock();
-        (errors.size, errors.modified)
-    }
-
-    pub fn read(&self, offset: u64, size: u64) -> Result<Vec<u8>> {
-        let errors = &mut *self.errors.lock();
-        let mut bytes = vec![0; errors.size.saturating_sub(offset).min(size) as usize];
-        errors.lines.seek(SeekFrom::Start(offset))?;
-        errors.lines.read_exact(&mut bytes)?;
-        Ok(bytes)
+    pub fn modified(&self) -> SystemTime {
+        self.errors.lock().modified
     }
 
     fn record(&self, line: &str) {
@@ -102,5 +91,18 @@ impl Notices {
         {
             (errors.size, errors.modified) = (errors.size + line.len() as u64, SystemTime::now());
         }
+    }
+}
+
+impl Content for Notices {
+    fn len(&self) -> u64 {
+        self.errors.lock().size
+    }
+
+    fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        let (errors, mut bytes) = (&mut *self.errors.lock(), vec![0; (range.end - range.start) as usize]);
+        errors.lines.seek(SeekFrom::Start(range.start))?;
+        errors.lines.read_exact(&mut bytes)?;
+        Ok(bytes)
     }
 }

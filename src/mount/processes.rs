@@ -12,8 +12,7 @@ use std::sync::{Arc, OnceLock};
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use super::Caller;
-use super::tree::Target;
+use super::view::Target;
 use crate::store::history::Author;
 use crate::store::save::Base;
 use crate::sys::linux::Task;
@@ -23,6 +22,29 @@ const FEWEST_PRUNED: usize = 64;
 
 /// A file keeps this many of its writer's bases as they were; of the others, the writer's latest count.
 const RECENT: usize = 8;
+
+/// The thread that makes a request; 0 if it is outside our PID namespace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Caller(pub u32);
+
+impl Caller {
+    pub fn is_visible(self) -> bool {
+        self.0 != 0
+    }
+
+    /// Whether it was told to end. The kernel holds that signal back until we have answered.
+    pub fn is_interrupted(self) -> bool {
+        let Ok(status) = std::fs::read(format!("/proc/{}/status", self.0)) else { return false };
+        let status = String::from_utf8_lossy(&status);
+        let signals = |name: &str| {
+            let mask = status.lines().find_map(|line| line.strip_prefix(name));
+            mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
+        };
+        let pending = (signals("SigPnd:") | signals("ShdPnd:")) & !signals("SigBlk:");
+        let ending = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGKILL, libc::SIGTERM];
+        ending.iter().any(|signal| pending >> (signal - 1) & 1 == 1)
+    }
+}
 
 /// The newest last. Shared until it changes.
 type Recent = Arc<Vec<(Target, Base)>>;
@@ -82,15 +104,30 @@ impl Process {
         }
     }
 
-    /// A save of one frame leaves what it read of the others current.
+    /// A cached read may never reach us, so opening counts until one does.
+    pub fn note_open(&self, target: &Target, base: &Base) {
+        let mut bases = self.bases.lock();
+        if !bases.all.contains_key(target) {
+            bases.set(target, base);
+        }
+    }
+
+    /// Whether it reads one log after the other, as `grep -r` does.
+    pub fn is_walking(&self) -> bool {
+        self.bases.lock().all.len() >= RECENT
+    }
+
+    /// A save of one section leaves what it read of the others current, if `replaced` had the same sections.
     pub fn note_save(&self, target: &Target, replaced: Option<&Base>, new: &Base) {
         let mut bases = self.bases.lock();
-        if let (Some(_), Some(replaced)) = (target.frame, replaced) {
+        if let (Some(_), Some(replaced)) = (&target.section, replaced) {
             let Bases { all, recent } = &mut *bases;
             let both =
                 all.iter_mut().chain(Arc::make_mut(recent).iter_mut().map(|(other, base)| (&*other, base)));
-            let frames = both.filter(|(other, _)| other.frame.is_some() && other.stored == target.stored);
-            frames.filter(|(_, base)| base.same_bytes(replaced)).for_each(|(_, base)| *base = new.clone());
+            let noun = |target: &Target| target.section.as_ref().map(|section| section.division.noun());
+            let others =
+                both.filter(|(other, _)| noun(other) == noun(target) && other.stored == target.stored);
+            others.filter(|(_, base)| base.same_bytes(replaced)).for_each(|(_, base)| *base = new.clone());
         }
         // One that has read nothing stays free to overwrite, like `cp`.
         if bases.all.contains_key(target) {
@@ -105,10 +142,10 @@ impl Process {
 
 /// The last process that used a handle, so that `/proc` is read once and not per request.
 #[derive(Default)]
-pub struct Acquaintance(Option<(u32, Arc<Process>)>);
+pub struct LastCaller(Option<(u32, Arc<Process>)>);
 
-impl Acquaintance {
-    pub fn meet(&mut self, caller: Caller, processes: &Processes) -> &Arc<Process> {
+impl LastCaller {
+    pub fn process(&mut self, caller: Caller, processes: &Processes) -> &Arc<Process> {
         self.0.take_if(|(thread, _)| *thread != caller.0);
         &self.0.get_or_insert_with(|| (caller.0, processes.of(caller))).1
     }

@@ -1,154 +1,173 @@
 //! A rename onto a log is a save. A rename of a log to a backup name only copies it and hides its name.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::advice;
 use super::changes::Changes;
 use super::errno::{Errno, Result};
-use super::names::Destination;
-use super::open::OpenMode;
+use super::files::{Files, OpenMode, PlainFile, Services};
+use super::processes::Caller;
 use super::saving::Submission;
-use super::tree::{Entry, Found, Target, View};
-use super::{Caller, Fs};
-use crate::agents::layout;
+use super::tree::{Arrival, Destination, Tree};
+use super::view::{Backing, Entry, Folder, Found, Target};
 use crate::frames::{FileSource, Source};
 use crate::sys::{self, Attributes};
 
-const STAYS: &str = "the mount moves no logs, because the harness finds them by their path; \
-                     use `sessionfs repair` or `sessionfs quarantine`";
+/// One request.
+pub struct Rename<'a> {
+    pub services: &'a Services,
+    pub tree: &'a Tree,
+    pub files: &'a Files,
+    pub caller: Caller,
+}
 
-impl Fs {
-    pub(super) fn rename(&self, caller: Caller, from: (u64, &OsStr), to: (u64, &OsStr)) -> Result<()> {
-        if self.read_only {
+impl Rename<'_> {
+    pub fn run(&self, from: (u64, &OsStr), to: (u64, &OsStr)) -> Result<()> {
+        let (Services { context, nodes, saver, .. }, tree) = (self.services, self.tree);
+        if context.read_only {
             return Err(Errno::READ_ONLY);
         }
-        let (from_folder, from_folder_path) = self.nodes.get(from.0)?.place();
-        let (to_folder, to_folder_path) = self.nodes.get(to.0)?.place();
-        let (from_path, to_path) = (from_folder_path.join(from.1), to_folder_path.join(to.1));
-        let source = self.visible_child(&from_folder, &from_folder_path, from.1)?;
-        let destination = || self.destination(&to_folder, &to_folder_path, to.1);
-
-        let arrived = match &source.entry {
-            Entry::Plain { real, writable: true } if !layout::is_lock(from.1.as_ref()) => {
-                self.rename_file(caller, real, &to_path, destination()?)?
+        let (from_folder, to_folder) = (nodes.folder(from.0)?, nodes.folder(to.0)?);
+        let (from_path, to_path) = (from_folder.path.join(from.1), to_folder.path.join(to.1));
+        let stays = |log: &Path| {
+            let real = if let Backing::Real(real) = to_folder.folder.backing() {
+                Some(real.join(to.1))
+            } else {
+                None
+            };
+            tree.deny(&from_path, advice::not_moved(context, log, real.as_deref()))
+        };
+        if self.files.new_files().iter().any(|path| path.starts_with(&from_path)) {
+            return Err(tree.deny(&from_path, advice::still_being_written()));
+        }
+        let source = tree.visible_child(&from_folder, from.1)?;
+        let node = nodes.at(&from_path, &source);
+        match &source.entry {
+            Entry::Plain { real, writable: true } if !tree.is_lock(real) => {
+                let arrived = self.file(real, &to_path, tree.arrival(&to_folder, to.1)?)?;
+                // The kernel moves the node to the new name, and open handles go on.
+                node.inspect(|node| nodes.rename(node, to_path, arrived));
             }
-            Entry::Text { target, writable: true } if from.0 == to.0 => match destination()? {
-                Destination::Plain(backup) => self.rename_away(caller, target, &from_path, backup)?,
-                _ => return Err(self.forbid(&from_path, STAYS)),
-            },
-            Entry::Folder { real, view: View::Sessions } => {
-                let new_real = self.new_folder_path(&to_folder, &to_folder_path, to.1)?;
-                return self.rename_folder((&from_path, &to_path), (real, &new_real));
+            Entry::Text { target, writable: true } if from.0 == to.0 => {
+                let Arrival::Plain(backup) = tree.arrival(&to_folder, to.1)? else {
+                    return Err(stays(&target.stored));
+                };
+                self.back_up(target, &from_path, backup)?;
+                tree.hidden.hide(from_path, Some(advice::not_deleted(target)));
+                // The node goes on standing for the log: whoever looked the log up may be about to open it.
+                node.inspect(|node| nodes.retire(node));
+                saver.leases.wait_until_expired();
             }
-            Entry::Text { writable: true, .. } | Entry::Frames { .. } | Entry::NewLog { .. } => {
-                return Err(self.forbid(&from_path, STAYS));
+            Entry::Text { target, writable: true } => return Err(stays(&target.stored)),
+            Entry::Folder(folder) => {
+                self.folder(&**folder, &from_path, &to_path, || tree.new_folder(&to_folder, to.1))?
             }
-            Entry::Plain { writable: true, .. } | Entry::Link { .. } | Entry::Folder { .. } => {
+            Entry::Plain { writable: true, .. } | Entry::Checked(_) | Entry::Link { real: Some(_), .. } => {
                 return Err(Errno::FORBIDDEN);
             }
             _ => return Err(Errno::READ_ONLY),
-        };
-        // The kernel moves the node to the new name, and open handles go on.
-        if let Some(node) = self.nodes.at(&from_path, &source) {
-            self.nodes.rename(&node, to_path, arrived);
         }
         Ok(())
     }
 
-    fn rename_file(
-        &self,
-        caller: Caller,
-        real: &Path,
-        to_path: &Path,
-        destination: Destination,
-    ) -> Result<Found> {
-        self.hidden.reveal(to_path);
-        let (target, is_new) = match destination {
-            Destination::Log(target) => (target, false),
-            Destination::NewLog(target) => (target, true),
-            Destination::Lock(lock) => {
+    fn file(&self, real: &Path, to_path: &Path, arrival: Arrival) -> Result<Found> {
+        self.tree.hidden.reveal(to_path);
+        let (entry, stored) = match arrival {
+            Arrival::Lock(lock) => {
                 fs::remove_file(real)?;
-                return Ok(Found::made_up(Entry::Plain { real: lock, writable: true }));
+                return Ok(Entry::Plain { real: lock, writable: true }.into());
             }
-            Destination::Plain(to) => {
+            Arrival::Plain(to) => {
                 fs::rename(real, &to)?;
-                self.processes.note_rename(real, &to);
-                return Ok(Found {
-                    inode: fs::symlink_metadata(&to)?.ino(),
-                    entry: Entry::Plain { real: to, writable: true },
-                });
+                self.services.processes.note_rename(real, &to);
+                (Entry::Plain { real: to.clone(), writable: true }, to)
+            }
+            Arrival::Judged(destination) => {
+                self.save(real, to_path, &destination)?;
+                // The save has happened, so nothing from here on may fail the rename.
+                drop(fs::remove_file(real));
+                self.services.processes.forget_file(real);
+                (destination.entry(), destination.stored().to_owned())
             }
         };
-        if self.processes.take_stale(real, caller) {
+        Ok(Found { entry, inode: fs::symlink_metadata(stored).map_or(0, |stored| stored.ino()) })
+    }
+
+    fn save(&self, real: &Path, path: &Path, destination: &Destination) -> Result<()> {
+        let (Services { processes, saver: store, context, .. }, caller) = (self.services, self.caller);
+        if processes.take_stale(real, caller) {
             return Err(Errno::STALE);
         }
+        // So that whoever waits for this save also waits for the report of its refusal.
+        let _saving = context.activity.begin_save();
         let file = sys::open_regular(real)?;
         let metadata = file.metadata()?;
-        let provenance = self.processes.provenance(real).unwrap_or_default();
-        let (saver, writers) = (self.processes.of(caller), provenance.writers().cloned().collect::<Vec<_>>());
+        let provenance = processes.provenance(real).unwrap_or_default();
+        let (saver, writers) = (processes.of(caller), provenance.writers().cloned().collect::<Vec<_>>());
+        let target = if let Destination::Log(target) = destination { Some(target) } else { None };
         let submission = Submission {
-            path: to_path,
-            target: &target,
-            is_new,
+            path,
+            destination,
             is_rename: true,
-            bases: provenance.bases(&target, &saver),
+            bases: target.map(|target| provenance.bases(target, &saver)).unwrap_or_default(),
             changes: Changes {
                 mode: Some(metadata.mode()),
                 uid: Some(metadata.uid()),
                 gid: Some(metadata.gid()),
-                modified: metadata.modified().ok().filter(|_| provenance.time_was_set || is_new),
+                modified: metadata.modified().ok().filter(|_| provenance.time_was_set || target.is_none()),
             },
+            caller,
             saver: &saver,
             writers: &writers,
         };
         let mut text = FileSource::new(&file, metadata.len());
-        self.submit(&submission, &mut text).inspect_err(|error| {
-            self.report_refusal(to_path, &target, error, &mut text);
-            if Errno::from(error) == Errno::STALE {
-                self.processes.note_stale(real, caller);
-            }
-        })?;
-        // The save has happened, so nothing from here on may fail the rename.
-        drop(fs::remove_file(real));
-        self.processes.forget_file(real);
-        let inode = fs::symlink_metadata(&target.stored).map_or(0, |stored| stored.ino());
-        Ok(Found { entry: Entry::Text { target, writable: true }, inode })
+        let Err(error) = store.submit(&submission, &mut text) else { return Ok(()) };
+        store.report_refusal(path, destination.stored(), &error, &mut text);
+        if Errno::from(&error) == Errno::STALE {
+            processes.note_stale(real, caller);
+        }
+        Err(error.into())
     }
 
-    fn rename_away(&self, caller: Caller, target: &Target, path: &Path, backup: PathBuf) -> Result<Found> {
-        let version = self.open_log(&target.stored, path)?;
+    fn back_up(&self, target: &Target, path: &Path, backup: PathBuf) -> Result<()> {
+        let Services { context, processes, .. } = self.services;
+        let version = context.open_log(&target.stored, path)?;
         let (range, like) = (target.range_in(&version)?, Attributes::of(&version.metadata));
         drop(fs::remove_file(&backup));
-        let mut file: File =
-            self.open_plain(&backup, OpenMode { write: true, ..OpenMode::default() }, Some(0o600))?;
-        let mut fill = || -> Result<()> {
-            version.text.reader().feed(range.clone(), &mut |bytes| Ok(file.write_all(bytes)?))?;
+        let file = PlainFile::open(self.services, &backup, OpenMode::WRITE, Some(0o600))?.file;
+        let fill = || -> Result<()> {
+            version.text.reader().feed(range.clone(), &mut |bytes| Ok((&*file).write_all(bytes)?))?;
             drop(like.give_owner(&file));
             Ok(Attributes { modified: version.metadata.modified().ok(), ..like }.give_rest(&file)?)
         };
         fill().inspect_err(|_| drop(fs::remove_file(&backup)))?;
-        self.processes.note_renamed_away(&backup, self.processes.of(caller), version.text.index().clone());
-        self.hide_log(path, target);
-        Ok(Found { inode: file.metadata()?.ino(), entry: Entry::Plain { real: backup, writable: true } })
+        processes.note_renamed_away(&backup, processes.of(self.caller), version.text.index().clone());
+        Ok(())
     }
 
-    fn rename_folder(&self, paths: (&Path, &Path), reals: (&Path, &Path)) -> Result<()> {
-        let is_being_restored = self.handles.unborn.lock().keys().any(|path| path.starts_with(paths.0));
-        if is_being_restored || !layout::find_logs(reals.0)?.is_empty() {
-            return Err(self.forbid(paths.0, STAYS));
+    fn folder(
+        &self,
+        folder: &dyn Folder,
+        from: &Path,
+        to: &Path,
+        new_real: impl FnOnce() -> Result<PathBuf>,
+    ) -> Result<()> {
+        let real = match folder.backing() {
+            Backing::Real(real) => real,
+            Backing::Scratch(_) => return Err(Errno::FORBIDDEN),
+            Backing::None | Backing::ReadOnly(_) => return Err(Errno::READ_ONLY),
+        };
+        if from.iter().next() != to.iter().next() {
+            return Err(Errno::FORBIDDEN);
         }
-        let moved = |(path, _): (PathBuf, _)| Some(reals.1.join(path.file_name()?));
-        if sys::entries(reals.0).filter_map(moved).any(|path| layout::blocks_root(&path)) {
-            return Err(self.forbid(
-                paths.1,
-                "a .jsonl file in a project folder would stop the harness from listing the root",
-            ));
-        }
-        fs::rename(reals.0, reals.1)?;
-        self.nodes.move_below(paths, reals);
+        let new_real = new_real()?;
+        self.tree.allowed(from, folder.may_move(&new_real))?;
+        fs::rename(real, new_real)?;
+        self.services.nodes.move_below(from, to, |path| self.tree.find(path));
         Ok(())
     }
 }

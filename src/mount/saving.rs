@@ -1,75 +1,117 @@
-//! The one way from the mount to the store's save, for drafts and for renamed files alike.
+//! The one way from the mount to the store, for drafts and for renamed files alike.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Fs;
 use super::changes::Changes;
-use super::processes::Process;
-use super::tree::Target;
+use super::context::Context;
+use super::leases::Leases;
+use super::processes::{Caller, Process};
+use super::tree::Destination;
+use super::view::{Section, Target};
 use crate::agents::Version;
 use crate::error::{Error, ErrorKind, Result};
 use crate::frames::Source;
-use crate::store::save::{Base, Part, Save};
+use crate::store::save::{Base, Part, Save, Saved};
 use crate::sys::Attributes;
 
 pub struct Submission<'a> {
     /// Below the mountpoint.
     pub path: &'a Path,
-    pub target: &'a Target,
-    pub is_new: bool,
+    pub destination: &'a Destination,
     /// Only then is the text known to be whole, so only then may it drop rows.
     pub is_rename: bool,
     pub bases: Vec<Base>,
     /// An existing log takes only the time of these.
     pub changes: Changes,
+    /// Who waits for the verdict.
+    pub caller: Caller,
     pub saver: &'a Arc<Process>,
     pub writers: &'a [Arc<Process>],
 }
 
-impl Fs {
-    /// Returns the new version, or `None` if there was nothing to change.
-    pub(super) fn submit(&self, submission: &Submission, text: &mut dyn Source) -> Result<Option<Version>> {
-        let Submission { path, target, is_new, is_rename, changes, saver, writers, .. } = *submission;
-        let refuse = |message| Error::new(ErrorKind::Busy, &target.stored, "busy", message);
-        let _saving = self
-            .activity
-            .begin_save()
-            .ok_or_else(|| refuse("the mount is ending; mount again, and save again"))?;
-        let folder = target.stored.parent().unwrap_or(&target.stored);
-        self.beneath(folder).map_err(|_| Error::stale(&target.stored, "lost its folder"))?;
+pub struct Saver {
+    context: Arc<Context>,
+    pub leases: Leases,
+}
 
-        let saved = if is_new {
-            let attributes = Attributes {
-                uid: changes.uid.unwrap_or(self.owner.0),
-                gid: changes.gid.unwrap_or(self.owner.1),
-                mode: changes.mode.unwrap_or(0o600) & 0o777,
-                modified: changes.modified,
-            };
-            Some(self.store.restore(&target.stored, text, attributes, saver.author())?)
-        } else {
-            self.store.save(Save {
-                part: target.frame.map_or(Part::Whole, Part::Frame),
-                bases: submission.bases.clone(),
-                is_handed_over: is_rename && !writers.iter().any(|writer| Arc::ptr_eq(writer, saver)),
-                allow_drop: is_rename && self.store.config.allow_drop,
-                modified: changes.modified,
-                ..Save::new(&target.stored, text, saver.author())
-            })?
-        };
-        Ok(saved.map(|saved| {
-            self.notices.stored(path, &saved);
-            for process in writers.iter().chain([saver]) {
-                process.note_save(target, saved.replaced.as_ref(), saved.version.text.index());
-            }
-            if !is_new {
-                self.loans.wait_out();
-            }
-            saved.version
-        }))
+impl Saver {
+    pub fn new(context: &Arc<Context>) -> Self {
+        Self { context: context.clone(), leases: Leases::default() }
     }
 
-    pub(super) fn report_refusal(&self, path: &Path, target: &Target, error: &Error, text: &mut dyn Source) {
-        self.notices.refused(path, error, Some(self.store.keep_rejected(&target.stored, text)));
+    /// Returns the new version, if a log has one.
+    pub fn submit(&self, submission: &Submission, text: &mut dyn Source) -> Result<Option<Version>> {
+        let Context { activity, root, store, notices, owner, .. } = &*self.context;
+        let Submission { path, destination, changes, saver, writers, .. } = *submission;
+        let stored = destination.stored();
+        let _saving = activity.begin_save().ok_or_else(|| {
+            Error::new(ErrorKind::Busy, stored, "busy", "the mount is ending")
+                .with_hint("mount again, and save again")
+        })?;
+        root.file_beneath(stored).map_err(|_| Error::stale(stored, "lost its folder"))?;
+
+        let attributes = Attributes {
+            uid: changes.uid.unwrap_or(owner.0),
+            gid: changes.gid.unwrap_or(owner.1),
+            mode: changes.mode.unwrap_or(0o600) & 0o777,
+            modified: changes.modified,
+        };
+        let (target, saved) = match destination {
+            Destination::Checked(file) => return file.store(text, attributes).map(|()| None),
+            Destination::NewLog(stored) => {
+                (Target::whole(stored.clone()), store.restore(stored, text, attributes, saver.author())?)
+            }
+            Destination::Log(target) => match self.save(target, submission, text)? {
+                Some(saved) => (target.clone(), saved),
+                None => return Ok(None),
+            },
+        };
+        notices.stored(path, &saved);
+        for process in writers.iter().chain([saver]) {
+            process.note_save(&target, saved.replaced.as_ref(), saved.version.text.index());
+        }
+        if matches!(destination, Destination::Log(_)) {
+            self.leases.wait_until_expired();
+        }
+        Ok(Some(saved.version))
+    }
+
+    /// `replaced` is left out of the result if the log's sections have moved.
+    fn save(&self, target: &Target, submission: &Submission, text: &mut dyn Source) -> Result<Option<Saved>> {
+        let Submission { is_rename, changes, caller, saver, writers, .. } = *submission;
+        let (store, stored) = (&self.context.store, &target.stored);
+        let (mut part, mut bases, mut count) = (Part::Whole, submission.bases.clone(), None);
+        if let Some(Section { division, number }) = &target.section {
+            let (now, noun) = (store.open(stored)?, division.noun());
+            let range = division.range(&now, *number)?;
+            let range = range.ok_or_else(|| Error::stale(stored, &format!("lost this {noun}")))?;
+            if text.len() == 0 && !range.is_empty() && !division.may_be_empty() {
+                let message = format!("the new text is empty, and that deletes no {noun}");
+                let error = Error::invalid(stored, 1, "events-dropped", message);
+                return Err(error.with_hint(division.how_to_remove(stored, *number)));
+            }
+            (part, count) = (division.part(*number, range), Some(division.count(&now)?));
+            // The range holds for this version only.
+            bases.extend(matches!(part, Part::Rows(_)).then(|| now.text.index().clone()));
+        }
+        let is_interrupted = || caller.is_interrupted();
+        let mut saved = store.save(Save {
+            part,
+            bases,
+            is_handed_over: is_rename && !writers.iter().any(|writer| Arc::ptr_eq(writer, saver)),
+            allow_drop: is_rename && store.config.allow_drop,
+            modified: changes.modified,
+            is_interrupted: Some(&is_interrupted),
+            ..Save::new(stored, text, saver.author())
+        })?;
+        if let (Some(saved), Some(section)) = (&mut saved, &target.section) {
+            saved.replaced.take_if(|_| section.division.count(&saved.version).ok() != count);
+        }
+        Ok(saved)
+    }
+
+    pub fn report_refusal(&self, path: &Path, stored: &Path, error: &Error, text: &mut dyn Source) {
+        self.context.notices.refused(path, error, Some(self.context.store.keep_rejected(stored, text)));
     }
 }

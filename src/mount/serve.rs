@@ -13,10 +13,10 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::adapter::Adapter;
+use super::context::Settings;
 use super::control::Status;
-use super::handles::Body;
+use super::fs::Fs;
 use super::workers::{THREADS, Workers};
-use super::{Fs, Settings};
 use crate::store::Store;
 
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
@@ -72,10 +72,10 @@ impl Mount {
             wanted.into_iter().filter_map(|(is_wanted, option)| is_wanted.then_some(option)).collect();
         let mountpoint = settings.mountpoint.clone();
         let fs = Arc::new(Fs::new(store, settings));
-        let (workers, notifier) = (Arc::<Workers>::default(), Arc::default());
-        let adapter = Adapter { fs: fs.clone(), workers: workers.clone(), notifier: Arc::clone(&notifier) };
+        let workers = Arc::<Workers>::default();
+        let adapter = Adapter { fs: fs.clone(), workers: workers.clone() };
         let session = fuser::Session::new(adapter, &mountpoint, &config)?;
-        drop(notifier.set(session.notifier()));
+        drop(fs.services.kernel.0.set(session.notifier()));
         drop(workers.device.set(session.as_fd().try_clone_to_owned()?));
         Ok(Self { fs, session, signals, mountpoint })
     }
@@ -94,7 +94,7 @@ impl Mount {
             // After a lazy unmount, another mount may have taken our place.
             let is_ours = Status::of(&mountpoint).is_ok_and(|status| status.pid == std::process::id());
             let unmounted = if is_ours { unmount(&mountpoint, true) } else { Ok(()) };
-            fs.activity.close();
+            fs.services.context.activity.close();
             // A writer whose save has just ended still needs its answer, and may have a file to close.
             let started = Instant::now();
             while !serving.is_finished() && started.elapsed() < LAST_ANSWERS {
@@ -105,22 +105,7 @@ impl Mount {
             serving.join().unwrap_or_else(|_| Err(io::Error::other("a thread of the mount failed")))
         };
         fs.shut_down();
-        served.map(|()| fs.status())
-    }
-}
-
-impl Fs {
-    /// Nothing that was written is lost, even if its writer never finished.
-    fn shut_down(&self) {
-        self.activity.close();
-        self.activity.wait_for_reports();
-        for handle in self.handles.all() {
-            if let Body::Text(text) = &mut *handle.body.lock() {
-                self.give_up_draft(text);
-            }
-        }
-        self.hidden.bring_all_back();
-        self.scratch.lock().take();
+        served.map(|()| Status::now(&fs.services.context))
     }
 }
 

@@ -8,9 +8,10 @@ use model::{FOLDER, Mode, Session, System};
 
 use super::changes::Changes;
 use super::errno::Errno;
-use super::names::Birth;
-use super::open::OpenMode;
-use super::{Caller, Fs, Settings, nodes};
+use super::files::OpenMode;
+use super::fs::{Fs, Ownership};
+use super::processes::Caller;
+use super::{Settings, nodes};
 use crate::store::{Config, Store};
 
 /// Makes the requests that the kernel would.
@@ -54,26 +55,34 @@ impl System for Direct {
     fn open(&mut self, name: &str, mode: Mode) -> Result<Self::File, i32> {
         let (append, truncate) = (mode == Mode::Append, mode == Mode::Truncate);
         let mode = OpenMode { read: true, write: mode != Mode::Read, append, truncate };
-        let birth = Birth {
+        let ownership = Ownership {
             mode: 0o600,
             uid: rustix::process::geteuid().as_raw(),
             gid: rustix::process::getegid().as_raw(),
         };
-        match self.fs.lookup(me(), self.folder(), name.as_ref()) {
+        let open = || match self.fs.lookup(me(), self.folder(), name.as_ref()) {
             Err(Errno::NOT_FOUND) if truncate => self
                 .fs
-                .create(me(), self.folder(), name.as_ref(), birth, mode)
+                .create(me(), self.folder(), name.as_ref(), ownership, mode)
                 .map(|(attr, handle)| (attr.id, handle)),
-            found => found.and_then(|attr| Ok((attr.id, self.fs.open(attr.id, mode)?.0))),
-        }
-        .map_err(|errno| errno.0)
+            found => found.and_then(|attr| {
+                let opened = self.fs.open(me(), attr.id, mode);
+                opened
+                    .map(|(handle, _)| (attr.id, handle))
+                    .inspect_err(|_| self.fs.services.nodes.forget(attr.id, 1))
+            }),
+        };
+        open()
+            .or_else(|errno| if errno == Errno::STALE { open() } else { Err(errno) })
+            .map_err(|errno| errno.0)
     }
 
-    fn read_all(&mut self, &(_, handle): &Self::File) -> Vec<u8> {
+    fn read_all(&mut self, &(node, handle): &Self::File) -> Vec<u8> {
+        self.fs.get_attr(me(), node, Some(handle)).unwrap();
         let mut all = Vec::new();
         loop {
             let before = all.len();
-            let parts = self.fs.read(me(), handle, before as u64, 300).unwrap();
+            let parts = self.fs.files.read(me(), handle, before as u64, 300).unwrap();
             parts.into_iter().for_each(|(piece, range)| all.extend(&piece[range]));
             if all.len() == before {
                 return all;
@@ -85,7 +94,7 @@ impl System for Direct {
         if bytes.is_empty() {
             Ok(())
         } else {
-            self.fs.write(me(), handle, offset as u64, bytes).map_err(|errno| errno.0)
+            self.fs.files.write(me(), handle, offset as u64, bytes).map_err(|errno| errno.0)
         }
     }
 
@@ -95,9 +104,9 @@ impl System for Direct {
     }
 
     fn close(&mut self, (node, handle): Self::File) -> Result<(), i32> {
-        let flushed = self.fs.flush(me(), handle);
-        self.fs.release(handle);
-        self.fs.nodes.forget(node, 1);
+        let flushed = self.fs.files.flush(me(), handle, false);
+        self.fs.files.release(handle);
+        self.fs.services.nodes.forget(node, 1);
         flushed.map_err(|errno| errno.0)
     }
 
@@ -114,7 +123,7 @@ impl System for Direct {
 
     fn remount(&mut self) {
         assert_eq!(
-            (self.fs.nodes.len(), self.fs.handles.all().len()),
+            (self.fs.services.nodes.len(), self.fs.files.len()),
             (1 + self.folders.len(), 0),
             "nodes or handles leak"
         );

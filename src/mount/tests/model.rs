@@ -1,5 +1,5 @@
 //! A small model of the design's promises, and seeded random sessions that hold a filesystem against it.
-//! `tests/model.rs` runs the same sessions through the kernel.
+//! `tests/suite/model.rs` runs the same sessions through the kernel.
 
 use std::cell::RefCell;
 use std::fs;
@@ -144,6 +144,10 @@ impl<'a, S: System> Session<'a, S> {
     fn open(&mut self, mode: Mode) {
         let (file, stored) = (self.system.open(NAME, mode).unwrap(), self.stored.clone());
         let (began_at, draft) = (stored.borrow().clone(), (mode == Mode::Truncate).then(String::new));
+        // A cached read may never reach the mount, so opening counts until one does.
+        if mode == Mode::Read {
+            self.read.get_or_insert_with(|| began_at.clone());
+        }
         self.open.push(Open { file, mode, stored, began_at, draft, read: None, inherits: false });
     }
 

@@ -1,0 +1,60 @@
+//! What every part of one mount, and every view, may use.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::activity::Activity;
+use super::errno::Result;
+use super::notices::Notices;
+use super::root::Root;
+use crate::agents::Version;
+use crate::error::ErrorKind;
+use crate::store::{Prefetch, Store};
+
+pub struct Settings {
+    /// A folder, or a single log. Canonical, like the mountpoint.
+    pub root: PathBuf,
+    pub mountpoint: PathBuf,
+    pub read_only: bool,
+    /// Prints a line on the terminal that started the mount.
+    pub announce: fn(&str),
+}
+
+pub struct Context {
+    pub store: Arc<Store>,
+    pub prefetch: Prefetch,
+    pub root: Root,
+    pub read_only: bool,
+    pub mounted: SystemTime,
+    /// The user and group of what exists only in the mount.
+    pub owner: (u32, u32),
+    pub notices: Arc<Notices>,
+    pub activity: Activity,
+}
+
+impl Context {
+    pub fn new(store: Store, Settings { root, mountpoint, read_only, announce }: Settings) -> Arc<Self> {
+        let store = Arc::new(store);
+        Arc::new(Self {
+            prefetch: Prefetch::new(store.clone(), root.clone()),
+            store,
+            root: Root::new(root, mountpoint.clone()),
+            read_only,
+            mounted: SystemTime::now(),
+            owner: (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()),
+            notices: Arc::new(Notices::new(mountpoint, announce)),
+            activity: Activity::default(),
+        })
+    }
+
+    /// `shown` is its path below the mountpoint, for `errors`.
+    pub fn open_log(&self, stored: &Path, shown: &Path) -> Result<Version> {
+        let version = self.store.open(self.root.file_beneath(stored)?);
+        Ok(version.inspect_err(|error| {
+            if error.kind == ErrorKind::Limit {
+                self.notices.failed(shown, error);
+            }
+        })?)
+    }
+}

@@ -1,0 +1,335 @@
+//! The table of handles. Each request on an open file goes through it to the handle's own kind.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::{Mutex, MutexGuard};
+use rustc_hash::FxHashMap;
+
+use super::generated;
+use super::mode::{Caching, OpenMode, Parts, clip, one_part};
+use super::plain::PlainFile;
+use super::reader::CachedReader;
+use super::services::Services;
+use super::writer::Writer;
+use crate::mount::changes::Changes;
+use crate::mount::errno::{Errno, Result};
+use crate::mount::nodes::{Node, Opened};
+use crate::mount::processes::Caller;
+use crate::mount::tree::Destination;
+use crate::mount::view::{Entry, Generated};
+use crate::sys::Stamp;
+
+struct Handle {
+    node: Arc<Node>,
+    body: Mutex<Body>,
+    /// More than one only for a new file that was opened again before it was stored.
+    opens: AtomicUsize,
+}
+
+enum Body {
+    Reader(CachedReader),
+    Writer(Box<Writer>),
+    Plain(PlainFile),
+    Generated(Arc<dyn Generated>),
+}
+
+impl Handle {
+    fn new(node: &Arc<Node>, body: Body) -> Arc<Self> {
+        Arc::new(Self { node: node.clone(), body: Mutex::new(body), opens: AtomicUsize::new(0) })
+    }
+}
+
+pub struct Files {
+    services: Arc<Services>,
+    open: Mutex<FxHashMap<u64, Arc<Handle>>>,
+    last: AtomicU64,
+    /// Files that are being written and are not stored yet, by path in the mount. All who open one share its
+    /// handle, because restic closes and reopens a file between the parts that it restores.
+    new: Mutex<FxHashMap<PathBuf, Arc<Handle>>>,
+}
+
+impl Files {
+    pub fn new(services: Arc<Services>) -> Self {
+        Self { services, open: Mutex::default(), last: AtomicU64::new(0), new: Mutex::default() }
+    }
+
+    pub fn open(&self, caller: Caller, node: &Arc<Node>, mode: OpenMode) -> Result<(u64, Caching)> {
+        let (entry, is_new) = (node.entry(), node.state().is_new);
+        let is_judged = matches!(entry, Entry::Text { writable: true, .. } | Entry::Checked(_));
+        if mode.changes() {
+            if self.services.context.read_only
+                || !is_judged && !matches!(entry, Entry::Plain { writable: true, .. })
+            {
+                return Err(Errno::READ_ONLY);
+            } else if is_judged {
+                self.services.nodes.ensure_private(caller, node)?;
+            }
+        }
+        if is_new {
+            return self.reopen_new(node, mode).map(|id| (id, Caching::None));
+        }
+        // Counted from here, so that the node stands for one file while the handle is made.
+        node.state().handles += 1;
+        let opened = self.open_body(caller, node, entry, mode);
+        let opened = opened.map(|(body, caching)| (self.add(Handle::new(node, body)), caching));
+        node.close();
+        opened
+    }
+
+    fn open_body(
+        &self,
+        caller: Caller,
+        node: &Node,
+        entry: Entry,
+        mode: OpenMode,
+    ) -> Result<(Body, Caching)> {
+        let services = &*self.services;
+        let writer = |destination| {
+            Ok((Body::Writer(Box::new(Writer::open(services, node, destination, mode)?)), Caching::None))
+        };
+        let plain = |real: &Path| {
+            let plain = PlainFile::open(services, real, mode, None)?;
+            let stamp = Some(Stamp::of(&plain.file.metadata()?)).filter(|_| !mode.changes());
+            let mut state = node.state();
+            let caching = match std::mem::replace(&mut state.stamp, stamp) {
+                _ if stamp.is_none() || state.is_private => Caching::None,
+                before if before == stamp => Caching::Keep,
+                _ => Caching::Anew,
+            };
+            Ok((Body::Plain(plain), caching))
+        };
+        let is_private = node.state().is_private;
+        match entry {
+            Entry::Text { target, .. } if is_private => writer(Destination::Log(target)),
+            Entry::Text { target, .. } => CachedReader::open(services, caller, node, target)
+                .map(|(reader, caching)| (Body::Reader(reader), caching)),
+            Entry::Checked(file) if mode.changes() => writer(Destination::Checked(file)),
+            Entry::Checked(file) => plain(file.path()),
+            Entry::Plain { real, .. } => plain(&real),
+            Entry::Generated(file) => {
+                generated::follow(node, &*file).map(|_| (Body::Generated(file), Caching::None))
+            }
+            Entry::Folder(_) | Entry::Link { .. } => Err(Errno::IS_A_FOLDER),
+        }
+    }
+
+    fn reopen_new(&self, node: &Node, mode: OpenMode) -> Result<u64> {
+        let id = self.add(self.new_handle(&node.path()).ok_or(Errno::STALE)?);
+        if mode.truncate {
+            self.truncate(None, id, 0).inspect_err(|_| self.release(id))?;
+        }
+        Ok(id)
+    }
+
+    /// Opens a file that is not stored yet. Fails with `ESTALE`, for another lookup, if someone else just has.
+    pub fn create(
+        &self,
+        node: &Arc<Node>,
+        destination: Destination,
+        mode: OpenMode,
+        like: Changes,
+    ) -> Result<u64> {
+        node.state().is_new = true;
+        let writer = Writer::open(&self.services, node, destination, mode)?;
+        writer.status.change(like);
+        let handle = Handle::new(node, Body::Writer(Box::new(writer)));
+        let first = self.new.lock().entry(node.path()).or_insert_with(|| handle.clone()).clone();
+        if Arc::ptr_eq(&first, &handle) { Ok(self.add(handle)) } else { Err(Errno::STALE) }
+    }
+
+    pub fn add_plain(&self, node: &Arc<Node>, plain: PlainFile) -> u64 {
+        self.add(Handle::new(node, Body::Plain(plain)))
+    }
+
+    fn add(&self, handle: Arc<Handle>) -> u64 {
+        let (body, mut state) = (handle.body.lock(), handle.node.state());
+        state.handles += 1;
+        handle.opens.fetch_add(1, Relaxed);
+        if let Body::Plain(plain) = &*body {
+            state.open = Some(Opened::Plain(plain.file.clone()));
+        }
+        drop((body, state));
+        let id = self.last.fetch_add(1, Relaxed) + 1;
+        self.open.lock().insert(id, handle);
+        id
+    }
+
+    fn get(&self, id: u64) -> Result<Arc<Handle>> {
+        self.open.lock().get(&id).cloned().ok_or(Errno::BAD_HANDLE)
+    }
+
+    fn all(&self) -> Vec<Arc<Handle>> {
+        let new: Vec<_> = self.new.lock().values().cloned().collect();
+        self.open.lock().values().cloned().chain(new).collect()
+    }
+
+    pub fn read(&self, caller: Caller, id: u64, offset: u64, size: u64) -> Result<Parts> {
+        let (handle, wanted) = (self.get(id)?, offset..offset.saturating_add(size));
+        match &mut *handle.body.lock() {
+            Body::Reader(reader) => reader.read(&self.services, caller, wanted),
+            Body::Writer(writer) => writer.read(&self.services, caller, wanted),
+            Body::Plain(plain) => plain.read(wanted),
+            Body::Generated(file) => {
+                let open = handle.node.state().open.clone();
+                let text = match open {
+                    Some(Opened::Generated(text)) if offset < text.len() => text,
+                    _ => generated::follow(&handle.node, &**file)?,
+                };
+                text.read(clip(&wanted, text.len())).map(one_part)
+            }
+        }
+    }
+
+    /// The kernel asks for the size through a handle when a cached read reaches the end.
+    pub fn note_cached_read(&self, caller: Caller, id: u64) {
+        if let Ok(handle) = self.get(id)
+            && !handle.node.state().is_private
+            && let Body::Reader(reader) = &mut *handle.body.lock()
+        {
+            reader.note_read(&self.services, caller);
+        }
+    }
+
+    pub fn write(&self, caller: Caller, id: u64, offset: u64, bytes: &[u8]) -> Result<()> {
+        let handle = self.get(id)?;
+        match &mut *self.body_for_writing(&handle)? {
+            Body::Writer(writer) => writer.write(&self.services, caller, offset, bytes),
+            Body::Plain(plain) => {
+                let Entry::Plain { real, .. } = handle.node.entry() else { return Err(Errno::STALE) };
+                plain.write(&self.services, caller, &real, offset, bytes)
+            }
+            _ => Err(Errno::BAD_HANDLE),
+        }
+    }
+
+    pub fn truncate(&self, caller: Option<Caller>, id: u64, size: u64) -> Result<()> {
+        let handle = self.get(id)?;
+        match &mut *self.body_for_writing(&handle)? {
+            Body::Writer(writer) => writer.truncate(&self.services, caller, size),
+            Body::Plain(plain) => Ok(plain.file.set_len(size)?),
+            _ => Err(Errno::READ_ONLY),
+        }
+    }
+
+    /// A file that was renamed onto a log while open, as `sponge` does, now writes to that log.
+    fn body_for_writing<'a>(&self, handle: &'a Handle) -> Result<MutexGuard<'a, Body>> {
+        let mut body = handle.body.lock();
+        let Body::Plain(plain) = &*body else { return Ok(body) };
+        let destination = match &handle.node.state().entry {
+            Entry::Text { target, .. } => Destination::Log(target.clone()),
+            Entry::Checked(file) => Destination::Checked(file.clone()),
+            _ => return Ok(body),
+        };
+        let mode = OpenMode { append: plain.mode.append, ..OpenMode::WRITE };
+        *body = Body::Writer(Box::new(Writer::open(&self.services, &handle.node, destination, mode)?));
+        Ok(body)
+    }
+
+    pub fn allocate(&self, caller: Caller, id: u64, size: u64) -> Result<()> {
+        let handle = self.get(id)?;
+        let Body::Writer(writer) = &mut *handle.body.lock() else { return Err(Errno::UNSUPPORTED) };
+        writer.allocate(&self.services, caller, size)
+    }
+
+    /// `is_sync` for `fsync`, as opposed to `close`.
+    pub fn flush(&self, caller: Caller, id: u64, is_sync: bool) -> Result<()> {
+        let (handle, activity) = (self.get(id)?, &self.services.context.activity);
+        match &mut *handle.body.lock() {
+            Body::Plain(plain) if is_sync => Ok(plain.file.sync_all()?),
+            Body::Writer(writer) => {
+                // So that whoever waits for this save also waits for the report of its refusal.
+                let _saving = activity.begin_save().filter(|_| writer.status.is_changed());
+                let verdict = writer.flush(&self.services, caller, &handle.node, is_sync);
+                if verdict.is_err() {
+                    activity.expect_report(id)
+                } else {
+                    activity.end_report(id)
+                }
+                if !handle.node.state().is_new {
+                    self.forget_new(&handle);
+                }
+                Ok(verdict?)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn release(&self, id: u64) {
+        let activity = &self.services.context.activity;
+        activity.begin_report(id);
+        let handle = self.open.lock().remove(&id);
+        if let Some(handle) = handle {
+            let mut body = handle.body.lock();
+            let is_last = handle.opens.fetch_sub(1, Relaxed) == 1;
+            match &mut *body {
+                Body::Plain(plain) => {
+                    plain.writer.last().into_iter().for_each(|writer| writer.set_copying(None))
+                }
+                Body::Writer(writer) if is_last && !writer.awaits_bytes() => self.give_up(&handle, writer),
+                Body::Writer(writer) if is_last && !handle.node.state().is_new => {
+                    self.give_up(&handle, writer)
+                }
+                _ => {}
+            }
+            handle.node.close();
+        }
+        activity.end_report(id);
+    }
+
+    fn give_up(&self, handle: &Handle, writer: &mut Writer) {
+        writer.give_up(&self.services);
+        handle.node.state().drafts.retain(|draft| !Arc::ptr_eq(draft, &writer.status));
+        self.forget_new(handle);
+    }
+
+    fn new_handle(&self, path: &Path) -> Option<Arc<Handle>> {
+        self.new.lock().get(path).cloned()
+    }
+
+    fn forget_new(&self, handle: &Handle) {
+        self.new.lock().retain(|_, new| new.node.id != handle.node.id);
+    }
+
+    /// The node of a file that is being written at `path` and is not stored yet.
+    pub fn new_file(&self, path: &Path) -> Option<Arc<Node>> {
+        self.new_handle(path).map(|handle| handle.node.clone())
+    }
+
+    pub fn new_files(&self) -> Vec<PathBuf> {
+        self.new.lock().keys().cloned().collect()
+    }
+
+    /// Gives up a new file that still waits for parts. False if someone has it open.
+    pub fn give_up_new(&self, path: &Path) -> bool {
+        let Some(handle) = self.new_handle(path) else { return false };
+        let Body::Writer(writer) = &mut *handle.body.lock() else { return false };
+        let is_closed = handle.opens.load(Relaxed) == 0;
+        if is_closed {
+            self.give_up(&handle, writer);
+        }
+        is_closed
+    }
+
+    pub fn give_up_all(&self) {
+        for handle in self.all() {
+            if let Body::Writer(writer) = &mut *handle.body.lock() {
+                writer.give_up(&self.services);
+            }
+        }
+    }
+
+    /// Whether an open file has changes that are not stored.
+    pub fn has_drafts(&self) -> bool {
+        self.all().iter().any(|handle| {
+            let state = handle.node.state();
+            state.handles > 0 && state.drafts.iter().any(|draft| draft.is_changed())
+        })
+    }
+
+    #[cfg(test)]
+    pub fn len(&self) -> usize {
+        self.all().len()
+    }
+}

@@ -1,0 +1,42 @@
+//! How a file is opened, and what a read gives.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::frames::Piece;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OpenMode {
+    pub read: bool,
+    pub write: bool,
+    pub append: bool,
+    pub truncate: bool,
+}
+
+impl OpenMode {
+    pub const WRITE: Self = Self { read: false, write: true, append: false, truncate: false };
+
+    pub fn changes(self) -> bool {
+        self.write || self.truncate
+    }
+}
+
+/// What the kernel's page cache does for a handle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caching {
+    None,
+    Anew,
+    Keep,
+}
+
+/// Bytes that were read, as parts of shared buffers.
+pub type Parts = Vec<(Piece, Range<usize>)>;
+
+pub fn one_part(bytes: Vec<u8>) -> Parts {
+    let all = 0..bytes.len();
+    vec![(Arc::new(bytes), all)]
+}
+
+pub fn clip(wanted: &Range<u64>, len: u64) -> Range<u64> {
+    wanted.start.min(len)..wanted.end.min(len)
+}

@@ -1,0 +1,69 @@
+//! `history/P/0001.jsonl` and `rejected/P/0001.jsonl`: the texts that the state folder keeps of each log.
+
+use std::ffi::OsStr;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::sections::number_in;
+use crate::agents::layout;
+use crate::mount::context::Context;
+use crate::mount::errno::Result;
+use crate::mount::root::{regular, shown_name};
+use crate::mount::view::{Backing, Children, Entry, Folder, Found, Target};
+use crate::store::{Shelf, history};
+use crate::sys;
+
+struct Kept {
+    context: Arc<Context>,
+    shelf: Shelf,
+    /// The folder or log that this is for.
+    of: PathBuf,
+}
+
+pub fn top(context: &Arc<Context>, shelf: Shelf) -> Entry {
+    Entry::folder(Kept { context: context.clone(), shelf, of: context.root.folder.clone() })
+}
+
+impl Kept {
+    fn folder(&self) -> Result<history::Folder> {
+        if self.shelf == Shelf::Rejected {
+            self.context.activity.wait_for_reports();
+        }
+        Ok(history::Folder(self.context.store.state.mirror(self.shelf, &self.of)?))
+    }
+
+    fn child_in(&self, folder: &history::Folder, name: &OsStr) -> Option<Found> {
+        let text = number_in(name).and_then(|number| folder.text(number));
+        if let Some(real) = text.filter(|text| shown_name(text) == name) {
+            let inode = regular(&real)?.ino();
+            let entry = match self.shelf {
+                Shelf::History => Entry::Text { target: Target::whole(real), writable: false },
+                Shelf::Rejected => Entry::Plain { real, writable: false },
+            };
+            return Some(Found { entry, inode });
+        }
+        let is_shown = |of: &PathBuf| self.context.root.only.as_ref().is_none_or(|only| only == of);
+        let has_folder = |of: &PathBuf| of.file_name().is_some_and(|name| folder.0.join(name).is_dir());
+        let of = layout::stored_paths(&self.of.join(name)).filter(is_shown).find(has_folder)?;
+        Some(Entry::folder(Self { context: self.context.clone(), shelf: self.shelf, of }).into())
+    }
+}
+
+impl Folder for Kept {
+    fn backing(&self) -> Backing<'_> {
+        Backing::ReadOnly(&self.of)
+    }
+
+    fn child(&self, name: &OsStr) -> Result<Option<Found>> {
+        Ok(self.child_in(&self.folder()?, name))
+    }
+
+    fn children(&self) -> Result<Children> {
+        let folder = self.folder()?;
+        let paths = folder.texts().into_iter().map(|(_, text)| text).chain(sys::folders_in(&folder.0));
+        let child =
+            |path: PathBuf| Some((shown_name(&path).to_owned(), self.child_in(&folder, shown_name(&path))?));
+        Ok(Children::sorted(paths.filter_map(child).collect()))
+    }
+}
