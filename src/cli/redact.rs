@@ -175,6 +175,9 @@ fn explain(left: &Left) -> String {
             "this scratch file still holds a secret; finish the edit or unmount, which removes it"
         }
         Left::Untouched(_) => "this file still holds a secret, and is no log; delete or edit it",
+        Left::InOtherLog => {
+            "this log was not named, and holds a secret too; redact again with its path, or its home"
+        }
         Left::InArchive => "this archive still holds a secret; delete it, or unpack it and redact again",
         Left::InDatabase => {
             "this database still holds a secret, and its agent may go on showing it; sessionfs writes no database, \

@@ -169,7 +169,7 @@ pub fn namesake(log: &Path) -> Option<PathBuf> {
     rollouts_around(log).find(|other| other != log && Name::of(other).is_some_and(|name| name.rollout == id))
 }
 
-/// All that the homes of `paths` hold besides rollouts. Databases have a copy of every message.
+/// All that the homes of `paths` hold. Databases have a copy of every message, and a fork is sent its parent's rows.
 pub fn files_outside_logs(paths: &[PathBuf]) -> Vec<PathBuf> {
     let home_around = |path: &PathBuf| {
         path.ancestors().take(5).filter_map(home_of_root).chain([path.clone()]).find(|home| {
@@ -183,7 +183,6 @@ pub fn files_outside_logs(paths: &[PathBuf]) -> Vec<PathBuf> {
     let homes: Vec<_> =
         paths.iter().filter_map(home_around).chain(default_home().filter(has_root_below)).collect();
     let mut found: Vec<_> = homes.iter().flat_map(|home| entries(home)).map(|(path, _)| path).collect();
-    found.retain(|path| !ROOTS.iter().any(|root| path.ends_with(root)));
     // The databases can be kept elsewhere.
     let elsewhere = std::env::var_os("CODEX_SQLITE_HOME").filter(|_| !homes.is_empty()).map(PathBuf::from);
     found.extend(

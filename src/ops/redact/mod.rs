@@ -71,6 +71,8 @@ pub enum Finding {
 pub enum Left {
     /// The file is not ours to change.
     Untouched(Role),
+    /// In a log that was not asked for.
+    InOtherLog,
     InArchive,
     InDatabase,
     /// Its start, in a text that was cut short.
@@ -117,7 +119,9 @@ impl<'a> Redaction<'a> {
         }
         let mut named = std::mem::take(&mut self.named);
         let mut of_harness = Places::of_agents(paths, &named);
-        named.files.retain(|file, role| *role == Role::Log || !of_harness.files.contains_key(file));
+        named.files.retain(|file, role| {
+            *role == Role::Log || places::is_inside_root(file) || !of_harness.files.contains_key(file)
+        });
         of_harness.files.retain(|file, _| !named.files.contains_key(file));
         self.visit(named, report);
         let kept = Places::in_state(&store.state)?;
@@ -211,6 +215,7 @@ impl<'a> Redaction<'a> {
                 (Found::Unknown, _) => (is_asked_for && !places::is_installed(path)).then_some(Left::Packed),
                 (_, Content::Zip | Content::Packed) => Some(Left::InArchive),
                 (_, Content::Database) => Some(Left::InDatabase),
+                _ if layout::is_in_place(path) => Some(Left::InOtherLog),
                 (Found::Start, _) => Some(Left::CutShort),
                 (Found::Secret, _) => Some(Left::Untouched(role)),
             };

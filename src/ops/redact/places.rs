@@ -116,13 +116,17 @@ fn leads_to_logs(link: &Path, start: &Path) -> bool {
         !folder.starts_with(start) && layout::find_logs(&folder).is_ok_and(|logs| !logs.is_empty())
     };
     link.is_dir()
-        && (layout::is_root(link) || agents::ALL.iter().any(|agent| agent.is_inside_root(link)))
+        && (layout::is_root(link) || is_inside_root(link))
         && sys::canonicalize(link).is_ok_and(has_logs)
 }
 
 /// Programs and repositories are full of archives, and hold no conversation.
 pub fn is_installed(file: &Path) -> bool {
     file.iter().any(|part| part == "node_modules" || part == ".git")
+}
+
+pub fn is_inside_root(file: &Path) -> bool {
+    agents::ALL.iter().any(|agent| agent.is_inside_root(file))
 }
 
 pub fn is_named_after_log(file: &Path) -> bool {
@@ -132,9 +136,7 @@ pub fn is_named_after_log(file: &Path) -> bool {
 fn role_in_folder(file: &Path) -> Role {
     match layout::is_log(file) {
         true => Role::Log,
-        false if is_named_after_log(file) || agents::ALL.iter().any(|agent| agent.is_inside_root(file)) => {
-            Role::Copy
-        }
+        false if is_named_after_log(file) || is_inside_root(file) => Role::Copy,
         false => Role::Foreign,
     }
 }

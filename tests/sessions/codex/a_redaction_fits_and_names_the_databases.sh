@@ -9,7 +9,10 @@ sessionfs edit $parent -- sed 's/parent:/mother:/'
 sessionfs undo $parent
 
 printf '%s\n' 'first question' second >secrets
+exits 1 sessionfs redact --from secrets "$(rollout fork)"; has "$parent: this log was not named" err
+cp $parent $parent.bak
 exits 1 sessionfs redact --from secrets $CODEX_HOME/sessions
+lacks second $parent.bak; lengths $parent.bak | cmp - lengths; rm $parent.bak
 has 'thread_history_1.sqlite: this database still holds' err; has 'state_5.sqlite: this database still holds' err
 lacks 'NOT redacted' err
 for file in $parent $STATE/history/$parent/*.jsonl; do lengths $file | cmp - lengths; done
