@@ -314,7 +314,10 @@ pub fn refuse_frame(given: &Path, located: &Located) -> Result<(), Failure> {
     let shown = located.path.file_name().map(layout::shown_name);
     let given = canonical(given);
     if given != located.path && located.path.is_file() && given.is_file() && given.file_name() != shown {
-        return Err(Failure::about(&given, "this is one frame; name the folder above it, for the whole log"));
+        return Err(Failure::about(
+            &given,
+            "this is one frame or turn; name the folder above it, for the whole log",
+        ));
     }
     Ok(())
 }

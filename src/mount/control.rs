@@ -15,7 +15,7 @@ use crate::agents::layout;
 use crate::store::history::ExactPath;
 use crate::sys::linux;
 
-pub const NAME: &str = ".sessionfs";
+pub const NAME: &str = crate::own_folders::STATUS_FILE;
 
 #[derive(Serialize, Deserialize)]
 pub struct Status {
@@ -62,13 +62,17 @@ pub fn in_store(path: &Path) -> Option<(PathBuf, Status)> {
     let status = Status::of(&mountpoint).ok()?;
     let mut parts = path.strip_prefix(&mountpoint).ok()?.iter();
     match parts.next().map_or(Some("sessions"), |view| view.to_str())? {
-        "sessions" | "frames" => {}
+        "sessions" | "frames" | "turns" => {}
+        "transcripts" if path.is_file() => {
+            let link = mountpoint.join("by-name").join(parts.as_path()).with_extension("");
+            return in_store(&link.canonicalize().ok()?);
+        }
         "history" | "rejected" if path.is_dir() => {}
         _ => return None,
     }
     let mut real = status.root.0.clone();
     for part in parts {
-        // What is below a log is its frames.
+        // What is below a log is its frames or turns.
         if real.is_file() {
             break;
         }

@@ -6,6 +6,7 @@
 //! - The cache holds titles and first prompts. [`forget_all`] deletes it, which only costs time.
 
 mod cache;
+pub mod names;
 mod record;
 
 use std::collections::BTreeSet;

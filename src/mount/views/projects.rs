@@ -1,0 +1,118 @@
+//! The folders `PROJECT/NAME`, with the sessions under names for people. A [`Leaf`] makes this a view.
+//!
+//! The names come from one listing of the root, which is made again after a save, or when it is half a second old.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::mount::context::Context;
+use crate::mount::errno::Result;
+use crate::mount::view::{Backing, Children, Entry, Folder, Found};
+use crate::ops::catalog::names::{self, Names};
+use crate::ops::catalog::{Catalog, Detail};
+
+const FRESH_FOR: Duration = Duration::from_millis(500);
+
+/// What stands for a session.
+pub trait Leaf: Send + Sync {
+    fn suffix(&self) -> &'static str;
+    fn of(self: Arc<Self>, log: &Path) -> Option<Found>;
+}
+
+pub struct Projects {
+    context: Arc<Context>,
+    listing: Mutex<Listing>,
+}
+
+#[derive(Default)]
+struct Listing {
+    catalog: Catalog,
+    names: Arc<Names>,
+    /// When it was done, and how many saves had been stored at its start.
+    made: Option<(Instant, u64)>,
+}
+
+impl Projects {
+    pub fn new(context: &Arc<Context>) -> Arc<Self> {
+        Arc::new(Self { context: context.clone(), listing: Mutex::default() })
+    }
+
+    fn names(&self) -> Result<Arc<Names>> {
+        let Context { store, root, notices, .. } = &*self.context;
+        let mut listing = self.listing.lock();
+        let (saves, _) = notices.counts();
+        if listing.made.is_none_or(|(then, saves_then)| then.elapsed() > FRESH_FOR || saves != saves_then) {
+            let found = listing.catalog.list(store, &[root.path().to_owned()], Detail::Names)?;
+            listing.names = Arc::new(names::of(found.sessions));
+            listing.made = Some((Instant::now(), saves));
+        }
+        Ok(listing.names.clone())
+    }
+}
+
+pub fn top(projects: &Arc<Projects>, leaf: Arc<dyn Leaf>) -> Entry {
+    Entry::folder(Top { projects: projects.clone(), leaf })
+}
+
+#[derive(Clone)]
+struct Top {
+    projects: Arc<Projects>,
+    leaf: Arc<dyn Leaf>,
+}
+
+impl Top {
+    fn project(&self, name: &str, sessions: &names::Project) -> Option<Found> {
+        let real = sessions.values().next()?.parent()?.to_owned();
+        Some(Entry::folder(Project { top: self.clone(), name: name.to_owned(), real }).into())
+    }
+}
+
+impl Folder for Top {
+    fn backing(&self) -> Backing<'_> {
+        Backing::ReadOnly(&self.projects.context.root.folder)
+    }
+
+    fn child(&self, name: &OsStr) -> Result<Option<Found>> {
+        let names = self.projects.names()?;
+        Ok(name.to_str().and_then(|name| self.project(name, names.get(name)?)))
+    }
+
+    fn children(&self) -> Result<Children> {
+        let project = |(name, sessions): (&String, _)| Some((name.into(), self.project(name, sessions)?));
+        Ok(Children::sorted(self.projects.names()?.iter().filter_map(project).collect()))
+    }
+}
+
+struct Project {
+    top: Top,
+    name: String,
+    /// The names hold titles, so they are no more open than the folder of a log.
+    real: PathBuf,
+}
+
+impl Folder for Project {
+    fn backing(&self) -> Backing<'_> {
+        Backing::ReadOnly(&self.real)
+    }
+
+    fn child(&self, name: &OsStr) -> Result<Option<Found>> {
+        let Top { projects, leaf } = &self.top;
+        let Some(name) = name.to_str().and_then(|name| name.strip_suffix(leaf.suffix())) else {
+            return Ok(None);
+        };
+        Ok(projects.names()?.get(&self.name).and_then(|sessions| leaf.clone().of(sessions.get(name)?)))
+    }
+
+    fn children(&self) -> Result<Children> {
+        let Top { projects, leaf } = &self.top;
+        let names = projects.names()?;
+        let child = |(name, log): (&String, &PathBuf)| {
+            Some((format!("{name}{}", leaf.suffix()).into(), leaf.clone().of(log)?))
+        };
+        Ok(Children::sorted(names.get(&self.name).into_iter().flatten().filter_map(child).collect()))
+    }
+}
