@@ -22,7 +22,7 @@ fails sed -i d "$turns/0003.jsonl"
 is "$(tree)" "$old"
 
 # The refusal names the command that does it.
-grep -o 'sessionfs drop .* 2$' "$MNT/errors" >suggested
+grep -o 'sessionfs drop [^ ]* 2' "$MNT/errors" >suggested
 bash suggested
 eventually test ! -e "$turns/0003.jsonl"
 lacks 'question 2' "$LOG"
