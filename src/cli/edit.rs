@@ -1,5 +1,4 @@
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
@@ -17,6 +16,7 @@ use crate::store::Store;
 use crate::store::history::Author;
 use crate::store::save::Save;
 use crate::sys;
+use crate::sys::fs::File;
 
 const EXAMPLES: &str = r#"Examples:
   sessionfs edit ~/.dsh/sessions/*/chat

@@ -1,20 +1,35 @@
-use std::io::{self, Write};
+use std::collections::HashMap;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use super::output::{Failure, print_stderr};
-use super::{Global, Outcome, Status, locate};
+use super::{Global, Outcome, Status, columns, locate, state_folders};
+use crate::agents::layout;
+use crate::ops::catalog::Catalog;
 use crate::printable::{self, Printable, count};
 use crate::store::Store;
-use crate::store::history::Entry;
+use crate::store::history::{Entry, Receipt};
+
+/// In a summary.
+const RUNS_SHOWN: usize = 20;
+const SESSIONS_SHOWN: usize = 3;
 
 /// List the receipts of saves, repairs and moves, oldest first
+///
+/// On a terminal it sums up the newest runs. In a pipe it prints every receipt.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sessionfs history --json | jq -r '[.time, .path, .command] | @tsv'")]
 pub struct Args {
-    /// A root, a project or session folder, or a log
+    /// A session, a root, a project or session folder, or a log
     path: Option<PathBuf>,
+    /// Only the newest N receipts, or in a summary the newest N runs
+    #[arg(short = 'n', long = "limit", value_name = "N")]
+    limit: Option<usize>,
+    /// Print whole receipts on a terminal too
+    #[arg(long)]
+    all: bool,
     /// Print a JSON object per receipt
     #[arg(long)]
     json: bool,
@@ -22,8 +37,14 @@ pub struct Args {
 
 pub fn run(global: &Global, args: &Args) -> Outcome {
     let located = [locate::one(args.path.as_deref())?];
-    let path = &located[0].path;
-    let entries = Store::new(global.config(&located)).history(path)?;
+    let (path, stores) =
+        (&located[0].path, state_folders::stores_unless_chosen(global.config(&located), &located));
+    let mut entries = Vec::new();
+    for store in &stores {
+        store.recover();
+        entries.extend(store.history.entries(path)?);
+    }
+    entries.sort_by_key(|entry| entry.order);
     if entries.is_empty() && !path.exists() {
         return Err(Failure::about(path, "it does not exist, and has no history"));
     } else if entries.is_empty() {
@@ -32,13 +53,103 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
             printable::path(path)
         ));
     }
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    let print = |entry| if args.json { print_json(&mut out, entry) } else { print_text(&mut out, entry) };
-    entries.iter().try_for_each(print).and_then(|()| out.flush()).map_err(Failure::Output)?;
+
+    let (mut out, mut titles) = (io::BufWriter::new(io::stdout().lock()), Titles::new(&stores[0]));
+    let mut newest = entries[entries.len().saturating_sub(args.limit.unwrap_or(usize::MAX))..].iter();
+    let printed = if args.json {
+        newest.try_for_each(|entry| print_json(&mut out, entry))
+    } else if args.all || !io::stdout().is_terminal() {
+        newest.try_for_each(|entry| print_text(&mut out, entry, &mut titles))
+    } else {
+        print_summary(&mut out, &entries, args.limit.unwrap_or(RUNS_SHOWN), &mut titles)
+    };
+    printed.and_then(|()| out.flush()).map_err(Failure::Output)?;
     Ok(Status::Fine)
 }
 
-fn print_json(out: &mut impl Write, Entry { folder, number, receipt, undone }: &Entry) -> io::Result<()> {
+/// Names the sessions that changes were made to.
+pub struct Titles<'a> {
+    store: &'a Store,
+    catalog: Catalog,
+    known: HashMap<PathBuf, Option<String>>,
+}
+
+impl<'a> Titles<'a> {
+    pub fn new(store: &'a Store) -> Self {
+        Self { store, catalog: Catalog::default(), known: HashMap::new() }
+    }
+
+    /// `"Title" (id)`, if the log or session folder has a title. For one that is gone, that of `kept`.
+    pub fn of(&mut self, path: &Path, kept: Option<PathBuf>) -> Option<String> {
+        let path = if path.exists() { path.to_owned() } else { kept? };
+        let look_up = |path: &PathBuf| {
+            let log = if path.is_dir() { layout::logs_of_session(path).pop()? } else { path.clone() };
+            let session = self.catalog.session(self.store, &log).ok()?;
+            session.about.title.as_ref().map(|_| columns::session_name(&session.id, &session.about))
+        };
+        self.known.entry(path).or_insert_with_key(look_up).clone()
+    }
+
+    pub fn of_entry(&mut self, entry: &Entry) -> Option<String> {
+        self.of(&entry.now_at, entry.folder.text(entry.number))
+    }
+}
+
+pub fn local_time(receipt: &Receipt) -> String {
+    receipt.time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// The entries of each run, in the order in which the runs ended.
+pub fn by_run(entries: &[Entry]) -> Vec<Vec<&Entry>> {
+    let mut runs = HashMap::<&str, Vec<&Entry>>::new();
+    entries.iter().for_each(|entry| runs.entry(&entry.receipt.run).or_default().push(entry));
+    let mut runs: Vec<_> = runs.into_values().collect();
+    runs.sort_by_key(|run| run.last().map(|entry| entry.order));
+    runs
+}
+
+fn print_summary(
+    out: &mut impl Write,
+    entries: &[Entry],
+    limit: usize,
+    titles: &mut Titles,
+) -> io::Result<()> {
+    let (runs, width) =
+        (by_run(entries), columns::line_width().saturating_sub(7).max(columns::NARROWEST_TEXT));
+    let skipped = runs.len().saturating_sub(limit);
+    for run in &runs[skipped..] {
+        let Some(Entry { receipt, .. }) = run.last() else { continue };
+        let mut actions = Vec::new();
+        for name in run.iter().map(|entry| entry.receipt.action.name()) {
+            actions.extend((!actions.contains(&name)).then_some(name));
+        }
+        let undone = match run.iter().filter(|entry| entry.undone).count() {
+            0 => "",
+            some if some < run.len() => " (partly undone)",
+            _ => " (undone)",
+        };
+        let rows = Some(run.iter().map(|entry| entry.receipt.rows_changed).sum()).filter(|rows| *rows > 0);
+        let rows = rows.map(|rows| format!(", {}", count(rows, "row"))).unwrap_or_default();
+        let changes = count(run.len() as u64, "change");
+        writeln!(out, "{}  {}{undone}  {changes}{rows}", local_time(receipt), actions.join(", "))?;
+
+        let mut names: Vec<_> = (run.iter().take(SESSIONS_SHOWN))
+            .map(|entry| titles.of_entry(entry).unwrap_or_else(|| printable::path(&entry.receipt.path.0)))
+            .collect();
+        names.dedup();
+        names
+            .extend((run.len() > SESSIONS_SHOWN).then(|| format!("and {} more", run.len() - SESSIONS_SHOWN)));
+        names.iter().try_for_each(|name| writeln!(out, "    {name}"))?;
+        writeln!(out, "    by {}", columns::clip(&receipt.command, width))?;
+    }
+    if !runs.is_empty() {
+        let (shown, all) = (runs.len() - skipped, count(runs.len() as u64, "run"));
+        writeln!(out, "{shown} of {all}. -n shows more, and --all each receipt with its kept version.")?;
+    }
+    Ok(())
+}
+
+fn print_json(out: &mut impl Write, Entry { folder, number, receipt, undone, .. }: &Entry) -> io::Result<()> {
     let lossy = |path: &Path| path.to_string_lossy().into_owned();
     let object = json!({
         "time": receipt.time,
@@ -59,10 +170,12 @@ fn print_json(out: &mut impl Write, Entry { folder, number, receipt, undone }: &
     writeln!(out, "{}", printable::json(&object))
 }
 
-fn print_text(out: &mut impl Write, Entry { folder, number, receipt, undone }: &Entry) -> io::Result<()> {
-    let time = receipt.time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S");
+fn print_text(out: &mut impl Write, entry: &Entry, titles: &mut Titles) -> io::Result<()> {
+    let Entry { folder, number, receipt, undone, .. } = entry;
+    let (time, title) =
+        (local_time(receipt), titles.of_entry(entry).map(|title| format!("  {title}")).unwrap_or_default());
     let undone = if *undone { " (undone)" } else { "" };
-    writeln!(out, "{time}  {}{undone}  {}", receipt.action.name(), printable::path(&receipt.path.0))?;
+    writeln!(out, "{time}  {}{undone}  {}{title}", receipt.action.name(), printable::path(&receipt.path.0))?;
     match &receipt.moved_to {
         Some(to) => writeln!(out, "    moved to {}", printable::path(&to.0))?,
         None => {

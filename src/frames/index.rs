@@ -3,7 +3,6 @@
 //! Chunks cover the stored file and the text without gaps, in order. An index holds a record per
 //! chunk, not per frame, so it stays small for logs of millions of frames.
 
-use std::fs::File;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +11,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 use super::salvage::Damage;
 use super::source::{Source, read_exact_at};
 use super::{Limit, MAX_CHUNKS, MAX_ROW, MAX_TEXT, Result};
+use crate::sys::fs::File;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Encoding {

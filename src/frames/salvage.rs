@@ -3,7 +3,6 @@
 //! A stretch of damage ends at the next true frame. The magic number also occurs inside data, so a
 //! frame is true only if its headers can be walked and it decodes or is followed by another.
 
-use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,6 +15,7 @@ use super::index::{Chunk, Kind, Measure, Measuring};
 use super::source::{FileRange, FileSource, Source};
 use super::walk::{Found, MAGIC, MAX_BLOCK, walk};
 use super::{Limit, MAX_TEXT, Result};
+use crate::sys::fs::File;
 
 pub const MARKER: &str = "#sessionfs damaged";
 

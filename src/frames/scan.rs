@@ -4,7 +4,6 @@
 //! Chunks are cut where the frames' own bytes say so, not at fixed sizes, so that after an edit all
 //! but the chunks near it are the same again and need no decoding.
 
-use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -20,6 +19,7 @@ use super::salvage::{Cause, Salvager};
 use super::source::{FileRange, FileSource, Source};
 use super::walk::{Found, walk};
 use super::{Limit, MAX_TEXT, Result};
+use crate::sys::fs::File;
 
 /// Stored sizes of a chunk of frames.
 const MIN_CHUNK: u64 = 96 << 10;

@@ -1,6 +1,5 @@
 //! Bytes that are read at any offset, a buffer at a time.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 
@@ -9,6 +8,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{Error, Limit, MAX_ROW, Result};
+use crate::sys::fs::File;
 
 pub trait Source {
     fn len(&self) -> u64;

@@ -1,6 +1,5 @@
 //! One version of a log's text: an open file, its index, and the way from an offset to its bytes.
 
-use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,6 +17,7 @@ use super::scan::SMALL_CHUNK;
 use super::source::{FileRange, FileSource, Source, read_exact_at};
 use super::walk::{Found, walk};
 use super::{Error, Result};
+use crate::sys::fs::File;
 
 /// What the zstd windows of one log's streams may take together.
 const STREAM_MEMORY: u64 = 64 << 20;

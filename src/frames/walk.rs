@@ -64,7 +64,7 @@ pub fn walk(stored: &mut FileSource, start: u64) -> Result<Found> {
     }
 }
 
-pub fn starts_with_frame(file: &std::fs::File) -> bool {
+pub fn starts_with_frame(file: &crate::sys::fs::File) -> bool {
     let mut magic = [0; 4];
     read_exact_at(file, &mut magic, 0).is_ok() && (magic == MAGIC || is_skippable(magic))
 }

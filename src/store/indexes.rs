@@ -3,7 +3,6 @@
 //! An index is used as it is only for the very stamp it was made for. For any other it merely saves
 //! decoding. A cache file that is damaged, foreign or cannot be written costs time and nothing else.
 
-use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -17,16 +16,25 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 use crate::agents::layout;
 use crate::error::{Context, Result};
 use crate::frames::{self, Cache, Index, Limit, Prior};
+use crate::sys::fs::{self, File, Metadata};
 use crate::sys::{self, Stamp};
 
 /// Part of each file's checksum, so that no other release's files are read.
-const FORMAT: &str = concat!("index 1 ", env!("CARGO_PKG_VERSION"));
+const FORMAT: &str = concat!("index 2 ", env!("CARGO_PKG_VERSION"));
 const IN_MEMORY: NonZeroUsize = NonZeroUsize::new(16_384).expect("not zero");
-/// A smaller log is hashed whole whenever it changes. A larger one that grew is taken to have been
-/// appended to, so that following it costs the same at any size.
+/// A smaller log is hashed whole whenever it changes, whatever the [`Growth`].
 const HASHED_WHOLE: u64 = 4 << 20;
 /// How often to start over if the file is cut or rewritten during a scan.
 const ATTEMPTS: usize = 4;
+
+/// What to make of a log that has grown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Growth {
+    /// Every stored byte is hashed.
+    Verify,
+    /// If its edges are the same it was appended to, so that following it costs the same at any size.
+    GuessAppend,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct CachedIndex {
@@ -34,12 +42,18 @@ pub(super) struct CachedIndex {
     pub grew: bool,
     /// The file could not have been written again under the same stamp.
     settled: bool,
+    /// Made under [`Growth::GuessAppend`], without reading the older bytes.
+    is_guess: bool,
     index: std::result::Result<Arc<Index>, Limit>,
 }
 
 impl CachedIndex {
     pub fn index(&self, path: &Path) -> Result<Arc<Index>> {
         self.index.clone().map_err(frames::Error::from).doing("read it", path)
+    }
+
+    fn holds_for(&self, stamp: Stamp, growth: Growth) -> bool {
+        self.settled && self.stamp == stamp && (!self.is_guess || growth == Growth::GuessAppend)
     }
 
     fn encode(&self) -> io::Result<Vec<u8>> {
@@ -80,10 +94,16 @@ impl Indexes {
     pub fn known(&self, path: &Path, stamp: Stamp) -> Option<CachedIndex> {
         let slot = self.slot(path);
         let mut slot = slot.try_lock()?;
-        self.recall(path, &mut slot).filter(|known| known.settled && known.stamp == stamp).cloned()
+        self.recall(path, &mut slot).filter(|known| known.holds_for(stamp, Growth::Verify)).cloned()
     }
 
-    pub fn of(&self, path: &Path, file: &Arc<File>, cache: &Cache) -> Result<(CachedIndex, Metadata)> {
+    pub fn of(
+        &self,
+        path: &Path,
+        file: &Arc<File>,
+        growth: Growth,
+        cache: &Cache,
+    ) -> Result<(CachedIndex, Metadata)> {
         let slot = self.slot(path);
         let mut slot = slot.lock();
         let before = self.recall(path, &mut slot).cloned();
@@ -91,10 +111,10 @@ impl Indexes {
         let (known, metadata) = loop {
             let metadata = file.metadata().doing("inspect it", path)?;
             let stamp = Stamp::of(&metadata);
-            if let Some(known) = before.as_ref().filter(|known| known.settled && known.stamp == stamp) {
+            if let Some(known) = before.as_ref().filter(|known| known.holds_for(stamp, growth)) {
                 return Ok((known.clone(), metadata));
             }
-            match scan(path, file, stamp, before.as_ref(), cache) {
+            match scan(path, file, stamp, before.as_ref(), growth, cache) {
                 Err(frames::Error::Changed) if attempts.next().is_some() => {}
                 known => break (known.doing("read it", path)?, metadata),
             }
@@ -112,7 +132,7 @@ impl Indexes {
 
     /// Takes the index of a file that we have just put in place.
     pub fn adopt(&self, path: &Path, stamp: Stamp, index: Arc<Index>) {
-        let known = CachedIndex { stamp, grew: false, settled: false, index: Ok(index) };
+        let known = CachedIndex { stamp, grew: false, settled: false, is_guess: false, index: Ok(index) };
         self.write(path, &known);
         *self.slot(path).lock() = Some(known);
     }
@@ -143,14 +163,14 @@ impl Indexes {
     fn write(&self, path: &Path, known: &CachedIndex) {
         let (Some(folder), Some(target)) = (&self.folder, self.file_of(path)) else { return };
         let write = || -> io::Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(folder).or_else(|_| {
+            let mut file = sys::named_temporary_file(folder).or_else(|_| {
                 sys::create_private_folders(folder)?;
-                tempfile::NamedTempFile::new_in(folder)
+                sys::named_temporary_file(folder)
             })?;
             file.write_all(&known.encode()?)?;
             // Renaming over a file makes ext4 write it out at once, which a cache has no need of.
             drop(fs::remove_file(&target));
-            Ok(file.persist(&target).map(drop)?)
+            sys::persist(file, &target)
         };
         if let Err(error) = write() {
             log::debug!("cannot keep an index in {}: {error}", crate::printable::path(folder));
@@ -167,14 +187,16 @@ fn scan(
     file: &Arc<File>,
     stamp: Stamp,
     before: Option<&CachedIndex>,
+    growth: Growth,
     cache: &Cache,
 ) -> frames::Result<CachedIndex> {
     let settled = stamp.has_settled();
     let is_same = before.is_some_and(|old| old.stamp == stamp);
     let is_longer = before.is_some_and(|old| old.stamp.inode == stamp.inode && old.stamp.len < stamp.len);
     let old_index = before.and_then(|old| old.index.as_deref().ok());
+    let is_guess = growth == Growth::GuessAppend && (is_same || is_longer) && stamp.len > HASHED_WHOLE;
     let prior = match old_index {
-        Some(index) if (is_same || is_longer) && stamp.len > HASHED_WHOLE => Prior::Start(index),
+        Some(index) if is_guess => Prior::Start(index),
         Some(index) => Prior::Similar(index),
         None => Prior::Nothing,
     };
@@ -189,6 +211,7 @@ fn scan(
         stamp,
         grew: was_appended_to || is_same && before.is_some_and(|old| old.grew),
         settled,
+        is_guess,
         index,
     })
 }

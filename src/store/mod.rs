@@ -1,34 +1,42 @@
-//! Logs on disk: finding, opening and saving them, and the history of what was replaced.
-//! Knows nothing of FUSE.
+//! Logs on disk: opening and saving them, and the history of what was replaced. Knows nothing of FUSE.
 //!
 //! Invariants:
 //! - [`commit`] holds the only code that changes a log or moves it.
 //! - Every path given to a [`Store`] is canonical: the state folder is keyed by it.
 //! - Reading needs no state folder, and no cache folder that can be written.
 
+mod archives;
 pub mod commit;
-
+mod files;
 pub mod history;
 mod indexes;
+mod logs;
 mod prefetch;
 pub mod save;
 mod state;
-
 pub mod undo;
-mod version;
 mod warning;
 
-use std::ffi::OsString;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use commit::Hooks;
+pub use history::Section;
 pub use prefetch::Prefetch;
-pub use state::{Scratch, Section, Section as Shelf, StateFolder};
+pub use state::{Scratch, StateFolder};
 pub use warning::Warning;
 
-use crate::agents;
-use crate::frames::{Cache, Encoding};
+use crate::agents::{self, Host, Options, Version};
+use crate::error::{Error, Result};
+use crate::frames::{Encoding, Source};
+use crate::sys::Attributes;
+use crate::sys::fs::Metadata;
+use commit::{Candidate, Committed, Committer, HookRunner, Interrupt, Record};
+use history::{Action, Author, History};
+use indexes::Growth;
+use logs::Logs;
+use save::{Save, SaveLocks, Saved, Saver};
+use undo::{Undo, Undone};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -43,15 +51,6 @@ pub struct Config {
     pub cache_dir: Option<PathBuf>,
     pub cache_size: usize,
     pub threads: usize,
-}
-
-#[derive(Clone, Debug)]
-pub struct Hooks {
-    pub pre_save: Option<OsString>,
-    pub post_save: Option<OsString>,
-    pub time_limit: Duration,
-    /// Where they run.
-    pub folder: PathBuf,
 }
 
 impl Default for Config {
@@ -75,22 +74,169 @@ impl Default for Config {
     }
 }
 
+/// The way in for the layers above. Its parts do the work.
 pub struct Store {
     pub config: Config,
     pub state: StateFolder,
-    cache: Arc<Cache>,
-    indexes: indexes::Indexes,
-    save_locks: save::SaveLocks,
+    pub history: History,
+    logs: Logs,
+    save_locks: SaveLocks,
 }
 
 impl Store {
     pub fn new(config: Config) -> Self {
-        Self {
-            state: StateFolder::new(config.state_dir.clone()),
-            cache: Cache::new(config.cache_size, config.threads),
-            indexes: indexes::Indexes::new(config.cache_dir.clone()),
-            save_locks: save::SaveLocks::default(),
-            config,
+        let state = StateFolder::new(config.state_dir.clone());
+        let (history, logs) = (History::new(state.clone(), config.keep), Logs::new(&config));
+        Self { config, state, history, logs, save_locks: SaveLocks::default() }
+    }
+
+    // Reading
+
+    pub fn open(&self, path: &Path) -> Result<Version> {
+        self.logs.open(path, Growth::Verify)
+    }
+
+    /// The same stored file as it is now, whether or not its path still leads to it.
+    pub fn reopen(&self, version: &Version) -> Result<Version> {
+        self.logs.refresh(version, Growth::Verify)
+    }
+
+    /// Like [`Self::open`], but a large log that grew is taken to have been appended to. For its size only.
+    pub fn open_guessing(&self, path: &Path) -> Result<Version> {
+        self.logs.open(path, Growth::GuessAppend)
+    }
+
+    /// Like [`Self::reopen`] with that guess, for a reader that follows the log's end.
+    pub fn refresh(&self, version: &Version) -> Result<Version> {
+        self.logs.refresh(version, Growth::GuessAppend)
+    }
+
+    /// Like [`Self::reopen`], for when the index turned out not to match the file.
+    pub fn reindex(&self, version: &Version) -> Result<Version> {
+        self.logs.reindex(version)
+    }
+
+    /// The decoded size of the file that `metadata` describes, if that is known without opening it.
+    pub fn known_len(&self, path: &Path, metadata: &Metadata) -> Option<u64> {
+        self.logs.known_len(path, metadata)
+    }
+
+    /// Fails if a harness has the log's session open, as far as that can be told.
+    pub fn ensure_closed(&self, log: &Version) -> Result<()> {
+        commit::ensure_closed(self, log)
+    }
+
+    // Changing
+
+    /// Judges and stores a new text for an existing log. `None` if there was nothing to change.
+    pub fn save(&self, save: Save) -> Result<Option<Saved>> {
+        self.saver(save.is_interrupted).save(save)
+    }
+
+    /// Stores a text as a new log, which has an agent's name for one. Never replaces a file.
+    pub fn create(&self, save: Save, attributes: Attributes) -> Result<Saved> {
+        self.saver(save.is_interrupted).create(save, attributes)
+    }
+
+    pub fn restore(
+        &self,
+        path: &Path,
+        text: &mut dyn Source,
+        attributes: Attributes,
+        author: &Author,
+    ) -> Result<Saved> {
+        self.create(Save { action: Action::Restore, ..Save::new(path, text, author) }, attributes)
+    }
+
+    /// Stores a new file that is no log, such as an attachment. Never replaces a file.
+    pub fn add_file(
+        &self,
+        path: &Path,
+        bytes: &mut dyn Source,
+        attributes: Attributes,
+        record: Record,
+    ) -> Result<Committed> {
+        if files::exists(path) {
+            return Err(commit::in_the_way(path, path));
         }
+        let candidate = self.candidate(path, attributes)?;
+        candidate.fill(bytes)?;
+        self.committer(None).replace(path, None, Some(candidate), Record { action: Action::Attach, ..record })
+    }
+
+    /// Moves a file or folder, making the folders above `to`. Never replaces anything.
+    pub fn commit_move(&self, from: &Path, to: &Path, record: Record) -> Result<Committed> {
+        self.recover();
+        self.committer(None).move_path(from, to, record)
+    }
+
+    /// Moves `path` out of its store. Returns where it is now.
+    pub fn quarantine(&self, path: &Path, record: Record) -> Result<(PathBuf, Committed)> {
+        self.recover();
+        self.committer(None).quarantine(path, record)
+    }
+
+    /// Removes what the agent has derived from a log, as a save of it would.
+    pub fn retire_derived(&self, log: &Path) -> Result<Vec<Warning>> {
+        self.committer(None).retire_derived(&self.open(log)?)
+    }
+
+    /// An empty file for [`Self::replace_copy`].
+    pub fn candidate(&self, path: &Path, attributes: Attributes) -> Result<Candidate> {
+        Candidate::new(&self.state, path, attributes)
+    }
+
+    /// Replaces a copy of a log that no agent reads, such as a kept version. Keeps nothing.
+    pub fn replace_copy(&self, old: &Version, new: Candidate) -> Result<()> {
+        self.committer(None).replace_copy(old, new)
+    }
+
+    pub fn keep_rejected(&self, log: &Path, text: &mut dyn Source) -> Result<PathBuf> {
+        self.history.keep_rejected(log, text)
+    }
+
+    // Runs
+
+    /// All changes of `author`'s run stand, or, if `steps` fails or the process is killed, none does.
+    pub fn all_or_none<T, E: From<Error>>(
+        &self,
+        author: &Author,
+        steps: impl FnOnce() -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E> {
+        self.committer(None).recovery().all_or_none(author, steps)
+    }
+
+    /// Takes back the newest run at or below `path`. Returns its changes, newest first, if there is one.
+    pub fn undo(&self, path: &Path, author: &Author) -> Result<Vec<Undone>> {
+        Undo { committer: self.committer(None), author, path, allow_drop: self.config.allow_drop }
+            .newest_run()
+    }
+
+    /// Clears up after processes that died in a change. Does no work per log.
+    pub fn recover(&self) {
+        self.committer(None).recovery().recover();
+    }
+
+    fn committer<'a>(&'a self, is_interrupted: Interrupt<'a>) -> Committer<'a> {
+        let hooks = HookRunner { hooks: &self.config.hooks, state: &self.state, is_interrupted };
+        Committer { state: &self.state, history: &self.history, host: self, hooks }
+    }
+
+    fn saver<'a>(&'a self, is_interrupted: Interrupt<'a>) -> Saver<'a> {
+        Saver { logs: &self.logs, locks: &self.save_locks, committer: self.committer(is_interrupted) }
+    }
+}
+
+impl Host for Store {
+    fn options(&self) -> &Options {
+        &self.config.rules
+    }
+
+    fn open(&self, log: &Path) -> Result<Version> {
+        Store::open(self, log)
+    }
+
+    fn spool_dir(&self) -> PathBuf {
+        self.state.spool_dir()
     }
 }

@@ -44,7 +44,7 @@ impl Prefetch {
 
     /// Someone is about to read `log`.
     pub fn note_read(&self, log: &Path) {
-        self.note(log, self.store.cache.read_ahead() / 4);
+        self.note(log, self.store.logs.cache().read_ahead() / 4);
     }
 
     /// Someone is about to learn the size of `log` by decoding it. Text that is read ahead counts as read,
@@ -56,7 +56,7 @@ impl Prefetch {
     fn note(&self, log: &Path, bytes: u64) {
         for next in self.walk.try_lock().map(|mut walk| walk.advance(&self.root, log)).unwrap_or_default() {
             let store = self.store.clone();
-            self.store.cache.in_background(move || _ = store.decode_start(&next, bytes));
+            self.store.logs.cache().in_background(move || _ = decode_start(&store, &next, bytes));
         }
     }
 }
@@ -124,13 +124,11 @@ fn last_first(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-impl Store {
-    /// An error is met again by the reader, who can report it.
-    fn decode_start(&self, log: &Path, bytes: u64) -> Option<()> {
-        std::fs::symlink_metadata(log).ok().filter(|stored| stored.len() <= LARGEST)?;
-        let mut text = self.open(log).ok()?.text.reader();
-        text.feed(0..text.len().min(bytes), &mut |_| Ok(())).ok()
-    }
+/// An error is met again by the reader, who can report it.
+fn decode_start(store: &Store, log: &Path, bytes: u64) -> Option<()> {
+    sys::fs::symlink_metadata(log).ok().filter(|stored| stored.len() <= LARGEST)?;
+    let mut text = store.open(log).ok()?.text.reader();
+    text.feed(0..text.len().min(bytes), &mut |_| Ok(())).ok()
 }
 
 #[cfg(test)]
@@ -143,8 +141,8 @@ mod tests {
         let log =
             |number: usize| root.path().join(format!("--{}--/{number:02}/session.jsonl.zstd", number / 6));
         for number in 0..12 {
-            std::fs::create_dir_all(log(number).parent().unwrap()).unwrap();
-            std::fs::write(log(number), "").unwrap();
+            sys::fs::create_dir_all(log(number).parent().unwrap()).unwrap();
+            sys::fs::write(log(number), "").unwrap();
         }
         let decoded = |order: &[usize]| {
             let mut state = Walk::default();

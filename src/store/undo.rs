@@ -1,143 +1,238 @@
 //! Takes back the newest run, byte for byte, through the same commit as any change.
 //!
-//! The whole run is checked before anything changes. What an undo replaces is kept like any version.
+//! Invariants:
+//! - The whole run is checked before anything changes. If a step fails all the same, or the process is
+//!   killed, the steps before it are rolled back.
+//! - What an undo replaces is kept like any version.
+//! - A log that is no longer where the run left it is not made again.
 
-use std::fs::{self, File};
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::commit::{Expected, Record, remove_unused_folder, sha256};
-use super::history::{Action, Author, Entry, Receipt};
-use super::{Store, Warning};
-use crate::error::{Context, Error, ErrorKind, Result};
-use crate::sys::Attributes;
-use crate::sys::{self, Stamp};
+use super::commit::{self, Candidate, Committed, Committer, Expected, MoveLocks, Record};
+use super::history::{Action, Author, Entry, Moves, Receipt};
+use super::{Warning, files};
+use crate::agents::{Intent, layout};
+use crate::error::{Context, Error, ErrorKind, Hint, Result};
+use crate::frames::FileSource;
+use crate::printable;
+use crate::sys::fs::{self, File};
+use crate::sys::{self, Attributes, Stamp};
 
 /// One change that was taken back.
 pub struct Undone {
     pub receipt: Receipt,
+    /// The file that the undo replaced or removed.
+    pub kept: Option<PathBuf>,
     pub warnings: Vec<Warning>,
 }
 
-impl Store {
-    /// Takes back the newest run at or below `path`, telling `report` of each change. False if there is none.
-    pub fn undo(&self, path: &Path, author: &Author, mut report: impl FnMut(Undone)) -> Result<bool> {
-        self.recover();
-        let mut entries = self.history(path)?;
-        entries.retain(|entry| !entry.undone && entry.receipt.action != Action::Undo);
-        let Some(run) = entries.last().map(|entry| entry.receipt.run.clone()) else { return Ok(false) };
-        entries.retain(|entry| entry.receipt.run == run);
-        entries.reverse();
+pub(super) struct Undo<'a> {
+    pub committer: Committer<'a>,
+    pub author: &'a Author,
+    /// What the user named.
+    pub path: &'a Path,
+    pub allow_drop: bool,
+}
 
-        self.check_run(&entries)?;
-        for entry in entries {
-            let record = Record {
-                rows_changed: entry.receipt.rows_changed,
-                frames_changed: entry.receipt.frames_changed,
-                undoes: Some(entry.number),
-                ..Record::new(author, Action::Undo)
-            };
-            let warnings = self.take_back(&entry, record)?;
-            entry.receipt.made_folders.iter().rev().for_each(|folder| drop(remove_unused_folder(&folder.0)));
-            if let (Action::Quarantine, Some(was_at)) = (entry.receipt.action, &entry.receipt.moved_to) {
-                self.leave_quarantine(&was_at.0);
+impl Undo<'_> {
+    /// Returns the changes, newest first. There are none if there is no such run.
+    pub fn newest_run(&self) -> Result<Vec<Undone>> {
+        let (history, recovery) = (self.committer.history, self.committer.recovery());
+        recovery.recover();
+        let lock = history.lock_for_undo();
+        let entries = self.select()?;
+        self.check(&entries)?;
+        let steps = || entries.iter().map(|entry| self.take_back(entry)).collect::<Result<Vec<_>>>();
+        // One commit is whole by itself.
+        let done = if entries.len() > 1 { recovery.all_or_none(self.author, steps)? } else { steps()? };
+        drop(lock);
+
+        let mut undone = Vec::new();
+        for (Entry { receipt, .. }, Committed { mut warnings, folder, number }) in
+            entries.into_iter().zip(done)
+        {
+            if receipt.action != Action::Attach {
+                let log = receipt.moved_to.as_ref().unwrap_or(&receipt.path);
+                warnings.extend(self.committer.hooks.post_save(&log.0, &folder.receipt(number)));
             }
-            report(Undone { receipt: entry.receipt, warnings });
+            undone.push(Undone { receipt, kept: folder.text(number), warnings });
         }
-        Ok(true)
+        for Undone { receipt, .. } in &undone {
+            match (receipt.action, &receipt.moved_to) {
+                (Action::Move, Some(to)) => history.follow_move(&to.0, &receipt.path.0),
+                (_, Some(to)) => history.release_quarantine(&to.0),
+                _ => {}
+            }
+        }
+        Ok(undone)
     }
 
-    /// Checks what can be known beforehand: each log's newest change, where the log is now.
-    fn check_run(&self, newest_first: &[Entry]) -> Result<()> {
-        let mut moves: Vec<(&Path, &Path)> = Vec::new();
-        let mut seen = std::collections::HashSet::new();
+    fn select(&self) -> Result<Vec<Entry>> {
+        let mut entries = self.committer.history.all_entries(Some(self.path))?;
+        entries.retain(Entry::stands);
+        entries.reverse();
+        let run =
+            entries.iter().find(|entry| entry.concerns(self.path)).map(|entry| entry.receipt.run.clone());
+        entries.retain(|entry| {
+            Some(&entry.receipt.run) == run.as_ref()
+                && (entry.receipt.indivisible || entry.concerns(self.path))
+        });
+        Ok(entries)
+    }
+
+    /// Checks each step against the store as the steps before it will leave it.
+    fn check(&self, newest_first: &[Entry]) -> Result<()> {
+        let (mut moves, mut seen, mut vacated) = (Moves::default(), HashSet::new(), HashSet::new());
         for entry in newest_first {
-            let path = entry.receipt.path.0.as_path();
-            let follow = |at: PathBuf, (from, to): &(&Path, &Path)| match at.strip_prefix(from) {
-                Ok(rest) => to.components().chain(rest.components()).collect(),
-                Err(_) => at,
-            };
-            let now_at = |path: &Path| moves.iter().rev().fold(path.to_owned(), follow);
-            if let Some(to) = &entry.receipt.moved_to {
-                let now_at = now_at(&to.0);
-                fs::symlink_metadata(&now_at).doing("move it back", &now_at)?;
-                moves.push((path, &to.0));
-            } else {
-                self.kept_version(entry)?;
-                if seen.insert(path) {
-                    self.current(&now_at(path), &entry.receipt)?;
+            let Receipt { path, moved_to, made_folders, sha256_before, .. } = &entry.receipt;
+            let now_at = |path: &Path| moves.now_at(path).unwrap_or_else(|| path.to_owned());
+            if let Some(to) = moved_to {
+                let from = now_at(&to.0);
+                if !files::exists(&from) {
+                    return Err(self.gone(entry, &from));
                 }
+                if let Some(place) =
+                    moves.now_at(&path.0).filter(|place| files::exists(place) && !vacated.contains(place))
+                {
+                    return Err(commit::in_the_way(&from, &place));
+                }
+                MoveLocks::take(&from, &path.0, None)?;
+                moves.step_back(&path.0, &to.0);
+            } else {
+                let now_at = now_at(&path.0);
+                kept_version(entry)?;
+                if seen.insert(now_at.clone())
+                    && let Some(current) = self.current(&now_at, entry)?
+                {
+                    self.ask_agent(&now_at, entry, &current)?;
+                }
+                vacated.extend(sha256_before.is_none().then_some(now_at));
             }
+            vacated.extend(made_folders.iter().filter_map(|folder| moves.now_at(&folder.0)));
         }
         Ok(())
     }
 
-    fn take_back(&self, entry: &Entry, record: Record) -> Result<Vec<Warning>> {
-        let path = &entry.receipt.path.0;
-        if let Some(now_at) = &entry.receipt.moved_to {
-            return Ok(self.commit_move(&now_at.0, path, record)?.warnings);
-        }
-        let (kept, current) = (self.kept_version(entry)?, self.current(path, &entry.receipt)?);
-        let candidate = kept.map(|kept| {
-            let old = kept.metadata().doing("inspect the kept version", path)?;
-            let like = fs::symlink_metadata(path).unwrap_or_else(|_| old.clone());
-            let candidate =
-                self.candidate(path, Attributes { modified: old.modified().ok(), ..Attributes::of(&like) })?;
-            candidate.copy_from(&kept).map(|()| candidate)
-        });
-        let mut warnings = match (candidate.transpose()?, current) {
-            (None, None) => return self.file_receipt_only(entry, record),
-            (candidate, current) => self.commit(path, current.as_ref(), candidate, record)?.warnings,
+    fn take_back(&self, entry: &Entry) -> Result<Committed> {
+        let Receipt { path, moved_to, made_folders, rows_changed, frames_changed, .. } = &entry.receipt;
+        let record = Record {
+            rows_changed: *rows_changed,
+            frames_changed: *frames_changed,
+            undoes: Some(entry),
+            ..Record::new(self.author, Action::Undo)
         };
-        warnings.extend(super::save::later_generation_warning(path));
-        Ok(warnings)
+        let committed = match moved_to {
+            Some(now_at) => self.committer.move_path(&now_at.0, &path.0, record)?,
+            None => self.put_back(entry, record)?,
+        };
+        made_folders.iter().rev().for_each(|folder| drop(commit::remove_unused_folder(&folder.0)));
+        Ok(committed)
     }
 
-    /// For a restored log that is gone already.
-    fn file_receipt_only(&self, entry: &Entry, record: Record) -> Result<Vec<Warning>> {
-        let receipt =
-            Receipt { undoes: record.undoes, ..record.author.receipt(Action::Undo, &entry.receipt.path.0) };
-        let written = entry.folder.write_receipt(entry.folder.next_number(), &receipt);
-        written.doing("write the receipt", &entry.folder.0).map(|()| Vec::new())
+    fn put_back(&self, entry: &Entry, record: Record) -> Result<Committed> {
+        let path = &entry.receipt.path.0;
+        let (kept, Some(current)) = (kept_version(entry)?, self.current(path, entry)?) else {
+            return self.committer.record_only(path, record);
+        };
+        let candidate = kept.map(|kept| {
+            let modified = kept.metadata().doing("inspect the kept version", path)?.modified().ok();
+            let like = Attributes::of(&fs::symlink_metadata(path).doing("inspect it", path)?);
+            let candidate = Candidate::new(self.committer.state, path, Attributes { modified, ..like })?;
+            candidate
+                .fill(&mut FileSource::whole(&kept).doing("read the kept version", path)?)
+                .map(|()| candidate)
+        });
+        let mut committed = self.committer.replace(path, Some(&current), candidate.transpose()?, record)?;
+        committed.warnings.extend(layout::read_instead(path).map(Warning::ReadInstead));
+        Ok(committed)
     }
 
-    /// The version to go back to, verified. `None` if the change made the log.
-    fn kept_version(&self, entry: &Entry) -> Result<Option<File>> {
-        let Receipt { path, action, sha256_before, .. } = &entry.receipt;
-        let Some(sum) = sha256_before else { return Ok(None) };
-        let refuse = |why: &str| Error::new(ErrorKind::Invalid, &path.0, "undo", why);
-        let kept = entry.folder.text(entry.number).ok_or_else(|| match action {
-            Action::Redact => refuse("a redaction cannot be undone: no version with the secret is kept"),
-            _ => refuse("the version before this run is no longer kept (--keep); `sessionfs history` lists those that are"),
-        })?;
-        let file = sys::open_regular(&kept).doing("open it", &kept)?;
-        let len = file.metadata().doing("inspect it", &kept)?.len();
-        if sha256(&file, len).doing("read it", &kept)? != *sum {
-            let kept = crate::printable::path(&kept);
-            return Err(refuse(&format!(
-                "{kept} no longer matches its receipt; check it, and copy it back by hand"
-            )));
-        }
-        Ok(Some(file))
-    }
-
-    /// The log as it is now, if nothing would be discarded with it.
-    fn current(&self, path: &Path, receipt: &Receipt) -> Result<Option<Expected>> {
+    /// The file as it is now, if nothing would be discarded with it. `None` if it is gone, and is to go.
+    fn current(&self, path: &Path, entry: &Entry) -> Result<Option<Expected>> {
+        let (host, receipt) = (self.committer.host, &entry.receipt);
         let file = match sys::open_regular(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                let is_deleted =
+                    receipt.sha256_before.is_none() && layout::agent_of(path).namesake(path).is_none();
+                return if is_deleted { Ok(None) } else { Err(self.gone(entry, path)) };
+            }
             file => file.doing("open it", path)?,
         };
-        self.open(path).ok().map(|version| self.ensure_closed(&version)).transpose()?;
+        if receipt.action != Action::Attach {
+            host.open(path).ok().map(|log| commit::ensure_closed(host, &log)).transpose()?;
+        }
         let stamp = Stamp::of(&file.metadata().doing("inspect it", path)?);
         let current = Expected::new(path, Arc::new(file), stamp)?;
         let is_known =
             [&receipt.sha256_after, &receipt.sha256_before].contains(&&Some(current.sha256.clone()));
-        if !is_known && !self.config.allow_drop {
-            let message = "the log has grown or changed since that run, and undo would discard the newer rows; \
-                           pass --allow-drop to undo anyway (they stay in the history)";
-            return Err(Error::new(ErrorKind::Invalid, path, "events-dropped", message));
+        if !is_known && !self.allow_drop {
+            let message =
+                "the log has grown or changed since that run, and undo would discard the newer rows";
+            let line = format!("sessionfs undo --allow-drop {}", printable::path_word(self.path));
+            let hint = Hint::command("to undo anyway (they stay in the history)", line);
+            return Err(Error::new(ErrorKind::Invalid, path, "events-dropped", message).with_hint(hint));
         }
         Ok(Some(current))
     }
+
+    /// An agent may depend on the file that it reads, and on its length.
+    fn ask_agent(&self, path: &Path, entry: &Entry, current: &Expected) -> Result<()> {
+        let (host, agent) = (self.committer.host, layout::agent_of(path));
+        let Some(kept) = entry.folder.text(entry.number) else { return Ok(()) };
+        agent.veto(path, Intent::Write)?;
+        let Ok(log) = host.open(path) else { return Ok(()) };
+        if agent.fixed_offsets(&log.first_row()?).is_none() {
+            return Ok(());
+        }
+        let (to, has_grown) =
+            (host.open(&kept)?.text.len(), entry.receipt.sha256_after.as_ref() != Some(&current.sha256));
+        if to < log.text.len() { agent.veto(path, Intent::Shorten { to, has_grown }) } else { Ok(()) }
+    }
+
+    fn gone(&self, entry: &Entry, path: &Path) -> Error {
+        let refuse = |why: &str| Error::new(ErrorKind::Invalid, path, "undo", why);
+        if entry.receipt.action == Action::Quarantine {
+            return refuse(
+                "it is no longer in the quarantine: `prune --quarantine` removed it, or it was moved",
+            )
+            .with_hint(NAME_ANOTHER);
+        }
+        let elsewhere = layout::agent_of(path)
+            .namesake(path)
+            .map(|other| format!(", and its session is now at {}", printable::path(&other)));
+        let kept = entry
+            .folder
+            .text(entry.number)
+            .map(|kept| format!("the version before the run is {}; ", printable::path(&kept)));
+        refuse(&format!("it was moved or deleted since that run{}", elsewhere.unwrap_or_default()))
+            .with_hint(format!("{}put it back and undo again, or {NAME_ANOTHER}", kept.unwrap_or_default()))
+    }
+}
+
+const NAME_ANOTHER: &str = "to take back an earlier run of another session, give `undo` that session";
+
+/// The version to go back to, verified. `None` if the change made the file.
+fn kept_version(entry: &Entry) -> Result<Option<File>> {
+    let Receipt { path, action, sha256_before, .. } = &entry.receipt;
+    let Some(sum) = sha256_before else { return Ok(None) };
+    let refuse = |why: &str| Error::new(ErrorKind::Invalid, &path.0, "undo", why);
+    let kept = entry.folder.text(entry.number).ok_or_else(|| match action {
+        Action::Redact => refuse("a redaction cannot be undone: no version with the secret is kept"),
+        _ => refuse("the version before this run is no longer kept (--keep or `prune`)").with_hint(
+            Hint::command(
+                "to list those that are",
+                format!("sessionfs history --all {}", printable::path_word(&path.0)),
+            ),
+        ),
+    })?;
+    let file = sys::open_regular(&kept).doing("open it", &kept)?;
+    let len = file.metadata().doing("inspect it", &kept)?.len();
+    if files::sha256(&file, len).doing("read it", &kept)? != *sum {
+        let message = format!("{} no longer matches its receipt", printable::path(&kept));
+        return Err(refuse(&message).with_hint("check it, and copy it back by hand"));
+    }
+    Ok(Some(file))
 }

@@ -21,6 +21,10 @@ pub enum Warning {
     PostSaveFailed(String),
     /// A step that failed when the change could no longer be taken back.
     Failed(Error),
+    /// A file of the agent's that should have gone with the change.
+    LeftAlone(Error),
+    /// A file of the agent's that is as it was before the run.
+    PutBack(PathBuf),
     /// In the words of the agent or its rules.
     Agent(String),
 }
@@ -55,6 +59,15 @@ impl fmt::Display for Warning {
             }
             Self::PostSaveFailed(how) => write!(out, "the change is stored, but the --post-save hook {how}"),
             Self::Failed(error) => write!(out, "{}: {}", printable::path(&error.path), error.explanation()),
+            Self::LeftAlone(error) => write!(
+                out,
+                "the change is stored, but {} is left alone, and the harness may go on using it: {}",
+                printable::path(&error.path),
+                error.explanation()
+            ),
+            Self::PutBack(path) => {
+                write!(out, "put back {}; restart the harness if it is running", printable::path(path))
+            }
             Self::Agent(text) => out.write_str(text),
         }
     }

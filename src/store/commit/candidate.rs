@@ -1,85 +1,74 @@
-//! The next version of a log, in a temporary file beside it under a name that the harness ignores.
+//! The next version of a file, in a temporary file beside it under a name that agents ignore.
 
-use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
-
-use super::locks::FolderLock;
-use super::pending::Pending;
+use super::locks::{FolderLock, remove_unused_folder};
+use super::pending::{Leftover, Pending};
 use crate::error::{Context, Result};
-use crate::frames::{self, FileSource, Source};
-use crate::store::{Store, state};
+use crate::frames::Source;
+use crate::store::{StateFolder, files};
+use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes};
-
-const PREFIX: &str = ".sessionfs-";
-const SUFFIX: &str = ".tmp";
-
-pub fn is_temporary_name(name: &OsStr) -> bool {
-    name.to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
-}
-
-/// A name beside `path` that no other process or call uses.
-pub(super) fn temporary_beside(path: &Path) -> PathBuf {
-    use std::hash::{BuildHasher, RandomState};
-    path.with_file_name(format!("{PREFIX}{:016x}{SUFFIX}", RandomState::new().hash_one(std::process::id())))
-}
 
 pub struct Candidate {
     file: Arc<File>,
     path: PathBuf,
     attributes: Attributes,
     sha256: Option<String>,
-    made_folders: Vec<PathBuf>,
     /// Removes the file unless it was put in place.
     pending: Pending,
+    made_folders: MadeFolders,
 }
 
-impl Store {
-    /// An empty file that [`Store::commit`] can put at `log`.
-    pub fn candidate(&self, log: &Path, attributes: Attributes) -> Result<Candidate> {
-        let folder = state::parent(log);
-        let made_folders = super::moves::make_store_folders(folder)?;
-        let path = temporary_beside(log);
-        let mut pending = Pending::begin(&self.state)?;
-        pending.temporary(&path)?;
+/// Outermost first. They go when this is dropped, if they are empty.
+pub(super) struct MadeFolders(pub Vec<PathBuf>);
 
-        let _no_sweep = FolderLock::take(folder)?;
-        sweep(folder);
-        let create = || {
-            let file = sys::create_private(&path)?;
-            // Where files cannot be locked, the sweep cannot lock them either, and leaves them.
-            drop(file.try_lock());
-            Ok(file)
-        };
-        let file = io::Result::doing(create(), "write in its folder", log)?;
-        attributes.give_owner(&file).doing("keep its owner", log)?;
-        Ok(Candidate { file: Arc::new(file), path, attributes, sha256: None, made_folders, pending })
+impl MadeFolders {
+    pub fn above(path: &Path) -> Result<Self> {
+        let folder = files::parent(path);
+        files::make_owned_folders(folder).map(Self).doing("make the folder", folder)
+    }
+
+    pub fn keep(mut self) {
+        self.0.clear();
     }
 }
 
-/// Removes leftovers that no record in our own state folder names.
-fn sweep(folder: &Path) {
-    for (path, kind) in sys::entries(folder) {
-        if kind.is_file()
-            && path.file_name().is_some_and(is_temporary_name)
-            && let Some(_lock) = state::unowned(&path)
-        {
-            drop(fs::remove_file(&path));
-        }
+impl Drop for MadeFolders {
+    fn drop(&mut self) {
+        self.0.iter().rev().for_each(|folder| drop(remove_unused_folder(folder)));
     }
 }
 
 impl Candidate {
+    /// An empty file that a commit can put at `target`.
+    pub fn new(state: &StateFolder, target: &Path, attributes: Attributes) -> Result<Self> {
+        let made_folders = MadeFolders::above(target)?;
+        let (folder, path) = (files::parent(target), files::temporary_beside(target));
+        let mut pending = Pending::begin(state)?;
+        pending.add(Leftover::temporary(&path))?;
+
+        let _no_cleanup = FolderLock::take(folder)?;
+        remove_dead_candidates(folder);
+        let create = || {
+            let file = sys::create_private(&path)?;
+            // Where files cannot be locked, no cleanup can lock them either, and it leaves them.
+            drop(file.try_lock());
+            Ok(file)
+        };
+        let file = io::Result::doing(create(), "write in its folder", target)?;
+        attributes.give_owner(&file).doing("keep its owner", target)?;
+        Ok(Self { file: Arc::new(file), path, attributes, sha256: None, pending, made_folders })
+    }
+
     pub fn file(&self) -> &Arc<File> {
         &self.file
     }
 
-    pub fn copy_from(&self, source: &File) -> Result<()> {
-        copy_bytes(source, &self.file).doing("write the new version", &self.path)
+    pub fn fill(&self, source: &mut dyn Source) -> Result<()> {
+        files::copy_source(source, &self.file).doing("write the new version", &self.path)
     }
 
     /// Makes what was written durable, and returns its SHA-256 as read back. Nothing may be written after.
@@ -90,7 +79,7 @@ impl Candidate {
         let seal = || {
             self.attributes.give_rest(&self.file)?;
             self.file.sync_all()?;
-            sha256(&self.file, self.file.metadata()?.len())
+            files::sha256(&self.file, self.file.metadata()?.len())
         };
         Ok(self.sha256.insert(seal().doing("write the new version", &self.path)?).clone())
     }
@@ -100,31 +89,27 @@ impl Candidate {
     }
 
     pub(super) fn made_folders(&self) -> &[PathBuf] {
-        &self.made_folders
+        &self.made_folders.0
     }
 
-    pub(super) fn put_at(self, log: &Path) -> Result<()> {
-        fs::rename(&self.path, log).doing("replace it", log)?;
+    pub(super) fn put_at(self, target: &Path) -> Result<()> {
+        fs::rename(&self.path, target).doing("replace it", target)?;
         drop(self.file.unlock());
         self.pending.done();
+        self.made_folders.keep();
         Ok(())
     }
 }
 
-pub fn sha256(file: &File, len: u64) -> frames::Result<String> {
-    let mut hasher = Sha256::new();
-    FileSource::new(file, len).feed(0..len, &mut |bytes| {
-        hasher.update(bytes);
-        Ok(())
-    })?;
-    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
-}
-
-/// Leaves the position of `from` alone, which readers share.
-pub(super) fn copy_bytes(from: &File, mut to: &File) -> io::Result<()> {
-    let mut source = FileSource::whole(from)?;
-    source.feed(0..source.len(), &mut |bytes| Ok(to.write_all(bytes)?)).map_err(|error| match error {
-        frames::Error::Io(error) => error,
-        other => io::Error::other(other),
-    })
+/// Those that no record in our own state folder names.
+fn remove_dead_candidates(folder: &Path) {
+    for (path, kind) in sys::entries(folder) {
+        // A shared lock: NFS gives an exclusive one only to a writer.
+        if kind.is_file()
+            && path.file_name().is_some_and(files::is_temporary_name)
+            && File::open(&path).is_ok_and(|file| file.try_lock_shared().is_ok())
+        {
+            drop(fs::remove_file(&path));
+        }
+    }
 }

@@ -1,57 +1,82 @@
 //! Runs `--pre-save` and `--post-save`. Paths reach a hook only in its environment.
 
-use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
-use super::candidate::{Candidate, copy_bytes};
 use crate::agents::layout;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{FileSource, Source};
-use crate::store::{Store, Warning, state};
+use crate::store::{StateFolder, Warning, files};
 use crate::sys;
+use crate::sys::fs::{self, File};
 
 /// How much of the end of a hook's output goes into the message.
 const OUTPUT_SHOWN: u64 = 1000;
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-impl Store {
-    pub(super) fn ask_pre_save(&self, log: &Path, candidate: &Candidate) -> Result<()> {
-        let Some(command) = &self.config.hooks.pre_save else { return Ok(()) };
+#[derive(Clone, Debug)]
+pub struct Hooks {
+    pub pre_save: Option<OsString>,
+    pub post_save: Option<OsString>,
+    pub time_limit: Duration,
+    /// Where they run.
+    pub folder: PathBuf,
+}
+
+/// Polled while a hook runs. Once it says yes, the hook is killed.
+pub type Interrupt<'a> = Option<&'a (dyn Fn() -> bool + Sync)>;
+
+#[derive(Clone, Copy)]
+pub struct HookRunner<'a> {
+    pub hooks: &'a Hooks,
+    pub state: &'a StateFolder,
+    pub is_interrupted: Interrupt<'a>,
+}
+
+impl HookRunner<'_> {
+    pub fn pre_save(&self, log: &Path, new: &File) -> Result<()> {
+        let Some(command) = &self.hooks.pre_save else { return Ok(()) };
         let canary = self.state.scratch()?;
-        let root = layout::store_root(log).unwrap_or(state::parent(log));
+        let root = layout::store_root(log).unwrap_or(files::parent(log));
         let copy = canary.path().join(log.strip_prefix(root).unwrap_or(log));
         // A copy, so that the hook may open it in the harness, which writes.
         let fill = || {
-            fs::create_dir_all(state::parent(&copy))?;
-            copy_bytes(candidate.file(), &File::create(&copy)?)
+            fs::create_dir_all(files::parent(&copy))?;
+            files::copy_bytes(new, &File::create(&copy)?)
         };
         fill().doing("make the canary for --pre-save", &copy)?;
-        self.run_hook(command, [("SESSIONFS_LOG", log), ("SESSIONFS_CANARY_ROOT", canary.path())]).map_err(
-            |why| {
-                let message =
-                    format!("the --pre-save hook {why}; change the edit, or save without that hook");
-                Error::new(ErrorKind::Invalid, log, "pre-save", message)
-            },
-        )
+        self.run(command, [("SESSIONFS_LOG", log), ("SESSIONFS_CANARY_ROOT", canary.path())]).map_err(|why| {
+            let hint = if self.is_interrupted() {
+                "save again"
+            } else {
+                "change the edit, or save without that hook"
+            };
+            Error::new(ErrorKind::Invalid, log, "pre-save", format!("the --pre-save hook {why}"))
+                .with_hint(hint)
+        })
     }
 
-    /// Returns a warning if the hook fails.
-    pub(super) fn tell_post_save(&self, log: &Path, receipt: &Path) -> Option<Warning> {
-        let command = self.config.hooks.post_save.as_ref()?;
-        let why = self.run_hook(command, [("SESSIONFS_LOG", log), ("SESSIONFS_RECEIPT", receipt)]).err()?;
+    pub fn post_save(&self, log: &Path, receipt: &Path) -> Option<Warning> {
+        let command = self.hooks.post_save.as_ref()?;
+        let why = self.run(command, [("SESSIONFS_LOG", log), ("SESSIONFS_RECEIPT", receipt)]).err()?;
         Some(Warning::PostSaveFailed(why))
     }
 
+    fn is_interrupted(&self) -> bool {
+        self.is_interrupted.is_some_and(|is_interrupted| is_interrupted())
+    }
+
     /// On failure, the end of the sentence "the hook …".
-    fn run_hook(&self, command: &OsStr, paths: [(&str, &Path); 2]) -> std::result::Result<(), String> {
-        let hooks = &self.config.hooks;
+    fn run(&self, command: &OsStr, paths: [(&str, &Path); 2]) -> std::result::Result<(), String> {
+        let Hooks { time_limit, folder, .. } = self.hooks;
         // A file, not a pipe: what a hook leaves running in the background must not hold up the save.
         let output = self.state.spool().map_err(|error| format!("could not be started: {error}"))?;
         let start = || -> io::Result<_> {
             let mut shell = sys::shell(command);
-            shell.envs(paths).current_dir(&hooks.folder);
+            shell.envs(paths).current_dir(folder);
             shell.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
             let (group, mut child) = sys::ProcessGroup::spawn(&mut shell)?;
             let (sender, exit) = crossbeam_channel::bounded(1);
@@ -60,18 +85,21 @@ impl Store {
             Ok((group, exit))
         };
         let (group, exit) = start().map_err(|error| format!("could not be started: {error}"))?;
-        let failure = match exit.recv_timeout(hooks.time_limit) {
-            Ok(Ok(status)) if status.success() => return Ok(()),
-            Ok(Ok(status)) if status.code() == Some(127) => "was not found (exit status: 127)".to_owned(),
-            Ok(Ok(status)) => format!("failed ({status})"),
-            Ok(Err(error)) => format!("could not be awaited: {error}"),
-            Err(_) => {
-                group.kill();
-                format!(
-                    "timed out after {} s (--hook-timeout) and was killed",
-                    hooks.time_limit.as_secs_f64()
-                )
-            }
+        let started = Instant::now();
+        let failure = loop {
+            let reason = match exit.recv_timeout(POLL_INTERVAL.min(*time_limit)) {
+                Ok(Ok(status)) if status.success() => return Ok(()),
+                Ok(Ok(status)) if status.code() == Some(127) => {
+                    break "was not found (exit status: 127)".to_owned();
+                }
+                Ok(Ok(status)) => break format!("failed ({status})"),
+                Ok(Err(error)) => break format!("could not be awaited: {error}"),
+                Err(_) if self.is_interrupted() => "was interrupted with its writer".to_owned(),
+                Err(_) if started.elapsed() < *time_limit => continue,
+                Err(_) => format!("timed out after {} s (--hook-timeout)", time_limit.as_secs_f64()),
+            };
+            group.kill();
+            break format!("{reason} and was killed");
         };
         Err(match last_words(&output).filter(|words| !words.is_empty()) {
             Some(words) => format!("{failure}, saying: {words}"),
@@ -83,5 +111,5 @@ impl Store {
 fn last_words(output: &File) -> Option<String> {
     let mut output = FileSource::whole(output).ok()?;
     let end = output.to_vec(output.len().saturating_sub(OUTPUT_SHOWN)..output.len()).ok()?;
-    Some(String::from_utf8_lossy(end.trim_ascii()).into_owned())
+    Some(sys::text_of_output(end.trim_ascii()))
 }

@@ -1,16 +1,18 @@
 //! Keeps a commit apart from other sessionfs processes, and from a harness that has the session open.
 
-use std::fs::{self, File, TryLockError};
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::agents::{self, Agent, SessionLock, Version, layout};
+use crate::agents::{self, Agent, Host, SessionLock, Version, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::store::{Store, state};
+use crate::store::files;
 use crate::sys;
+use crate::sys::fs::{self, File, TryLockError};
 
 /// How long to wait for another sessionfs process, which holds the lock only to rename and to copy.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
+
 /// Taken by every sessionfs process on a log's folder, so that they wait for each other instead of
 /// mistaking each other for a harness. The harness does not look at it.
 pub(super) struct FolderLock(File);
@@ -19,10 +21,11 @@ impl FolderLock {
     pub fn take(folder: &Path) -> Result<Self> {
         let file = File::open(folder).doing("open the folder", folder)?;
         let started = Instant::now();
-        while let Err(TryLockError::WouldBlock) = file.try_lock() {
+        while let Err(TryLockError::WouldBlock) = sys::try_lock(&file) {
             if started.elapsed() > LOCK_TIMEOUT {
-                let message = "another process keeps this folder locked; try again when it has finished";
-                return Err(Error::new(ErrorKind::Busy, folder, "busy", message));
+                let message = "another process keeps this folder locked";
+                return Err(Error::new(ErrorKind::Busy, folder, "busy", message)
+                    .with_hint("try again when it has finished"));
             }
             std::thread::sleep(Duration::from_millis(2));
         }
@@ -43,17 +46,16 @@ pub(super) fn lock_session(log: &Path, create: bool) -> Result<SessionLock> {
 }
 
 fn lock_as(agent: &dyn Agent, log: &Path, create: bool) -> Result<SessionLock> {
-    let message =
-        "a running harness has this session open; close it there, or stop the harness, and try again";
+    let busy = || Error::new(ErrorKind::Busy, log, "busy", "a running harness has this session open");
     let lock = agent.lock(log, create).doing("take the session's lock", log)?;
-    lock.ok_or_else(|| Error::new(ErrorKind::Busy, log, "busy", message))
+    lock.ok_or_else(|| busy().with_hint("close it there, or stop the harness, and try again"))
 }
 
 /// Removes a folder that holds at most a lock file which no harness holds.
 pub fn remove_unused_folder(folder: &Path) -> Result<()> {
-    let files: Vec<_> = sys::entries(folder).map(|(path, _)| path).take(2).collect();
+    let entries: Vec<_> = sys::entries(folder).map(|(path, _)| path).take(2).collect();
     let mut _lock = None;
-    if let [file] = &files[..]
+    if let [file] = &entries[..]
         && let Some(&agent) = agents::ALL.iter().find(|agent| agent.is_lock(file))
     {
         _lock = Some(lock_as(agent, file, false)?);
@@ -62,24 +64,46 @@ pub fn remove_unused_folder(folder: &Path) -> Result<()> {
     fs::remove_dir(folder).doing("remove it", folder)
 }
 
-impl Store {
-    pub(super) fn ensure_quiet(&self, version: &Version) -> Result<()> {
-        let sign = layout::agent_of(&version.path).sign_of_writer(&self.config.rules, version)?;
-        let busy = |sign| {
-            Error::new(
-                ErrorKind::Busy,
-                &version.path,
-                "busy",
-                format!("{sign}; stop the harness and try again"),
-            )
-        };
-        sign.map(busy).map_or(Ok(()), Err)
+/// Fails if an agent seems to write the log without a lock that can be seen.
+fn ensure_quiet(host: &dyn Host, log: &Version) -> Result<()> {
+    match layout::agent_of(&log.path).sign_of_writer(host.options(), log)? {
+        Some(sign) => {
+            Err(Error::new(ErrorKind::Busy, &log.path, "busy", sign)
+                .with_hint("stop the harness and try again"))
+        }
+        None => Ok(()),
     }
+}
 
-    /// Fails if a harness has the log's session open, as far as that can be told.
-    pub fn ensure_closed(&self, version: &Version) -> Result<()> {
-        let _no_other_commit = FolderLock::take(state::parent(&version.path))?;
-        lock_session(&version.path, false)?;
-        self.ensure_quiet(version)
+/// Fails if a harness has the log's session open, as far as that can be told.
+pub fn ensure_closed(host: &dyn Host, log: &Version) -> Result<()> {
+    let _no_other_commit = FolderLock::take(files::parent(&log.path))?;
+    lock_session(&log.path, false)?;
+    ensure_quiet(host, log)
+}
+
+/// Held for a move: the folder, and each session that loses or gains a log.
+pub struct MoveLocks {
+    /// Those that are moved.
+    pub logs: Vec<PathBuf>,
+    _sessions: Vec<SessionLock>,
+    _folder: FolderLock,
+}
+
+impl MoveLocks {
+    /// With a `host`, a log that seems to be written without a lock counts as open too.
+    pub fn take(from: &Path, to: &Path, host: Option<&dyn Host>) -> Result<Self> {
+        let is_folder = fs::symlink_metadata(from).doing("inspect it", from)?.is_dir();
+        let _folder = FolderLock::take(if is_folder { from } else { files::parent(from) })?;
+        let mut logs = layout::find_logs(from).doing("list it", from)?;
+        logs.retain(|log| layout::agent_named(log).is_some());
+        if let Some(host) = host {
+            logs.iter().flat_map(|log| host.open(log)).try_for_each(|log| ensure_quiet(host, &log))?;
+        }
+        let lock_of = |log: &Path| layout::agent_of(log).lock_path(log);
+        let by_lock: BTreeMap<_, _> =
+            logs.iter().map(PathBuf::as_path).chain([to]).map(|log| (lock_of(log), log)).collect();
+        let _sessions = by_lock.into_values().map(|log| lock_session(log, false)).collect::<Result<_>>()?;
+        Ok(Self { logs, _sessions, _folder })
     }
 }

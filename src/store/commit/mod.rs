@@ -3,33 +3,43 @@
 //! Invariants:
 //! - The log changes in one `rename`, so at any crash it is wholly old or wholly new.
 //! - Before that rename the new bytes, the old file and the receipt are all on disk.
-//! - The rename happens under the harness's lock, and only if the log is still the expected file.
-//! - A change that does not happen leaves nothing behind, at the latest after [`Store::recover`].
+//! - The rename and its side effects happen under the agent's lock, and only if the log is still the
+//!   expected file.
+//! - A change that does not happen leaves nothing behind, at the latest after [`Recovery::recover`].
 
 mod candidate;
+mod effects;
 mod hooks;
 mod locks;
-mod moves;
 mod pending;
+mod recovery;
+mod transfer;
 
-use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use candidate::{Candidate, is_temporary_name, sha256};
-
+pub use super::files::is_temporary_name;
+pub use candidate::Candidate;
+pub(super) use hooks::HookRunner;
+pub use hooks::{Hooks, Interrupt};
 pub use locks::remove_unused_folder;
+pub(super) use locks::{MoveLocks, ensure_closed};
+pub(super) use recovery::Recovery;
+pub(super) use transfer::in_the_way;
 
-use super::history::{Action, Author, ExactPath, Folder, Receipt};
-use super::state::Section;
-use super::{Store, Warning, state};
-use crate::agents::{Version, layout};
+use super::history::{Action, Author, Entry, ExactPath, Folder, History, Receipt, Section};
+use super::{StateFolder, Warning, files};
+use crate::agents::effects::Change;
+use crate::agents::{Host, Intent, Version, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
-
-use crate::sys::{self, Attributes, Stamp};
+use crate::own_folders;
+use crate::sys::Stamp;
+use crate::sys::fs::{self, File};
+use candidate::MadeFolders;
+use effects::Effects;
 use locks::{FolderLock, lock_session};
-use pending::Pending;
+use pending::{Leftover, Pending};
 
 /// What the receipt is to say.
 pub struct Record<'a> {
@@ -37,18 +47,28 @@ pub struct Record<'a> {
     pub action: Action,
     pub rows_changed: u64,
     pub frames_changed: u64,
-    pub undoes: Option<u64>,
+    /// The change that this one takes back. It is filed beside that, and its caller runs `--post-save`.
+    pub undoes: Option<&'a Entry>,
     pub notes: Vec<String>,
+    pub keeps_old_version: bool,
 }
 
 impl<'a> Record<'a> {
     pub fn new(author: &'a Author, action: Action) -> Self {
-        Self { author, action, rows_changed: 0, frames_changed: 0, undoes: None, notes: Vec::new() }
+        Self {
+            author,
+            action,
+            rows_changed: 0,
+            frames_changed: 0,
+            undoes: None,
+            notes: Vec::new(),
+            keeps_old_version: true,
+        }
     }
 
-    fn receipt(self, path: &Path) -> Receipt {
-        let Self { author, action, rows_changed, frames_changed, undoes, notes } = self;
-        Receipt { rows_changed, frames_changed, undoes, notes, ..author.receipt(action, path) }
+    /// Hooks are for logs.
+    fn is_for_hooks(&self) -> bool {
+        self.undoes.map_or(self.action, |entry| entry.receipt.action) != Action::Attach
     }
 }
 
@@ -61,161 +81,254 @@ pub struct Expected {
 
 impl Expected {
     pub fn new(path: &Path, file: Arc<File>, stamp: Stamp) -> Result<Self> {
-        Ok(Self { sha256: sha256(&file, stamp.len).doing("read it", path)?, file, stamp })
+        let sha256 = files::sha256(&file, stamp.len)
+            .doing("read it", path)
+            .map_err(|error| still_there(path, Some(stamp), Stamp::same_data).err().unwrap_or(error))?;
+        Ok(Self { sha256, file, stamp })
     }
 }
 
 pub struct Committed {
-    /// What went wrong after the change could no longer be taken back.
+    /// What the user must know, and what went wrong after the change could no longer be taken back.
     pub warnings: Vec<Warning>,
+    /// Where its receipt is.
+    pub(super) folder: Folder,
+    pub(super) number: u64,
 }
 
-impl Store {
-    /// Puts `new` at `path` in place of `old`. Without `old` the log is created; without `new`, removed.
-    pub fn commit(
+#[derive(Clone, Copy)]
+pub(super) struct Committer<'a> {
+    pub state: &'a StateFolder,
+    pub history: &'a History,
+    pub host: &'a dyn Host,
+    pub hooks: HookRunner<'a>,
+}
+
+/// A history entry that is being made. It goes again unless its change happens.
+struct NewEntry {
+    folder: Folder,
+    number: u64,
+    receipt: Receipt,
+    pending: Pending,
+}
+
+impl<'a> Committer<'a> {
+    pub fn recovery(&self) -> Recovery<'a> {
+        Recovery { state: self.state, history: self.history, host: self.host }
+    }
+
+    /// Puts `new` at `path` in place of `old`. Without `old` the file is created; without `new`, removed.
+    pub fn replace(
         &self,
         path: &Path,
         old: Option<&Expected>,
         mut new: Option<Candidate>,
         record: Record,
     ) -> Result<Committed> {
+        refuse_own_file(path)?;
         let sha256_after = new.as_mut().map(Candidate::seal).transpose()?;
-        if let Some(new) = &new {
-            self.ask_pre_save(path, new)?;
+        if let Some(new) = new.as_ref().filter(|_| record.is_for_hooks()) {
+            self.hooks.pre_save(path, new.file())?;
         }
-        let folder_lock = FolderLock::take(state::parent(path))?;
-        still_there(path, old, |now, then| now == then)?;
+        let (folder_lock, stamp) = (FolderLock::take(files::parent(path))?, old.map(|old| old.stamp));
+        still_there(path, stamp, Stamp::eq)?;
 
-        let history = Folder(self.state.make(self.state.mirror(Section::History, path)?)?);
-        let number = history.next_number();
-        let mut pending = Pending::begin(&self.state)?;
-        pending.entry(&history, number, new.as_ref().map_or(path, Candidate::path))?;
-        let made_folders =
-            new.as_ref().map_or(&[][..], Candidate::made_folders).iter().cloned().map(ExactPath).collect();
+        let mut entry = self.begin_entry(&record, path, new.as_ref().map_or(path, Candidate::path))?;
+        let made_folders = new.iter().flat_map(Candidate::made_folders).cloned().map(ExactPath).collect();
         let sha256_before = old.map(|old| old.sha256.clone());
-        let mut receipt = Receipt { sha256_before, sha256_after, made_folders, ..record.receipt(path) };
-        let kept = old.filter(|_| receipt.action != Action::Redact);
-        file_in_history(&history, number, path, kept, &receipt).doing("keep the old version", &history.0)?;
+        entry.receipt = Receipt { sha256_before, sha256_after, made_folders, ..entry.receipt };
+        let kept = old.filter(|_| record.keeps_old_version);
+        (entry.folder.add(entry.number, &entry.receipt, kept.map(|old| &*old.file)))
+            .doing("keep the old version", &entry.folder.0)?;
 
         let session_lock = lock_session(path, old.is_some())?;
-        still_there(path, old, |now, then| now.same_data(&then))?;
-        match new {
-            Some(new) => new.put_at(path)?,
-            None => fs::remove_file(path).doing("remove it", path)?,
+        still_there(path, stamp, Stamp::same_data)?;
+        let intent = if new.is_some() { Intent::Write } else { Intent::TakeAway { with: path } };
+        // A secret must go from every file, whichever is read.
+        if record.keeps_old_version {
+            layout::agent_of(path).veto(path, intent)?;
         }
-        pending.done();
-        let synced = state::sync_parent(path)
+        let change = match (new, old) {
+            (Some(new), Some(old)) => new.put_at(path).map(|()| Change::Replaced { path, old: &old.file })?,
+            (Some(new), None) => new.put_at(path).map(|()| Change::Added(path))?,
+            (None, _) => fs::remove_file(path).doing("remove it", path).map(|()| Change::Removed(path))?,
+        };
+        let synced = files::sync_parent(path)
             .doing("sync its folder, so a power cut may bring the old version back", path);
-        drop(session_lock);
-
+        entry.pending.happened();
         let mut warnings: Vec<_> = synced.err().into_iter().map(Warning::Failed).collect();
         if let Some(old) = kept {
-            let tidied = self.after_replacing(&history, number, old, &mut receipt, &mut warnings);
-            warnings.extend(tidied.doing("tidy the history", &history.0).err().map(Warning::Failed));
+            let tidied =
+                rescue_late_append(&mut entry, old, &mut warnings).and_then(|()| match record.undoes {
+                    // Else a series of undos would remove the versions that it is heading for.
+                    Some(_) => Ok(()),
+                    None => self.history.limit(&entry.folder),
+                });
+            warnings.extend(tidied.doing("tidy the history", &entry.folder.0).err().map(Warning::Failed));
         }
-        drop(folder_lock);
-        warnings.extend(self.tell_post_save(path, &history.receipt(number)));
-        Ok(Committed { warnings })
+        let committed = self.finish_entry(entry, &record, change, warnings);
+        drop((session_lock, folder_lock));
+        Ok(self.announce(path, &record, committed))
     }
 
-    /// Replaces a copy of a log that no harness reads, such as a kept version. Keeps nothing.
+    /// Moves `from` to `to`, making the folders above it.
+    pub fn move_path(&self, from: &Path, to: &Path, record: Record) -> Result<Committed> {
+        refuse_own_file(from).and_then(|()| refuse_own_file(to))?;
+        let locks = MoveLocks::take(from, to, record.undoes.is_none().then_some(self.host))?;
+        if files::exists(to) {
+            return Err(in_the_way(from, to));
+        }
+        locks
+            .logs
+            .iter()
+            .try_for_each(|log| layout::agent_of(log).veto(log, Intent::TakeAway { with: from }))?;
+        layout::agent_of(to).veto(to, Intent::Write)?;
+        let made = MadeFolders::above(to)?;
+        let mut entry = self.begin_entry(&record, from, from)?;
+        let made_folders = made.0.iter().cloned().map(ExactPath).collect();
+        entry.receipt = Receipt { moved_to: Some(ExactPath(to.to_owned())), made_folders, ..entry.receipt };
+        entry.folder.add(entry.number, &entry.receipt, None).doing("write the receipt", &entry.folder.0)?;
+        let warnings = Vec::from_iter(transfer::transfer(from, to, &mut entry.pending)?);
+        made.keep();
+
+        let mut committed = self.finish_entry(entry, &record, Change::Moved { from, to }, warnings);
+        if record.action == Action::Move {
+            self.history.follow_move(from, to);
+            if !committed.folder.0.exists() {
+                committed.folder = Folder(self.history.mirror(Section::History, to)?);
+            }
+        }
+        drop(locks);
+        Ok(self.announce(from, &record, committed))
+    }
+
+    /// Moves `path` out of its store. Returns where it is now.
+    pub fn quarantine(&self, path: &Path, record: Record) -> Result<(PathBuf, Committed)> {
+        let place = self.history.reserve_quarantine(path, &record.notes)?;
+        let committed =
+            self.move_path(path, &place, record).inspect_err(|_| self.history.release_quarantine(&place))?;
+        Ok((place, committed))
+    }
+
+    /// Records that a change which made a file is taken back, when that file is gone already.
+    pub fn record_only(&self, path: &Path, record: Record) -> Result<Committed> {
+        let mut entry = self.begin_entry(&record, path, path)?;
+        entry.folder.add(entry.number, &entry.receipt, None).doing("write the receipt", &entry.folder.0)?;
+        entry.pending.happened();
+        Ok(self.finish_entry(entry, &record, Change::Removed(path), Vec::new()))
+    }
+
+    /// Replaces a copy of a log that no agent reads, such as a kept version. Keeps nothing.
     pub fn replace_copy(&self, old: &Version, mut new: Candidate) -> Result<()> {
         let path = &old.path;
         new.seal()?;
-        let _no_other_commit = FolderLock::take(state::parent(path))?;
-        if !Stamp::of(&fs::symlink_metadata(path).doing("inspect it", path)?).same_data(&old.stamp) {
-            return Err(Error::stale(path, "was changed"));
-        }
+        let _no_other_commit = FolderLock::take(files::parent(path))?;
+        still_there(path, Some(old.stamp), Stamp::same_data)?;
         new.put_at(path)?;
-        state::sync_parent(path).doing("sync its folder", path)
+        files::sync_parent(path).doing("sync its folder", path)
     }
 
-    /// Rescues an append that reached the old file after all, and prunes.
-    fn after_replacing(
-        &self,
-        history: &Folder,
-        number: u64,
-        old: &Expected,
-        receipt: &mut Receipt,
-        warnings: &mut Vec<Warning>,
-    ) -> io::Result<()> {
-        let now = old.file.metadata()?;
-        if now.len() != old.stamp.len
-            && let Some(kept) = history.text(number)
+    /// The side effects of a save, for a log that needs none itself.
+    pub fn retire_derived(&self, log: &Version) -> Result<Vec<Warning>> {
+        let _locks = (FolderLock::take(files::parent(&log.path))?, lock_session(&log.path, false)?);
+        let effects = Effects { host: self.host, keep_in: None, reverts: None };
+        let mut warnings = effects.apply(Change::Replaced { path: &log.path, old: log.file() });
+        match warnings
+            .iter()
+            .position(|warning| matches!(warning, Warning::LeftAlone(_)))
+            .map(|at| warnings.remove(at))
         {
-            let warning = Warning::LateAppend { kept: kept.clone() };
-            warnings.push(warning.clone());
-            if fs::metadata(&kept)?.len() != now.len() {
-                copy_durably(&old.file, &kept)?;
-            }
-            receipt.sha256_before = Some(sha256(&old.file, now.len()).map_err(io::Error::other)?);
-            receipt.notes.push(warning.to_string());
-            history.write_receipt(number, receipt)?;
-            history.write_sums()?;
+            Some(Warning::LeftAlone(error)) => Err(error),
+            _ => Ok(warnings),
         }
-        // Else a series of undos would prune the versions that it is heading for.
-        if receipt.action != Action::Undo {
-            history.prune(self.config.keep)?;
-        }
-        Ok(())
     }
 
-    /// Clears away what processes that died in a save have left. Does no work per log.
-    pub fn recover(&self) {
-        pending::recover(&self.state);
-        self.state.sweep();
+    fn begin_entry(&self, record: &Record, path: &Path, unless_gone: &Path) -> Result<NewEntry> {
+        let folder = match record.undoes {
+            Some(entry) => entry.folder.clone(),
+            None => self.history.make_folder(Section::History, path)?,
+        };
+        let (number, mut pending) = (folder.next_number(), Pending::begin(self.state)?);
+        pending.add(Leftover::entry(&folder, number, unless_gone))?;
+        let receipt = Receipt {
+            order: Some(self.history.next_order()?),
+            rows_changed: record.rows_changed,
+            frames_changed: record.frames_changed,
+            undoes: record.undoes.map(|entry| entry.number),
+            notes: record.notes.clone(),
+            ..record.author.receipt(record.action, path)
+        };
+        Ok(NewEntry { folder, number, receipt, pending })
+    }
+
+    /// Carries out the side effects.
+    fn finish_entry(
+        &self,
+        entry: NewEntry,
+        record: &Record,
+        change: Change,
+        mut warnings: Vec<Warning>,
+    ) -> Committed {
+        let keep_in = Some((&entry.folder, entry.number));
+        warnings.extend(Effects { host: self.host, keep_in, reverts: record.undoes }.apply(change));
+        Committed { warnings, folder: entry.folder, number: entry.number }
+    }
+
+    fn announce(&self, path: &Path, record: &Record, mut committed: Committed) -> Committed {
+        if record.is_for_hooks() && record.undoes.is_none() {
+            committed
+                .warnings
+                .extend(self.hooks.post_save(path, &committed.folder.receipt(committed.number)));
+        }
+        committed
     }
 }
 
-fn still_there(path: &Path, old: Option<&Expected>, is_same: impl Fn(Stamp, Stamp) -> bool) -> Result<()> {
+/// A writer without a lock may have appended to the old file after all.
+fn rescue_late_append(entry: &mut NewEntry, old: &Expected, warnings: &mut Vec<Warning>) -> io::Result<()> {
+    let NewEntry { folder, number, receipt, .. } = entry;
+    let len = old.file.metadata()?.len();
+    let Some(kept) = (len != old.stamp.len).then(|| folder.text(*number)).flatten() else { return Ok(()) };
+    let warning = Warning::LateAppend { kept: kept.clone() };
+    receipt.notes.push(warning.to_string());
+    warnings.push(warning);
+    if fs::metadata(&kept)?.len() != len {
+        files::copy_durably(&old.file, &kept)?;
+    }
+    receipt.sha256_before = Some(files::sha256(&old.file, len)?);
+    folder.write_receipt(*number, receipt)?;
+    folder.write_sums()
+}
+
+pub(super) fn refuse_own_file(path: &Path) -> Result<()> {
+    if !own_folders::is_in_history(path) {
+        return Ok(());
+    }
+    let error = Error::new(
+        ErrorKind::Invalid,
+        path,
+        "state",
+        "this is part of sessionfs's history, which `undo` needs as it is",
+    );
+    Err(error.with_hint("copy it elsewhere, and change the copy"))
+}
+
+fn still_there(path: &Path, old: Option<Stamp>, is_same: impl Fn(&Stamp, &Stamp) -> bool) -> Result<()> {
     let now = match fs::symlink_metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         found => Some(Stamp::of(&found.doing("inspect it", path)?)),
     };
     match (now, old) {
         (None, None) => Ok(()),
-        (Some(now), Some(old)) if is_same(now, old.stamp) => Ok(()),
-        (Some(now), Some(old)) if now.inode == old.stamp.inode && now.len > old.stamp.len => {
+        (Some(now), Some(old)) if is_same(&now, &old) => Ok(()),
+        (Some(now), Some(old)) if now.inode == old.inode && now.len > old.len => {
             Err(Error::stale(path, "grew"))
         }
         (Some(_), Some(_)) => Err(Error::stale(path, "was changed")),
         (None, Some(_)) => Err(Error::stale(path, "was removed")),
         (Some(_), None) => {
-            Err(Error::new(ErrorKind::Stale, path, "stale", "a log of this name exists by now; try again"))
+            Err(Error::new(ErrorKind::Stale, path, "stale", "a file of this name exists by now")
+                .with_hint("try again"))
         }
     }
-}
-
-fn file_in_history(
-    history: &Folder,
-    number: u64,
-    path: &Path,
-    old: Option<&Expected>,
-    receipt: &Receipt,
-) -> io::Result<()> {
-    if let Some(old) = old {
-        let is_compressed = layout::encoding_of(path, &old.file) == crate::frames::Encoding::Zstd;
-        let kept = history.path(number, if is_compressed { "jsonl.zstd" } else { "jsonl" });
-        // A link also catches a late append. But a file with other links can change through them.
-        if sys::link_count(&old.file.metadata()?) > 1 || fs::hard_link(path, &kept).is_err() {
-            copy_durably(&old.file, &kept)?;
-        } else {
-            old.file.sync_data()?;
-        }
-    }
-    history.write_receipt(number, receipt)?;
-    history.write_sums()?;
-    state::sync_parent(&history.receipt(number))
-}
-
-/// Copies a file's bytes, owner, mode and mtime. The copy appears whole or not at all.
-fn copy_durably(from: &File, to: &Path) -> io::Result<()> {
-    let metadata = from.metadata()?;
-    let copy = tempfile::NamedTempFile::new_in(state::parent(to))?;
-    candidate::copy_bytes(from, copy.as_file())?;
-    drop(Attributes::of(&metadata).give_owner(copy.as_file()));
-    Attributes { modified: metadata.modified().ok(), ..Attributes::of(&metadata) }
-        .give_rest(copy.as_file())?;
-    copy.as_file().sync_all()?;
-    Ok(copy.persist(to).map(drop)?)
 }

@@ -1,23 +1,24 @@
-//! What to clear away if a commit does not finish, written down before it is made.
+//! What to clear away if a change does not finish, written down before it is made.
 //!
-//! Each unfinished step has a file in the state folder's `pending/`, locked by its process. The same
-//! code clears up after an error and, for a process that died, at the next mount or save.
+//! Each unfinished step has a file in the state folder's `pending/`, locked by its process. It is cleared
+//! after an error at once, and for a process that died at the next mount, save or undo.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::candidate::is_temporary_name;
 use crate::error::{Context, Result};
 use crate::store::history::{ExactPath, Folder};
-use crate::store::{StateFolder, state};
+use crate::store::{StateFolder, files};
 use crate::sys;
+use crate::sys::fs::{self, File};
+
+const FOLDER: &str = "pending";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Leftover {
+pub(super) enum Leftover {
     Temporary(ExactPath),
     /// A history entry for a change that has not happened as long as `unless_gone` exists.
     Entry {
@@ -25,92 +26,141 @@ enum Leftover {
         number: u64,
         unless_gone: ExactPath,
     },
+    /// The change is a move by way of `copy`, and happens when that is renamed to `to`.
+    Copied {
+        copy: ExactPath,
+        from: ExactPath,
+        to: ExactPath,
+    },
+    /// The change has happened, and only its side effects may be missing.
+    Happened,
+    /// A run that is to be rolled back.
+    Run(String),
+}
+
+impl Leftover {
+    pub fn temporary(path: &Path) -> Self {
+        Self::Temporary(ExactPath(path.to_owned()))
+    }
+
+    pub fn entry(folder: &Folder, number: u64, unless_gone: &Path) -> Self {
+        Self::Entry {
+            folder: ExactPath(folder.0.clone()),
+            number,
+            unless_gone: ExactPath(unless_gone.to_owned()),
+        }
+    }
 }
 
 pub(super) struct Pending {
     file: File,
     path: PathBuf,
     leftovers: Vec<Leftover>,
+    has_happened: bool,
 }
 
 impl Pending {
     pub fn begin(state: &StateFolder) -> Result<Self> {
-        let folder = state.make("pending")?;
-        let begin = || -> std::io::Result<_> {
+        let folder = state.make(FOLDER)?;
+        let begin = || -> io::Result<_> {
             let no_recovery = File::open(&folder)?;
             no_recovery.lock_shared()?;
-            let (file, path) = tempfile::Builder::new().prefix("").tempfile_in(&folder)?.keep()?;
-            let pending = Self { file, path, leftovers: Vec::new() };
+            let path = folder.join(files::unique_name());
+            let file = sys::create_private(&path)?;
+            let pending = Self { file, path, leftovers: Vec::new(), has_happened: false };
             pending.file.lock()?;
             Ok(pending)
         };
         begin().doing("write to the state folder (see --state-dir)", &folder)
     }
 
-    pub fn temporary(&mut self, path: &Path) -> Result<()> {
-        self.add(Leftover::Temporary(ExactPath(path.to_owned())))
+    pub fn add(&mut self, leftover: Leftover) -> Result<()> {
+        // After a power cut, a receipt without its record would tell of a change that never was.
+        let must_last = !matches!(leftover, Leftover::Temporary(_) | Leftover::Happened);
+        let write = |file: &mut File| {
+            file.write_all(&[serde_json::to_vec(&leftover)?, vec![b'\n']].concat())?;
+            if must_last { file.sync_data().and_then(|()| files::sync_parent(&self.path)) } else { Ok(()) }
+        };
+        let written = write(&mut self.file).doing("write to the state folder", &self.path);
+        self.leftovers.push(leftover);
+        written
     }
 
-    pub fn entry(&mut self, folder: &Folder, number: u64, unless_gone: &Path) -> Result<()> {
-        let (folder, unless_gone) = (ExactPath(folder.0.clone()), ExactPath(unless_gone.to_owned()));
-        self.add(Leftover::Entry { folder, number, unless_gone })
+    /// From now on its history entry stays.
+    pub fn happened(&mut self) {
+        self.has_happened = true;
+        drop(self.add(Leftover::Happened));
     }
 
+    /// Nothing is left to clear.
     pub fn done(mut self) {
         self.leftovers.clear();
     }
 
-    fn add(&mut self, leftover: Leftover) -> Result<()> {
-        let line = serde_json::to_string(&leftover).map_err(std::io::Error::from);
-        self.leftovers.push(leftover);
-        line.and_then(|line| self.file.write_all((line + "\n").as_bytes()))
-            .doing("write to the state folder", &self.path)
+    /// Like [`Self::done`], so that no power cut brings the record back.
+    pub fn done_durably(self) -> Result<()> {
+        let path = self.path.clone();
+        fs::remove_file(&path).doing("remove it", &path)?;
+        self.done();
+        files::sync_parent(&path).doing("sync its folder", &path)
+    }
+
+    pub fn leftovers(&self) -> &[Leftover] {
+        &self.leftovers
+    }
+
+    pub fn has_happened(&self) -> bool {
+        self.has_happened
+    }
+
+    /// Takes over the records of processes that died, and removes the entries of changes that never were.
+    pub fn abandoned(state: &StateFolder) -> Vec<Self> {
+        let Ok(folder) = state.folder().map(|folder| folder.join(FOLDER)) else { return Vec::new() };
+        let Ok(_no_new_ones) = files::lock_folder(&folder) else { return Vec::new() };
+        // All are judged before any is cleared: an entry goes by a temporary file of another record.
+        let mut all: Vec<_> = sys::entries(&folder).filter_map(|(path, _)| Self::take_over(path)).collect();
+        for pending in all.iter_mut().filter(|pending| !pending.has_happened) {
+            let is_entry = |leftover: &Leftover| matches!(leftover, Leftover::Entry { .. });
+            pending.leftovers.retain(|leftover| !is_entry(leftover) || !clear(leftover, false));
+        }
+        all
+    }
+
+    fn take_over(path: PathBuf) -> Option<Self> {
+        let file = sys::open_lock_file(&path, None).ok()??;
+        sys::try_lock(&file).ok()?;
+        let lines = fs::read(&path).ok()?;
+        let leftovers: Vec<Leftover> =
+            lines.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice).collect();
+        let verdict = |leftover: &Leftover| match leftover {
+            Leftover::Happened => Some(true),
+            Leftover::Copied { copy, to, .. } => Some(!files::exists(&copy.0) && files::exists(&to.0)),
+            Leftover::Entry { unless_gone, .. } => Some(!files::exists(&unless_gone.0)),
+            Leftover::Temporary(_) | Leftover::Run(_) => None,
+        };
+        let has_happened = leftovers.iter().rev().find_map(verdict).unwrap_or(false);
+        Some(Self { file, path, leftovers, has_happened })
     }
 }
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        // Its owner knows that the change did not happen, whatever became of the temporary file.
-        let cleared = self.leftovers.iter().filter(|leftover| clear(leftover).is_ok()).count();
+        let cleared = self.leftovers.iter().filter(|leftover| clear(leftover, self.has_happened)).count();
         if cleared == self.leftovers.len() {
             drop(fs::remove_file(&self.path));
         }
     }
 }
 
-fn clear(leftover: &Leftover) -> std::io::Result<()> {
-    match leftover {
-        Leftover::Entry { folder, number, .. } => Folder(folder.0.clone()).discard(*number),
-        Leftover::Temporary(ExactPath(path)) if path.file_name().is_some_and(is_temporary_name) => {
-            match fs::symlink_metadata(path) {
-                Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-                Ok(_) => fs::remove_file(path),
-                Err(_) => Ok(()),
-            }
+/// False if it is left for the next recovery.
+fn clear(leftover: &Leftover, has_happened: bool) -> bool {
+    let cleared = match leftover {
+        Leftover::Entry { folder, number, .. } if !has_happened => Folder(folder.0.clone()).discard(*number),
+        Leftover::Temporary(ExactPath(path)) if path.file_name().is_some_and(files::is_temporary_name) => {
+            files::remove(path)
         }
-        Leftover::Temporary(_) => Ok(()),
-    }
-}
-
-pub(super) fn recover(state: &StateFolder) {
-    let Ok(folder) = state.folder().map(|folder| folder.join("pending")) else { return };
-    let Ok(_no_new_ones) = File::open(&folder).and_then(|file| file.lock().map(|()| file)) else { return };
-    let abandoned: Vec<_> =
-        sys::entries(&folder).filter(|(path, _)| state::unowned(path).is_some()).collect();
-    let mut leftovers: Vec<Leftover> = Vec::new();
-    for (path, _) in &abandoned {
-        let lines = fs::read(path).unwrap_or_default();
-        leftovers
-            .extend(lines.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()));
-    }
-    // Decided first: an entry is judged by a temporary file that is about to go.
-    leftovers.retain(|leftover| match leftover {
-        Leftover::Entry { unless_gone, .. } => fs::symlink_metadata(&unless_gone.0).is_ok(),
-        Leftover::Temporary(_) => true,
-    });
-    leftovers.sort_by_key(|leftover| matches!(leftover, Leftover::Temporary(_)));
-    for error in leftovers.iter().filter_map(|leftover| clear(leftover).err()) {
-        log::warn!("cannot clear up after an interrupted save: {error}");
-    }
-    abandoned.iter().for_each(|(path, _)| drop(fs::remove_file(path)));
+        Leftover::Run(_) => return false,
+        _ => Ok(()),
+    };
+    cleared.inspect_err(|error| log::warn!("cannot clear up after an unfinished change: {error}")).is_ok()
 }

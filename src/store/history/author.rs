@@ -17,7 +17,13 @@ const COMMAND_LIMIT: usize = 500;
 pub struct Author {
     pid: u32,
     command: String,
-    run: Mutex<Option<(String, HashSet<PathBuf>)>>,
+    is_indivisible: bool,
+    run: Mutex<Option<Run>>,
+}
+
+struct Run {
+    id: String,
+    changed: HashSet<PathBuf>,
 }
 
 impl Author {
@@ -31,26 +37,39 @@ impl Author {
             }
             command = format!("{command} {word}");
         }
-        Self { pid, command, run: Mutex::default() }
+        Self { pid, command, is_indivisible: false, run: Mutex::default() }
     }
 
     pub fn this_process() -> Self {
         Self::new(std::process::id(), std::env::args_os())
     }
 
+    /// Its run is taken back whole, whichever part of it `undo` is given.
+    pub fn indivisible(self) -> Self {
+        Self { is_indivisible: true, ..self }
+    }
+
+    pub fn run_id(&self) -> String {
+        self.run.lock().get_or_insert_with(|| self.new_run()).id.clone()
+    }
+
+    fn new_run(&self) -> Run {
+        Run { id: format!("{}-{}", Timestamp::now().as_microsecond(), self.pid), changed: HashSet::new() }
+    }
+
     /// A receipt for a change to `path` now, for the commit to complete.
     pub fn receipt(&self, action: Action, path: &Path) -> Receipt {
-        let time = Timestamp::now();
         let mut run = self.run.lock();
-        run.take_if(|(_, saved)| action == Action::Save && saved.contains(path));
-        let (id, saved) =
-            run.get_or_insert_with(|| (format!("{}-{}", time.as_microsecond(), self.pid), HashSet::new()));
-        saved.insert(path.to_owned());
+        run.take_if(|run| action == Action::Save && !self.is_indivisible && run.changed.contains(path));
+        let run = run.get_or_insert_with(|| self.new_run());
+        run.changed.insert(path.to_owned());
         Receipt {
-            time,
+            time: Timestamp::now(),
+            order: None,
             path: ExactPath(path.to_owned()),
             action,
-            run: id.clone(),
+            run: run.id.clone(),
+            indivisible: self.is_indivisible,
             command: self.command.clone(),
             sha256_before: None,
             sha256_after: None,
@@ -60,6 +79,7 @@ impl Author {
             made_folders: Vec::new(),
             undoes: None,
             notes: Vec::new(),
+            side_files: Vec::new(),
         }
     }
 }

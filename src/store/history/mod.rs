@@ -1,118 +1,51 @@
-//! What is kept of each log: replaced versions with their receipts, and refused texts.
+//! What is kept of each log: replaced versions with their receipts, refused texts, and the quarantine.
+//! Only this module knows where in the state folder they are; `docs/state.md` describes it.
 //!
 //! Invariants:
 //! - A kept version is the old file itself, and `SHA256SUMS` beside it passes `sha256sum -c`.
 //! - Numbers only rise within a folder. Version N is what the save of receipt N replaced.
-//! - Pruning spares the oldest version and every receipt.
+//! - `--keep` spares the oldest version, and nothing removes the receipt of a change that stands.
+//! - The receipts say which log an entry is about. Its folder follows a moved log only for browsing.
 
 mod author;
+mod folder;
+mod inventory;
+mod moves;
+mod prune;
+mod quarantine;
 mod receipt;
 
-use std::fs::{self, File};
+use std::collections::HashSet;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 pub use author::Author;
-pub use receipt::{Action, ExactPath, Receipt};
+pub use folder::Folder;
+pub use inventory::{KeptFile, KeptKind};
+pub(super) use moves::Moves;
+pub use prune::Pruning;
+pub use receipt::{Action, ExactPath, Receipt, SideFile};
 
-use super::state::Section;
-use super::{Store, state};
+use super::{StateFolder, files};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::Source;
 use crate::sys;
+use crate::sys::fs::{self, File};
 
-const SUMS: &str = "SHA256SUMS";
+/// Holds the `order` of the newest receipt.
+const ORDER_FILE: &str = "ORDER";
 
-/// The numbered files of one log, on one section.
-pub struct Folder(pub PathBuf);
-
-impl Folder {
-    /// The kept texts with their numbers, oldest first.
-    pub fn texts(&self) -> Vec<(u64, PathBuf)> {
-        self.numbered(|ending| ending == "jsonl" || ending == "jsonl.zstd")
-    }
-
-    pub fn text(&self, number: u64) -> Option<PathBuf> {
-        ["jsonl.zstd", "jsonl"]
-            .into_iter()
-            .map(|ending| self.path(number, ending))
-            .find(|path| path.is_file())
-    }
-
-    pub fn receipt(&self, number: u64) -> PathBuf {
-        self.path(number, "json")
-    }
-
-    pub(super) fn path(&self, number: u64, ending: &str) -> PathBuf {
-        self.0.join(format!("{number:04}.{ending}"))
-    }
-
-    pub(super) fn next_number(&self) -> u64 {
-        self.numbered(|_| true).last().map_or(1, |(number, _)| number.saturating_add(1))
-    }
-
-    pub fn write_receipt(&self, number: u64, receipt: &Receipt) -> io::Result<()> {
-        state::write_durably(&self.receipt(number), &[serde_json::to_vec(receipt)?, vec![b'\n']].concat())
-    }
-
-    /// Lists the kept versions under the hashes that their receipts give.
-    pub fn write_sums(&self) -> io::Result<()> {
-        self.write_sums_of(self.texts())
-    }
-
-    fn write_sums_of(&self, texts: Vec<(u64, PathBuf)>) -> io::Result<()> {
-        let line = |(number, path): (u64, PathBuf)| {
-            let sum = Receipt::read(&self.receipt(number)).ok()?.sha256_before?;
-            Some(format!("{sum}  {}\n", path.file_name()?.to_str()?))
-        };
-        let sums: String = texts.into_iter().filter_map(line).collect();
-        match sums.is_empty() {
-            true => remove_if_there(&self.0.join(SUMS)),
-            false => state::write_durably(&self.0.join(SUMS), sums.as_bytes()),
-        }
-    }
-
-    /// Takes back an entry whose change never happened.
-    pub(super) fn discard(&self, number: u64) -> io::Result<()> {
-        remove_if_there(&self.receipt(number))?;
-        self.write_sums()?;
-        self.text(number).map_or(Ok(()), fs::remove_file)?;
-        sys::entries(&self.0)
-            .filter(|(path, _)| {
-                path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".tmp"))
-            })
-            .try_for_each(|(path, _)| fs::remove_file(path))?;
-        drop(fs::remove_dir(&self.0));
-        Ok(())
-    }
-
-    /// Removes all texts but the oldest and the newest `keep`.
-    pub(super) fn prune(&self, keep: usize) -> io::Result<()> {
-        let mut texts = self.texts();
-        if texts.len() <= keep.saturating_add(1) {
-            return Ok(());
-        }
-        let surplus: Vec<_> = texts.drain(1..texts.len() - keep).collect();
-        // First, so that no crash leaves a sum without its file.
-        self.write_sums_of(texts)?;
-        surplus.iter().try_for_each(|(_, path)| remove_if_there(path))
-    }
-
-    fn numbered(&self, wanted: impl Fn(&str) -> bool) -> Vec<(u64, PathBuf)> {
-        let number = |path: &Path| {
-            let (digits, ending) = path.file_name()?.to_str()?.split_once('.')?;
-            digits.parse().ok().filter(|_| wanted(ending))
-        };
-        let files = sys::entries(&self.0).filter(|(_, kind)| kind.is_file());
-        let mut found: Vec<_> = files.filter_map(|(path, _)| Some((number(&path)?, path))).collect();
-        found.sort();
-        found
-    }
+/// The parts of the state folder that mirror the absolute paths of logs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Section {
+    History,
+    Rejected,
 }
 
-pub(super) fn remove_if_there(path: &Path) -> io::Result<()> {
-    fs::remove_file(path)
-        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+impl Section {
+    fn name(self) -> &'static str {
+        if self == Self::History { "history" } else { "rejected" }
+    }
 }
 
 /// A receipt and where it is kept.
@@ -122,48 +55,145 @@ pub struct Entry {
     pub receipt: Receipt,
     /// `undo` has taken it back.
     pub undone: bool,
+    /// Where the moves since have taken its file or folder.
+    pub now_at: PathBuf,
+    /// Sorts the entries of any state folders by age.
+    pub order: i64,
 }
 
-impl Store {
+impl Entry {
+    /// Whether `undo` may yet take it back.
+    pub fn stands(&self) -> bool {
+        !self.undone && self.receipt.action != Action::Undo
+    }
+
+    /// Whether it changed what is or was at or below `path`, or moved a folder with that in it.
+    pub fn concerns(&self, path: &Path) -> bool {
+        let moved_to = self.receipt.moved_to.as_ref().map(|to| &to.0);
+        let mut places = [&self.receipt.path.0, &self.now_at].into_iter().chain(moved_to);
+        places.any(|place| sys::is_within(place, path) || moved_to.is_some() && sys::is_within(path, place))
+    }
+}
+
+pub struct History {
+    state: StateFolder,
+    /// How many versions to keep of each log, besides the oldest.
+    keep: usize,
+}
+
+impl History {
+    pub(super) fn new(state: StateFolder, keep: usize) -> Self {
+        Self { state, keep }
+    }
+
+    /// Where `section` keeps what belongs to the absolute `path`.
+    pub fn mirror(&self, section: Section, path: &Path) -> Result<PathBuf> {
+        Ok(sys::below(&self.top(section)?, path))
+    }
+
+    fn top(&self, section: Section) -> Result<PathBuf> {
+        Ok(self.state.folder()?.join(section.name()))
+    }
+
+    pub(super) fn make_folder(&self, section: Section, path: &Path) -> Result<Folder> {
+        self.state.make(self.mirror(section, path)?).map(Folder)
+    }
+
     /// The receipts for what is or was at or below `path`, oldest first.
-    pub fn history(&self, path: &Path) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
-        // All of it, because a move is filed under the path it started from.
-        let mut folders = vec![self.state.mirror(Section::History, Path::new("/"))?];
-        while let Some(folder) = folders.pop() {
-            folders.extend(sys::folders_in(&folder));
-            let is_below = folder.starts_with(self.state.mirror(Section::History, path)?);
-            let first = entries.len();
-            for (number, file) in Folder(folder.clone()).numbered(|ending| ending == "json") {
+    pub fn entries(&self, path: &Path) -> Result<Vec<Entry>> {
+        let mut entries = self.all_entries(Some(path))?;
+        entries.retain(|entry| entry.concerns(path));
+        Ok(entries)
+    }
+
+    /// Oldest first. A receipt that cannot be read is an error only if it is filed below `needed`.
+    pub(super) fn all_entries(&self, needed: Option<&Path>) -> Result<Vec<Entry>> {
+        let needed = needed.map(|path| self.mirror(Section::History, path)).transpose()?;
+        let (mut entries, mut folders) = (Vec::<Entry>::new(), vec![self.top(Section::History)?]);
+        while let Some(folder) = folders.pop().map(Folder) {
+            folders.extend(sys::folders_in(&folder.0));
+            let (first, mut order) = (entries.len(), i64::MIN);
+            for (number, file) in folder.numbered(|ending| ending == "json") {
                 match Receipt::read(&file) {
-                    Ok(receipt) if receipt.concerns(path) => {
-                        entries.push(Entry {
-                            folder: Folder(folder.clone()),
-                            number,
-                            receipt,
-                            undone: false,
-                        });
+                    Ok(receipt) => {
+                        // For older receipts the numbers at least outrank the clock.
+                        order = receipt
+                            .order
+                            .unwrap_or(receipt.time.as_microsecond())
+                            .max(order.saturating_add(1));
+                        let (folder, now_at) = (folder.clone(), PathBuf::new());
+                        entries.push(Entry { folder, number, receipt, undone: false, now_at, order });
                     }
-                    Err(error) if is_below => {
-                        let message =
-                            format!("cannot read this receipt: {error}; move it away to go on without it");
-                        return Err(Error::new(ErrorKind::Io(None), &file, "state", message));
+                    Err(error) if needed.as_ref().is_some_and(|needed| folder.0.starts_with(needed)) => {
+                        let message = format!("cannot read this receipt: {error}");
+                        let error = Error::new(ErrorKind::Io(None), &file, "state", message);
+                        return Err(error.with_hint("move it away to go on without it"));
                     }
-                    _ => {}
+                    Err(_) => {}
                 }
             }
-            let undone: Vec<u64> = entries[first..].iter().filter_map(|entry| entry.receipt.undoes).collect();
+            let undone: HashSet<u64> =
+                entries[first..].iter().filter_map(|entry| entry.receipt.undoes).collect();
             entries[first..].iter_mut().for_each(|entry| entry.undone = undone.contains(&entry.number));
         }
-        entries.sort_by_key(|entry| (entry.receipt.time, entry.number));
+        entries.sort_by_key(|entry| entry.order);
+        let mut later = Moves::default();
+        for Entry { receipt, now_at, .. } in entries.iter_mut().rev() {
+            let then_at = &receipt.moved_to.as_ref().unwrap_or(&receipt.path).0;
+            *now_at = later.now_at(then_at).unwrap_or_else(|| then_at.clone());
+            if receipt.moved_to.is_some() {
+                later.step_back(&receipt.path.0, then_at);
+            }
+        }
         Ok(entries)
+    }
+
+    /// The time in microseconds, or one more than the last order if the clock has gone back.
+    pub(super) fn next_order(&self) -> Result<i64> {
+        let path = self.state.folder()?.join(ORDER_FILE);
+        let history = self.top(Section::History)?;
+        let next = || -> io::Result<i64> {
+            let mut file =
+                sys::open_lock_file(&path, Some(&fs::metadata(&history)?))?.ok_or(io::ErrorKind::NotFound)?;
+            sys::lock(&file)?;
+            let stored = fs::read(&path)?;
+            let stored = str::from_utf8(&stored).ok().and_then(|digits| digits.trim().parse::<i64>().ok());
+            let last = stored.or_else(|| Some(self.all_entries(None).ok()?.last()?.order));
+            let order = jiff::Timestamp::now().as_microsecond().max(last.unwrap_or(0).saturating_add(1));
+            let written = file.write_all(format!("{order:020}\n").as_bytes()).and_then(|()| file.sync_data());
+            // Closing is not enough while a hook that is being started shares the descriptor.
+            drop(file.unlock());
+            written.map(|()| order)
+        };
+        next().doing("write to the state folder (see --state-dir)", &path)
+    }
+
+    /// Held while a run is taken back, so that two never work on the same one.
+    pub(super) fn lock_for_undo(&self) -> Option<File> {
+        files::lock_folder(&self.top(Section::History).ok()?).ok()
+    }
+
+    /// Applies `--keep` to one log's versions.
+    pub(super) fn limit(&self, folder: &Folder) -> io::Result<()> {
+        folder.keep_newest(self.keep)
+    }
+
+    /// Files what is kept of a moved log or folder under its new path. What is filed there already stays.
+    pub(super) fn follow_move(&self, from: &Path, to: &Path) {
+        for section in [Section::History, Section::Rejected] {
+            if let (Ok(from), Ok(to)) = (self.mirror(section, from), self.mirror(section, to))
+                && from.is_dir()
+            {
+                refile(&from, &to);
+            }
+        }
     }
 
     /// Keeps the text of a refused save, as private as the log itself.
     pub fn keep_rejected(&self, log: &Path, text: &mut dyn Source) -> Result<PathBuf> {
-        let folder = Folder(self.state.make(self.state.mirror(Section::Rejected, log)?)?);
+        let folder = self.make_folder(Section::Rejected, log)?;
         let mut keep = || -> crate::frames::Result<PathBuf> {
-            let mut file = tempfile::NamedTempFile::new_in(&folder.0)?;
+            let mut file = sys::named_temporary_file(&folder.0)?;
             // `truncate -s 10G` must not fill the disk.
             text.feed(0..text.len(), &mut |bytes| match bytes.iter().all(|&byte| byte == 0) {
                 true => Ok(file.seek_relative(bytes.len() as i64)?),
@@ -173,16 +203,28 @@ impl Store {
             if let Ok(like) = fs::symlink_metadata(log) {
                 let like = sys::Attributes::of(&like);
                 drop(like.give_owner(file.as_file()));
-                sys::Attributes { mode: like.mode & 0o666, ..like }.give_rest(file.as_file())?;
+                like.for_text().give_rest(file.as_file())?;
             }
             file.as_file().sync_data()?;
-            let one_at_a_time = File::open(&folder.0)?;
-            one_at_a_time.lock()?;
+            let _one_at_a_time = files::lock_folder(&folder.0)?;
             let path = folder.path(folder.next_number(), "jsonl");
-            file.persist(&path).map_err(io::Error::from)?;
-            folder.prune(self.config.keep.max(1))?;
+            sys::persist(file, &path)?;
+            files::sync_parent(&path)?;
+            folder.keep_newest(self.keep.max(1))?;
             Ok(path)
         };
         keep().doing("keep the refused text", &folder.0)
+    }
+}
+
+/// Numbers belong to their folder, so folders move whole or not at all.
+fn refile(from: &Path, to: &Path) {
+    drop(fs::remove_dir(to));
+    if !to.exists() {
+        drop(files::make_folders(files::parent(to)).and_then(|_| fs::rename(from, to)));
+        return;
+    }
+    for inner in sys::folders_in(from) {
+        refile(&inner, &to.join(inner.file_name().unwrap_or_default()));
     }
 }

@@ -22,6 +22,8 @@ pub enum Action {
     Trim,
     Fork,
     Import,
+    /// A new file that is no log.
+    Attach,
 }
 
 impl Action {
@@ -39,6 +41,7 @@ impl Action {
             Self::Trim => "trim",
             Self::Fork => "fork",
             Self::Import => "import",
+            Self::Attach => "attach",
         }
     }
 }
@@ -46,10 +49,16 @@ impl Action {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
     pub time: Timestamp,
+    /// Rises with each change in a state folder, whatever the clock does. Layout 1 began without it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<i64>,
     pub path: ExactPath,
     pub action: Action,
     /// Shared by the changes that one `undo` takes back.
     pub run: String,
+    /// The run is taken back whole, whichever part of it `undo` is given.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub indivisible: bool,
     pub command: String,
     /// Of the stored file; null where there was or is none, and for a move.
     pub sha256_before: Option<String>,
@@ -67,15 +76,20 @@ pub struct Receipt {
     /// What was made up, or could not be recovered.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub side_files: Vec<SideFile>,
+}
+
+/// A file of the agent's that was replaced to go with the change. The old one is kept.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SideFile {
+    pub path: ExactPath,
+    pub sha256_after: String,
 }
 
 impl Receipt {
     pub fn read(file: &Path) -> io::Result<Self> {
-        Ok(serde_json::from_slice(&std::fs::read(file)?)?)
-    }
-
-    pub(super) fn concerns(&self, path: &Path) -> bool {
-        std::iter::once(&self.path).chain(&self.moved_to).any(|own| own.0.starts_with(path))
+        Ok(serde_json::from_slice(&crate::sys::fs::read(file)?)?)
     }
 }
 

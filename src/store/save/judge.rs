@@ -9,16 +9,15 @@ use rustc_hash::FxHashMap;
 
 use super::line_map::{LineMap, Origin};
 use super::tidy::Line;
-use crate::agents::{Agent, Checker, Options, Problem, Readers, Rule, Summary};
+use crate::agents::{Agent, Checker, Host, Options, Problem, Readers, Rule, Summary};
 use crate::frames::Source;
 use crate::printable::count;
 
 use crate::agents::Version;
 use crate::error::{Context, Error, Result};
-use crate::store::Store;
 
 pub(super) struct Judge<'a> {
-    pub store: &'a Store,
+    pub host: &'a dyn Host,
     pub options: &'a Options,
     pub agent: &'a dyn Agent,
     pub old: &'a Version,
@@ -29,6 +28,11 @@ pub(super) struct Judge<'a> {
 pub(super) struct Verdict {
     pub errors_left: u64,
     pub warnings: Vec<String>,
+}
+
+/// Whether `check` would count it for the target release or for the log's own.
+pub(super) fn is_error(problem: &Problem) -> bool {
+    problem.refused_by != Readers::NONE || problem.stops_next_turn
 }
 
 /// Refuses what needs no alignment. The shell hands over an empty text before every `> log`.
@@ -102,7 +106,7 @@ impl Judge<'_> {
         })?;
 
         let conflicts =
-            |summary: &Summary, is_sound| self.agent.conflicts(self.store, &self.old.path, summary, is_sound);
+            |summary: &Summary, is_sound| self.agent.conflicts(self.host, &self.old.path, summary, is_sound);
         // `redact` changes the logs of a family one after the other.
         let after_conflicts = if is_lenient { Vec::new() } else { conflicts(&after, errors_left == 0) };
         if let Some(problem) = after_conflicts.last()

@@ -6,11 +6,11 @@
 //! - Memory follows the longest row, not the log.
 
 mod align;
+mod create;
 mod diff;
 mod in_place;
 mod judge;
 mod line_map;
-mod restore;
 mod rewrite;
 #[cfg(test)]
 mod tests;
@@ -27,15 +27,16 @@ use parking_lot::{Condvar, Mutex};
 pub use diff::{Change, diff};
 pub use judge::check_appended;
 
-use super::commit::{Candidate, Expected, Record};
+use super::Warning;
+use super::commit::{self, Candidate, Committer, Expected, Interrupt, Record};
 use super::history::{Action, Author};
-use super::{Store, Warning};
+use super::logs::Logs;
 use crate::agents::{Version, layout};
-use crate::error::{Context, Error, Result};
-use crate::frames::{self, Encoding, Index, Prior, Source, Text};
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::frames::{Index, Prior, Source};
 use crate::printable::count;
 use crate::sys::Attributes;
-use crate::sys::Stamp;
+use crate::sys::fs::File;
 
 /// The version of a log, and so its length, that a text was made from.
 pub type Base = Arc<Index>;
@@ -64,9 +65,6 @@ pub enum Policy {
     Redact,
 }
 
-/// Polled while a hook runs. Once it says yes, the hook is killed.
-pub type Interrupt<'a> = Option<&'a (dyn Fn() -> bool + Sync)>;
-
 pub struct Save<'a> {
     pub path: &'a Path,
     pub text: &'a mut dyn Source,
@@ -86,6 +84,10 @@ pub struct Save<'a> {
     pub notes: Vec<String>,
     /// Drop the bytes of a torn tail that are no whole rows, even if the text is the same.
     pub cut_torn_tail: bool,
+    /// Do all but the commit.
+    pub is_dry: bool,
+    /// Judge the text as that of a log at this path.
+    pub judged_at: Option<&'a Path>,
 }
 
 impl<'a> Save<'a> {
@@ -105,6 +107,8 @@ impl<'a> Save<'a> {
             is_interrupted: None,
             notes,
             cut_torn_tail: false,
+            is_dry: false,
+            judged_at: None,
         }
     }
 }
@@ -126,23 +130,26 @@ impl std::fmt::Display for Saved {
     }
 }
 
-impl Store {
-    /// Judges and stores a new text for an existing log. `None` if there was nothing to change.
+pub(super) struct Saver<'a> {
+    pub logs: &'a Logs,
+    pub locks: &'a SaveLocks,
+    pub committer: Committer<'a>,
+}
+
+impl Saver<'_> {
     pub fn save(&self, save: Save) -> Result<Option<Saved>> {
-        let path = save.path;
+        let (path, host) = (save.path, self.committer.host);
         for base in save.bases.iter().filter(|_| save.part == Part::Whole && save.policy == Policy::Edit) {
             // To do nothing would look like success to someone who is putting an old copy back.
-            let is_current = || self.open(path)?.text.continues(base).doing("read it", path);
+            let is_current = || host.open(path)?.text.continues(base).doing("read it", path);
             if base.describes(save.text).doing("read the new text", path)?
                 && (!save.is_handed_over || is_current()?)
             {
                 return Ok(None);
             }
         }
-        let _lock = self.save_locks.take(path);
-        // Before the log is opened: taking back a link to it moves its change time.
-        self.recover();
-        let old = self.open(path).map_err(|error| match error.is_not_found() && !save.bases.is_empty() {
+        let _lock = self.begin(path, save.is_dry)?;
+        let old = host.open(path).map_err(|error| match error.is_not_found() && !save.bases.is_empty() {
             true => Error::stale(path, "was moved, compressed or decompressed"),
             false => error,
         })?;
@@ -153,28 +160,57 @@ impl Store {
         {
             return Ok(None);
         }
-        self.ensure_closed(&old)?;
+        commit::ensure_closed(host, &old)?;
         if let Some(base) = save.bases.iter().find(|base| !base.same_bytes(old.text.index())) {
             let grew = old.text.len() > base.text_len() && old.text.continues(base).doing("read it", path)?;
             return Err(Error::stale(path, if grew { "grew" } else { "was replaced" }));
         }
-        let saved = self.prepare_and_commit(&old, replaced, save);
         // The copy of the kept frames is verified, so this also catches an index that was wrong.
-        saved.inspect_err(|error| {
-            if error.kind == crate::error::ErrorKind::Stale {
-                self.indexes.forget_unless_changed(path, old.stamp);
+        self.prepare_and_commit(&old, replaced, save).inspect_err(|error| {
+            if error.kind == ErrorKind::Stale {
+                self.logs.distrust(&old);
             }
         })
     }
 
-    fn prepare_and_commit(&self, old: &Version, replaced: Range<u64>, save: Save) -> Result<Option<Saved>> {
-        let Save {
-            path, text, part, policy, allow_drop, modified, author, action, notes, cut_torn_tail, ..
-        } = save;
-        let agent = old.agent()?;
-        judge::refuse_obvious(old, text, part == Part::Whole && !allow_drop)?;
+    fn begin<'p>(&'p self, path: &'p Path, is_dry: bool) -> Result<SaveLock<'p>> {
+        commit::refuse_own_file(path)?;
+        let lock = self.locks.take(path);
+        if !is_dry {
+            // Before the log is opened: taking back a link to it moves its change time.
+            self.committer.recovery().recover();
+        }
+        Ok(lock)
+    }
 
-        let mut candidate = self.candidate(path, Attributes { modified, ..Attributes::of(&old.metadata) })?;
+    /// The file to write the new version to, and its candidate unless the save is dry.
+    fn output(&self, save: &Save, attributes: Attributes) -> Result<(Arc<File>, Option<Candidate>)> {
+        if save.is_dry {
+            return Ok((Arc::new(self.committer.state.spool()?), None));
+        }
+        let candidate = Candidate::new(self.committer.state, save.path, attributes)?;
+        Ok((candidate.file().clone(), Some(candidate)))
+    }
+
+    fn prepare_and_commit(&self, old: &Version, replaced: Range<u64>, save: Save) -> Result<Option<Saved>> {
+        let (host, agent) = (self.committer.host, old.agent()?);
+        judge::refuse_obvious(old, save.text, save.part == Part::Whole && !save.allow_drop)?;
+        let (file, mut candidate) =
+            self.output(&save, Attributes { modified: save.modified, ..Attributes::of(&old.metadata) })?;
+        let Save {
+            path,
+            text,
+            part,
+            policy,
+            allow_drop,
+            author,
+            action,
+            notes,
+            cut_torn_tail,
+            judged_at,
+            ..
+        } = save;
+
         let job = rewrite::Job {
             old,
             part,
@@ -185,24 +221,22 @@ impl Store {
             mend_container: policy == Policy::Repair,
             cut_torn_tail,
         };
-        let Some(rewritten) = job.run(text, candidate.file(), &self.state.spool_dir())? else {
+        let Some(rewritten) = job.run(text, &file, &host.spool_dir())? else {
             return Ok(None);
         };
-        let new =
-            self.read_back(path, &candidate, old.text.index().encoding, Prior::Similar(old.text.index()))?;
+        let (encoding, prior) = (old.text.index().encoding, Prior::Similar(old.text.index()));
+        let mut new = self.logs.read_back(judged_at.unwrap_or(path), file, encoding, prior)?;
         rewritten.verify(old, &new)?;
 
-        let case = judge::Judge {
-            store: self,
-            options: &self.config.rules,
-            agent,
-            old,
-            new: &new,
-            map: &rewritten.map,
+        let judge =
+            judge::Judge { host, options: host.options(), agent, old, new: &new, map: &rewritten.map };
+        let decide = || judge.decide(allow_drop, policy != Policy::Edit);
+        let mut seal = || {
+            let seal = |candidate: &mut Candidate| {
+                candidate.seal().and_then(|_| Expected::new(path, old.text.file().clone(), old.stamp))
+            };
+            candidate.as_mut().map(seal).transpose()
         };
-        let decide = || case.decide(allow_drop, policy != Policy::Edit);
-        let mut seal =
-            || candidate.seal().and_then(|_| Expected::new(path, old.text.file().clone(), old.stamp));
         let (verdict, expected) = if new.stamp.len < OVERLAP_FROM {
             (decide()?, seal()?)
         } else {
@@ -211,48 +245,28 @@ impl Store {
         };
 
         let (rows_changed, frames_changed) = (rewritten.map.rows_changed(), rewritten.frames_changed);
-        let record = Record { rows_changed, frames_changed, notes, ..Record::new(author, action) };
-        let mut warnings = self.commit(path, Some(&expected), Some(candidate), record)?.warnings;
+        let mut warnings = Vec::new();
+        if candidate.is_some() {
+            let keeps_old_version = policy != Policy::Redact;
+            let record = Record {
+                rows_changed,
+                frames_changed,
+                notes,
+                keeps_old_version,
+                ..Record::new(author, action)
+            };
+            warnings = self.committer.replace(path, expected.as_ref(), candidate, record)?.warnings;
+            new = self.logs.adopt(Version { path: path.to_owned(), ..new });
+        }
         // These point to the history and to later generations, and a redaction spares neither.
         if policy != Policy::Redact {
-            warnings.extend(rewritten.warnings.into_iter().chain(later_generation_warning(path)));
+            warnings.extend(
+                rewritten.warnings.into_iter().chain(layout::read_instead(path).map(Warning::ReadInstead)),
+            );
         }
         warnings.extend(verdict.warnings.into_iter().map(Warning::Agent));
-        let (version, replaced) = (self.adopt(new), Some(old.text.index().clone()));
-        Ok(Some(Saved {
-            version,
-            replaced,
-            rows_changed,
-            frames_changed,
-            errors_left: verdict.errors_left,
-            warnings,
-        }))
-    }
-
-    /// The candidate as the version of `path` that it would be.
-    fn read_back(
-        &self,
-        path: &Path,
-        candidate: &Candidate,
-        encoding: Encoding,
-        prior: Prior,
-    ) -> Result<Version> {
-        let file = candidate.file().clone();
-        let metadata = file.metadata().doing("read the new version back", path)?;
-        let stamp = Stamp::of(&metadata);
-        let index = frames::scan(&file, stamp.len, encoding, prior, &self.cache)
-            .doing("read the new version back", path)?;
-        let text = Text::new(file, Arc::new(index), self.cache.clone());
-        Ok(Version { path: path.to_owned(), stamp, metadata, text, grew: false })
-    }
-
-    /// Takes note of a candidate that is now the log.
-    fn adopt(&self, mut version: Version) -> Version {
-        if let Some(metadata) = version.file().metadata().ok().filter(|now| now.len() == version.stamp.len) {
-            (version.stamp, version.metadata) = (Stamp::of(&metadata), metadata);
-            self.indexes.adopt(&version.path, version.stamp, version.text.index().clone());
-        }
-        version
+        let (replaced, errors_left) = (Some(old.text.index().clone()), verdict.errors_left);
+        Ok(Some(Saved { version: new, replaced, rows_changed, frames_changed, errors_left, warnings }))
     }
 }
 
@@ -270,10 +284,6 @@ impl Part {
             }
         }
     }
-}
-
-pub(super) fn later_generation_warning(log: &Path) -> Option<Warning> {
-    layout::read_instead(log).map(Warning::ReadInstead)
 }
 
 fn side_by_side<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {

@@ -1,7 +1,6 @@
 //! Writes the candidate: each step of the alignment goes to the framer and into the line map.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::BufWriter;
 use std::ops::Range;
 use std::path::Path;
@@ -15,6 +14,7 @@ use crate::agents::{FixedOffsets, Rule, Version};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{self, Chunk, Encoding, Framer, Framing, Kind, Reader, Source};
 use crate::store::Warning;
+use crate::sys::fs::File;
 
 pub(super) const WRITE_BUFFER: usize = 256 << 10;
 

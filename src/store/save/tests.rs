@@ -1,6 +1,5 @@
 //! Properties of a save, for any text, any framing and any edit.
 
-use std::fs;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -12,6 +11,7 @@ use super::{Part, Save};
 use crate::frames::{FileSource, Source};
 use crate::store::history::Author;
 use crate::store::{Config, Store};
+use crate::sys::fs;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Edit {
@@ -121,7 +121,7 @@ proptest! {
                 prop_assert_eq!(&case.stored_frame(number), stored, "frame {}", number);
             }
         }
-        case.store.undo(&case.log, &Author::this_process(), drop).unwrap();
+        case.store.undo(&case.log, &Author::this_process()).unwrap();
         prop_assert_eq!(fs::read(&case.log).unwrap(), case.original());
     }
 

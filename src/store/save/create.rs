@@ -1,78 +1,65 @@
-//! Makes a new log from text: a restore.
+//! Makes a new log from text: a restore, a fork or an import.
 //!
 //! A backup of a broken log must be restorable, so errors in its rows are only counted. It is refused
 //! only without a header, or if it would stop the harness from listing the root.
 
-use std::fs::File;
 use std::io::BufWriter;
 use std::path::Path;
 
 use super::rewrite::WRITE_BUFFER;
 use super::tidy::Line;
-use super::{Saved, judge};
-use crate::agents::{self, Agent, Readers, Rule, layout};
+use super::{Save, Saved, Saver, judge};
+use crate::agents::{self, Agent, Rule, layout};
 use crate::error::{Context, Error, Result};
 use crate::frames::{self, Encoding, FrameWriter, MARKER, Prior, Source};
 use crate::printable;
-use crate::store::commit::Record;
-use crate::store::history::{Action, Author};
-use crate::store::{Store, Warning};
+use crate::store::commit::{self, Record};
+use crate::store::{Warning, files};
 use crate::sys::Attributes;
+use crate::sys::fs::File;
 
 /// No header and no `turn/end` is longer.
 const SHORT_ROW: u64 = 1 << 20;
 
-impl Store {
-    /// Stores `text` as the new log `path`, which has an agent's name for one.
-    pub fn restore(
-        &self,
-        path: &Path,
-        text: &mut dyn Source,
-        attributes: Attributes,
-        author: &Author,
-    ) -> Result<Saved> {
-        judge::refuse_utf16(path, text)?;
+impl Saver<'_> {
+    pub fn create(&self, save: Save, attributes: Attributes) -> Result<Saved> {
+        let (path, host) = (save.path, self.committer.host);
+        judge::refuse_utf16(path, save.text)?;
         let (agent, encoding) =
             (layout::agent_of(path), layout::encoding_named(path).unwrap_or(Encoding::Zstd));
-        if !starts_with_header(agent, text).doing("read the new text", path)? {
-            let message = "a new log must start with its header, the row of type session or session_meta; \
-                           if the header is lost, copy the stored file into the root and run `sessionfs repair`";
-            return Err(Error::invalid(path, 1, Rule::Header.name(), message));
+        if !starts_with_header(agent, save.text).doing("read the new text", path)? {
+            let message = "a new log must start with its header, the row of type session or session_meta";
+            let hint = "if the header is lost, copy the stored file into the root and run `sessionfs repair`";
+            return Err(Error::invalid(path, 1, Rule::Header.name(), message).with_hint(hint));
         }
-        let _lock = self.save_locks.take(path);
-        self.recover();
+        let _lock = self.begin(path, save.is_dry)?;
         refuse_duplicate(agent, path)?;
-        let candidate = self.candidate(path, attributes)?;
-        let markers = frame_by_turn(agent, text, candidate.file(), encoding, &self.state.spool_dir())
-            .doing("write it", path)?;
-        let new = self.read_back(path, &candidate, encoding, Prior::Nothing)?;
+        if save.is_dry && files::exists(path) {
+            return Err(commit::in_the_way(path, path));
+        }
+        let (file, candidate) = self.output(&save, attributes)?;
+        let Save { text, author, action, mut notes, .. } = save;
+        let markers =
+            frame_by_turn(agent, text, &file, encoding, &host.spool_dir()).doing("write it", path)?;
+        let mut new = self.logs.read_back(path, file, encoding, Prior::Nothing)?;
 
         // `--rules json` is for edits: no flag may stop a root from listing.
-        let options = agents::Options { json_only: false, ..self.config.rules.clone() };
+        let options = agents::Options { json_only: false, ..host.options().clone() };
         let mut errors_left = 0;
         new.run_rules(agent, &options, |problem| {
-            errors_left += u64::from(problem.refused_by != Readers::NONE);
+            errors_left += u64::from(judge::is_error(&problem));
             if problem.rule == Rule::HeaderPath { Err(problem.to_error(path, problem.line)) } else { Ok(()) }
         })?;
 
-        let left_out = (markers > 0).then_some(Warning::MarkersLeftOut(markers));
+        let mut warnings = Vec::from_iter((markers > 0).then_some(Warning::MarkersLeftOut(markers)));
+        notes.extend(warnings.iter().map(Warning::to_string));
         let (rows_changed, frames_changed) = (new.text.index().rows(), new.text.index().frames());
-        let record = Record {
-            rows_changed,
-            frames_changed,
-            notes: left_out.iter().map(Warning::to_string).collect(),
-            ..Record::new(author, Action::Restore)
-        };
-        let mut warnings = self.commit(path, None, Some(candidate), record)?.warnings;
-        warnings.extend(left_out);
-        Ok(Saved {
-            version: self.adopt(new),
-            replaced: None,
-            rows_changed,
-            frames_changed,
-            errors_left,
-            warnings,
-        })
+        if candidate.is_some() {
+            let record = Record { rows_changed, frames_changed, notes, ..Record::new(author, action) };
+            warnings.extend(self.committer.replace(path, None, candidate, record)?.warnings);
+            new = self.logs.adopt(new);
+        }
+        Ok(Saved { version: new, replaced: None, rows_changed, frames_changed, errors_left, warnings })
     }
 }
 

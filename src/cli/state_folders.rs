@@ -1,0 +1,95 @@
+//! Finds every state folder that may hold the history of a store. A mount that systemd started often has
+//! another one than the user's shell.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::locate::{self, Located};
+use crate::store::history::ExactPath;
+use crate::store::{Config, Store};
+use crate::sys::{self, fs};
+
+/// Where a mount keeps the history of its root.
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
+struct Mounted {
+    root: ExactPath,
+    state_dir: ExactPath,
+}
+
+/// A store for each state folder that has served these paths, the configured one first.
+pub fn stores(config: Config, paths: &[Located]) -> Vec<Store> {
+    let overlaps =
+        |root: &Path| paths.iter().any(|it| sys::is_within(&it.path, root) || sys::is_within(root, &it.path));
+    let mounts = registered().into_iter().chain(running()).filter(|mount| overlaps(&mount.root.0));
+    let usual = [sys::state_folder("sessionfs"), in_home("sessionfs")].into_iter().flatten();
+    let mut folders = vec![config.state_dir.clone()];
+    for folder in usual.chain(mounts.map(|mount| mount.state_dir.0)).filter(|folder| folder.is_dir()) {
+        let folder = Some(locate::canonical(&folder));
+        if !folders.contains(&folder) {
+            folders.push(folder);
+        }
+    }
+    folders.into_iter().map(|state_dir| Store::new(Config { state_dir, ..config.clone() })).collect()
+}
+
+/// Likewise, unless the user has chosen a state folder, with `--state-dir` or a path in a mount.
+pub fn stores_unless_chosen(config: Config, paths: &[Located]) -> Vec<Store> {
+    let is_chosen =
+        config.state_dir != sys::state_folder("sessionfs").map(|folder| locate::canonical(&folder));
+    if is_chosen { vec![Store::new(config)] } else { stores(config, paths) }
+}
+
+/// Lets later commands find the state folder of a mount. If that fails, they still do while it runs.
+#[cfg(all(feature = "mount", target_os = "linux"))]
+pub fn register(root: &Path, config: &Config) {
+    use std::io::Write;
+    let (Some(file), Some(state_dir)) = (in_home(REGISTRY), config.state_dir.clone()) else { return };
+    let mount = Mounted { root: ExactPath(root.to_owned()), state_dir: ExactPath(state_dir) };
+    let is_usual = in_home("sessionfs").is_some_and(|usual| locate::canonical(&usual) == mount.state_dir.0);
+    let append = || {
+        file.parent().map(sys::create_private_folders).transpose()?;
+        let line = [serde_json::to_vec(&mount)?, vec![b'\n']].concat();
+        fs::File::options().append(true).create(true).open(&file)?.write_all(&line)
+    };
+    if !is_usual
+        && !registered().contains(&mount)
+        && let Err(error) = append()
+    {
+        log::warn!("cannot write {}: {error}", crate::printable::path(&file));
+    }
+}
+
+const REGISTRY: &str = "sessionfs-mounts.jsonl";
+
+/// Where no variable but `HOME` moves it.
+fn in_home(name: &str) -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(".local/state").join(name))
+}
+
+fn registered() -> Vec<Mounted> {
+    let lines = in_home(REGISTRY).and_then(|file| fs::read(file).ok()).unwrap_or_default();
+    lines.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice).collect()
+}
+
+/// These may have another `HOME`. One that does not answer is not waited for.
+#[cfg(all(feature = "mount", target_os = "linux"))]
+fn running() -> Vec<Mounted> {
+    let (sender, answers) = crossbeam_channel::unbounded();
+    for mountpoint in sys::linux::mountpoints() {
+        let sender = sender.clone();
+        drop(
+            std::thread::Builder::new()
+                .spawn(move || _ = sender.send(crate::mount::control::Status::of(&mountpoint))),
+        );
+    }
+    drop(sender);
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(2);
+    let answers = std::iter::from_fn(|| answers.recv_deadline(deadline).ok()).flatten();
+    answers.filter_map(|status| Some(Mounted { root: status.root, state_dir: status.state_dir? })).collect()
+}
+
+#[cfg(not(all(feature = "mount", target_os = "linux")))]
+fn running() -> Vec<Mounted> {
+    Vec::new()
+}

@@ -1,0 +1,96 @@
+//! Moves a file or folder, also between filesystems: then the copy is whole and durable before the
+//! original goes. A move never replaces anything.
+
+use std::io;
+use std::path::Path;
+
+use super::pending::{Leftover, Pending};
+use crate::agents::layout;
+use crate::error::{Context, Error, ErrorKind, Hint, Result};
+use crate::printable;
+use crate::store::history::ExactPath;
+use crate::store::{Warning, files};
+use crate::sys::fs::{self, File};
+use crate::sys::{self, Attributes};
+
+/// `subject` cannot go to `place`.
+pub fn in_the_way(subject: &Path, place: &Path) -> Error {
+    let message = format!("{} is in the way", printable::path(place));
+    let hint = Hint::command("to move it aside", format!("mv {0} {0}.aside", printable::path_word(place)));
+    let is_in_store = place.ancestors().skip(1).take(3).any(layout::is_root);
+    let hint = if is_in_store { "move it out of the root".into() } else { hint };
+    Error::new(ErrorKind::Invalid, subject, "in-the-way", message).with_hint(hint)
+}
+
+/// Returns a warning about what failed once the move had happened.
+pub(super) fn transfer(from: &Path, to: &Path, pending: &mut Pending) -> Result<Option<Warning>> {
+    let mut original = None;
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            let (copy, aside) = (files::temporary_beside(to), files::temporary_beside(from));
+            pending.add(Leftover::temporary(&copy))?;
+            pending.add(Leftover::temporary(&aside))?;
+            copy_tree(from, &copy).doing("move it", from)?;
+            let exact = |path: &Path| ExactPath(path.to_owned());
+            pending.add(Leftover::Copied { copy: exact(&copy), from: exact(from), to: exact(to) })?;
+            fs::rename(&copy, to).doing("move it", from)?;
+            let left = files::sync_parent(to).and_then(|()| set_aside(from, &aside));
+            original =
+                Some(left.inspect_err(|_| drop(fs::rename(to, &copy))).doing("move it", from)?.to_owned());
+        }
+        renamed => renamed.doing("move it", from)?,
+    }
+    let finish = || {
+        original.as_deref().map_or(Ok(()), files::remove)?;
+        files::sync_parent(to).and_then(|()| files::sync_parent(from))
+    };
+    let warning = finish().doing("finish the move", from).err().map(Warning::Failed);
+    pending.happened();
+    Ok(warning)
+}
+
+/// Renames the original, so that no crash leaves half of it under its old name. Returns where it is.
+fn set_aside<'a>(original: &'a Path, aside: &'a Path) -> io::Result<&'a Path> {
+    match fs::rename(original, aside) {
+        // overlayfs renames no folder of a lower layer, but it does remove one.
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            fs::create_dir(aside).and_then(|()| fs::remove_dir(aside)).map(|()| original)
+        }
+        renamed => renamed.map(|()| aside),
+    }
+}
+
+/// Finishes a move that was cut short: removes those files of `original` that `copy` has, or has continued.
+pub(super) fn remove_copied(original: &Path, copy: &Path) -> io::Result<()> {
+    let metadata = fs::symlink_metadata(original)?;
+    if metadata.is_dir() {
+        for (inner, _) in sys::entries(original) {
+            drop(remove_copied(&inner, &copy.join(inner.file_name().unwrap_or_default())));
+        }
+        return fs::remove_dir(original);
+    }
+    let is_copied = match metadata.is_symlink() {
+        true => fs::read_link(original)? == fs::read_link(copy)?,
+        false => files::sha256_at(original)? == files::sha256(&sys::open_regular(copy)?, metadata.len())?,
+    };
+    if is_copied { fs::remove_file(original) } else { Ok(()) }
+}
+
+fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    let metadata = fs::symlink_metadata(from)?;
+    if metadata.is_symlink() {
+        return sys::copy_link(from, to, &metadata);
+    } else if !metadata.is_dir() {
+        return files::copy_file(&sys::open_regular(from)?, &sys::create_private(to)?);
+    }
+    sys::create_private_folders(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        copy_tree(&entry.path(), &to.join(entry.file_name()))?;
+    }
+    let (folder, like) =
+        (File::open(to)?, Attributes { modified: metadata.modified().ok(), ..Attributes::of(&metadata) });
+    drop(like.give_owner(&folder));
+    like.give_rest(&folder)?;
+    folder.sync_all()
+}

@@ -1,0 +1,139 @@
+//! Writing, copying and hashing files, so that a power cut leaves each whole or absent.
+
+use std::ffi::OsStr;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::frames::{self, FileSource, Source};
+use crate::sys::fs::{self, File};
+use crate::sys::{self, Attributes};
+
+const PREFIX: &str = ".sessionfs-";
+const SUFFIX: &str = ".tmp";
+
+/// Whether this is our name for an unfinished file in a store, which agents ignore.
+pub fn is_temporary_name(name: &OsStr) -> bool {
+    name.to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
+}
+
+/// One that no other process or call uses.
+pub fn unique_name() -> String {
+    use std::hash::{BuildHasher, RandomState};
+    format!("{:016x}", RandomState::new().hash_one(std::process::id()))
+}
+
+pub fn temporary_beside(path: &Path) -> PathBuf {
+    path.with_file_name(format!("{PREFIX}{}{SUFFIX}", unique_name()))
+}
+
+pub fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// Follows no link.
+pub fn exists(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok()
+}
+
+pub fn sync_parent(path: &Path) -> io::Result<()> {
+    File::open(parent(path))?.sync_all()
+}
+
+/// Makes the missing folders of `path`, private and durable. Returns them, outermost first.
+pub fn make_folders(path: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut missing: Vec<_> =
+        path.ancestors().take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
+    missing.reverse();
+    sys::create_private_folders(path)?;
+    missing.iter().try_for_each(|folder| sync_parent(folder))?;
+    Ok(missing)
+}
+
+/// Likewise, with the owner of the folder above them.
+pub fn make_owned_folders(path: &Path) -> io::Result<Vec<PathBuf>> {
+    let made = make_folders(path)?;
+    if let Some(outermost) = made.first() {
+        let like = Attributes::of(&fs::metadata(parent(outermost))?);
+        made.iter().for_each(|folder| drop(File::open(folder).and_then(|folder| like.give_owner(&folder))));
+    }
+    Ok(made)
+}
+
+/// Replaces a small file as a whole.
+pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = sys::named_temporary_file(parent(path))?;
+    file.write_all(bytes)?;
+    file.as_file().sync_data()?;
+    sys::persist(file, path)
+}
+
+pub fn copy_source(source: &mut dyn Source, mut to: &File) -> io::Result<()> {
+    source.feed(0..source.len(), &mut |bytes| Ok(to.write_all(bytes)?)).map_err(io_error)
+}
+
+/// Leaves the position of `from` alone, which readers share.
+pub fn copy_bytes(from: &File, to: &File) -> io::Result<()> {
+    copy_source(&mut FileSource::whole(from)?, to)
+}
+
+/// Copies a file's bytes, owner, mode and mtime, and syncs the copy.
+pub fn copy_file(from: &File, to: &File) -> io::Result<()> {
+    let metadata = from.metadata()?;
+    let like = Attributes { modified: metadata.modified().ok(), ..Attributes::of(&metadata) };
+    copy_bytes(from, to)?;
+    drop(like.give_owner(to));
+    like.give_rest(to)?;
+    to.sync_all()
+}
+
+/// Like [`copy_file`], to a file that appears whole or not at all.
+pub fn copy_durably(from: &File, to: &Path) -> io::Result<()> {
+    let copy = sys::named_temporary_file(parent(to))?;
+    copy_file(from, copy.as_file())?;
+    sys::persist(copy, to)
+}
+
+/// Of the first `len` bytes.
+pub fn sha256(file: &File, len: u64) -> io::Result<String> {
+    let mut hasher = Sha256::new();
+    let fed = FileSource::new(file, len).feed(0..len, &mut |bytes| {
+        hasher.update(bytes);
+        Ok(())
+    });
+    fed.map_err(io_error)?;
+    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+pub fn sha256_at(path: &Path) -> io::Result<String> {
+    let file = sys::open_regular(path)?;
+    sha256(&file, file.metadata()?.len())
+}
+
+fn io_error(error: frames::Error) -> io::Error {
+    match error {
+        frames::Error::Io(error) => error,
+        other => io::Error::other(other),
+    }
+}
+
+/// Removes a file, or a folder with all in it, if it is there.
+pub fn remove(path: &Path) -> io::Result<()> {
+    let removed = fs::symlink_metadata(path)
+        .and_then(|found| if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) });
+    removed.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// Removes `folder` and those above it for as long as they are empty, but not `top`.
+pub fn remove_empty_folders(folder: &Path, top: &Path) {
+    let inner = folder.ancestors().take_while(|folder| *folder != top && folder.starts_with(top));
+    _ = inner.into_iter().try_for_each(fs::remove_dir);
+}
+
+/// Waits for the lock on a folder, and goes without on a filesystem that has none for folders.
+pub fn lock_folder(folder: &Path) -> io::Result<File> {
+    let file = File::open(folder)?;
+    drop(sys::lock(&file));
+    Ok(file)
+}

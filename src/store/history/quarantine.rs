@@ -1,0 +1,44 @@
+//! Where things go that are moved out of a store: a folder each, with a note of where it came from.
+
+use std::path::{Path, PathBuf};
+
+use super::History;
+use crate::error::{Context, Result};
+use crate::store::files;
+use crate::sys::fs;
+use crate::{printable, sys};
+
+pub(super) const FOLDER: &str = "quarantine";
+/// In an item's folder: what was moved, at its old path.
+pub(super) const CONTENT: &str = "from";
+pub(super) const TIME_FORMAT: &str = "%Y%m%dT%H%M%SZ";
+const NOTE: &str = "ORIGIN.txt";
+
+impl History {
+    /// Makes room for `path`, and returns where it is to go.
+    pub(in crate::store) fn reserve_quarantine(&self, path: &Path, reasons: &[String]) -> Result<PathBuf> {
+        let quarantine = self.state.make(FOLDER)?;
+        let prefix = format!("{}-", jiff::Timestamp::now().strftime(TIME_FORMAT));
+        let item = sys::private_temporary_folder(&quarantine, &prefix).doing("write in it", &quarantine)?;
+        let why: String = reasons.iter().map(|reason| format!("{reason}\n")).collect();
+        let note = format!(
+            "{}\n{why}`sessionfs undo {}` puts it back.\n",
+            printable::path(path),
+            printable::path_word(path)
+        );
+        let written = files::write_durably(&item.path().join(NOTE), note.as_bytes());
+        written.and_then(|()| files::sync_parent(item.path())).doing("write in it", &quarantine)?;
+        Ok(sys::below(&item.keep().join(CONTENT), path))
+    }
+
+    /// Removes the note of something that has left the quarantine, or has not come.
+    pub(in crate::store) fn release_quarantine(&self, place: &Path) {
+        let Ok(quarantine) = self.state.folder().map(|folder| folder.join(FOLDER)) else { return };
+        if let Some(item) = place.ancestors().find(|item| item.parent() == Some(&quarantine)) {
+            files::remove_empty_folders(files::parent(place), item);
+            if !item.join(CONTENT).exists() {
+                drop(fs::remove_dir_all(item));
+            }
+        }
+    }
+}
