@@ -86,7 +86,10 @@ pub fn one(path: Option<&Path>) -> Result<Located, Failure> {
     let located = resolve(given)?;
     let Some(name) = name_in(given, &located) else { return Ok(located) };
     let history = |located: &Located| {
-        Store::new(flags().config(std::slice::from_ref(located))).history(&located.path).unwrap_or_default()
+        Store::new(flags().config(std::slice::from_ref(located)))
+            .history
+            .entries(&located.path)
+            .unwrap_or_default()
     };
     if !history(&located).is_empty() {
         return Ok(located);

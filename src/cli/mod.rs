@@ -6,9 +6,9 @@
 mod cat;
 mod changes;
 mod check;
-mod drop;
 mod columns;
 mod complete;
+mod drop;
 mod edit;
 mod findings;
 mod grep;
@@ -26,10 +26,12 @@ mod mount_options;
 mod no_mount;
 mod options;
 mod output;
+mod prune;
 mod quarantine;
 mod redact;
 mod repair;
 mod show;
+mod state_folders;
 mod trim;
 mod undo;
 #[cfg(all(feature = "mount", target_os = "linux"))]
@@ -75,6 +77,7 @@ enum Command {
     Edit(edit::Args),
     History(history::Args),
     Undo(undo::Args),
+    Prune(prune::Args),
     #[command(hide = true)]
     Manual(manual::Args),
 }
@@ -122,6 +125,7 @@ pub fn run() -> ExitCode {
         Command::Edit(args) => edit::run(&global, &args),
         Command::History(args) => history::run(&global, &args),
         Command::Undo(args) => undo::run(&global, &args),
+        Command::Prune(args) => prune::run(&global, &args),
         Command::Manual(args) => manual::run(&args),
     };
     ExitCode::from(outcome.unwrap_or_else(Failure::report).max(output::finish()) as u8)

@@ -84,6 +84,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let store = Store::new(config);
     if !read_only {
         store.state.folder()?;
+        super::state_folders::register(&root, &store.config);
     }
     ensure_readable(&root)?;
     let was_made = prepare_mountpoint(&mountpoint)?;

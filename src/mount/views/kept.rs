@@ -11,26 +11,26 @@ use crate::mount::context::Context;
 use crate::mount::errno::Result;
 use crate::mount::root::{regular, shown_name};
 use crate::mount::view::{Backing, Children, Entry, Folder, Found, Target};
-use crate::store::{Shelf, history};
+use crate::store::{Section, history};
 use crate::sys;
 
 struct Kept {
     context: Arc<Context>,
-    shelf: Shelf,
+    shelf: Section,
     /// The folder or log that this is for.
     of: PathBuf,
 }
 
-pub fn top(context: &Arc<Context>, shelf: Shelf) -> Entry {
+pub fn top(context: &Arc<Context>, shelf: Section) -> Entry {
     Entry::folder(Kept { context: context.clone(), shelf, of: context.root.folder.clone() })
 }
 
 impl Kept {
     fn folder(&self) -> Result<history::Folder> {
-        if self.shelf == Shelf::Rejected {
+        if self.shelf == Section::Rejected {
             self.context.activity.wait_for_reports();
         }
-        Ok(history::Folder(self.context.store.state.mirror(self.shelf, &self.of)?))
+        Ok(history::Folder(self.context.store.history.mirror(self.shelf, &self.of)?))
     }
 
     fn child_in(&self, folder: &history::Folder, name: &OsStr) -> Option<Found> {
@@ -38,8 +38,8 @@ impl Kept {
         if let Some(real) = text.filter(|text| shown_name(text) == name) {
             let inode = regular(&real)?.ino();
             let entry = match self.shelf {
-                Shelf::History => Entry::Text { target: Target::whole(real), writable: false },
-                Shelf::Rejected => Entry::Plain { real, writable: false },
+                Section::History => Entry::Text { target: Target::whole(real), writable: false },
+                Section::Rejected => Entry::Plain { real, writable: false },
             };
             return Some(Found { entry, inode });
         }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::view::Entry;
-use crate::store::Shelf;
+use crate::store::Section;
 
 /// Made once, so a view may keep state. One that is `None` is not in this mount.
 pub fn all(context: &Arc<Context>) -> Vec<(&'static str, Option<Entry>)> {
@@ -26,8 +26,8 @@ pub fn all(context: &Arc<Context>) -> Vec<(&'static str, Option<Entry>)> {
         ("transcripts", Some(transcripts::top(context, &projects))),
         ("turns", Some(turns::top(context))),
         ("frames", Some(frames::top(context))),
-        ("history", Some(kept::top(context, Shelf::History))),
-        ("rejected", Some(kept::top(context, Shelf::Rejected))),
+        ("history", Some(kept::top(context, Section::History))),
+        ("rejected", Some(kept::top(context, Section::Rejected))),
         ("errors", Some(errors::top(context))),
     ]
 }

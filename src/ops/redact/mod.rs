@@ -103,7 +103,7 @@ type Report<'r> = &'r mut dyn FnMut(&Path, Finding);
 impl<'a> Redaction<'a> {
     pub fn new(request: Request<'a>) -> Result<Self> {
         let (mut named, state) = (Places::below(request.paths), request.store.state.folder()?);
-        let kept = Places::in_state(&request.store.state)?;
+        let kept = Places::in_state(request.store)?;
         named.files.retain(|file, _| !file.starts_with(state) || !kept.files.contains_key(file));
         Ok(Self { request, named, author: Author::this_process(), linked: Vec::new() })
     }
@@ -124,7 +124,7 @@ impl<'a> Redaction<'a> {
         });
         of_harness.files.retain(|file, _| !named.files.contains_key(file));
         self.visit(named, report);
-        let kept = Places::in_state(&store.state)?;
+        let kept = Places::in_state(store)?;
         of_harness.files.retain(|file, _| !kept.files.contains_key(file));
         self.visit(kept, report);
         self.visit(of_harness, report);
@@ -241,7 +241,7 @@ impl<'a> Redaction<'a> {
     }
 
     fn in_history(&self, path: &Path) -> Option<(Folder, u64)> {
-        let history = self.request.store.state.mirror(Section::History, Path::new("/")).ok()?;
+        let history = self.request.store.history.mirror(Section::History, Path::new("/")).ok()?;
         receipts::locate(path).filter(|_| path.starts_with(history))
     }
 

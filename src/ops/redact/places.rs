@@ -56,10 +56,11 @@ impl Places {
     }
 
     /// All of it, whatever the paths: one `sed` leaves its command in the receipts of many logs.
-    pub fn in_state(state: &StateFolder) -> Result<Self> {
+    pub fn in_state(store: &crate::store::Store) -> Result<Self> {
+        let state = &store.state;
         let mut places = Self::default();
         for section in [Section::History, Section::Rejected] {
-            places.walk(&state.mirror(section, Path::new("/"))?, &|_| Role::Kept);
+            places.walk(&store.history.mirror(section, Path::new("/"))?, &|_| Role::Kept);
         }
         places.walk(&state.folder()?.join("quarantine"), &|_| Role::Kept);
         places.walk(&state.folder()?.join("tmp"), &|_| Role::InUse);
