@@ -96,7 +96,10 @@ fn text_that_never_got_its_own_row_is_shown() {
         .stream_record(json!({"type": "text-chunks", "index": 0, "dt": [0], "texts": ["Cut", " sh"]}))
         .stream_record(json!({"chunk": {"type": "text-delta", "index": 0, "text": "ort"}}));
     let shown = entries(&World::with(&log), "--rules json $STORED");
-    assert_eq!(shown, ["assistant", "NOT RUN ls", "PARTIAL Cut short", "QUEUED are you there?"]);
+    assert_eq!(
+        shown,
+        ["assistant", "NOT RUN ls", "queued are you there?", "PARTIAL Cut short", "QUEUED are you there?"]
+    );
 }
 
 #[test]
@@ -156,4 +159,68 @@ fn any_other_log_gets_a_line_a_row() {
    3                 row        [1]
 ";
     assert_eq!(world.sh("sessionfs show rollout.jsonl.zst"), expected);
+}
+
+/// `grep` passes over a log by its raw text, so each way to store a phrase differently from how it reads is tried.
+#[test]
+fn grep_finds_a_phrase_however_it_is_stored() {
+    let pieces = |log: Log| {
+        log.frame()
+            .stream_record(json!({"type": "text-chunks", "index": 0, "dt": [0], "texts": ["ri", "pe qu"]}))
+            .stream_record(json!({"chunk": {"type": "text-delta", "index": 0, "text": "ince é"}}))
+    };
+    let event = |log: Log, kind: &str, data| log.frame().event(kind, data, "");
+    let call = |log, arguments: &str| event(log, "tool/call", json!({"name": "x", "arguments": arguments}));
+    let edited = |mut log: Log, old: &str, new: &str| {
+        let last = log.frames.last_mut().unwrap();
+        assert!(last.contains(old));
+        *last = last.replace(old, new);
+        log
+    };
+    let said = |log: Log, spelling: &str| edited(log.turn("question", "PHRASE"), "PHRASE", spelling);
+    let reply = |log| event(pieces(log), "assistant/message", json!({"message": {"content": "other"}}));
+    let stream = json!([{"type": "text-chunks", "index": 0, "texts": ["ripe q", "uince é"]}]);
+    let ways: [(&str, &dyn Fn(Log) -> Log); 13] = [
+        ("plain", &|log| said(log, "ripe quince é")),
+        ("escaped", &|log| said(log, r"ripe quince \u00E9")),
+        ("escaped-space", &|log| said(log, r"ripe\u0020quince é")),
+        ("argument", &|log| call(log, r#"{"a":"ripe quince \u00e9"}"#)),
+        ("escaped-escape", &|log| edited(call(log, r#"{"a":"ripe quince \u00e9"}"#), r"\\u", r"\u005cu")),
+        ("pieces-at-the-end", &pieces),
+        ("pieces-of-an-attempt", &|log| event(pieces(log), "llm/retry", json!({})).turns(1)),
+        ("pieces-with-spaces", &|log| edited(pieces(log), r#"{"type":"#, r#"{ "type": "#).turns(1)),
+        ("pieces-of-a-broken-reply", &|log| edited(reply(log), "}}}", "}}")),
+        ("attempt", &|log| event(log, "assistant/attempt", json!({"stream": stream}))),
+        ("command", &|log| event(log, "command/run", json!({"name": "ripe", "args": "quince é"}))),
+        ("not-json", &|log| said(log, "\" ripe quince é")),
+        ("damaged", &|log| said(log, "ripe quince é")),
+    ];
+    let world = World::new();
+    let mut expected = Vec::new();
+    // A large log is sifted row by row.
+    for (size, filler) in [("small", String::new()), ("large", "x".repeat(9 << 20))] {
+        let start = Log::new("", 0).turn("question", &filler);
+        for (way, store) in
+            ways.iter().filter(|(way, _)| size == "small" || way.contains("end") || *way == "escaped")
+        {
+            let mut log = store(start.clone());
+            log.id = format!("{size}-{way}");
+            let mut frames = log.stored_frames();
+            if *way == "damaged" {
+                frames.insert(1, b"not a frame".to_vec());
+            }
+            world.write(world.root().join(log.path()), frames.concat());
+            expected.push(log.id);
+        }
+    }
+    world.add(&reply(Log::new("replaced", 0)));
+    expected.sort();
+    for pattern in
+        ["-F 'ripe quince é'", "-i 'RIPE QUINCE É'", r"'(ripe|raw) quince\s*é'", "'pears|ripe quince é'"]
+    {
+        let found = world.sh(&format!("sessionfs grep -l {pattern}"));
+        let mut found: Vec<_> = found.lines().map(|path| path.rsplit('/').nth(1).unwrap()).collect();
+        found.sort();
+        assert_eq!(found, expected, "{pattern}");
+    }
 }

@@ -37,6 +37,8 @@ def memory(bench: Bench) -> Iterator[Result]:
         root = bench.data.copy(source)
         yield result(f"reading {name}", peak_of_mount(bench, root, 'cat "$LOG"'))
         yield result(f"checking {name}", peak_of_command(bench, "check", root))
+        for words in (("ls",), ("grep", "the"), ("show", "--turns"), ("show", "--context"), ("show", "--markdown")):
+            yield result(f"`{' '.join(words)}` of {name}", peak_of_command(bench, *words, logs(root)[0]))
         yield result(f"saving {name}", peak_of_mount(bench, root, 'sed -i \'2s/"time":1/"time":2/\' "$LOG"'))
         # A row is missing near the start, so every later one must be renumbered.
         bench.sandbox.run("edit", "--rules", "json", logs(root)[0], "--", "sed", "3d")
@@ -45,6 +47,9 @@ def memory(bench: Bench) -> Iterator[Result]:
     if bench.data.format == "v4":
         root = bench.data.sessions(10_000, "100K")
         yield result("listing 10,000 sessions, never seen", peak_of_mount(bench, root, 'ls -lR "$MNT/sessions"'), 100)
+        for words in (("ls",), ("grep", "the")):
+            work = f"`{' '.join(words)}` of 10,000 sessions, never seen"
+            yield result(work, peak_of_command(bench, *words, root), 100)
 
 
 def scaling(bench: Bench) -> Iterator[Result]:

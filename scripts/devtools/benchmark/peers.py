@@ -7,7 +7,7 @@ import sys
 
 from .data import FOLDER
 
-DEBIAN = {"zstd": "zstd", "jq": "jq", "archivemount": "archivemount", "fusermount3": "fuse3"}
+DEBIAN = {"zstd": "zstd", "jq": "jq", "rg": "ripgrep", "archivemount": "archivemount", "fusermount3": "fuse3"}
 RATARMOUNT = FOLDER / "ratarmount" / "bin" / "ratarmount"
 
 

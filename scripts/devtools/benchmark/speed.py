@@ -3,6 +3,7 @@
 "Cold" is a new mount, its start-up counted, with the stored files in the page cache.
 """
 
+import itertools
 import json
 import shlex
 import shutil
@@ -85,9 +86,9 @@ def cold_cat(bench: Bench) -> Iterator[Result]:
     root = bench.data.log("100M")
     bench.cold(root, 'cat "$LOG" >text && zstd -dc "$STORED" | cmp - text && rm text')()
     cat = 'cat "$LOG"'
-    unseen, known, zstd = bench.with_zstd(root, '{} "$STORED"', bench.cold(root, cat, False), bench.cold(root, cat))
+    never_seen, known, zstd = bench.with_zstd(root, '{} "$STORED"', bench.cold(root, cat, False), bench.cold(root, cat))
     yield bench.ratio("cold `cat`, 100 MB, index known", known, "`zstd -dc`", zstd, 0.8)
-    yield bench.ratio("cold `cat`, 100 MB, never seen", unseen, "`zstd -dc`", zstd, 1.2)
+    yield bench.ratio("cold `cat`, 100 MB, never seen", never_seen, "`zstd -dc`", zstd, 1.2)
 
 
 def other_mounts(bench: Bench) -> Iterator[Result]:
@@ -122,12 +123,24 @@ def warm_cat(bench: Bench) -> Iterator[Result]:
         )
 
 
+def warm_sed(bench: Bench) -> Iterator[Result]:
+    root = bench.data.log("100M")
+    bench.shell(root, 'zstd -dc "$STORED" >text && sync text')
+    with bench.sandbox.mounted(root):
+        ours, plain = bench.medians(bench.timer(root, "sed -n '$p' \"$LOG\""), bench.timer(root, "sed -n '$p' text"))
+    yield bench.ratio("`sed -n '$p'` again, 100 MB", ours, "the same on a plain file", plain, 1.3)
+
+
 def upgraded(bench: Bench) -> Iterator[Result]:
     for size, name in (("100M", "100 MB"), ("1G", "1 GB")):
         root, cat = bench.data.upgraded(size), 'cat "$LOG"'
-        unseen, known, zstd = bench.with_zstd(root, '{} "$STORED"', bench.cold(root, cat, False), bench.cold(root, cat))
+        never_seen, known, zstd = bench.with_zstd(
+            root, '{} "$STORED"', bench.cold(root, cat, False), bench.cold(root, cat)
+        )
         yield bench.ratio(f"cold `cat`, one frame of {name}, index known", known, "`zstd -dc`", zstd, 1.5)
-        yield bench.ratio(f"cold `cat`, one frame of {name}, never seen", unseen, "`zstd -dc`", zstd, 1.5)
+        # A frame that outgrows the cache is decoded twice: once for its size, once for its text.
+        target = 2.5 if size == "1G" else 1.5
+        yield bench.ratio(f"cold `cat`, one frame of {name}, never seen", never_seen, "`zstd -dc`", zstd, target)
 
 
 def tail(bench: Bench) -> Iterator[Result]:
@@ -164,16 +177,64 @@ def sed(bench: Bench) -> Iterator[Result]:
         whole, one, pipeline = bench.with_zstd(root, f'{{}} "$STORED" | sed {edit} | zstd >piped', *timers)
     saves = bench.sandbox.run("history", "--json", root).splitlines()[-2 * (1 + bench.runs) :]
     require(sum(b'"rows_changed":1,' in line for line in saves) == 2 * (1 + bench.runs), "a sed changed nothing")
-    yield bench.ratio("`sed -i` of one row, 100 MB, judged and synced", whole, "`zstd -dc | sed | zstd`", pipeline, 1.5)
+    yield bench.ratio("`sed -i` of one row, 100 MB, judged and synced", whole, "`zstd -dc | sed | zstd`", pipeline, 1.3)
     yield bench.ratio("`sed -i` of one file under `frames/`", one, "`zstd -dc | sed | zstd`", pipeline, 0.5)
 
 
-def unseen_check(bench: Bench, root: Path) -> Timed:
+def turns(bench: Bench) -> Iterator[Result]:
+    root = bench.data.copy(bench.data.log("100M"))
+    edit = '-e \'1s/"time":1/"time":2/;t\' -e \'1s/"time":2/"time":1/\''
+    numbers = itertools.count(1000)
+    with bench.sandbox.mounted(root):
+        turn = bench.sandbox.shown(root, logs(root)[0], "turns") / "0900.jsonl"
+        timers = (
+            bench.timer(root, f"sed -i {edit} {shlex.quote(str(turn))}"),
+            lambda: bench.shell(root, f'"$SESSIONFS" hide "$STORED" {next(numbers)}'),
+        )
+        # Apart, since the mount must read the turns again after each `hide`.
+        peer = f'{{}} "$STORED" | sed {edit} | zstd >piped'
+        times = [bench.with_zstd(root, peer, timer) for timer in timers]
+    saves = bench.sandbox.run("history", "--json", root).splitlines()
+    require(len(saves) >= 2 * (1 + bench.runs), "a sed or a hide changed nothing")
+    for work, (ours, pipeline) in zip(
+        ("`sed -i` of one file under `turns/`", "`hide` of one turn"), times, strict=True
+    ):
+        yield bench.ratio(f"{work}, 100 MB", ours, "`zstd -dc | sed | zstd`", pipeline, 0.5)
+
+
+def unseen(bench: Bench, root: Path, script: str) -> Timed:
     def run() -> float:
         shutil.rmtree(bench.sandbox.cache, ignore_errors=True)
-        return bench.shell(root, '"$SESSIONFS" check "$ROOT"')
+        return bench.shell(root, script)
 
     return run
+
+
+def unseen_check(bench: Bench, root: Path) -> Timed:
+    return unseen(bench, root, '"$SESSIONFS" check "$ROOT"')
+
+
+def grep(bench: Bench) -> Iterator[Result]:
+    root = bench.data.copy(bench.data.sessions(1000, "300K"))
+    phrase, rare = "the medlars are bletted", logs(root)[500]
+    script = f's/"type":"text","text":"/&{phrase} /'
+    bench.sandbox.run("edit", rare, "--", "sed", f'/^{{"type":"user.message"/{script}')
+    ours, ripgrep = bench.medians(
+        unseen(bench, root, f'"$SESSIONFS" grep "{phrase}" "$ROOT" >found'),
+        bench.timer(root, f'rg -z "{phrase}" "$ROOT" >found'),
+    )
+    yield bench.ratio("`grep` for a rare phrase, 1,000 sessions of 300 KB, never seen", ours, "`rg -z`", ripgrep, 0.4)
+
+
+def ls(bench: Bench) -> Iterator[Result]:
+    listing = '"$SESSIONFS" ls "$ROOT" >found'
+    for count in (1000, 10_000) if bench.data.format == "v4" else (1000,):
+        root = bench.data.sessions(count, "100K")
+        ours, find = bench.medians(bench.timer(root, listing), bench.timer(root, 'find "$ROOT" -ls >found'))
+        yield bench.ratio(f"`ls`, {count:,} sessions, seen before", ours, "`find -ls`", find, 3)
+    root = bench.data.sessions(1000, "300K")
+    ours, checking = bench.medians(unseen(bench, root, listing), unseen_check(bench, root))
+    yield bench.ratio("`ls`, 1,000 sessions of 300 KB, never seen", ours, "`check`", checking, 1.1)
 
 
 def stores_to_check(bench: Bench) -> dict[str, Path]:
@@ -198,5 +259,5 @@ def harness(bench: Bench) -> Iterator[Result]:
 
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (cold_cat, other_mounts, warm_cat, upgraded, tail, many, sed, check, harness)
+    for part in (cold_cat, other_mounts, warm_cat, warm_sed, upgraded, tail, many, sed, turns, grep, ls, check, harness)
 }

@@ -163,14 +163,14 @@ impl Record {
 
     /// Calls `text` only if the turn has no prompt yet.
     pub fn prompt(&mut self, text: impl FnOnce() -> String) {
-        if self.turn.prompt.is_empty() {
+        if self.turn.prompt_line.is_none() || self.turn.prompt.is_empty() {
             self.turn.prompt = start_of(&text(), PROMPT_LENGTH);
             self.turn.prompt_line = Some(self.place.line);
         }
     }
 
-    pub fn forget_prompt(&mut self) {
-        self.turn.prompt.clear();
+    /// The next prompt replaces the one that the turn has.
+    pub fn doubt_prompt(&mut self) {
         self.turn.prompt_line = None;
     }
 

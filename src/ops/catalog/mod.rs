@@ -26,6 +26,7 @@ use crate::agents::timeline::Conversation;
 use crate::agents::{Problem, Rule, layout};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::Store;
+use crate::sys::Stamp;
 
 #[derive(Clone, Debug)]
 pub struct Session {
@@ -88,7 +89,8 @@ impl Catalog {
     pub fn session(&mut self, store: &Store, log: &Path) -> Result<Session> {
         let root = root_above(log);
         let records = self.roots.entry(root.to_owned()).or_insert_with(|| Records::load(store, root));
-        if let Some(record) = records.get(log).filter(|record| record.is_of(log)) {
+        let stamp = log.symlink_metadata().ok().as_ref().map(Stamp::of);
+        if let Some(record) = records.get(log).filter(|record| record.is_of(stamp)) {
             return Ok(Session::of(log.to_owned(), record));
         }
         let record = Record::read(store, log, Detail::Names)?;
@@ -156,20 +158,22 @@ fn root_above(path: &Path) -> &Path {
 
 /// Reads the logs whose records are not true any more, and lists them all.
 fn update(store: &Store, records: &mut Records, items: Vec<Item>, detail: Detail, listing: &mut Listing) {
-    let surroundings = Surroundings::new(store);
+    let mut surroundings = Surroundings::new(store);
     let is_true = |item: &Item| {
         records.get(&item.path).is_some_and(|record| {
-            record.is_of(&item.path) && (detail == Detail::Names || record.is_judged_in(&surroundings))
+            record.is_of(item.stamp) && (detail == Detail::Names || record.is_judged_in(&mut surroundings))
         })
     };
-    let are_true = parallel::map(store, &items, is_true);
+    let are_true: Vec<_> = items.iter().map(is_true).collect();
     let unread: BTreeSet<_> = (0..items.len()).filter(|&at| !are_true[at]).collect();
     let mut failed = read(store, records, &items, &unread, detail);
 
     // A log may have been judged without a relative that has come since.
     if detail == Detail::State {
         let known = || items.iter().filter_map(|item| records.get(&item.path));
-        let ids: FxHashSet<_> = known().filter_map(|record| record.about.id.clone()).collect();
+        let wanted: FxHashSet<_> = known().flat_map(Record::absent).collect();
+        let ids = known().filter_map(|record| record.about.id.as_ref()).filter(|id| wanted.contains(id));
+        let ids: FxHashSet<_> = ids.cloned().collect();
         let has_newcomer = |at: &usize| {
             records
                 .get(&items[*at].path)

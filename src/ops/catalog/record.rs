@@ -72,21 +72,19 @@ impl Look {
 /// The world outside the logs, as it is during one listing.
 pub struct Surroundings {
     options: u64,
-    looks: Mutex<FxHashMap<OsString, Look>>,
+    looks: FxHashMap<OsString, Look>,
 }
 
 impl Surroundings {
     pub fn new(store: &Store) -> Self {
-        Self { options: hash_of(&store.config.rules), looks: Mutex::default() }
+        Self { options: hash_of(&store.config.rules), looks: FxHashMap::default() }
     }
 
-    fn look(&self, path: &OsString) -> Look {
-        let known = self.looks.lock().get(path).copied();
-        known.unwrap_or_else(|| {
-            let look = Look::at(path.as_ref());
-            self.looks.lock().insert(path.clone(), look);
-            look
-        })
+    fn look(&mut self, path: &OsString) -> Look {
+        match self.looks.get(path) {
+            Some(look) => *look,
+            None => *self.looks.entry(path.clone()).or_insert(Look::at(path.as_ref())),
+        }
     }
 }
 
@@ -123,11 +121,11 @@ impl Record {
         Ok(Self { stamp: log.stamp, is_settled, bytes: log.text.len(), about: Arc::new(about), judgement })
     }
 
-    pub fn is_of(&self, log: &Path) -> bool {
-        self.is_settled && log.symlink_metadata().is_ok_and(|found| Stamp::of(&found) == self.stamp)
+    pub fn is_of(&self, stamp: Option<Stamp>) -> bool {
+        self.is_settled && Some(self.stamp) == stamp
     }
 
-    pub fn is_judged_in(&self, now: &Surroundings) -> bool {
+    pub fn is_judged_in(&self, now: &mut Surroundings) -> bool {
         self.judgement.as_ref().is_some_and(|then| {
             then.options == now.options && then.consulted.iter().all(|(path, look)| now.look(path) == *look)
         })

@@ -82,7 +82,10 @@ pub fn entries(event: Event, out: &mut Record) {
                 .map(|message| at.entry(from_user(message), said(message)).labelled(Tone::Notice, "QUEUED")),
         ),
         b"system/message" => entries.push(at.entry(Kind::System, said(message))),
-        b"developer/message" => entries.push(at.entry(Kind::Context, said(message))),
+        // Its other blocks record changes of the tools, which the model is sent as a list of their own.
+        b"developer/message" => entries.extend(
+            blocks_of(message, "text").map(|block| at.entry(Kind::Context, plain(block.get("text")))),
+        ),
         b"tool/result" => entries.push(at.entry(Kind::Result, said(message))),
         b"assistant/message" => {
             entries.push(at.entry(Kind::Reasoning, reasoning(message)));

@@ -63,7 +63,7 @@ impl Turns {
     fn start(&mut self, queuing: Option<Place>, out: &mut Record) {
         if out.turn().ending == Ending::Queued {
             // What was queued first may have been taken back, so the turn's own message is asked.
-            out.forget_prompt();
+            out.doubt_prompt();
             out.set_ending(Ending::Open);
         } else {
             self.begin(queuing.unwrap_or(out.place()), out);
