@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{ALL, Options, Problem, Rule, layout};
 use crate::error::{Context, Result};
 use crate::printable;
+use crate::sys::Stamp;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -23,6 +24,7 @@ pub struct Item {
     pub role: Role,
     /// Stored bytes.
     pub size: u64,
+    pub stamp: Option<Stamp>,
     /// Those of its name and place. `about` is the other file involved, if there is one.
     pub problems: Vec<Problem>,
 }
@@ -61,18 +63,30 @@ impl Survey {
             }
             for (folder, error) in found.unlisted {
                 let problems = vec![unlisted_folder(&folder, &error)];
-                items.insert(folder.clone(), Item { path: folder, role: Role::Stray, size: 0, problems });
+                items.insert(
+                    folder.clone(),
+                    Item { path: folder, role: Role::Stray, size: 0, stamp: None, problems },
+                );
             }
             for file in files {
                 items.entry(file).or_insert_with_key(|file| {
+                    let found = file.symlink_metadata().ok();
                     let judged = match () {
-                        _ if file.is_symlink() => Some((Role::Stray, vec![unfollowed_link(file)])),
+                        _ if found.as_ref().is_some_and(|found| found.is_symlink()) => {
+                            Some((Role::Stray, vec![unfollowed_link(file)]))
+                        }
                         _ if options.json_only => None,
                         _ => surveyors.iter_mut().find_map(|surveyor| surveyor.judge(file)),
                     };
                     let (role, problems) = judged.unwrap_or((Role::Read, Vec::new()));
-                    let size = file.metadata().map_or(0, |metadata| metadata.len());
-                    Item { path: file.clone(), role, size, problems }
+                    let stamp = found.as_ref().map(Stamp::of);
+                    Item {
+                        path: file.clone(),
+                        role,
+                        size: stamp.map_or(0, |stamp| stamp.len),
+                        stamp,
+                        problems,
+                    }
                 });
             }
         }

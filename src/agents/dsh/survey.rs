@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::agents::dsh::home::misplaced;
 use crate::agents::dsh::layout;
 use crate::agents::dsh::layout::DshName;
@@ -49,6 +51,8 @@ pub struct DshSurveyor<'a> {
     /// The root that the user named, or named a part of.
     within: Option<PathBuf>,
     named: PathBuf,
+    /// The logs that have their folder to themselves, which then needs no second listing.
+    alone: FxHashSet<OsString>,
     /// For each folder of projects, the root that they belong in if it is another.
     proper_roots: BTreeMap<PathBuf, Option<PathBuf>>,
 }
@@ -61,6 +65,12 @@ impl Surveyor for DshSurveyor<'_> {
             .map(Path::to_owned);
         path.clone_into(&mut self.named);
         self.proper_roots.clear();
+        let mut by_folder = FxHashMap::<_, Vec<_>>::default();
+        for log in logs.iter().filter(|log| *log != path) {
+            by_folder.entry(log.parent().map(Path::as_os_str)).or_default().push(log);
+        }
+        self.alone =
+            by_folder.into_values().filter(|logs| logs.len() == 1).map(|logs| logs[0].into()).collect();
         [flat_files(path, logs), misplaced::logs_beside(path)].concat()
     }
 
@@ -95,6 +105,7 @@ impl<'a> DshSurveyor<'a> {
             roots: BTreeMap::new(),
             within: None,
             named: PathBuf::new(),
+            alone: FxHashSet::default(),
             proper_roots: BTreeMap::new(),
         }
     }
@@ -141,7 +152,8 @@ impl<'a> DshSurveyor<'a> {
         let seen = |folder: &Path| {
             layout::generations(folder).into_iter().filter(|(name, _)| is_seen(name)).collect::<Vec<_>>()
         };
-        let mut logs = seen(folder);
+        let is_alone = is_seen(&name) && self.alone.contains(path.as_os_str());
+        let mut logs = if is_alone { vec![(name, path.to_owned())] } else { seen(folder) };
         let has_right_encoding =
             |name: &DshName| root.encoding.is_none_or(|encoding| encoding == name.encoding);
 
