@@ -173,7 +173,7 @@ mod tests {
         const TEXT: &str =
             "{\"type\":\"a/b\",\"in\":[1,[2]],\"x\":\"$^&+?(|)\\\\\"}\n{\"type\":\"c\",\"é\":{}}\n{{;";
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, TEXT).unwrap();
+        crate::sys::fs::write(&file, TEXT).unwrap();
         let scripts = [
             r#"/^{"type":"a\/b"/s/{/{"ignorable":true,/"#,
             r#"1s/"in":\[.*\]/"in":[]/"#,

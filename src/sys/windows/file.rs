@@ -188,7 +188,7 @@ impl File {
         Self::new(Arc::new(file), Vec::new(), true)
     }
 
-    fn named(path: &Path, options: &fs::OpenOptions, is_writable: bool) -> io::Result<Self> {
+    pub(super) fn named(path: &Path, options: &fs::OpenOptions, is_writable: bool) -> io::Result<Self> {
         let file = Self::new(Arc::new(options.open(path)?), vec![std::path::absolute(path)?], is_writable);
         let mut named = NAMED.lock();
         named.retain(|handle| handle.strong_count() > 0);
@@ -201,7 +201,7 @@ impl File {
         Self { handle, position: Mutex::new(0), lock: Mutex::new(None) }
     }
 
-    fn get(&self) -> io::Result<Arc<fs::File>> {
+    pub(super) fn get(&self) -> io::Result<Arc<fs::File>> {
         self.handle.lock().get()
     }
 
@@ -256,6 +256,10 @@ impl File {
 
     pub fn try_lock(&self) -> Result<(), TryLockError> {
         self.try_lock_as(false)
+    }
+
+    pub fn try_lock_shared(&self) -> Result<(), TryLockError> {
+        self.try_lock_as(true)
     }
 
     pub fn lock(&self) -> io::Result<()> {

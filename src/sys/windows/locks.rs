@@ -1,10 +1,11 @@
 //! Locks. Each goes with the last process that holds it.
 
-use std::fs::{File, TryLockError};
+use std::fs::TryLockError;
 use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::path::Path;
 use std::ptr::{null, null_mut};
+use std::sync::Arc;
 
 use windows_sys::Win32::Foundation::{
     ERROR_ACCESS_DENIED, ERROR_ALREADY_EXISTS, ERROR_FILE_NOT_FOUND, HANDLE, WAIT_OBJECT_0, WAIT_TIMEOUT,
@@ -14,14 +15,16 @@ use windows_sys::Win32::System::Threading::{
     WaitForSingleObject,
 };
 
+use super::fs::{File, Metadata};
 use super::wide;
 
 /// Windows's own exclusive lock on a file, as other programs take it. Held until it is dropped.
-pub struct FileLock(File);
+pub struct FileLock(Arc<std::fs::File>);
 
 impl FileLock {
     /// `None` if another holds it.
     pub fn try_take(file: File) -> io::Result<Option<Self>> {
+        let file = file.get()?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -38,11 +41,11 @@ impl Drop for FileLock {
 }
 
 /// Opens a lock file. A missing one is made only if there is an `owner`.
-pub fn open_lock_file(path: &Path, owner: Option<&super::fs::Metadata>) -> io::Result<Option<File>> {
-    match File::open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            owner.map(|_| File::options().write(true).create(true).truncate(false).open(path)).transpose()
-        }
+pub fn open_lock_file(path: &Path, owner: Option<&Metadata>) -> io::Result<Option<File>> {
+    let for_writing = File::named(path, super::file::options().write(true).create(owner.is_some()), true);
+    // A restored lock file may be read-only.
+    match for_writing.or_else(|error| File::open(path).map_err(|_| error)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && owner.is_none() => Ok(None),
         found => found.map(Some),
     }
 }

@@ -133,11 +133,13 @@ pub fn copy_link(from: &Path, to: &Path, metadata: &Metadata) -> io::Result<()> 
 pub struct Attributes {
     /// `None` is the time of writing.
     pub modified: Option<SystemTime>,
+    /// Stands for the owner and the mode, so that callers build this as they do on Unix.
+    pub unix_only: (),
 }
 
 impl Attributes {
     pub fn of(_: &Metadata) -> Self {
-        Self { modified: None }
+        Self { modified: None, unix_only: () }
     }
 
     /// Without the right to run the file.
