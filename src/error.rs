@@ -153,6 +153,11 @@ pub trait Context<T> {
 impl<T> Context<T> for io::Result<T> {
     fn doing(self, action: &str, path: &Path) -> Result<T> {
         self.map_err(|error| {
+            // Not the system's own: `sys` has waited in vain for another program to close the file.
+            if error.kind() == io::ErrorKind::ResourceBusy && error.raw_os_error().is_none() {
+                return Error::new(ErrorKind::Busy, path, "busy", format!("cannot {action}: {error}"))
+                    .with_hint("close it there, and try again");
+            }
             let advice = match error.kind() {
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                     Some("free some space and try again")

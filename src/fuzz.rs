@@ -3,7 +3,6 @@
 
 #![allow(clippy::unwrap_used)]
 
-use std::fs::File;
 use std::io::Write;
 
 use std::sync::Arc;
@@ -12,9 +11,10 @@ use crate::agents::{self, Checker, Options, layout};
 use crate::frames::{self, Cache, Encoding, Index, Kind, Prior, Source, Text};
 use crate::printable::{self, Printable};
 use crate::store::history::Receipt;
+use crate::sys::fs::File;
 
 fn file_of(bytes: &[u8]) -> Arc<File> {
-    let mut file = tempfile::tempfile().unwrap();
+    let mut file = crate::sys::temporary_file(&std::env::temp_dir()).unwrap();
     file.write_all(bytes).unwrap();
     Arc::new(file)
 }

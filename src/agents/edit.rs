@@ -2,13 +2,13 @@
 //!
 //! An [`Editor`] only makes texts. The store judges them like any other, and keeps them or not.
 
-use std::fs::File;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use super::timeline::Selection;
 use super::{Host, Version};
 use crate::error::Result;
+use crate::sys::fs::File;
 
 pub trait Editor: Sync {
     /// Takes turns out of what the model is sent, by appending.

@@ -2,8 +2,9 @@
 //!
 //! Effects are worked out from the store as it is after the change, so asking twice does no harm.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
+
+use crate::sys::fs::File;
 
 /// What a commit has just done. A path is a log's, or a folder's that holds logs.
 #[derive(Clone, Copy)]

@@ -3,12 +3,12 @@
 //! - It follows no symbolic link, and enters neither a sessionfs mount nor the copies in any state folder.
 //! - A folder that cannot be listed stops nothing: it is handed back with its error.
 
-use std::fs::{self, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::layout;
 use crate::own_folders;
+use crate::sys::fs::{self, FileType};
 
 #[derive(Default)]
 pub struct Found {

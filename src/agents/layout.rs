@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,7 @@ use parking_lot::Mutex;
 pub use super::find::{find, find_logs};
 use super::{ALL, Agent, FALLBACK};
 use crate::frames::{self, Encoding};
+use crate::sys::fs::{self, File};
 use crate::sys::{self, open_regular};
 
 /// A header is far shorter.

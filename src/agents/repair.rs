@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -14,6 +13,7 @@ use crate::error::{Context, Result};
 use crate::frames::{self, Encoding};
 use crate::printable;
 use crate::rows::spool::Writer;
+use crate::sys::fs::File;
 
 /// One file to plan for.
 pub struct Job<'a> {

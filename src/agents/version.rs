@@ -1,6 +1,5 @@
 //! An open log. It stays readable, as it was, after the file is replaced.
 
-use std::fs::{File, Metadata};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,6 +8,7 @@ use crate::error::{Context, Result};
 use crate::frames::{Source, Text};
 use crate::rows::json::Value;
 use crate::sys::Stamp;
+use crate::sys::fs::{File, Metadata};
 
 #[derive(Clone)]
 pub struct Version {

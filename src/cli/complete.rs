@@ -36,7 +36,7 @@ pub fn write_scripts(folder: &Path) -> io::Result<()> {
     shells.into_iter().try_for_each(|(shell, name, ending)| {
         let mut script = Vec::new();
         shell.write_registration(VARIABLE, "sessionfs", "sessionfs", "sessionfs", &mut script)?;
-        std::fs::write(folder.join(name), [&script, ending.as_bytes()].concat())
+        crate::sys::fs::write(folder.join(name), [&script, ending.as_bytes()].concat())
     })
 }
 

@@ -1,6 +1,5 @@
 //! Turns the paths and the names of sessions that users give into canonical paths in a store.
 
-use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -11,6 +10,7 @@ use crate::agents::{self, layout};
 use crate::ops::catalog::{self, Catalog, Detail, Logs, Session};
 use crate::printable;
 use crate::store::Store;
+use crate::sys::fs;
 
 /// What many ids start with.
 const ID_PREFIX: &str = "session-";

@@ -1,10 +1,10 @@
-use std::fs;
 use std::path::PathBuf;
 
 use clap::CommandFactory;
 
 use super::output::Failure;
 use super::{Cli, Outcome, Status, complete, help};
+use crate::sys::fs;
 
 /// Write the man pages and shell completions, for packaging
 #[derive(clap::Args)]

@@ -63,7 +63,7 @@ fn read_secrets(from: &Path) -> Result<Secrets, Failure> {
         }
         read(&mut io::stdin())
     } else {
-        std::fs::File::open(from).and_then(|mut file| read(&mut file))
+        crate::sys::fs::File::open(from).and_then(|mut file| read(&mut file))
     };
     let refuse = |why: &dyn Display| Failure::Usage(format!("cannot use the file after --from: {why}"));
     match read {

@@ -1,10 +1,10 @@
 //! Rows in a file without a name, so that memory follows the longest row and not the log.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::Path;
 
 use crate::rows::json::{Scanner, Value};
+use crate::sys::fs::File;
 
 const BUFFER: usize = 256 << 10;
 
@@ -16,7 +16,10 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(folder: &Path) -> io::Result<Self> {
-        Ok(Self { out: BufWriter::with_capacity(BUFFER, tempfile::tempfile_in(folder)?), written: Ok(()) })
+        Ok(Self {
+            out: BufWriter::with_capacity(BUFFER, crate::sys::temporary_file(folder)?),
+            written: Ok(()),
+        })
     }
 
     pub fn push(&mut self, row: &[u8]) {

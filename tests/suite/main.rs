@@ -25,3 +25,4 @@ mod repair;
 mod shell_helpers;
 mod show;
 mod state;
+mod windows;

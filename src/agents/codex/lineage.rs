@@ -59,7 +59,7 @@ impl Lineage {
 }
 
 /// Codex follows a link.
-fn open(log: &Path) -> io::Result<std::fs::File> {
+fn open(log: &Path) -> io::Result<sys::fs::File> {
     sys::open_regular(&sys::canonicalize(log)?)
 }
 

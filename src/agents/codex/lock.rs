@@ -1,6 +1,5 @@
 //! Whether Codex has a thread loaded. It keeps the rollout open then, and would go on writing to a replaced one.
 
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
@@ -11,6 +10,7 @@ use crate::agents::{SessionLock, Version};
 use crate::error::{Context, Result};
 use crate::frames::Source;
 use crate::rows::json::Scanner;
+use crate::sys::fs;
 use crate::sys::{self, FileLock};
 
 /// Codex makes and removes lock files only while it holds this one, which is never for long.

@@ -1,10 +1,10 @@
 //! Where DSH keeps the text of sessions outside their logs.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{home, layout};
 use crate::agents::layout::folders_with_links;
+use crate::sys::fs;
 use crate::sys::{self, entries, folders_in};
 
 /// What DSH keeps beside `sessions`, for a home that is not known to be wholly DSH's.

@@ -3,7 +3,6 @@
 //! A file that is damaged, is from another build or cannot be written costs time and nothing else.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -15,6 +14,7 @@ use super::record::Record;
 use crate::error::{Context, Result};
 use crate::store::Store;
 use crate::sys;
+use crate::sys::fs;
 
 /// Seeds each file's checksum. Two builds of one version may have other rules, so the program counts too.
 static BUILD: LazyLock<u64> = LazyLock::new(|| {

@@ -3,7 +3,6 @@
 //! A long value goes on in other pages. Each of those starts with the number of the next, and the part in the
 //! row's own page ends with the number of the first. A secret can lie across any such joint.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -12,6 +11,7 @@ use rustc_hash::FxHashSet;
 use super::secrets::Secrets;
 use crate::rows::splice::quoted;
 use crate::sys;
+use crate::sys::fs::File;
 
 const LINK: usize = 4;
 const WAL_HEADER: usize = 32;

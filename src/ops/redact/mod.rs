@@ -23,7 +23,6 @@ mod titles;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -36,6 +35,7 @@ use crate::frames::FileSource;
 use crate::store::history::{Action, Author, Folder, Receipt};
 use crate::store::save::{Policy, Save};
 use crate::store::{Section, Store};
+use crate::sys::fs::File;
 use crate::sys::{self, Attributes};
 use content::Content;
 use places::Places;

@@ -2,7 +2,6 @@
 //! The only symbolic links that it follows are those that an agent does: to its roots, and in its home.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,7 @@ use crate::error::{Context, Error, Result};
 use crate::own_folders::{self, Ours};
 use crate::store::{Section, StateFolder};
 use crate::sys;
+use crate::sys::fs;
 
 /// In the order of the work, so that the receipts which a redaction writes are searched too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,7 +3,6 @@
 //! Torn and damaged bytes are no part of a log's text and cannot be changed, only dropped. They go if
 //! a secret shows in them, or if the user says so; otherwise they are a doubt that is reported.
 
-use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom};
 use std::path::Path;
 
@@ -14,6 +13,7 @@ use super::secrets::Secrets;
 use crate::agents::{Version, layout};
 use crate::frames::{self, Chunk, Decoder, Encoding, FileSource, Framer, Framing, Kind, Source};
 use crate::rows::json::Scanner;
+use crate::sys::fs::File;
 
 /// So many bytes are at most the start of a frame's header.
 const HARMLESS: usize = 4;

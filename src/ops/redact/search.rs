@@ -33,7 +33,7 @@ pub fn file(secrets: &Secrets, path: &Path, content: Content) -> io::Result<Foun
     }
 }
 
-fn zip(secrets: &Secrets, file: std::fs::File) -> io::Result<Found> {
+fn zip(secrets: &Secrets, file: sys::fs::File) -> io::Result<Found> {
     let (mut archive, mut found) = (zip::ZipArchive::new(BufReader::new(file))?, Found::Nothing);
     // Sizes in an archive are only claims.
     let mut budget = MAX_TEXT;

@@ -15,7 +15,7 @@ fn redact_with(list: &str, text: &str) -> String {
         finder.row(offset, row.as_bytes());
         offset += row.len() as u64 + 1;
     }
-    let mut file = tempfile::tempfile().unwrap();
+    let mut file = crate::sys::temporary_file(&std::env::temp_dir()).unwrap();
     std::io::Write::write_all(&mut file, text.as_bytes()).unwrap();
     let mut out = Vec::new();
     cuts::splice(&mut crate::frames::FileSource::whole(&file).unwrap(), &finder.finish(), &mut out).unwrap();

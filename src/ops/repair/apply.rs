@@ -1,6 +1,5 @@
 //! Carries out a plan through the store. After each step, planning again gives the rest of the plan.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::Repairer;
@@ -12,6 +11,7 @@ use crate::store::commit::Record;
 use crate::store::history::Action;
 use crate::store::save::{Policy, Save};
 use crate::sys::Attributes;
+use crate::sys::fs::File;
 
 /// The changes to one file.
 pub(super) struct Steps<'a, 'b> {

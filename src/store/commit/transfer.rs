@@ -16,7 +16,10 @@ use crate::sys::{self, Attributes};
 /// `subject` cannot go to `place`.
 pub fn in_the_way(subject: &Path, place: &Path) -> Error {
     let message = format!("{} is in the way", printable::path(place));
-    let hint = Hint::command("to move it aside", format!("mv {0} {0}.aside", printable::path_word(place)));
+    let mut aside = place.as_os_str().to_owned();
+    aside.push(".aside");
+    let [from, to] = [place, aside.as_ref()].map(printable::path_word);
+    let hint = Hint::command("to move it aside", format!("mv {from} {to}"));
     let is_in_store = place.ancestors().skip(1).take(3).any(layout::is_root);
     let hint = if is_in_store { "move it out of the root".into() } else { hint };
     Error::new(ErrorKind::Invalid, subject, "in-the-way", message).with_hint(hint)

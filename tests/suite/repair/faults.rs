@@ -157,7 +157,7 @@ fn cases() -> impl Iterator<Item = (String, Story)> {
     })
 }
 
-fn world_of_all_faults() -> World {
+pub fn world_of_all_faults() -> World {
     let world = World::new();
     cases().for_each(|(id, story)| drop(world.add(&story.log(&id))));
     world

@@ -1,7 +1,7 @@
 //! `repair`: each kind of fault in each format, the store around the logs, and random damage.
 
 mod command;
-mod faults;
+pub mod faults;
 mod places;
 mod properties;
 pub mod story;

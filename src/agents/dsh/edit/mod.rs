@@ -19,7 +19,6 @@ mod shadows;
 mod shorten;
 mod trim;
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::Dsh;
@@ -27,6 +26,7 @@ use crate::agents::edit::{Edit, Editor, Hidden, Import, Imported, Limits, Move, 
 use crate::agents::timeline::Selection;
 use crate::agents::{Host, Version};
 use crate::error::Result;
+use crate::sys::fs::File;
 
 impl Editor for Dsh {
     fn hide(&self, host: &dyn Host, log: &Version, turns: &Hidden) -> Result<Edit> {

@@ -1,7 +1,6 @@
 //! Gives sessions another working directory, which decides their place in the root.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::header::{Header, session_place, sessions_of};
@@ -15,6 +14,7 @@ use crate::error::{Hint, Result};
 use crate::printable;
 use crate::rows::json::Value;
 use crate::rows::splice::{Splice, quoted};
+use crate::sys::fs::File;
 
 const SEPARATORS: [char; 2] = ['/', '\\'];
 

@@ -1,6 +1,5 @@
 //! Reading a log row by row, and writing the rows of an edit.
 
-use std::fs::File;
 use std::path::Path;
 
 use crate::agents::{Host, Version};
@@ -9,6 +8,7 @@ use crate::printable;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, fill};
 use crate::rows::spool::Writer;
+use crate::sys::fs::File;
 
 /// Visits each line with its number, and its value unless it is damage or no JSON.
 pub fn each_line(

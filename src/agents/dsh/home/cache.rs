@@ -1,7 +1,6 @@
 //! The projection cache: a record per session of what DSH derives from its log, such as its title and
 //! its sandbox mode. DSH trusts a record by its seq alone, so it outlives an edit of the log.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use regex::bytes::Regex;
@@ -12,6 +11,7 @@ use crate::agents::{Problem, Rule, Version};
 use crate::error::{Context, Result};
 use crate::printable;
 use crate::sys;
+use crate::sys::fs;
 
 const UNIT: &str = "storages/session_projcache";
 pub const RESTART: &str = "restart DSH if it is running";

@@ -7,7 +7,6 @@ pub mod misplaced;
 mod workspaces;
 
 use std::ffi::OsStr;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use self::workspaces::Arrival;
@@ -17,6 +16,7 @@ use crate::agents::{Problem, Version, layout as any};
 use crate::error::Result;
 use crate::rows::json::Scanner;
 use crate::sys;
+use crate::sys::fs::File;
 
 /// As DSH reads `DSH_HOME`: a blank value is none, and a leading `~` is the user's home.
 pub fn default_home() -> Option<PathBuf> {

@@ -13,7 +13,6 @@ mod order;
 
 mod structure;
 
-use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
@@ -29,6 +28,7 @@ use crate::frames::{Encoding, FileSource, Kind, MAX_ROW, Source};
 use crate::rows::json::{Scanner, Step, Value};
 use crate::rows::splice::Splice;
 use crate::rows::spool::{Spool, Writer};
+use crate::sys::fs::File;
 
 /// From this round on, a row that is still at fault is carried whole.
 const LAST_RESORT_FROM: usize = 14;

@@ -1,6 +1,5 @@
 //! Unpacks DSH's export. No entry's name becomes a path: files get numbers in the scratch folder.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
@@ -10,6 +9,7 @@ use crate::agents::dsh::edit::rows::refusal;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{MAX_ROW, MAX_TEXT};
 use crate::rows::quote::quote;
+use crate::sys::fs::File;
 
 const MOST_ENTRIES: usize = 100_000;
 /// A header is far shorter.

@@ -1,7 +1,6 @@
 //! One session that is being imported: what it holds, and its text under a new id or directory.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
@@ -18,6 +17,7 @@ use crate::error::{Context, Result};
 use crate::frames::{Encoding, FileSource, Kind as ChunkKind, MAX_ROW, Source};
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, quoted};
+use crate::sys::fs::File;
 
 /// No text has an id of this length by chance, so it is replaced wherever it stands: the model addresses its
 /// subagents by the ids that it has been told.

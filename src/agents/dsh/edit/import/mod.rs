@@ -60,7 +60,7 @@ pub fn plan(host: &dyn Host, job: &Import) -> Result<Imported> {
     let mut sessions = Vec::new();
     for (index, given) in job.files.iter().enumerate() {
         let scratch = job.scratch.join(index.to_string());
-        std::fs::create_dir(&scratch).doing("make the folder", &scratch)?;
+        sys::fs::create_dir(&scratch).doing("make the folder", &scratch)?;
         sessions.extend(importer.file(given, &Source::read(given, &scratch)?)?);
     }
     Ok(Imported { attachments: importer.attachments.into_iter().collect(), sessions })

@@ -1,7 +1,6 @@
 //! Images and files that messages name by hash, against the objects in the home.
 
 use std::cell::OnceCell;
-use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
@@ -14,6 +13,7 @@ use super::{Effect, Finding};
 use crate::agents::{Problem, Rule};
 use crate::printable::Printable;
 use crate::rows::json::Value;
+use crate::sys::fs::File;
 
 /// A larger object is compared by size alone. The harness stores no image that large.
 const MOST_HASHED_BYTES: u64 = 64 << 20;

@@ -203,7 +203,7 @@ impl Settings {
 
 /// A folder that we may not look into can be there for the harness.
 fn is_gone(path: &str) -> bool {
-    match std::fs::metadata(path) {
+    match crate::sys::fs::metadata(path) {
         Ok(metadata) => !metadata.is_dir(),
         Err(error) => error.kind() != ErrorKind::PermissionDenied,
     }
