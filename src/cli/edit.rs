@@ -90,7 +90,7 @@ impl Edit {
         let is_interactive = io::stdin().is_terminal() && io::stderr().is_terminal();
         let named =
             ["VISUAL", "EDITOR"].into_iter().filter_map(std::env::var_os).find(|name| !name.is_empty());
-        let editor = named.or_else(|| is_interactive.then(|| "vi".into()));
+        let editor = named.or_else(|| is_interactive.then(|| sys::DEFAULT_EDITOR.into()));
         let editor =
             editor.ok_or_else(|| Failure::Usage("set VISUAL or EDITOR, or give a filter after --".into()))?;
 
