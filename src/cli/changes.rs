@@ -36,7 +36,10 @@ impl ChangeFlags {
     }
 
     pub fn run<'a>(&self, store: &'a Store, action: Action) -> Run<'a> {
-        Run { store, author: Author::this_process(), action, is_dry: self.dry_run }
+        // Several sessions that were trimmed together can be taken back one by one.
+        let author = Author::this_process();
+        let author = if action == Action::Trim { author } else { author.indivisible() };
+        Run { store, author, action, is_dry: self.dry_run }
     }
 }
 

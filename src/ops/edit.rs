@@ -2,13 +2,15 @@
 //!
 //! The result is judged like any save, so an edit never adds an error.
 
+use std::path::Path;
+
 use crate::agents::edit::{Edit, Editor, NewText};
 use crate::agents::{self, Version};
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::frames::FileSource;
-use crate::store::Store;
+use crate::frames::{FileSource, Source};
 use crate::store::history::{Action, Author};
-use crate::store::save::{Part, Save};
+use crate::store::save::{Part, Save, Saved};
+use crate::store::{Store, Warning};
 
 /// One command's changes.
 pub struct Run<'a> {
@@ -47,27 +49,40 @@ impl Run<'_> {
     }
 
     pub fn edit(&self, log: &Version, plan: impl FnOnce(&dyn Editor) -> Result<Edit>) -> Result<Outcome> {
-        let Edit { text, summary, mut warnings } = plan(self.editor_of(log)?)?;
+        let Edit { text, summary, warnings } = plan(self.editor_of(log)?)?;
+        let mut outcome = Outcome { summary, warnings, ..Outcome::default() };
         let (part, file) = match text {
-            NewText::Unchanged => return Ok(Outcome { summary, warnings, ..Outcome::default() }),
+            NewText::Unchanged => return Ok(outcome),
             NewText::Appended(file) => (Part::End, file),
             NewText::Whole(file) => (Part::Whole, file),
         };
         let mut text = FileSource::whole(&file).doing("read the new text", &log.path)?;
-        if self.is_dry {
-            return Ok(Outcome { is_changed: true, summary, warnings, errors_left: 0 });
-        } // SHIM
-        let saved = self.store.save(Save {
-            part,
-            bases: vec![log.text.index().clone()],
-            allow_drop: self.action == Action::Drop,
-            action: self.action,
-            notes: vec![summary.clone()],
-            // SHIM is_dry
-            ..Save::new(&log.path, &mut text, &self.author)
-        })?;
-        warnings.extend(saved.iter().flat_map(|saved| &saved.warnings).map(ToString::to_string));
-        let errors_left = saved.as_ref().map_or(0, |saved| saved.errors_left);
-        Ok(Outcome { is_changed: saved.is_some(), summary, warnings, errors_left })
+        let (bases, allow_drop) = (vec![log.text.index().clone()], self.action == Action::Drop);
+        let save = Save { part, bases, allow_drop, ..self.save(&log.path, &mut text, &outcome.summary) };
+        if let Some(saved) = self.store.save(save)? {
+            outcome.take_in(saved);
+        }
+        Ok(outcome)
+    }
+
+    pub(super) fn save<'s>(&'s self, path: &'s Path, text: &'s mut dyn Source, note: &str) -> Save<'s> {
+        let (action, is_dry) = (self.action, self.is_dry);
+        Save { action, is_dry, notes: vec![note.to_owned()], ..Save::new(path, text, &self.author) }
+    }
+}
+
+impl Outcome {
+    /// Of a session's logs, the one that is read comes last.
+    pub(super) fn take_in(&mut self, saved: Saved) {
+        (self.is_changed, self.errors_left) = (true, saved.errors_left);
+        self.warn_of(saved.warnings);
+    }
+
+    pub(super) fn warn_of(&mut self, warnings: Vec<Warning>) {
+        for warning in warnings.iter().map(ToString::to_string) {
+            if !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
+        }
     }
 }

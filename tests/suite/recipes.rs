@@ -18,9 +18,12 @@ const EFFECTS: [(&str, &str); 10] = [
     ("Change a title", r#"has '"title":"Quince harvest"' $log; lacks 'Old' $log"#),
     (
         "Shorten huge tool results",
-        r#"has 'x \[cut\]"' $log; lacks 'x{9995}' $log; grep -qF "$(cat odd)" $log"#,
+        r#"has 'x.n.sessionfs trimmed' $log; lacks 'x{6000}' $log; grep -qF "$(cat odd)" $log"#,
     ),
-    ("Drop the turns after a given one", "has 'answer 2' $log; lacks 'question 3' $log"),
+    (
+        "Keep one turn from the model",
+        "sessionfs show --context chat >sent; has 'answer 2' sent; lacks 'answer 3' sent",
+    ),
     ("Remove a leaked secret", "fails grep -r hunter2-hunter2 ~/dsh/sessions"),
     (
         "Take sessions along to a project's new directory",
@@ -101,7 +104,7 @@ fn every_recipe_does_its_job_and_changes_nothing_the_second_time() {
         world.sh(&format!(
             "set +o pipefail; mkdir -p ~/app; less() {{ cat; }}\n{introduction}
              recipe() {{\n{commands}}}
-             recipe >first; tree >once; recipe >second 2>&1 || has 'found nowhere' second; tree | diff once -\n{effect}"
+             recipe >first; tree >once; recipe >second 2>&1 || has 'found nowhere|no session works in' second; tree | diff once -\n{effect}"
         ));
     }
     world.sh(&format!(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::header::{Header, session_place, sessions_of};
-use super::rows::{command, each_line, refusal, spool};
+use super::rows::{command, each_line, needs_repair, refusal, spool};
 use crate::agents::dsh::layout;
 use crate::agents::dsh::row::kind_of;
 use crate::agents::dsh::rules::Kind;
@@ -65,10 +65,15 @@ pub fn with_cwd(host: &dyn Host, log: &Version, cwd: &str) -> Result<Option<File
     }
     let text = spool(host, |out| {
         each_line(log, |line, text, row| {
-            let Some(row) = row else { return Ok(out.push(text)) };
-            let mut splice = Splice::new(row);
-            set_cwd(&mut splice, row, line, &header, cwd);
-            out.push(&splice.finish());
+            match row {
+                Some(row) => {
+                    let mut splice = Splice::new(row);
+                    set_cwd(&mut splice, row, line, &header, cwd);
+                    out.push(&splice.finish());
+                }
+                None if line == 1 => return Err(needs_repair(log, line, "the header is no JSON")),
+                None => out.push(text),
+            }
             Ok(())
         })
     });

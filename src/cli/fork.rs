@@ -1,0 +1,37 @@
+use std::path::PathBuf;
+
+use super::changes::{ChangeFlags, Report};
+use super::output::print_stdout;
+use super::{Global, Outcome, Status, locate};
+use crate::agents::timeline::Selection;
+use crate::store::history::Action;
+
+/// Make a new session of another, or of some of its turns
+///
+/// Only the new id goes to standard output. The original stays as it is, and keeps its subagents.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  sessionfs fork quince\n  sessionfs show \"$(sessionfs fork quince 1-3)\""
+)]
+pub struct Args {
+    /// An id, a part of a title, or a path
+    session: PathBuf,
+    /// The turns that the new session gets, such as 1-3 or 1,4- [default: all]
+    turns: Option<Selection>,
+    #[command(flatten)]
+    flags: ChangeFlags,
+}
+
+pub fn run(global: &Global, args: &Args) -> Outcome {
+    let located = [locate::log(&args.session)?];
+    let store = args.flags.store(global, &located);
+    let (run, log) = (args.flags.run(&store, Action::Fork), store.open(&located[0].path)?);
+    let (id, outcome) = run.fork(&log, args.turns.as_ref())?;
+    let mut report = Report::new(&run).on_stderr();
+    report.add(&log.path, &outcome);
+    report.finish();
+    if !run.is_dry {
+        print_stdout(id);
+    }
+    Ok(Status::Fine)
+}

@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+
+use super::changes::{ChangeFlags, Report};
+use super::output::Failure;
+use super::{Global, Outcome, Status, directory, locate};
+use crate::agents;
+use crate::store::history::Action;
+
+const EXAMPLES: &str = "Examples:
+  sessionfs import ~/Downloads/dsh-session-*.zip --cwd ~/code/orchard
+  sessionfs import /backup/.dsh/sessions/--srv-app--";
+
+/// Add sessions from DSH's export zip, a folder or a log
+///
+/// They go into $DSH_HOME/sessions, with their subagents and attachments. Nothing is replaced: a session whose id is
+/// there with other rows gets a new id.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Zips, logs, or folders that hold logs
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Their working directory here [default: the one that they had]
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    #[command(flatten)]
+    flags: ChangeFlags,
+}
+
+pub fn run(global: &Global, args: &Args) -> Outcome {
+    let root = [locate::one(None)?];
+    let store = args.flags.store(global, &root);
+    let cwd = args
+        .cwd
+        .as_deref()
+        .map(|cwd| directory::for_sessions(cwd, store.config.rules.platform))
+        .transpose()?;
+    let files: Vec<_> = args.files.iter().map(|file| locate::canonical(file)).collect();
+    let editor = agents::ALL.first().and_then(|agent| agent.editor());
+    let editor = editor.ok_or_else(|| Failure::about(&root[0].path, "sessions cannot be imported here"))?;
+    let run = args.flags.run(&store, Action::Import);
+    let (outcomes, mut report) =
+        (run.import(editor, &files, &root[0].path, cwd.as_deref())?, Report::new(&run));
+    outcomes.iter().for_each(|(path, outcome)| report.add(path, outcome));
+    report.finish();
+    Ok(Status::Fine)
+}

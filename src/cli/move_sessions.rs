@@ -1,0 +1,79 @@
+use std::path::{Path, PathBuf};
+
+use super::changes::{ChangeFlags, Report, logs_in};
+use super::locate::Located;
+use super::output::Failure;
+use super::{Global, Outcome, Status, directory, locate};
+use crate::agents::{self, layout};
+use crate::store::history::Action;
+
+const EXAMPLES: &str = r"Examples:
+  sessionfs move quince ~/code/orchard
+  sessionfs move /srv/old ~/app            every session that worked in /srv/old
+  sessionfs move quince 'D:\code\app' --platform windows";
+
+/// Give sessions another working directory
+///
+/// They move to that directory's project folder, with their subagents, older versions and history.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Ids, parts of titles, paths, project folders, or the directory that sessions have now
+    #[arg(value_name = "SESSION", required = true)]
+    sessions: Vec<PathBuf>,
+    /// The new working directory. It need not exist on this machine
+    dir: PathBuf,
+    #[command(flatten)]
+    flags: ChangeFlags,
+}
+
+pub fn run(global: &Global, args: &Args) -> Outcome {
+    let located = args.sessions.iter().map(|given| sessions_named(given));
+    let located: Vec<_> = located.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+    let store = args.flags.store(global, &located);
+    let platform = store.config.rules.platform;
+    let cwd = directory::for_sessions(&args.dir, platform)?;
+    refuse_place_in_root(&args.dir, &located)?;
+    let run = args.flags.run(&store, Action::Move);
+    let (outcomes, mut report) = (run.move_to(&logs_in(&located)?, &cwd)?, Report::new(&run));
+    outcomes.iter().for_each(|(path, outcome)| report.add(path, outcome));
+    report.finish();
+    Ok(Status::Fine)
+}
+
+/// The sessions of the default root that work in this directory, or else whatever it names as a `SESSION`.
+fn sessions_named(given: &Path) -> Result<Vec<Located>, Failure> {
+    let text = given.to_string_lossy();
+    if let Ok(root) = locate::one(None)
+        && (text.contains(['/', '\\']) || given.is_dir())
+    {
+        let editors = || agents::ALL.iter().filter_map(|agent| agent.editor());
+        let working_in =
+            |cwd: &str| editors().flat_map(|editor| editor.sessions_in(&root.path, cwd)).collect();
+        let spellings = [working_in(&text), working_in(&locate::canonical(given).to_string_lossy())];
+        if let Some(logs) = spellings.into_iter().find(|logs: &Vec<PathBuf>| !logs.is_empty()) {
+            return Ok(logs.into_iter().map(|path| Located { path, state_dir: None }).collect());
+        } else if !locate::one(Some(given)).is_ok_and(|found| found.path.exists()) {
+            let message = "there is no such path, and no session works in that directory; see `sessionfs ls`";
+            return Err(Failure::about(given, message));
+        }
+    }
+    let located = locate::existing(&[given.to_owned()])?;
+    located.iter().try_for_each(|found| locate::refuse_frame(given, found))?;
+    Ok(located)
+}
+
+/// A forgotten DIR after `move ROOT/project/*`, or a project folder taken for it, as `mv` would.
+fn refuse_place_in_root(dir: &Path, located: &[Located]) -> Result<(), Failure> {
+    let place = locate::canonical(dir);
+    let in_store = if place.exists() { locate::one(Some(&place))?.path } else { place.clone() };
+    let mut roots =
+        located.iter().filter_map(|found| found.path.ancestors().take(4).find(|root| layout::is_root(root)));
+    if roots.any(|root| in_store.starts_with(root) && (in_store != root || place == root)) {
+        return Err(Failure::about(
+            dir,
+            "this is in the store; DIR is the directory that the agent is to work in",
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! Adds and moves whole sessions: `fork`, `move` and `import`.
+//!
+//! Each takes several commits. They are one `undo`, and if one fails the others are taken back.
+
+use std::path::{Path, PathBuf};
+
+use super::edit::{Outcome, Run};
+use crate::agents::edit::{Editor, Import, Move, NewSession};
+use crate::agents::timeline::Selection;
+use crate::agents::{Version, layout};
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::frames::FileSource;
+use crate::printable::{self, Printable, count};
+use crate::store::Warning;
+use crate::store::commit::Record;
+use crate::sys::{self, Attributes, fs};
+
+/// Each outcome with the path that it is about.
+pub type Outcomes = Vec<(PathBuf, Outcome)>;
+
+impl Run<'_> {
+    /// Returns the new id too.
+    pub fn fork(&self, log: &Version, turns: Option<&Selection>) -> Result<(String, Outcome)> {
+        let session = self.editor_of(log)?.fork(self.store, log, turns)?;
+        let id = session.id.clone();
+        Ok((id, self.add(session, Attributes::of(&log.metadata))?))
+    }
+
+    pub fn import(
+        &self,
+        editor: &dyn Editor,
+        files: &[PathBuf],
+        root: &Path,
+        cwd: Option<&str>,
+    ) -> Result<Outcomes> {
+        let scratch = self.store.state.scratch()?;
+        let plan = editor.plan_import(self.store, &Import { files, root, cwd, scratch: scratch.path() })?;
+        let around = root.ancestors().find_map(|folder| fs::metadata(folder).ok());
+        let around = around
+            .ok_or(std::io::Error::from(std::io::ErrorKind::NotFound))
+            .doing("find a folder for it", root)?;
+        let attributes = Attributes::of(&around).private();
+        self.store.all_or_none(&self.author, || {
+            let mut outcomes = Vec::new();
+            for (path, source) in plan.attachments.iter().filter(|_| !self.is_dry) {
+                let file = sys::open_regular(source).doing("open it", source)?;
+                let mut bytes = FileSource::whole(&file).doing("read it", source)?;
+                self.store.add_file(path, &mut bytes, attributes, Record::new(&self.author, self.action))?;
+            }
+            if !plan.attachments.is_empty() {
+                let summary = count(plan.attachments.len() as u64, "attachment");
+                outcomes.push((root.to_owned(), Outcome { is_changed: true, summary, ..Outcome::default() }));
+            }
+            for session in plan.sessions {
+                let newest = session.logs.last().map_or(root, |(path, _)| path).to_owned();
+                outcomes.push((newest, self.add(session, attributes)?));
+            }
+            Ok(outcomes)
+        })
+    }
+
+    fn add(&self, session: NewSession, attributes: Attributes) -> Result<Outcome> {
+        let NewSession { logs, summary, warnings, .. } = session;
+        let mut outcome = Outcome { is_changed: !logs.is_empty(), summary, warnings, errors_left: 0 };
+        for (path, text) in logs {
+            let file = text(self.store)?;
+            let mut text = FileSource::whole(&file).doing("read the new text", &path)?;
+            outcome.take_in(self.store.create(self.save(&path, &mut text, &outcome.summary), attributes)?);
+        }
+        Ok(outcome)
+    }
+
+    /// `logs` are the newest of their sessions.
+    pub fn move_to(&self, logs: &[PathBuf], cwd: &str) -> Result<Outcomes> {
+        let editors = logs.iter().map(|log| self.editor_of(&self.store.open(log)?));
+        let Some(editor) = editors.collect::<Result<Vec<_>>>()?.pop() else { return Ok(Vec::new()) };
+        let moves = editor.plan_moves(self.store, logs, cwd)?;
+        moves.iter().try_for_each(|one| self.check_move(one))?;
+        let outcomes = self.store.all_or_none(&self.author, || {
+            moves
+                .iter()
+                .map(|one| Ok((one.from.clone(), self.move_one(editor, one, cwd)?)))
+                .collect::<Result<_>>()
+        })?;
+        for project in moves.iter().filter(|_| !self.is_dry).filter_map(|one| one.from.parent()) {
+            // Only if it is empty.
+            drop(fs::remove_dir(project));
+        }
+        Ok(outcomes)
+    }
+
+    fn check_move(&self, Move { from, to, logs, .. }: &Move) -> Result<()> {
+        logs.iter().try_for_each(|log| self.store.ensure_closed(&self.store.open(log)?))?;
+        if !is_same_folder(from, to) && fs::symlink_metadata(to).is_ok() {
+            let hint =
+                format!("if that one is not needed, run `sessionfs quarantine {}`", printable::path_word(to));
+            let message = format!("{} is in the way", printable::path(to));
+            return Err(Error::new(ErrorKind::Invalid, from, "in-the-way", message).with_hint(hint));
+        }
+        Ok(())
+    }
+
+    fn move_one(&self, editor: &dyn Editor, one: &Move, cwd: &str) -> Result<Outcome> {
+        let summary = format!("{} to {}", Printable(&one.id), Printable(cwd));
+        let mut outcome =
+            Outcome { is_changed: !is_same_folder(&one.from, &one.to), summary, ..Outcome::default() };
+        let mut texts = Vec::new();
+        for path in &one.logs {
+            let log = self.store.open(path)?;
+            match editor.with_cwd(self.store, &log, cwd) {
+                // One that the agent no longer reads may be beyond use.
+                Err(error) if error.is_refusal() && layout::read_instead(path).is_some() => {}
+                text => texts.extend(text?.map(|text| (log, text))),
+            }
+        }
+        let folder = if outcome.is_changed { &one.to } else { &one.from };
+        if outcome.is_changed && !self.is_dry {
+            let moved = self.store.commit_move(&one.from, &one.to, Record::new(&self.author, self.action))?;
+            outcome.warn_of(moved.warnings);
+        }
+        for (log, file) in &texts {
+            let new_path = folder.join(log.path.file_name().unwrap_or_default());
+            let mut text = FileSource::whole(file).doing("read the new text", &log.path)?;
+            let mut save =
+                self.save(if self.is_dry { &log.path } else { &new_path }, &mut text, &outcome.summary);
+            save.bases = vec![log.text.index().clone()];
+            save.modified = log.metadata.modified().ok();
+            save.judged_at = self.is_dry.then_some(&new_path);
+            if let Some(mut saved) = self.store.save(save)? {
+                saved.warnings.retain(|warning| !matches!(warning, Warning::ReadInstead(_)));
+                outcome.take_in(saved);
+            }
+        }
+        if !outcome.is_changed {
+            outcome.summary = format!("{} is in {} already", Printable(&one.id), Printable(cwd));
+        }
+        Ok(outcome)
+    }
+}
+
+/// Also where names ignore case.
+fn is_same_folder(from: &Path, to: &Path) -> bool {
+    from == to || sys::canonicalize(to).is_ok_and(|to| to == from)
+}
