@@ -8,13 +8,16 @@ mod changes;
 mod check;
 mod columns;
 mod complete;
+mod directory;
 mod drop;
 mod edit;
 mod findings;
+mod fork;
 mod grep;
 mod help;
 mod hide;
 mod history;
+mod import;
 mod locate;
 mod ls;
 mod manual;
@@ -22,6 +25,7 @@ mod manual;
 mod mount;
 #[cfg(all(feature = "mount", target_os = "linux"))]
 mod mount_options;
+mod move_sessions;
 #[cfg(not(all(feature = "mount", target_os = "linux")))]
 mod no_mount;
 mod options;
@@ -69,6 +73,9 @@ enum Command {
     Hide(hide::Args),
     Drop(drop::Args),
     Trim(trim::Args),
+    Fork(fork::Args),
+    Move(move_sessions::Args),
+    Import(import::Args),
     Quarantine(quarantine::Args),
     Cat(cat::Args),
     Ls(ls::Args),
@@ -117,6 +124,9 @@ pub fn run() -> ExitCode {
         Command::Hide(args) => hide::run(&global, &args),
         Command::Drop(args) => drop::run(&global, &args),
         Command::Trim(args) => trim::run(&global, &args),
+        Command::Fork(args) => fork::run(&global, &args),
+        Command::Move(args) => move_sessions::run(&global, &args),
+        Command::Import(args) => import::run(&global, &args),
         Command::Quarantine(args) => quarantine::run(&global, &args),
         Command::Cat(args) => cat::run(&global, &args),
         Command::Ls(args) => ls::run(&global, &args),

@@ -9,3 +9,4 @@ pub mod redact;
 pub mod render;
 pub mod repair;
 pub mod search;
+pub mod sessions;

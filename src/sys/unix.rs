@@ -141,6 +141,11 @@ impl Attributes {
         Self { uid: metadata.uid(), gid: metadata.gid(), mode: metadata.mode() & 0o7777, modified: None }
     }
 
+    /// For its owner alone.
+    pub fn private(self) -> Self {
+        Self { mode: 0o600, ..self }
+    }
+
     /// Without the right to run the file.
     pub fn for_text(self) -> Self {
         Self { mode: self.mode & 0o666, ..self }

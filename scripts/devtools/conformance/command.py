@@ -8,7 +8,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from .. import netns
+from .. import netns, turn_edits
 from ..dsh import releases
 from ..paths import REPOSITORY
 from . import checks, logs, mutants, repairs, saves, seeds
@@ -22,7 +22,7 @@ def parse_args() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     built = REPOSITORY / "target" / "release" / "sessionfs"
     parser.add_argument("--binary", type=Path, default=built, help="default: the release build")
-    parser.add_argument("--count", type=int, default=300, help="how many mutants (default: 300)")
+    parser.add_argument("--count", type=int, help="how many mutants (default: 300) or turn edits (default: all)")
     parser.add_argument("--seed", default="0")
     parser.add_argument("--formats", type=int, nargs="+", choices=range(5), default=[0, 3, 4])
     parser.add_argument("--cache", type=Path, help="remember the harness's verdicts in this folder")
@@ -30,6 +30,9 @@ def parse_args() -> argparse.Namespace:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--saves", action="store_true", help="test `edit` instead of `check`")
     mode.add_argument("--repair", action="store_true", help="test `repair` instead of `check`")
+    mode.add_argument(
+        "--turn-edits", type=Path, nargs="*", metavar="ROOT", help="test `hide`, `drop`, `fork` and `trim`"
+    )
     args = parser.parse_args()
     if not args.binary.is_file():
         parser.error(f"{args.binary} is missing: run `cargo build --release`, or pass --binary")
@@ -38,6 +41,9 @@ def parse_args() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_args()
+    if args.turn_edits is not None:
+        return turn_edits.run(args.binary.resolve(), args.formats, args.count, args.seed, args.turn_edits)
+    args.count = 300 if args.count is None else args.count
     for release in releases.FORMATS:  # Installs while there is still a network.
         releases.executable(release)
     seeds.prepare(args.formats)

@@ -142,6 +142,11 @@ impl Attributes {
         Self { modified: None, unix_only: () }
     }
 
+    /// For its owner alone.
+    pub fn private(self) -> Self {
+        self
+    }
+
     /// Without the right to run the file.
     pub fn for_text(self) -> Self {
         self
