@@ -48,6 +48,8 @@ pub trait Agent: Sync {
     fn path_for_new_log(&self, shown: &Path, default: Encoding) -> PathBuf;
     /// Its files and folders that are no logs, and may hold text of the sessions at or below `paths`.
     fn files_outside_logs(&self, paths: &[PathBuf]) -> Vec<PathBuf>;
+    /// Where it keeps what the logs of this canonical root name by hash, if that is a home's root.
+    fn attachments(&self, root: &Path) -> Option<Attachments>;
     fn surveyor<'a>(&self, options: &'a Options) -> Box<dyn Surveyor + 'a>;
 
     // Lock
@@ -124,6 +126,14 @@ pub enum Intent<'a> {
     Shorten { to: u64, has_grown: bool },
     /// Remove or move it, along with all that is at or below `with`.
     TakeAway { with: &'a Path },
+}
+
+/// A folder of files that are stored under their hashes.
+pub struct Attachments {
+    /// It need not exist yet.
+    pub folder: PathBuf,
+    /// The hash that a file must have at this path below the folder. `None` if none belongs there.
+    pub sha256_of: fn(&Path) -> Option<&str>,
 }
 
 /// What an agent may ask of its caller.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{Error, Limit, MAX_ROW, Result};
@@ -47,6 +48,16 @@ pub trait Source {
             Ok(())
         })?;
         Ok(hasher.digest128())
+    }
+
+    /// Of all the bytes, in lower-case hex.
+    fn sha256(&mut self) -> Result<String> {
+        let mut hasher = Sha256::new();
+        self.feed(0..self.len(), &mut |bytes| {
+            hasher.update(bytes);
+            Ok(())
+        })?;
+        Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
     fn count_newlines(&mut self, range: Range<u64>) -> Result<u64> {

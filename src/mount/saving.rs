@@ -58,7 +58,7 @@ impl Saver {
             modified: changes.modified,
         };
         let (target, saved) = match destination {
-            Destination::Checked(file) => return file.store(text, attributes).map(|()| None),
+            Destination::Checked(file) => return file.store(text, attributes, saver.author()).map(|()| None),
             Destination::NewLog(stored) => {
                 (Target::whole(stored.clone()), store.restore(stored, text, attributes, saver.author())?)
             }

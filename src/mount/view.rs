@@ -16,6 +16,7 @@ use super::errno::{Errno, Result};
 use crate::agents::{Version, layout};
 use crate::error::{self, Hint};
 use crate::frames::Source;
+use crate::store::history::Author;
 use crate::store::save::Part;
 use crate::sys::Attributes;
 
@@ -80,7 +81,7 @@ pub trait Checked: Send + Sync {
 
     /// Checks `bytes` and stores them, unless they are there already. After a refusal the writer may go on,
     /// and this is called again: a shell closes a file once before it writes to it.
-    fn store(&self, bytes: &mut dyn Source, attributes: Attributes) -> error::Result<()>;
+    fn store(&self, bytes: &mut dyn Source, attributes: Attributes, author: &Author) -> error::Result<()>;
 }
 
 /// A read-only file whose text a view makes.

@@ -4,8 +4,6 @@ use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use crate::frames::{self, FileSource, Source};
 use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes};
@@ -97,13 +95,7 @@ pub fn copy_durably(from: &File, to: &Path) -> io::Result<()> {
 
 /// Of the first `len` bytes.
 pub fn sha256(file: &File, len: u64) -> io::Result<String> {
-    let mut hasher = Sha256::new();
-    let fed = FileSource::new(file, len).feed(0..len, &mut |bytes| {
-        hasher.update(bytes);
-        Ok(())
-    });
-    fed.map_err(io_error)?;
-    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    FileSource::new(file, len).sha256().map_err(io_error)
 }
 
 pub fn sha256_at(path: &Path) -> io::Result<String> {

@@ -99,6 +99,10 @@ impl Agent for Codex {
         layout::files_outside_logs(paths)
     }
 
+    fn attachments(&self, _: &Path) -> Option<super::Attachments> {
+        None
+    }
+
     fn surveyor<'a>(&self, _: &'a Options) -> Box<dyn Surveyor + 'a> {
         Box::new(Self)
     }

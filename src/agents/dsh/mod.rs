@@ -114,6 +114,10 @@ impl Agent for Dsh {
         outside::files(paths)
     }
 
+    fn attachments(&self, root: &Path) -> Option<super::Attachments> {
+        home::attachments::of_root(root)
+    }
+
     fn surveyor<'a>(&self, options: &'a Options) -> Box<dyn Surveyor + 'a> {
         Box::new(survey::DshSurveyor::new(options))
     }

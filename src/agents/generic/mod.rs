@@ -86,6 +86,10 @@ impl Agent for Generic {
         Vec::new()
     }
 
+    fn attachments(&self, _: &Path) -> Option<super::Attachments> {
+        None
+    }
+
     fn surveyor<'a>(&self, _: &'a Options) -> Box<dyn Surveyor + 'a> {
         Box::new(Self)
     }

@@ -1,5 +1,6 @@
 //! A file for each name at the top of the mount. [`super::view`] has what they are made of.
 
+mod attachments;
 mod by_name;
 mod errors;
 mod frames;
@@ -22,6 +23,7 @@ pub fn all(context: &Arc<Context>) -> Vec<(&'static str, Option<Entry>)> {
     let projects = projects::Projects::new(context);
     vec![
         ("sessions", Some(sessions::top(context))),
+        ("attachments", attachments::top(context)),
         ("by-name", Some(by_name::top(context, &projects))),
         ("transcripts", Some(transcripts::top(context, &projects))),
         ("turns", Some(turns::top(context))),

@@ -2,6 +2,7 @@
 //!
 //! A file here that cannot be read, or has a shape that we do not know, is left alone and named.
 
+pub mod attachments;
 mod cache;
 pub mod misplaced;
 mod workspaces;
@@ -38,7 +39,9 @@ pub fn default_root() -> Option<PathBuf> {
 /// Canonical: DSH follows a `sessions` that is a symbolic link.
 pub fn root_in(folder: &Path) -> Option<PathBuf> {
     let sessions = folder.join("sessions");
-    let is_home = is_surely_home(folder) || layout::is_root(&sessions) && !folder.ends_with("sessions");
+    let is_new = || sys::entries(folder).count() == 1 && sys::entries(&sessions).next().is_none();
+    let is_home =
+        is_surely_home(folder) || !folder.ends_with("sessions") && (layout::is_root(&sessions) || is_new());
     sys::canonicalize(&sessions).ok().filter(|root| is_home && root.is_dir())
 }
 
@@ -48,6 +51,7 @@ pub fn is_surely_home(folder: &Path) -> bool {
         || default_home().and_then(|home| sys::canonicalize(&home).ok()).is_some_and(|home| home == folder)
         || ["storages", "attachments/v1", "profiles"].iter().any(|own| folder.join(own).is_dir())
             && folder.join("sessions").is_dir()
+        || folder.join("attachments").is_dir() && layout::is_root(&folder.join("sessions"))
 }
 
 /// The home whose `sessions` is this canonical root, or leads to it. A root that was copied alone has none.

@@ -1,0 +1,35 @@
+//! Where the home keeps images and files: `attachments/v1/<kind>/<aa>/<sha256>`.
+
+use std::path::{Path, PathBuf};
+
+use crate::agents::Attachments;
+use crate::sys;
+
+pub const IMAGES: &str = "objects";
+pub const FILES: &str = "file-objects";
+/// Each file again, in a folder of its hash and under its own name.
+pub const NAMED_FILES: &str = "files";
+
+pub fn is_hash(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+/// Below `attachments`. `hash` has passed [`is_hash`].
+pub fn place(kind: &str, hash: &str) -> PathBuf {
+    ["v1", kind, &hash[..2], hash].iter().collect()
+}
+
+/// An empty `sessions` counts as a home's, so that a backup can be restored into a new one.
+pub fn of_root(root: &Path) -> Option<Attachments> {
+    let is_new = root.ends_with("sessions") && root.is_dir() && sys::entries(root).next().is_none();
+    let folder = super::of_root(root)
+        .or_else(|| root.parent().filter(|_| is_new).map(Path::to_owned))?
+        .join("attachments");
+    Some(Attachments { folder: sys::canonicalize(&folder).unwrap_or(folder), sha256_of })
+}
+
+fn sha256_of(below: &Path) -> Option<&str> {
+    let hash = below.iter().nth(3)?.to_str().filter(|hash| is_hash(hash))?;
+    let is_object = [IMAGES, FILES].iter().any(|kind| below == place(kind, hash));
+    (is_object || below.parent()? == place(NAMED_FILES, hash)).then_some(hash)
+}
