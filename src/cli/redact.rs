@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, print_stderr, print_stdout};
-use super::{Global, Outcome, Status, locate};
+use super::{Global, Outcome, Status, locate, state_folders};
 use crate::ops::redact::{Finding, Left, Redaction, Request, Role, Secrets};
 use crate::printable::{self, Printable, count};
-use crate::store::Store;
+use crate::store::{Config, Store};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -75,15 +75,20 @@ fn read_secrets(from: &Path) -> Result<Secrets, Failure> {
 
 fn redact(global: &Global, args: &Args, report: &mut Report) -> Outcome {
     let located = locate::existing_exactly(&args.paths)?;
-    let store = Store::new(args.save.apply(args.rules.apply(global.config(&located))));
+    let config = args.save.apply(args.rules.apply(global.config(&located)));
+    let mut other_stores = state_folders::stores(config.clone(), &located);
+    // A mount that systemd started may lack the shell's XDG_CACHE_HOME too.
+    let cache_dir = std::env::home_dir().map(|home| home.join(".cache/sessionfs"));
+    other_stores.push(Store::new(Config { cache_dir, ..config.clone() }));
+    let store = Store::new(config);
     let paths: Vec<_> = located.into_iter().map(|located| located.path).collect();
     let list = locate::canonical(&args.from);
     let redaction = Redaction::new(Request {
         store: &store,
+        other_stores: &other_stores,
         secrets: report.secrets,
         paths: &paths,
         list: Some(&list),
-
         dry_run: args.dry_run,
         drop_unreadable: args.drop_unreadable,
     })?;
@@ -92,7 +97,7 @@ fn redact(global: &Global, args: &Args, report: &mut Report) -> Outcome {
         true => "A dry run, which changes nothing. The redaction itself cannot be undone.",
         false => "This cannot be undone: no version that holds a secret is kept.",
     });
-    redaction.run(&mut |path, finding| report.finding(path, finding))?;
+    redaction.run(&mut |path, finding| report.finding(path, finding));
     if logs == 0 && report.files + report.left == 0 {
         return Err(Failure::about(&paths[0], "there is no log here; name a root, a session or a log"));
     }

@@ -193,10 +193,12 @@ fn a_dry_run_changes_nothing_and_a_second_run_finds_nothing() {
 #[test]
 fn what_it_may_not_change_is_named() {
     let world = world_with(&leak("chat", 4, SECRET));
-    world.write(
-        "home/.dsh/storages/session_projcache/sessions/chat.json",
-        json!({"prompt": SECRET}).to_string(),
-    );
+    for id in ["chat", "gone"] {
+        world.write(
+            &format!("home/.dsh/storages/session_projcache/sessions/{id}.json"),
+            json!({"prompt": SECRET}).to_string(),
+        );
+    }
     world.write("spill/dsh-spill-1/output", SECRET);
     world.write("root/backup.gz", b"\x1F\x8B\x08");
     world.add(&leak(SECRET, 4, SECRET));

@@ -1,4 +1,4 @@
-//! Removes secrets from logs, from their copies and from the state folder.
+//! Removes secrets from logs, from their copies and from every state folder that has served them.
 //!
 //! Invariants:
 //! - No version that holds a secret is kept, and no file that is written holds one.
@@ -23,18 +23,21 @@ mod titles;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use places::Role;
 pub use secrets::Secrets;
 
+use super::catalog;
 use crate::agents::{Version, layout};
 use crate::error::{Context, Error, Result};
 use crate::frames::FileSource;
-use crate::store::history::{Action, Author, Folder, Receipt};
+use crate::own_folders;
+use crate::store::history::{Action, Author, KeptFile, KeptKind};
 use crate::store::save::{Policy, Save};
-use crate::store::{Section, Store};
+use crate::store::{Config, Store};
 use crate::sys::fs::File;
 use crate::sys::{self, Attributes};
 use content::Content;
@@ -43,13 +46,15 @@ use plan::Plan;
 use search::Found;
 
 pub struct Request<'a> {
+    /// It saves the logs.
     pub store: &'a Store,
+    /// Their state and cache folders are searched too.
+    pub other_stores: &'a [Store],
     pub secrets: &'a Secrets,
     /// Canonical.
     pub paths: &'a [PathBuf],
     /// The file that lists the secrets, which is left alone.
     pub list: Option<&'a Path>,
-
     pub dry_run: bool,
     /// Drop torn and damaged bytes even where no secret shows in them.
     pub drop_unreadable: bool,
@@ -100,36 +105,56 @@ pub struct Redaction<'a> {
 
 type Report<'r> = &'r mut dyn FnMut(&Path, Finding);
 
+/// One file to search.
+#[derive(Clone, Copy)]
+struct Target<'t> {
+    path: &'t Path,
+    role: Role,
+    kept: Option<&'t KeptFile>,
+}
+
 impl<'a> Redaction<'a> {
     pub fn new(request: Request<'a>) -> Result<Self> {
-        let (mut named, state) = (Places::below(request.paths), request.store.state.folder()?);
-        let kept = Places::in_state(request.store)?;
-        named.files.retain(|file, _| !file.starts_with(state) || !kept.files.contains_key(file));
+        request.store.state.folder()?;
+        let named = Places::below(request.paths);
         Ok(Self { request, named, author: Author::this_process(), linked: Vec::new() })
     }
 
     pub fn logs(&self) -> usize {
-        self.named.files.values().filter(|role| **role == Role::Log).count()
+        let is_log =
+            |(file, role): &(&PathBuf, &Role)| **role == Role::Log && !own_folders::is_in_history(file);
+        self.named.files.iter().filter(is_log).count()
     }
 
-    pub fn run(mut self, report: Report) -> Result<()> {
-        let Request { store, paths, dry_run, .. } = self.request;
-        if !dry_run {
-            store.recover();
-        }
+    pub fn run(mut self, report: Report) {
+        let Request { store, other_stores, paths, dry_run, .. } = self.request;
         let mut named = std::mem::take(&mut self.named);
-        let mut of_harness = Places::of_agents(paths, &named);
+        let store_at =
+            |folder: &PathBuf| Store::new(Config { state_dir: Some(folder.clone()), ..store.config.clone() });
+        let met: Vec<_> = named.state_folders.iter().map(store_at).collect();
+        let stores: Vec<_> = [store].into_iter().chain(other_stores).chain(&met).collect();
+        stores.iter().filter(|_| !dry_run).for_each(|store| store.recover());
+
+        let mut of_agents = Places::of_agents(paths, &named);
+        for path in kept_files(&stores, &mut |_, _| {}).keys() {
+            named.files.remove(path);
+            of_agents.files.remove(path);
+        }
         named.files.retain(|file, role| {
-            *role == Role::Log || places::is_inside_root(file) || !of_harness.files.contains_key(file)
+            *role == Role::Log || places::is_inside_root(file) || !of_agents.files.contains_key(file)
         });
-        of_harness.files.retain(|file, _| !named.files.contains_key(file));
-        self.visit(named, report);
-        let kept = Places::in_state(store)?;
-        of_harness.files.retain(|file, _| !kept.files.contains_key(file));
-        self.visit(kept, report);
-        self.visit(of_harness, report);
-        // It holds titles and first prompts, also of sessions that are gone.
-        if !dry_run && let Err(error) = super::catalog::forget_all(store) {
+        of_agents.files.retain(|file, _| !named.files.contains_key(file));
+        self.visit_all(named, report);
+        // All of them, whatever the paths: one `sed` leaves its command in the receipts of many logs.
+        // Listed again, for the receipts that have just been written.
+        for (path, kept) in &kept_files(&stores, report) {
+            let role = if kept.kind == KeptKind::InUse { Role::InUse } else { Role::Kept };
+            self.visit(Target { path, role, kept: Some(kept) }, report);
+        }
+        self.visit_all(of_agents, report);
+
+        // The catalog holds titles and first prompts, also of sessions that are gone.
+        for error in stores.iter().filter(|_| !dry_run).filter_map(|store| catalog::forget_all(store).err()) {
             report(&error.path.clone(), Finding::Failed(error));
         }
         for (path, file) in &self.linked {
@@ -137,29 +162,36 @@ impl<'a> Redaction<'a> {
                 report(path, Finding::Left(Left::HardLink));
             }
         }
-        Ok(())
     }
 
-    fn visit(&mut self, places: Places, report: Report) {
+    fn visit_all(&mut self, places: Places, report: Report) {
         places.errors.into_iter().for_each(|error| report(&error.path.clone(), Finding::Failed(error)));
-        let list = self.request.list;
-        for (path, role) in places.files.iter().filter(|(path, _)| list != Some(path)) {
-            match self.file(path, *role, &mut |finding| report(path, finding)) {
-                // Such as the leftover of a save, which the next save in its folder clears away.
-                Err(error) if error.is_not_found() && !path.exists() => {}
-                outcome => outcome.unwrap_or_else(|error| report(path, Finding::Failed(error))),
-            }
+        for (path, &role) in &places.files {
+            self.visit(Target { path, role, kept: None }, report);
         }
     }
 
-    fn file(&mut self, path: &Path, role: Role, report: &mut dyn FnMut(Finding)) -> Result<()> {
+    fn visit(&mut self, target: Target, report: Report) {
+        let path = target.path;
+        if self.request.list == Some(path) {
+            return;
+        }
+        match self.file(target, &mut |finding| report(path, finding)) {
+            // Such as the leftover of a save, or a cache that a save has retired.
+            Err(error) if error.is_not_found() && !path.exists() => {}
+            outcome => outcome.unwrap_or_else(|error| report(path, Finding::Failed(error))),
+        }
+    }
+
+    fn file(&mut self, target: Target, report: &mut dyn FnMut(Finding)) -> Result<()> {
         let Request { store, secrets, paths, dry_run, drop_unreadable, .. } = self.request;
+        let Target { path, role, kept } = target;
         // Doubts about what is kept of other stores are not this run's business.
-        let is_asked_for = role != Role::Kept || places::comes_from(&store.state, path, paths);
+        let is_asked_for = kept.is_none_or(|kept| paths.iter().any(|path| kept.comes_from(path)));
         let content = Content::of(path).doing("read it", path)?;
         if content != Content::Text || role > Role::Kept {
             return self.only_search(path, role, content, is_asked_for, report);
-        } else if self.receipt(path, report)? {
+        } else if kept.map_or(Ok(false), |kept| self.receipt(kept, report))? {
             return Ok(());
         }
 
@@ -174,7 +206,7 @@ impl<'a> Redaction<'a> {
         if plan.changes_anything() {
             let removed = Finding::Removed { places: plan.places, dropped_bytes: plan.dropped_bytes };
             if !dry_run {
-                self.replace(&version, role, &plan, report)?;
+                self.replace(&version, target, &plan, report)?;
                 plan = plan_of(&store.open(path)?, false)?;
             }
             report(removed);
@@ -224,37 +256,28 @@ impl<'a> Redaction<'a> {
     }
 
     /// Redacts a file if it is a receipt, and says whether it is.
-    fn receipt(&self, path: &Path, report: &mut dyn FnMut(Finding)) -> Result<bool> {
-        let entry = self.in_history(path).filter(|(folder, number)| folder.receipt(*number) == path);
-        let Some(((folder, number), Ok(mut receipt))) = entry.map(|entry| (entry, Receipt::read(path)))
-        else {
-            return Ok(false);
-        };
-        let places = receipts::redact(self.request.secrets, &mut receipt);
+    fn receipt(&self, kept: &KeptFile, report: &mut dyn FnMut(Finding)) -> Result<bool> {
+        let mut places = 0;
+        let is_receipt = kept.edit_receipt(self.request.dry_run, |receipt| {
+            places = receipts::redact(self.request.secrets, receipt);
+            places > 0
+        })?;
         if places > 0 {
-            if !self.request.dry_run {
-                folder.write_receipt(number, &receipt).doing("write it", path)?;
-            }
             report(Finding::Removed { places, dropped_bytes: 0 });
         }
-        Ok(true)
-    }
-
-    fn in_history(&self, path: &Path) -> Option<(Folder, u64)> {
-        let history = self.request.store.history.mirror(Section::History, Path::new("/")).ok()?;
-        receipts::locate(path).filter(|_| path.starts_with(history))
+        Ok(is_receipt)
     }
 
     fn replace(
         &mut self,
         old: &Version,
-        role: Role,
+        target: Target,
         plan: &Plan,
         report: &mut dyn FnMut(Finding),
     ) -> Result<()> {
-        match role {
+        match target.role {
             Role::Log => self.save(old, plan)?.into_iter().map(Finding::Warning).for_each(report),
-            _ => self.rewrite(old, plan)?,
+            _ => self.rewrite(old, plan, target.kept)?,
         }
         if sys::link_count(&old.metadata) > 1 {
             self.linked.push((old.path.clone(), old.text.file().clone()));
@@ -284,18 +307,27 @@ impl<'a> Redaction<'a> {
         Ok(warnings)
     }
 
-    fn rewrite(&self, old: &Version, plan: &Plan) -> Result<()> {
+    fn rewrite(&self, old: &Version, plan: &Plan, kept: Option<&KeptFile>) -> Result<()> {
         let (store, path) = (self.request.store, &old.path);
         let attributes =
             Attributes { modified: old.metadata.modified().ok(), ..Attributes::of(&old.metadata) };
         let mut new = store.candidate(path, attributes)?;
         plan.write_stored(old, new.file(), &store.state.spool_dir()).doing("write the new version", path)?;
         // The hash first: after a crash in between, the next run still finds the secret and writes the same bytes.
-        if let Some((folder, number)) = self.in_history(path)
-            && folder.text(number).as_ref() == Some(path)
-        {
-            receipts::rehash(&folder, number, &new.seal()?).doing("write its receipt", path)?;
+        if let Some(kept) = kept {
+            kept.rehash(&new.seal()?)?;
         }
         store.replace_copy(old, new)
     }
+}
+
+fn kept_files(stores: &[&Store], report: Report) -> BTreeMap<PathBuf, KeptFile> {
+    let by_folder: BTreeMap<_, _> = stores.iter().map(|store| (&store.config.state_dir, store)).collect();
+    let mut all = BTreeMap::new();
+    for store in by_folder.values() {
+        let (files, errors) = store.history.files().unwrap_or_else(|error| (Vec::new(), vec![error]));
+        errors.into_iter().for_each(|error| report(&error.path.clone(), Finding::Failed(error)));
+        all.extend(files.into_iter().map(|file| (file.path.clone(), file)));
+    }
+    all
 }

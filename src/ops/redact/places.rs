@@ -6,11 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::agents::{self, layout};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error};
 use crate::own_folders::{self, Ours};
-use crate::store::{Section, StateFolder};
-use crate::sys;
-use crate::sys::fs;
+use crate::sys::{self, fs};
 
 /// In the order of the work, so that the receipts which a redaction writes are searched too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +31,8 @@ pub struct Places {
     pub files: BTreeMap<PathBuf, Role>,
     /// Folders that could not be listed.
     pub errors: Vec<Error>,
+    /// Any that were met on the way.
+    pub state_folders: Vec<PathBuf>,
 }
 
 impl Places {
@@ -55,18 +55,6 @@ impl Places {
         places
     }
 
-    /// All of it, whatever the paths: one `sed` leaves its command in the receipts of many logs.
-    pub fn in_state(store: &crate::store::Store) -> Result<Self> {
-        let state = &store.state;
-        let mut places = Self::default();
-        for section in [Section::History, Section::Rejected] {
-            places.walk(&store.history.mirror(section, Path::new("/"))?, &|_| Role::Kept);
-        }
-        places.walk(&state.folder()?.join("quarantine"), &|_| Role::Kept);
-        places.walk(&state.folder()?.join("tmp"), &|_| Role::InUse);
-        Ok(places)
-    }
-
     /// What the agents keep outside the logs that were found at or below `paths`.
     pub fn of_agents(paths: &[PathBuf], found: &Self) -> Self {
         let roots: BTreeSet<_> = found.files.keys().filter_map(|file| layout::store_root(file)).collect();
@@ -85,8 +73,10 @@ impl Places {
             let mut visit = || {
                 let kind = fs::symlink_metadata(&path)?.file_type();
                 if kind.is_dir() {
+                    let ours = own_folders::within(&path, |name| path.join(name).exists());
+                    self.state_folders.extend((ours == Ours::State).then(|| path.clone()));
                     // A mount only shows what lies elsewhere.
-                    if own_folders::within(&path, |name| path.join(name).exists()) != Ours::Mount {
+                    if ours != Ours::Mount {
                         fs::read_dir(&path)?
                             .try_for_each(|entry| entry.map(|entry| waiting.push(entry.path())))?;
                     }
@@ -155,15 +145,4 @@ fn belongs_to(file: &Path, log: &Path) -> bool {
 
 fn name_of(path: &Path) -> &[u8] {
     path.file_name().unwrap_or_default().as_encoded_bytes()
-}
-
-/// Whether a file in the state folder comes from at or below one of `paths`.
-pub fn comes_from(state: &StateFolder, kept: &Path, paths: &[PathBuf]) -> bool {
-    let Some(inner) = state.folder().ok().and_then(|folder| kept.strip_prefix(folder).ok()) else {
-        return false;
-    };
-    // `history/PATH/…`, `rejected/PATH/…` or `quarantine/TIME/from/PATH`.
-    let shelf_parts = if inner.starts_with("quarantine") { 3 } else { 1 };
-    let origin = Path::new("/").join(inner.iter().skip(shelf_parts).collect::<PathBuf>());
-    paths.iter().any(|path| origin.starts_with(path))
 }

@@ -1,16 +1,7 @@
-//! The history's own records: the commands that they quote, and the hashes of the kept versions.
-
-use std::io;
-use std::path::Path;
+//! The commands and notes that the history's receipts quote.
 
 use super::secrets::{PLACEHOLDER, Secrets, TELLING};
-use crate::store::history::{Folder, Receipt};
-
-/// A file of the history, as its folder and its number.
-pub fn locate(file: &Path) -> Option<(Folder, u64)> {
-    let (digits, _) = file.file_name()?.to_str()?.split_once('.')?;
-    Some((Folder(file.parent()?.to_owned()), digits.parse().ok()?))
-}
+use crate::store::history::Receipt;
 
 /// Takes the secrets out of a receipt, and says how many of its texts held one.
 pub fn redact(secrets: &Secrets, receipt: &mut Receipt) -> u64 {
@@ -49,19 +40,4 @@ fn without_quoting(mut text: &[u8]) -> Vec<u8> {
         text = &text[length..];
     }
     bare
-}
-
-/// Gives kept version `number` a new hash, so that `SHA256SUMS` passes and `undo` accepts it.
-pub fn rehash(folder: &Folder, number: u64, sha256: &str) -> io::Result<()> {
-    let Ok(mut receipt) = Receipt::read(&folder.receipt(number)) else { return Ok(()) };
-    let old = receipt.sha256_before.replace(sha256.to_owned());
-    // The change before this one made that version, and its undo expects to find it.
-    let earlier = number.saturating_sub(1);
-    if let Ok(made) = Receipt::read(&folder.receipt(earlier))
-        && made.sha256_after == old
-    {
-        folder.write_receipt(earlier, &Receipt { sha256_after: Some(sha256.to_owned()), ..made })?;
-    }
-    folder.write_receipt(number, &receipt)?;
-    folder.write_sums()
 }

@@ -4,11 +4,11 @@ source "$PARTS/home.sh"
 record
 judge before
 parent=$(rollout parent); lengths $parent >lengths
-sessionfs mount $CODEX_HOME $MNT
+serve $CODEX_HOME
 shown() { echo "$MNT/sessions/${1#"$CODEX_HOME"/}"; }
 
-sed -i 's/first question/1st/' $MNT/sessions/sessions/*/*/*/*.jsonl 2>err
-has 'Codex still shows the old text' err
+sed -i 's/first question/1st/' $MNT/sessions/sessions/*/*/*/*.jsonl
+has 'Codex still shows the old text' terminal
 # As tools do that drop the padding and the blank lines.
 jq -c 'select(.payload.type != "reasoning")' "$(shown $parent)" >new; cp new "$(shown $parent)"
 jq -c . "$(shown $parent)" | sed 's/1st/first/' >new; cp new "$(shown $parent)"
