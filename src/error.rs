@@ -32,6 +32,11 @@ pub enum Hint {
         purpose: String,
         line: String,
     },
+    /// Like that, for a `sessionfs edit` that can be given the refused text.
+    Resubmit {
+        purpose: String,
+        line: String,
+    },
 }
 
 impl Hint {
@@ -50,7 +55,9 @@ impl fmt::Display for Hint {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Advice(advice) => out.write_str(advice),
-            Self::Command { purpose, line } => write!(out, "{purpose}, run `{line}`"),
+            Self::Command { purpose, line } | Self::Resubmit { purpose, line } => {
+                write!(out, "{purpose}, run `{line}`")
+            }
         }
     }
 }
@@ -98,6 +105,13 @@ impl Error {
 
     pub fn with_hint(self, hint: impl Into<Hint>) -> Self {
         Self { hint: Some(Box::new(hint.into())), ..self }
+    }
+
+    /// Completes the hint, now that the refused text is in this file.
+    pub fn with_kept_text(self, kept: &Path) -> Self {
+        let Some(Hint::Resubmit { purpose, line }) = self.hint.as_deref() else { return self };
+        let hint = Hint::command(purpose, format!("{line} --from {}", printable::path_word(kept)));
+        self.with_hint(hint)
     }
 
     /// The cause and the way out, not yet made printable.
@@ -168,6 +182,11 @@ impl<T> Context<T> for io::Result<T> {
                 io::ErrorKind::PermissionDenied => Some("run as its owner, or change its permissions"),
                 _ => None,
             };
+            // Windows refuses a file that another program holds open.
+            if error.kind() == io::ErrorKind::ResourceBusy && error.raw_os_error().is_none() {
+                let busy = Error::new(ErrorKind::Busy, path, "busy", format!("cannot {action}: {error}"));
+                return busy.with_hint("close it there, and try again");
+            }
             let (kind, message) = (ErrorKind::Io(sys::errno_of(&error)), format!("cannot {action}: {error}"));
             Error {
                 hint: advice.map(|advice| Box::new(advice.into())),

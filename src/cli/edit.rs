@@ -1,20 +1,22 @@
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::io::{self, IsTerminal, Seek};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 use super::cat::write_text;
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, print_stderr, print_stdout, warn};
 use super::{Global, Outcome, Status, locate};
-use crate::agents::{Version, layout};
-use crate::error::{self, Context, ErrorKind};
+use crate::agents::survey::Survey;
+use crate::agents::{Rule, Version, layout};
+use crate::error::{self, Context, Error, ErrorKind};
 use crate::frames::FileSource;
-use crate::printable;
+use crate::ops::repair::{self, Listener, Repairer, Verdict};
+use crate::printable::{self, Printable};
 use crate::rows::substitute::{Script, Substituter};
-use crate::store::Store;
 use crate::store::history::Author;
-use crate::store::save::Save;
+use crate::store::save::{Change, Save, Saved};
+use crate::store::{Config, Store};
 use crate::sys;
 use crate::sys::fs::File;
 
@@ -28,7 +30,7 @@ const EXAMPLES: &str = r#"Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A log or its session folder
+    /// A session, a log or its session folder
     log: PathBuf,
     /// A command that reads the text and prints the new text
     #[arg(last = true)]
@@ -36,6 +38,12 @@ pub struct Args {
     /// Run sed's s command without sed, as in 5s/old/new/ or /^start/s/old/new/g; \x22 is a double quote
     #[arg(long, value_name = "SCRIPT", conflicts_with = "filter")]
     substitute: Option<Script>,
+    /// Take the new text from this file, such as a refused one
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["filter", "substitute"])]
+    from: Option<PathBuf>,
+    /// Repair a result that would be refused, such as one with rows added or deleted; one `undo` takes both back
+    #[arg(long)]
+    repair: bool,
     #[command(flatten)]
     rules: RuleFlags,
     #[command(flatten)]
@@ -45,9 +53,18 @@ pub struct Args {
 pub fn run(global: &Global, args: &Args) -> Outcome {
     let located = [locate::log(&args.log)?];
     let store = Store::new(args.save.apply(args.rules.apply(global.config(&located))));
-    let edit = Edit { base: store.open(&located[0].path)?, store, author: Author::this_process() };
+    let is_typed = args.filter.is_empty() && args.substitute.is_none() && args.from.is_none();
+    let edit = Edit {
+        base: store.open(&located[0].path)?,
+        store,
+        author: Author::this_process().indivisible(),
+        repairs: args.repair,
+        is_typed,
+    };
     if let Some(script) = &args.substitute {
         return edit.substitute(script);
+    } else if let Some(file) = &args.from {
+        return edit.read_from(file);
     }
     match args.filter.split_first() {
         Some((program, arguments)) => edit.through_filter(Command::new(program).args(arguments)),
@@ -59,6 +76,9 @@ struct Edit {
     store: Store,
     base: Version,
     author: Author,
+    repairs: bool,
+    /// In an editor.
+    is_typed: bool,
 }
 
 impl Edit {
@@ -120,35 +140,93 @@ impl Edit {
         }
     }
 
+    fn read_from(&self, file: &Path) -> Outcome {
+        // A copy, since the file may be a pipe.
+        let mut result = self.store.state.spool()?;
+        File::open(file).and_then(|mut text| io::copy(&mut text, &mut result)).doing("read it", file)?;
+        Ok(self.save(&result).unwrap_or_else(|error| self.refuse(&result, error)))
+    }
+
     fn save(&self, result: &File) -> error::Result<Status> {
         let path = &self.base.path;
-        let mut text = FileSource::whole(result).doing("read the new text", path)?;
-        let (bases, allow_drop) = (vec![self.base.text.index().clone()], self.store.config.allow_drop);
-        match self.store.save(Save { bases, allow_drop, ..Save::new(path, &mut text, &self.author) })? {
-            None => print_stdout(format_args!("{}: unchanged", printable::path(path))),
-            Some(saved) => {
+        let is_mendable = |error: &Error| {
+            error.kind == ErrorKind::Invalid && Rule::ALL.iter().any(|rule| rule.name() == error.rule)
+        };
+        match self.submit(&self.store, result) {
+            Ok(None) => print_stdout(format_args!("{}: unchanged", printable::path(path))),
+            Ok(Some(saved)) => {
                 print_stdout(format_args!("{}: saved: {saved}", printable::path(path)));
                 warn(path, &saved.warnings);
             }
+            Err(error) if self.repairs && is_mendable(&error) => self.save_and_repair(result, error)?,
+            Err(error) => return Err(error),
         }
         Ok(Status::Fine)
     }
 
-    fn refuse(&self, result: &File, error: error::Error) -> Status {
-        Failure::Store(error).report();
-        self.keep(result);
-        Status::Problems
+    fn submit(&self, store: &Store, result: &File) -> error::Result<Option<Saved>> {
+        let path = &self.base.path;
+        let mut text = FileSource::whole(result).doing("read the new text", path)?;
+        let (bases, allow_drop) = (vec![self.base.text.index().clone()], store.config.allow_drop);
+        store.save(Save { bases, allow_drop, ..Save::new(path, &mut text, &self.author) })
+    }
+
+    /// Stores a text that met `refusal`, and repairs it, or does neither. Hooks see only the result.
+    fn save_and_repair(&self, result: &File, refusal: Error) -> error::Result<()> {
+        let (store, paths) = (&self.store, std::slice::from_ref(&self.base.path));
+        let mut lenient = Config { hooks: Config::default().hooks, ..store.config.clone() };
+        lenient.rules.json_only = true;
+        let mut report = RepairReport::default();
+        store.all_or_none(&self.author, || {
+            self.submit(&Store::new(lenient), result)?;
+            let repairer = Repairer::new(store, &self.author, None, false);
+            repairer.run(Survey::of(paths, &store.config.rules)?, paths, &mut report)?;
+            match (report.is_repaired, report.reason.take()) {
+                (true, None) => Ok(()),
+                (_, reason) => Err(refusal.with_hint(format!(
+                    "no repair mends that{}",
+                    reason.map(|reason| format!(": {reason}")).unwrap_or_default()
+                ))),
+            }
+        })?;
+        print_stdout(format_args!("{}: saved and repaired", printable::path(&self.base.path)));
+        report.notes.iter().for_each(|note| print_stdout(format_args!("  {}", Printable(note))));
+        warn(&self.base.path, &report.warnings);
+        Ok(())
+    }
+
+    fn refuse(&self, result: &File, error: Error) -> Status {
+        let kept = self.keep(result);
+        Failure::Store(kept.iter().fold(error, |error, kept| error.with_kept_text(kept))).report();
+        self.tell_where(result, kept)
     }
 
     fn abandon(&self, result: &File, who: &str, exit: ExitStatus) -> Status {
         print_stderr(format_args!("{}: {who} failed ({exit})", printable::path(&self.base.path)));
-        self.keep(result);
-        Status::Problems
+        if result.metadata().is_ok_and(|written| written.len() == 0) {
+            print_stderr("The log is unchanged. There is no new text to keep.");
+            return Status::Problems;
+        }
+        self.tell_where(result, self.keep(result))
     }
 
-    fn keep(&self, result: &File) {
-        let text = FileSource::whole(result).doing("read the new text", &self.base.path);
-        match text.and_then(|mut text| self.store.keep_rejected(&self.base.path, &mut text)) {
+    fn keep(&self, result: &File) -> error::Result<PathBuf> {
+        let mut text = FileSource::whole(result).doing("read the new text", &self.base.path)?;
+        self.store.keep_rejected(&self.base.path, &mut text)
+    }
+
+    fn tell_where(&self, result: &File, kept: error::Result<PathBuf>) -> Status {
+        // Hours in an editor must not go with a full state folder.
+        let elsewhere = |error| match self.is_typed.then(|| copy_to_temporary_folder(result)) {
+            Some(Ok(copy)) => {
+                print_stderr(format_args!(
+                    "{error}\nDelete the copy below when you are done: no `redact` will reach it."
+                ));
+                Ok(copy)
+            }
+            _ => Err(error),
+        };
+        match kept.or_else(elsewhere) {
             Ok(kept) => print_stderr(format_args!(
                 "The log is unchanged. The new text is kept as {}",
                 printable::path(&kept)
@@ -157,6 +235,34 @@ impl Edit {
                 print_stderr(format_args!("The log is unchanged. The new text could not be kept: {error}"))
             }
         }
+        Status::Problems
+    }
+}
+
+fn copy_to_temporary_folder(mut text: &File) -> io::Result<PathBuf> {
+    let folder = sys::private_temporary_folder(&std::env::temp_dir(), "sessionfs-refused-")?;
+    text.rewind()?;
+    io::copy(&mut text, &mut sys::create_private(&folder.path().join("text.jsonl"))?)?;
+    Ok(folder.keep().join("text.jsonl"))
+}
+
+#[derive(Default)]
+struct RepairReport {
+    is_repaired: bool,
+    /// Why it is not.
+    reason: Option<String>,
+    notes: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl Listener for RepairReport {
+    fn change(&mut self, _: &Path, _: &Path, _: &Change) {}
+
+    fn outcome(&mut self, outcome: &repair::Outcome) {
+        self.is_repaired |= outcome.verdict == Verdict::Repaired && !outcome.is_quarantined;
+        self.reason = self.reason.take().or_else(|| outcome.reason.clone());
+        self.notes.extend(outcome.notes.iter().map(ToString::to_string));
+        self.warnings.extend(outcome.warnings.iter().cloned());
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::agents::Problem;
 use crate::error::Error;
 use crate::printable::{self, count};
 
@@ -14,6 +15,15 @@ pub enum Warning {
     },
     /// The agent reads this other file.
     ReadInstead(PathBuf),
+    /// One that is no reason to refuse the save.
+    NewProblem {
+        log: PathBuf,
+        problem: Box<Problem>,
+    },
+    MoreProblems {
+        log: PathBuf,
+        count: u64,
+    },
     TornTailCut,
     SalvagesAccepted(u64),
     MarkersLeftOut(u64),
@@ -42,6 +52,23 @@ impl fmt::Display for Warning {
                     out,
                     "the harness reads {} instead, so this change has no effect there",
                     printable::path(other)
+                )
+            }
+            Self::NewProblem { log, problem } => {
+                let Problem { line, rule, message, .. } = &**problem;
+                write!(
+                    out,
+                    "line {line}: {}: {message}; for the way out, run `sessionfs check {}`",
+                    rule.name(),
+                    printable::path_word(log)
+                )
+            }
+            Self::MoreProblems { log, count: number } => {
+                write!(
+                    out,
+                    "and {}; to list them, run `sessionfs check {}`",
+                    count(*number, "more new warning"),
+                    printable::path_word(log)
                 )
             }
             Self::TornTailCut => out.write_str(

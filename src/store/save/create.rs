@@ -10,7 +10,7 @@ use super::rewrite::WRITE_BUFFER;
 use super::tidy::Line;
 use super::{Save, Saved, Saver, judge};
 use crate::agents::{self, Agent, Rule, layout};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Hint, Result};
 use crate::frames::{self, Encoding, FrameWriter, MARKER, Prior, Source};
 use crate::printable;
 use crate::store::commit::{self, Record};
@@ -29,7 +29,7 @@ impl Saver<'_> {
             (layout::agent_of(path), layout::encoding_named(path).unwrap_or(Encoding::Zstd));
         if !starts_with_header(agent, save.text).doing("read the new text", path)? {
             let message = "a new log must start with its header, the row of type session or session_meta";
-            let hint = "if the header is lost, copy the stored file into the root and run `sessionfs repair`";
+            let hint = "put the header back; if it is lost, copy the stored file into the root itself, where `repair` rebuilds it";
             return Err(Error::invalid(path, 1, Rule::Header.name(), message).with_hint(hint));
         }
         let _lock = self.begin(path, save.is_dry)?;
@@ -48,7 +48,10 @@ impl Saver<'_> {
         let mut errors_left = 0;
         new.run_rules(agent, &options, |problem| {
             errors_left += u64::from(judge::is_error(&problem));
-            if problem.rule == Rule::HeaderPath { Err(problem.to_error(path, problem.line)) } else { Ok(()) }
+            let refusal = || {
+                problem.to_error(path, problem.line).with_hint("write it at the path that its header names")
+            };
+            if problem.rule == Rule::HeaderPath { Err(refusal()) } else { Ok(()) }
         })?;
 
         let mut warnings = Vec::from_iter((markers > 0).then_some(Warning::MarkersLeftOut(markers)));
@@ -78,11 +81,13 @@ fn starts_with_header(agent: &dyn Agent, text: &mut dyn Source) -> frames::Resul
 
 fn refuse_duplicate(agent: &dyn Agent, log: &Path) -> Result<()> {
     let Some(twin) = agent.namesake(log) else { return Ok(()) };
-    let message = format!(
-        "{} has the same session id, which would stop the root from listing; quarantine that one first",
-        printable::path(&twin)
+    let message =
+        format!("{} has the same session id, which would stop the root from listing", printable::path(&twin));
+    let hint = Hint::command(
+        "to take that one out of the root first",
+        format!("sessionfs quarantine {}", printable::path_word(&twin)),
     );
-    Err(Error::invalid(log, 1, Rule::DuplicateId.name(), message))
+    Err(Error::invalid(log, 1, Rule::DuplicateId.name(), message).with_hint(hint))
 }
 
 /// Writes the header and each turn as a frame. Returns how many damage markers were left out.

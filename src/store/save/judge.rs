@@ -1,33 +1,45 @@
 //! Decides whether a new version is no worse than the old one.
 //!
-//! An error is old if the aligned row had it for the same readers, or if the row is unchanged and an
-//! earlier fault kept that rule from running there. The old version is read only if that must be known.
+//! A problem is old if the aligned row had it, no less gravely, or if the row is unchanged and an earlier
+//! fault kept that rule from running there. The old version is read only if that must be known.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use super::advice::Advisor;
 use super::line_map::{LineMap, Origin};
 use super::tidy::Line;
-use crate::agents::{Agent, Checker, Host, Options, Problem, Readers, Rule, Summary};
+use super::{Part, Policy, side_by_side};
+use crate::agents::{Agent, Checker, Host, Options, Problem, Readers, Rule, Summary, Version};
+use crate::error::{Context, Error, Hint, Result};
 use crate::frames::Source;
-use crate::printable::count;
+use crate::printable::{self, count};
+use crate::store::Warning;
 
-use crate::agents::Version;
-use crate::error::{Context, Error, Result};
+/// From this size of text on, the old version is not read for a warning alone, on a row that is unchanged,
+/// unless rows came or went or the text grew by [`MUCH_GROWTH`].
+const LARGE: u64 = 8 << 20;
+const MUCH_GROWTH: u64 = 16 << 10;
+const MOST_WARNINGS: usize = 10;
 
 pub(super) struct Judge<'a> {
     pub host: &'a dyn Host,
-    pub options: &'a Options,
     pub agent: &'a dyn Agent,
     pub old: &'a Version,
     pub new: &'a Version,
     pub map: &'a LineMap,
+    pub policy: Policy,
+    pub allow_drop: bool,
+    /// What the text stands for, if the user wrote it.
+    pub written: Option<&'a Part>,
+    pub before: OnceLock<Result<Before>>,
 }
 
 pub(super) struct Verdict {
     pub errors_left: u64,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 /// Whether `check` would count it for the target release or for the log's own.
@@ -39,10 +51,12 @@ pub(super) fn is_error(problem: &Problem) -> bool {
 pub(super) fn refuse_obvious(old: &Version, text: &mut dyn Source, must_have_rows: bool) -> Result<()> {
     if must_have_rows && text.len() == 0 && old.text.len() > 0 {
         let rows = count(old.text.index().rows(), "row");
-        let message = format!(
-            "the new text is empty, and the log has {rows}; to remove a log, use `sessionfs quarantine`"
+        let message = format!("the new text is empty, and the log has {rows}");
+        let hint = Hint::command(
+            "to remove the log",
+            format!("sessionfs quarantine {}", printable::path_word(&old.path)),
         );
-        return Err(Error::invalid(&old.path, 1, Rule::EventsDropped.name(), message));
+        return Err(Error::invalid(&old.path, 1, Rule::EventsDropped.name(), message).with_hint(hint));
     }
     refuse_utf16(&old.path, text)
 }
@@ -50,8 +64,8 @@ pub(super) fn refuse_obvious(old: &Version, text: &mut dyn Source, must_have_row
 pub(super) fn refuse_utf16(path: &Path, text: &mut dyn Source) -> Result<()> {
     let start = text.to_vec(0..text.len().min(2)).doing("read the new text", path)?;
     if matches!(start[..], [0xFF, 0xFE] | [0xFE, 0xFF] | [b'{', 0] | [0, b'{']) {
-        let message = "the text is UTF-16; save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`";
-        return Err(Error::invalid(path, 1, Rule::Json.name(), message));
+        let hint = "save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`";
+        return Err(Error::invalid(path, 1, Rule::Json.name(), "the text is UTF-16").with_hint(hint));
     }
     Ok(())
 }
@@ -81,68 +95,152 @@ pub fn check_appended(path: &Path, text: &mut dyn Source, mut from: u64) -> Resu
 }
 
 /// What the rules said of the old version.
-struct Before {
-    /// By line, rule and detail: who refuses it, and its extent.
-    problems: FxHashMap<(u64, Rule, u64), (Readers, u64)>,
+pub(super) struct Before {
+    /// By line, rule and detail.
+    problems: FxHashMap<(u64, Rule, u64), Gravity>,
+    is_broken: bool,
     summary: Summary,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Gravity {
+    refused_by: Readers,
+    stops_next_turn: bool,
+    extent: u64,
+}
+
+impl Gravity {
+    fn with(self, problem: &Problem) -> Self {
+        let (own, other) = (self.refused_by, problem.refused_by);
+        Self {
+            refused_by: Readers { writer: own.writer || other.writer, target: own.target || other.target },
+            stops_next_turn: self.stops_next_turn || problem.stops_next_turn || other.target,
+            extent: self.extent.max(problem.extent),
+        }
+    }
+}
+
 impl Judge<'_> {
-    /// `is_lenient` lets a row that did not parse change into another that does not.
-    pub fn decide(&self, allow_drop: bool, is_lenient: bool) -> Result<Verdict> {
-        let (mut before, mut errors_left) = (None, 0);
-        let after = self.new.run_rules(self.agent, self.options, |problem| {
+    pub fn decide(&self) -> Result<Verdict> {
+        let is_reshaped = self.is_reshaped();
+        let (after, mut verdict) = match is_reshaped && self.old.text.len() >= LARGE {
+            true => side_by_side(|| self.judge_rows(), || _ = self.before()).0?,
+            false => self.judge_rows()?,
+        };
+        // `redact` changes the logs of a family one after the other.
+        if self.policy == Policy::Edit {
+            self.refuse_conflicts(&after, verdict.errors_left == 0)?;
+        }
+        if is_reshaped {
+            let before = &self.before()?.summary;
+            self.refuse_loss(before, &after)?;
+            let warnings = self.agent.save_warnings(self.options(), &self.old.path, before, &after);
+            verdict.warnings.extend(warnings.into_iter().map(Warning::Agent));
+        }
+        if self.options().json_only {
+            verdict.errors_left = self.count_errors()?;
+        }
+        Ok(verdict)
+    }
+
+    fn options(&self) -> &Options {
+        self.host.options()
+    }
+
+    /// Whether rows came or went, or the last one changed.
+    fn is_reshaped(&self) -> bool {
+        self.map.deleted + self.map.inserted > 0 || self.map.origin(self.old.text.index().rows()).is_changed
+    }
+
+    fn judge_rows(&self) -> Result<(Summary, Verdict)> {
+        let (old_len, new_len) = (self.old.text.len(), self.new.text.len());
+        let weighs_all = old_len < LARGE || new_len > old_len + MUCH_GROWTH || self.is_reshaped();
+        let (mut errors_left, mut warnings, mut unshown) = (0, Vec::new(), 0);
+        let summary = self.new.run_rules(self.agent, self.options(), |problem| {
             let origin = self.map.origin(problem.line);
-            let is_error = problem.refused_by != Readers::NONE;
-            if !is_error && (problem.rule != Rule::Utf8 || !origin.is_changed) {
+            errors_left += u64::from(is_error(&problem));
+            // Whoever repairs or redacts reports what is left.
+            let is_reported = self.policy == Policy::Edit && (weighs_all || origin.is_changed);
+            let may_refuse = problem.refuses_save() && (problem.rule != Rule::Utf8 || origin.is_changed);
+            if !may_refuse && !is_reported {
                 return Ok(());
             }
-            let must_parse = problem.rule == Rule::Json && origin.is_changed && !is_lenient;
-            if must_parse || !self.before(&mut before)?.had(&problem, origin) {
+            let must_parse = problem.rule == Rule::Json && origin.is_changed && self.policy == Policy::Edit;
+            if !must_parse && self.before()?.had(&problem, origin) {
+                return Ok(());
+            } else if may_refuse && !self.excuses(&problem)? {
                 return Err(self.refusal(&problem, origin));
+            } else if warnings.len() == MOST_WARNINGS {
+                unshown += 1;
+            } else {
+                warnings.push(Warning::NewProblem { log: self.old.path.clone(), problem: problem.into() });
             }
-            errors_left += u64::from(is_error);
             Ok(())
         })?;
+        warnings.extend(
+            (unshown > 0).then(|| Warning::MoreProblems { log: self.old.path.clone(), count: unshown }),
+        );
+        Ok((summary, Verdict { errors_left, warnings }))
+    }
 
+    /// A secret must go whatever the next turn does, and a log that opens is better than one that did not.
+    fn excuses(&self, problem: &Problem) -> Result<bool> {
+        let is_of_next_turn = problem.refused_by == Readers::NONE && problem.rule != Rule::Utf8;
+        Ok(match self.policy {
+            Policy::Edit => false,
+            Policy::Repair => is_of_next_turn && self.before()?.is_broken,
+            Policy::Redact => is_of_next_turn,
+        })
+    }
+
+    fn refuse_conflicts(&self, after: &Summary, is_sound: bool) -> Result<()> {
         let conflicts =
-            |summary: &Summary, is_sound| self.agent.conflicts(self.host, &self.old.path, summary, is_sound);
-        // `redact` changes the logs of a family one after the other.
-        let after_conflicts = if is_lenient { Vec::new() } else { conflicts(&after, errors_left == 0) };
-        if let Some(problem) = after_conflicts.last()
-            && after_conflicts.len() > conflicts(&self.before(&mut before)?.summary, true).len()
-        {
-            return Err(self.refusal(problem, self.map.origin(problem.line)));
+            |summary, is_sound| self.agent.conflicts(self.host, &self.old.path, summary, is_sound);
+        let now = conflicts(after, is_sound);
+        match now.last() {
+            Some(problem) if now.len() > conflicts(&self.before()?.summary, true).len() => {
+                Err(self.refusal(problem, self.map.origin(problem.line)))
+            }
+            _ => Ok(()),
         }
+    }
 
-        let mut warnings = Vec::new();
-        let old_rows = self.old.text.index().rows();
-        if self.map.deleted + self.map.inserted > 0 || self.map.origin(old_rows).is_changed {
-            let before = &self.before(&mut before)?.summary;
-            if !allow_drop && let Some(loss) = self.loss(before, &after) {
-                let message = format!(
-                    "the log would end earlier than it does: {loss}. A killed writer, a stale buffer and an old backup \
-                     all look like this; if you mean it, use --allow-drop with `sed -i`, `mv` or `sessionfs edit`"
-                );
-                let line = self.map.origin(self.new.text.index().rows().max(1)).written_line;
-                return Err(Error::invalid(&self.old.path, line, Rule::EventsDropped.name(), message));
-            }
-            // Damage excuses a gap of any width, so the rules cannot see one grow.
-            let is_excused = self.old.text.index().damaged().next().is_some() && !self.options.json_only;
-            if let Some(line) =
-                self.map.first_deleted.filter(|_| is_excused && after.skipped > before.skipped)
-            {
-                let message = format!(
-                    "deleting rows beside the damage would leave {} missing instead of {}; \
-                     put them back, or run `sessionfs repair`",
-                    count(after.skipped, "seq"),
-                    before.skipped
-                );
-                return Err(Error::invalid(&self.old.path, line, Rule::Seq.name(), message));
-            }
-            warnings = self.agent.save_warnings(self.options, &self.old.path, before, &after);
+    fn refuse_loss(&self, before: &Summary, after: &Summary) -> Result<()> {
+        if !self.allow_drop
+            && let Some(loss) = self.loss(before, after)
+        {
+            let message = format!(
+                "the log would end earlier than it does: {loss}. A killed writer, a stale buffer and an old backup \
+                 all look like this"
+            );
+            let line = self.map.origin(self.new.text.index().rows().max(1)).written_line;
+            let error = Error::invalid(&self.old.path, line, Rule::EventsDropped.name(), message);
+            return Err(error.with_hint(self.advisor().for_loss()));
         }
-        Ok(Verdict { errors_left, warnings })
+        // Damage excuses a gap of any width, so the rules cannot see one grow.
+        let is_excused = self.old.text.index().damaged().next().is_some() && !self.options().json_only;
+        let Some(line) = self.map.first_deleted.filter(|_| is_excused && after.skipped > before.skipped)
+        else {
+            return Ok(());
+        };
+        let missing = count(after.skipped, "seq");
+        let message = format!(
+            "deleting rows beside the damage would leave {missing} missing instead of {}",
+            before.skipped
+        );
+        let repair = format!("sessionfs repair {}", printable::path_word(&self.old.path));
+        let hint = Hint::command("put them back; or, to mend the damage first", repair);
+        Err(Error::invalid(&self.old.path, line, Rule::Seq.name(), message).with_hint(hint))
+    }
+
+    /// By all rules, whichever the save was judged by.
+    fn count_errors(&self) -> Result<u64> {
+        let (options, mut errors) = (Options { json_only: false, ..self.options().clone() }, 0);
+        self.new.run_rules(self.agent, &options, |problem| {
+            errors += u64::from(is_error(&problem));
+            Ok(())
+        })?;
+        Ok(errors)
     }
 
     /// What the new version lacks at its end, in words.
@@ -155,49 +253,53 @@ impl Judge<'_> {
         let last_row = old.rows() - last_markers.count() as u64;
         let is_cut = !self.map.keeps(last_row) && rows(new) < rows(old);
         let cut = is_cut.then(|| format!("{} instead of {}", count(rows(new), "row"), rows(old)));
-        self.options.judge(self.agent).loss(before, after, cut)
+        self.options().judge(self.agent).loss(before, after, cut)
     }
 
-    fn before<'b>(&self, slot: &'b mut Option<Before>) -> Result<&'b Before> {
-        if let Some(before) = slot {
-            return Ok(before);
-        }
-        let mut problems: FxHashMap<_, (Readers, u64)> = FxHashMap::default();
-        let summary = self.old.run_rules(self.agent, self.options, |problem| {
-            let (readers, extent) = problems.entry((problem.line, problem.rule, problem.detail)).or_default();
-            readers.writer |= problem.refused_by.writer;
-            readers.target |= problem.refused_by.target;
-            *extent = problem.extent.max(*extent);
-            Ok(())
-        })?;
-        Ok(slot.insert(Before { problems, summary }))
+    fn before(&self) -> Result<&Before> {
+        let judge = || {
+            let (mut problems, mut is_broken) = (FxHashMap::<_, Gravity>::default(), false);
+            let summary = self.old.run_rules(self.agent, self.options(), |problem| {
+                let gravity = problems.entry((problem.line, problem.rule, problem.detail)).or_default();
+                *gravity = gravity.with(&problem);
+                is_broken |= problem.refused_by.target;
+                Ok(())
+            })?;
+            Ok(Before { problems, is_broken, summary })
+        };
+        self.before.get_or_init(judge).as_ref().map_err(Error::clone)
+    }
+
+    fn advisor(&self) -> Advisor<'_> {
+        let Self { host, agent, old, new, map, written, .. } = *self;
+        Advisor { host, agent, old, new, map, written }
     }
 
     fn refusal(&self, problem: &Problem, origin: Origin) -> Error {
-        if self.map.is_written(problem.line) {
-            return problem.to_error(&self.old.path, origin.written_line);
+        let error = problem
+            .to_error(&self.old.path, origin.written_line)
+            .with_hint(self.advisor().for_problem(problem));
+        match self.map.is_written(problem.line) {
+            true => error,
+            false => Error {
+                at: None,
+                message: format!("at line {} of the whole log, {}", problem.line, error.message),
+                ..error
+            },
         }
-        let mut error = problem.to_error(&self.old.path, 1);
-        (error.at, error.message) =
-            (None, format!("at line {} of the whole log, {}", problem.line, error.message));
-        error
     }
 }
 
 impl Before {
     fn had(&self, problem: &Problem, origin: Origin) -> bool {
         let Some(line) = origin.old_line else { return false };
-        let covers = |&(readers, extent): &(Readers, u64)| {
-            let Readers { writer, target } = problem.refused_by;
-            readers.writer >= writer && readers.target >= target && extent >= problem.extent
-        };
         let was_suspended = || {
             let all = &self.summary.suspended;
             let next =
                 all.get(all.partition_point(|pause| (pause.rule, pause.lines.end) <= (problem.rule, line)));
             next.is_some_and(|pause| pause.rule == problem.rule && pause.lines.contains(&line))
         };
-        self.problems.get(&(line, problem.rule, problem.detail)).is_some_and(covers)
+        self.problems.get(&(line, problem.rule, problem.detail)).is_some_and(|old| old.with(problem) == *old)
             || !origin.is_changed && was_suspended()
     }
 }

@@ -1,5 +1,7 @@
 //! The alignment as the judge needs it: for each line of the new log, which old line it was.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 /// Where a line of the new log comes from.
@@ -30,6 +32,8 @@ pub(super) struct LineMap {
     changed_count: u64,
     pub inserted: u64,
     pub deleted: u64,
+    /// Of the old log.
+    deleted_lines: Vec<Range<u64>>,
     /// The line of the written text before which the first row was deleted.
     pub first_deleted: Option<u64>,
 }
@@ -38,7 +42,17 @@ impl LineMap {
     pub fn starting_at(first: u64) -> Self {
         let next = Lines { new: first, old: first, written: 1 };
         let (runs, changed) = (Vec::new(), FxHashMap::default());
-        Self { runs, changed, next, first, changed_count: 0, inserted: 0, deleted: 0, first_deleted: None }
+        Self {
+            runs,
+            changed,
+            next,
+            first,
+            changed_count: 0,
+            inserted: 0,
+            deleted: 0,
+            deleted_lines: Vec::new(),
+            first_deleted: None,
+        }
     }
 
     pub fn keep(&mut self, lines: u64) {
@@ -59,6 +73,10 @@ impl LineMap {
     pub fn delete(&mut self) {
         self.first_deleted.get_or_insert(self.next.written);
         self.deleted += 1;
+        match self.deleted_lines.last_mut().filter(|lines| lines.end == self.next.old) {
+            Some(lines) => lines.end += 1,
+            None => self.deleted_lines.push(self.next.old..self.next.old + 1),
+        }
         self.next.old += 1;
     }
 
@@ -74,6 +92,10 @@ impl LineMap {
     /// The line of the written text that the next step is about.
     pub fn written_line(&self) -> u64 {
         self.next.written
+    }
+
+    pub fn deleted_lines(&self) -> &[Range<u64>] {
+        &self.deleted_lines
     }
 
     pub fn rows_changed(&self) -> u64 {

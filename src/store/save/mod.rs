@@ -5,6 +5,7 @@
 //! - Text equal to its base, or to the log, changes nothing and needs no lock.
 //! - Memory follows the longest row, not the log.
 
+mod advice;
 mod align;
 mod create;
 mod diff;
@@ -213,7 +214,7 @@ impl Saver<'_> {
 
         let job = rewrite::Job {
             old,
-            part,
+            part: part.clone(),
             replaced,
             fixed: agent.fixed_offsets(&old.first_row()?),
             allow_drop,
@@ -228,9 +229,18 @@ impl Saver<'_> {
         let mut new = self.logs.read_back(judged_at.unwrap_or(path), file, encoding, prior)?;
         rewritten.verify(old, &new)?;
 
-        let judge =
-            judge::Judge { host, options: host.options(), agent, old, new: &new, map: &rewritten.map };
-        let decide = || judge.decide(allow_drop, policy != Policy::Edit);
+        let judge = judge::Judge {
+            host,
+            agent,
+            old,
+            new: &new,
+            map: &rewritten.map,
+            policy,
+            allow_drop,
+            written: (action == Action::Save).then_some(&part),
+            before: Default::default(),
+        };
+        let decide = || judge.decide();
         let mut seal = || {
             let seal = |candidate: &mut Candidate| {
                 candidate.seal().and_then(|_| Expected::new(path, old.text.file().clone(), old.stamp))
@@ -264,7 +274,7 @@ impl Saver<'_> {
                 rewritten.warnings.into_iter().chain(layout::read_instead(path).map(Warning::ReadInstead)),
             );
         }
-        warnings.extend(verdict.warnings.into_iter().map(Warning::Agent));
+        warnings.extend(verdict.warnings);
         let (replaced, errors_left) = (Some(old.text.index().clone()), verdict.errors_left);
         Ok(Some(Saved { version: new, replaced, rows_changed, frames_changed, errors_left, warnings }))
     }

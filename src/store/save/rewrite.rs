@@ -99,9 +99,11 @@ impl Job<'_> {
         let Writer { framer, map, len, touched, .. } = writer;
         let reframed = framer.finish()?;
         if let Some(line) = touched.values().find_map(|touch| touch.line.filter(|_| !touch.marker_is_gone)) {
-            let message = "these rows were salvaged from damage and cannot be changed yet; \
-                           first accept them by deleting the `#sessionfs damaged` line above them";
-            return Ok(Err(Error::invalid(&self.old.path, line, Rule::Damaged.name(), message)));
+            let message = "these rows were salvaged from damage and cannot be changed yet";
+            let hint = "first accept them by deleting the `#sessionfs damaged` line above them";
+            return Ok(Err(
+                Error::invalid(&self.old.path, line, Rule::Damaged.name(), message).with_hint(hint)
+            ));
         }
         let mut warnings = Vec::new();
         if reframed.cut_torn_tail {

@@ -1,0 +1,141 @@
+//! The way out of a refused save. The log is unchanged, so what would mend the fault in a stored log is no
+//! help: this names the command that does what the writer seems to have meant.
+
+use std::ops::Range;
+
+use super::Part;
+use super::line_map::LineMap;
+use crate::agents::timeline::{self, Turn, Wanted};
+use crate::agents::{Agent, Host, Problem, Release, Rule, Version};
+use crate::error::Hint;
+use crate::printable::{self, path_word};
+
+/// Of a larger log, a `drop` is not tried before it is advised.
+const LARGEST_TRIED: u64 = 16 << 20;
+
+pub(super) struct Advisor<'a> {
+    pub host: &'a dyn Host,
+    pub agent: &'a dyn Agent,
+    pub old: &'a Version,
+    pub new: &'a Version,
+    pub map: &'a LineMap,
+    /// What the text stands for, if the user wrote it.
+    pub written: Option<&'a Part>,
+}
+
+impl Advisor<'_> {
+    pub fn for_problem(&self, problem: &Problem) -> Hint {
+        let by_hand = without_commands(&problem.fix).unwrap_or("leave that change out");
+        let is_of_one_row = matches!(problem.rule, Rule::Json | Rule::Utf8 | Rule::Limit);
+        let Some(part) = self.written.filter(|_| !is_of_one_row) else { return by_hand.into() };
+        if problem.rule == Rule::HeaderPath {
+            return self.for_header().unwrap_or_else(|| "put the header back as it was".into());
+        }
+        if let Some(drop) = self.drop(by_hand).filter(|_| self.map.inserted == 0) {
+            return drop;
+        }
+        if !problem.fix.contains("`sessionfs repair`") || self.agent.editor().is_none() || problem.line == 1 {
+            return by_hand.into();
+        }
+        let (purpose, line) =
+            (format!("{by_hand}; or, to have the result mended"), self.command("edit --repair"));
+        if *part == Part::Whole { Hint::Resubmit { purpose, line } } else { Hint::command(purpose, line) }
+    }
+
+    /// For a log that would end earlier.
+    pub fn for_loss(&self) -> Hint {
+        const ALLOW: &str = "if you mean it, use --allow-drop with `sed -i`, `mv` or `edit`";
+        match self.written {
+            Some(part) => self.drop(ALLOW).unwrap_or_else(|| match part {
+                Part::Whole => Hint::Resubmit {
+                    purpose: "if you mean it".into(),
+                    line: self.command("edit --allow-drop"),
+                },
+                _ => ALLOW.into(),
+            }),
+            None => ALLOW.into(),
+        }
+    }
+
+    /// For rows that were deleted. `other_way` comes first.
+    fn drop(&self, other_way: &str) -> Option<Hint> {
+        let (editor, deleted) = (self.agent.editor()?, self.map.deleted_lines());
+        let (_, turns) = deleted.first().and_then(|_| timeline::outline(self.old, Wanted::TURNS).ok())?;
+        let lost = |turn: &Turn| {
+            let first = deleted.partition_point(|lines| lines.end <= turn.lines.start);
+            let inside = deleted[first..].iter().take_while(|lines| lines.start < turn.lines.end);
+            inside.map(|lines| lines.end.min(turn.lines.end) - lines.start.max(turn.lines.start)).sum::<u64>()
+        };
+        // A cut from one turn's start to the next one's also takes the next one's queued prompt.
+        let (mostly, partly): (Vec<_>, Vec<_>) =
+            (turns.iter().filter(|turn| turn.number > 0 && lost(turn) > 0))
+                .partition(|turn| 2 * lost(turn) >= turn.lines.end - turn.lines.start);
+        let chosen = if mostly.is_empty() { partly } else { mostly };
+        let selection = spelled(chosen.iter().map(|turn| turn.number));
+        let parsed = selection.parse().ok()?;
+        if chosen.len() + 1 == turns.len()
+            || self.old.text.len() <= LARGEST_TRIED
+                && editor.drop_turns(self.host, self.old, &parsed).is_err()
+        {
+            return None;
+        }
+        let purpose = format!(
+            "{other_way}; or, to remove turn{} {selection} whole",
+            if chosen.len() == 1 { "" } else { "s" }
+        );
+        Some(Hint::command(purpose, format!("{} {selection}", self.command("drop"))))
+    }
+
+    fn for_header(&self) -> Option<Hint> {
+        self.agent.editor()?;
+        let (old, new) = (timeline::describe(self.old).ok()?, timeline::describe(self.new).ok()?);
+        if old.id != new.id {
+            return Some(Hint::command("to copy the session under a new id", self.command("fork")));
+        }
+        let cwd = printable::word(new.cwd.filter(|cwd| Some(cwd) != old.cwd.as_ref())?.as_bytes());
+        Some(Hint::command(
+            "to give the session that cwd, and the place that goes with it",
+            format!("{} {cwd}", self.command("move")),
+        ))
+    }
+
+    fn command(&self, name: &str) -> String {
+        let target = self.host.options().target;
+        let flag = if target == Release::default() { String::new() } else { format!(" --harness {target}") };
+        format!("sessionfs {name}{flag} {}", path_word(&self.old.path))
+    }
+}
+
+/// The clauses of a problem's fix that come before the first command for a stored log.
+fn without_commands(fix: &str) -> Option<&str> {
+    let Some((before, _)) = fix.split_once("`sessionfs ") else { return Some(fix) };
+    Some(&before[..before.rfind("; ").max(before.rfind(", or "))?])
+}
+
+/// As in `2-4,7`.
+fn spelled(numbers: impl Iterator<Item = u64>) -> String {
+    let mut spans = Vec::<Range<u64>>::new();
+    for number in numbers {
+        match spans.last_mut().filter(|span| span.end + 1 == number) {
+            Some(span) => span.end = number,
+            None => spans.push(number..number),
+        }
+    }
+    let spell =
+        |Range { start, end }| if start == end { format!("{start}") } else { format!("{start}-{end}") };
+    spans.into_iter().map(spell).collect::<Vec<_>>().join(",")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_rule_leaves_a_command_for_a_stored_log_in_the_advice() {
+        let kept: Vec<_> =
+            super::Rule::ALL.iter().filter_map(|rule| super::without_commands(rule.fix())).collect();
+        assert!(
+            kept.contains(&"put back the missing row or delete the repeated one")
+                && kept.contains(&"correct the member")
+        );
+        assert!(kept.iter().all(|advice| !advice.is_empty() && !advice.contains("`sessionfs")));
+    }
+}
