@@ -70,6 +70,7 @@ pub type LazyText = Box<dyn FnOnce(&dyn Host) -> Result<File>>;
 /// A session's folder and its place, which may be the same.
 pub struct Move {
     pub id: String,
+    pub cwd: String,
     pub from: PathBuf,
     pub to: PathBuf,
     /// In `from`.

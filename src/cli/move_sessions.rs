@@ -44,17 +44,19 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
 /// The sessions of the default root that work in this directory, or else whatever it names as a `SESSION`.
 fn sessions_named(given: &Path) -> Result<Vec<Located>, Failure> {
     let text = given.to_string_lossy();
-    if let Ok(root) = locate::one(None)
-        && (text.contains(['/', '\\']) || given.is_dir())
-    {
+    let found =
+        (text.contains(['/', '\\']) || given.is_dir()).then(|| locate::one(Some(given))).transpose()?;
+    if let Some(found) = found.filter(|found| !found.path.exists() || root_around(found).is_none()) {
+        let root = locate::one(None)?.path;
         let editors = || agents::ALL.iter().filter_map(|agent| agent.editor());
         let working_in =
-            |cwd: &str| editors().flat_map(|editor| editor.sessions_in(&root.path, cwd)).collect();
-        let spellings = [working_in(&text), working_in(&locate::canonical(given).to_string_lossy())];
-        if let Some(logs) = spellings.into_iter().find(|logs: &Vec<PathBuf>| !logs.is_empty()) {
+            |cwd: &str| editors().flat_map(|editor| editor.sessions_in(&root, cwd)).collect::<Vec<_>>();
+        let spellings = [&text, &locate::canonical(given).to_string_lossy()].map(|cwd| working_in(cwd));
+        if let Some(logs) = spellings.into_iter().find(|logs| !logs.is_empty()) {
             return Ok(logs.into_iter().map(|path| Located { path, state_dir: None }).collect());
-        } else if !locate::one(Some(given)).is_ok_and(|found| found.path.exists()) {
-            let message = "there is no such path, and no session works in that directory; see `sessionfs ls`";
+        } else if !found.path.is_file() {
+            let message =
+                "no session works in that directory, and it is no folder of a store; see `sessionfs ls`";
             return Err(Failure::about(given, message));
         }
     }
@@ -67,8 +69,7 @@ fn sessions_named(given: &Path) -> Result<Vec<Located>, Failure> {
 fn refuse_place_in_root(dir: &Path, located: &[Located]) -> Result<(), Failure> {
     let place = locate::canonical(dir);
     let in_store = if place.exists() { locate::one(Some(&place))?.path } else { place.clone() };
-    let mut roots =
-        located.iter().filter_map(|found| found.path.ancestors().take(4).find(|root| layout::is_root(root)));
+    let mut roots = located.iter().filter_map(root_around);
     if roots.any(|root| in_store.starts_with(root) && (in_store != root || place == root)) {
         return Err(Failure::about(
             dir,
@@ -76,4 +77,8 @@ fn refuse_place_in_root(dir: &Path, located: &[Located]) -> Result<(), Failure> 
         ));
     }
     Ok(())
+}
+
+fn root_around(found: &Located) -> Option<&Path> {
+    found.path.ancestors().take(4).find(|root| layout::is_root(root))
 }

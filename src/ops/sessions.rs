@@ -23,7 +23,7 @@ impl Run<'_> {
     pub fn fork(&self, log: &Version, turns: Option<&Selection>) -> Result<(String, Outcome)> {
         let session = self.editor_of(log)?.fork(self.store, log, turns)?;
         let id = session.id.clone();
-        Ok((id, self.add(session, Attributes::of(&log.metadata))?))
+        Ok((id, self.add(session, Attributes::of(&log.metadata).private())?))
     }
 
     pub fn import(
@@ -77,10 +77,7 @@ impl Run<'_> {
         let moves = editor.plan_moves(self.store, logs, cwd)?;
         moves.iter().try_for_each(|one| self.check_move(one))?;
         let outcomes = self.store.all_or_none(&self.author, || {
-            moves
-                .iter()
-                .map(|one| Ok((one.from.clone(), self.move_one(editor, one, cwd)?)))
-                .collect::<Result<_>>()
+            moves.iter().map(|one| Ok((one.from.clone(), self.move_one(editor, one)?))).collect::<Result<_>>()
         })?;
         for project in moves.iter().filter(|_| !self.is_dry).filter_map(|one| one.from.parent()) {
             // Only if it is empty.
@@ -100,7 +97,8 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn move_one(&self, editor: &dyn Editor, one: &Move, cwd: &str) -> Result<Outcome> {
+    fn move_one(&self, editor: &dyn Editor, one: &Move) -> Result<Outcome> {
+        let cwd = &one.cwd;
         let summary = format!("{} to {}", Printable(&one.id), Printable(cwd));
         let mut outcome =
             Outcome { is_changed: !is_same_folder(&one.from, &one.to), summary, ..Outcome::default() };

@@ -39,3 +39,10 @@ sessionfs move /srv/app . >out
 is "$(header child .cwd)" "$PWD"
 is "$(find "$ROOT" -mindepth 1 -maxdepth 1 | wc -l)" 1
 sessionfs check >out
+
+# What lay inside the old directory lies inside the new one.
+sessionfs move grandchild "$PWD/src" >out
+sessionfs edit chat -- sed "\$a {\"type\":\"working-directory/change\",\"seq\":19,\"time\":1,\"data\":{\"cwd\":\"$PWD/docs\"}}" >out
+sessionfs move chat /srv/last >out
+is "$(header grandchild .cwd)" /srv/last/src
+is "$(sessionfs cat chat | tail -n 1 | jq -r .data.cwd)" /srv/last/docs

@@ -4,9 +4,10 @@
 use std::hash::{BuildHasher, RandomState};
 
 use super::cut::Source;
-use super::header::{session_place, uuid};
+use super::header::session_place;
 use super::rows::{Appender, changed, command, refusal, spool};
 use crate::agents::dsh::layout::{self, DshName};
+use crate::agents::dsh::names::uuid;
 use crate::agents::dsh::rules::formats::SEED_MARKER;
 use crate::agents::edit::{NewSession, Turns};
 use crate::agents::timeline::Selection;
@@ -56,5 +57,6 @@ pub fn fork(host: &dyn Host, log: &Version, selection: Option<&Selection>) -> Re
         Ok(())
     })?;
     let path = session_place(root, header.cwd.as_deref(), &id).join(name.file_name());
-    Ok(NewSession { id, logs: vec![(path, Box::new(|_| Ok(text)))], summary: kept.to_string(), warnings })
+    let summary = format!("{kept} as {id}");
+    Ok(NewSession { id, logs: vec![(path, Box::new(|_| Ok(text)))], summary, warnings })
 }

@@ -75,9 +75,3 @@ pub fn sessions_of(root: &Path) -> Vec<(PathBuf, Header)> {
     logs.sort();
     logs.into_iter().filter_map(|log| Header::at(&log).map(|header| (log, header))).collect()
 }
-
-/// These bits in the form of a random UUID.
-pub fn uuid(bits: u128) -> String {
-    let hex = format!("{bits:032x}");
-    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
-}

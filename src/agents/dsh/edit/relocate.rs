@@ -1,6 +1,6 @@
 //! Gives sessions another working directory, which decides their place in the root.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use super::header::{Header, session_place, sessions_of};
@@ -43,16 +43,24 @@ pub fn plan(host: &dyn Host, logs: &[PathBuf], cwd: &str) -> Result<Vec<Move>> {
     let mut moves = Vec::new();
     for (root, sessions) in given {
         let (all, mut seen) = (sessions_of(root), BTreeSet::new());
-        let mut sessions: std::collections::VecDeque<_> = sessions.into();
-        while let Some((log, header)) = sessions.pop_front() {
+        // Subagents come after all that were given, so one that was given too gets `cwd` itself.
+        let mut sessions: VecDeque<_> =
+            sessions.into_iter().map(|(log, header)| (log, header, cwd.to_owned())).collect();
+        while let Some((log, header, cwd)) = sessions.pop_front() {
             let Some(from) = log.parent().filter(|&folder| seen.insert(folder.to_owned())) else { continue };
-            // A subagent that worked elsewhere, as in a worktree of its own, has not moved.
-            let follows =
-                |child: &Header| child.delegated_by() == Some(&header.id) && child.cwd == header.cwd;
-            sessions.extend(all.iter().filter(|(_, child)| follows(child)).cloned());
+            let children = all.iter().filter(|(_, child)| child.delegated_by() == Some(&header.id));
+            sessions.extend(children.filter_map(|(log, child)| {
+                // One that worked outside its parent's directory has not moved.
+                let own = if child.cwd == header.cwd {
+                    cwd.clone()
+                } else {
+                    rebased(child.cwd.as_deref()?, &header, &cwd)?
+                };
+                Some((log.clone(), child.clone(), own))
+            }));
             let logs = layout::generations(from).into_iter().map(|(_, log)| log).collect();
-            let to = session_place(root, Some(cwd), &header.id);
-            moves.push(Move { id: header.id, from: from.to_owned(), to, logs });
+            let to = session_place(root, Some(&cwd), &header.id);
+            moves.push(Move { id: header.id, cwd, from: from.to_owned(), to, logs });
         }
     }
     Ok(moves)
@@ -86,14 +94,15 @@ pub fn set_cwd<'a>(splice: &mut Splice<'a>, row: Value<'a>, line: u64, old: &Hea
         splice.set(row, "cwd", quoted(cwd.as_bytes()));
     } else if kind_of(row, old.format) == Kind::WorkingDirectory
         && let Some(changed) = row.get("data").get("cwd").string()
-        && let Some(rest) = old.cwd.as_deref().and_then(|old| below(&changed, old))
+        && let Some(new) = rebased(&changed, old, cwd)
     {
-        let separator = if cwd.starts_with('/') { "/" } else { "\\" };
-        let start = if rest.is_empty() { cwd } else { cwd.trim_end_matches(SEPARATORS) };
-        splice.set(
-            row.get("data"),
-            "cwd",
-            quoted((start.to_owned() + &rest.replace(SEPARATORS, separator)).as_bytes()),
-        );
+        splice.set(row.get("data"), "cwd", quoted(new.as_bytes()));
     }
+}
+
+/// What `path` becomes when the session's directory becomes `cwd`, if it lies in that directory.
+fn rebased(path: &str, session: &Header, cwd: &str) -> Option<String> {
+    let rest = below(path, session.cwd.as_deref()?)?;
+    let start = if rest.is_empty() { cwd } else { cwd.trim_end_matches(SEPARATORS) };
+    Some(start.to_owned() + &rest.replace(SEPARATORS, if cwd.starts_with('/') { "/" } else { "\\" }))
 }

@@ -2,49 +2,52 @@
 
 import json
 import sys
+from typing import Any
+
+Json = dict[str, Any]
 
 FORMAT = int(sys.argv[1])
-rows = []
+rows: list[Json] = []
 IMAGE = {"attachmentId": "sha256:" + "ab" * 32, "mediaType": "image/png", "bytes": 9, "width": 1, "height": 1}
 OUTPUT = [f"line {number} of the output 🌍" for number in range(2000)]
 MODEL = {"provider": "deepseek-official", "model": "deepseek-v4-flash"}
 
 
-def add(kind, data, **envelope):
+def add(kind: str, data: Json, **envelope: Any) -> int:
     rows.append({"type": kind, "seq": len(rows), "time": 1700000000000 + len(rows), "data": data, **envelope})
     return len(rows) - 1
 
 
-def text(words):
+def text(words: str) -> list[Json]:
     return [{"type": "text", "text": words}]
 
 
-def plugin(name, kind, **more):
+def plugin(name: str, kind: str, **more: str) -> Json:
     return ({"kind": kind} if FORMAT == 4 else {"kind": "plugin", "plugin": name}) | more
 
 
-def replacing(seqs):
+def replacing(seqs: list[int]) -> Json:
     start, end = ("startSeq", "endSeq") if FORMAT >= 3 else ("start", "end")
     return {"surfaceOp": {"op": "replace", start: seqs[0], end: seqs[-1]}, "sourceEventSeqs": seqs}
 
 
-def prompt(turn):
+def prompt(turn: int) -> Json:
     content = text(f"the question number {turn}" + (" pasted" * 9000 + "." if turn == 2 else "."))
     content += [{"type": "image", "attachment": IMAGE | {"name": "barn.png"}}] if turn == 5 and FORMAT == 4 else []
     return {"id": f"prompt-{turn}", "role": "user", "content": content, "source": {"kind": "user"}}
 
 
-def queue(start, messages, **more):
+def queue(start: int, messages: list[Json], **more: int) -> None:
     add("agent/inbox/spliced", {"target": "next-turn", "start": start, "inserted": messages, **more})
 
 
-def system(turn, words, **envelope):
+def system(turn: int, words: str, **envelope: Any) -> int:
     source = plugin("@deepseek-ai/dsh-system-prompt", "system-prompt")
     message = {"id": f"system-{turn}", "role": "system", "content": text(words), "source": source}
     return add("system/message", {"turn": turn, "step": 1, "message": message}, **envelope)
 
 
-def reply(turn, step, content):
+def reply(turn: int, step: int, content: list[Json]) -> int:
     message = {
         "id": f"reply-{turn}-{step}",
         "role": "assistant",
@@ -55,37 +58,37 @@ def reply(turn, step, content):
     return add("assistant/message", data, surfaceOp="append")
 
 
-def result(content):
+def result(content: list[Json]) -> Json:
     answer = {"toolCallId": "call", "content": content, "isError": False}
     body = {"role": "tool"} | answer if FORMAT == 4 else {"role": "user", "content": [{"type": "tool-result"} | answer]}
     message = {"id": "result", "source": {"kind": "tool", "callId": "call"}} | body
     return {"turn": 1, "step": 1, "message": message, "meta": {"lines": [{"text": line} for line in OUTPUT]}}
 
 
-def goal(operation, revision, rounds, phase):
+def goal(operation: str, revision: int, rounds: int, phase: str) -> None:
     state = {"id": "goal", "revision": revision, "objective": "Finish", "phase": phase, "maxGoalRounds": 9}
     change = {"kind": "goal/change", "version": 1, "operation": operation, "goal": state}
     add("goal/change", change | {"roundsStarted": rounds, "createdAt": 1, "updatedAt": revision})
 
 
-def begin(turn):
+def begin(turn: int) -> None:
     add("turn/start", {"turn": turn})
     queue(0, [], removedCount=1)
     add("step/start", {"turn": turn, "step": 1})
 
 
-def ask(turn):
+def ask(turn: int) -> int:
     return add("user/message", prompt(turn), surfaceOp="append")
 
 
-def end(turn, step=1):
+def end(turn: int, step: int = 1) -> int:
     seq = reply(turn, step, text(f"the answer number {turn}."))
     add("step/end", {"turn": turn, "step": step})
     add("turn/end", {"turn": turn, "reason": {"kind": "completed"}})
     return seq
 
 
-def goal_round(number):
+def goal_round(number: int) -> None:
     source = {"kind": "goal", "goalId": "goal", "revision": 1, "round": number}
     message = {"id": f"round-{number}", "role": "user", "content": text("Go on."), "source": source}
     add("user/message", message, surfaceOp="append")

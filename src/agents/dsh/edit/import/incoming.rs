@@ -7,14 +7,14 @@ use memchr::memmem;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::attachments::{self, Reference};
+use crate::agents::dsh::container::unterminated_row;
 use crate::agents::dsh::edit::header::{BOM, Header};
 use crate::agents::dsh::edit::relocate::set_cwd;
 use crate::agents::dsh::edit::rows::{each_line, refusal, spool};
 use crate::agents::dsh::row::kind_of;
 use crate::agents::dsh::rules::Kind;
-use crate::agents::{Host, Version};
+use crate::agents::{self, Host, Version};
 use crate::error::{Context, Result};
-use crate::frames::{Encoding, FileSource, Kind as ChunkKind, MAX_ROW, Source};
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, quoted};
 use crate::sys::fs::File;
@@ -61,32 +61,19 @@ pub fn sessions(host: &dyn Host, given: &Path, logs: &[(String, PathBuf)]) -> Re
 fn header_of(log: &Version, given: &Path) -> Result<Header> {
     let mut first = log.first_row()?;
     if log.text.len() == 0 {
-        first = unterminated_row(log)?.unwrap_or_default();
+        first = unterminated_row(log).doing("read it", &log.path)?.unwrap_or_default();
     }
     Header::parse(&first).ok_or_else(|| {
         let shown = if log.path.starts_with(given) { &log.path } else { given };
+        if let Some(other) = agents::ALL.iter().find(|agent| agent.editor().is_none() && agent.is_header(&first)) {
+            return refusal(shown, "unsupported", format!("`import` is for DSH only, and this is a log of {}", other.name()));
+        }
         match first[..] {
             [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => refusal(shown, "header", "it is UTF-16").with_hint("save it as UTF-8"),
             _ => refusal(shown, "header", "it does not start with the header of a session of DSH's")
                 .with_hint("if its header is lost, put it in a session's folder in the root and run `sessionfs repair`"),
         }
     })
-}
-
-/// An editor may have saved the last row without its newline.
-fn unterminated_row(log: &Version) -> Result<Option<Vec<u8>>> {
-    let index = log.text.index();
-    let tail = index
-        .chunks()
-        .last()
-        .filter(|chunk| chunk.kind == ChunkKind::Torn && index.encoding == Encoding::Plain);
-    let Some(tail) = tail.map(|tail| tail.stored.clone()).filter(|tail| tail.end - tail.start <= MAX_ROW)
-    else {
-        return Ok(None);
-    };
-    let row = FileSource::new(log.file(), tail.end).to_vec(tail).doing("read it", &log.path)?;
-    let is_whole = Scanner::default().scan(&row).is_ok_and(|document| document.root().is_object());
-    Ok(is_whole.then_some(row))
 }
 
 /// As `each_line`, but without what editors add or take away.
@@ -103,7 +90,9 @@ fn each_row(log: &Version, mut visit: impl FnMut(u64, &[u8], Option<Value<'_>>))
         tidy(line, text, row);
         Ok(())
     })?;
-    unterminated_row(log)?.inspect(|last| tidy(log.text.index().rows() + 1, last, None));
+    unterminated_row(log)
+        .doing("read it", &log.path)?
+        .inspect(|last| tidy(log.text.index().rows() + 1, last, None));
     Ok(())
 }
 

@@ -16,10 +16,10 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use self::incoming::{Incoming, Renames};
 use self::sources::Source;
-use super::header::{Header, session_place, uuid};
+use super::header::{Header, session_place};
 use super::rows::{command, refusal};
 use crate::agents::dsh::layout::{self, DshName};
-use crate::agents::dsh::names::session_folder;
+use crate::agents::dsh::names::{session_folder, uuid};
 use crate::agents::edit::{Import, Imported, LazyText, NewSession};
 use crate::agents::{Host, Platform};
 use crate::error::{Context, Result};
