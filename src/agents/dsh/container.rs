@@ -11,7 +11,10 @@ pub fn check(version: &Version, summary: &Summary) -> Result<Vec<Problem>> {
     let mut each = |problem| problems.push(problem);
     let mut check = || {
         let (text, index) = (&version.text, version.text.index());
-        unterminated_row(version)?.or_else(|| torn_tail(version)).map(&mut each);
+        unterminated_row(version)?
+            .map(|_| lacks_newline(version))
+            .or_else(|| torn_tail(version))
+            .map(&mut each);
         if index.encoding == Encoding::Plain {
             return Ok(());
         }
@@ -43,7 +46,7 @@ pub fn check(version: &Version, summary: &Summary) -> Result<Vec<Problem>> {
 }
 
 /// A whole row at the end of an uncompressed log, but for its newline.
-fn unterminated_row(version: &Version) -> crate::frames::Result<Option<Problem>> {
+pub fn unterminated_row(version: &Version) -> crate::frames::Result<Option<Vec<u8>>> {
     let index = version.text.index();
     let torn =
         index.chunks().last().filter(|chunk| chunk.kind == Kind::Torn && index.encoding == Encoding::Plain);
@@ -51,12 +54,11 @@ fn unterminated_row(version: &Version) -> crate::frames::Result<Option<Problem>>
         return Ok(None);
     };
     let row = FileSource::new(version.file(), torn.stored.end).to_vec(torn.stored.clone())?;
-    Ok(Scanner::default().scan(&row).is_ok_and(|document| document.root().is_object()).then(|| {
-        Problem::new(
-            Rule::TornRow,
-            index.rows() + 1,
-            "the last row lacks its newline, so the harness drops it",
-        )
+    Ok(Scanner::default().scan(&row).is_ok_and(|document| document.root().is_object()).then_some(row))
+}
+
+fn lacks_newline(version: &Version) -> Problem {
+    let line = version.text.index().rows() + 1;
+    Problem::new(Rule::TornRow, line, "the last row lacks its newline, so the harness drops it")
         .with_fix("add a newline at the end of the file, or run `sessionfs repair`")
-    }))
 }

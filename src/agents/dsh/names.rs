@@ -26,6 +26,12 @@ pub fn session_id(folder: &str) -> Option<String> {
     String::from_utf16(&units).ok().filter(|id| session_folder(id) == folder)
 }
 
+/// These bits in the form of a random UUID.
+pub fn uuid(bits: u128) -> String {
+    let hex = format!("{bits:032x}");
+    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}
+
 pub(super) fn session_folder_of(id: &[u16]) -> String {
     let mut name = String::new();
     id.iter().for_each(|&unit| push_escaped(&mut name, unit));

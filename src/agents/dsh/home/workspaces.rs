@@ -10,6 +10,7 @@ use serde_json::{Map, Value as Json, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::cache::RESTART;
+use crate::agents::dsh::names::uuid;
 use crate::agents::effects::SideEffect;
 use crate::printable::{self, Printable};
 use crate::sys;
@@ -90,8 +91,7 @@ fn place(registry: &mut Json, session: &Arrival) -> Option<()> {
 /// Returns its id, which has the form of a UUID.
 fn add_workspace(workspaces: &mut Map<String, Json>, directory: &str, session: Json) -> String {
     let now = format!("{:.3}", jiff::Timestamp::now());
-    let hex = format!("{:032x}", xxh3_128(format!("{now}{directory}").as_bytes()));
-    let key = format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..]);
+    let key = uuid(xxh3_128(format!("{now}{directory}").as_bytes()));
     let title = directory.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(directory);
     let workspace = json!({"path": directory, "title": title, "sessionIds": [session], "createdAt": now, "updatedAt": now});
     workspaces.insert(key.clone(), workspace);
