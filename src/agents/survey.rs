@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{ALL, Options, Problem, Rule, layout};
 use crate::error::{Context, Result};
 use crate::printable;
-use crate::sys::Stamp;
+use crate::sys::{Stamp, fs};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -70,7 +70,7 @@ impl Survey {
             }
             for file in files {
                 items.entry(file).or_insert_with_key(|file| {
-                    let found = file.symlink_metadata().ok();
+                    let found = fs::symlink_metadata(file).ok();
                     let judged = match () {
                         _ if found.as_ref().is_some_and(|found| found.is_symlink()) => {
                             Some((Role::Stray, vec![unfollowed_link(file)]))

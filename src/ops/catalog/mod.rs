@@ -26,7 +26,7 @@ use crate::agents::timeline::Conversation;
 use crate::agents::{Problem, Rule, layout};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::Store;
-use crate::sys::Stamp;
+use crate::sys::{Stamp, fs};
 
 #[derive(Clone, Debug)]
 pub struct Session {
@@ -89,7 +89,7 @@ impl Catalog {
     pub fn session(&mut self, store: &Store, log: &Path) -> Result<Session> {
         let root = root_above(log);
         let records = self.roots.entry(root.to_owned()).or_insert_with(|| Records::load(store, root));
-        let stamp = log.symlink_metadata().ok().as_ref().map(Stamp::of);
+        let stamp = fs::symlink_metadata(log).ok().as_ref().map(Stamp::of);
         if let Some(record) = records.get(log).filter(|record| record.is_of(stamp)) {
             return Ok(Session::of(log.to_owned(), record));
         }

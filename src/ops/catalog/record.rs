@@ -16,7 +16,7 @@ use crate::agents::{Host, Options, Version};
 use crate::error::{ErrorKind, Result};
 use crate::ops::check::{self, Verdict};
 use crate::store::Store;
-use crate::sys::Stamp;
+use crate::sys::{Stamp, fs};
 
 /// Characters kept of any one text, so that no log can make its record large.
 const LONGEST_TEXT: usize = 4096;
@@ -53,7 +53,7 @@ enum Look {
 
 impl Look {
     fn at(path: &Path) -> Self {
-        match path.metadata() {
+        match fs::metadata(path) {
             Ok(found) if found.is_dir() => Self::Folder,
             Ok(found) => Self::File(Stamp::of(&found)),
             Err(_) => Self::Nothing,
