@@ -107,14 +107,19 @@ impl Scanner {
         // The byte that ends the innermost open container, or 0 outside of all.
         let mut closer = 0;
         loop {
-            at = skip_space(text, at);
             let mut key = Key::default();
             if closer == b'}' {
                 (key, at) = self.key(text, at)?;
+            } else if closer == b']' && !self.muted {
+                at = short_items(text, at, &mut self.tape);
             }
+            at = skip_space(text, at);
             let start = at;
             at = match byte(text, at) {
-                b'"' => self.string(text, at + 1)?.0,
+                b'"' => match window(text, at).and_then(short_string) {
+                    Some(length) => at + length,
+                    None => self.string(text, at + 1)?.0,
+                },
                 b'-' | b'0'..=b'9' => number(text, at)?,
                 opener @ (b'{' | b'[') => {
                     if self.open.len() == MAX_DEPTH {
@@ -154,9 +159,21 @@ impl Scanner {
         }
     }
 
-    /// Reads `"key":` and returns where the value starts.
+    /// Reads `"key":` and returns the offset past it.
     #[inline(always)]
     fn key(&mut self, text: &[u8], at: usize) -> Result<(Key, usize), SyntaxError> {
+        if let Some(window) = window(text, at)
+            && let Some(length) = short_string(window)
+            && window[length] == b':'
+        {
+            let key = Key { start: at as u32 + 1, end: (at + length) as u32 - 1, escaped: false };
+            return Ok((key, at + length + 1));
+        }
+        self.any_key(text, skip_space(text, at))
+    }
+
+    #[inline(never)]
+    fn any_key(&mut self, text: &[u8], at: usize) -> Result<(Key, usize), SyntaxError> {
         if byte(text, at) != b'"' {
             return Err(SyntaxError::Unexpected(at));
         }
@@ -165,11 +182,11 @@ impl Scanner {
         if byte(text, colon) != b':' {
             return Err(SyntaxError::Unexpected(colon));
         }
-        Ok((Key { start: at as u32 + 1, end: end as u32 - 1, escaped }, skip_space(text, colon + 1)))
+        Ok((Key { start: at as u32 + 1, end: end as u32 - 1, escaped }, colon + 1))
     }
 
     /// Returns the offset past the closing quote, and whether there was an escape.
-    #[inline(always)]
+    #[inline(never)]
     fn string(&mut self, text: &[u8], mut at: usize) -> Result<(usize, bool), SyntaxError> {
         let mut escaped = false;
         loop {
@@ -236,6 +253,48 @@ impl Scanner {
     }
 }
 
+/// Enough bytes for a short token and the one after it, so that they are read without bounds checks.
+type Window = [u8; 18];
+
+#[inline(always)]
+fn window(text: &[u8], at: usize) -> Option<&Window> {
+    text.get(at..at + size_of::<Window>())?.first_chunk()
+}
+
+/// The length, with its quotes, of a string that has no escape and ends within the window.
+#[inline(always)]
+fn short_string(window: &Window) -> Option<usize> {
+    let special = match first_special(window[1..].first_chunk()?) {
+        Some(offset) => 1 + offset,
+        None => 9 + first_special(window[9..].first_chunk()?)?,
+    };
+    (window[0] == b'"' && window[special] == b'"').then_some(special + 1)
+}
+
+/// Records the short strings and small counts that come next in an array, each followed by a comma, and
+/// returns the offset past them. Streamed replies make these most of a log's tokens.
+#[inline(never)]
+fn short_items(text: &[u8], mut at: usize, tape: &mut Vec<Node>) -> usize {
+    while let Some(window) = window(text, at) {
+        let length = match window {
+            [b'0'..=b'9', b',', ..] => 1,
+            [b'1'..=b'9', b'0'..=b'9', b',', ..] => 2,
+            [b'1'..=b'9', b'0'..=b'9', b'0'..=b'9', b',', ..] => 3,
+            _ => match short_string(window) {
+                Some(length) if window[length] == b',' => length,
+                _ => break,
+            },
+        };
+        if tape.len() == TAPE_CAPACITY {
+            break;
+        }
+        let (start, next) = (at as u32, tape.len() as u32 + 1);
+        tape.push(Node { key: Key::default(), start, end: start + length as u32, next });
+        at += length + 1;
+    }
+    at
+}
+
 /// NUL, which the grammar allows nowhere, stands for the end.
 #[inline(always)]
 pub(super) fn byte(text: &[u8], at: usize) -> u8 {
@@ -244,24 +303,33 @@ pub(super) fn byte(text: &[u8], at: usize) -> u8 {
 
 #[inline(always)]
 pub(super) fn skip_space(text: &[u8], mut at: usize) -> usize {
-    while byte(text, at) <= b' ' && matches!(byte(text, at), b' ' | b'\t' | b'\r' | b'\n') {
+    if text.get(at).is_some_and(|&next| next > b' ') {
+        return at;
+    }
+    while matches!(byte(text, at), b' ' | b'\t' | b'\r' | b'\n') {
         at += 1;
     }
     at
 }
 
-/// The next quote, backslash or control character, or the end. Looks at eight bytes at a time.
+/// The offset of the first quote, backslash or control character.
+#[inline(always)]
+fn first_special(chunk: &[u8; 8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 255;
+    let word = u64::from_le_bytes(*chunk);
+    // Flipping bit 1 turns a quote into 0x20 and keeps control characters below that.
+    let quote_or_control = (word ^ (ONES * 2)).wrapping_sub(ONES * 0x21);
+    let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
+    let hits = (quote_or_control | backslash) & !word & (ONES * 0x80);
+    (hits != 0).then(|| hits.trailing_zeros() as usize / 8)
+}
+
+/// The next quote, backslash or control character, or the end.
 #[inline(always)]
 pub(super) fn next_special(text: &[u8], mut at: usize) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    while let Some(chunk) = text.get(at..).and_then(|rest| rest.first_chunk()) {
-        let word = u64::from_le_bytes(*chunk);
-        // Flipping bit 1 turns a quote into 0x20 and keeps control characters below that.
-        let quote_or_control = (word ^ (ONES * 2)).wrapping_sub(ONES * 0x21);
-        let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
-        let hits = (quote_or_control | backslash) & !word & (ONES * 0x80);
-        if hits != 0 {
-            return at + hits.trailing_zeros() as usize / 8;
+    while let Some(chunk) = text.get(at..at + 8).and_then(|rest| rest.first_chunk()) {
+        if let Some(offset) = first_special(chunk) {
+            return at + offset;
         }
         at += 8;
     }

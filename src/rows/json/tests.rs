@@ -88,6 +88,15 @@ proptest! {
         }
     }
 
+    /// Short keys and items are read by another path when enough text follows them.
+    #[test]
+    fn accepts_the_same_soups_far_from_the_end(tokens in prop::collection::vec(prop::sample::select(TOKENS), 0..5)) {
+        let (soup, padding) = (tokens.concat(), [b' '; 20]);
+        for (before, after) in [("[", ",1]"), ("[\"", "\",1]"), ("{", ":1}"), ("{\"", "\":1}"), ("{\"k\":", "}")] {
+            prop_assert!(agrees_with_serde(&[before.as_bytes(), &soup, after.as_bytes(), &padding].concat()));
+        }
+    }
+
     #[test]
     fn accepts_the_same_damaged_values_as_serde(
         value in any_json(), at: prop::sample::Index, cut in 0..3_usize, token in prop::sample::select(TOKENS),
@@ -148,6 +157,8 @@ fn nesting_is_limited_without_recursion() {
 fn values_that_overflow_the_tape_read_the_same() {
     let many = vec![serde_json::json!({"a\n": [1, {}, "]\""], "b": null}); 60_000];
     let value = serde_json::json!({"before": 1, "data": {"many": many, "near": [true]}, "later": [2]});
+    let counts = serde_json::json!([(0..300_000).map(|count| count % 1200).collect::<Vec<_>>(), "after"]);
+    assert!(with(&counts.to_string(), rebuild) == counts);
     for text in [value.to_string(), format!("{value:#}")] {
         assert!(with(&text, rebuild) == value);
         let path = with(&text, |row| row.get("data").get("many").items().last().unwrap().get("c").path());

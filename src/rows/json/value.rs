@@ -173,6 +173,8 @@ impl<'a> Value<'a> {
         let raw = self.raw();
         if let [digit @ b'0'..=b'9'] = raw {
             return Some(u64::from(digit - b'0'));
+        } else if let [tens @ b'0'..=b'9', ones @ b'0'..=b'9'] = raw {
+            return Some(u64::from((tens - b'0') * 10 + (ones - b'0')));
         } else if raw.is_empty() || raw.len() > 15 {
             return None;
         }

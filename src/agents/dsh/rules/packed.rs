@@ -102,26 +102,30 @@ impl<'a> Run<'a> {
         }
         report.expect(rule, by, count > 0 && are_strings, self.pieces, "one or more strings");
 
-        // Only the upgrade of a row of its own tells -0 from 0.
-        let minds_sign = ReaderSet::FROM_V3.when(rule == Rule::Packed);
-        let integer = |value: Value<'_>, report: &mut Report| {
-            value.integer().or_else(|| {
-                report.expect(rule, minds_sign, !value.is_negative_zero(), value, "0");
-                value.is_negative_zero().then_some(0)
-            })
-        };
-        let start = integer(time, report);
+        let start = time.integer().or_else(|| negative_zero(time, rule, report));
         report.expect(rule, by, start.is_some(), time, "a whole number");
         let (mut end, mut gap_count, mut is_safe) = (start.unwrap_or(0), 0, true);
         for gap in gaps.items() {
             gap_count += 1;
-            end = end.saturating_add(integer(gap, report).unwrap_or(i64::MAX));
+            let gap = match gap.integer() {
+                Some(gap) => gap,
+                None => negative_zero(gap, rule, report).unwrap_or(i64::MAX),
+            };
+            end = end.saturating_add(gap);
             is_safe &= end.abs_diff(0) <= MAX_SAFE_INTEGER;
         }
         let fits = gaps.is_array() && (count == 0 || gap_count + 1 == count);
         report.expect(rule, by, fits && is_safe, gaps, "a whole number between every two pieces");
         self.count = Some(count).filter(|_| count > 0 && fits);
     }
+}
+
+/// 0 for `-0`, which only the upgrade of a row of its own refuses.
+#[cold]
+fn negative_zero(value: Value<'_>, rule: Rule, report: &mut Report) -> Option<i64> {
+    let by = ReaderSet::FROM_V3.when(rule == Rule::Packed);
+    report.expect(rule, by, !value.is_negative_zero(), value, "0");
+    value.is_negative_zero().then_some(0)
 }
 
 /// The format 0 reader takes any number.
