@@ -8,12 +8,36 @@ use serde::Serialize;
 
 use super::notes::Notes;
 use super::survey::Role;
-use super::{Host, Problem, Rule, Version};
+use super::{Host, Platform, Problem, Rule, Severity, Version};
 use crate::error::{Context, Result};
 use crate::frames::{self, Encoding};
 use crate::printable;
 use crate::rows::spool::Writer;
 use crate::sys::fs::File;
+
+/// What a repair is asked to do beyond mending errors.
+#[derive(Clone, Copy, Default)]
+pub struct Goal {
+    /// `--warnings`
+    pub warnings: bool,
+    /// The user has named the release that must open the logs, so what a newer one wrote may go.
+    pub overrides_newer: bool,
+}
+
+impl Goal {
+    pub fn mends(self, problem: &Problem) -> bool {
+        use Rule::*;
+        match problem.rule {
+            rule if rule.is_users_choice() => false,
+            _ if problem.severity() > Severity::Warning => true,
+            _ if !self.warnings || problem.is_from_newer_release => false,
+            Content | UnpairedCall | LoneSurrogate | Arguments | EmptyContent | Attachment => true,
+            Utf8 | TornTail | UnreadTurns => true,
+            // Later releases of one format write catalogs that its first cannot read.
+            rule => problem.refused_by.writer && rule != Catalog,
+        }
+    }
+}
 
 /// One file to plan for.
 pub struct Job<'a> {
@@ -22,6 +46,9 @@ pub struct Job<'a> {
     pub role: &'a Role,
     /// The first of each rule, and each conflict with another log.
     pub errors: &'a [Problem],
+    /// The first of each rule that the goal mends.
+    pub warnings: &'a [Problem],
+    pub goal: Goal,
     /// The directory for logs whose own is unusable, or disagrees with their folder.
     pub cwd: Option<&'a str>,
     /// How each root was compressed before the run.
@@ -29,6 +56,8 @@ pub struct Job<'a> {
 }
 
 pub enum Plan {
+    /// There is nothing to do.
+    Keep,
     /// Move this file or folder out of the store.
     Quarantine(PathBuf),
     /// Store `text` at `path`, once the folder `rival` is in the quarantine. No text moves the bytes as they are.
@@ -37,8 +66,17 @@ pub enum Plan {
         text: Option<File>,
         path: PathBuf,
         rival: Option<PathBuf>,
+        /// The problems that the new text still has, if its rows were judged.
+        left: Option<Vec<Problem>>,
         /// What else the user might want.
         choices: Vec<Choice>,
+    },
+    /// Store `text` as a new session at `path`, and then quarantine `source` unless it is kept.
+    Create {
+        source: Box<Version>,
+        text: File,
+        path: PathBuf,
+        keeps_source: bool,
     },
     Leave {
         reason: String,
@@ -48,36 +86,51 @@ pub enum Plan {
 
 impl Plan {
     pub(super) fn store(log: Version, text: Option<File>, path: PathBuf) -> Self {
-        Self::Store { log: Box::new(log), text, path, rival: None, choices: Vec::new() }
+        Self::Store { log: Box::new(log), text, path, rival: None, left: None, choices: Vec::new() }
     }
+}
+
+/// Why a file is left that still has this problem.
+pub fn no_mend(problem: &Problem) -> String {
+    format!("no mend was found for {}: {}", problem.rule.name(), problem.message)
 }
 
 /// One way to go on, where only the user can know which is right.
 #[derive(Serialize)]
 pub struct Choice {
-    pub purpose: &'static str,
+    pub purpose: String,
     /// For a shell.
     pub command: String,
 }
 
 impl Choice {
-    pub fn new(purpose: &'static str, command: String) -> Self {
-        Self { purpose, command }
+    pub fn new(purpose: impl Into<String>, command: String) -> Self {
+        Self { purpose: purpose.into(), command }
     }
 
-    pub fn quarantine(purpose: &'static str, path: &Path) -> Self {
+    pub fn quarantine(purpose: &str, path: &Path) -> Self {
         Self::new(purpose, format!("sessionfs quarantine {}", printable::path_word(path)))
     }
 }
 
 impl Job<'_> {
     pub fn has(&self, rule: Rule) -> bool {
-        self.errors.iter().any(|error| error.rule == rule)
+        self.errors.iter().chain(self.warnings).any(|problem| problem.rule == rule)
+    }
+
+    /// For a suggested command, with a space after it.
+    pub(super) fn platform_flag(&self) -> &'static str {
+        match self.host.options().platform {
+            Platform::Windows if Platform::HOST != Platform::Windows => "--platform windows ",
+            _ => "",
+        }
     }
 
     /// All that can be done for a log whose rows mean nothing to us.
     pub(super) fn accept_salvage(&self, log: Version, notes: &mut Notes) -> Result<Plan> {
-        if let Some(error) = self.errors.iter().find(|error| error.rule != Rule::Damaged) {
+        if self.errors.is_empty() && *self.role == Role::Read {
+            return Ok(Plan::Keep);
+        } else if let Some(error) = self.errors.iter().find(|error| error.rule != Rule::Damaged) {
             let edit = Choice::new(
                 "to mend it by hand",
                 format!("sessionfs edit {}", printable::path_word(&log.path)),

@@ -11,7 +11,7 @@ use crate::store::commit::Record;
 use crate::store::history::Action;
 use crate::store::save::{Policy, Save};
 use crate::sys::Attributes;
-use crate::sys::fs::File;
+use crate::sys::fs::{self, File};
 
 /// The changes to one file.
 pub(super) struct Steps<'a, 'b> {
@@ -47,9 +47,7 @@ impl Steps<'_, '_> {
 
         let encoding = layout::encoding_named(path);
         if encoding.is_some_and(|encoding: Encoding| encoding != log.text.index().encoding) {
-            let attributes =
-                Attributes { modified: log.metadata.modified().ok(), ..Attributes::of(&log.metadata) };
-            self.done(store.restore(path, &mut text, attributes, author)?.warnings);
+            self.done(store.restore(path, &mut text, attributes_of(log), author)?.warnings);
             self.notes = notes;
             return self.quarantine(&at).map(drop);
         }
@@ -69,6 +67,20 @@ impl Steps<'_, '_> {
         Ok(())
     }
 
+    pub fn create(&mut self, source: &Version, text: &File, path: &Path) -> Result<()> {
+        let Repairer { store, author, .. } = self.repairer;
+        let mut text = FileSource::whole(text).doing("read the mended text", path)?;
+        let save =
+            Save { action: Action::Repair, notes: self.notes.clone(), ..Save::new(path, &mut text, author) };
+        self.done(store.create(save, attributes_of(source))?.warnings);
+        Ok(())
+    }
+
+    pub fn retire_derived(&mut self, log: &Path) -> Result<()> {
+        self.done(self.repairer.store.retire_derived(log)?);
+        Ok(())
+    }
+
     /// Moves the session of `log` to the folder of `path`. Returns where the log is then.
     fn move_session(&mut self, log: &Path, path: &Path) -> Result<PathBuf> {
         let (Some(from), Some(to), Some(name), Some(_)) =
@@ -78,6 +90,11 @@ impl Steps<'_, '_> {
         };
         if from == to || !to.exists() {
             self.move_to(from, to)?;
+            if from.ancestors().nth(2) != to.ancestors().nth(2) {
+                // What is left of a nested path, or a project beside the root, would still look like a root.
+                let emptied = from.ancestors().skip(1).take_while(|folder| !to.starts_with(folder));
+                drop(emptied.map(fs::remove_dir).find(std::io::Result::is_err));
+            }
             return Ok(to.join(name));
         }
         for older in layout::logs_of_session(from).into_iter().filter(|other| other != log) {
@@ -101,4 +118,8 @@ impl Steps<'_, '_> {
         self.has_changed = true;
         self.warnings.extend(warnings.iter().map(Warning::to_string));
     }
+}
+
+fn attributes_of(log: &Version) -> Attributes {
+    Attributes { modified: log.metadata.modified().ok(), ..Attributes::of(&log.metadata) }
 }

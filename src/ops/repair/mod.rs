@@ -1,13 +1,17 @@
 //! `check`'s problems in, a sound log out. Knows nothing of FUSE.
 //!
 //! Invariants:
-//! - A file without an error is not touched, and one that cannot be made sound is not changed.
+//! - A file without an error is not touched, unless its warnings are to be mended. One that cannot be made
+//!   to open is not changed.
+//! - Apart from the fault, the model is sent what it was meant to get, and the notes tell of any difference.
+//!   So what a newer release wrote stays, and no choice is made for the user.
 //! - No row or member that can be read is lost: what must give way goes into a carrier row. Only an
 //!   exact copy of a row is dropped.
 //! - Rows are spliced, never parsed and printed again, and the same log gives the same bytes.
 //! - Every change goes through the store, as part of one run.
 
 mod apply;
+mod findings;
 mod run;
 
 use std::path::{Path, PathBuf};
@@ -16,13 +20,15 @@ use serde::Serialize;
 
 pub use run::Repairer;
 
+use crate::agents::Problem;
 use crate::agents::notes::Note;
 use crate::agents::repair::Choice;
+use crate::ops::check;
 use crate::store::save::Change;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum Status {
     Sound,
     Repaired,
     /// It still has an error.
@@ -34,7 +40,13 @@ pub enum Verdict {
 /// What became of one file, or would in a dry run.
 pub struct Outcome {
     pub path: PathBuf,
-    pub verdict: Verdict,
+    pub session: Session,
+    pub status: Status,
+    /// As `check` would have said before, and would say now.
+    pub state_before: check::Verdict,
+    pub state: check::Verdict,
+    /// The log of the session that was made of this file.
+    pub created: Option<PathBuf>,
     pub moved_to: Option<PathBuf>,
     pub is_quarantined: bool,
     pub notes: Vec<Note>,
@@ -42,12 +54,23 @@ pub struct Outcome {
     /// Why it is left or busy.
     pub reason: Option<String>,
     pub choices: Vec<Choice>,
+    /// What only the user can settle.
+    pub undecided: Vec<Problem>,
+    /// It has warnings about its conversation that this run was not asked to deal with.
+    pub has_skipped_warnings: bool,
+}
+
+/// What people know a file by.
+#[derive(Clone, Default)]
+pub struct Session {
+    pub id: Option<String>,
+    pub title: Option<String>,
 }
 
 impl Outcome {
-    fn new(path: &Path, verdict: Verdict) -> Self {
-        let (moved_to, is_quarantined, notes, warnings, reason, choices) = Default::default();
-        Self { path: path.to_owned(), verdict, moved_to, is_quarantined, notes, warnings, reason, choices }
+    /// Where the file is now, unless in the quarantine.
+    pub fn now_at(&self) -> &Path {
+        self.moved_to.as_deref().filter(|_| !self.is_quarantined).unwrap_or(&self.path)
     }
 }
 

@@ -1,4 +1,4 @@
-//! A run over many files: check them all, repair each that has an error, and check again.
+//! A run over many files: check them all, repair each that needs it, and check again.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,28 +6,27 @@ use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 
 use super::apply::Steps;
-use super::{Listener, Outcome, Verdict};
-use crate::agents::notes::Notes;
-use crate::agents::repair::{Job, Plan};
+use super::findings::Findings;
+use super::{Listener, Outcome, Status};
+use crate::agents::notes::{Effect, Note, Notes};
+use crate::agents::repair::{Goal, Job, Plan, no_mend};
 use crate::agents::survey::{Role, Survey};
-use crate::agents::{Problem, Rule};
-use crate::frames::{Encoding, FileSource};
-use crate::ops::check;
-use crate::ops::check::Report;
-use crate::store::history::Author;
-
-use crate::agents::layout;
+use crate::agents::{Rule, Severity, layout};
 use crate::error::{Context, ErrorKind, Result};
+use crate::frames::{Encoding, FileSource};
+use crate::ops::check::{self, Verdict};
+use crate::store::history::Author;
 use crate::store::{self, Store};
 
 /// A repair can uncover errors in other files: an older generation, or the parent of a subagent.
 const MOST_PASSES: usize = 4;
-/// Errors remembered of each rule and file. The rows' own are found again when they are mended.
+/// Problems remembered of each rule and file. The rows' own are found again when they are mended.
 const REMEMBERED: usize = 256;
 
 pub struct Repairer<'a> {
     pub(super) store: &'a Store,
     pub(super) author: &'a Author,
+    goal: Goal,
     /// The directory for logs whose own is unusable, or disagrees with their folder.
     cwd: Option<&'a str>,
     is_dry: bool,
@@ -35,78 +34,45 @@ pub struct Repairer<'a> {
     encodings: RefCell<BTreeMap<PathBuf, Option<Encoding>>>,
 }
 
-/// A file that needs repair.
-struct Faulty {
-    path: PathBuf,
-    role: Role,
-    /// The first of each rule, and each conflict with another log.
-    errors: Vec<Problem>,
-}
-
-impl Faulty {
-    fn of(report: Report) -> Self {
-        let mut rules = BTreeSet::new();
-        let errors =
-            report.findings.into_iter().filter(|finding| finding.is_error()).map(|finding| finding.problem);
-        let errors = errors.filter(|error| rules.insert(error.rule) || error.rule == Rule::Catalog).collect();
-        Self { path: report.path, role: report.role, errors }
-    }
-}
-
 impl<'a> Repairer<'a> {
-    pub fn new(store: &'a Store, author: &'a Author, cwd: Option<&'a str>, is_dry: bool) -> Self {
-        Self { store, author, cwd, is_dry, encodings: RefCell::default() }
+    pub fn new(store: &'a Store, author: &'a Author, goal: Goal, cwd: Option<&'a str>, is_dry: bool) -> Self {
+        Self { store, author, goal, cwd, is_dry, encodings: RefCell::default() }
     }
 
-    /// Repairs the files of `survey`, which was made of `paths`.
+    /// Repairs the files of `survey`, which was made of `paths`. Those that are sound are reported last.
     pub fn run(&self, mut survey: Survey, paths: &[PathBuf], listener: &mut dyn Listener) -> Result<()> {
         let (mut paths, mut settled, mut repaired) = (paths.to_vec(), BTreeSet::new(), BTreeSet::new());
-        let mut sound = BTreeSet::new();
+        let mut sound = BTreeMap::new();
         for _ in 0..MOST_PASSES {
-            let mut files = Vec::new();
             sound.clear();
             survey.items.retain(|item| !settled.contains(&item.path));
-            let Ok(()) = check::all(
-                self.store,
-                &survey,
-                REMEMBERED,
-                |_| {},
-                |report| {
-                    if report.errors > 0 || is_misnamed(&report) {
-                        files.push(Faulty::of(report));
-                    } else if report.role == Role::Read {
-                        sound.insert(report.path);
-                    }
-                    Ok::<(), Infallible>(())
-                },
-            );
-            // What lies beside a log goes first, since the log may take its folder elsewhere.
-            files.sort_by_key(|file| file.role == Role::Read);
-
             let mut has_changed = false;
-            for file in files.iter().filter(|file| file.path.exists()) {
-                let outcome = self.repair(file, listener);
-                let path = outcome
-                    .moved_to
-                    .as_ref()
-                    .filter(|_| !outcome.is_quarantined)
-                    .unwrap_or(&file.path)
-                    .clone();
-                match outcome.verdict {
-                    Verdict::Sound => _ = sound.insert(path),
-                    Verdict::Repaired => {
-                        has_changed = true;
-                        paths.extend(
-                            Some(path.clone())
-                                .filter(|path| !paths.iter().any(|known| path.starts_with(known))),
-                        );
-                        repaired.insert(path);
+            for file in self.check(&survey) {
+                if settled.contains(&file.path) || !file.path.exists() {
+                    continue;
+                }
+                let outcome = self.repair(&file, listener);
+                let path = outcome.now_at().to_owned();
+                match outcome.status {
+                    Status::Sound => {
+                        sound.extend((file.role == Role::Read).then_some((path, outcome)));
+                        continue;
                     }
-                    _ => _ = settled.insert(path),
+                    Status::Repaired => {
+                        has_changed = true;
+                        if outcome.state != Verdict::Sound {
+                            settled.insert(path.clone());
+                        }
+                        for path in outcome.created.iter().cloned().chain([path]) {
+                            if file.role == Role::Read && !paths.iter().any(|known| path.starts_with(known)) {
+                                paths.push(path.clone());
+                            }
+                            repaired.insert(path);
+                        }
+                    }
+                    Status::Left | Status::Busy => _ = settled.insert(path),
                 }
-                if outcome.verdict != Verdict::Sound {
-                    listener.outcome(&outcome);
-                }
+                listener.outcome(&outcome);
             }
             if self.is_dry || !has_changed {
                 break;
@@ -114,103 +80,177 @@ impl<'a> Repairer<'a> {
             paths.retain(|path| path.exists());
             survey = Survey::of(&paths, &self.store.config.rules)?;
         }
-        sound.difference(&repaired).for_each(|path| listener.outcome(&Outcome::new(path, Verdict::Sound)));
+        sound
+            .iter()
+            .filter(|(path, _)| !repaired.contains(*path))
+            .for_each(|(_, outcome)| listener.outcome(outcome));
         Ok(())
     }
 
-    fn repair(&self, file: &Faulty, listener: &mut dyn Listener) -> Outcome {
-        let mut outcome = Outcome::new(&file.path, Verdict::Repaired);
-        if let Err(error) = self.try_repair(file, &mut outcome, listener) {
-            // A log that changes under us has a writer.
-            let is_busy = matches!(error.kind, ErrorKind::Busy | ErrorKind::Stale);
-            let verdict = if is_busy { Verdict::Busy } else { Verdict::Left };
-            // A move comes before the save, and stands even if that is refused.
-            let moved_to = outcome.moved_to.filter(|to| to.exists() && !file.path.exists());
-            let (reason, warnings) = (Some(error.explanation()), outcome.warnings);
-            outcome = Outcome { reason, warnings, moved_to, ..Outcome::new(&file.path, verdict) };
-        }
-        outcome
+    /// What lies beside a log goes first, since the log may take its folder elsewhere.
+    fn check(&self, survey: &Survey) -> Vec<Findings> {
+        let mut files = Vec::new();
+        let keep = |report| {
+            files.extend(Findings::of(report, self.goal));
+            Ok::<(), Infallible>(())
+        };
+        let Ok(()) = check::all(self.store, survey, REMEMBERED, |_| {}, keep);
+        files.sort_by_key(|file| file.role == Role::Read);
+        files
     }
 
-    fn try_repair(&self, file: &Faulty, outcome: &mut Outcome, listener: &mut dyn Listener) -> Result<()> {
-        let mut notes = Notes::default();
-        let Faulty { path, role, errors } = file;
-        let job = Job { host: self.store, path, role, errors, cwd: self.cwd, encodings: &self.encodings };
-        let beyond_us = [Rule::Limit, Rule::NewerFormat, Rule::Unreadable];
-        let plan = match file.errors.iter().find(|error| beyond_us.contains(&error.rule)) {
-            Some(error) if file.role == Role::Read && !job.has(Rule::HeaderPath) => {
-                Plan::Leave { reason: format!("{}; {}", error.message, error.fix), choices: Vec::new() }
+    fn repair(&self, file: &Findings, listener: &mut dyn Listener) -> Outcome {
+        let mut outcome = file.untouched();
+        let mut steps = Steps { repairer: self, notes: Vec::new(), warnings: Vec::new(), has_changed: false };
+        let mut attempt = || {
+            if file.needs_plan() {
+                self.mend(file, &mut outcome, &mut steps, listener)?;
             }
-            _ => {
-                let agent = layout::agent_around(path).map_or_else(|| self.store.open(path)?.agent(), Ok)?;
-                agent.plan_repair(&job, &mut notes)?
+            if file.has_stale_cache {
+                self.retire_cache(&mut outcome, &mut steps)?;
             }
+            Result::Ok(())
         };
+        if let Err(error) = attempt() {
+            // A log that changes under us has a writer.
+            let is_busy = matches!(error.kind, ErrorKind::Busy | ErrorKind::Stale);
+            let status = if is_busy { Status::Busy } else { Status::Left };
+            // A move comes before the save, and stands even if that is refused.
+            let moved_to = outcome.moved_to.filter(|to| to.exists() && !file.path.exists());
+            let created = outcome.created.filter(|path| path.exists());
+            outcome =
+                Outcome { status, reason: Some(error.explanation()), moved_to, created, ..file.untouched() };
+        }
+        if outcome.status == Status::Left && outcome.reason.is_none() {
+            let cause = outcome.undecided.iter().find(|problem| problem.stops_next_turn);
+            outcome.reason = cause.map(|problem| {
+                format!("it is stuck, and the way out is your choice ({})", problem.rule.name())
+            });
+        }
+        Outcome { warnings: steps.warnings, ..outcome }
+    }
+
+    fn plan(&self, file: &Findings, notes: &mut Notes) -> Result<Plan> {
+        let Findings { path, role, errors, warnings, .. } = file;
+        let Self { store, goal, cwd, ref encodings, .. } = *self;
+        let job = Job { host: store, path, role, errors, warnings, goal, cwd, encodings };
+        let beyond_us = [Rule::Limit, Rule::NewerFormat, Rule::Unreadable];
+        let is_placed = !job.has(Rule::HeaderPath) && !job.has(Rule::Misplaced);
+        match errors.iter().find(|error| beyond_us.contains(&error.rule)) {
+            Some(error) if *role == Role::Read && is_placed => {
+                Ok(Plan::Leave { reason: format!("{}; {}", error.message, error.fix), choices: Vec::new() })
+            }
+            _ => layout::agent_around(path)
+                .map_or_else(|| store.open(path)?.agent(), Ok)?
+                .plan_repair(&job, notes),
+        }
+    }
+
+    fn mend(
+        &self,
+        file: &Findings,
+        outcome: &mut Outcome,
+        steps: &mut Steps,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
+        let mut notes = Notes::default();
+        let plan = self.plan(file, &mut notes)?;
         if let Plan::Store { rival: Some(rival), .. } = &plan {
             notes.quarantined_copy(rival);
         }
         outcome.notes = notes.into_sorted();
-        let notes = outcome.notes.iter().map(ToString::to_string).collect();
-        let mut steps = Steps { repairer: self, notes, warnings: Vec::new(), has_changed: false };
-        let applied = match plan {
+        steps.notes = outcome.notes.iter().map(ToString::to_string).collect();
+        match plan {
+            Plan::Keep => {}
             Plan::Leave { reason, choices } => {
                 *outcome =
-                    Outcome { reason: Some(reason), choices, ..Outcome::new(&file.path, Verdict::Left) };
+                    Outcome { status: Status::Left, reason: Some(reason), choices, ..file.untouched() };
                 return Ok(());
             }
             Plan::Quarantine(path) => {
-                outcome.is_quarantined = true;
-                if self.is_dry {
-                    Ok(())
-                } else {
-                    steps.quarantine(&path).map(|now_at| outcome.moved_to = Some(now_at))
+                outcome.undecided.clear();
+                self.quarantine(&path, outcome, steps)?;
+            }
+            Plan::Create { source, text, path, keeps_source } => {
+                outcome.created = Some(path.clone());
+                if !self.is_dry {
+                    steps.create(&source, &text, &path)?;
+                }
+                if !keeps_source {
+                    self.quarantine(&source.path, outcome, steps)?;
                 }
             }
-            Plan::Store { log, text, path, rival, choices } => {
+            Plan::Store { log, text, path, rival, left, choices } => {
                 outcome.moved_to = Some(path.clone()).filter(|path| *path != log.path);
                 outcome.choices = choices;
+                if let Some(mut left) = left {
+                    // The last turn may well have failed for what is now mended.
+                    let is_asked_for = |rule| self.goal.warnings && rule != Rule::LastTurn;
+                    left.retain(|problem| {
+                        problem.severity() > Severity::Warning || is_asked_for(problem.rule)
+                    });
+                    outcome.undecided = left;
+                }
                 if !self.is_dry {
-                    steps.store(&log, text.as_ref(), &path, rival.as_deref())
+                    steps.store(&log, text.as_ref(), &path, rival.as_deref())?;
                 } else if let Some(text) = &text {
                     let mut text = FileSource::whole(text).doing("read the mended text", &path)?;
-                    store::save::diff(&log, &mut text, |change| listener.change(&log.path, &path, &change))
-                } else {
-                    Ok(())
+                    store::save::diff(&log, &mut text, |change| listener.change(&log.path, &path, &change))?;
                 }
             }
-        };
+        }
         let would_change = self.is_dry
             && (outcome.is_quarantined || outcome.moved_to.is_some() || !outcome.notes.is_empty());
-        if !steps.has_changed && !would_change && applied.is_ok() {
-            *outcome = self.look_again(&file.path)?;
+        if !steps.has_changed && !would_change {
+            *outcome = self.look_again(file)?;
+            return Ok(());
         }
-        outcome.warnings = steps.warnings;
-        applied
+        outcome.status = Status::Repaired;
+        if !self.is_dry {
+            let is_stuck = outcome.undecided.iter().any(|problem| problem.stops_next_turn);
+            outcome.state = if is_stuck { Verdict::Stuck } else { Verdict::Sound };
+        }
+        Ok(())
+    }
+
+    fn quarantine(&self, path: &Path, outcome: &mut Outcome, steps: &mut Steps) -> Result<()> {
+        if !self.is_dry {
+            outcome.moved_to = Some(steps.quarantine(path)?);
+        }
+        outcome.is_quarantined = true;
+        Ok(())
+    }
+
+    /// Any change of the log has retired its record already.
+    fn retire_cache(&self, outcome: &mut Outcome, steps: &mut Steps) -> Result<()> {
+        if !self.is_dry && !steps.has_changed {
+            steps.retire_derived(&outcome.path)?;
+        }
+        let message = "removed the harness's cached record of it, which contradicts the log".to_owned();
+        outcome.notes.push(Note { effect: Effect::Mended, message, count: 1 });
+        if outcome.status == Status::Sound {
+            outcome.status = Status::Repaired;
+        }
+        Ok(())
     }
 
     /// For a file in which nothing was found to change: another file's repair may have mended it, or not.
-    fn look_again(&self, path: &Path) -> Result<Outcome> {
-        let survey = Survey::of(&[path.to_owned()], &self.store.config.rules)?;
-        let mut findings = survey.items.iter().flat_map(|item| check::file(self.store, item, 1).findings);
-        Ok(match findings.find(|finding| finding.is_error()).filter(|_| !self.is_dry) {
-            None => Outcome::new(path, Verdict::Sound),
-            Some(error) => {
-                let reason =
-                    format!("no mend was found for {}: {}", error.problem.rule.name(), error.problem.message);
-                Outcome { reason: Some(reason), ..Outcome::new(path, Verdict::Left) }
+    fn look_again(&self, file: &Findings) -> Result<Outcome> {
+        if file.errors.is_empty() {
+            return Ok(file.untouched());
+        }
+        let survey = Survey::of(std::slice::from_ref(&file.path), &self.store.config.rules)?;
+        let Some(now) = self.check(&survey).into_iter().find(|now| now.path == file.path) else {
+            return Ok(file.untouched());
+        };
+        let outcome = Outcome { state_before: file.untouched().state_before, ..now.untouched() };
+        Ok(match now.errors.first() {
+            None => outcome,
+            // The other file would have been repaired first.
+            Some(error) if self.is_dry && !error.stops_next_turn => {
+                Outcome { status: Status::Sound, ..outcome }
             }
+            Some(error) => Outcome { reason: Some(no_mend(error)), ..outcome },
         })
     }
-}
-
-/// Whether a session's only log has a name that the harness does not look for, such as `session.v4.jsonl.zst`.
-fn is_misnamed(report: &Report) -> bool {
-    let is_like_log =
-        report.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"session."));
-    let is_alone = || report.path.parent().is_some_and(|folder| layout::logs_of_session(folder).is_empty());
-    report.role == Role::Stray
-        && is_like_log
-        && !report.path.is_symlink()
-        && layout::store_root(&report.path).is_some()
-        && is_alone()
 }

@@ -8,6 +8,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
+use super::stand_ins;
 use crate::agents::dsh::row::{a_row, first_seq, first_time};
 use crate::agents::notes::{Effect, Notes};
 use crate::rows::json::Value;
@@ -46,9 +47,24 @@ impl<'a> Changes<'a> {
 
     /// The carrier that takes the place of `row`. `seq` overrides the row's own.
     pub fn carry(&mut self, row: Value<'_>, seq: Option<u64>, last_time: i64) -> Vec<u8> {
-        self.mended(format_args!("put {} in a carrier row", a_row(row)));
+        let effect = match row.get("surfaceOp") {
+            operation if operation.is_object() => ", so the model is sent what it replaced",
+            operation if operation.exists() => ", so the model is not sent it",
+            _ => "",
+        };
+        self.mended(format_args!("put {} in a carrier row{effect}", a_row(row)));
         let time = first_time(row).unwrap_or(last_time);
         carrier(seq.or(first_seq(row)), time, &carrier_data("row", row.row()))
+    }
+
+    /// The user message that replaces what `row` does. The row itself is kept.
+    pub fn stand_in(&mut self, row: Value<'_>, format: u32) -> Vec<u8> {
+        self.made_up(format_args!(
+            "a user message in place of {}, so that what it replaced stays hidden",
+            a_row(row)
+        ));
+        self.keep_line(row.row());
+        stand_ins::with_same_span(row, format)
     }
 
     /// Keeps a line that has no place in the sequence.

@@ -1,10 +1,11 @@
-//! What the target release refuses in a working copy, and which pass mends each fault.
+//! What is to be mended in a working copy, and which pass mends each fault.
 
 use std::io;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
+use crate::agents::repair::Goal;
 use crate::agents::{Checker, Flaw, Options, Problem, Rule};
 use crate::rows::json::{Path, Step};
 use crate::rows::spool::Spool;
@@ -12,6 +13,8 @@ use crate::rows::spool::Spool;
 /// Further faults of a stage wait for the next round.
 const MOST_FAULTS: usize = 1_500_000;
 const MOST_PATHS: usize = 100_000;
+/// Each of the user's choices has few problems, but for the prompts of a long queue.
+const MOST_CHOICES: usize = 32;
 
 /// Earlier stages go first: the structure can be judged only once each row is sound alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,14 +23,55 @@ pub enum Stage {
     Structure,
     /// Between rows, and mended by giving up a member or a row.
     Relation,
+    /// A message that the model would be sent, in a log that opens.
+    Content,
+    /// The order of those messages.
+    Pairing,
 }
 
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub line: u64,
+    pub other_line: Option<u64>,
     pub rule: Rule,
     pub flaw: Flaw,
     pub member: Rc<Path>,
+}
+
+/// Hands out faults that are ordered by line, row by row.
+pub struct ByLine<'a> {
+    rest: &'a [Fault],
+    line: u64,
+}
+
+impl<'a> ByLine<'a> {
+    pub fn new(faults: &'a [Fault]) -> Self {
+        Self { rest: faults, line: 1 }
+    }
+
+    /// Starts with the row after the header.
+    pub fn of_next_row(&mut self) -> &'a [Fault] {
+        self.line += 1;
+        self.rest = &self.rest[self.rest.iter().take_while(|fault| fault.line < self.line).count()..];
+        &self.rest[..self.rest.iter().take_while(|fault| fault.line == self.line).count()]
+    }
+}
+
+/// How a working copy is judged.
+#[derive(Clone, Copy)]
+pub struct Criteria<'a> {
+    pub options: &'a Options,
+    pub goal: Goal,
+    /// Where the log will be, for the rules that look at attachments and folders.
+    pub path: Option<&'a std::path::Path>,
+    /// Also mend what only the log's own release refuses.
+    pub includes_writer: bool,
+}
+
+impl<'a> Criteria<'a> {
+    pub fn errors(options: &'a Options) -> Self {
+        Self { options, goal: Goal::default(), path: None, includes_writer: false }
+    }
 }
 
 #[derive(Default)]
@@ -35,10 +79,16 @@ pub struct Faults {
     /// Those of the earliest stage that has any, by line.
     pub list: Vec<Fault>,
     pub stage: Option<Stage>,
-    /// Of all stages.
-    pub count: u64,
+    /// How many the target refuses the log for.
+    pub refusals: u64,
     pub has_seq_fault: bool,
-    pub first_error: Option<Problem>,
+    pub is_refused_by_writer: bool,
+    /// The first of the worst.
+    pub worst: Option<Problem>,
+    /// The problems that only the user can settle.
+    pub choices: Vec<Problem>,
+    /// The first refusal that a newer release may explain.
+    pub from_newer_release: Option<Problem>,
     /// How many seqs the rows take.
     pub events: u64,
     paths: FxHashSet<Rc<Path>>,
@@ -46,19 +96,19 @@ pub struct Faults {
 
 impl Faults {
     /// `rows` is `None` to judge the header alone.
-    pub fn find(header: &[u8], rows: Option<&Spool>, options: &Options) -> io::Result<Self> {
-        let mut checker = Checker::new(&crate::agents::dsh::Dsh, options, None);
+    pub fn find(header: &[u8], rows: Option<&Spool>, criteria: Criteria<'_>) -> io::Result<Self> {
+        let mut checker = Checker::new(&crate::agents::dsh::Dsh, criteria.options, criteria.path);
         let (mut faults, mut problems) = (Self::default(), Vec::new());
         checker.row(header, &mut problems);
         if let Some(rows) = rows {
             let mut reader = rows.reader()?;
             while let Some(row) = reader.next_row()? {
                 checker.row(row, &mut problems);
-                problems.drain(..).for_each(|problem| faults.add(problem));
+                problems.drain(..).for_each(|problem| faults.add(problem, criteria));
             }
             faults.events = checker.finish(&mut problems).events;
         }
-        problems.into_iter().for_each(|problem| faults.add(problem));
+        problems.into_iter().for_each(|problem| faults.add(problem, criteria));
         faults.list.sort_by_key(|fault| fault.line);
         Ok(faults)
     }
@@ -68,24 +118,37 @@ impl Faults {
         self.stage != Some(Stage::Member) || self.list.iter().all(|fault| fault.rule != Rule::Packed)
     }
 
-    fn add(&mut self, problem: Problem) {
-        if !problem.refused_by.target {
+    fn add(&mut self, problem: Problem, criteria: Criteria<'_>) {
+        self.is_refused_by_writer |= problem.refused_by.writer;
+        if problem.rule.is_users_choice() {
+            let has_room = self.choices.len() < MOST_CHOICES || problem.stops_next_turn;
+            return self.choices.extend(has_room.then_some(problem));
+        }
+        // The header and its place were made to agree before, and bytes that are not UTF-8 are no member.
+        let is_settled =
+            problem.rule == Rule::Utf8 || problem.rule == Rule::HeaderPath && criteria.path.is_some();
+        let is_wanted =
+            criteria.goal.mends(&problem) || criteria.includes_writer && problem.refused_by.writer;
+        if is_settled || !is_wanted {
             return;
         }
-        self.count += 1;
+        self.refusals += u64::from(problem.refused_by.target);
         self.has_seq_fault |= problem.rule == Rule::Seq;
-        if self.first_error.is_none() {
-            self.first_error = Some(problem.clone());
+        if problem.is_from_newer_release && self.from_newer_release.is_none() {
+            self.from_newer_release = Some(problem.clone());
+        }
+        if self.worst.as_ref().is_none_or(|worst| worst.severity() < problem.severity()) {
+            self.worst = Some(problem.clone());
         }
         let stage = Some(stage_of(&problem));
         if self.stage.is_none() || stage < self.stage {
             (self.stage, self.list, self.paths) = (stage, Vec::new(), FxHashSet::default());
         }
         if stage == self.stage && self.list.len() < MOST_FAULTS && self.paths.len() < MOST_PATHS {
-            let Problem { line, rule, flaw, member, .. } = problem;
+            let Problem { line, other_line, rule, flaw, member, .. } = problem;
             let member = self.paths.get(&member).cloned().unwrap_or_else(|| Rc::new(member));
             self.paths.insert(member.clone());
-            self.list.push(Fault { line, rule, flaw, member });
+            self.list.push(Fault { line, other_line, rule, flaw, member });
         }
     }
 }
@@ -96,6 +159,8 @@ fn stage_of(problem: &Problem) -> Stage {
         problem.member.0.iter().map(|step| if let Step::Key(key) = step { key } else { "[]" }).collect();
     let is_in_reply = keys.iter().any(|key| ["content", "chunk", "stream"].contains(key));
     match (problem.rule, &keys[..]) {
+        (Content | LoneSurrogate | Arguments | EmptyContent | Attachment, _) => Stage::Content,
+        (UnpairedCall | NoSystemMessage, _) => Stage::Pairing,
         _ if problem.flaw == Flaw::Unexpected => Stage::Member,
         (_, ["data", "turn" | "step"] | [.., "callId" | "toolCallId" | "compactionId"]) => Stage::Structure,
         (rule, [.., "id"]) if is_in_reply || rule == Packed => Stage::Structure,

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::changes::Changes;
-use super::faults::Faults;
+use super::faults::{Criteria, Faults};
 use crate::agents::{Flaw, Options, Release};
 use crate::rows::json::{Scanner, Step, Value};
 use crate::rows::splice::{Splice, quoted};
@@ -64,7 +64,7 @@ pub fn likeliest_format(
     for &format in formats.iter().filter(|_| formats.len() > 1) {
         let header = with(header, "version", Some(format.to_string().as_bytes()))?;
         let options = Options { target: Release::default(), ..options.clone() };
-        let count = Faults::find(&header, Some(rows), &options)?.count;
+        let count = Faults::find(&header, Some(rows), Criteria::errors(&options))?.refusals;
         best = if count < best.0 { (count, format) } else { best };
     }
     Ok(best.1)
@@ -78,7 +78,7 @@ pub fn mend(
     changes: &mut Changes,
 ) -> io::Result<()> {
     for _ in 0..MOST_ROUNDS {
-        for fault in Faults::find(header, None, options)?.list {
+        for fault in Faults::find(header, None, Criteria::errors(options))?.list {
             let Some(Step::Key(key)) = fault.member.0.first() else { continue };
             let has_parent = read(header, |row| row.get("origin").is("subagent"))?;
             let text = match key.as_str() {

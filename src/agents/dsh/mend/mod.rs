@@ -1,7 +1,7 @@
 //! Mends the text of one log, in passes from one spool to the next.
 //!
-//! Each round asks the rules what the target release refuses, and runs the one pass that is for the
-//! earliest stage of those faults. Rounds end when nothing is refused. So the rules alone say what is
+//! Each round asks the rules for the faults, and runs the one pass that is for the
+//! earliest stage of those faults. Rounds end when none is left. So the rules alone say what is
 //! wrong, and a mend that uncovers or causes another fault is followed up.
 
 mod changes;
@@ -9,30 +9,45 @@ mod faults;
 pub mod header;
 mod lines;
 mod members;
+mod next_turn;
 mod order;
-
+mod stand_ins;
 mod structure;
 
 use std::io;
 use std::path::PathBuf;
 
 pub use changes::Changes;
+pub use faults::Criteria;
 
 use self::faults::{Faults, Stage};
 use self::lines::Lines;
-use crate::agents::dsh::row::first_time;
+use crate::agents::dsh::renumber::expand;
+use crate::agents::dsh::row::{first_seq, first_time};
 use crate::agents::dsh::rules::formats::{CLOSED_PAYLOADS, SEED_MARKER};
-use crate::agents::{Options, Problem, Rule, Version};
+use crate::agents::{Options, Problem, Rule, Severity, Version};
 use crate::error::{self, Context};
 use crate::frames::{Encoding, FileSource, Kind, MAX_ROW, Source};
 use crate::rows::json::{Scanner, Step, Value};
-use crate::rows::splice::Splice;
+use crate::rows::splice::{Splice, array, fill, quoted};
 use crate::rows::spool::{Spool, Writer};
 use crate::sys::fs::File;
 
 /// From this round on, a row that is still at fault is carried whole.
 const LAST_RESORT_FROM: usize = 14;
 const MOST_ROUNDS: usize = 24;
+/// Rounds for the next turn are counted apart: each mends only as many faults as the rules name at once.
+const MOST_NEXT_TURN_ROUNDS: usize = 64;
+
+/// How mending a working copy ended.
+pub enum Ending {
+    /// The target opens it. `left` are the user's choices, and a fault of the next turn that no pass could mend.
+    Opens { events: u64, left: Vec<Problem> },
+    /// The target refuses it for this problem, which no pass could mend.
+    Refused(Problem),
+    /// This problem may be the work of a newer release.
+    Newer(Problem),
+}
 
 /// The header and rows of the log that is being mended.
 pub struct WorkingCopy {
@@ -89,6 +104,21 @@ impl WorkingCopy {
         header::likeliest_format(&self.header, named, &self.rows, options)
     }
 
+    /// What a newer release may have put in the header. Ask before the header is mended.
+    pub fn newer_header(&self, options: &Options) -> io::Result<Option<Problem>> {
+        Ok(Faults::find(&self.header, None, Criteria::errors(options))?.from_newer_release)
+    }
+
+    pub fn title(&self) -> io::Result<Option<String>> {
+        let mut title = None;
+        self.rows.each(|row| {
+            if row.get("type").is("session/title") {
+                title = row.get("data").get("title").string();
+            }
+        })?;
+        Ok(title)
+    }
+
     /// The first answer that `find` has for a row.
     pub fn find<T>(&self, mut find: impl FnMut(&[u8]) -> Option<T>) -> io::Result<Option<T>> {
         let mut reader = self.rows.reader()?;
@@ -100,25 +130,37 @@ impl WorkingCopy {
         Ok(None)
     }
 
-    /// Returns how many seqs the rows take, or else a problem that no pass could mend.
     pub fn mend(
         &mut self,
         format: u32,
-        options: &Options,
+        mut criteria: Criteria<'_>,
         changes: &mut Changes,
-    ) -> io::Result<Result<u64, Problem>> {
-        let (mut is_ordered, mut round) = (false, 0);
+    ) -> io::Result<Ending> {
+        if !criteria.options.target.has_seq_pairs() {
+            self.expand_pairs(changes)?;
+        }
+        if criteria.goal.warnings {
+            self.replace_invalid_bytes(changes)?;
+        }
+        let (mut is_ordered, mut round, mut next_turn_round) = (false, 0, 0);
         loop {
-            let faults = Faults::find(&self.header, Some(&self.rows), options)?;
-            let Some(problem) = faults.first_error.clone() else { return Ok(Ok(faults.events)) };
-            log::debug!(
-                "round {round}: {} faults, first at line {}: {}",
-                faults.count,
-                problem.line,
-                problem.message
-            );
-            let is_structural = faults.stage == Some(Stage::Structure);
-            let has_changed = if faults.has_seq_fault
+            let mut faults = Faults::find(&self.header, Some(&self.rows), criteria)?;
+            if let Some(problem) = faults.from_newer_release.take().filter(|_| !criteria.goal.overrides_newer)
+            {
+                return Ok(Ending::Newer(problem));
+            }
+            // If its own release opens the log now, it must afterwards.
+            criteria.includes_writer |= !faults.is_refused_by_writer;
+            let Some(stage) = faults.stage else {
+                return Ok(Ending::Opens { events: faults.events, left: faults.choices });
+            };
+            log::debug!("round {round}: {stage:?} faults, the first at line {}", faults.list[0].line);
+            let has_changed = if stage >= Stage::Content {
+                next_turn_round += 1;
+                next_turn_round <= MOST_NEXT_TURN_ROUNDS && self.mend_next_turn(format, &faults, changes)?
+            } else if round >= MOST_ROUNDS {
+                false
+            } else if faults.has_seq_fault
                 && faults.is_countable()
                 && !std::mem::replace(&mut is_ordered, true)
             {
@@ -126,19 +168,80 @@ impl WorkingCopy {
                 self.rows = order::reorder(&self.rows, format, self.writer()?, changes)?;
                 true
             } else {
-                is_structural
+                round += 1;
+                stage == Stage::Structure
                     && (self.mend_seed_mark(format, &faults, changes)? || self.rebuild(format, changes)?)
-                    || self.mend_members(format, &faults, options, round >= LAST_RESORT_FROM, changes)?
+                    || self.mend_members(
+                        format,
+                        &faults,
+                        criteria.options,
+                        round >= LAST_RESORT_FROM,
+                        changes,
+                    )?
             };
-            round += 1;
-            if !has_changed || round > MOST_ROUNDS {
-                return Ok(Err(problem));
+            match faults.worst.filter(|_| !has_changed) {
+                Some(problem) if problem.severity() == Severity::Broken => {
+                    return Ok(Ending::Refused(problem));
+                }
+                Some(problem) => {
+                    faults.choices.push(problem);
+                    return Ok(Ending::Opens { events: faults.events, left: faults.choices });
+                }
+                None => {}
             }
         }
     }
 
-    /// The whole text, with the carriers of what was kept from seq `next` on.
-    pub fn finish(self, mut next: u64, changes: Changes) -> io::Result<File> {
+    fn mend_next_turn(&mut self, format: u32, faults: &Faults, changes: &mut Changes) -> io::Result<bool> {
+        if faults.stage == Some(Stage::Content) {
+            let rows = next_turn::mend_content(&self.rows, &faults.list, format, self.writer()?, changes)?;
+            return Ok(self.replace_rows(rows));
+        }
+        // Unless a replacement is to blame, a row is missing: the system message, a call or a result.
+        if faults.list.iter().any(|fault| fault.other_line.is_none()) && self.rebuild(format, changes)? {
+            return Ok(true);
+        }
+        let parted: Vec<_> =
+            faults.list.iter().filter(|fault| fault.rule == Rule::UnpairedCall).cloned().collect();
+        let rows =
+            next_turn::mend_pairing(&self.rows, &parted, format, faults.events, self.writer()?, changes)?;
+        Ok(self.replace_rows(rows))
+    }
+
+    /// Spells out each `[first,last]` in `sourceEventSeqs`, for a release that cannot read those.
+    fn expand_pairs(&mut self, changes: &mut Changes) -> io::Result<()> {
+        let (mut out, mut bytes) = (self.writer()?, 0);
+        self.rows.each(|row| {
+            let (sources, mut splice) = (row.get("sourceEventSeqs"), Splice::new(row));
+            // A garbled pair may be of any width, but every real seq takes a byte of the log.
+            let most = first_seq(row).unwrap_or(0).min(bytes) as usize;
+            if sources.items().any(Value::is_array) {
+                splice
+                    .replace(sources, array(expand(sources).take(most).flatten().map(|seq| seq.to_string())));
+                changes.mended("spelled out the pairs of seqs in a row's sourceEventSeqs");
+            }
+            bytes += row.row().len() as u64;
+            out.push(&splice.finish());
+        })?;
+        self.rows = out.finish()?;
+        Ok(())
+    }
+
+    fn replace_invalid_bytes(&mut self, changes: &mut Changes) -> io::Result<()> {
+        let (mut out, mut reader) = (self.writer()?, self.rows.reader()?);
+        while let Some(row) = reader.next_row()? {
+            let text = String::from_utf8_lossy(row);
+            if text.as_bytes() != row {
+                changes.mended("wrote U+FFFD for bytes that are not UTF-8, as the harness reads them");
+            }
+            out.push(text.as_bytes());
+        }
+        self.rows = out.finish()?;
+        Ok(())
+    }
+
+    /// The whole text, and from seq `next` on the carriers of what was kept, and a new title.
+    pub fn finish(self, mut next: u64, title: Option<&str>, changes: Changes) -> io::Result<File> {
         let (mut out, mut reader) = (self.writer()?, self.rows.reader()?);
         out.push(&self.header);
         let mut last = Vec::new();
@@ -152,6 +255,12 @@ impl WorkingCopy {
         while let Some(data) = reader.next_row()? {
             out.push(&changes::carrier(Some(next), time, data));
             next += 1;
+        }
+        if let Some(title) = title {
+            let template = format!(
+                r#"{{"type":"session/title","seq":{next},"time":{time},"data":{{"title":$,"messageSeqs":[],"source":{{"kind":"user"}}}}}}"#
+            );
+            out.push(&fill(&template, &[&quoted(title.as_bytes())]));
         }
         Ok(out.finish()?.0)
     }

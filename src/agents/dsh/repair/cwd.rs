@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
+use crate::agents::Platform;
 use crate::agents::dsh::mend::WorkingCopy;
 use crate::agents::dsh::names::{project_folder, session_id};
 use crate::sys;
@@ -14,28 +15,51 @@ use crate::sys;
 const CUE: &[u8] = b"orking directory";
 const LONGEST_PATH: usize = 4096;
 
-/// From the log's own text, else from the folders of this machine, else with each `-` as a `/`.
-pub fn of_project(project: &str, copy: &WorkingCopy) -> io::Result<Option<String>> {
-    let spelled = || session_id(inner(project)?).map(|name| format!("/{}", name.replace('-', "/")));
-    Ok(copy.find(|row| mentioned(project, row))?.or_else(|| on_disk(project)).or_else(spelled))
+/// From the log's own text, else from the folders of this machine, else with each `-` as a separator.
+pub fn of_project(project: &str, copy: &WorkingCopy, platform: Platform) -> io::Result<Option<String>> {
+    let here = || on_disk(project).filter(|_| platform == Platform::HOST);
+    let spelled = || {
+        let name = session_id(inner(project)?)?;
+        Some(match drive_of(project).filter(|_| platform == Platform::Windows) {
+            Some(drive) => format!("{drive}:{}", name[1..].replace('-', "\\")),
+            None => format!("/{}", name.replace('-', "/")),
+        })
+    };
+    let is_usable = |cwd: &String| platform.is_absolute(cwd.as_bytes());
+    Ok(copy.find(|row| mentioned(project, row).filter(is_usable))?.or_else(here).or_else(spelled))
 }
 
 fn inner(project: &str) -> Option<&str> {
     project.strip_prefix("--")?.strip_suffix("--")
 }
 
+/// The letter of a Windows drive, if the name can start with one.
+fn drive_of(project: &str) -> Option<char> {
+    match inner(project)?.as_bytes() {
+        [drive, b'-', ..] if drive.is_ascii_alphabetic() => Some(char::from(*drive)),
+        _ => None,
+    }
+}
+
 fn mentioned(project: &str, row: &[u8]) -> Option<String> {
     memmem::find_iter(row, CUE).find_map(|at| {
+        // A path in quotes inside a JSON string has each backslash four times.
         let text = String::from_utf8_lossy(&row[at..row.len().min(at + LONGEST_PATH)]);
-        let path = &text[text.find('/').filter(|&start| start < 2 * CUE.len())?..];
-        let ends = path.match_indices(['.', '\\', '"', ' ']).map(|(end, _)| &path[..end]);
-        ends.take(32).find(|path| project_folder(Some(path)) == project).map(str::to_owned)
+        let text = text.replace(r"\\\\", r"\\");
+        let on_drive = drive_of(project).and_then(|drive| text.find(&format!(r"{drive}:\\")));
+        let start =
+            on_drive.into_iter().chain(text.find('/')).min().filter(|&start| start < 2 * CUE.len())?;
+        let ends =
+            text[start..].match_indices(['.', '\\', '"', ' ']).map(|(end, _)| &text[start..start + end]);
+        let mut paths = ends.take(64).map(|path| path.replace(r"\\", r"\"));
+        paths.find(|path| project_folder(Some(path)) == project)
     })
 }
 
 /// A directory that exists, and whose project folder this is.
 pub fn on_disk(project: &str) -> Option<String> {
-    let mut folders = vec![PathBuf::from("/")];
+    let drive = drive_of(project).filter(|_| Platform::HOST == Platform::Windows);
+    let mut folders = vec![PathBuf::from(drive.map_or("/".to_owned(), |drive| format!("{drive}:\\")))];
     let name_of = |folder: &Path| folder.to_str().map(|folder| project_folder(Some(folder)));
     while let Some(folder) = folders.pop() {
         let mut children: Vec<PathBuf> = sys::entries(&folder).map(|(child, _)| child).collect();

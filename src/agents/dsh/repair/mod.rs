@@ -1,20 +1,21 @@
 //! Works out all that one file needs, without changing anything.
 
+mod branch;
 mod copies;
 mod cwd;
 mod place;
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use self::place::{Placement, Placer};
 use super::layout;
 use super::layout::DshName;
-use super::mend::{Changes, WorkingCopy};
+use super::mend::{Changes, Criteria, Ending, WorkingCopy};
 use crate::agents::notes::{Effect, Notes};
-use crate::agents::repair::{Choice, Job, Plan};
+use crate::agents::repair::{Choice, Job, Plan, no_mend};
 use crate::agents::survey::Role;
-use crate::agents::{Rule, Version};
+use crate::agents::{Problem, Release, Rule, Version};
 use crate::error::{Context, Result};
 use crate::frames::{self, Cause, Chunk, Encoding, Source};
 use crate::printable;
@@ -23,16 +24,46 @@ pub struct Planner<'a>(pub &'a Job<'a>);
 
 impl Planner<'_> {
     pub fn plan(&self, notes: &mut Notes) -> Result<Plan> {
-        let mut plan = match DshName::of(self.0.path) {
-            Some(name) if *self.0.role == Role::Stray && self.0.has(Rule::Compression) => {
-                self.plan_for_copy(name, notes)
-            }
+        let mut plan = match (DshName::of(self.0.path), self.0.role) {
+            (_, Role::Superseded(log)) if self.0.has(Rule::UnreadTurns) => self.plan_for_branch(log, notes),
+            (Some(name), Role::Stray) if self.0.has(Rule::Compression) => self.plan_for_copy(name, notes),
             _ => self.plan_for_log(notes),
         }?;
         if let Plan::Store { log, path, choices, .. } = &mut plan {
             choices.extend(way_back(log, path));
         }
         Ok(plan)
+    }
+
+    fn criteria<'c>(&'c self, path: &'c Path) -> Criteria<'c> {
+        let goal = self.0.goal;
+        Criteria { options: self.0.host.options(), goal, path: Some(path), includes_writer: false }
+    }
+
+    /// The root that a restore should have put the session in.
+    fn proper_root(&self) -> Option<&Path> {
+        self.0.errors.iter().find(|error| error.rule == Rule::Misplaced)?.about.as_deref().map(Path::new)
+    }
+
+    /// The same project, session and name in that root.
+    fn in_proper_root(&self) -> Option<PathBuf> {
+        Some(self.proper_root()?.join(self.0.path.strip_prefix(layout::store_root(self.0.path)?).ok()?))
+    }
+
+    /// What a newer release wrote is not damaged, and a mend would strip it of its meaning.
+    fn leave_newer(&self, problem: &Problem, log: &Path) -> Plan {
+        let target = self.0.host.options().target;
+        let warnings = if self.0.goal.warnings { "--warnings " } else { "" };
+        let release = if target.is_newer_than_known() { Release::default() } else { target };
+        let choice = Choice::new(
+            format!("to make {release} open it all the same, without what is new"),
+            format!(
+                "sessionfs repair {warnings}--harness {release} {}{}",
+                self.0.platform_flag(),
+                printable::path_word(log)
+            ),
+        );
+        Plan::Leave { reason: format!("line {}: {}", problem.line, problem.message), choices: vec![choice] }
     }
 
     fn encoding_of(&self, root: &Path) -> Option<Encoding> {
@@ -74,7 +105,7 @@ impl Planner<'_> {
         };
         let log = self.0.host.open(path)?;
         let is_dsh = DshName::of(path).is_some() || super::is_header(&log.first_row()?);
-        let root = layout::store_root(path)
+        let root = (self.proper_root().or_else(|| layout::store_root(path)))
             .or_else(|| path.ancestors().nth(2).filter(|_| layout::is_flat_file(path)));
         if !is_dsh && layout::is_flat_file(path) {
             return stray("it is not a session's log, and stops the root from listing");
@@ -97,6 +128,17 @@ impl Planner<'_> {
                 path.with_file_name(DshName { encoding, ..name }.file_name()),
             );
             return Ok(Plan::store(log, Some(text), path));
+        }
+
+        let newer =
+            self.0.errors.iter().find(|error| error.is_from_newer_release && !self.0.goal.overrides_newer);
+        let needs_only_moving = self.0.errors.len() + self.0.warnings.len() == 1 || newer.is_some();
+        if let Some(path) =
+            self.in_proper_root().filter(|_| needs_only_moving && encoding == log.text.index().encoding)
+        {
+            return Ok(Plan::store(log, None, path));
+        } else if let Some(problem) = newer {
+            return Ok(self.leave_newer(problem, path));
         }
 
         for rule in [Rule::HeaderFrame, Rule::SkippableFrame, Rule::TornRow]
@@ -129,7 +171,12 @@ impl Planner<'_> {
         mut copy: WorkingCopy,
         mut changes: Changes,
     ) -> io::Result<Plan> {
-        let placer = Placer { host: self.0.host, log: &log, root, given_cwd: self.0.cwd };
+        let placer = Placer { job: self.0, log: &log, root };
+        if let Some(problem) =
+            copy.newer_header(self.0.host.options())?.filter(|_| !self.0.goal.overrides_newer)
+        {
+            return Ok(self.leave_newer(&problem, &log.path));
+        }
         let mut format = 0;
         let placement = match placer.foreign_cwd(&copy)? {
             Some(undecided) => undecided,
@@ -147,17 +194,17 @@ impl Planner<'_> {
                 return Ok(Plan::Quarantine(path));
             }
         };
-        Ok(match copy.mend(format, self.0.host.options(), &mut changes)? {
-            Ok(events) => Plan::Store {
-                text: Some(copy.finish(events, changes)?),
+        Ok(match copy.mend(format, self.criteria(&path), &mut changes)? {
+            Ending::Opens { events, left } => Plan::Store {
+                text: Some(copy.finish(events, None, changes)?),
                 log: Box::new(log),
                 path,
                 rival,
+                left: Some(left),
                 choices: Vec::new(),
             },
-            Err(problem) => {
-                give_up(&log, format!("no mend was found for {}: {}", problem.rule.name(), problem.message))
-            }
+            Ending::Refused(problem) => give_up(&log, no_mend(&problem)),
+            Ending::Newer(problem) => self.leave_newer(&problem, &log.path),
         })
     }
 }

@@ -5,14 +5,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::cwd;
-use crate::agents::Host;
-use crate::agents::Version;
 use crate::agents::dsh::layout;
 use crate::agents::dsh::layout::DshName;
 use crate::agents::dsh::mend::header::Fallbacks;
 use crate::agents::dsh::mend::{Changes, WorkingCopy, header};
 use crate::agents::dsh::names::{project_folder, session_folder, session_id};
-use crate::agents::repair::Choice;
+use crate::agents::repair::{Choice, Job};
+use crate::agents::{Platform, Version};
 use crate::frames::{Encoding, Source};
 use crate::printable;
 use crate::rows::splice::quoted;
@@ -36,12 +35,10 @@ pub enum Placement {
 }
 
 pub struct Placer<'a> {
-    pub host: &'a dyn Host,
+    pub job: &'a Job<'a>,
     pub log: &'a Version,
     /// `None` outside a store.
     pub root: Option<&'a Path>,
-    /// `--cwd`
-    pub given_cwd: Option<&'a str>,
 }
 
 impl Placer<'_> {
@@ -59,34 +56,54 @@ impl Placer<'_> {
         self.session()?.parent()?.file_name()?.to_str()
     }
 
+    fn platform(&self) -> Platform {
+        self.job.host.options().platform
+    }
+
+    /// Whether the log lies in the project folder of this `cwd`. Windows ignores the case of a name.
+    fn is_in_project_of(&self, cwd: Option<&str>) -> bool {
+        let wanted = project_folder(cwd);
+        let is_windows = self.platform() == Platform::Windows;
+        self.project().is_some_and(|own| own == wanted || is_windows && own.eq_ignore_ascii_case(&wanted))
+    }
+
     /// A log from Windows is sound there, and only the user knows which directory here it would mean.
     pub fn foreign_cwd(&self, copy: &WorkingCopy) -> io::Result<Option<Placement>> {
         let cwd = header::read(&copy.header, |row| row.get("cwd").string())?.unwrap_or_default();
-        let is_foreign = matches!(cwd.as_bytes(), [b'\\', b'\\', ..] | [_, b':', b'\\' | b'/', ..]);
+        let is_foreign = self.platform() != Platform::Windows
+            && matches!(cwd.as_bytes(), [b'\\', b'\\', ..] | [_, b':', b'\\' | b'/', ..]);
         let (log, folder) = (&self.log.path, self.session().unwrap_or(&self.log.path));
         let choices = vec![
             Choice::new(
                 "to use it here, in the current directory",
                 format!("sessionfs repair --cwd \"$PWD\" {}", printable::path_word(log)),
             ),
-            Choice::quarantine("to keep it for Windows, unchanged", folder),
+            Choice::quarantine("to take it out of this root, unchanged", folder),
+            Choice::new(
+                "to mend it for Windows, with its header as it is",
+                format!("sessionfs repair --platform windows {}", printable::path_word(log)),
+            ),
         ];
-        let reason = format!("its cwd {cwd} is a Windows path");
-        Ok((is_foreign && self.given_cwd.is_none()).then_some(Placement::Undecided { reason, choices }))
+        let reason = format!("its cwd {cwd} is a Windows path, which only --platform windows accepts");
+        Ok((is_foreign && self.job.cwd.is_none()).then_some(Placement::Undecided { reason, choices }))
     }
 
     /// Gives the header its format and whatever else it lacks. Returns the format.
     pub fn complete_header(&self, copy: &mut WorkingCopy, changes: &mut Changes) -> io::Result<u32> {
-        let options = self.host.options();
+        let options = self.job.host.options();
         let format =
             copy.likeliest_format(DshName::of(&self.log.path).map(|name| name.generation), options)?;
         let (has_cwd, is_usable, stated) = header::read(&copy.header, |row| {
             let cwd = row.get("cwd");
-            (cwd.exists(), cwd.string().is_some_and(|cwd| cwd.starts_with('/')), row.get("version").count())
+            (
+                cwd.exists(),
+                cwd.bytes().is_some_and(|cwd| self.platform().is_absolute(&cwd)),
+                row.get("version").count(),
+            )
         })?;
-        let mut cwd = self.given_cwd.map(str::to_owned);
+        let mut cwd = self.job.cwd.map(str::to_owned);
         if let Some(project) = self.project().filter(|_| !is_usable && cwd.is_none()) {
-            cwd = cwd::of_project(project, copy)?;
+            cwd = cwd::of_project(project, copy, self.platform())?;
         }
         if !copy.has_header {
             changes.made_up("a header, which says nothing of a parent session");
@@ -125,7 +142,7 @@ impl Placer<'_> {
         let mut rival = self.namesake(root, &id);
         let is_renamed = self.session().is_some_and(|session| !session.ends_with(session_folder(&id)));
         if let Some(other) = &rival {
-            let is_misplaced = is_renamed || self.project() != Some(&project_folder(cwd.as_deref()));
+            let is_misplaced = is_renamed || !self.is_in_project_of(cwd.as_deref());
             let own = self.session().unwrap_or(&self.log.path);
             let (is_in_other, holds_other) = self.compare(other);
             let is_other_misplaced = || self.is_misplaced(other);
@@ -142,12 +159,15 @@ impl Placer<'_> {
             header::change(&mut copy.header, "id", Some(&quoted(own_id.as_bytes())), changes)?;
             (id, rival) = (own_id, None);
         }
-        if let Some(project) = self.project().filter(|&project| project != project_folder(cwd.as_deref())) {
+        if let Some(project) = self.project().filter(|_| !self.is_in_project_of(cwd.as_deref())) {
             // The project moved if its old directory is gone and the folder's is there.
-            let moved_to =
-                || cwd.as_ref().filter(|cwd| !Path::new(cwd).is_dir()).and_then(|_| cwd::on_disk(project));
+            let moved_to = || {
+                cwd.as_ref()
+                    .filter(|cwd| self.platform() == Platform::HOST && !Path::new(cwd).is_dir())
+                    .and_then(|_| cwd::on_disk(project))
+            };
             if let Some(new) =
-                self.given_cwd.map(str::to_owned).or_else(moved_to).filter(|new| Some(new) != cwd.as_ref())
+                self.job.cwd.map(str::to_owned).or_else(moved_to).filter(|new| Some(new) != cwd.as_ref())
             {
                 changes.mended(format_args!("set the header's cwd to {new}"));
                 header::change(&mut copy.header, "cwd", Some(&quoted(new.as_bytes())), changes)?;
@@ -167,7 +187,9 @@ impl Placer<'_> {
                 _ => either(&self.log.path, twin, "has the name that this log needs"),
             });
         }
-        let path = root.join(project_folder(cwd.as_deref())).join(session_folder(&id)).join(name.file_name());
+        let own_project = self.project().filter(|_| self.is_in_project_of(cwd.as_deref()));
+        let project = own_project.map_or_else(|| project_folder(cwd.as_deref()), str::to_owned);
+        let path = root.join(project).join(session_folder(&id)).join(name.file_name());
         Ok(Placement::At { path, rival: rival.and_then(|log| log.parent().map(Path::to_owned)) })
     }
 
@@ -183,7 +205,7 @@ impl Placer<'_> {
 
     fn is_misplaced(&self, log: &Path) -> bool {
         let cwd = || {
-            let other = self.host.open(log).ok()?;
+            let other = self.job.host.open(log).ok()?;
             let mut rows = other.text.rows();
             header::read(rows.next_row().ok()??.bytes, |row| row.get("cwd").string()).ok()
         };
@@ -195,7 +217,7 @@ impl Placer<'_> {
     /// Whether the other log starts with all of this one's events, and the reverse.
     fn compare(&self, other: &Path) -> (bool, bool) {
         let compare = || {
-            let other = self.host.open(other).ok()?;
+            let other = self.job.host.open(other).ok()?;
             let [mut own, mut other] = [self.log, &other].map(|log| log.text.reader());
             let (own_start, other_start) = (own.row_end(0).ok()?, other.row_end(0).ok()?);
             let (own_len, other_len) = (own.len() - own_start, other.len() - other_start);

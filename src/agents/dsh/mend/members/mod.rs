@@ -9,7 +9,7 @@ mod substitutes;
 use std::io;
 
 use super::changes::Changes;
-use super::faults::Fault;
+use super::faults::{ByLine, Fault};
 use crate::agents::dsh::row::{a_row, first_time, kind_of, message};
 use crate::agents::dsh::rules::Kind;
 use crate::agents::dsh::rules::formats::{CHUNK_ROWS, PLUGIN_SOURCES, SYSTEM_MESSAGES};
@@ -38,22 +38,21 @@ pub struct Context {
 /// `faults` are ordered by line. Returns `None` if no row changed.
 pub fn mend(
     rows: &Spool,
-    mut faults: &[Fault],
+    faults: &[Fault],
     mut context: Context,
     mut out: Writer,
     changes: &mut Changes,
 ) -> io::Result<Option<Spool>> {
-    let mut has_changed = false;
+    let (mut faults, mut has_changed) = (ByLine::new(faults), false);
     rows.each(|row| {
         context.line += 1;
-        faults = &faults[faults.iter().take_while(|fault| fault.line < context.line).count()..];
-        let own = &faults[..faults.iter().take_while(|fault| fault.line == context.line).count()];
+        let own = faults.of_next_row();
         if own.is_empty() {
             out.push(row.row());
         } else {
             has_changed = true;
             let mended = mend_row(row, own, &context, changes);
-            out.push(&mended.unwrap_or_else(|| changes.carry(row, None, context.last_time)));
+            out.push(&mended.unwrap_or_else(|| give_up(row, &context, changes)));
         }
         context.last_time = first_time(row).unwrap_or(context.last_time);
         if row.get("type").is("request/header") {
@@ -65,7 +64,26 @@ pub fn mend(
     Ok(Some(out.finish()?).filter(|_| has_changed))
 }
 
-/// `None` if the row must be carried.
+/// Whether the row takes a span out of what the model is sent, as a rewind or a summary does.
+fn is_withdrawal(row: Value<'_>) -> bool {
+    let (operation, message) = (row.get("surfaceOp"), message(row));
+    let has_span = |keys: [&str; 2]| keys.iter().all(|key| operation.get(key).count().is_some());
+    let is_update = ["tool/result", "system/message"].iter().any(|name| row.get("type").is(name))
+        || message.get("role").is("system")
+        || message.get("source").get("kind").is("tool");
+    !is_update && (has_span(["start", "end"]) || has_span(["startSeq", "endSeq"]))
+}
+
+/// A carrier replaces nothing, so it would send the model again what the row withdrew.
+fn give_up(row: Value<'_>, context: &Context, changes: &mut Changes) -> Vec<u8> {
+    if is_withdrawal(row) && !context.is_last_resort {
+        changes.stand_in(row, context.format)
+    } else {
+        changes.carry(row, None, context.last_time)
+    }
+}
+
+/// `None` if the row must give way.
 fn mend_row(row: Value<'_>, faults: &[Fault], context: &Context, changes: &mut Changes) -> Option<Vec<u8>> {
     if context.is_last_resort {
         return None;
@@ -78,7 +96,8 @@ fn mend_row(row: Value<'_>, faults: &[Fault], context: &Context, changes: &mut C
         changes.keep_member(row, row.get("type"));
         splice.set(row, "type", quoted(name.as_bytes()));
     } else if is_unknown {
-        (context.marking_suffices && splice.set(row, "ignorable", "true")).then_some(())?;
+        (context.marking_suffices && !is_withdrawal(row) && splice.set(row, "ignorable", "true"))
+            .then_some(())?;
         changes.mended(format_args!("marked {} ignorable", a_row(row)));
     } else {
         let edits =

@@ -12,6 +12,7 @@ mod replies;
 mod surface;
 mod tools;
 mod turns;
+mod withdrawals;
 
 use std::io;
 
@@ -99,6 +100,12 @@ type Fits = Option<()>;
 impl Replay<'_, '_> {
     fn take(&mut self, row: Value<'_>, is_made_up: bool) {
         let kind = kind_of(row, self.header.format);
+        if let Some(text) = self.stand_in(row, kind)
+            && let Ok(document) = Scanner::default().scan(&text)
+        {
+            self.state.has_changed = true;
+            return self.take(document.root(), false);
+        }
         let (stated, mut count) = (row.get(seq_key(kind)).count(), width(row, kind));
         if let Some(stated) = stated {
             self.state.has_gap |= stated > std::mem::replace(&mut self.state.next_stated, stated + count);
@@ -145,6 +152,7 @@ impl Replay<'_, '_> {
             return None;
         }
         self.ensure_head(event);
+        self.withdraw_before(event);
         match event.kind {
             Kind::TurnStart => self.start_turn(event)?,
             Kind::TurnEnd => self.end_turn(event)?,
@@ -175,6 +183,10 @@ impl Replay<'_, '_> {
     /// Writes a row that the log lacks. `envelope` is more members, each with its leading comma.
     fn make_up(&mut self, name: &str, data: &[u8], envelope: &str) {
         self.changes.made_up(a_row_of(name));
+        self.insert(name, data, envelope);
+    }
+
+    fn insert(&mut self, name: &str, data: &[u8], envelope: &str) {
         let time = self.state.last_time.to_string();
         let parts = [name.as_bytes(), time.as_bytes(), data, envelope.as_bytes()];
         let text = fill(r#"{"type":"$","seq":null,"time":$,"data":$$}"#, &parts);

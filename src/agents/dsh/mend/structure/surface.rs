@@ -47,6 +47,14 @@ impl Surface {
         self.nodes[span].iter().map(|node| node.seq).collect()
     }
 
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn is_one_result(&self, span: Range<usize>) -> bool {
+        matches!(self.nodes[span], [Node { result: Some(_), .. }])
+    }
+
     fn has_head(&self) -> bool {
         self.nodes.first().is_some_and(|node| node.kind == Kind::SystemMessage)
     }
@@ -78,6 +86,9 @@ impl Replay<'_, '_> {
             position =
                 self.state.surface.nodes[span.start].result.as_ref().map_or(position, |result| result.0);
         } else if !operation.is("append") {
+            if operation.is_object() && event.kind != Kind::AssistantMessage {
+                self.changes.mended(format_args!("appended {} that had nothing left to replace", a_row(row)));
+            }
             self.correct(event, row, "surfaceOp", br#""append""#);
         }
         if event.kind != Kind::AssistantMessage {
@@ -112,7 +123,8 @@ impl Replay<'_, '_> {
         self.state.surface.nodes[self.replaced_span(event)?.start].result.as_deref().cloned()
     }
 
-    /// The span between two rows if `listed` agrees, or else the one that holds whichever of `listed` are on the surface.
+    /// The span between two rows if `listed` agrees. Otherwise the one that holds whichever of `listed` are
+    /// on the surface, or failing that whichever of the rows between the two.
     pub(super) fn span(&self, ends: [Value<'_>; 2], listed: Value<'_>) -> Option<Range<usize>> {
         let nodes = &self.state.surface.nodes;
         let [start, end] = ends.map(|end| {
@@ -120,14 +132,20 @@ impl Replay<'_, '_> {
         });
         let cited: FxHashSet<u64> = self.cited(listed).into_iter().collect();
         let is_cited = |node: &Node| cited.contains(&node.seq);
-        let hull = || Some(nodes.iter().position(is_cited)?..nodes.iter().rposition(is_cited)? + 1);
+        let hull = |is_in: &dyn Fn(&Node) -> bool| {
+            Some(nodes.iter().position(is_in)?..nodes.iter().rposition(is_in)? + 1)
+        };
+        let between = || {
+            let seqs = self.state.seqs.of(ends[0])?..=self.state.seqs.of(ends[1])?;
+            hull(&|node| seqs.contains(&node.seq))
+        };
         match start.zip(end) {
             Some((start, end))
                 if start <= end && (cited.is_empty() || is_cited(&nodes[start]) && is_cited(&nodes[end])) =>
             {
                 Some(start..end + 1)
             }
-            _ => hull(),
+            _ => hull(&is_cited).or_else(between),
         }
     }
 
@@ -137,24 +155,31 @@ impl Replay<'_, '_> {
             .filter(|span| !span.is_empty())
     }
 
-    fn replaced_span(&self, event: &Event<'_>) -> Option<Range<usize>> {
+    /// What a row says that it replaces, whether or not a row of its type may.
+    pub(super) fn stated_span(&self, row: Value<'_>) -> Option<Range<usize>> {
+        let [start, end, start_seq, end_seq] =
+            row.get("surfaceOp").pick(["start", "end", "startSeq", "endSeq"], |_| {});
+        let ends = if start.exists() || end.exists() { [start, end] } else { [start_seq, end_seq] };
+        self.span(ends, row.get("sourceEventSeqs"))
+    }
+
+    /// A row whose `surfaceOp` is lost or garbled still cites what it replaces.
+    pub(super) fn replaced_span(&self, event: &Event<'_>) -> Option<Range<usize>> {
         let (operation, surface) = (event.row.get("surfaceOp"), &self.state.surface);
         let claimed =
             surface.claim.clone().map(|(_, span)| span).filter(|_| event.kind != Kind::SystemMessage);
         let is_checkpoint = message(event.row).get("source").get("compactionId").exists();
+        let is_replacement = operation.is_object() || event.row.get("sourceEventSeqs").is_array();
         if operation.is("append")
             || event.kind == Kind::AssistantMessage
-            || !(operation.is_object() || is_checkpoint && claimed.is_some())
+            || !(is_replacement || is_checkpoint && claimed.is_some())
         {
             return None;
         }
-        let [start, end, start_seq, end_seq] = operation.pick(["start", "end", "startSeq", "endSeq"], |_| {});
-        let ends = if start.exists() || end.exists() { [start, end] } else { [start_seq, end_seq] };
-        let span = claimed.or_else(|| self.span(ends, event.row.get("sourceEventSeqs")))?;
+        let span = claimed.or_else(|| self.stated_span(event.row))?;
         match event.kind {
             Kind::SystemMessage if span.start == 0 => Some(0..1),
-            Kind::ToolResult => Some(span)
-                .filter(|span| matches!(surface.nodes[span.clone()], [Node { result: Some(_), .. }])),
+            Kind::ToolResult => Some(span).filter(|span| surface.is_one_result(span.clone())),
             _ => self.spare_head(span),
         }
     }
@@ -163,7 +188,8 @@ impl Replay<'_, '_> {
         let (&[first, ..], &[.., last]) = (covered, covered) else { return };
         let [start, end] = span_keys(self.header.format);
         let operation = event.row.get("surfaceOp");
-        if [start, end].map(|key| self.state.seqs.of(operation.get(key))) != [Some(first), Some(last)] {
+        let stated = [start, end].map(|key| self.state.seqs.of(operation.get(key)));
+        if stated != [Some(first), Some(last)] && !event.is_made_up {
             self.changes.mended(format_args!("corrected the span that {} replaces", a_row(event.row)));
         }
         if operation.get("op").is("replace")

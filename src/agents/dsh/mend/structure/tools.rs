@@ -90,9 +90,7 @@ impl Replay<'_, '_> {
 
     pub(super) fn result(&mut self, event: &mut Event<'_>) -> Fits {
         let holders = id_holders(event, self.header.format);
-        if event.row.get("surfaceOp").is_object()
-            && let Some((position, id, origin)) = self.replaced_result(event)
-        {
+        if let Some((position, id, origin)) = self.replaced_result(event) {
             self.ensure_turn();
             ["turn", "step"]
                 .into_iter()

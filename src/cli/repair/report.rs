@@ -1,0 +1,167 @@
+//! Prints what `repair` did, for people and as JSON.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use serde_json::json;
+
+use super::Args;
+use super::diff::{Detail, Diff};
+use crate::agents::repair::Choice;
+use crate::agents::{Options, Problem};
+use crate::cli::output::{print_stderr, print_stdout, warn};
+use crate::cli::{self, findings};
+use crate::ops::check::Verdict;
+use crate::ops::repair::{Listener, Outcome, Status};
+use crate::printable::{self, Printable, count};
+use crate::rows::quote::excerpt;
+use crate::store::save::Change;
+
+const SHOWN_TITLE: usize = 100;
+
+pub struct Printer<'a> {
+    args: &'a Args,
+    options: &'a Options,
+    diff: Diff,
+    /// By status.
+    counts: [u64; 4],
+    stuck: u64,
+    with_skipped_warnings: u64,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(args: &'a Args, options: &'a Options) -> Self {
+        let detail = match (io::stdout().is_terminal(), args.all) {
+            (false, _) => Detail::WholeRows,
+            (true, true) => Detail::Excerpts,
+            (true, false) => Detail::Summary,
+        };
+        Self { args, options, diff: Diff::new(detail), counts: [0; 4], stuck: 0, with_skipped_warnings: 0 }
+    }
+
+    pub fn finish(self) -> cli::Status {
+        let [sound, repaired, left, busy] = self.counts;
+        if !self.args.json {
+            let stuck = if self.stuck > 0 { format!("; {} still stuck", self.stuck) } else { String::new() };
+            let ending = match (self.args.dry_run, repaired) {
+                (true, _) => "; a dry run changes nothing",
+                (false, 0) => "",
+                (false, _) => "; `sessionfs undo` takes this run back",
+            };
+            print_stdout(format_args!(
+                "{sound} sound, {repaired} repaired, {left} left, {busy} busy{stuck}{ending}"
+            ));
+            if self.with_skipped_warnings > 0 {
+                let logs = count(self.with_skipped_warnings, "log");
+                print_stderr(format_args!(
+                    "sessionfs: left the warnings of {logs}; add --warnings to deal with those too"
+                ));
+            }
+        }
+        let errors_left = left + busy + self.stuck + if self.args.dry_run { repaired } else { 0 };
+        if errors_left > 0 { cli::Status::Problems } else { cli::Status::Fine }
+    }
+
+    /// The ways out of a problem that is the user's choice.
+    fn choices(&self, outcome: &Outcome, problem: &Problem) -> Vec<Choice> {
+        let log = if self.args.dry_run { &outcome.path } else { outcome.now_at() };
+        let commands = findings::commands(log, problem, self.options).into_iter();
+        commands.map(|(purpose, command)| Choice::new(purpose.unwrap_or("to mend it"), command)).collect()
+    }
+
+    fn print_json(&self, outcome: &Outcome) {
+        let undecided: Vec<_> =
+            outcome.undecided.iter().flat_map(|problem| self.choices(outcome, problem)).collect();
+        let problems = outcome.undecided.iter().map(|problem| {
+            let severity = if problem.stops_next_turn { "error" } else { "warning" };
+            json!({"rule": problem.rule.name(), "severity": severity, "line": problem.line, "message": problem.message})
+        });
+        print_stdout(printable::json(&json!({
+            "path": outcome.path.to_string_lossy(),
+            "id": outcome.session.id,
+            "title": outcome.session.title,
+            "status": outcome.status,
+            "state_before": outcome.state_before,
+            "state": outcome.state,
+            "dry_run": self.args.dry_run,
+            "moved_to": outcome.moved_to.as_deref().map(Path::to_string_lossy),
+            "created": outcome.created.as_deref().map(Path::to_string_lossy),
+            "quarantined": outcome.is_quarantined,
+            "notes": outcome.notes,
+            "warnings": outcome.warnings,
+            "reason": outcome.reason,
+            "problems": problems.collect::<Vec<_>>(),
+            "choices": outcome.choices.iter().chain(&undecided).collect::<Vec<_>>(),
+        })));
+    }
+
+    fn print_text(&self, outcome: &Outcome) {
+        if outcome.status == Status::Sound && outcome.undecided.is_empty() {
+            return;
+        }
+        if let Some(title) = &outcome.session.title {
+            let shown = |text: &str| excerpt(text.as_bytes(), 0..SHOWN_TITLE);
+            let id = outcome.session.id.as_deref().map(|id| format!(" ({})", shown(id))).unwrap_or_default();
+            print_stdout(format_args!("\"{}\"{id}", shown(title)));
+        }
+        let would = if self.args.dry_run { "would be " } else { "" };
+        let reason = Printable(outcome.reason.as_deref().unwrap_or_default());
+        let result = match outcome.status {
+            Status::Sound => "sound, with warnings that are your choice".to_owned(),
+            Status::Repaired if outcome.is_quarantined && outcome.created.is_none() => {
+                format!("{would}quarantined")
+            }
+            Status::Repaired if is_stuck(outcome) => format!("{would}repaired, but is still stuck"),
+            Status::Repaired => format!("{would}repaired"),
+            Status::Left => format!("left: {reason}"),
+            Status::Busy => format!("busy: {reason}"),
+        };
+        print_stdout(format_args!("{}: {result}", printable::path(&outcome.path)));
+        outcome.notes.iter().for_each(|note| print_stdout(format_args!("  {}", Printable(note.to_string()))));
+        for (what, path) in [("stored as", &outcome.created), ("moved to", &outcome.moved_to)] {
+            path.iter().for_each(|path| print_stdout(format_args!("  {what} {}", printable::path(path))));
+        }
+        let print_choice = |choice: &Choice| {
+            print_stdout(format_args!("  {}:\n    {}", Printable(&choice.purpose), choice.command))
+        };
+        outcome.choices.iter().for_each(print_choice);
+        for problem in &outcome.undecided {
+            print_stdout(format_args!(
+                "  line {}: {}: {}",
+                problem.line,
+                problem.rule.name(),
+                Printable(&problem.message)
+            ));
+            match &self.choices(outcome, problem)[..] {
+                [] => print_stdout(format_args!("  fix: {}", Printable(&problem.fix))),
+                choices => choices.iter().for_each(print_choice),
+            }
+        }
+        warn(&outcome.path, &outcome.warnings);
+    }
+}
+
+/// Also where a dry run's changes would leave it so.
+fn is_stuck(outcome: &Outcome) -> bool {
+    match outcome.status {
+        Status::Repaired => outcome.undecided.iter().any(|problem| problem.stops_next_turn),
+        _ => outcome.state == Verdict::Stuck,
+    }
+}
+
+impl Listener for Printer<'_> {
+    fn change(&mut self, from: &Path, to: &Path, change: &Change) {
+        if !self.args.json {
+            self.diff.change(from, to, change);
+        }
+    }
+
+    fn outcome(&mut self, outcome: &Outcome) {
+        self.counts[outcome.status as usize] += 1;
+        self.stuck += u64::from(is_stuck(outcome));
+        self.with_skipped_warnings +=
+            u64::from(outcome.has_skipped_warnings && outcome.status == Status::Sound);
+        self.diff.finish();
+        if self.args.json { self.print_json(outcome) } else { self.print_text(outcome) }
+    }
+}

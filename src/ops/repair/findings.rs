@@ -1,0 +1,122 @@
+//! Sorts what `check` found in a file into what a repair mends and what it leaves to the user.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::{Outcome, Session, Status};
+use crate::agents::repair::Goal;
+use crate::agents::survey::Role;
+use crate::agents::{Problem, Rule, layout};
+use crate::ops::check::{Report, Verdict};
+
+pub(super) struct Findings {
+    pub path: PathBuf,
+    pub role: Role,
+    /// The first of each rule, each conflict with another log, and the first sign of a newer release.
+    pub errors: Vec<Problem>,
+    /// The first of each rule that the goal mends.
+    pub warnings: Vec<Problem>,
+    pub has_stale_cache: bool,
+    is_misnamed: bool,
+    undecided: Vec<Problem>,
+    has_skipped_warnings: bool,
+    session: Session,
+    state: Verdict,
+}
+
+impl Findings {
+    /// Those of the file, after those of each file beside it whose turns are to become a session.
+    pub fn of(report: Report, goal: Goal) -> Vec<Self> {
+        let id = report.summary.header.as_ref().map(|header| header.id.clone());
+        let session = Session { id, title: report.summary.title.clone() };
+        let mut own = Self {
+            is_misnamed: is_misnamed(&report),
+            ..Self::none(report.path, report.role, session, report.state)
+        };
+        let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
+        for finding in report.findings {
+            let (is_error, problem) = (finding.is_error(), finding.problem);
+            let is_first = seen.insert((problem.rule, is_error, problem.is_from_newer_release));
+            match problem.rule {
+                _ if !is_error && own.role != Role::Read => {}
+                Rule::StaleCache => own.has_stale_cache = true,
+                rule if !is_error && !goal.warnings => {
+                    own.has_skipped_warnings |= concerns_conversation(rule)
+                }
+                rule if rule.is_users_choice() => own.undecided.push(problem),
+                Rule::UnreadTurns => {
+                    let (path, role) =
+                        (problem.about.clone().unwrap_or_default(), Role::Superseded(own.path.clone()));
+                    let other = Self::none(path.into(), role, own.session.clone(), Verdict::Sound);
+                    all.push(Self { warnings: vec![problem], ..other });
+                }
+                rule if is_error && (is_first || rule == Rule::Catalog) => own.errors.push(problem),
+                _ if !is_error && is_first && goal.mends(&problem) => own.warnings.push(problem),
+                _ => {}
+            }
+        }
+        all.push(own);
+        all
+    }
+
+    fn none(path: PathBuf, role: Role, session: Session, state: Verdict) -> Self {
+        let (errors, warnings, undecided) = Default::default();
+        let (has_stale_cache, is_misnamed, has_skipped_warnings) = Default::default();
+        Self {
+            path,
+            role,
+            errors,
+            warnings,
+            has_stale_cache,
+            is_misnamed,
+            undecided,
+            has_skipped_warnings,
+            session,
+            state,
+        }
+    }
+
+    pub fn needs_plan(&self) -> bool {
+        !self.errors.is_empty() || !self.warnings.is_empty() || self.is_misnamed
+    }
+
+    /// The outcome if nothing is done.
+    pub fn untouched(&self) -> Outcome {
+        let (moved_to, created, is_quarantined, notes, warnings, reason, choices) = Default::default();
+        Outcome {
+            path: self.path.clone(),
+            session: self.session.clone(),
+            status: if self.state == Verdict::Sound { Status::Sound } else { Status::Left },
+            state_before: self.state,
+            state: self.state,
+            undecided: self.undecided.clone(),
+            has_skipped_warnings: self.has_skipped_warnings,
+            moved_to,
+            created,
+            is_quarantined,
+            notes,
+            warnings,
+            reason,
+            choices,
+        }
+    }
+}
+
+/// A folder that is gone is left out: every log from another machine has that warning.
+fn concerns_conversation(rule: Rule) -> bool {
+    use Rule::*;
+    matches!(rule, Content | UnpairedCall | LoneSurrogate | Arguments | EmptyContent | Attachment)
+        || matches!(rule, UnreadTurns | ContextWindow | Preset | ReasoningEffort)
+}
+
+/// Whether a session's only log has a name that the harness does not look for, such as `session.v4.jsonl.zst`.
+fn is_misnamed(report: &Report) -> bool {
+    let is_like_log =
+        report.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"session."));
+    let is_alone = || report.path.parent().is_some_and(|folder| layout::logs_of_session(folder).is_empty());
+    report.role == Role::Stray
+        && is_like_log
+        && !report.path.is_symlink()
+        && layout::store_root(&report.path).is_some()
+        && is_alone()
+}
