@@ -44,9 +44,9 @@ enum PlatformName {
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Rules")]
 pub struct RuleFlags {
-    /// The harness release that must open the logs
-    #[arg(long, value_name = "RELEASE", default_value_t)]
-    harness: Release,
+    #[arg(long, value_name = "RELEASE")]
+    #[arg(help = format!("The harness release that must open the logs [default: {}]", Release::default()))]
+    pub harness: Option<Release>,
     /// Accept this event type, for a release newer than the ones known (repeatable)
     #[arg(long, value_name = "TYPE")]
     known_type: Vec<String>,
@@ -115,7 +115,7 @@ impl Global {
 
 impl RuleFlags {
     pub fn apply(&self, config: Config) -> Config {
-        let (target, known_types) = (self.harness, self.known_type.clone());
+        let (target, known_types) = (self.harness.unwrap_or_default(), self.known_type.clone());
         Config {
             rules: agents::Options {
                 target,

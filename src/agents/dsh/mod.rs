@@ -18,6 +18,7 @@ mod surface;
 mod survey;
 mod timeline;
 mod tokens;
+mod unread;
 
 use std::ffi::OsStr;
 use std::io;
@@ -159,6 +160,7 @@ impl Agent for Dsh {
         let mut problems = container::check(log, summary)?;
         problems.extend(Family(host).conflicts_with_children(&log.path, summary));
         problems.extend(home::check(log)?);
+        problems.extend(unread::check(host, log));
         Ok(problems)
     }
 

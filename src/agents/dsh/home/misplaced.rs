@@ -10,7 +10,8 @@ use crate::sys::{self, entries, folders_in};
 /// `named` is the path that the user gave.
 pub fn proper_root(folder: &Path, named: &Path) -> Option<PathBuf> {
     let is_outer_root = |outer: &&Path| {
-        of_root(outer).is_some() || *outer == named && (layout::is_root(outer) || is_bare_nest(outer, folder))
+        let is_named_root = || layout::is_root(outer) && outer.join("sessions") != folder;
+        of_root(outer).is_some() || *outer == named && (is_named_root() || is_bare_nest(outer, folder))
     };
     let outer = folder.ancestors().skip(1).filter(is_outer_root).last().map(Path::to_owned);
     let own = folder.join("sessions");
