@@ -132,7 +132,8 @@ impl Agent for Codex {
     }
 
     fn fixed_offsets(&self, header: &[u8]) -> Option<&'static FixedOffsets> {
-        Lineage::of_row(header)?.is_paginated.then_some(&offsets::FIXED)
+        // Nothing resumes from a header that lacks a member, and putting that back needs room.
+        (Lineage::of_row(header)?.is_paginated && rules::is_whole_header(header)).then_some(&offsets::FIXED)
     }
 
     fn rules<'a>(&self, _: &'a Options, path: Option<&Path>) -> Box<dyn Rules + 'a> {

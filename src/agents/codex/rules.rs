@@ -7,7 +7,7 @@ use super::lineage::{self, Lineage};
 use super::timeline;
 use crate::agents::timeline::text::content;
 use crate::agents::{Header, Problem, Rule, Rules, Summary};
-use crate::rows::json::Value;
+use crate::rows::json::{Scanner, Value};
 
 const ROW_TYPES: [&str; 12] = [
     "session_meta",
@@ -71,7 +71,7 @@ impl CodexRules {
             let problem = self.at(Rule::Header, value, format!("{} {what}, {no_resume}", value.path()));
             problems.push(problem.with_fix("put the member back as Codex wrote it"));
         };
-        for value in payload.pick(HEADER_STRINGS, |_| {}).into_iter().chain([row.get("timestamp")]) {
+        for value in header_strings(row) {
             if !value.is_string() {
                 fault(value, format!("is {value} and must be a string"));
             }
@@ -149,6 +149,14 @@ impl CodexRules {
         );
         Problem { is_from_newer_release: true, ..guard(self.at(Rule::RolloutRow, kind, message)) }
     }
+}
+
+fn header_strings(row: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    row.get("payload").pick(HEADER_STRINGS, |_| {}).into_iter().chain([row.get("timestamp")])
+}
+
+pub fn is_whole_header(row: &[u8]) -> bool {
+    Scanner::default().scan(row).is_ok_and(|row| header_strings(row.root()).all(Value::is_string))
 }
 
 /// As a warning that a save may not add.

@@ -22,4 +22,6 @@ tree $CODEX_HOME >before
 exits 1 sessionfs repair $CODEX_HOME; cat out err >both; has 'for DSH only' both
 tree $CODEX_HOME | cmp - before
 eval "$mend"
+tools=$(rollout tools); cp $tools whole
+sed -i '1s/"cwd":"[^"]*",//' $tools; sessionfs edit $tools -- cat $PWD/whole; cmp whole $tools
 judge after tools
