@@ -15,6 +15,8 @@ use crate::printable::count;
 
 /// A row's number is within this many bytes of its start.
 const START: u64 = 256;
+/// A line of fewer spaces is an editor's, and no row that was blanked.
+const SHORTEST_ROW: u64 = 32;
 
 pub(super) struct Aligner<'a, 'b> {
     log: &'a Version,
@@ -60,7 +62,12 @@ impl<'a, 'b> Aligner<'a, 'b> {
                 break;
             }
             let new = Line::at(self.new, self.new_offset)?;
-            if new.is_blank() {
+            if new.is_blank()
+                && self.left.start == self.old.len()
+                && len(&new.padded(self.new)?) >= SHORTEST_ROW
+            {
+                self.append(&new)?;
+            } else if new.is_blank() {
                 self.emit(Step::Blank)?;
             } else if let Some(refusal) = self.place(&new)? {
                 return Ok(Some(refusal));
@@ -85,16 +92,13 @@ impl<'a, 'b> Aligner<'a, 'b> {
     }
 
     fn place(&mut self, new: &Line) -> Result<Option<Error>> {
-        let number = number_of(self.fixed, self.new, new)?;
-        let Some(old) =
-            self.old_row_for(new, number)?.map_or_else(|| self.blank_for(new), |old| Ok(Some(old)))?
-        else {
+        let Some(old) = self.old_line_for(new)? else {
             if self.left.end < self.old.len() || self.next_row(self.left.start..self.left.end)?.is_some() {
                 let hint = "keep the rows in their order and with their numbers, and add new ones at the end";
                 return Ok(Some(self.refusal("there is no room for this row").with_hint(hint)));
             }
             self.delete_until(self.left.end)?;
-            return self.emit(Step::Inserted { at: self.left.end, new: new.clone() }).map(|()| None);
+            return self.append(new).map(|()| None);
         };
         self.delete_until(old.whole.start)?;
         self.left.start = old.whole.end;
@@ -118,45 +122,46 @@ impl<'a, 'b> Aligner<'a, 'b> {
         Ok(None)
     }
 
-    /// The old row that `new` is a version of. Those before it were deleted.
-    fn old_row_for(&mut self, new: &Line, number: Option<u64>) -> Result<Option<Line>> {
-        let Some(first) = self.next_row(self.left.clone())? else { return Ok(None) };
-        let second = self.next_row(first.whole.end..self.left.end)?;
-        let first_number = number_of(self.fixed, &mut self.old, &first)?;
-        if let Some(second) = second
-            && !self.is_equal(&first, new)?
-            && (self.is_equal(&second, new)?
-                || first_number.is_none()
-                    && number.is_some()
-                    && number == number_of(self.fixed, &mut self.old, &second)?)
-        {
-            return Ok(Some(second));
-        } else if number.is_none() || first_number.is_none() {
-            return Ok(Some(first));
-        } else if number < first_number && self.blank_for(new)?.is_some() {
-            return Ok(None);
-        }
-        let mut from = first.whole.start;
-        while let Some(old) = self.next_row(from..self.left.end)? {
-            if number_of(self.fixed, &mut self.old, &old)? == number {
-                return Ok(Some(old));
-            }
-            from = old.whole.end;
-        }
-        Ok(None)
+    /// With its padding: the text may be a later copy of this log, with offsets of its own.
+    fn append(&mut self, new: &Line) -> Result<()> {
+        let new = Line { row: new.padded(self.new)?, ..new.clone() };
+        self.emit(Step::Inserted { at: self.left.end, new })
     }
 
-    /// The place of a row that was deleted earlier, and is now put back. It has rows behind it.
-    fn blank_for(&mut self, new: &Line) -> Result<Option<Line>> {
-        let mut from = self.left.start;
-        while from < self.left.end {
-            let old = Line::at(&mut self.old, from)?;
-            if !old.is_blank() {
-                break;
-            } else if len(&old.whole) == len(&new.row) + 1 || len(&old.whole) == len(&new.whole) {
-                return Ok(self.next_row(old.whole.end..self.old.len())?.map(|_| old));
+    /// The old line that `new` takes the place of. The rows before it were deleted.
+    fn old_line_for(&mut self, new: &Line) -> Result<Option<Line>> {
+        let number = number_of(self.fixed, self.new, new)?;
+        if let Some(first) = self.next_row(self.left.clone())? {
+            let first_number = number_of(self.fixed, &mut self.old, &first)?;
+            // Rows that lack their numbers, or repeat them, go by their text and their position.
+            if let Some(second) = self.next_row(first.whole.end..self.left.end)?
+                && !self.is_equal(&first, new)?
+                && (self.is_equal(&second, new)?
+                    || first_number.is_none()
+                        && number.is_some()
+                        && number == number_of(self.fixed, &mut self.old, &second)?)
+            {
+                return Ok(Some(second));
+            } else if number.is_none() || first_number.is_none() {
+                return Ok(Some(first));
             }
+        }
+        // A row that was deleted earlier goes back between the rows that its number lies between.
+        let (mut from, mut blank) = (self.left.start, None);
+        while from < self.left.end || blank.is_some() && from < self.old.len() {
+            let (old, is_inside) = (Line::at(&mut self.old, from)?, from < self.left.end);
             from = old.whole.end;
+            if old.is_blank() {
+                let fits = len(&old.whole) == len(&new.row) + 1 || len(&old.whole) == len(&new.whole);
+                blank = blank.or((fits && is_inside).then_some(old));
+                continue;
+            }
+            let found = number_of(self.fixed, &mut self.old, &old)?;
+            if found == number && is_inside {
+                return Ok(Some(old));
+            } else if let Some(blank) = blank.take().filter(|_| found > number) {
+                return Ok(Some(blank));
+            }
         }
         Ok(None)
     }
