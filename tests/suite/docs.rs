@@ -7,39 +7,64 @@ use crate::common::{Log, REPOSITORY, World, needs};
 
 /// `recipes.rs` runs the first, and `scripts/test-install` does what the second says.
 const RUN_ELSEWHERE: [&str; 2] = ["docs/recipes.md", "docs/install.md"];
+/// They have the demo's store.
+const READMES: [&str; 2] = ["README.md", "README.zh.md"];
 /// These take minutes, or are these very tests. A script must at least exist.
 const NOT_RUN: [&str; 2] = ["scripts/", "cargo install "];
 
 fn pages() -> Vec<(String, String)> {
     let manual = fs::read_dir(Path::new(REPOSITORY).join("docs")).into_iter().flatten().flatten();
-    let names = manual.map(|page| format!("docs/{}", page.file_name().display())).chain(["README.md".into()]);
+    let names = manual.map(|page| format!("docs/{}", page.file_name().display())).chain(READMES.map(String::from));
     let read =
         |name: String| Some((name.clone(), fs::read_to_string(Path::new(REPOSITORY).join(name)).ok()?));
     names.filter(|name| name.ends_with(".md")).filter_map(read).collect()
 }
 
+/// A `console` block also has each command's output, which `shows` compares.
 fn commands(page: &str) -> String {
-    let blocks = page.split("```sh\n").skip(1).filter_map(|block| block.split("```").next());
     let as_run = |line: &str| match line.split(' ').next() {
         Some(script) if line.starts_with(NOT_RUN[0]) => format!("test -x $REPOSITORY/{script}\n"),
         _ if line.starts_with(NOT_RUN[1]) => String::new(),
         _ if line.contains("# exits 1") => format!("exits 1 {line}\n"),
         _ => format!("{line}\n"),
     };
-    blocks.flat_map(str::lines).map(as_run).collect()
+    let with_output = |exchange: &str| {
+        let (command, output) = exchange.split_once('\n').unwrap_or((exchange, ""));
+        format!("shows {command} <<'OUTPUT'\n{}\nOUTPUT\n", output.trim_end())
+    };
+    let block = |block: &str| match block.split_once('\n') {
+        Some(("sh", lines)) => lines.lines().map(as_run).collect(),
+        Some(("console", _)) => block.split("\n$ ").skip(1).map(with_output).collect(),
+        _ => String::new(),
+    };
+    page.split("```").skip(1).step_by(2).map(block).collect()
+}
+
+#[test]
+fn both_readmes_lead_to_a_running_turn_with_the_output_that_they_show() {
+    needs!("fuse", "zstd", "harness");
+    let pages: Vec<_> = pages().into_iter().filter(|(name, _)| READMES.contains(&name.as_str())).collect();
+    let bare = |page: &str| commands(page).lines().filter_map(|line| line.split(" # ").next()).collect::<String>();
+    assert_eq!(bare(&pages[0].1), bare(&pages[1].1));
+    for (_, page) in pages {
+        World::new().sh(&format!(
+            "source $REPOSITORY/tests/sessions/docs/parts/readme.sh\n{}\nevery_session_runs_a_turn",
+            commands(&page)
+        ));
+    }
 }
 
 #[test]
 fn every_command_that_the_docs_show_works() {
-    needs!("fuse", "jq", "rsync", "harness");
+    needs!("fuse", "jq", "rsync", "restic", "harness");
     let pages = pages();
     assert!(pages.len() > 10);
-    for (name, page) in pages.iter().filter(|(name, _)| !RUN_ELSEWHERE.contains(&name.as_str())) {
+    for (name, page) in pages.iter().filter(|(name, _)| ![RUN_ELSEWHERE, READMES].as_flattened().contains(&name.as_str())) {
         let world = World::with(&Log::chat().turn("my keys are sk-first-key and sk-second-key", "noted"));
         world.add(&Log::poisoned("poisoned", 4));
         world.write("leaked.txt", "sk-first-key\n");
         world.sh(&format!(
-            "echo {name}; ln -s $REPOSITORY ~/sessionfs; export LEAKED_KEY=sk-second-key
+            "echo {name}; ln -s $REPOSITORY ~/sessionfs; export LEAKED_KEY=sk-second-key RESTIC_PASSWORD=x
              mkdir cache; ln -s $HARNESS_CACHE/sessionfs-harness cache\n{}",
             commands(page)
         ));

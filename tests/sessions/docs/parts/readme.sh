@@ -1,0 +1,25 @@
+# The store that the READMEs speak of.
+# shellcheck source=/dev/null
+source "$REPOSITORY/scripts/lib/incident.sh"
+make_incident "$ROOT"
+make_overflow "$ROOT"
+echo sk-1a2b3c4d5e6f >leaked.txt
+sessionfs edit zstd -- sed 's/What is new in zstd?"}],/Is sk-1a2b3c4d5e6f new?"}],/'
+
+# shows COMMAND…: it prints the lines on stdin, but for times of day. A line that ends in … may go on.
+shows() {
+    local expected actual
+    any_time() { sed -E "s/[0-9]{2}-[0-9]{2} [0-9:]{5}/TIME/; s|$HOME|~|g"; }
+    any_time >expected
+    "$@" 2>&1 </dev/null | any_time >actual
+    is "$(wc -l <actual)" "$(wc -l <expected)"
+    while IFS= read -r expected && IFS= read -r actual <&3; do
+        [[ $expected == *… && $actual == "${expected%…}"* ]] || is "$actual" "$expected"
+    done <expected 3<actual
+}
+
+every_session_runs_a_turn() {
+    harness oracle --resume --strict --sent "$ROOT" >verdicts
+    is "$(wc -l <verdicts)" 3
+    lacks sk-1a2b3c4d5e6f verdicts
+}
