@@ -11,7 +11,7 @@ use crate::agents::survey::Survey;
 use crate::agents::{Rule, Version, layout};
 use crate::error::{self, Context, Error, ErrorKind};
 use crate::frames::FileSource;
-use crate::ops::repair::{self, Listener, Repairer, Verdict};
+use crate::ops::repair::{self, Listener, Repairer};
 use crate::printable::{self, Printable};
 use crate::rows::substitute::{Script, Substituter};
 use crate::store::history::Author;
@@ -179,7 +179,7 @@ impl Edit {
         let mut report = RepairReport::default();
         store.all_or_none(&self.author, || {
             self.submit(&Store::new(lenient), result)?;
-            let repairer = Repairer::new(store, &self.author, None, false);
+            let repairer = Repairer::new(store, &self.author, Default::default(), None, false);
             repairer.run(Survey::of(paths, &store.config.rules)?, paths, &mut report)?;
             match (report.is_repaired, report.reason.take()) {
                 (true, None) => Ok(()),
@@ -259,7 +259,7 @@ impl Listener for RepairReport {
     fn change(&mut self, _: &Path, _: &Path, _: &Change) {}
 
     fn outcome(&mut self, outcome: &repair::Outcome) {
-        self.is_repaired |= outcome.verdict == Verdict::Repaired && !outcome.is_quarantined;
+        self.is_repaired |= outcome.status == repair::Status::Repaired && !outcome.is_quarantined;
         self.reason = self.reason.take().or_else(|| outcome.reason.clone());
         self.notes.extend(outcome.notes.iter().map(ToString::to_string));
         self.warnings.extend(outcome.warnings.iter().cloned());
