@@ -56,7 +56,8 @@ pub fn fork(host: &dyn Host, log: &Version, selection: Option<&Selection>) -> Re
         warnings = cut.warnings();
         Ok(())
     })?;
-    let path = session_place(root, header.cwd.as_deref(), &id).join(name.file_name());
+    let path = session_place(root, header.cwd.as_deref(), &id)
+        .join(DshName { generation: header.format, ..name }.file_name());
     let summary = format!("{kept} as {id}");
     Ok(NewSession { id, logs: vec![(path, Box::new(|_| Ok(text)))], summary, warnings })
 }

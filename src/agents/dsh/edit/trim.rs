@@ -155,7 +155,8 @@ impl Trimmer {
         let room = self.limits.longest / 2;
         if value.raw().len() <= room || depth > DEEPEST {
             return;
-        } else if let Some(text) = value.escaped() {
+        }
+        if let Some(text) = value.escaped() {
             let shortened = shorten(&[text], if cuts_lists { room } else { self.limits.longest });
             shortened.map(|texts| splice.replace(value, fill("\"$\"", &[&texts.concat()])));
         } else if cuts_lists && value.is_array() {

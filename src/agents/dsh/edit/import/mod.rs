@@ -177,8 +177,12 @@ impl Importer<'_> {
         }
         let (old, what) =
             (Printable(&session.header.id), if session.header.is_subagent { "subagent" } else { "session" });
+        let has_new_parent = session.header.delegated_by().is_some_and(|parent| renames.contains_key(parent));
         new.summary = match new.id == session.header.id {
             true => format!("the {what} {old}"),
+            false if has_new_parent => {
+                format!("the {what} {old} as {}, since its parent has a new id", new.id)
+            }
             false => format!("the {what} {old} as {}, since the root has that id with other rows", new.id),
         };
         let is_absent =
