@@ -30,8 +30,8 @@ Examples:
 
 /// Show logs as plain text, and judge and store what is saved
 ///
-/// MOUNTPOINT gets sessions/ (each log as text), frames/ (a file per frame), history/, rejected/ and
-/// errors. The command returns once the mount answers.
+/// MOUNTPOINT gets sessions/ (each log as text), by-name/, transcripts/, turns/ (a file per turn), frames/,
+/// attachments/, history/, rejected/ and errors. The command returns once the mount answers.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, allow_missing_positional = true)]
 pub struct Args {
@@ -87,6 +87,9 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
         super::state_folders::register(&root, &store.config);
     }
     ensure_readable(&root)?;
+    if !root.is_dir() {
+        Store::refuse_archive(&root)?;
+    }
     let was_made = prepare_mountpoint(&mountpoint)?;
 
     let settings = Settings { root, mountpoint: mountpoint.clone(), read_only, announce };

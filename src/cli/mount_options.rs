@@ -8,32 +8,11 @@ use super::Cli;
 use crate::mount::serve::{Guests, KernelOptions};
 use crate::printable::Printable;
 
-/// What `mount` and fstab pass on, and means nothing here or is so anyway.
-const IGNORED: [&str; 23] = [
-    "",
-    "rw",
-    "defaults",
-    "auto",
-    "noauto",
-    "user",
-    "users",
-    "nouser",
-    "owner",
-    "group",
-    "nofail",
-    "_netdev",
-    "dev",
-    "nodev",
-    "suid",
-    "nosuid",
-    "exec",
-    "atime",
-    "noatime",
-    "relatime",
-    "nodiratime",
-    "async",
-    "nonempty",
-];
+/// What `mount` and fstab pass on, and means nothing here or is so anyway. Every save is synced, and the kernel's
+/// own `sync` would make a save of each write.
+const IGNORED: &str = "rw defaults auto noauto user users nouser owner group nofail _netdev dev nodev suid nosuid \
+                       exec atime noatime relatime norelatime diratime nodiratime strictatime nostrictatime \
+                       lazytime nolazytime sync async dirsync iversion noiversion nomand silent loud nonempty";
 
 /// The arguments with the `mount` that a mount helper leaves out, and with each flag in `-o` as a flag.
 pub fn spelled_out(mut arguments: Vec<OsString>) -> Vec<OsString> {
@@ -86,7 +65,8 @@ pub fn for_kernel(options: &[String]) -> Result<(KernelOptions, bool), String> {
             "auto_unmount" => kernel.auto_unmount = true,
             "noexec" => kernel.no_exec = true,
             other
-                if IGNORED.contains(&other)
+                if other.is_empty()
+                    || IGNORED.split(' ').any(|ignored| ignored == other)
                     || ["x-", "comment=", "user="].iter().any(|start| other.starts_with(start)) => {}
             other => {
                 return Err(format!(

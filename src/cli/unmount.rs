@@ -31,13 +31,22 @@ pub fn run(args: &Args) -> Outcome {
     }
     // This process must not keep it busy itself.
     drop(std::env::set_current_dir("/"));
-    let status = control::Status::when_idle(&mountpoint);
+    let mut status = control::Status::when_idle(&mountpoint);
     let is_dead = status.as_ref().is_err_and(control::is_dead);
 
     let is_busy = |result: &io::Result<()>| {
         result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::ResourceBusy)
     };
-    let unmounted = retry(|| serve::unmount(&mountpoint, args.lazy || is_dead), is_busy);
+    let mut attempts = 0;
+    let attempt = || {
+        // Whoever kept it busy may have saved since.
+        if attempts > 0 && status.is_ok() {
+            status = control::Status::when_idle(&mountpoint);
+        }
+        attempts += 1;
+        serve::unmount(&mountpoint, args.lazy || is_dead)
+    };
+    let unmounted = retry(attempt, is_busy);
     if is_busy(&unmounted) {
         let message = format!(
             "it is in use; leave it and close its files (`fuser -vm {}` shows who), or pass --lazy",

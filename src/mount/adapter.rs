@@ -17,7 +17,7 @@ use fuser::{
 use super::attr::{self, Attr};
 use super::changes::Changes;
 use super::errno::{Errno, Result};
-use super::files::{Caching, OpenMode};
+use super::files::{Caching, Flock, OpenMode};
 use super::fs::{Fs, Ownership};
 use super::leases::LEASE;
 use super::processes::Caller;
@@ -32,6 +32,7 @@ const BLOCK_SIZE: u32 = 1 << 20;
 pub struct Adapter {
     pub fs: Arc<Fs>,
     pub workers: Arc<Workers>,
+    pub lists_without_opening: bool,
 }
 
 impl Adapter {
@@ -74,9 +75,8 @@ fn attributes(reply: ReplyAttr, result: Result<Attr>) {
     answer!(reply, result, |attr| reply.attr(&attr_ttl(&attr), &file_attr(&attr, attr.number)));
 }
 
-/// A file's attributes come with each lookup, and need only outlast the call that made it.
 fn attr_ttl(attr: &Attr) -> Duration {
-    if attr.is_volatile { Duration::ZERO } else { name_ttl(attr).max(LEASE) }
+    if attr.is_volatile { Duration::ZERO } else { FRESH }
 }
 
 /// `fuser` sends an entry's id as its `st_ino` too. Where they differ, `stat` must ask again.
@@ -153,6 +153,8 @@ impl fuser::Filesystem for Adapter {
         let missing = |_| io::Error::other("this kernel's FUSE lacks atomic O_TRUNC");
         config.add_capabilities(InitFlags::FUSE_ATOMIC_O_TRUNC).map_err(missing)?;
         let _ = config.add_capabilities(InitFlags::FUSE_PARALLEL_DIROPS);
+        let _ = config.add_capabilities(InitFlags::FUSE_FLOCK_LOCKS);
+        self.lists_without_opening = config.add_capabilities(InitFlags::FUSE_NO_OPENDIR_SUPPORT).is_ok();
         // Without the second, listing a log's frames would make a node for each.
         let _ = config.add_capabilities(InitFlags::FUSE_DO_READDIRPLUS | InitFlags::FUSE_READDIRPLUS_AUTO);
         Ok(())
@@ -233,8 +235,9 @@ impl fuser::Filesystem for Adapter {
         reply.error(Errno::FORBIDDEN.into());
     }
 
-    fn link(&self, _: &Request, _: INodeNo, _: INodeNo, _: &OsStr, reply: ReplyEntry) {
-        reply.error(Errno::FORBIDDEN.into());
+    fn link(&self, _: &Request, _: INodeNo, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        let name = name.to_owned();
+        self.run(move |fs| reply.error(fs.link(parent.0, &name).into()));
     }
 
     fn unlink(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
@@ -405,20 +408,37 @@ impl fuser::Filesystem for Adapter {
         });
     }
 
-    fn opendir(&self, _: &Request, _: INodeNo, _: OpenFlags, reply: ReplyOpen) {
-        self.run(move |fs| reply.opened(FileHandle(fs.listings.open()), FopenFlags::empty()));
-    }
-
-    fn readdir(
+    fn flock(
         &self,
-        _: &Request,
+        request: &Request,
         node: INodeNo,
         handle: FileHandle,
-        offset: u64,
-        mut reply: ReplyDirectory,
+        _: LockOwner,
+        kind: i32,
+        _pid: u32,
+        waits: bool,
+        reply: ReplyEmpty,
     ) {
+        let lock = match kind {
+            libc::F_RDLCK => Flock::Shared,
+            libc::F_WRLCK => Flock::Exclusive,
+            _ => Flock::None,
+        };
+        let caller = Caller(request.pid());
+        self.run(move |fs| done(reply, fs.flock(caller, node.0, handle.0, lock, waits)));
+    }
+
+    /// "Not implemented" stops the kernel from opening and releasing folders, if it can do without.
+    fn opendir(&self, _: &Request, _: INodeNo, _: OpenFlags, reply: ReplyOpen) {
+        match self.lists_without_opening {
+            true => reply.error(Errno(libc::ENOSYS).into()),
+            false => reply.opened(FileHandle(0), FopenFlags::empty()),
+        }
+    }
+
+    fn readdir(&self, _: &Request, node: INodeNo, _: FileHandle, offset: u64, mut reply: ReplyDirectory) {
         self.run(move |fs| {
-            let listed = fs.listings.list(node.0, handle.0, offset, |next, name, id, kind| {
+            let listed = fs.listings.list(node.0, offset, |next, name, id, kind| {
                 reply.add(INodeNo(id), next, file_type(kind), name)
             });
             answer!(reply, listed, |()| reply.ok());
@@ -429,26 +449,18 @@ impl fuser::Filesystem for Adapter {
         &self,
         _: &Request,
         node: INodeNo,
-        handle: FileHandle,
+        _: FileHandle,
         offset: u64,
         mut reply: ReplyDirectoryPlus,
     ) {
         self.run(move |fs| {
-            let listed =
-                fs.listings.list_with_attrs(node.0, handle.0, offset, |next, name, id, kind, attr| {
-                    let name_ttl = attr.as_ref().map_or(Duration::ZERO, |attr| name_ttl(attr).max(LEASE));
-                    let attr_ttl = attr.as_ref().map_or(Duration::ZERO, entry_attr_ttl);
-                    let attr = file_attr(&attr.unwrap_or_else(|| name_only(id, kind)), id);
-                    reply.add_with_ttls(INodeNo(id), next, name, &attr_ttl, &name_ttl, &attr, Generation(0))
-                });
+            let listed = fs.listings.list_with_attrs(node.0, offset, |next, name, id, kind, attr| {
+                let name_ttl = attr.as_ref().map_or(Duration::ZERO, |attr| name_ttl(attr).max(LEASE));
+                let attr_ttl = attr.as_ref().map_or(Duration::ZERO, entry_attr_ttl);
+                let attr = file_attr(&attr.unwrap_or_else(|| name_only(id, kind)), id);
+                reply.add_with_ttls(INodeNo(id), next, name, &attr_ttl, &name_ttl, &attr, Generation(0))
+            });
             answer!(reply, listed, |()| reply.ok());
-        });
-    }
-
-    fn releasedir(&self, _: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, reply: ReplyEmpty) {
-        self.run(move |fs| {
-            fs.listings.release(handle.0);
-            reply.ok();
         });
     }
 

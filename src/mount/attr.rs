@@ -147,7 +147,7 @@ fn measure(services: &Services, node: &Node, target: &Target) -> Result<(Metadat
         (stored, size)
     } else {
         known.inspect(|_| prefetch.note_stat(&target.stored));
-        match store.open(&target.stored) {
+        match store.open_guessing(&target.stored) {
             Ok(version) => {
                 target.range_in(&version).map(|range| (version.metadata, range.end - range.start))?
             }

@@ -55,13 +55,13 @@ struct Versions {
     served: Extent,
     /// What the kernel has the size of.
     shown: Extent,
-    /// What its readers have read: `shown`, unless the file was rewritten in place while they read.
-    base: Base,
+    /// How often the file was rewritten in place.
+    rewrites: u64,
 }
 
 impl CachedText {
     pub fn new(node: u64, target: Target, extent: Extent) -> Self {
-        let versions = Versions { base: extent.index().clone(), served: extent.clone(), shown: extent };
+        let versions = Versions { rewrites: 0, served: extent.clone(), shown: extent };
         Self { node, target, updating: Mutex::default(), versions: Mutex::new(versions) }
     }
 
@@ -73,8 +73,10 @@ impl CachedText {
         self.versions.lock().shown.clone()
     }
 
-    pub fn base(&self) -> Base {
-        self.versions.lock().base.clone()
+    /// The index of what is shown, and how many rewrites came before it.
+    pub fn base(&self) -> (Base, u64) {
+        let versions = self.versions.lock();
+        (versions.shown.index().clone(), versions.rewrites)
     }
 
     /// For a `read` that found the file changed under it. The next [`Self::update`] tells the kernel.
@@ -107,9 +109,7 @@ impl CachedText {
         last.inspect(|&last| kernel.extend(self.node, new.len(), last));
 
         let mut versions = self.versions.lock();
-        if continues && Arc::ptr_eq(&versions.base, old.index()) {
-            versions.base = new.index().clone();
-        }
+        versions.rewrites += u64::from(!continues);
         versions.shown = new.clone();
         Ok((new, !has_grown))
     }

@@ -12,7 +12,7 @@ use super::attr::{self, Attr};
 use super::changes::Changes;
 use super::context::{Context, Settings};
 use super::errno::{Errno, Result};
-use super::files::{Caching, Files, OpenMode, PlainFile, Services};
+use super::files::{Caching, Files, Flock, OpenMode, PlainFile, Services};
 use super::kernel::Kernel;
 use super::listing::Listings;
 use super::nodes::{Node, Nodes};
@@ -22,6 +22,7 @@ use super::saving::Saver;
 use super::tree::{Arrival, Destination, Place, Tree};
 use super::view::{Backing, Entry, Found};
 use super::{advice, control};
+use crate::agents::layout;
 use crate::store::{Store, commit};
 
 /// How long to wait for a writer that has begun and not yet closed its file.
@@ -243,6 +244,32 @@ impl Fs {
 
     pub fn rename(&self, caller: Caller, from: (u64, &OsStr), to: (u64, &OsStr)) -> Result<()> {
         Rename { services: &self.services, tree: &self.tree, files: &self.files, caller }.run(from, to)
+    }
+
+    pub fn flock(&self, caller: Caller, id: u64, handle: u64, lock: Flock, waits: bool) -> Result<()> {
+        let (context, node) = (&self.services.context, self.services.nodes.get(id)?);
+        let real = match node.entry() {
+            Entry::Plain { real, .. } if self.tree.is_lock(&real) && lock != Flock::None => {
+                context.notices.refused(&node.path(), &advice::agent_on_mount(context, &real), None);
+                return Err(Errno(libc::ENOLCK));
+            }
+            Entry::Plain { real, .. } => real,
+            Entry::Text { target, .. } => target.stored,
+            Entry::Checked(file) => file.path().to_owned(),
+            _ => return Ok(()),
+        };
+        self.files.flock(caller, handle, &real, lock, waits)
+    }
+
+    /// There are no hard links. An agent makes one to put a new log in place.
+    pub fn link(&self, parent: u64, name: &OsStr) -> Errno {
+        let (context, folder) = (&self.services.context, self.services.nodes.folder(parent));
+        if let Ok(path) = folder.map(|folder| folder.path.join(name))
+            && layout::agent_named(&path).is_some()
+        {
+            context.notices.refused(&path, &advice::agent_on_mount(context, &path), None);
+        }
+        Errno::FORBIDDEN
     }
 
     pub fn sync(&self, caller: Caller, id: u64, handle: u64) -> Result<()> {

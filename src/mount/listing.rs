@@ -1,20 +1,28 @@
-//! Open folders. A listing decodes no log but the one whose sections it lists.
+//! Listing a folder. A listing decodes no log but the one whose sections it lists.
+//!
+//! Folders have no handles, which halves the requests of a walk through the tree. Instead each offset that the
+//! kernel is given holds the number of its listing, above the place in it.
 
 use std::ffi::OsStr;
 use std::fs;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use lru::LruCache;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
 use super::attr::{self, Attr};
-use super::errno::{Errno, Result};
+use super::errno::Result;
 use super::files::Services;
 use super::nodes::{self, Node};
 use super::tree::Tree;
 use super::view::{Children, Entry, Found, Kind};
+
+/// Unfinished listings. One that was dropped goes on at the same place in a new one.
+const KEPT: NonZeroUsize = NonZeroUsize::new(128).expect("not zero");
+const PLACE_BITS: u32 = 40;
 
 /// A listed name's path in the mount and what it stands for; `None` for `.` and `..`.
 type Child = Option<(PathBuf, Found)>;
@@ -22,35 +30,24 @@ type Child = Option<(PathBuf, Found)>;
 pub struct Listings {
     services: Arc<Services>,
     tree: Arc<Tree>,
-    /// The children are found when the first is asked for.
-    open: Mutex<FxHashMap<u64, Arc<Mutex<Option<Children>>>>>,
+    /// By folder and number.
+    unfinished: Mutex<LruCache<(u64, u64), Children>>,
     last: AtomicU64,
 }
 
 impl Listings {
     pub fn new(services: Arc<Services>, tree: Arc<Tree>) -> Self {
-        Self { services, tree, open: Mutex::default(), last: AtomicU64::new(0) }
+        Self { services, tree, unfinished: Mutex::new(LruCache::new(KEPT)), last: AtomicU64::new(0) }
     }
 
-    pub fn open(&self) -> u64 {
-        let handle = self.last.fetch_add(1, Relaxed) + 1;
-        self.open.lock().insert(handle, Arc::default());
-        handle
-    }
-
-    pub fn release(&self, handle: u64) {
-        self.open.lock().remove(&handle);
-    }
-
-    /// Passes each entry from place `from` on to `add`, with the next place, until it says that it is full.
+    /// Passes each entry from offset `from` on to `add`, with the next offset, until it says that it is full.
     pub fn list(
         &self,
         folder: u64,
-        handle: u64,
         from: u64,
         mut add: impl FnMut(u64, &OsStr, u64, Kind) -> bool,
     ) -> Result<()> {
-        self.each_entry(folder, handle, from, |next, name, child| match child {
+        self.each_entry(folder, from, |next, name, child| match child {
             None => add(next, name, folder, Kind::Folder),
             Some((path, found)) => add(next, name, nodes::key(&path, &found), found.entry.kind()),
         })
@@ -60,12 +57,11 @@ impl Listings {
     pub fn list_with_attrs(
         &self,
         folder: u64,
-        handle: u64,
         from: u64,
         mut add: impl FnMut(u64, &OsStr, u64, Kind, Option<Attr>) -> bool,
     ) -> Result<()> {
         let nodes = &self.services.nodes;
-        self.each_entry(folder, handle, from, |next, name, child| {
+        self.each_entry(folder, from, |next, name, child| {
             let Some((path, found)) = child else { return add(next, name, folder, Kind::Folder, None) };
             let kind = found.entry.kind();
             let node = nodes.look_up(path, found);
@@ -97,28 +93,35 @@ impl Listings {
 
     fn each_entry(
         &self,
-        folder: u64,
-        handle: u64,
+        id: u64,
         from: u64,
         mut visit: impl FnMut(u64, &OsStr, Child) -> bool,
     ) -> Result<()> {
-        let listing = self.open.lock().get(&handle).cloned().ok_or(Errno::BAD_HANDLE)?;
-        let (folder, listing) = (self.services.nodes.folder(folder)?, &mut *listing.lock());
-        let children = match listing {
-            Some(children) if from > 0 => children,
-            _ => listing.insert(self.tree.children(&folder)?),
+        let (folder, first) = (self.services.nodes.folder(id)?, from % (1 << PLACE_BITS));
+        let number = match from >> PLACE_BITS {
+            0 => self.last.fetch_add(1, Relaxed) % (1 << (62 - PLACE_BITS)) + 1,
+            number => number,
         };
-        for place in from..2 + children.count {
+        let begun = self.unfinished.lock().pop(&(id, number)).filter(|_| from > 0);
+        let children = begun.map_or_else(|| self.tree.children(&folder), Ok)?;
+        let mut is_at_end = true;
+        for place in first..2 + children.count {
+            let next = number << PLACE_BITS | (place + 1);
             let is_full = match place.checked_sub(2).map(&children.at) {
-                None => visit(place + 1, [".", ".."][place as usize].as_ref(), None),
-                Some((name, found)) => {
-                    let path = folder.path.join(&name);
-                    !self.tree.hidden.contains(&path) && visit(place + 1, &name, Some((path, found)))
-                }
+                None => visit(next, [".", ".."][place as usize].as_ref(), None),
+                Some((name, _)) if self.tree.hidden.contains(&folder.path.join(&name)) => continue,
+                Some((name, found)) => visit(next, &name, Some((folder.path.join(&name), found))),
             };
+            is_at_end = false;
             if is_full {
                 break;
             }
+        }
+        if is_at_end {
+            // The kernel would now keep the listing until the folder's mtime changes, which tells too little.
+            self.services.kernel.invalidate(id, 0..u64::MAX);
+        } else {
+            self.unfinished.lock().put((id, number), children);
         }
         Ok(())
     }

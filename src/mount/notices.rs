@@ -11,7 +11,7 @@ use tempfile::SpooledTempFile;
 
 use super::errno::Result;
 use super::view::Content;
-use crate::error::{self, Error};
+use crate::error::Error;
 use crate::printable::{self, Printable};
 use crate::store::Warning;
 use crate::store::save::Saved;
@@ -53,14 +53,10 @@ impl Notices {
         }
     }
 
-    /// `kept` is where the refused text went, if there was one.
-    pub fn refused(&self, path: &Path, error: &Error, kept: Option<error::Result<PathBuf>>) {
+    /// `fate` says what became of the refused text, if there was one.
+    pub fn refused(&self, path: &Path, error: &Error, fate: Option<&str>) {
         self.refused.fetch_add(1, Relaxed);
-        let text = match kept {
-            None => String::new(),
-            Some(Ok(kept)) => format!(" (the text is kept as {})", printable::path(&kept)),
-            Some(Err(error)) => format!(" (the text could not be kept: {error})"),
-        };
+        let text = fate.map(|fate| format!(" ({fate})")).unwrap_or_default();
         self.record(&(error.line_for(&self.mountpoint.join(path)) + &text));
     }
 

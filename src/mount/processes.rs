@@ -32,17 +32,25 @@ impl Caller {
         self.0 != 0
     }
 
-    /// Whether it was told to end. The kernel holds that signal back until we have answered.
+    /// Whether it was told to end. The kernel holds a signal back until we have answered.
     pub fn is_interrupted(self) -> bool {
-        let Ok(status) = std::fs::read(format!("/proc/{}/status", self.0)) else { return false };
+        let pending = self.pending_signals();
+        let ending = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGKILL, libc::SIGTERM];
+        ending.iter().any(|signal| pending >> (signal - 1) & 1 == 1)
+    }
+
+    pub fn has_signal(self) -> bool {
+        self.pending_signals() != 0
+    }
+
+    fn pending_signals(self) -> u128 {
+        let status = std::fs::read(format!("/proc/{}/status", self.0)).unwrap_or_default();
         let status = String::from_utf8_lossy(&status);
         let signals = |name: &str| {
             let mask = status.lines().find_map(|line| line.strip_prefix(name));
             mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
         };
-        let pending = (signals("SigPnd:") | signals("ShdPnd:")) & !signals("SigBlk:");
-        let ending = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGKILL, libc::SIGTERM];
-        ending.iter().any(|signal| pending >> (signal - 1) & 1 == 1)
+        (signals("SigPnd:") | signals("ShdPnd:")) & !signals("SigBlk:")
     }
 }
 
@@ -104,12 +112,14 @@ impl Process {
         }
     }
 
-    /// A cached read may never reach us, so opening counts until one does.
-    pub fn note_open(&self, target: &Target, base: &Base) {
+    /// A cached read may never reach us, so opening counts until one does. Says whether `base` is its base now.
+    pub fn note_open(&self, target: &Target, base: &Base) -> bool {
         let mut bases = self.bases.lock();
-        if !bases.all.contains_key(target) {
+        let known = bases.all.get(target).map(|known| Arc::ptr_eq(known, base));
+        if known.is_none() {
             bases.set(target, base);
         }
+        known.unwrap_or(true)
     }
 
     /// Whether it reads one log after the other, as `grep -r` does.

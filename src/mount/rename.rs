@@ -39,7 +39,7 @@ impl Rename<'_> {
             } else {
                 None
             };
-            tree.deny(&from_path, advice::not_moved(context, log, real.as_deref()))
+            tree.deny(&from_path, advice::not_moved(log, log, real.as_deref()))
         };
         if self.files.new_files().iter().any(|path| path.starts_with(&from_path)) {
             return Err(tree.deny(&from_path, advice::still_being_written()));
@@ -126,7 +126,7 @@ impl Rename<'_> {
         };
         let mut text = FileSource::new(&file, metadata.len());
         let Err(error) = store.submit(&submission, &mut text) else { return Ok(()) };
-        store.report_refusal(path, destination.stored(), &error, &mut text);
+        store.report_refusal(path, destination, &error, &mut text, false);
         if Errno::from(&error) == Errno::STALE {
             processes.note_stale(real, caller);
         }

@@ -119,7 +119,7 @@ impl Root {
     fn log_shown_as(&self, shown: &Path) -> Option<(PathBuf, Metadata)> {
         let is_log = |stored: &Path| match &self.only {
             Some(only) => stored == only,
-            None => layout::is_log(stored),
+            None => shows_as_text(stored),
         };
         layout::stored_paths(shown)
             .filter(|stored| stored.with_file_name(shown_name(stored)) == shown)
@@ -129,7 +129,7 @@ impl Root {
     /// The name under which something in the store shows, if it does.
     fn show(&self, real: PathBuf, kind: fs::FileType, inode: u64) -> Option<(OsString, Item)> {
         let mut name = real.file_name().filter(|name| !is_temporary_name(name))?.to_owned();
-        let is_log = kind.is_file() && layout::is_log(&real);
+        let is_log = kind.is_file() && shows_as_text(&real);
         // A link to a log leads to text, so it drops its suffix as the log does.
         if is_log || kind.is_symlink() && layout::is_log_name(&name) {
             name = shown_name(&real).to_owned();
@@ -155,7 +155,7 @@ impl Root {
     /// `None` if it leaves the root.
     fn link_target(&self, link: &Path) -> Option<PathBuf> {
         let mut target = self.resolve(link)?;
-        if target.is_file() && layout::is_log(&target) {
+        if target.is_file() && shows_as_text(&target) {
             target = target.with_file_name(shown_name(&target));
         }
         let up: PathBuf = link.parent()?.strip_prefix(&self.folder).ok()?.iter().map(|_| "..").collect();
@@ -182,6 +182,10 @@ impl Root {
         }
         Some(at)
     }
+}
+
+fn shows_as_text(file: &Path) -> bool {
+    layout::is_log(file) || layout::is_compressed_copy(file)
 }
 
 pub fn shown_name(stored: &Path) -> &OsStr {

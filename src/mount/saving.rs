@@ -1,19 +1,28 @@
 //! The one way from the mount to the store, for drafts and for renamed files alike.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
+use super::advice;
 use super::changes::Changes;
 use super::context::Context;
 use super::leases::Leases;
 use super::processes::{Caller, Process};
 use super::tree::Destination;
 use super::view::{Section, Target};
-use crate::agents::Version;
+use crate::agents::{Problem, Rule, Version, layout};
 use crate::error::{Error, ErrorKind, Result};
 use crate::frames::Source;
+use crate::printable;
+use crate::store::history::Action;
 use crate::store::save::{Base, Part, Save, Saved};
 use crate::sys::Attributes;
+
+/// New logs that follow each other this closely belong to one restore.
+const SAME_RESTORE: Duration = Duration::from_secs(2);
 
 pub struct Submission<'a> {
     /// Below the mountpoint.
@@ -33,11 +42,13 @@ pub struct Submission<'a> {
 pub struct Saver {
     context: Arc<Context>,
     pub leases: Leases,
+    /// Into which root a log was last restored, and when.
+    last_restore: Mutex<Option<(PathBuf, Instant)>>,
 }
 
 impl Saver {
     pub fn new(context: &Arc<Context>) -> Self {
-        Self { context: context.clone(), leases: Leases::default() }
+        Self { context: context.clone(), leases: Leases::default(), last_restore: Mutex::default() }
     }
 
     /// Returns the new version, if a log has one.
@@ -60,11 +71,18 @@ impl Saver {
         let (target, saved) = match destination {
             Destination::Checked(file) => return file.store(text, attributes, saver.author()).map(|()| None),
             Destination::NewLog(stored) => {
-                (Target::whole(stored.clone()), store.restore(stored, text, attributes, saver.author())?)
+                let is_interrupted = || submission.caller.is_interrupted();
+                let save = Save::new(stored, text, saver.author());
+                let save = Save { action: Action::Restore, is_interrupted: Some(&is_interrupted), ..save };
+                (Target::whole(stored.clone()), store.create(save, attributes)?)
             }
-            Destination::Log(target) => match self.save(target, submission, text)? {
-                Some(saved) => (target.clone(), saved),
-                None => return Ok(None),
+            Destination::Log(target) => match self.save(target, submission, text) {
+                Ok(Some(saved)) => (target.clone(), saved),
+                Ok(None) => return Ok(None),
+                Err(error) if error.is_not_found() && !stored.exists() => {
+                    return Err(Error::stale(stored, "was moved, converted or removed"));
+                }
+                Err(error) => return Err(error),
             },
         };
         notices.stored(path, &saved);
@@ -73,8 +91,25 @@ impl Saver {
         }
         if matches!(destination, Destination::Log(_)) {
             self.leases.wait_until_expired();
+        } else {
+            self.report_if_misplaced(path, stored);
         }
         Ok(Some(saved.version))
+    }
+
+    /// A restore can nest an old absolute path in the root, or land beside it. Said once for all its logs.
+    fn report_if_misplaced(&self, path: &Path, log: &Path) {
+        let Context { root, store, notices, .. } = &*self.context;
+        let Some(own_root) = layout::store_root(log) else { return };
+        let before = self.last_restore.lock().replace((own_root.to_owned(), Instant::now()));
+        if before.is_some_and(|(before, time)| before == own_root && time.elapsed() < SAME_RESTORE) {
+            return;
+        }
+        let mut surveyor = layout::agent_of(log).surveyor(&store.config.rules);
+        surveyor.enter(&root.folder, &[]);
+        let problems = surveyor.judge(log).map(|(_, problems)| problems).unwrap_or_default();
+        let is_unseen = |problem: &&Problem| matches!(problem.rule, Rule::Misplaced | Rule::StrayLog);
+        problems.iter().filter(is_unseen).for_each(|problem| notices.failed(path, &problem.to_error(log, 1)));
     }
 
     /// `replaced` is left out of the result if the log's sections have moved.
@@ -111,7 +146,36 @@ impl Saver {
         Ok(saved)
     }
 
-    pub fn report_refusal(&self, path: &Path, stored: &Path, error: &Error, text: &mut dyn Source) {
-        self.context.notices.refused(path, error, Some(self.context.store.keep_rejected(stored, text)));
+    /// `is_partial` if the text lacks what could not be written to the draft.
+    pub fn report_refusal(
+        &self,
+        path: &Path,
+        destination: &Destination,
+        error: &Error,
+        text: &mut dyn Source,
+        is_partial: bool,
+    ) {
+        let Context { store, notices, .. } = &*self.context;
+        let kept = (!is_partial || text.len() > 0).then(|| store.keep_rejected(destination.stored(), text));
+        let hint = match (destination, &kept) {
+            (Destination::NewLog(log), Some(Ok(kept))) => {
+                advice::instead_of_copy(&self.context, error, log, text, kept)
+            }
+            _ => None,
+        };
+        let error = match (hint, &kept) {
+            (Some(hint), _) => error.clone().with_hint(hint),
+            (None, Some(Ok(kept))) if !is_partial => error.clone().with_kept_text(kept),
+            _ => error.clone(),
+        };
+        let fate = match kept {
+            None => "none of the text could be kept".to_owned(),
+            Some(Ok(kept)) if is_partial => {
+                format!("only a part of the text is kept, as {}", printable::path(&kept))
+            }
+            Some(Ok(kept)) => format!("the text is kept as {}", printable::path(&kept)),
+            Some(Err(error)) => format!("the text could not be kept: {error}"),
+        };
+        notices.refused(path, &error, Some(&fate));
     }
 }

@@ -2,8 +2,9 @@
 
 use std::io;
 use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -43,6 +44,7 @@ pub struct Mount {
     session: fuser::Session<Adapter>,
     signals: Signals,
     mountpoint: std::path::PathBuf,
+    watcher: Option<Child>,
 }
 
 impl Mount {
@@ -65,7 +67,6 @@ impl Mount {
             (true, MountOption::NoAtime),
             (settings.read_only, MountOption::RO),
             (options.guests != Guests::None || options.default_permissions, MountOption::DefaultPermissions),
-            (options.auto_unmount, MountOption::AutoUnmount),
             (options.no_exec, MountOption::NoExec),
         ];
         config.mount_options =
@@ -73,16 +74,17 @@ impl Mount {
         let mountpoint = settings.mountpoint.clone();
         let fs = Arc::new(Fs::new(store, settings));
         let workers = Arc::<Workers>::default();
-        let adapter = Adapter { fs: fs.clone(), workers: workers.clone() };
+        let adapter = Adapter { fs: fs.clone(), workers: workers.clone(), lists_without_opening: false };
         let session = fuser::Session::new(adapter, &mountpoint, &config)?;
         drop(fs.services.kernel.0.set(session.notifier()));
         drop(workers.device.set(session.as_fd().try_clone_to_owned()?));
-        Ok(Self { fs, session, signals, mountpoint })
+        let watcher = options.auto_unmount.then(|| unmount_when_dead(&mountpoint)).transpose()?;
+        Ok(Self { fs, session, signals, mountpoint, watcher })
     }
 
     /// Serves until the mount is unmounted or a signal comes. Pending saves finish either way.
     pub fn serve(self) -> io::Result<Status> {
-        let Self { fs, session, mut signals, mountpoint } = self;
+        let Self { fs, session, mut signals, mountpoint, watcher: _watcher } = self;
         let wake = signals.handle();
         let serving = std::thread::Builder::new().spawn(move || {
             let served = session.run();
@@ -107,6 +109,18 @@ impl Mount {
         fs.shut_down();
         served.map(|()| Status::now(&fs.services.context))
     }
+}
+
+/// Starts a process that waits for our end, and then clears the mount away if it is there and dead.
+/// fusermount3 does this for a user's own mount only from 3.15 on.
+fn unmount_when_dead(mountpoint: &Path) -> io::Result<Child> {
+    let script = r#"trap '' HUP INT TERM; read -r _
+        case $(LC_ALL=C ls "$1" 2>&1 >/dev/null) in *"not connected" | *"connection abort")
+            fusermount3 -uz -- "$1" || fusermount -uz -- "$1" || umount -l -- "$1"
+        esac"#;
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", script, "auto_unmount"]).arg(mountpoint).current_dir("/").process_group(0);
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
 /// A `lazy` unmount succeeds while files are open.

@@ -1,12 +1,14 @@
 //! The table of handles. Each request on an open file goes through it to the handle's own kind.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
+use super::flock::Flock;
 use super::generated;
 use super::mode::{Caching, OpenMode, Parts, clip, one_part};
 use super::plain::PlainFile;
@@ -19,13 +21,15 @@ use crate::mount::nodes::{Node, Opened};
 use crate::mount::processes::Caller;
 use crate::mount::tree::Destination;
 use crate::mount::view::{Entry, Generated};
-use crate::sys::Stamp;
+use crate::sys::{self, Stamp};
 
 struct Handle {
     node: Arc<Node>,
     body: Mutex<Body>,
     /// More than one only for a new file that was opened again before it was stored.
     opens: AtomicUsize,
+    /// What its `flock` is taken on.
+    locked: OnceLock<File>,
 }
 
 enum Body {
@@ -37,7 +41,12 @@ enum Body {
 
 impl Handle {
     fn new(node: &Arc<Node>, body: Body) -> Arc<Self> {
-        Arc::new(Self { node: node.clone(), body: Mutex::new(body), opens: AtomicUsize::new(0) })
+        Arc::new(Self {
+            node: node.clone(),
+            body: Mutex::new(body),
+            opens: AtomicUsize::new(0),
+            locked: OnceLock::new(),
+        })
     }
 }
 
@@ -231,6 +240,16 @@ impl Files {
         let handle = self.get(id)?;
         let Body::Writer(writer) = &mut *handle.body.lock() else { return Err(Errno::UNSUPPORTED) };
         writer.allocate(&self.services, caller, size)
+    }
+
+    pub fn flock(&self, caller: Caller, id: u64, real: &Path, lock: Flock, waits: bool) -> Result<()> {
+        let handle = self.get(id)?;
+        if handle.locked.get().is_none() {
+            // One that is not stored yet, or no more, has nobody to keep out.
+            let Ok(file) = sys::open_regular(real) else { return Ok(()) };
+            drop(handle.locked.set(file));
+        }
+        handle.locked.get().map_or(Ok(()), |file| lock.apply(file, caller, waits))
     }
 
     /// `is_sync` for `fsync`, as opposed to `close`.

@@ -1,5 +1,6 @@
 //! Open files: the table of handles, and a file for each kind of handle.
 
+mod flock;
 pub mod generated;
 mod handles;
 mod mode;
@@ -8,6 +9,7 @@ mod reader;
 mod services;
 mod writer;
 
+pub use flock::Flock;
 pub use handles::Files;
 pub use mode::{Caching, OpenMode};
 pub use plain::PlainFile;

@@ -19,6 +19,8 @@ pub struct CachedReader {
     text: Arc<CachedText>,
     /// With the index that it reads by.
     reader: (Base, Reader),
+    /// What has been read here, as [`CachedText::base`] gave it. It stays behind when the file is rewritten.
+    base: (Base, u64),
     caller: LastCaller,
 }
 
@@ -28,54 +30,53 @@ impl CachedReader {
         if target.section.is_none() {
             context.prefetch.note_read(&target.stored);
         }
-        let open =
-            || if let Some(Opened::Cached(text)) = &node.state().open { Some(text.clone()) } else { None };
-        // Through `/proc/self/fd` a file can be opened that has no path any more.
-        let version = match (context.open_log(&target.stored, &node.path()), open()) {
-            (Err(_), Some(text)) => text.served().version,
-            (version, _) => version?,
-        };
-        let extent = Extent::new(version, &target)?;
-
-        let mut state = node.state();
-        let is_cold = state.pages_of.is_none();
-        let text = if let Some(Opened::Cached(text)) = state.open.clone() {
-            drop(state);
-            let (_, was_rewritten) = text.update(kernel, |served| match served.stamp.inode {
-                inode
-                    if inode == extent.version.stamp.inode
-                        && served.stamp.len <= extent.version.stamp.len =>
-                {
-                    Ok(extent.version.clone())
-                }
-                _ => context.store.refresh(served),
-            })?;
-            node.state().is_outdated |= was_rewritten;
-            text
-        } else {
-            state.show(extent.version.stamp);
-            let pages_of = state.pages_of.replace(extent.index().clone());
-            state.is_outdated |= pages_of.is_some_and(|index| !index.same_bytes(extent.index()));
-            let text = Arc::new(CachedText::new(node.id, target, extent));
-            state.open = Some(Opened::Cached(text.clone()));
-            drop(state);
-            text
+        let is_cold = node.state().pages_of.is_none();
+        let text = loop {
+            let (open, path) = {
+                let state = node.state();
+                (state.open.clone(), state.path.clone())
+            };
+            if let Some(Opened::Cached(text)) = open {
+                let (_, was_rewritten) = text.update(kernel, |served| context.store.reopen(served))?;
+                node.state().is_outdated |= was_rewritten;
+                break text;
+            }
+            let extent = Extent::new(context.open_log(&target.stored, &path)?, &target)?;
+            let mut state = node.state();
+            if !matches!(state.open, Some(Opened::Cached(_))) {
+                state.show(extent.version.stamp);
+                let pages_of = state.pages_of.replace(extent.index().clone());
+                state.is_outdated |= pages_of.is_some_and(|index| !index.same_bytes(extent.index()));
+                let text = Arc::new(CachedText::new(node.id, target, extent));
+                state.open = Some(Opened::Cached(text.clone()));
+                break text;
+            }
         };
 
         let shown = text.shown();
         let mut own = Self {
+            base: text.base(),
             text,
             reader: (shown.index().clone(), shown.version.text.reader()),
             caller: LastCaller::default(),
         };
         let process = own.caller.process(caller, processes);
-        process.note_open(&own.text.target, &own.text.base());
-        let is_outdated = node.state().is_outdated;
-        if !is_cold {
-            // The first read then reaches us, and tells who the reader is.
+        let has_this_base = process.note_open(&own.text.target, &own.base.0);
+        let is_walking = process.is_walking();
+        if !is_walking {
+            // A shell opens the file, and the program that it then becomes reads it.
+            own.caller = LastCaller::default();
+        }
+        let (is_outdated, is_alone) = {
+            let state = node.state();
+            (state.is_outdated, state.handles == 1)
+        };
+        if !has_this_base || !is_cold && is_alone {
+            // The first read then reaches us, and tells who the reader is. Beside other readers this would have
+            // to wait for theirs.
             kernel.invalidate(node.id, 0..1);
-        } else if is_outdated || !process.is_walking() {
-            // A read at the end then asks for the size, even within a moment of the lookup.
+        } else if is_outdated || !is_walking || !is_alone {
+            // A read at the end then asks for the size, which tells that too, and shows an append at once.
             kernel.invalidate(node.id, 0..0);
         }
         Ok((own, if is_outdated { Caching::Anew } else { Caching::Keep }))
@@ -96,7 +97,11 @@ impl CachedReader {
     }
 
     pub fn note_read(&mut self, services: &Services, caller: Caller) {
-        self.caller.process(caller, &services.processes).note_read(&self.text.target, &self.text.base());
+        let now = self.text.base();
+        if now.1 == self.base.1 {
+            self.base = now;
+        }
+        self.caller.process(caller, &services.processes).note_read(&self.text.target, &self.base.0);
     }
 
     fn share(&mut self, extent: &Extent, wanted: &Range<u64>) -> frames::Result<Parts> {

@@ -270,7 +270,14 @@ impl Writer {
     pub fn give_up(&mut self, services: &Services) {
         if let Some(draft) = self.draft.as_ref().filter(|_| self.status.is_changed()) {
             let error = self.ruined.clone().or(self.verdict.clone()).unwrap_or_else(|| self.unfinished());
-            services.saver.report_refusal(&self.path, self.destination.stored(), &error, &mut draft.text());
+            let is_partial = self.ruined.as_ref().is_some_and(|error| !error.is_refusal());
+            services.saver.report_refusal(
+                &self.path,
+                &self.destination,
+                &error,
+                &mut draft.text(),
+                is_partial,
+            );
             self.status.mark_stored();
         }
     }

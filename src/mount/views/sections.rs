@@ -94,7 +94,7 @@ impl Folder for Sections {
     fn child(&self, name: &OsStr) -> Result<Option<Found>> {
         let Place { context, division, real, .. } = &self.0;
         let Some(number) = number_in(name) else { return Ok(None) };
-        let version = context.store.open(context.root.file_beneath(real)?)?;
+        let version = context.store.open_guessing(context.root.file_beneath(real)?)?;
         let count = division.count(&version)?;
         let exists = number < count && name == OsStr::new(&self.name(number, count));
         Ok(exists.then(|| self.section(number, version.stamp.inode)))

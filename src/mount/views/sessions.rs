@@ -91,8 +91,8 @@ impl Folder for Sessions {
     }
 
     fn may_move(&self, to: &Path) -> Allowed<()> {
-        if !layout::find_logs(&self.real).map_err(Errno::from)?.is_empty() {
-            return Err(advice::not_moved(&self.context, &self.real, Some(to)));
+        if let Some(log) = layout::find_logs(&self.real).map_err(Errno::from)?.first() {
+            return Err(advice::not_moved(&self.real, log, Some(to)));
         }
         let moved = |(path, _): (PathBuf, _)| Some(to.join(path.file_name()?));
         if sys::entries(&self.real).filter_map(moved).any(|path| layout::blocks_root(&path)) {
