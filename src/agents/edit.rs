@@ -21,6 +21,10 @@ pub trait Editor: Sync {
 
     /// The newest logs of the sessions in `root` that work in this directory.
     fn sessions_in(&self, root: &Path, cwd: &str) -> Vec<PathBuf>;
+    /// The directory that the sessions of a project folder work in. It need not have any yet.
+    fn cwd_of(&self, project: &Path) -> Option<String>;
+    /// The newest log in `root` of the session that this header names.
+    fn log_with_id_of(&self, root: &Path, header: &[u8]) -> Option<PathBuf>;
     /// What giving `cwd` to the sessions of these logs takes, their subagents included.
     fn plan_moves(&self, host: &dyn Host, logs: &[PathBuf], cwd: &str) -> Result<Vec<Move>>;
     /// The text of one log of a [`Move`]. `None` if it stays as it is.

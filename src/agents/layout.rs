@@ -60,6 +60,18 @@ pub fn is_log(path: &Path) -> bool {
     is_log_name(name) || without_suffix(name).is_some() && store_root(path).is_none() && starts_with_row(path)
 }
 
+/// Whether a file in a session's folder is a compressed log under any name, as sync tools leave them.
+/// Hidden and `.tmp` files may still be on their way to another name.
+pub fn is_compressed_copy(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    if name.starts_with(b".") || name.ends_with(b".tmp") || is_lock(path) {
+        return false;
+    }
+    let Some(agent) = ALL.iter().find(|agent| agent.root_of(path).is_some()) else { return false };
+    let file = open_regular(path).ok().filter(frames::starts_with_frame);
+    file.and_then(|file| first_row_of(&file)).is_some_and(|row| agent.is_header(&row))
+}
+
 fn starts_with_row(path: &Path) -> bool {
     let mut start = [0; 2];
     let read = open_regular(path).and_then(|file| frames::Decoder::new(file).read_exact(&mut start));

@@ -116,6 +116,11 @@ impl Store {
         self.logs.reindex(version)
     }
 
+    /// Fails as [`Self::open`] would for an archive, but reads only the file's start.
+    pub fn refuse_archive(path: &Path) -> Result<()> {
+        crate::sys::open_regular(path).map_or(Ok(()), |file| archives::refuse(path, &file.into()))
+    }
+
     /// The decoded size of the file that `metadata` describes, if that is known without opening it.
     pub fn known_len(&self, path: &Path, metadata: &Metadata) -> Option<u64> {
         self.logs.known_len(path, metadata)

@@ -12,6 +12,7 @@ mod hide;
 mod import;
 mod open_turn;
 mod outline;
+mod places;
 mod queues;
 mod relocate;
 mod rows;
@@ -47,6 +48,14 @@ impl Editor for Dsh {
 
     fn sessions_in(&self, root: &Path, cwd: &str) -> Vec<PathBuf> {
         relocate::sessions_in(root, cwd)
+    }
+
+    fn cwd_of(&self, project: &Path) -> Option<String> {
+        places::cwd_of(project)
+    }
+
+    fn log_with_id_of(&self, root: &Path, header: &[u8]) -> Option<PathBuf> {
+        places::log_with_id_of(root, header)
     }
 
     fn plan_moves(&self, host: &dyn Host, logs: &[PathBuf], cwd: &str) -> Result<Vec<Move>> {
