@@ -17,6 +17,7 @@ mod reframe;
 mod salvage;
 mod scan;
 mod source;
+mod tap;
 mod text;
 mod walk;
 
@@ -26,11 +27,12 @@ pub use cache::{Cache, Piece};
 pub use decode::{Decoder, decode_into};
 pub use encode::FrameWriter;
 pub use index::{Chunk, Encoding, Index, Kind};
-pub use reader::Reader;
+pub use reader::{Reader, Rows};
 pub use reframe::{Framer, Framing};
 pub use salvage::{Cause, Damage, MARKER};
 pub use scan::{Prior, scan};
 pub use source::{FileRange, FileSource, Source};
+pub use tap::{Tap, TappedText};
 pub use text::Text;
 pub use walk::starts_with_frame;
 

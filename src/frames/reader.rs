@@ -81,8 +81,8 @@ pub struct Row<'a> {
     pub damage: Option<&'a Damage>,
 }
 
-pub struct Rows {
-    reader: Reader,
+pub struct Rows<S = Reader> {
+    reader: S,
     offset: u64,
     line: u64,
     /// A row that spans pieces.
@@ -96,7 +96,14 @@ impl Rows {
     pub(super) fn new(reader: Reader) -> Self {
         let marker = |chunk: &Chunk| Some((chunk.marker()?.start, chunk.damage()?.clone()));
         let markers = reader.text.index().chunks().iter().rev().filter_map(marker).collect();
-        Self { reader, offset: 0, line: 0, joined: Vec::new(), markers, current: None }
+        Self { markers, ..Self::of(reader) }
+    }
+}
+
+impl<S: Source> Rows<S> {
+    /// For a text without damage.
+    pub fn of(reader: S) -> Self {
+        Self { reader, offset: 0, line: 0, joined: Vec::new(), markers: Vec::new(), current: None }
     }
 
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {

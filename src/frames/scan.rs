@@ -17,6 +17,7 @@ use super::decode::{Decoder, End, decode_beside, decode_into, read_piece};
 use super::index::{Chunk, Encoding, Index, Kind, Measure, Measuring, edges};
 use super::salvage::{Cause, Salvager};
 use super::source::{FileRange, FileSource, Source};
+use super::tap::Tap;
 use super::walk::{Found, walk};
 use super::{Limit, MAX_TEXT, Result};
 use crate::sys::fs::File;
@@ -32,6 +33,8 @@ pub(super) const SMALL_CHUNK: u64 = 2 * MAX_CHUNK;
 #[derive(Clone, Copy)]
 pub enum Prior<'a> {
     Nothing,
+    /// Nothing, and the text is wanted as it is decoded.
+    Tapped(&'a Tap),
     /// Any earlier version. Every stored byte is hashed, and only new chunks are decoded.
     Similar(&'a Index),
     /// The same file, believed to have been appended to. If its edges agree, only its end is read.
@@ -53,7 +56,10 @@ pub fn scan(file: &Arc<File>, len: u64, encoding: Encoding, prior: Prior, cache:
     }
     match encoding {
         Encoding::Plain => scan_plain(&mut FileSource::new(file, len), &mut index)?,
-        Encoding::Zstd => Scanner::new(file, len, earlier, cache).run(&mut index)?,
+        Encoding::Zstd => {
+            let tap = if let Prior::Tapped(tap) = prior { Some(tap) } else { None };
+            Scanner { tap, ..Scanner::new(file, len, earlier, cache) }.run(&mut index)?
+        }
     }
     Ok(index)
 }
@@ -125,6 +131,7 @@ struct Scanner<'a> {
     len: u64,
     cache: &'a Cache,
     known: FxHashMap<u128, Measure>,
+    tap: Option<&'a Tap>,
     /// Bytes of text that may still go into the cache. The start of a log is read first.
     to_offer: AtomicU64,
     /// Bytes of text that may still be decoded, over all threads and retries.
@@ -144,6 +151,7 @@ impl<'a> Scanner<'a> {
             file,
             len,
             cache,
+            tap: None,
             known: sound.map(|chunk| (chunk.hash, chunk.measure)).collect(),
             to_offer: AtomicU64::new(cache.begin_scan() as u64),
             allowance: AtomicU64::new(MAX_TEXT + MAX_TEXT / 16),
@@ -200,7 +208,7 @@ impl<'a> Scanner<'a> {
         if step(buffers)? {
             let left = self.len - groups.lock().next;
             std::thread::scope(|scope| {
-                let helpers: Vec<_> = (1..self.cache.threads().min(1 + (left / MAX_CHUNK) as usize))
+                let helpers: Vec<_> = (1..self.threads().min(1 + (left / MAX_CHUNK) as usize))
                     .flat_map(|_| {
                         std::thread::Builder::new().spawn_scoped(scope, || work(&mut self.buffers()))
                     })
@@ -267,7 +275,7 @@ impl<'a> Scanner<'a> {
             return Ok(Some(measuring.finish()));
         }
         let mut decoder = Decoder::new(FileRange { file: self.file.clone(), range: stored });
-        let (is_long, mut numbers) = (len as u64 > 4 * SMALL_CHUNK && self.cache.threads() > 1, 0..);
+        let (is_long, mut numbers) = (len as u64 > 4 * SMALL_CHUNK && self.threads() > 1, 0..);
         let mut take =
             |text: &[u8]| self.take_piece(&mut measuring, key, numbers.next().unwrap_or_default(), text);
         if is_long {
@@ -292,12 +300,18 @@ impl<'a> Scanner<'a> {
         };
         spend(&self.allowance).map_err(|_| Limit::Text)?;
         measuring.add(text)?;
-        if let Some(key) = key
+        if let Some(tap) = self.tap {
+            tap.send(text);
+        } else if let Some(key) = key
             && spend(&self.to_offer).is_ok()
         {
             self.cache.offer((key, number), text.to_vec());
         }
         Ok(())
+    }
+
+    fn threads(&self) -> usize {
+        if self.tap.is_some() { 1 } else { self.cache.threads() }
     }
 
     fn buffers(&self) -> Buffers<'a> {

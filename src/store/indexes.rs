@@ -15,7 +15,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
 use crate::agents::layout;
 use crate::error::{Context, Result};
-use crate::frames::{self, Cache, Index, Limit, Prior};
+use crate::frames::{self, Cache, Index, Limit, Prior, Tap};
 use crate::sys::fs::{self, File, Metadata};
 use crate::sys::{self, Stamp};
 
@@ -90,6 +90,11 @@ impl Indexes {
         }
     }
 
+    /// Whether there is an index of any version of the log.
+    pub fn has_any(&self, path: &Path) -> bool {
+        self.recall(path, &mut self.slot(path).lock()).is_some()
+    }
+
     /// Does not wait for a scan.
     pub fn known(&self, path: &Path, stamp: Stamp) -> Option<CachedIndex> {
         let slot = self.slot(path);
@@ -102,6 +107,7 @@ impl Indexes {
         path: &Path,
         file: &Arc<File>,
         growth: Growth,
+        tap: Option<&Tap>,
         cache: &Cache,
     ) -> Result<(CachedIndex, Metadata)> {
         let slot = self.slot(path);
@@ -114,7 +120,7 @@ impl Indexes {
             if let Some(known) = before.as_ref().filter(|known| known.holds_for(stamp, growth)) {
                 return Ok((known.clone(), metadata));
             }
-            match scan(path, file, stamp, before.as_ref(), growth, cache) {
+            match scan(path, file, stamp, before.as_ref(), growth, tap, cache) {
                 Err(frames::Error::Changed) if attempts.next().is_some() => {}
                 known => break (known.doing("read it", path)?, metadata),
             }
@@ -188,6 +194,7 @@ fn scan(
     stamp: Stamp,
     before: Option<&CachedIndex>,
     growth: Growth,
+    tap: Option<&Tap>,
     cache: &Cache,
 ) -> frames::Result<CachedIndex> {
     let settled = stamp.has_settled();
@@ -198,7 +205,7 @@ fn scan(
     let prior = match old_index {
         Some(index) if is_guess => Prior::Start(index),
         Some(index) => Prior::Similar(index),
-        None => Prior::Nothing,
+        None => tap.map_or(Prior::Nothing, Prior::Tapped),
     };
     let index = match frames::scan(file, stamp.len, layout::encoding_of(path, file), prior, cache) {
         Ok(index) => Ok(Arc::new(index)),

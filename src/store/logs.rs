@@ -4,12 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::indexes::{Growth, Indexes};
-use super::{Config, archives};
-use crate::agents::Version;
+use super::{Config, archives, side_by_side};
+use crate::agents::{Version, layout};
 use crate::error::{Context, Result};
-use crate::frames::{self, Cache, Encoding, Index, Prior, Text};
+use crate::frames::{self, Cache, Encoding, Index, Prior, Rows, Tap, TappedText, Text};
 use crate::sys::fs::{self, File, Metadata};
 use crate::sys::{self, Stamp};
+
+/// The stored size from which a log is read while it is indexed.
+const TAPPED_FROM: u64 = 1 << 20;
 
 /// The decoded text and the indexes that all open logs share.
 pub(super) struct Logs {
@@ -33,6 +36,38 @@ impl Logs {
         let file = Arc::new(sys::open_regular(path).doing("open it", path)?);
         archives::refuse(path, &file)?;
         self.version_of(path, &file, growth, |index| Text::new(file.clone(), index, self.cache.clone()))
+    }
+
+    pub fn open_and_read<T>(
+        &self,
+        path: &Path,
+        read: impl FnOnce(Rows<TappedText>) -> T,
+    ) -> Result<(Version, Option<T>)> {
+        let file = Arc::new(sys::open_regular(path).doing("open it", path)?);
+        archives::refuse(path, &file)?;
+        let (len, mut outcome) = (file.metadata().doing("inspect it", path)?.len(), None);
+        let is_worth_it = len >= TAPPED_FROM
+            && self.cache.threads() > 1
+            && layout::encoding_of(path, &file) == Encoding::Zstd;
+        if is_worth_it && !self.indexes.has_any(path) {
+            let (tap, text) = Tap::new(len);
+            let index = || {
+                self.indexes
+                    .of(path, &file, Growth::Verify, Some(&tap), &self.cache)?
+                    .0
+                    .index(path)
+                    .map(|index| (tap.finish(&index), index))
+            };
+            let (value, indexed) = side_by_side(|| read(Rows::of(text)), index);
+            let (was_whole, index) = indexed?;
+            outcome = was_whole.then_some((value, index));
+        }
+        let version = self.version_of(path, &file, Growth::Verify, |index| {
+            Text::new(file.clone(), index, self.cache.clone())
+        })?;
+        let value =
+            outcome.filter(|(_, index)| index.same_bytes(version.text.index())).map(|(value, _)| value);
+        Ok((version, value))
     }
 
     /// The same stored file as it is now, whether or not its path still leads to it.
@@ -99,7 +134,7 @@ impl Logs {
         growth: Growth,
         text: impl FnOnce(Arc<Index>) -> Arc<Text>,
     ) -> Result<Version> {
-        let (known, metadata) = self.indexes.of(path, file, growth, &self.cache)?;
+        let (known, metadata) = self.indexes.of(path, file, growth, None, &self.cache)?;
         let text = text(known.index(path)?);
         Ok(Version { path: path.to_owned(), stamp: known.stamp, metadata, text, grew: known.grew })
     }

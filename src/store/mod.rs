@@ -28,7 +28,7 @@ pub use warning::Warning;
 
 use crate::agents::{self, Host, Options, Version};
 use crate::error::{Error, Result};
-use crate::frames::{Encoding, Source};
+use crate::frames::{Encoding, Rows, Source, TappedText};
 use crate::sys::Attributes;
 use crate::sys::fs::Metadata;
 use commit::{Candidate, Committed, Committer, HookRunner, Interrupt, Record};
@@ -94,6 +94,16 @@ impl Store {
 
     pub fn open(&self, path: &Path) -> Result<Version> {
         self.logs.open(path, Growth::Verify)
+    }
+
+    /// Like [`Self::open`], and gives `read` the rows of a large log that was never seen, while it is indexed.
+    /// Without a result, the rows are still to be read from the version.
+    pub fn open_and_read<T>(
+        &self,
+        path: &Path,
+        read: impl FnOnce(Rows<TappedText>) -> T,
+    ) -> Result<(Version, Option<T>)> {
+        self.logs.open_and_read(path, read)
     }
 
     /// The same stored file as it is now, whether or not its path still leads to it.
@@ -244,4 +254,11 @@ impl Host for Store {
     fn spool_dir(&self) -> PathBuf {
         self.state.spool_dir()
     }
+}
+
+fn side_by_side<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
+    std::thread::scope(|scope| {
+        let beside = scope.spawn(beside);
+        (here(), beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }

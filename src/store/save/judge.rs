@@ -11,12 +11,12 @@ use rustc_hash::FxHashMap;
 use super::advice::Advisor;
 use super::line_map::{LineMap, Origin};
 use super::tidy::Line;
-use super::{Part, Policy, side_by_side};
+use super::{Part, Policy};
 use crate::agents::{Agent, Checker, Host, Options, Problem, Readers, Rule, Summary, Version};
 use crate::error::{Context, Error, Hint, Result};
 use crate::frames::Source;
 use crate::printable::{self, count};
-use crate::store::Warning;
+use crate::store::{Warning, side_by_side};
 
 /// From this size of text on, the old version is not read for a warning alone, on a row that is unchanged,
 /// unless rows came or went or the text grew by [`MUCH_GROWTH`].
@@ -32,6 +32,7 @@ pub(super) struct Judge<'a> {
     pub map: &'a LineMap,
     pub policy: Policy,
     pub allow_drop: bool,
+    pub is_append: bool,
     /// What the text stands for, if the user wrote it.
     pub written: Option<&'a Part>,
     pub before: OnceLock<Result<Before>>,
@@ -131,9 +132,10 @@ impl Judge<'_> {
         if self.policy == Policy::Edit {
             self.refuse_conflicts(&after, verdict.errors_left == 0)?;
         }
-        if is_reshaped {
-            let before = &self.before()?.summary;
-            self.refuse_loss(before, &after)?;
+        if is_reshaped || self.is_append {
+            // An append loses nothing, and differs from any log in its end.
+            let before = if is_reshaped { &self.before()?.summary } else { &Summary::default() };
+            is_reshaped.then(|| self.refuse_loss(before, &after)).transpose()?;
             let warnings = self.agent.save_warnings(self.options(), &self.old.path, before, &after);
             verdict.warnings.extend(warnings.into_iter().map(Warning::Agent));
         }
@@ -147,14 +149,17 @@ impl Judge<'_> {
         self.host.options()
     }
 
-    /// Whether rows came or went, or the last one changed.
+    /// Whether rows came, other than by an append, or went, or the last one changed.
     fn is_reshaped(&self) -> bool {
-        self.map.deleted + self.map.inserted > 0 || self.map.origin(self.old.text.index().rows()).is_changed
+        self.map.deleted > 0
+            || self.map.inserted > 0 && !self.is_append
+            || self.map.origin(self.old.text.index().rows()).is_changed
     }
 
     fn judge_rows(&self) -> Result<(Summary, Verdict)> {
         let (old_len, new_len) = (self.old.text.len(), self.new.text.len());
-        let weighs_all = old_len < LARGE || new_len > old_len + MUCH_GROWTH || self.is_reshaped();
+        let weighs_all =
+            old_len < LARGE || new_len > old_len + MUCH_GROWTH && !self.is_append || self.is_reshaped();
         let (mut errors_left, mut warnings, mut unshown) = (0, Vec::new(), 0);
         let summary = self.new.run_rules(self.agent, self.options(), |problem| {
             let origin = self.map.origin(problem.line);
@@ -166,7 +171,7 @@ impl Judge<'_> {
                 return Ok(());
             }
             let must_parse = problem.rule == Rule::Json && origin.is_changed && self.policy == Policy::Edit;
-            if !must_parse && self.before()?.had(&problem, origin) {
+            if !must_parse && origin.old_line.is_some() && self.before()?.had(&problem, origin) {
                 return Ok(());
             } else if may_refuse && !self.excuses(&problem)? {
                 return Err(self.refusal(&problem, origin));

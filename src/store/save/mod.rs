@@ -28,10 +28,10 @@ use parking_lot::{Condvar, Mutex};
 pub use diff::{Change, diff};
 pub use judge::check_appended;
 
-use super::Warning;
 use super::commit::{self, Candidate, Committer, Expected, Interrupt, Record};
 use super::history::{Action, Author};
 use super::logs::Logs;
+use super::{Warning, side_by_side};
 use crate::agents::{Version, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{Index, Prior, Source};
@@ -155,8 +155,11 @@ impl Saver<'_> {
             false => error,
         })?;
         let replaced = save.part.range_in(&old)?;
+        // Then it was compared above.
+        let is_of_old = || save.bases.iter().any(|base| base.same_bytes(old.text.index()));
         if save.policy != Policy::Repair
             && !save.cut_torn_tail
+            && !(save.part == Part::Whole && save.policy == Policy::Edit && is_of_old())
             && align::is_same(&old, replaced.clone(), save.text)?
         {
             return Ok(None);
@@ -237,6 +240,7 @@ impl Saver<'_> {
             map: &rewritten.map,
             policy,
             allow_drop,
+            is_append: part == Part::End,
             written: (action == Action::Save).then_some(&part),
             before: Default::default(),
         };
@@ -294,13 +298,6 @@ impl Part {
             }
         }
     }
-}
-
-fn side_by_side<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
-    std::thread::scope(|scope| {
-        let beside = scope.spawn(beside);
-        (here(), beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
 }
 
 /// Serialises the saves of one log in this process, so that each sees the one before.

@@ -16,9 +16,10 @@ trap 'cat step >&2; umount "${DISKS[@]}"' EXIT; mount_all
 
 stored_log chat >log
 reset() {
-    rm -rf $DSH_HOME $XDG_STATE_HOME; mkdir -p $ROOT/--tmp--/{chat,other}
+    rm -rf $DSH_HOME $XDG_STATE_HOME; mkdir -p $ROOT/--tmp--/{chat,other} $STATE/history/$ROOT
     cp log $ROOT/--tmp--/chat/session.v4.jsonl.zstd; use chat
 }
+logs() { tree | sed '/\/\.sessionfs-/d'; }
 nothing() { :; }
 misplace() { mv $ROOT/--tmp-- $ROOT/--elsewhere--; }
 mend_two() { stored_log other poisoned >$ROOT/--tmp--/other/session.v4.jsonl.zstd; misplace; sessionfs repair >/dev/null; }
@@ -33,9 +34,9 @@ at_each_sync() {
             { strace -o /dev/null -e trace=$call -e inject=$call:signal=KILL:when=$n sessionfs "${@:2}" >/dev/null; } 2>/dev/null || status=$?
             cut_power
             # Before any recovery, each log is one of the two whole versions.
-            tree | grep -v '/\.sessionfs-' | cut -c 1-64 >sums; is "$(grep -cvFf <(cut -c 1-64 old new) sums || true)" 0
+            logs | cut -c 1-64 >sums; is "$(grep -cvFf <(cut -c 1-64 old new) sums || true)" 0
             sessionfs history --json >receipts 2>/dev/null
-            tree | grep -v '/\.sessionfs-' >now || true
+            logs >now
             if [ $status != 137 ]; then is $status 0; cmp new now; fi
             if cmp -s old now; then
                 if [ $2 = undo ]; then sessionfs undo >/dev/null; tree | cmp - new; else is "$(cat receipts)" ""; fi
