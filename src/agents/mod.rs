@@ -34,7 +34,7 @@ pub use dsh::fuzz_names;
 pub use options::*;
 pub use problem::*;
 pub use summary::*;
-pub use version::Version;
+pub use version::{Version, run_rules_over};
 
 /// The agents that we know. The first gives commands their default root.
 pub const ALL: &[&dyn Agent] = &[&dsh::Dsh, &codex::Codex];

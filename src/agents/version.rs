@@ -1,11 +1,11 @@
 //! An open log. It stays readable, as it was, after the file is replaced.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{ALL, Agent, Checker, FALLBACK, Options, Problem, Summary, layout};
 use crate::error::{Context, Result};
-use crate::frames::{Source, Text};
+use crate::frames::{Rows, Source, Text};
 use crate::rows::json::Value;
 use crate::sys::Stamp;
 use crate::sys::fs::{File, Metadata};
@@ -61,23 +61,34 @@ impl Version {
         &self,
         agent: &dyn Agent,
         options: &Options,
-        mut observe: impl FnMut(&[u8], Option<Value<'_>>),
-        mut report: impl FnMut(Problem) -> Result<()>,
+        observe: impl FnMut(&[u8], Option<Value<'_>>),
+        report: impl FnMut(Problem) -> Result<()>,
     ) -> Result<Summary> {
-        let (mut checker, mut problems) = (Checker::new(agent, options, Some(&self.path)), Vec::new());
-        let mut rows = self.text.rows();
-        while let Some(row) = rows.next_row().doing("read it", &self.path)? {
-            match row.damage {
-                Some(damage) => {
-                    observe(row.bytes, None);
-                    checker.damage(&damage.cause.to_string(), &mut problems);
-                }
-                None => checker.row_with(row.bytes, &mut problems, |value| observe(row.bytes, value)),
-            }
-            problems.drain(..).try_for_each(&mut report)?;
-        }
-        let summary = checker.finish(&mut problems);
-        problems.into_iter().try_for_each(report)?;
-        Ok(summary)
+        run_rules_over(self.text.rows(), &self.path, agent, options, observe, report)
     }
+}
+
+/// Like [`Version::run_rules_with`], for the rows of the log at `path`.
+pub fn run_rules_over(
+    mut rows: Rows<impl Source>,
+    path: &Path,
+    agent: &dyn Agent,
+    options: &Options,
+    mut observe: impl FnMut(&[u8], Option<Value<'_>>),
+    mut report: impl FnMut(Problem) -> Result<()>,
+) -> Result<Summary> {
+    let (mut checker, mut problems) = (Checker::new(agent, options, Some(path)), Vec::new());
+    while let Some(row) = rows.next_row().doing("read it", path)? {
+        match row.damage {
+            Some(damage) => {
+                observe(row.bytes, None);
+                checker.damage(&damage.cause.to_string(), &mut problems);
+            }
+            None => checker.row_with(row.bytes, &mut problems, |value| observe(row.bytes, value)),
+        }
+        problems.drain(..).try_for_each(&mut report)?;
+    }
+    let summary = checker.finish(&mut problems);
+    problems.into_iter().try_for_each(report)?;
+    Ok(summary)
 }

@@ -14,7 +14,7 @@ pub use findings::Finding;
 
 use self::findings::Findings;
 use crate::agents::survey::{Item, Role, Survey};
-use crate::agents::{Host, Problem, Rule, Severity, Summary, Version};
+use crate::agents::{Host, Problem, Rule, Severity, Summary, Version, layout, run_rules_over};
 use crate::error::{Error, ErrorKind, Result};
 use crate::rows::json::Value;
 use crate::store::Store;
@@ -117,11 +117,29 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
         findings.locate(version)?;
         Ok((findings, summary))
     };
+    // While a large log is being indexed.
+    let read_early = |rows| {
+        let (mut findings, agent) = (begin(), layout::agent_named(&item.path)?);
+        let add = |problem| {
+            findings.add(problem);
+            Ok(())
+        };
+        let summary = run_rules_over(rows, &item.path, agent, store.options(), |_, _| {}, add).ok()?;
+        Some((findings, summary))
+    };
+    let finish = |version: &Version, early: Option<(Findings, Summary)>| {
+        let Some((mut findings, summary)) = early else { return read(version) };
+        let problems = store.options().judge(version.agent()?).check_file(store, version, &summary)?;
+        problems.into_iter().for_each(|problem| findings.add(problem));
+        findings.locate(version).map(|()| (findings, summary))
+    };
     let outcome: Result<_> = match item.role {
         Role::Stray => Ok((begin(), Summary::default())),
-        _ => store.open(&item.path).and_then(|version| match read(&version) {
-            Err(error) if error.kind == ErrorKind::Stale => read(&store.reindex(&version)?),
-            outcome => outcome,
+        _ => store.open_and_read(&item.path, read_early).and_then(|(version, early)| {
+            match finish(&version, early.flatten()) {
+                Err(error) if error.kind == ErrorKind::Stale => read(&store.reindex(&version)?),
+                outcome => outcome,
+            }
         }),
     };
     let is_unlisted =
