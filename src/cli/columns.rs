@@ -77,6 +77,11 @@ pub fn timestamp(time: Option<i64>) -> Option<Timestamp> {
     Timestamp::from_millisecond(time?).ok()
 }
 
+/// Always with milliseconds, so that such times sort as text.
+pub fn rfc_3339(time: Option<i64>) -> Option<String> {
+    timestamp(time).map(|time| format!("{time:.3}"))
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -67,14 +67,14 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
         Failure::Usage(format!("{}\nTo search for it as plain text, add -F.", lines.join("\n")))
     })?;
     let located = locate::to_read(&args.paths)?;
-    let store = Store::new(global.config(&located));
+    let store = Store::new(global.config_to_list(&located));
     let (mut logs, mut has_failed) = (Vec::new(), false);
     let mut fail = |failure: Failure| {
         failure.report();
         has_failed = true;
     };
     for located in &located {
-        let Logs { items, unlisted } = Logs::at(&store, &located.path)?;
+        let Logs { items, unlisted, .. } = Logs::at(&store, &located.path)?;
         unlisted.into_iter().map(Failure::from).for_each(&mut fail);
         if items.is_empty() {
             fail(Failure::about(&located.path, "this folder holds no log"));

@@ -203,7 +203,8 @@ pub fn sessions_matching(name: &str) -> Option<Vec<Session>> {
 }
 
 fn matches_in(root: &Located, name: &str, naming: Naming) -> Result<Vec<Session>, Failure> {
-    let (store, mut catalog) = (Store::new(flags().config(std::slice::from_ref(root))), Catalog::default());
+    let (store, mut catalog) =
+        (Store::new(flags().config_to_list(std::slice::from_ref(root))), Catalog::default());
     if naming == Naming::WholeId {
         // Agents name a log or its folder by the id, escaping what is not plain, so few logs need a look.
         let plain =

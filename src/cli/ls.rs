@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 use super::columns::{self, NARROWEST_TEXT, clip, padding};
 use super::findings::{DIM, ERROR, WARNING};
 use super::options::RuleFlags;
-use super::output::Failure;
+use super::output::{Failure, print_stderr};
 use super::{Global, Outcome, Status, locate};
 use crate::ops::catalog::{Catalog, Detail, Session};
 use crate::ops::check::Verdict;
@@ -60,7 +60,7 @@ enum Order {
 
 pub fn run(global: &Global, args: &Args) -> Outcome {
     let located = locate::to_read(&args.paths)?;
-    let store = Store::new(args.rules.apply(global.config(&located)));
+    let store = Store::new(args.rules.apply(global.config_to_list(&located)));
     let paths: Vec<_> = located.into_iter().map(|located| located.path).collect();
     let listing = Catalog::default().list(&store, &paths, Detail::State)?;
     let mut sessions: Vec<_> = listing.sessions.iter().collect();
@@ -74,6 +74,14 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     });
     let printed = if args.json { print_json(&sessions) } else { print_text(&sessions) };
 
+    if listing.strays > 0 {
+        let words: Vec<_> = paths.iter().map(|path| printable::path_word(path)).collect();
+        let strays = printable::count(listing.strays, "stray file");
+        print_stderr(format_args!(
+            "Left out {strays}, which may stop the agent; see: sessionfs check {}",
+            words.join(" ")
+        ));
+    }
     let mut status = Status::Fine;
     for failure in listing.failures {
         Failure::from(failure).report();
@@ -92,8 +100,8 @@ struct JsonSession<'a> {
     cwd: Option<&'a str>,
     path: &'a str,
     format: Option<u32>,
-    created: Option<Timestamp>,
-    updated: Option<Timestamp>,
+    created: Option<String>,
+    updated: Option<String>,
     turns: u64,
     bytes: u64,
     stored_bytes: u64,
@@ -113,8 +121,8 @@ fn print_json(sessions: &[&Session]) -> io::Result<()> {
             cwd: about.cwd.as_deref(),
             path: &path.to_string_lossy(),
             format: about.format,
-            created: columns::timestamp(about.created),
-            updated: columns::timestamp(about.updated),
+            created: columns::rfc_3339(about.created),
+            updated: columns::rfc_3339(about.updated),
             turns: about.turns,
             bytes: *bytes,
             stored_bytes: *stored_bytes,

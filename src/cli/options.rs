@@ -103,6 +103,11 @@ impl Global {
         }
     }
 
+    /// For a command that reads many logs, each once.
+    pub fn config_to_list(&self, paths: &[Located]) -> Config {
+        Config { cache_size: self.cache_size.min(crate::ops::catalog::USEFUL_CACHE), ..self.config(paths) }
+    }
+
     fn platform(&self, paths: &[Located]) -> Platform {
         match self.platform {
             Some(PlatformName::Windows) => Platform::Windows,

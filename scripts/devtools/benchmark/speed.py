@@ -216,7 +216,7 @@ def unseen_check(bench: Bench, root: Path) -> Timed:
 
 def grep(bench: Bench) -> Iterator[Result]:
     root = bench.data.copy(bench.data.sessions(1000, "300K"))
-    phrase, rare = "the medlars are bletted", logs(root)[500]
+    phrase, rare = "the medlars are bletted", logs(root)[-1]
     script = f's/"type":"text","text":"/&{phrase} /'
     bench.sandbox.run("edit", rare, "--", "sed", f'/^{{"type":"user.message"/{script}')
     ours, ripgrep = bench.medians(

@@ -169,7 +169,7 @@ enum Printer {
 struct JsonEntry<'a> {
     line: Option<u64>,
     seq: Option<u64>,
-    time: Option<jiff::Timestamp>,
+    time: Option<String>,
     turn: u64,
     role: &'a str,
     kind: &'a str,
@@ -188,7 +188,7 @@ impl Printer {
         let object = JsonEntry {
             line: Some(at.line).filter(|line| *line > 0),
             seq: at.seq,
-            time: columns::timestamp(at.time),
+            time: columns::rfc_3339(at.time),
             turn: at.turn,
             role: kind.role(),
             kind: kind.name(),

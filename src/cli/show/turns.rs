@@ -66,7 +66,7 @@ impl Row<'_> {
             "input_tokens": turn.usage.input,
             "output_tokens": turn.usage.output,
             "context_tokens": turn.context,
-            "time": columns::timestamp(turn.time),
+            "time": columns::rfc_3339(turn.time),
             "ending": turn.ending.name(),
             "reason": turn.ending.reason(),
             "hidden": self.is_hidden,

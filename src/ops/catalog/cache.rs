@@ -14,6 +14,7 @@ use super::record::Record;
 use crate::error::{Context, Result};
 use crate::store::Store;
 use crate::sys;
+use crate::sys::Stamp;
 use crate::sys::fs;
 
 /// Seeds each file's checksum. Two builds of one version may have other rules, so the program counts too.
@@ -40,16 +41,22 @@ pub struct Records {
     /// By the log's path. A string hashes faster than a path, and need not be UTF-8 to be written.
     by_log: FxHashMap<OsString, Record>,
     is_changed: bool,
+    /// Of the file when it was last read or written.
+    file: Option<Stamp>,
 }
 
 impl Records {
-    pub fn load(store: &Store, root: &Path) -> Self {
+    /// Those of the file, if another process has written it since: it may know more.
+    pub fn refreshed(self, store: &Store, root: &Path) -> Self {
         let load = || {
-            let bytes = sys::read_regular(&file_of(store, root)?).ok()?;
+            let path = file_of(store, root)?;
+            let file = stamp_of(&path).filter(|stamp| Some(*stamp) != self.file)?;
+            let bytes = sys::read_regular(&path).ok()?;
             let (body, sum) = bytes.split_last_chunk()?;
-            (*sum == checksum(body)).then(|| postcard::from_bytes(body).ok())?
+            let by_log = (*sum == checksum(body)).then(|| postcard::from_bytes(body).ok())??;
+            Some(Self { by_log, is_changed: false, file: Some(file) })
         };
-        Self { by_log: load().unwrap_or_default(), is_changed: false }
+        load().unwrap_or(self)
     }
 
     pub fn save(&mut self, store: &Store, root: &Path) {
@@ -64,10 +71,13 @@ impl Records {
             drop(fs::remove_file(&target));
             sys::persist(file, &target)
         };
-        if std::mem::take(&mut self.is_changed)
-            && let Err(error) = write(&self.by_log)
-        {
-            log::debug!("cannot keep a catalog in {}: {error}", crate::printable::path(&folder));
+        if std::mem::take(&mut self.is_changed) {
+            match write(&self.by_log) {
+                Ok(()) => self.file = stamp_of(&target),
+                Err(error) => {
+                    log::debug!("cannot keep a catalog in {}: {error}", crate::printable::path(&folder))
+                }
+            }
         }
     }
 
@@ -100,6 +110,10 @@ impl Records {
 
 fn file_of(store: &Store, root: &Path) -> Option<PathBuf> {
     Some(cache_folder(store)?.join(format!("{:032x}", xxh3_128(root.as_os_str().as_encoded_bytes()))))
+}
+
+fn stamp_of(file: &Path) -> Option<Stamp> {
+    fs::symlink_metadata(file).ok().as_ref().map(Stamp::of)
 }
 
 fn checksum(body: &[u8]) -> [u8; 8] {

@@ -28,6 +28,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::store::Store;
 use crate::sys::{Stamp, fs};
 
+/// The memory for decoded text that is of use to a caller that reads each log once.
+pub const USEFUL_CACHE: usize = 32 << 20;
+
 #[derive(Clone, Debug)]
 pub struct Session {
     /// Of its log.
@@ -57,6 +60,8 @@ pub struct Listing {
     pub sessions: Vec<Session>,
     /// The logs that could not be read, which are among the sessions too, and folders that may hide some.
     pub failures: Vec<Error>,
+    /// How many files look like logs, and are no session's.
+    pub strays: u64,
 }
 
 /// Keeps in memory what it has read, for a caller that lists again.
@@ -72,13 +77,15 @@ impl Catalog {
         let (mut listing, mut seen) = (Listing::default(), FxHashSet::default());
         for path in paths {
             let root = root_above(path);
-            let load = || self.roots.remove(root).unwrap_or_else(|| Records::load(store, root));
+            let load = || self.roots.remove(root).unwrap_or_default().refreshed(store, root);
             let (logs, mut records) = parallel::join(store, || Logs::at(store, path), load);
-            let Logs { mut items, unlisted } = logs?;
+            let Logs { mut items, unlisted, strays } = logs?;
+            listing.strays += strays;
             records.keep_only(path, items.iter().map(|item| &*item.path));
             items.retain(|item| paths.len() == 1 || seen.insert(item.path.clone()));
             listing.failures.extend(unlisted);
-            update(store, &mut records, items, detail, &mut listing);
+            let surroundings = (detail == Detail::State).then(|| Surroundings::new(store, root));
+            update(store, &mut records, items, surroundings, &mut listing);
             records.save(store, root);
             self.roots.insert(root.to_owned(), records);
         }
@@ -88,12 +95,13 @@ impl Catalog {
     /// One log, without a look at others. It writes nothing to the cache.
     pub fn session(&mut self, store: &Store, log: &Path) -> Result<Session> {
         let root = root_above(log);
-        let records = self.roots.entry(root.to_owned()).or_insert_with(|| Records::load(store, root));
+        let records =
+            self.roots.entry(root.to_owned()).or_insert_with(|| Records::default().refreshed(store, root));
         let stamp = fs::symlink_metadata(log).ok().as_ref().map(Stamp::of);
         if let Some(record) = records.get(log).filter(|record| record.is_of(stamp)) {
             return Ok(Session::of(log.to_owned(), record));
         }
-        let record = Record::read(store, log, Detail::Names)?;
+        let record = Record::read(store, log, None)?;
         let session = Session::of(log.to_owned(), &record);
         records.set(log, Some(record));
         Ok(session)
@@ -105,6 +113,7 @@ pub struct Logs {
     pub items: Vec<Item>,
     /// The folders in which there may be more.
     pub unlisted: Vec<Error>,
+    pub strays: u64,
 }
 
 impl Logs {
@@ -118,8 +127,10 @@ impl Logs {
             Some(Error::new(ErrorKind::Io(None), &item.path, "io", message))
         });
         let unlisted = unlisted.collect();
+        let is_stray = |item: &&Item| item.role == Role::Stray && item.stamp.is_some() && item.path != path;
+        let strays = items.iter().filter(is_stray).count() as u64;
         items.retain(|item| item.role == Role::Read || item.path == path);
-        Ok(Self { items, unlisted })
+        Ok(Self { items, unlisted, strays })
     }
 }
 
@@ -156,20 +167,26 @@ fn root_above(path: &Path) -> &Path {
     layout::store_root(path).or_else(|| path.ancestors().take(3).find(below)).unwrap_or(path)
 }
 
-/// Reads the logs whose records are not true any more, and lists them all.
-fn update(store: &Store, records: &mut Records, items: Vec<Item>, detail: Detail, listing: &mut Listing) {
-    let mut surroundings = Surroundings::new(store);
+/// Reads the logs whose records are not true any more, and lists them all. Only with `surroundings` are
+/// they judged.
+fn update(
+    store: &Store,
+    records: &mut Records,
+    items: Vec<Item>,
+    mut surroundings: Option<Surroundings>,
+    listing: &mut Listing,
+) {
     let is_true = |item: &Item| {
         records.get(&item.path).is_some_and(|record| {
-            record.is_of(item.stamp) && (detail == Detail::Names || record.is_judged_in(&mut surroundings))
+            record.is_of(item.stamp) && surroundings.as_mut().is_none_or(|now| record.is_judged_in(now))
         })
     };
     let are_true: Vec<_> = items.iter().map(is_true).collect();
     let unread: BTreeSet<_> = (0..items.len()).filter(|&at| !are_true[at]).collect();
-    let mut failed = read(store, records, &items, &unread, detail);
+    let mut failed = read(store, records, &items, &unread, surroundings.as_ref());
 
     // A log may have been judged without a relative that has come since.
-    if detail == Detail::State {
+    if surroundings.is_some() {
         let known = || items.iter().filter_map(|item| records.get(&item.path));
         let wanted: FxHashSet<_> = known().flat_map(Record::absent).collect();
         let ids = known().filter_map(|record| record.about.id.as_ref()).filter(|id| wanted.contains(id));
@@ -180,7 +197,7 @@ fn update(store: &Store, records: &mut Records, items: Vec<Item>, detail: Detail
                 .is_some_and(|record| record.absent().iter().any(|id| ids.contains(id)))
         };
         let again = (0..items.len()).filter(|&at| are_true[at]).filter(has_newcomer).collect();
-        failed.extend(read(store, records, &items, &again, detail));
+        failed.extend(read(store, records, &items, &again, surroundings.as_ref()));
         for &at in unread.union(&again) {
             records.edit(&items[at].path, |record| record.note_present(&ids));
         }
@@ -189,12 +206,12 @@ fn update(store: &Store, records: &mut Records, items: Vec<Item>, detail: Detail
     listing.failures.extend(failed);
     listing.sessions.extend(items.into_iter().map(|Item { path, problems, size, .. }| {
         let Some(record) = records.get(&path) else {
-            let state = (detail == Detail::State).then_some(Verdict::Broken);
+            let state = surroundings.is_some().then_some(Verdict::Broken);
             return Session { stored_bytes: size, state, ..Session::unread(path) };
         };
         let of_place = problems.iter().filter(|_| !store.config.rules.json_only);
         let of_place = of_place.map(|problem| Verdict::of(problem.severity())).max();
-        let state = record.state().max(of_place).filter(|_| detail == Detail::State);
+        let state = record.state().max(of_place).filter(|_| surroundings.is_some());
         Session { state, ..Session::of(path, record) }
     }));
 }
@@ -205,10 +222,10 @@ fn read(
     records: &mut Records,
     items: &[Item],
     at: &BTreeSet<usize>,
-    detail: Detail,
+    surroundings: Option<&Surroundings>,
 ) -> Vec<Error> {
     let logs: Vec<_> = at.iter().map(|&at| &*items[at].path).collect();
-    let outcomes = parallel::map(store, &logs, |log| Record::read(store, log, detail));
+    let outcomes = parallel::map(store, &logs, |log| Record::read(store, log, surroundings));
     let keep = |(log, outcome): (&Path, Result<Record>)| {
         let (record, failure) =
             outcome.map_or_else(|error| (None, Some(error)), |record| (Some(record), None));

@@ -10,9 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Detail;
 use crate::agents::timeline::{self, Conversation, Pass, Wanted};
-use crate::agents::{Host, Options, Version};
+use crate::agents::{self, Host, Options, Version};
 use crate::error::{ErrorKind, Result};
 use crate::ops::check::{self, Verdict};
 use crate::store::Store;
@@ -34,8 +33,8 @@ pub struct Record {
 #[derive(Serialize, Deserialize)]
 struct Judgement {
     state: Verdict,
-    /// A hash of the rules' options.
-    options: u64,
+    /// Of the [`Surroundings`].
+    setting: u64,
     consulted: Vec<(OsString, Look)>,
     /// The ids of the sessions that it names, and that were not in the listing.
     absent: Vec<String>,
@@ -71,13 +70,16 @@ impl Look {
 
 /// The world outside the logs, as it is during one listing.
 pub struct Surroundings {
-    options: u64,
+    /// A hash of the rules' options, and of whether the root is a home's.
+    setting: u64,
     looks: FxHashMap<OsString, Look>,
 }
 
 impl Surroundings {
-    pub fn new(store: &Store) -> Self {
-        Self { options: hash_of(&store.config.rules), looks: FxHashMap::default() }
+    pub fn new(store: &Store, root: &Path) -> Self {
+        let attachments = agents::ALL.iter().filter_map(|agent| Some(agent.attachments(root)?.folder));
+        let setting = format!("{:?} {:?}", store.config.rules, attachments.collect::<Vec<_>>());
+        Self { setting: xxh3_64(setting.as_bytes()), looks: FxHashMap::default() }
     }
 
     fn look(&mut self, path: &OsString) -> Look {
@@ -88,26 +90,23 @@ impl Surroundings {
     }
 }
 
-fn hash_of(options: &Options) -> u64 {
-    xxh3_64(format!("{options:?}").as_bytes())
-}
-
 impl Record {
-    pub fn read(store: &Store, log: &Path, detail: Detail) -> Result<Self> {
+    /// Judges the log too, if there are `surroundings`.
+    pub fn read(store: &Store, log: &Path, surroundings: Option<&Surroundings>) -> Result<Self> {
         let version = store.open(log)?;
-        match Self::of(store, &version, detail) {
+        match Self::of(store, &version, surroundings) {
             Err(error) if error.kind == ErrorKind::Stale => {
-                Self::of(store, &store.reindex(&version)?, detail)
+                Self::of(store, &store.reindex(&version)?, surroundings)
             }
             outcome => outcome,
         }
     }
 
-    fn of(store: &Store, log: &Version, detail: Detail) -> Result<Self> {
+    fn of(store: &Store, log: &Version, surroundings: Option<&Surroundings>) -> Result<Self> {
         let is_settled = log.stamp.has_settled();
-        let (mut about, judgement) = match detail {
-            Detail::Names => (timeline::describe(log)?, None),
-            Detail::State => judge(store, log).map(|(about, judgement)| (about, Some(judgement)))?,
+        let (mut about, judgement) = match surroundings {
+            None => (timeline::describe(log)?, None),
+            Some(now) => judge(store, log, now.setting).map(|(about, judgement)| (about, Some(judgement)))?,
         };
         let modified =
             log.metadata.modified().ok().and_then(|at| at.duration_since(SystemTime::UNIX_EPOCH).ok());
@@ -127,7 +126,7 @@ impl Record {
 
     pub fn is_judged_in(&self, now: &mut Surroundings) -> bool {
         self.judgement.as_ref().is_some_and(|then| {
-            then.options == now.options && then.consulted.iter().all(|(path, look)| now.look(path) == *look)
+            then.setting == now.setting && then.consulted.iter().all(|(path, look)| now.look(path) == *look)
         })
     }
 
@@ -145,7 +144,7 @@ impl Record {
 }
 
 /// The rules and the timeline share one scan of each row.
-fn judge(store: &Store, log: &Version) -> Result<(Conversation, Judgement)> {
+fn judge(store: &Store, log: &Version, setting: u64) -> Result<(Conversation, Judgement)> {
     let host = NotingHost { store, opened: Mutex::default() };
     let (mut pass, mut state) = (Pass::new(log.agent()?, Wanted::TURNS), Verdict::Sound);
     let summary = check::problems_of(
@@ -162,7 +161,7 @@ fn judge(store: &Store, log: &Version) -> Result<(Conversation, Judgement)> {
     consulted.extend(summary.consulted.iter().map(|path| Look::to_keep(path)));
     consulted.retain(|(path, _)| path != log.path.as_os_str());
     let absent = summary.children.into_iter().map(|child| child.id).chain(about.parent.clone()).collect();
-    Ok((about, Judgement { state, options: hash_of(&store.config.rules), consulted, absent }))
+    Ok((about, Judgement { state, setting, consulted, absent }))
 }
 
 /// Notes the other logs that the rules read.

@@ -19,3 +19,4 @@ is "$(listed .bytes v0)" "$(zstd -dc $ROOT/*/v0/*.zstd | wc -c)"
 is "$(listed .format $ROOT/*/v4/session.v3.jsonl.zstd)" 3
 is "$(listed .id v1 $ROOT/*/v1)" v1
 mkdir none; exits 2 sessionfs ls none; has 'holds no log' err
+stored_log flat >$ROOT/--tmp--/flat.jsonl.zstd; exits 0 sessionfs ls; lacks flat out; has 'Left out 1 stray file' err

@@ -33,6 +33,12 @@ echo NOTES >$object; is "$(opened)" chat
 mkdir work; is "$(opened)" other
 touch work/file; is "$(opened)" ''
 
+# The root becomes a home's, whose attachments count.
+cp -r $ROOT copy; mkdir away; mv copy away/sessions
+is "$(opened away/sessions)" 'chat other'; is "$(opened away/sessions)" ''
+mkdir -p away/attachments/v1; is "$(opened away/sessions)" 'chat other'
+rm -r $XDG_CACHE_HOME/sessionfs/catalog
+
 # Another build, and a damaged cache.
 cp "$(command -v sessionfs)" . && is "$(PATH=$PWD:$PATH opened)" 'chat other'
 is "$(opened)" 'chat other'
@@ -42,3 +48,5 @@ is "$(XDG_CACHE_HOME=/dev/null/none listed .id)" 'other chat'
 
 is "$(listed .id)" 'other chat'; has Medlars $cache
 rm -r $ROOT/*/other; is "$(listed .id)" chat; lacks Medlars $cache
+echo 'Quince harvest' >secrets; has Quince $cache
+sessionfs redact --from secrets >out; fails grep -r Quince $XDG_CACHE_HOME
