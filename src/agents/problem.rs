@@ -133,7 +133,7 @@ rules! {
     /// A prompt that waits in the inbox, as after its turn was cut out.
     QueuedPrompt "queued-prompt" "none is needed if it should be sent; to remove a turn together with its prompt, use `sessionfs drop`",
     /// The last turn failed, and no other problem explains that.
-    LastTurn "last-turn" "try another turn; if the provider refuses what was said, `sessionfs hide` the turn that has it",
+    LastTurn "last-turn" "try another turn first, since the cause may be gone; if the provider refuses what was said, `sessionfs hide` the turn that has it",
 
     /// A row that Codex leaves out.
     RolloutRow "rollout-row" "put the member back as Codex wrote it, or delete the row",

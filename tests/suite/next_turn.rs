@@ -33,6 +33,8 @@ struct Turn {
     /// Which of the turn's messages a later message replaces.
     replaced: Option<(usize, usize)>,
     queued: Option<Value>,
+    /// Changes the finished log.
+    finish: fn(Log) -> Log,
 }
 
 impl Turn {
@@ -45,6 +47,7 @@ impl Turn {
             interjection: None,
             replaced: None,
             queued: None,
+            finish: |log| log,
         }
     }
 
@@ -106,6 +109,7 @@ impl Turn {
             let splice = json!({"target": "next-turn", "start": 0, "inserted": [prompt("queued", content)]});
             log = log.event("agent/inbox/spliced", splice, "");
         }
+        log = (self.finish)(log);
         log.frames = log.frames.iter().map(|frame| frame.replace(HALF, r"\ud83c")).collect();
         log
     }
@@ -207,7 +211,27 @@ const CASES: &[Case] = &[
         "no-system-message",
         "stuck no-system-message",
     ),
+    (
+        "queued-string",
+        4,
+        |turn| turn.queued = Some(json!("And pears?")),
+        "stuck message queued-prompt",
+        "stuck message queued-prompt",
+    ),
+    ("queued-without-id", 3, |turn| turn.finish = queue_without_id, "stuck message", "stuck message"),
+    (
+        "odd-sandbox",
+        3,
+        |turn| turn.finish = |log| log.event("sandbox/mode", json!({"mode": "lax"}), ""),
+        "stuck preset",
+        "stuck preset",
+    ),
 ];
+
+fn queue_without_id(log: Log) -> Log {
+    let message = json!({"role": "user", "content": [text("Note.")], "source": {"kind": "goal"}});
+    log.event("agent/inbox/spliced", json!({"target": "next-step", "start": 0, "inserted": [message]}), "")
+}
 
 fn without_system_message(log: &Log) -> Log {
     let empty = Log::new(&log.id, log.format).frame().event("turn/start", json!({"turn": 1}), "");
@@ -281,7 +305,9 @@ fn the_real_harness_fails_the_turns_that_check_foresees() {
     needs!("harness");
     let mut wrong = Vec::new();
     for (release, format) in RELEASES {
-        let cases = cases_for(format);
+        let mut cases = cases_for(format);
+        // To save time: each release's own format, and the longest upgrade.
+        cases.retain(|_, (log, _)| log.format == format || (log.format, format) == (0, 4));
         let world = holding(cases.values().map(|(log, _)| log));
         let answers =
             json_lines(&world, &format!("harness oracle --harness {release} --resume --strict $ROOT"));

@@ -244,19 +244,21 @@ impl fmt::Debug for Release {
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "the known releases are {}, and the other prereleases of {}; \
-     for a newer one, name its new event types with --known-type",
-    Release::all().map(Release::name).collect::<Vec<_>>().join(", "),
-    known_versions().join(", ")
+    "the known releases, each with those taken as equal to it, are {}; {} are judged as the first. \
+     For a newer one, name its new event types with --known-type",
+    Release::all().map(with_equals).collect::<Vec<_>>().join(", "),
+    VOCABULARY.newer.releases.join(" and ")
 )]
 pub struct UnknownRelease;
 
-fn known_versions() -> Vec<&'static str> {
-    let names = VOCABULARY.releases.iter().flat_map(|entry| &entry.also).chain(&VOCABULARY.newer.releases);
-    let mut versions: Vec<_> =
-        names.map(String::as_str).filter(|name| version_of(name) == Some(name)).collect();
-    versions.sort_unstable();
-    versions
+fn with_equals(release: Release) -> String {
+    let is_version = |name: &str| version_of(name) == Some(name);
+    let equals = release
+        .entry()
+        .also
+        .iter()
+        .map(|name| if is_version(name) { format!("any {name}") } else { name.clone() });
+    format!("{release} ({})", equals.collect::<Vec<_>>().join(", "))
 }
 
 /// `0.2.1` of `0.2.1rc2`, if the name is well formed.

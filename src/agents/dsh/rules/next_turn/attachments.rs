@@ -1,16 +1,17 @@
 //! Images and files that messages name by hash, against the objects in the home.
 
 use std::cell::OnceCell;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
-use sha2::{Digest, Sha256};
 
 use super::super::report::Report;
 use super::super::surroundings::Surroundings;
 use super::{Effect, Finding};
+use crate::agents::dsh::home::attachments::{FILES, IMAGES, is_hash, place};
 use crate::agents::{Problem, Rule};
+use crate::frames::{FileSource, Source};
 use crate::printable::Printable;
 use crate::rows::json::Value;
 use crate::sys::fs::File;
@@ -41,10 +42,10 @@ impl Attachment {
     pub fn new(block: Value<'_>, image: Option<usize>, report: &Report) -> Self {
         let keys = ["attachmentId", "name", "bytes", "mediaType", "width", "height"];
         let [id, name, bytes, media_type, width, height] = block.get("attachment").pick(keys, |_| {});
-        let is_hash = |hash: &&str| {
-            hash.len() == 64 && hash.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
-        };
-        let hash = id.string().and_then(|id| Some(id.strip_prefix("sha256:").filter(is_hash)?.to_owned()));
+
+        let hash = id
+            .string()
+            .and_then(|id| Some(id.strip_prefix("sha256:").filter(|hash| is_hash(hash))?.to_owned()));
         let media_type = MEDIA_TYPES.into_iter().find(|known| media_type.is(known));
         let shape = media_type
             .zip(width.count().zip(height.count()))
@@ -91,9 +92,9 @@ impl<'a> Attachments<'a> {
                 effect,
             });
         };
-        let objects = if image.is_some() { "objects" } else { "file-objects" };
+        let objects = if image.is_some() { IMAGES } else { FILES };
         let folder = self.folder.get_or_init(|| self.surroundings.attachments()).as_ref()?;
-        let path = folder.join("v1").join(objects).join(&hash[..2]).join(&hash);
+        let path = folder.join(place(objects, &hash));
         let fault = match *self.seen.entry(path.clone()).or_insert_with(|| inspect(&path, &hash)) {
             Err(fault) => fault,
             Ok(object) if Some(object.bytes) != bytes => "has another size than the log says",
@@ -119,13 +120,8 @@ fn inspect(path: &Path, hash: &str) -> Result<Object, &'static str> {
     } else if metadata.len() > MOST_HASHED_BYTES {
         return Ok(Object { bytes: metadata.len(), shape: None });
     }
-    let mut file = File::open(path).map_err(describe)?.take(MOST_HASHED_BYTES);
-    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
-    while let count @ 1.. = file.read(&mut buffer).map_err(describe)? {
-        hasher.update(&buffer[..count]);
-    }
-    let found: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
-    if found != hash {
+    let file = File::open(path).map_err(describe)?;
+    if FileSource::new(&file, metadata.len()).sha256().map_err(|_| "cannot be read")? != hash {
         return Err("does not have the hash of its name");
     }
     Ok(Object { bytes: metadata.len(), shape: shape_of(path) })

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 
 use super::super::event::Event;
-use super::super::formats::WRAPPED_RESULTS;
+use super::super::formats::{LEGACY_FORMS, WRAPPED_RESULTS};
 use super::super::kind::Kind;
-use super::super::message::result_of;
+use super::super::message::{NAME, result_of};
 use super::super::report::Report;
 use super::super::vocabulary::{Protocol, Release};
 use super::attachments::Attachment;
@@ -119,7 +119,12 @@ impl Reader {
         if role != Role::System {
             content.items().enumerate().for_each(|(index, block)| walk.block(index, block));
         }
-        if role == Role::Tool {
+        if role == Role::Assistant && protocol == Protocol::Messages && event.has_lone_surrogate {
+            let replayed = holder.get("source").get("replayState").get("blocks");
+            replayed.items().for_each(|block| walk.half_pairs(block.get("signature")));
+        } else if event.kind == Kind::Inbox {
+            walk.queued(holder);
+        } else if role == Role::Tool {
             let id = holder.get("toolCallId");
             walk.half_pairs(id);
             walk.calls.push(CallId::new(id, 0));
@@ -186,6 +191,25 @@ impl Walk<'_, '_> {
             || !self.is_known_here(kind)
         {
             self.unknown_block(block, kind);
+        }
+    }
+
+    /// The harness checks a queued message only once a turn has written it to the log.
+    fn queued(&mut self, message: Value<'_>) {
+        let [id, role, content, source] = message.pick(["id", "role", "content", "source"], |_| {});
+        let kind = source.get("kind");
+        // The format 0 reader supplies the two together.
+        let is_legacy = LEGACY_FORMS.is_in(self.event.format) && !id.exists() && !role.exists();
+        for (holds, at, wanted) in [
+            (id.is_name() || is_legacy, id, NAME),
+            (role.is("user") || is_legacy, role, "\"user\""),
+            (content.is_array(), content, "an array"),
+            (kind.is_name(), kind, NAME),
+        ] {
+            if !holds && !self.report.is_refused_within(message) {
+                let text = format!("is {at}, but must be {wanted} for the next turn to take the message");
+                self.add(Rule::Message, Effect::Fails, at, text);
+            }
         }
     }
 

@@ -31,6 +31,7 @@ const CAUSES: &[(&str, Cause)] = &[
     ("history ends with unresolved tools", Cause::Rejected(Some(Rule::UnpairedCall))),
     ("duplicate tool call id", Cause::Rejected(Some(Rule::UnpairedCall))),
     ("directory does not exist", Cause::Cwd),
+    ("{{cwd}}", Cause::Cwd),
     ("unsupported_reasoning_effort", Cause::Effort),
     ("context_window_exceeded", Cause::Overflow),
     ("maximum context", Cause::Overflow),
@@ -98,8 +99,13 @@ impl Failure {
             // Where the error points at a rule, and that finds nothing, the cause has been mended.
             Cause::Rejected(None) | Cause::RejectedOtherwise => {
                 let turns = self.since_turn.filter(|&turn| turn > 1).map(|turn| format!("{turn}-"));
-                let hide =
-                    |turns| Choice::command("to send the model none of the failed turns", "hide", [turns]);
+                let hide = |turns| {
+                    Choice::command(
+                        "only if another turn fails too: to send the model none of the failed turns",
+                        "hide",
+                        [turns],
+                    )
+                };
                 turns.map(hide).into_iter().collect()
             }
             _ => Vec::new(),

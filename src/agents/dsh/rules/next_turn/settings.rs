@@ -21,6 +21,7 @@ const DEFAULT_WINDOW: u64 = 1_000_000;
 const AGENT_PRESETS: [&str; 4] = ["standard", "minimal", "ptc", "cordis"];
 /// Upgrades rename it to `ptc`.
 const OLD_AGENT_PRESET: &str = "code";
+const SANDBOX_MODES: [&str; 3] = ["read-only", "workspace-write", "danger-full-access"];
 const EFFORTS: [&str; 4] = ["off", "low", "high", "max"];
 
 /// The rows that a permission preset writes, and the member of each.
@@ -35,11 +36,13 @@ pub struct Settings {
     target: Release,
     agent_preset: Option<Problem>,
     auto_preset: Option<Problem>,
+    sandbox_mode: Option<Problem>,
     /// By permission row and preset, the script that sets the last such row.
     permission_scripts: [[Option<String>; 2]; 3],
     effort: Option<Problem>,
     /// The header's `cwd`, and the problem should it be gone.
     cwd: Option<(String, Problem)>,
+    no_cwd: Option<Problem>,
     changed_cwd: Option<String>,
     window: Option<u64>,
 
@@ -54,6 +57,8 @@ impl Settings {
             target,
             agent_preset: None,
             auto_preset: None,
+            sandbox_mode: None,
+            no_cwd: None,
             permission_scripts: Default::default(),
             effort: None,
             cwd: None,
@@ -67,9 +72,15 @@ impl Settings {
     pub fn header(&mut self, row: Value<'_>, report: &Report) {
         self.select_agent_preset(row, report);
         let cwd = row.get("cwd");
+        let move_choice = || Choice::command("to go on in another folder, DIR", "move", ["DIR".to_owned()]);
+        self.no_cwd = (!cwd.exists() && !ReaderSet::FROM_V4.contains(self.target)).then(|| {
+            let text = format!("is missing, and the default system prompt of {} needs it", self.target);
+            let problem = report.warning_at(Rule::Cwd, cwd, text).with_choices([move_choice()]);
+            problem.with_fix("give the session a folder with `sessionfs move`")
+        });
         self.cwd = cwd.string().filter(|_| !report.is_refused_within(cwd)).map(|path| {
             let choices = [
-                Choice::command("to go on in another folder, DIR", "move", ["DIR".to_owned()]),
+                move_choice(),
                 Choice {
                     purpose: "to go on in an empty one".to_owned(),
                     remedy: Remedy::MakeFolder(path.clone()),
@@ -124,6 +135,17 @@ impl Settings {
             let preset = event.data.get(key);
             let text = "is \"auto\", so the session resumes only with the auto-review plugin installed";
             self.auto_preset = preset.is("auto").then(|| report.warning_at(Rule::Preset, preset, text));
+        } else if key == "mode" {
+            let mode = event.data.get(key);
+            let is_known = mode.is_nullish() || SANDBOX_MODES.iter().any(|known| mode.is(known));
+            self.sandbox_mode = (!is_known).then(|| {
+                let choice = |name| {
+                    Some(Choice::sed(format!("to use {name}"), set_member(event.data, key, name, report)?))
+                };
+                let text = format!("is {mode}, but a turn runs only with {}", SANDBOX_MODES.join(", "));
+                let problem = report.warning_at(Rule::Preset, mode, text).with_fix("choose one of those");
+                problem.with_choices(SANDBOX_MODES.into_iter().filter_map(choice))
+            });
         }
     }
 
@@ -163,7 +185,8 @@ impl Settings {
         // Older releases do not know that preset.
         let is_strict = ReaderSet::FROM_V4.contains(self.target);
         let auto_preset = self.auto_preset.filter(|_| is_strict).map(|problem| problem.with_choices(choices));
-        let problems = [self.agent_preset, auto_preset, self.effort, overflow];
+        findings.extend(self.sandbox_mode.map(|problem| Finding { problem, effect: Effect::Fails }));
+        let problems = [self.agent_preset, auto_preset, self.effort, self.no_cwd, overflow];
         findings.extend(
             problems.into_iter().flatten().map(|problem| Finding { problem, effect: Effect::MayFail }),
         );
