@@ -285,16 +285,23 @@ impl File {
     }
 
     fn try_lock_as(&self, is_shared: bool) -> Result<(), TryLockError> {
-        let key = match self.metadata().map_err(TryLockError::Error)?.id {
+        let (metadata, name) =
+            (self.metadata().map_err(TryLockError::Error)?, self.handle.lock().names.first().cloned());
+        let key = match metadata.id {
             FileId { index: 0, .. } => {
-                let name = format!("{:?}", self.handle.lock().names.first()).to_lowercase();
+                let name = format!("{name:?}").to_lowercase();
                 format!("{:x}", xxhash_rust::xxh3::xxh3_128(name.as_bytes()))
             }
             FileId { volume, index } => format!("{volume:x}-{index:x}"),
         };
         let mut lock = self.lock.lock();
         *lock = None;
-        *lock = Some(AdvisoryLock::try_take(&key, is_shared)?);
+        let taken = AdvisoryLock::try_take(&key, is_shared);
+        // Whoever has the folder may be about to replace a file in it, and would wait for us as we wait for it.
+        if let (Err(TryLockError::WouldBlock), Some(folder)) = (&taken, name.filter(|_| metadata.is_dir())) {
+            close_within(&folder);
+        }
+        *lock = Some(taken?);
         Ok(())
     }
 

@@ -1,11 +1,12 @@
 /* Stands in for the other programs on a Windows machine. It talks through files in the working directory.
  *
  *   semaphore NAME   takes DSH's lock as DSH does
+ *   lock FILE        locks FILE as Rust's File::lock does, which Codex uses
  *   open FILE        opens FILE as Node does; before it closes it, it appends the file `appended` if there is one
  *   copy FROM TO     is an editor that saves FROM as TO
  *   sleep SECONDS    then makes the file `slept`
  *
- * The first two make the file `held`, and wait for the file `release`.
+ * The first three make the file `held`, and wait for the file `release`.
  */
 #include <stdlib.h>
 #include <wchar.h>
@@ -29,6 +30,13 @@ int wmain(int count, wchar_t **words) {
         if (WaitForSingleObject(semaphore, 0) != WAIT_OBJECT_0) return 1;
         hold();
         return !ReleaseSemaphore(semaphore, 1, NULL);
+    }
+    if (count == 3 && !wcscmp(words[1], L"lock")) {
+        OVERLAPPED start = {0};
+        HANDLE file = open_file(words[2], GENERIC_WRITE, OPEN_ALWAYS);
+        if (!LockFileEx(file, LOCKFILE_EXCLUSIVE_LOCK, 0, MAXDWORD, MAXDWORD, &start)) return 1;
+        hold();
+        return 0;
     }
     if (count == 3 && !wcscmp(words[1], L"open")) {
         static char bytes[1 << 16];

@@ -24,7 +24,7 @@ same_bytes() {
     tree | diff on-linux - >&2
 }
 
-# helper ARGUMENT…: runs helper.c. Windows knows it as C:\helper.exe.
+# Compiles helper.c to C:\helper.exe.
 build_helper() { x86_64-w64-mingw32-gcc -municode -o "$WINEPREFIX/drive_c/helper.exe" "$PARTS/helper.c"; }
 
 # hold WHAT NAME: has another process hold a semaphore or a file, until `let_go`.
