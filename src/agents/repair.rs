@@ -32,7 +32,7 @@ impl Goal {
             _ if problem.severity() > Severity::Warning => true,
             _ if !self.warnings || problem.is_from_newer_release => false,
             Content | UnpairedCall | LoneSurrogate | Arguments | EmptyContent | Attachment => true,
-            Utf8 | TornTail | UnreadTurns => true,
+            Utf8 | UnreadTurns => true,
             // Later releases of one format write catalogs that its first cannot read.
             rule => problem.refused_by.writer && rule != Catalog,
         }

@@ -33,13 +33,15 @@ class Sessionfs:
         return root
 
     def errors(self, release: str, mutants: list[Mutant]) -> list[list[str]]:
-        """What `check` calls an error, for each mutant."""
+        """For each mutant, the errors of the logs that `check` calls broken."""
         found: dict[str, list[str]] = {mutant.name: [] for mutant in mutants}
         for start in range(0, len(mutants), ROOTS_PER_CALL):
             roots = map(self.root, mutants[start : start + ROOTS_PER_CALL])
             for report in map(
                 json.loads, self.run("check", "--json", "--harness", release, *roots).stdout.splitlines()
             ):
+                if report["state"] != "broken":
+                    continue
                 name = Path(report["path"]).relative_to(self.scratch / "mutants").parts[0]
                 problems = (problem for problem in report["problems"] if problem["severity"] == "error")
                 found[name] += [f"{problem['line']}: {problem['rule']}: {problem['message']}" for problem in problems]

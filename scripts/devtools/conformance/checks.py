@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..dsh import releases
-from . import oracle
+from . import oracle, tables
 from .binary import Sessionfs
 from .mutants import Mutant
 
@@ -40,12 +40,10 @@ class Trial:
 
     def summary(self) -> str:
         total = self._total()
-        rows = [("format", "release", *COLUMNS), ("---",) * (2 + len(COLUMNS))]
-        for (log_format, release), counts in sorted(self._counts.items()):
-            rows.append((f"v{log_format}", release, *(f"{counts[column]:,}" for column in COLUMNS)))
-        rows.append(("all", "", *(f"{total[column]:,}" for column in COLUMNS)))
+        rows = [((f"v{key[0]}", key[1]), counts) for key, counts in sorted(self._counts.items())]
+        table = tables.markdown(("format", "release"), COLUMNS, [*rows, (("all", ""), total)])
         caught = 1 - total["missed"] / max(1, total["refused"])
-        return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"{caught:.2%} of the refusals were caught."
+        return f"{table}{caught:.2%} of the refusals were caught."
 
     def _total(self) -> Counter[str]:
         return sum(self._counts.values(), Counter())

@@ -6,16 +6,35 @@ Exit status: 0 if sessionfs meets the mark, 1 if not.
 
 import argparse
 import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Protocol
 
 from .. import netns, turn_edits
 from ..dsh import releases
 from ..paths import REPOSITORY
-from . import checks, logs, mutants, repairs, saves, seeds
+from . import checks, logs, mutants, repairs, saves, seeds, turns
 from .binary import Sessionfs
+from .mutants import Mutant
 
 #: Mutants are made, judged and forgotten this many at a time.
 BATCH = 900
+
+
+class Trial(Protocol):
+    def run(self, sessionfs: Sessionfs, mutants: list[Mutant]) -> Iterator[tuple[Mutant, str]]: ...
+
+    def passes(self) -> bool: ...
+
+    def summary(self) -> str: ...
+
+
+#: By flag. Each is given the folder for the harness's verdicts.
+TRIALS: dict[str, Callable[[Path | None], Trial]] = {
+    "saves": saves.Trial,
+    "repair": repairs.Trial,
+    "turns": turns.Trial,
+}
 
 
 def parse_args() -> argparse.Namespace:
@@ -33,6 +52,7 @@ def parse_args() -> argparse.Namespace:
     mode.add_argument(
         "--turn-edits", type=Path, nargs="*", metavar="ROOT", help="test `hide`, `drop`, `fork` and `trim`"
     )
+    mode.add_argument("--turns", action="store_true", help="test `check` and `repair --warnings` on the next turn")
     args = parser.parse_args()
     if not args.binary.is_file():
         parser.error(f"{args.binary} is missing: run `cargo build --release`, or pass --binary")
@@ -49,10 +69,11 @@ def main() -> int:
     seeds.prepare(args.formats)
     netns.loopback_only()
 
-    trial = (repairs.Trial if args.repair else saves.Trial if args.saves else checks.Trial)(args.cache)
+    trial = next((trial for mode, trial in TRIALS.items() if getattr(args, mode)), checks.Trial)(args.cache)
+    make = mutants.make_for_next_turn if args.turns else mutants.make
     for start in range(0, args.count, BATCH):
         numbers = range(start, min(start + BATCH, args.count))
-        batch = [mutants.make(args.seed, number, args.formats[number % len(args.formats)]) for number in numbers]
+        batch = [make(args.seed, number, args.formats[number % len(args.formats)]) for number in numbers]
         with tempfile.TemporaryDirectory(prefix="conformance-") as scratch:
             for mutant, complaint in trial.run(Sessionfs(args.binary.resolve(), Path(scratch).resolve()), batch):
                 print(ascii(f"{mutant.name} ({mutant.description}): {complaint:.400}")[1:-1], flush=True)

@@ -108,6 +108,15 @@ def compaction(b: Builder) -> None:
     b.add("session/end-seed", {})
 
 
+def rewind(b: Builder) -> None:
+    """A plugin takes a turn back."""
+    start = len(b.surface)
+    with b.turn():
+        b.reply([text("Take this back.")])
+    marker = b.message([text("Rewound.")], b.plugin("acme-rewind", "plugin:acme-rewind"))
+    b.surface[start:] = [b.add("user/message", marker, **b.replacing(b.surface[start:]))]
+
+
 def titles(b: Builder) -> None:
     with b.turn():
         prompt = b.message([text("Name this.")], b.plugin("dsh-session-title-llm"))
@@ -257,5 +266,5 @@ def unfinished(b: Builder) -> None:
 
 EPISODES: list[Callable[[Builder], None]] = [
     *(retries, cut_short, commands, dispatches, pruning, compaction, titles, sources, attachments, new_prompt),
-    *(bookkeeping, teams, forked, old_forms),
+    *(bookkeeping, teams, forked, old_forms, rewind),
 ]

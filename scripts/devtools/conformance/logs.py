@@ -99,6 +99,19 @@ def renumber(log: Log) -> None:
             container[key] = moved.get(container[key], container[key])
 
 
+def surface(log: Log) -> list[Row]:
+    """The messages that the model sees of a sound log."""
+    shown: list[Row] = []
+    for row in log.rows[1:]:
+        if isinstance(operation := row.get("surfaceOp"), dict):
+            seqs = [message["seq"] for message in shown]
+            first, last = (seqs.index(operation.get(key, operation.get(f"{key}Seq"))) for key in ("start", "end"))
+            shown[first : last + 1] = [row]
+        elif operation:
+            shown.append(row)
+    return shown
+
+
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
         return {key: map_strings(member, change) for key, member in value.items()}

@@ -3,10 +3,14 @@
 import copy
 import hashlib
 import itertools
+import json
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
-from . import logs, mutations, seeds
+from . import logs, mutations, seeds, turn_faults
 from .logs import Files, Log
 
 
@@ -20,7 +24,8 @@ class Mutant:
     files: Files
     #: Whether only the frames were changed, so that no save could do the same.
     is_container: bool = False
-    #: Whether the last frame may be torn, which costs its rows without being a fault.
+    #: Whether a write may have been cut short, which costs its rows without being a fault. A flipped bit is never
+    #: that, even if it makes the last frame look so: those rows were stored.
     may_be_torn: bool = False
     #: Rows that the files hold beyond those of `log`.
     repeated: int = 0
@@ -37,6 +42,19 @@ class Mutant:
             return sum(b"chunk" not in line[:40] for line in self.log.lines()[1:]) + self.repeated
         return sum(map(logs.event_count, rows)) + self.repeated
 
+    def readable_rows(self) -> Iterator[Any]:
+        lines = self.log.lines()
+        if self.is_container:
+            stored, sound = self.files[self.sound.path()], files_of(self.sound)[self.sound.path()]
+            try:
+                texts = list(logs.frames().decode(stored))
+            except Exception:  # Whatever the decoder raises: only the frames that kept their bytes count.
+                texts = [text for text in logs.frames().decode(sound) if logs.frames().encode(text) in stored]
+            lines = b"".join(texts).split(b"\n")
+        for line in lines:
+            with suppress(ValueError):
+                yield json.loads(line.decode(errors="replace"))
+
 
 def make(seed: str, number: int, log_format: int) -> Mutant:
     random = Random(f"{seed}/{number}")
@@ -52,6 +70,19 @@ def make(seed: str, number: int, log_format: int) -> Mutant:
     mutant.description = "; ".join(mutate(mutant.log, random) for mutate in kinds) + ("" if compressed else " (plain)")
     mutant.files = files_of(mutant.log, compressed)
     return mutant
+
+
+def make_for_next_turn(seed: str, number: int, log_format: int) -> Mutant:
+    """Every other one is aimed at the next turn, since few of the usual mutants open and then fail."""
+    random = Random(f"{seed}/{number}/turn")
+    if random.random() < 0.5:
+        return make(seed, number, log_format)
+    sound = seeds.pick(log_format, random)
+    log = copy.deepcopy(sound)
+    description = random.choice(turn_faults.FAULTS)(log, random)
+    if random.random() < 0.3:
+        description += f"; {turn_faults.fail_last_turn(log)}"
+    return Mutant(f"{number}-v{log_format}", description, sound, log, files_of(log))
 
 
 def files_of(log: Log, compressed: bool = True) -> Files:
@@ -86,7 +117,6 @@ def _change_frames(mutant: Mutant, random: Random) -> tuple[str, bytes]:
         mutant.may_be_torn = True
         return f"cut off in frame {index}", before + stored[index][: random.randrange(len(stored[index]))]
     if how == "flip":
-        # No torn write, even in the last frame: a reader that takes it for one loses rows that were stored.
         frame = bytearray(stored[index])
         frame[at := random.randrange(random.choice((10, len(frame))))] ^= 1 << random.randrange(8)
         return f"flip a bit of byte {at} in frame {index}", before + frame + after

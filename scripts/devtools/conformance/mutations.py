@@ -109,6 +109,21 @@ def change_type(log: Log, random: Random) -> str:
     return f"retype {old} as {'ignorable ' if 'ignorable' in row else ''}{row['type']}"
 
 
+def misstate_replacement(log: Log, random: Random) -> str:
+    """As plugins write them: an empty reply, or a type of their own."""
+    rows = [row for row in log.rows if _type(row) == "user/message" and isinstance(row.get("surfaceOp"), dict)]
+    if not rows:
+        return change_type(log, random)
+    row = random.choice(rows)
+    if random.random() < 0.4:
+        row |= {"type": "acme/rewind", "data": {"by": "acme"}}
+    else:
+        source = {"kind": "model", "provider": "acme", "model": "marker"}
+        data = {"turn": 1, "step": 0, "message": {"id": "marker", "role": "assistant", "content": [], "source": source}}
+        row |= {"type": "assistant/message", "data": data | ({"stream": []} if log.format >= 2 else {})}
+    return f"make a replacement {row['type']}"
+
+
 def change_id(log: Log, random: Random) -> str:
     """Everywhere, or in one row."""
     places = [(c, k) for row in log.rows[1:] for c, k, _ in _places(row, "") if str(k).lower().endswith("id")]
@@ -144,6 +159,7 @@ Mutation = Callable[[Log, Random], str]
 WEIGHTS: dict[Mutation, int] = {
     **{drop_row: 8, drop_rows: 3, repeat_row: 6, swap_rows: 7, change_seq: 2, change_reference: 5, change_type: 6},
     **{drop_member: 16, add_member: 12, retype_member: 20, change_value: 14, change_id: 4, change_spelling: 4},
+    misstate_replacement: 3,
 }
 
 

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
 use super::layout::{self, DshName};
+use super::names::uuid;
 use crate::agents::{Host, Problem, Rule, Version, layout as any};
 use crate::error::{Context, Result};
 use crate::printable::{self, count};
@@ -65,7 +66,7 @@ fn other_logs(log: &Path) -> Vec<PathBuf> {
             && sys::open_regular(path)
                 .ok()
                 .and_then(|file| any::first_row_of(&file))
-                .is_some_and(|row| super::is_header(&row))
+                .is_some_and(|row| super::is_header(row.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&row)))
     };
     let files = sys::entries(folder).filter(|(_, kind)| kind.is_file()).map(|(path, _)| path);
     let mut others: Vec<_> = files.filter(is_other).collect();
@@ -89,9 +90,8 @@ pub fn find(log: &Version, other: &Version) -> Result<Option<UnreadTurns>> {
     })?;
     let turns = turns[shared..].chunk_by(|left, right| left == right).count() as u64;
     let folder = log.path.parent().and_then(Path::file_name).unwrap_or_default().as_encoded_bytes();
-    let hex = format!("{:032x}", xxh3_128(&[folder, last.map(u64::to_le_bytes).as_flattened()].concat()));
-    let session_id =
-        format!("session-{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..]);
+    let bits = xxh3_128(&[folder, last.map(u64::to_le_bytes).as_flattened()].concat());
+    let session_id = format!("session-{}", uuid(bits));
     Ok((turns > 0).then_some(UnreadTurns { turns, session_id }))
 }
 

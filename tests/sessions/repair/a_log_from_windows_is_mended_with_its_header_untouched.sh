@@ -12,6 +12,7 @@ exits 1 sessionfs repair "$ROOT"/*/chat; has 'left: .*--platform windows' out
 eval "$(grep '^    sessionfs .*--platform' out)" >&2
 header chat | cmp before -
 
+exits 1 sessionfs repair "$ROOT"/*/headless; has 'left: .*--platform windows' out
 exits 0 sessionfs repair --platform windows; lacks 'moved to' out
 is "$(header headless | jq -r .cwd)" 'D:\code\my-app'
 exits 0 sessionfs check --platform windows

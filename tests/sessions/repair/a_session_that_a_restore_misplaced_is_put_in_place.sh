@@ -12,5 +12,5 @@ exits 0 sessionfs check; has '4 sound.* 0 warnings' out
 sessionfs undo >&2; tree "$DSH_HOME" | diff before -
 
 # Restored into an empty home, which has no root yet.
-rm -r "$DSH_HOME"/*; add_log chat; mv "$ROOT/--tmp--" "$DSH_HOME"; rmdir "$ROOT"
+rm -r "${DSH_HOME:?}"/*; add_log chat; mv "$ROOT/--tmp--" "$DSH_HOME"; rmdir "$ROOT"
 exits 0 sessionfs repair; test -f "$STORED"

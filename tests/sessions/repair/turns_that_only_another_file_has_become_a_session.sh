@@ -13,7 +13,7 @@ echo notes >"$folder/notes.txt"
 exits 0 sessionfs check; has '0 warnings' out
 
 edited_text chat 4 "$(own laptop)" | compress >"$folder/session.v4 (conflicted copy).jsonl.zstd"
-edited_text chat 4 "$(own laptop)" >"$folder/same again"
+{ printf "\xef\xbb\xbf"; edited_text chat 4 "$(own laptop)"; } | sed "s/$/\r/" >"$folder/same again"
 edited_text chat 3 "$(own old)" | compress >"$folder/session.v3.jsonl.zstd"
 exits 0 sessionfs check; is "$(grep -c 'warning: unread-turns: .* has 1 turn ' out)" 3
 tree >before
@@ -26,5 +26,5 @@ is "$(jq -r 'select(.superseded_by | not).title // empty' report | sort)" 'Harve
 Harvest (copy)
 Harvest (older release)'
 tree >after; exits 0 sessionfs repair --warnings; tree | diff after -
-judge; is "$(jq -c .sent verdicts | grep -o '[a-z]* says' | sort | xargs)" 'desk says laptop says old says'
+judge --harness 0.2.1rc2; is "$(jq -c .sent verdicts | grep -o '[a-z]* says' | sort | xargs)" 'desk says laptop says old says'
 sessionfs undo >&2; tree | diff before -

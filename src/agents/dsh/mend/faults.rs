@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
+use crate::agents::dsh::rules::DshRules;
 use crate::agents::repair::Goal;
 use crate::agents::{Checker, Flaw, Options, Problem, Rule};
 use crate::rows::json::{Path, Step};
@@ -97,7 +98,10 @@ pub struct Faults {
 impl Faults {
     /// `rows` is `None` to judge the header alone.
     pub fn find(header: &[u8], rows: Option<&Spool>, criteria: Criteria<'_>) -> io::Result<Self> {
-        let mut checker = Checker::new(&crate::agents::dsh::Dsh, criteria.options, criteria.path);
+        let Criteria { options, path, .. } = criteria;
+        let rules =
+            path.map_or_else(|| DshRules::new(options, None), |path| DshRules::of_draft(options, path));
+        let mut checker = Checker::with_rules(Box::new(rules), options);
         let (mut faults, mut problems) = (Self::default(), Vec::new());
         checker.row(header, &mut problems);
         if let Some(rows) = rows {
@@ -124,12 +128,10 @@ impl Faults {
             let has_room = self.choices.len() < MOST_CHOICES || problem.stops_next_turn;
             return self.choices.extend(has_room.then_some(problem));
         }
-        // The header and its place were made to agree before, and bytes that are not UTF-8 are no member.
-        let is_settled =
-            problem.rule == Rule::Utf8 || problem.rule == Rule::HeaderPath && criteria.path.is_some();
         let is_wanted =
             criteria.goal.mends(&problem) || criteria.includes_writer && problem.refused_by.writer;
-        if is_settled || !is_wanted {
+        // Bytes that are not UTF-8 are in no one member, and have a pass of their own.
+        if !is_wanted || problem.rule == Rule::Utf8 {
             return;
         }
         self.refusals += u64::from(problem.refused_by.target);

@@ -143,6 +143,7 @@ impl WorkingCopy {
             self.replace_invalid_bytes(changes)?;
         }
         let (mut is_ordered, mut round, mut next_turn_round) = (false, 0, 0);
+        let mut may_have_lost_rows = false;
         loop {
             let mut faults = Faults::find(&self.header, Some(&self.rows), criteria)?;
             if let Some(problem) = faults.from_newer_release.take().filter(|_| !criteria.goal.overrides_newer)
@@ -151,7 +152,15 @@ impl WorkingCopy {
             }
             // If its own release opens the log now, it must afterwards.
             criteria.includes_writer |= !faults.is_refused_by_writer;
+            may_have_lost_rows |= faults.refusals > 0;
             let Some(stage) = faults.stage else {
+                let has_queue = faults.choices.iter().any(|problem| problem.rule == Rule::QueuedPrompt);
+                if has_queue && std::mem::take(&mut may_have_lost_rows) {
+                    let rows = next_turn::mend_inbox(&self.rows, faults.events, self.writer()?, changes)?;
+                    if self.replace_rows(rows) {
+                        continue;
+                    }
+                }
                 return Ok(Ending::Opens { events: faults.events, left: faults.choices });
             };
             log::debug!("round {round}: {stage:?} faults, the first at line {}", faults.list[0].line);

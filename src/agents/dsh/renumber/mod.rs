@@ -51,11 +51,6 @@ impl Renumberer {
         self.map.seq(old)
     }
 
-    /// The header's new `seedLength`, once the inherited rows have passed.
-    pub fn seed_length(&self, old: u64) -> u64 {
-        old.checked_sub(1).and_then(|last| self.map.through(last)).map_or(0, |last| last + 1)
-    }
-
     /// Leaves a row out. If it is a replacement, the model sees again what it covered.
     pub fn skip(&mut self, row: Value<'_>) {
         self.pass(row, kind_of(row, self.format), None);
@@ -232,6 +227,5 @@ mod tests {
             r#"{"type":"user/message","seq":7,"surfaceOp":{"start":1,"end":5},"sourceEventSeqs":[1,5]}"#,
         ];
         assert_eq!(kept, expected);
-        assert_eq!(renumberer.seed_length(4), 2);
     }
 }

@@ -26,7 +26,12 @@ pub fn of_project(project: &str, copy: &WorkingCopy, platform: Platform) -> io::
         })
     };
     let is_usable = |cwd: &String| platform.is_absolute(cwd.as_bytes());
-    Ok(copy.find(|row| mentioned(project, row).filter(is_usable))?.or_else(here).or_else(spelled))
+    Ok(mentioned_in(copy, project)?.filter(is_usable).or_else(here).or_else(spelled))
+}
+
+/// The directory that the log's own text names, on whichever system.
+pub fn mentioned_in(copy: &WorkingCopy, project: &str) -> io::Result<Option<String>> {
+    copy.find(|row| mentioned(project, row))
 }
 
 fn inner(project: &str) -> Option<&str> {

@@ -69,7 +69,10 @@ impl Placer<'_> {
 
     /// A log from Windows is sound there, and only the user knows which directory here it would mean.
     pub fn foreign_cwd(&self, copy: &WorkingCopy) -> io::Result<Option<Placement>> {
-        let cwd = header::read(&copy.header, |row| row.get("cwd").string())?.unwrap_or_default();
+        let mut cwd = header::read(&copy.header, |row| row.get("cwd").string())?.unwrap_or_default();
+        if let Some(project) = self.project().filter(|_| cwd.is_empty()) {
+            cwd = cwd::mentioned_in(copy, project)?.unwrap_or_default();
+        }
         let is_foreign = self.platform() != Platform::Windows
             && matches!(cwd.as_bytes(), [b'\\', b'\\', ..] | [_, b':', b'\\' | b'/', ..]);
         let (log, folder) = (&self.log.path, self.session().unwrap_or(&self.log.path));

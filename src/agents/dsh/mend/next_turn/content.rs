@@ -82,19 +82,21 @@ impl Pass {
             Kind::ImageOffload => self.offload(data, &mut splice),
             _ => self.note_removed_images(row, &mends),
         }
-        let mut has_halves_in_id = false;
+        let mut has_halves_outside_blocks = false;
         for fault in faults {
             let Some(chain) = resolve(row, kind, &fault.member.0) else { continue };
             match (fault.rule, chain.last()) {
                 (Rule::EmptyContent, Some(&(Some("content"), content))) => {
                     fill_prompt(row, content, &mut splice, changes)
                 }
-                (Rule::LoneSurrogate, Some((Some("toolCallId"), _))) => has_halves_in_id = true,
+                (Rule::LoneSurrogate, Some((Some("toolCallId" | "signature"), _))) => {
+                    has_halves_outside_blocks = true
+                }
                 _ => {}
             }
         }
         let text = splice.finish();
-        if has_halves_in_id {
+        if has_halves_outside_blocks {
             BlockMend::ReplaceHalves.record(row, row, changes);
             return well_formed(&text);
         }

@@ -5,8 +5,10 @@
 
 mod blocks;
 mod content;
+mod delivered;
 mod pairing;
 mod surrogates;
 
 pub use content::mend as mend_content;
+pub use delivered::mend as mend_inbox;
 pub use pairing::mend as mend_pairing;
