@@ -195,7 +195,7 @@ fn what_it_may_not_change_is_named() {
     let world = world_with(&leak("chat", 4, SECRET));
     for id in ["chat", "gone"] {
         world.write(
-            &format!("home/.dsh/storages/session_projcache/sessions/{id}.json"),
+            format!("home/.dsh/storages/session_projcache/sessions/{id}.json"),
             json!({"prompt": SECRET}).to_string(),
         );
     }

@@ -138,7 +138,7 @@ pub fn rollouts_around(log: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let (own, log) = (log.parent().map(Path::to_owned), log.to_owned());
     let others = std::iter::once_with(move || {
         let roots: Vec<_> = match home_of(&log) {
-            Some(home) => ROOTS.iter().filter_map(|root| sys::canonicalize(&home.join(root)).ok()).collect(),
+            Some(home) => ROOTS.iter().filter_map(|root| sys::canonicalize(home.join(root)).ok()).collect(),
             None => root_of(&log).map(Path::to_owned).into_iter().collect(),
         };
         let mut folders: Vec<_> = roots.iter().flat_map(|root| folders_of(root)).collect();

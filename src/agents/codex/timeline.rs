@@ -123,9 +123,9 @@ impl Thread {
                     event.get("model_context_window").count().or(out.conversation.window);
             }
             "task_complete" | "turn_complete" if event.get("error").is_nullish() => {
-                if out.turn().ending == Ending::Open {
-                    out.set_ending(Ending::Completed);
-                }
+                // It also follows the event that says why a turn failed.
+                let earlier = Some(out.turn().ending.clone()).filter(|ending| *ending != Ending::Open);
+                out.set_ending(earlier.unwrap_or(Ending::Completed));
             }
             "task_complete" | "turn_complete" | "error" => {
                 let reason = failure(if event.get("error").exists() { event.get("error") } else { event });

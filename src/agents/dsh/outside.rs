@@ -29,7 +29,7 @@ pub fn files(paths: &[PathBuf]) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for root in roots {
         let leads_here =
-            |home: &Path| sys::canonicalize(&home.join("sessions")).is_ok_and(|found| found == root);
+            |home: &Path| sys::canonicalize(home.join("sessions")).is_ok_and(|found| found == root);
         let linked = folders_with_links().into_iter().filter(|home| leads_here(home));
         // A profile can put the root anywhere, and the rest then stays in the default home.
         for home in linked.chain(root.parent().map(Path::to_owned)).chain(home::default_home()) {

@@ -1,6 +1,6 @@
 # needs: harness jq python3 fuse
 source "$PARTS/home.sh"
-record
+record plain
 mkdir $CODEX_HOME/archived_sessions; mv "$(rollout tools)" $CODEX_HOME/archived_sessions; zstd -q --rm "$(rollout chat)"
 
 sessionfs ls --json $CODEX_HOME >list

@@ -1,6 +1,6 @@
 # needs: harness jq python3
 source "$PARTS/home.sh"
-record
+record plain
 chat=$(rollout chat); home=$PWD/other
 mkdir $CODEX_HOME/archived_sessions; mv "$(rollout tools)" $CODEX_HOME/archived_sessions
 mv $CODEX_HOME $home; mv $home/sessions disk; ln -s ../disk $home/sessions

@@ -1,6 +1,6 @@
 # needs: harness jq python3 fuse
 source "$PARTS/home.sh"
-record
+record plain
 chat=$(rollout chat); echo sk-demo-0123456789 >secrets
 sessionfs mount $CODEX_HOME/sessions $MNT
 mkfifo prompts

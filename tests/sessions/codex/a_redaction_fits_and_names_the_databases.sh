@@ -1,9 +1,9 @@
 # needs: harness jq python3
 # time limit: 200
 source "$PARTS/home.sh"
-record
+record plain
 judge before parent fork reverted
-parent=$(rollout parent); lengths $parent >lengths
+parent=$(rollout parent); lengths $parent >widths
 zstd -q --rm "$(rollout reverted)"
 sessionfs edit $parent -- sed 's/parent:/mother:/'
 sessionfs undo $parent
@@ -12,10 +12,10 @@ printf '%s\n' 'first question' second >secrets
 exits 1 sessionfs redact --from secrets "$(rollout fork)"; has "$parent: this log was not named" err
 cp $parent $parent.bak
 exits 1 sessionfs redact --from secrets $CODEX_HOME/sessions
-lacks second $parent.bak; lengths $parent.bak | cmp - lengths; rm $parent.bak
+lacks second $parent.bak; lengths $parent.bak | cmp - widths; rm $parent.bak
 has 'thread_history_1.sqlite: this database still holds' err; has 'state_5.sqlite: this database still holds' err
 lacks 'NOT redacted' err
-for file in $parent $STATE/history/$parent/*.jsonl; do lengths $file | cmp - lengths; done
+for file in $parent $STATE/history/$parent/*.jsonl; do lengths $file | cmp - widths; done
 judge after parent fork reverted
 sed 's/first question/[REDACTED]/; s/second/******/' before | diff - after
 has 'first question' verdicts

@@ -1,6 +1,6 @@
 # needs: harness jq python3
 source "$PARTS/home.sh"
-record
+record plain
 refused() {
     local log; log=$(rollout $1); cp $log before
     exits 1 sessionfs edit $log -- sed "$2"; has "$3" err

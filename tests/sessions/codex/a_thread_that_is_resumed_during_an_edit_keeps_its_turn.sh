@@ -1,6 +1,6 @@
 # needs: harness jq python3 fuse
 source "$PARTS/home.sh"
-record --compress
+record compressed
 resume() { echo 'a later turn' | harness codex-oracle hold --id "$(id $1)" $CODEX_HOME >/dev/null; }
 export -f resume id harness
 

@@ -1,7 +1,7 @@
 # needs: harness jq python3
 # time limit: 200
 source "$PARTS/home.sh"
-record
+record plain
 mkdir $CODEX_HOME/archived_sessions; echo '{}' >$CODEX_HOME/history.jsonl
 mv "$(rollout legacy)" $CODEX_HOME/archived_sessions
 exits 0 sessionfs check $CODEX_HOME

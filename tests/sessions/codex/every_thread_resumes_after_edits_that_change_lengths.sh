@@ -1,9 +1,9 @@
 # needs: harness jq python3 fuse
 # time limit: 300
 source "$PARTS/home.sh"
-record
+record plain
 judge before
-parent=$(rollout parent); lengths $parent >lengths
+parent=$(rollout parent); lengths $parent >widths
 serve $CODEX_HOME
 shown() { echo "$MNT/sessions/${1#"$CODEX_HOME"/}"; }
 
@@ -13,7 +13,7 @@ has 'Codex still shows the old text' terminal
 jq -c 'select(.payload.type != "reasoning")' "$(shown $parent)" >new; cp new "$(shown $parent)"
 jq -c . "$(shown $parent)" | sed 's/1st/first/' >new; cp new "$(shown $parent)"
 sed -i 's/an older kind/a much, much older kind/' "$(shown "$(rollout legacy)")"
-lengths $parent | cmp - lengths
+lengths $parent | cmp - widths
 sessionfs check $CODEX_HOME
 
 judge after
@@ -21,5 +21,5 @@ sealed=$(zcat -f $STATE/history/$parent/*1.jsonl | jq -r '.payload.encrypted_con
 sed 's/parent: first question/parent: first/; s/first question/1st/; s/an older kind/a much, much older kind/' before |
     grep -vF "$sealed" | diff - after
 
-while sessionfs undo $CODEX_HOME >/dev/null 2>&1; do lengths $parent | cmp - lengths; done
+while sessionfs undo $CODEX_HOME >/dev/null 2>&1; do lengths $parent | cmp - widths; done
 is "$(grep -c 'first question' $parent)" 5

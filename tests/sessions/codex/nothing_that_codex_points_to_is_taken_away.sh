@@ -1,6 +1,6 @@
 # needs: harness jq python3 fuse rsync
 source "$PARTS/home.sh"
-record
+record plain
 parent=$(rollout parent)
 fails sessionfs quarantine $parent; has "quarantine $(rollout fork)" err
 

@@ -1,14 +1,15 @@
-# record [--compress]: a real Codex's threads in $CODEX_HOME. They are recorded once, and again when a script changes.
+# record plain|compressed: a real Codex's threads in $CODEX_HOME. They are recorded once, and again when a script changes.
 # id NAME and rollout NAME then give a thread's id and its first file.
 record() {
-    local recording
-    recording=$RECORDINGS/codex$*-$(cat "$REPOSITORY"/scripts/devtools/codex/*.py | sha256sum | cut -c 1-12)
+    local recording flags=()
+    if [ "$1" = compressed ]; then flags=(--compress); fi
+    recording=$RECORDINGS/codex-$1-$(cat "$REPOSITORY"/scripts/devtools/codex/*.py | sha256sum | cut -c 1-12)
     mkdir -p "$RECORDINGS"
     (
         flock 9
         if [ ! -e "$recording.done" ]; then
             rm -rf "$recording"
-            harness codex-oracle record "$@" "$recording" >"$recording.threads" 9>&-
+            harness codex-oracle record "${flags[@]}" "$recording" >"$recording.threads" 9>&-
             touch "$recording.done"
         fi
     ) 9>"$recording.lock"

@@ -10,12 +10,12 @@ log, rng = Path(sys.argv[1]), random.Random(1)
 ID = log.stem[-36:]
 
 
-def row(ordinal, kind, payload):
+def row(ordinal: int, kind: str, payload: object) -> str:
     members = {"timestamp": "2026-01-01T00:00:00Z", "ordinal": ordinal, "type": kind, "payload": payload}
     return json.dumps(members, separators=(",", ":"))
 
 
-def message(ordinal, length):
+def message(ordinal: int, length: int) -> str:
     content = [{"type": "input_text", "text": "x" * length}]
     return row(ordinal, "response_item", {"type": "message", "role": "user", "content": content})
 
@@ -31,7 +31,7 @@ for _ in range(60):
     for ordinal in rng.sample(range(1, 11), rng.randint(1, 5)):
         length = rng.randint(0, room[ordinal]) if rows[ordinal] else room[ordinal]
         rows[ordinal] = rng.choice(["", message(ordinal, length)])
-    due = [text.ljust(width) for text, width in zip(rows, widths)]
+    due = [text.ljust(width) for text, width in zip(rows, widths, strict=True)]
     written = rng.choice([due, rows, [text for text in rows if text]])
     Path("new").write_text(rng.choice(["\n", "\r\n"]).join(written) + rng.choice(["", "\n"]), newline="")
     subprocess.run(["sessionfs", "edit", log, "--", "cat", Path("new").resolve()], check=True)

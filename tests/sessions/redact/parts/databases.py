@@ -9,7 +9,7 @@ from pathlib import Path
 secret, folder = json.dumps(sys.argv[1])[1:-1], Path(sys.argv[2])
 
 
-def make(name, text, is_in_wal):
+def make(name: str, text: str, is_in_wal: bool) -> bytes:
     """Returns the bytes of the database and of its write-ahead log."""
     db = sqlite3.connect("live.sqlite")
     db.executescript("PRAGMA synchronous=OFF; PRAGMA journal_mode=WAL; CREATE TABLE items (json TEXT)")
