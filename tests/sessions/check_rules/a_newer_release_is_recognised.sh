@@ -3,12 +3,12 @@ source "$PARTS/../../next_turn/parts/helpers.sh"
 says_newer() { sessionfs check --json | jq '[.problems[] | .message | contains("a newer release")] | all and length > 0'; }
 newer() {
     cp sound $STORED; append "$2" "$3"
-    is "$(verdict)" "$1"; is "$(says_newer || [ $? = 1 ])" true
+    is "$(verdict $STORED)" "$1"; is "$(says_newer || [ $? = 1 ])" true
 }
 add_log chat plain; cp $STORED sound
 child='"childId":"c","childCreatedAt":1,"mode":"one-shot"'
-newer 'broken catalog' subagent/catalog '{"version":3,'$child'}'
-newer 'broken catalog' subagent/catalog '{"version":1,"name":"scout",'$child'}'
+newer 'broken catalog' subagent/catalog '{"version":3,'"$child"'}'
+newer 'broken catalog' subagent/catalog '{"version":1,"name":"scout",'"$child"'}'
 newer 'sound newer-format' subagent/descriptor '{"version":4}'
 newer 'broken unknown-type' workspace-root/change '{"cwd":"/tmp"}'
 
