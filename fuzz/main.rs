@@ -12,6 +12,13 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ_
     Ok("rows") => fuzz::rows,
     Ok("state") => fuzz::state,
     Ok("names") => fuzz::names,
+    Ok("turns") => fuzz::turns,
+    Ok("search") => fuzz::search,
+    Ok("rollout") => fuzz::rollout,
+    Ok("import") => fuzz::import,
+    Ok("home") => fuzz::home,
+    Ok("outside") => fuzz::outside,
+    Ok("arguments") => fuzz::arguments,
     other => panic!("no such target: {other:?}"),
 });
 

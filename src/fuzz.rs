@@ -4,14 +4,21 @@
 #![allow(clippy::unwrap_used)]
 
 use std::io::Write;
-
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::agents::{self, Checker, Options, layout};
+use crate::agents::edit::{Hidden, Import, Limits};
+use crate::agents::effects::{self, Change, SideEffect};
+use crate::agents::timeline::{self, Selection, Turn, Wanted};
+use crate::agents::{self, Checker, Options, Summary, layout};
+use crate::ops::render::markdown;
+use crate::ops::search::{Finding, Flags, Search};
+use crate::rows::substitute::{Script, Substituter};
+use crate::store::{Config, Store};
 use crate::frames::{self, Cache, Encoding, Index, Kind, Prior, Source, Text};
 use crate::printable::{self, Printable};
 use crate::store::history::Receipt;
-use crate::sys::fs::File;
+use crate::sys::fs::{self, File};
 
 fn file_of(bytes: &[u8]) -> Arc<File> {
     let mut file = crate::sys::temporary_file(&std::env::temp_dir()).unwrap();
@@ -157,6 +164,112 @@ pub fn names(input: &[u8]) {
     }
 }
 
+/// A scratch home that has `text` as the log of one session.
+fn home_with(text: &[u8]) -> (tempfile::TempDir, Store, PathBuf) {
+    let home = tempfile::tempdir().unwrap();
+    let log = home.path().join("sessions/--tmp--/chat/session.v4.jsonl");
+    fs::create_dir_all(log.parent().unwrap()).unwrap();
+    fs::write(&log, text).unwrap();
+    (home, Store::new(Config { threads: 1, cache_size: 0, ..Config::default() }), log)
+}
+
+/// The turns of any rows tile them, their Markdown is printable, and each edit gives a text or an error.
+pub fn turns(input: &[u8]) {
+    let (_home, store, log) = home_with(input);
+    let Ok(log) = store.open(&log) else { return };
+    let (_, turns) = timeline::outline(&log, Wanted::SENT).unwrap();
+    let joined = |end, turn: &Turn| if turn.bytes.start == end { turn.bytes.end } else { u64::MAX };
+    assert_eq!(turns.iter().fold(0, joined), log.text.len());
+
+    let mut document = Vec::new();
+    assert!(markdown::write(&log, &mut document).is_ok() && markdown::write_sent(&log, &mut document).is_ok());
+    assert!(!String::from_utf8(document).unwrap().contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
+
+    let editor = agents::ALL[0].editor().unwrap();
+    let selection: Selection = ["1", "2", "last", "2-"][input.len() % 4].parse().unwrap();
+    drop(editor.drop_turns(&store, &log, &selection));
+    drop(editor.fork(&store, &log, Some(&selection)));
+    drop(editor.hide(&store, &log, &Hidden::Turns(selection)));
+    drop(editor.hide(&store, &log, &Hidden::ToFit(50)));
+    drop(editor.trim(&store, &log, Limits { longest: 1024, removes_images: true }));
+}
+
+/// The first line is a phrase, and the rest a log. Passing over logs unparsed misses no hit.
+pub fn search(input: &[u8]) {
+    let (phrase, text) = input.split_at(memchr::memchr(b'\n', input).map_or(0, |end| end + 1));
+    let phrase = regex::escape(String::from_utf8_lossy(&phrase[..phrase.len().min(40)]).trim_end_matches('\n'));
+    let (_home, store, log) = home_with(text);
+    let hits = |pattern: &str| {
+        let flags = Flags { ignores_case: input.len() % 2 == 0, is_fixed: false, takes_all: false, wants_one: false };
+        let mut count = 0;
+        let each = |finding: Finding| {
+            count += usize::from(matches!(finding, Finding::Hit(..)));
+            Ok::<_, ()>(())
+        };
+        Search::new(pattern, flags).unwrap().run(&store, std::slice::from_ref(&log), each).unwrap();
+        count
+    };
+    // The second branch never matches, and has no text to look for.
+    assert_eq!(hits(&phrase), hits(&format!(r"{phrase}|\b\B")));
+}
+
+pub fn rollout(input: &[u8]) {
+    agents::fuzz_rollout(input);
+}
+
+/// Whatever a zip or a log names, importing it would write only into the home.
+pub fn import(input: &[u8]) {
+    let (home, store, file) = home_with(input);
+    let (scratch, root) = (tempfile::tempdir().unwrap(), home.path().join(".dsh/sessions"));
+    fs::create_dir_all(&root).unwrap();
+    let job = Import { files: &[file], root: &root, cwd: None, scratch: scratch.path() };
+    let Ok(plan) = agents::ALL[0].editor().unwrap().plan_import(&store, &job) else { return };
+    let logs = plan.sessions.iter().flat_map(|session| &session.logs).map(|(path, _)| path);
+    for path in logs.chain(plan.attachments.iter().map(|(path, _)| path)) {
+        assert!(path.starts_with(home.path().join(".dsh")) && path.iter().all(|part| part != ".."));
+    }
+}
+
+/// Any bytes may be the cache record and the registry of workspaces. A registry that we write needs no more.
+pub fn home(input: &[u8]) {
+    let header = r#"{"type":"session","version":4,"id":"chat","createdAt":1,"cwd":"/tmp"}"#;
+    let (home, store, log) = home_with(format!("{header}\n").as_bytes());
+    let records = home.path().join("storages/session_projcache/sessions");
+    fs::create_dir_all(&records).unwrap();
+    fs::write(records.join("chat.json"), input).unwrap();
+    fs::write(home.path().join("storages/workspace.json"), input).unwrap();
+    agents::ALL[0].check_file(&store, &store.open(&log).unwrap(), &Summary::default()).unwrap();
+
+    let replacement = || {
+        effects::side_effects(&store, Change::Added(&log)).into_iter().find_map(|effect| match effect {
+            SideEffect::Replace { path, bytes } => Some((path, bytes)),
+            _ => None,
+        })
+    };
+    if let Some((path, bytes)) = replacement() {
+        fs::write(path, bytes).unwrap();
+        assert!(replacement().is_none());
+    }
+}
+
+/// `redact` can search any file: as a zip, a database or a stream.
+pub fn outside(input: &[u8]) {
+    let (_home, _, file) = home_with(input);
+    crate::ops::redact::fuzz_search(&file);
+}
+
+/// Turns and sed scripts, as they are typed.
+pub fn arguments(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    if let Ok(spans) = text.parse::<Selection>().and_then(|selection| selection.spans(9)) {
+        assert!(!spans.is_empty() && spans.iter().all(|span| 1 <= *span.start() && *span.end() <= 9));
+    }
+    if let Ok(script) = text.parse::<Script>() {
+        let mut out = Substituter::new(&script, std::io::sink());
+        out.write_all(input).and_then(|()| out.finish()).unwrap();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::collection::vec;
@@ -191,6 +304,9 @@ mod tests {
             super::rows(&input);
             super::state(&input);
             super::names(&input);
+            for parser in [super::turns, super::search, super::rollout, super::import, super::home, super::outside, super::arguments] {
+                parser(&input);
+            }
             super::names(name.as_bytes());
         }
     }

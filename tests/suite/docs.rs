@@ -59,16 +59,19 @@ fn every_command_that_the_docs_show_works() {
     needs!("fuse", "jq", "rsync", "restic", "harness");
     let pages = pages();
     assert!(pages.len() > 10);
-    for (name, page) in pages.iter().filter(|(name, _)| ![RUN_ELSEWHERE, READMES].as_flattened().contains(&name.as_str())) {
+    let mut failures = Vec::new();
+for (name, page) in pages.iter().filter(|(name, _)| ![RUN_ELSEWHERE, READMES].as_flattened().contains(&name.as_str())) {
         let world = World::with(&Log::chat().turn("my keys are sk-first-key and sk-second-key", "noted"));
         world.add(&Log::poisoned("poisoned", 4));
         world.write("leaked.txt", "sk-first-key\n");
-        world.sh(&format!(
-            "echo {name}; ln -s $REPOSITORY ~/sessionfs; export LEAKED_KEY=sk-second-key RESTIC_PASSWORD=x
+        let outcome = world.try_sh(&format!(
+"cp -a $DSH_HOME copy-of-dsh; ln -s $REPOSITORY ~/sessionfs; export LEAKED_KEY=sk-second-key RESTIC_PASSWORD=x
              mkdir cache; ln -s $HARNESS_CACHE/sessionfs-harness cache\n{}",
             commands(page)
         ));
+        failures.extend(outcome.err().map(|failure| format!("{name}: {failure}")));
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]

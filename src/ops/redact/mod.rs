@@ -28,6 +28,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use places::Role;
+#[cfg(any(test, fuzzing))]
+pub use search::fuzz_search;
 pub use secrets::Secrets;
 
 use super::catalog;

@@ -33,6 +33,14 @@ pub fn file(secrets: &Secrets, path: &Path, content: Content) -> io::Result<Foun
     }
 }
 
+#[cfg(any(test, fuzzing))]
+pub fn fuzz_search(path: &Path) {
+    let Ok(secrets) = Secrets::parse(b"sk-1a2b3c4d5e6f") else { unreachable!() };
+    for content in [Content::Zip, Content::Database, Content::Packed] {
+        drop(file(&secrets, path, content));
+    }
+}
+
 fn zip(secrets: &Secrets, file: sys::fs::File) -> io::Result<Found> {
     let (mut archive, mut found) = (zip::ZipArchive::new(BufReader::new(file))?, Found::Nothing);
     // Sizes in an archive are only claims.

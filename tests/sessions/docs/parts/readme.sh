@@ -11,7 +11,7 @@ shows() {
     local expected actual
     any_time() { sed -E "s/[0-9]{2}-[0-9]{2} [0-9:]{5}/TIME/; s|$HOME|~|g"; }
     any_time >expected
-    "$@" 2>&1 </dev/null | any_time >actual
+    { "$@" 2>&1 </dev/null || [ $? = 1 ]; } | any_time >actual
     is "$(wc -l <actual)" "$(wc -l <expected)"
     while IFS= read -r expected && IFS= read -r actual <&3; do
         [[ $expected == *… && $actual == "${expected%…}"* ]] || is "$actual" "$expected"
