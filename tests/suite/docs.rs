@@ -14,7 +14,8 @@ const NOT_RUN: [&str; 2] = ["scripts/", "cargo install "];
 
 fn pages() -> Vec<(String, String)> {
     let manual = fs::read_dir(Path::new(REPOSITORY).join("docs")).into_iter().flatten().flatten();
-    let names = manual.map(|page| format!("docs/{}", page.file_name().display())).chain(READMES.map(String::from));
+    let names =
+        manual.map(|page| format!("docs/{}", page.file_name().display())).chain(READMES.map(String::from));
     let read =
         |name: String| Some((name.clone(), fs::read_to_string(Path::new(REPOSITORY).join(name)).ok()?));
     names.filter(|name| name.ends_with(".md")).filter_map(read).collect()
@@ -44,7 +45,8 @@ fn commands(page: &str) -> String {
 fn both_readmes_lead_to_a_running_turn_with_the_output_that_they_show() {
     needs!("fuse", "zstd", "harness");
     let pages: Vec<_> = pages().into_iter().filter(|(name, _)| READMES.contains(&name.as_str())).collect();
-    let bare = |page: &str| commands(page).lines().filter_map(|line| line.split(" # ").next()).collect::<String>();
+    let bare =
+        |page: &str| commands(page).lines().filter_map(|line| line.split(" # ").next()).collect::<String>();
     assert_eq!(bare(&pages[0].1), bare(&pages[1].1));
     for (_, page) in pages {
         World::new().sh(&format!(
@@ -60,15 +62,14 @@ fn every_command_that_the_docs_show_works() {
     let pages = pages();
     assert!(pages.len() > 10);
     let mut failures = Vec::new();
-for (name, page) in pages.iter().filter(|(name, _)| ![RUN_ELSEWHERE, READMES].as_flattened().contains(&name.as_str())) {
+    for (name, page) in
+        pages.iter().filter(|(name, _)| ![RUN_ELSEWHERE, READMES].as_flattened().contains(&name.as_str()))
+    {
         let world = World::with(&Log::chat().turn("my keys are sk-first-key and sk-second-key", "noted"));
         world.add(&Log::poisoned("poisoned", 4));
-        world.write("leaked.txt", "sk-first-key\n");
-        let outcome = world.try_sh(&format!(
-"cp -a $DSH_HOME copy-of-dsh; ln -s $REPOSITORY ~/sessionfs; export LEAKED_KEY=sk-second-key RESTIC_PASSWORD=x
-             mkdir cache; ln -s $HARNESS_CACHE/sessionfs-harness cache\n{}",
-            commands(page)
-        ));
+        let commands = commands(page).replace("/mnt/c/Users/ana/.dsh", "copy-of-dsh");
+        let outcome =
+            world.try_sh(&format!("source $REPOSITORY/tests/sessions/docs/parts/manual.sh\n{commands}"));
         failures.extend(outcome.err().map(|failure| format!("{name}: {failure}")));
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));

@@ -166,6 +166,8 @@ impl Judge<'_> {
             errors_left += u64::from(is_error(&problem));
             // Whoever repairs or redacts reports what is left.
             let is_reported = self.policy == Policy::Edit && (weighs_all || origin.is_changed);
+            // A failed turn stays on record when its cause is mended.
+            let is_reported = is_reported && problem.rule != Rule::LastTurn;
             let may_refuse = problem.refuses_save() && (problem.rule != Rule::Utf8 || origin.is_changed);
             if !may_refuse && !is_reported {
                 return Ok(());

@@ -12,7 +12,7 @@ shows() {
     any_time() { sed -E "s/[0-9]{2}-[0-9]{2} [0-9:]{5}/TIME/; s|$HOME|~|g"; }
     any_time >expected
     { "$@" 2>&1 </dev/null || [ $? = 1 ]; } | any_time >actual
-    is "$(wc -l <actual)" "$(wc -l <expected)"
+    [ "$(wc -l <actual)" = "$(wc -l <expected)" ] || diff expected actual >&2
     while IFS= read -r expected && IFS= read -r actual <&3; do
         [[ $expected == *… && $actual == "${expected%…}"* ]] || is "$actual" "$expected"
     done <expected 3<actual
