@@ -86,7 +86,7 @@ mod tests {
             (r#"he said "the quince is ripe" twice"#, Some("the quince is ripe")),
             (r"(?i)ripe\s+quinces?", Some("QUINCE")),
             (r"a(quince|medlar)+b", Some("quince|medlar")),
-            (r"command=ls: src/main\.rs ", Some("command")),
+            (r"file_path=ls: src/main\.rs ", Some("file_path")),
             (r"(quince)?x", Some("x")),
             (r"quince|\d+", None),
             (r" = ", None),
