@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::printable::{self, Printable};
-use crate::sys;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -125,7 +124,7 @@ impl Error {
     }
 
     pub fn is_not_found(&self) -> bool {
-        matches!(self.kind, ErrorKind::Io(Some(errno)) if sys::is_not_found(errno))
+        self.source.as_ref().is_some_and(|source| source.kind() == io::ErrorKind::NotFound)
     }
 
     /// `path:line:column: rule: message`, for the log under the name that the user knows.
@@ -182,12 +181,7 @@ impl<T> Context<T> for io::Result<T> {
                 io::ErrorKind::PermissionDenied => Some("run as its owner, or change its permissions"),
                 _ => None,
             };
-            // Windows refuses a file that another program holds open.
-            if error.kind() == io::ErrorKind::ResourceBusy && error.raw_os_error().is_none() {
-                let busy = Error::new(ErrorKind::Busy, path, "busy", format!("cannot {action}: {error}"));
-                return busy.with_hint("close it there, and try again");
-            }
-            let (kind, message) = (ErrorKind::Io(sys::errno_of(&error)), format!("cannot {action}: {error}"));
+            let (kind, message) = (ErrorKind::Io(error.raw_os_error()), format!("cannot {action}: {error}"));
             Error {
                 hint: advice.map(|advice| Box::new(advice.into())),
                 source: Some(Arc::new(error)),
