@@ -33,7 +33,9 @@ impl From<&error::Error> for Errno {
             ErrorKind::Busy => Self(libc::EBUSY),
             ErrorKind::Stale => Self::STALE,
             ErrorKind::Limit => Self::TOO_LARGE,
-            ErrorKind::Io(errno) => Self(errno.unwrap_or(libc::EIO)),
+            ErrorKind::Io(errno) => {
+                Self(errno.or_else(|| crate::sys::errno_of(error.source.as_ref()?)).unwrap_or(libc::EIO))
+            }
         }
     }
 }

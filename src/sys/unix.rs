@@ -65,6 +65,7 @@ pub(super) fn change_times(metadata: &Metadata) -> ((i64, i64), (i64, i64)) {
 }
 
 /// Some crates wrap the system's error, which keeps only its kind within reach.
+#[cfg(all(feature = "mount", target_os = "linux"))]
 pub fn errno_of(error: &io::Error) -> Option<i32> {
     let common = [
         libc::ENOENT,
@@ -78,10 +79,6 @@ pub fn errno_of(error: &io::Error) -> Option<i32> {
     ];
     let has_same_kind = |errno: &i32| io::Error::from_raw_os_error(*errno).kind() == error.kind();
     error.raw_os_error().or_else(|| common.into_iter().find(has_same_kind))
-}
-
-pub fn is_not_found(errno: i32) -> bool {
-    errno == libc::ENOENT
 }
 
 /// Opens without following a link or waiting on a pipe.

@@ -11,8 +11,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use windows_sys::Win32::Foundation::{ERROR_FILE_NOT_FOUND, ERROR_PATH_NOT_FOUND};
-
 use self::fs::{File, Metadata};
 pub use locks::{FileLock, Semaphore, open_lock_file};
 pub use paths::{absolute, below, canonicalize, is_within};
@@ -59,15 +57,6 @@ pub(super) fn change_times(metadata: &Metadata) -> ((i64, i64), (i64, i64)) {
     let modified = std::os::windows::fs::MetadataExt::last_write_time(&**metadata) as i64;
     // FAT keeps no change time.
     (since_1970(modified), since_1970(metadata.changed.unwrap_or(modified)))
-}
-
-/// Some crates wrap the system's error, which keeps only its kind within reach.
-pub fn errno_of(error: &io::Error) -> Option<i32> {
-    error.raw_os_error().or((error.kind() == io::ErrorKind::NotFound).then_some(ERROR_FILE_NOT_FOUND as i32))
-}
-
-pub fn is_not_found(errno: i32) -> bool {
-    matches!(errno as u32, ERROR_FILE_NOT_FOUND | ERROR_PATH_NOT_FOUND)
 }
 
 /// Opens without following a link.
