@@ -11,13 +11,13 @@ use crate::agents::edit::{Hidden, Import, Limits};
 use crate::agents::effects::{self, Change, SideEffect};
 use crate::agents::timeline::{self, Selection, Turn, Wanted};
 use crate::agents::{self, Checker, Options, Summary, layout};
+use crate::frames::{self, Cache, Encoding, Index, Kind, Prior, Source, Text};
 use crate::ops::render::markdown;
 use crate::ops::search::{Finding, Flags, Search};
-use crate::rows::substitute::{Script, Substituter};
-use crate::store::{Config, Store};
-use crate::frames::{self, Cache, Encoding, Index, Kind, Prior, Source, Text};
 use crate::printable::{self, Printable};
+use crate::rows::substitute::{Script, Substituter};
 use crate::store::history::Receipt;
+use crate::store::{Config, Store};
 use crate::sys::fs::{self, File};
 
 fn file_of(bytes: &[u8]) -> Arc<File> {
@@ -182,8 +182,12 @@ pub fn turns(input: &[u8]) {
     assert_eq!(turns.iter().fold(0, joined), log.text.len());
 
     let mut document = Vec::new();
-    assert!(markdown::write(&log, &mut document).is_ok() && markdown::write_sent(&log, &mut document).is_ok());
-    assert!(!String::from_utf8(document).unwrap().contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
+    assert!(
+        markdown::write(&log, &mut document).is_ok() && markdown::write_sent(&log, &mut document).is_ok()
+    );
+    assert!(
+        !String::from_utf8(document).unwrap().contains(|c: char| c.is_control() && c != '\n' && c != '\t')
+    );
 
     let editor = agents::ALL[0].editor().unwrap();
     let selection: Selection = ["1", "2", "last", "2-"][input.len() % 4].parse().unwrap();
@@ -197,10 +201,16 @@ pub fn turns(input: &[u8]) {
 /// The first line is a phrase, and the rest a log. Passing over logs unparsed misses no hit.
 pub fn search(input: &[u8]) {
     let (phrase, text) = input.split_at(memchr::memchr(b'\n', input).map_or(0, |end| end + 1));
-    let phrase = regex::escape(String::from_utf8_lossy(&phrase[..phrase.len().min(40)]).trim_end_matches('\n'));
+    let phrase =
+        regex::escape(String::from_utf8_lossy(&phrase[..phrase.len().min(40)]).trim_end_matches('\n'));
     let (_home, store, log) = home_with(text);
     let hits = |pattern: &str| {
-        let flags = Flags { ignores_case: input.len() % 2 == 0, is_fixed: false, takes_all: false, wants_one: false };
+        let flags = Flags {
+            ignores_case: input.len().is_multiple_of(2),
+            is_fixed: false,
+            takes_all: false,
+            wants_one: false,
+        };
         let mut count = 0;
         let each = |finding: Finding| {
             count += usize::from(matches!(finding, Finding::Hit(..)));

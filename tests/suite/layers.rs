@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::common::REPOSITORY;
 
-/// From top to bottom. A folder uses only those after it, and the files at the top of `src/`, which use only `sys`.
+/// From top to bottom. A folder uses only those after it, and the files at the top of `src/`, which use none.
 const LAYERS: [&str; 8] = ["cli", "mount", "ops", "store", "agents", "rows", "frames", "sys"];
 const ABOVE_ALL: [&str; 3] = ["lib.rs", "main.rs", "fuzz.rs"];
 const FOR_ANY_AGENT: [&str; 3] = ["mount/", "ops/", "store/"];
@@ -95,7 +95,7 @@ impl<'a> Source<'a> {
         let layer = |name: &str| LAYERS.iter().position(|layer| *layer == name);
         let own = match self.path.split_once('/') {
             None if ABOVE_ALL.contains(&self.path) => 0,
-            None => layer(self.path.trim_end_matches(".rs")).unwrap_or(LAYERS.len() - 1),
+            None => layer(self.path.trim_end_matches(".rs")).unwrap_or(LAYERS.len()),
             Some((folder, _)) => match layer(folder) {
                 Some(own) => own,
                 None => return vec![format!("src/{}: its folder is no layer", self.path)],

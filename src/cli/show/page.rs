@@ -61,9 +61,11 @@ impl Page {
         width: Option<usize>,
     ) -> io::Result<()> {
         let between = if subject.is_empty() || text.is_empty() { "" } else { ": " };
-        let size = (text.len() >= LARGE)
-            .then(|| format!("[{}] ", columns::size(text.len() as u64)))
-            .unwrap_or_default();
+        let size = if text.len() >= LARGE {
+            format!("[{}] ", columns::size(text.len() as u64))
+        } else {
+            String::new()
+        };
         let text = &format!("{subject}{between}{text}");
         let time = columns::timestamp(at.time);
         let time = time.map(|time| time.to_zoned_datetime(self.zone.clone()));

@@ -57,7 +57,7 @@ pub fn is_surely_home(folder: &Path) -> bool {
 /// The home whose `sessions` is this canonical root, or leads to it. A root that was copied alone has none.
 pub fn of_root(root: &Path) -> Option<PathBuf> {
     let is_sessions =
-        |home: &PathBuf| sys::canonicalize(&home.join("sessions")).is_ok_and(|found| found == root);
+        |home: &PathBuf| sys::canonicalize(home.join("sessions")).is_ok_and(|found| found == root);
     let linked = || default_home().into_iter().chain(any::folders_with_links()).find(is_sessions);
     let around = root.parent().filter(|home| root.ends_with("sessions") && is_surely_home(home));
     around.map(Path::to_owned).or_else(|| sys::canonicalize(&linked()?).ok())
