@@ -1,5 +1,6 @@
 //! How commands print, and how a failure becomes a message and an exit code.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
@@ -8,7 +9,9 @@ use parking_lot::Mutex;
 
 use super::Status;
 use crate::error;
-use crate::printable::{self, Printable};
+use crate::printable::{self, Printable, count};
+use crate::store::history::Action;
+use crate::store::{Fate, Recovered};
 
 pub enum Failure {
     Store(error::Error),
@@ -66,6 +69,33 @@ pub fn finish() -> Status {
         print_stderr("sessionfs: only the report is lost; `sessionfs history` lists what was stored");
     }
     status
+}
+
+/// Says what became of an interrupted run. Not its command, which may hold a secret that is being redacted.
+pub fn report_recovery(Recovered { entries, fate }: &Recovered) {
+    // Each save comes upon a postponed one again.
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let mut receipts = entries.iter().map(|entry| &entry.receipt);
+    let first = receipts.clone().next();
+    let Some(receipt) = receipts.find(|receipt| receipt.action != Action::Attach).or(first) else { return };
+    let cause = |error: &error::Error| {
+        format!("{}: {}", printable::path(&error.path), Printable(&error.explanation()))
+    };
+    let fate = match fate {
+        Fate::TakenBack => "and is now taken back".to_owned(),
+        Fate::Finished => "and is now finished".to_owned(),
+        Fate::Postponed(error) => format!("and cannot be taken back yet: {}", cause(error)),
+        Fate::Left(error) => format!(
+            "and stays partly done: {}; run it again for the rest, or see `sessionfs history`",
+            cause(error)
+        ),
+    };
+    let (path, changes) = (printable::path(&receipt.path.0), count(entries.len() as u64, "change"));
+    let line =
+        format!("{path}: warning: the {} was interrupted after {changes}, {fate}", receipt.action.name());
+    if SAID.lock().insert(format!("{} {line}", receipt.run)) {
+        print_stderr(line);
+    }
 }
 
 pub fn warn(path: &Path, warnings: &[impl Display]) {

@@ -38,12 +38,15 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
         if !args.dry_run {
             store.recover();
         }
-        let plan = store.history.plan_pruning(before, args.quarantine)?;
+        let mut plan = store.history.plan_pruning(before, args.quarantine)?;
         // First: a title may be known only from what is about to go.
-        let lost = describe_lost(&store, &plan);
+        let mut lost = describe_lost(&store, &plan);
         let failures = if args.dry_run { Vec::new() } else { store.history.prune(&plan) };
         if failures.is_empty() {
             print_totals(&store, &plan, args.dry_run)?;
+        } else {
+            plan.recount_lost();
+            lost = describe_lost(&store, &plan);
         }
         status = failures.into_iter().map(|error| Failure::Store(error).report()).fold(status, Status::max);
         if !lost.is_empty() {

@@ -4,10 +4,13 @@ use super::history::Titles;
 use super::options::SaveFlags;
 use super::output::{Failure, print_stdout, warn};
 use super::{Global, Outcome, Status, locate, state_folders};
+use crate::error::{Error, Hint};
+use crate::ops::catalog::Catalog;
 use crate::printable::{self, Printable};
 use crate::store::Store;
-use crate::store::history::Author;
-use crate::store::undo::Undone;
+use crate::store::history::{Action, Author};
+use crate::store::undo::{UPGRADED, Undone};
+use crate::sys;
 
 /// Take back the newest run, byte for byte; run it again for the one before
 ///
@@ -26,14 +29,28 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let located = [locate::one(args.path.as_deref())?];
     let (path, config) = (&located[0].path, args.save.apply(global.config(&located)));
     let stores = state_folders::stores_unless_chosen(config, &located);
+    if stores.iter().filter(|store| store.recover_as_undo(path)).count() > 0 {
+        print_stdout(format_args!(
+            "{}: cleared up after the interrupted run; undo again to take back the run before it",
+            printable::path(path)
+        ));
+        return Ok(Status::Fine);
+    }
     let store = with_newest_run(&stores, path)?;
-    let undone = store.undo(path, &Author::this_process())?;
+    let undone = store.undo(path, &Author::this_process()).map_err(|error| with_whole_hint(store, error))?;
     if undone.is_empty() {
         return Err(Failure::about(path, "there is nothing to undo here; see `sessionfs history`"));
     }
     let mut titles = Titles::new(store);
-    for Undone { receipt, kept, warnings } in undone {
+    for Undone { receipt, kept, is_left, warnings } in undone {
         let (path, action) = (&receipt.path.0, receipt.action.name());
+        if is_left {
+            print_stdout(format_args!(
+                "{}: left in place, as a later run may need it",
+                printable::path(path)
+            ));
+            continue;
+        }
         let session = titles.of(path, kept).map(|title| format!(" of {title}")).unwrap_or_default();
         let command = Printable(&receipt.command);
         print_stdout(format_args!("{}: took back the {action}{session} by {command}", printable::path(path)));
@@ -42,10 +59,36 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     Ok(Status::Fine)
 }
 
+/// Adds to the way out what the store does not know: a session's old directory, and our flags.
+fn with_whole_hint(store: &Store, error: Error) -> Error {
+    let move_back = (error.rule == UPGRADED).then(|| move_back(store, &error.path)).flatten();
+    let Some(Hint::Command { purpose, mut line }) = move_back.or_else(|| error.hint.as_deref().cloned())
+    else {
+        return error;
+    };
+    let usual = sys::state_folder("sessionfs").map(|folder| locate::canonical(&folder));
+    if let Some(folder) = &store.config.state_dir
+        && Some(folder) != usual.as_ref()
+        && line.starts_with("sessionfs ")
+    {
+        line += &format!(" --state-dir {}", printable::path_word(folder));
+    }
+    error.with_hint(Hint::command(purpose, line))
+}
+
+fn move_back(store: &Store, log: &Path) -> Option<Hint> {
+    let entries = store.history.entries(log).ok()?;
+    let moved = entries
+        .iter()
+        .rfind(|entry| entry.stands() && entry.now_at == log && entry.receipt.action == Action::Move)?;
+    let before = Catalog::default().session(store, &moved.folder.text(moved.number)?).ok()?;
+    let [folder, cwd] = [log.parent()?, Path::new(before.about.cwd.as_ref()?)].map(printable::path_word);
+    Some(Hint::command("to move the session back", format!("sessionfs move {folder} {cwd}")))
+}
+
 fn with_newest_run<'a>(stores: &'a [Store], path: &Path) -> Result<&'a Store, Failure> {
     let mut newest = (None, &stores[0]);
     for store in stores.iter().filter(|_| stores.len() > 1) {
-        store.recover();
         let order =
             store.history.entries(path)?.iter().rfind(|entry| entry.stands()).map(|entry| entry.order);
         if order > newest.0 {

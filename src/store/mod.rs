@@ -20,7 +20,7 @@ mod warning;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use commit::Hooks;
+pub use commit::{Fate, Hooks, Recovered};
 pub use history::Section;
 pub use prefetch::Prefetch;
 pub use state::{Scratch, StateFolder};
@@ -51,6 +51,10 @@ pub struct Config {
     pub cache_dir: Option<PathBuf>,
     pub cache_size: usize,
     pub threads: usize,
+    /// Nothing is written to the state folder, and nothing is recovered.
+    pub is_dry: bool,
+    /// Hears what became of each run that was interrupted, whichever call came upon it.
+    pub on_recovery: fn(&Recovered),
 }
 
 impl Default for Config {
@@ -70,6 +74,8 @@ impl Default for Config {
             cache_dir: None,
             cache_size: 128 << 20,
             threads: std::thread::available_parallelism().map_or(1, usize::from),
+            is_dry: false,
+            on_recovery: |_| {},
         }
     }
 }
@@ -85,7 +91,7 @@ pub struct Store {
 
 impl Store {
     pub fn new(config: Config) -> Self {
-        let state = StateFolder::new(config.state_dir.clone());
+        let state = StateFolder::new(config.state_dir.clone(), config.is_dry);
         let (history, logs) = (History::new(state.clone(), config.keep), Logs::new(&config));
         Self { config, state, history, logs, save_locks: SaveLocks::default() }
     }
@@ -218,6 +224,9 @@ impl Store {
         author: &Author,
         steps: impl FnOnce() -> std::result::Result<T, E>,
     ) -> std::result::Result<T, E> {
+        if self.config.is_dry {
+            return steps();
+        }
         self.committer(None).recovery().all_or_none(author, steps)
     }
 
@@ -232,9 +241,20 @@ impl Store {
         self.committer(None).recovery().recover();
     }
 
+    /// Like [`Self::recover`]. True if that is all that an undo of `path` was meant to do.
+    pub fn recover_as_undo(&self, path: &Path) -> bool {
+        self.committer(None).recovery().recover().iter().any(|run| run.is_undo_of(path))
+    }
+
     fn committer<'a>(&'a self, is_interrupted: Interrupt<'a>) -> Committer<'a> {
         let hooks = HookRunner { hooks: &self.config.hooks, state: &self.state, is_interrupted };
-        Committer { state: &self.state, history: &self.history, host: self, hooks }
+        Committer {
+            state: &self.state,
+            history: &self.history,
+            host: self,
+            hooks,
+            on_recovery: self.config.on_recovery,
+        }
     }
 
     fn saver<'a>(&'a self, is_interrupted: Interrupt<'a>) -> Saver<'a> {

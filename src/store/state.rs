@@ -1,7 +1,7 @@
 //! The state folder as a whole, and its scratch space. The history knows the rest of its layout.
 //!
 //! Invariants:
-//! - It is made on the first write, with mode 0700, and never by reading.
+//! - It is made on the first write, with mode 0700, and never by reading or a dry run.
 //! - A folder of a layout that this release does not know is neither read nor written.
 //! - What a process keeps in `tmp/` and `pending/` it holds locked, so an unlocked entry is a leftover.
 
@@ -20,11 +20,16 @@ pub(super) const SCRATCH: &str = "tmp";
 #[derive(Clone)]
 pub struct StateFolder {
     folder: Option<PathBuf>,
+    is_dry: bool,
 }
 
 impl StateFolder {
-    pub(super) fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder }
+    pub(super) fn new(folder: Option<PathBuf>, is_dry: bool) -> Self {
+        Self { folder, is_dry }
+    }
+
+    pub(super) fn is_dry(&self) -> bool {
+        self.is_dry
     }
 
     /// The folder, which need not exist yet.
@@ -68,7 +73,7 @@ impl StateFolder {
 
     /// For large temporary files: the system's own folder is often memory.
     pub fn spool_dir(&self) -> PathBuf {
-        self.make(SCRATCH).unwrap_or_else(|_| std::env::temp_dir())
+        (!self.is_dry).then(|| self.make(SCRATCH).ok()).flatten().unwrap_or_else(std::env::temp_dir)
     }
 
     /// A file without a name.

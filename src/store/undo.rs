@@ -5,6 +5,7 @@
 //!   killed, the steps before it are rolled back.
 //! - What an undo replaces is kept like any version.
 //! - A log that is no longer where the run left it is not made again.
+//! - An attachment stays if a later run may need it.
 
 use std::collections::HashSet;
 use std::io;
@@ -21,11 +22,18 @@ use crate::printable;
 use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes, Stamp};
 
+/// The rule of the error about a log that its agent has upgraded since the run.
+pub const UPGRADED: &str = "upgraded";
+/// How many older runs are checked for a hint. Each check reads their logs.
+const RUNS_TRIED: usize = 100;
+
 /// One change that was taken back.
 pub struct Undone {
     pub receipt: Receipt,
     /// The file that the undo replaced or removed.
     pub kept: Option<PathBuf>,
+    /// It is an attachment that stays, for a later run.
+    pub is_left: bool,
     pub warnings: Vec<Warning>,
 }
 
@@ -43,22 +51,22 @@ impl Undo<'_> {
         let (history, recovery) = (self.committer.history, self.committer.recovery());
         recovery.recover();
         let lock = history.lock_for_undo();
-        let entries = self.select()?;
-        self.check(&entries)?;
-        let steps = || entries.iter().map(|entry| self.take_back(entry)).collect::<Result<Vec<_>>>();
+        let all = history.all_entries(Some(self.path))?;
+        let entries = select(&all, self.path);
+        self.check(&entries, &all).map_err(|error| self.with_older_run(error, &entries, &all))?;
+        let steps = || entries.iter().map(|entry| self.take_back(entry, &all)).collect::<Result<Vec<_>>>();
         // One commit is whole by itself.
         let done = if entries.len() > 1 { recovery.all_or_none(self.author, steps)? } else { steps()? };
         drop(lock);
 
         let mut undone = Vec::new();
-        for (Entry { receipt, .. }, Committed { mut warnings, folder, number }) in
-            entries.into_iter().zip(done)
-        {
+        for (entry, Committed { mut warnings, folder, number }) in entries.into_iter().zip(done) {
+            let (receipt, is_left) = (entry.receipt.clone(), entry.is_shared_attachment(&all));
             if receipt.action != Action::Attach {
                 let log = receipt.moved_to.as_ref().unwrap_or(&receipt.path);
                 warnings.extend(self.committer.hooks.post_save(&log.0, &folder.receipt(number)));
             }
-            undone.push(Undone { receipt, kept: folder.text(number), warnings });
+            undone.push(Undone { receipt, kept: folder.text(number), is_left, warnings });
         }
         for Undone { receipt, .. } in &undone {
             match (receipt.action, &receipt.moved_to) {
@@ -70,23 +78,32 @@ impl Undo<'_> {
         Ok(undone)
     }
 
-    fn select(&self) -> Result<Vec<Entry>> {
-        let mut entries = self.committer.history.all_entries(Some(self.path))?;
-        entries.retain(Entry::stands);
-        entries.reverse();
-        let run =
-            entries.iter().find(|entry| entry.concerns(self.path)).map(|entry| entry.receipt.run.clone());
-        entries.retain(|entry| {
-            Some(&entry.receipt.run) == run.as_ref()
-                && (entry.receipt.indivisible || entry.concerns(self.path))
+    /// If `run` cannot be undone as things are, adds the command for the newest older one that can.
+    fn with_older_run(&self, error: Error, run: &[&Entry], all: &[Entry]) -> Error {
+        let Some(refused) = run.first().filter(|_| error.rule == "undo") else { return error };
+        let mut seen = HashSet::new();
+        let newest_of_each = (all.iter().rev())
+            .filter(|entry| entry.stands() && entry.concerns(self.path) && seen.insert(&entry.now_at))
+            .filter(|entry| entry.receipt.run != refused.receipt.run)
+            .filter(|entry| !matches!(entry.receipt.action, Action::Redact | Action::Attach));
+        let older = newest_of_each.take(RUNS_TRIED).find_map(|entry| {
+            let action = entry.receipt.action;
+            let path = if action == Action::Quarantine { &entry.receipt.path.0 } else { &entry.now_at };
+            let run = select(all, path);
+            (run.first()?.receipt.run == entry.receipt.run && self.check(&run, all).is_ok())
+                .then_some((action, path))
         });
-        Ok(entries)
+        let Some((action, path)) = older else { return error };
+        let first = error.hint.as_ref().map(|hint| format!("{hint}; or, ")).unwrap_or_default();
+        let purpose = format!("{first}to take back the older {} instead", action.name());
+        error.with_hint(Hint::command(purpose, format!("sessionfs undo {}", printable::path_word(path))))
     }
 
     /// Checks each step against the store as the steps before it will leave it.
-    fn check(&self, newest_first: &[Entry]) -> Result<()> {
+    fn check(&self, newest_first: &[&Entry], all: &[Entry]) -> Result<()> {
         let (mut moves, mut seen, mut vacated) = (Moves::default(), HashSet::new(), HashSet::new());
-        for entry in newest_first {
+        for entry in newest_first.iter().filter(|entry| !entry.is_shared_attachment(all)) {
+            refuse_upgraded(entry, newest_first)?;
             let Receipt { path, moved_to, made_folders, sha256_before, .. } = &entry.receipt;
             let now_at = |path: &Path| moves.now_at(path).unwrap_or_else(|| path.to_owned());
             if let Some(to) = moved_to {
@@ -116,7 +133,7 @@ impl Undo<'_> {
         Ok(())
     }
 
-    fn take_back(&self, entry: &Entry) -> Result<Committed> {
+    fn take_back(&self, entry: &Entry, all: &[Entry]) -> Result<Committed> {
         let Receipt { path, moved_to, made_folders, rows_changed, frames_changed, .. } = &entry.receipt;
         let record = Record {
             rows_changed: *rows_changed,
@@ -126,6 +143,7 @@ impl Undo<'_> {
         };
         let committed = match moved_to {
             Some(now_at) => self.committer.move_path(&now_at.0, &path.0, record)?,
+            None if entry.is_shared_attachment(all) => return self.committer.record_only(&path.0, record),
             None => self.put_back(entry, record)?,
         };
         made_folders.iter().rev().for_each(|folder| drop(commit::remove_unused_folder(&folder.0)));
@@ -197,8 +215,7 @@ impl Undo<'_> {
         if entry.receipt.action == Action::Quarantine {
             return refuse(
                 "it is no longer in the quarantine: `prune --quarantine` removed it, or it was moved",
-            )
-            .with_hint(NAME_ANOTHER);
+            );
         }
         let elsewhere = layout::agent_of(path)
             .namesake(path)
@@ -208,11 +225,38 @@ impl Undo<'_> {
             .text(entry.number)
             .map(|kept| format!("the version before the run is {}; ", printable::path(&kept)));
         refuse(&format!("it was moved or deleted since that run{}", elsewhere.unwrap_or_default()))
-            .with_hint(format!("{}put it back and undo again, or {NAME_ANOTHER}", kept.unwrap_or_default()))
+            .with_hint(format!("{}put it back and undo again", kept.unwrap_or_default()))
     }
 }
 
-const NAME_ANOTHER: &str = "to take back an earlier run of another session, give `undo` that session";
+/// The changes that an undo of `path` takes back, newest first.
+fn select<'a>(all: &'a [Entry], path: &Path) -> Vec<&'a Entry> {
+    let standing = || all.iter().rev().filter(|entry| entry.stands());
+    let run = standing().find(|entry| entry.concerns(path)).map(|entry| &entry.receipt.run);
+    standing()
+        .filter(|entry| {
+            Some(&entry.receipt.run) == run && (entry.receipt.indivisible || entry.concerns(path))
+        })
+        .collect()
+}
+
+/// The upgrade would stay: as the session that was to go, or with a header that contradicts its old place.
+fn refuse_upgraded(entry: &Entry, run: &[&Entry]) -> Result<()> {
+    let action = entry.receipt.action;
+    let is_placed = matches!(action, Action::Move | Action::Import | Action::Fork);
+    let Some(later) = is_placed.then(|| entry.upgraded_to(run)).flatten() else { return Ok(()) };
+    let message = format!(
+        "the harness has upgraded this log to {} since the {}, and undo cannot take that back",
+        printable::path(&later),
+        action.name()
+    );
+    let line = format!("sessionfs quarantine {}", printable::path_word(files::parent(&later)));
+    let hint = match action {
+        Action::Move => "use `sessionfs move` to move it back".into(),
+        _ => Hint::command("to take the session out of the root", line),
+    };
+    Err(Error::new(ErrorKind::Invalid, &entry.now_at, UPGRADED, message).with_hint(hint))
+}
 
 /// The version to go back to, verified. `None` if the change made the file.
 fn kept_version(entry: &Entry) -> Result<Option<File>> {

@@ -26,6 +26,7 @@ pub use hooks::{Hooks, Interrupt};
 pub use locks::remove_unused_folder;
 pub(super) use locks::{MoveLocks, ensure_closed};
 pub(super) use recovery::Recovery;
+pub use recovery::{Fate, Recovered};
 pub(super) use transfer::in_the_way;
 
 use super::history::{Action, Author, Entry, ExactPath, Folder, History, Receipt, Section};
@@ -102,6 +103,7 @@ pub(super) struct Committer<'a> {
     pub history: &'a History,
     pub host: &'a dyn Host,
     pub hooks: HookRunner<'a>,
+    pub on_recovery: fn(&Recovered),
 }
 
 /// A history entry that is being made. It goes again unless its change happens.
@@ -114,7 +116,7 @@ struct NewEntry {
 
 impl<'a> Committer<'a> {
     pub fn recovery(&self) -> Recovery<'a> {
-        Recovery { state: self.state, history: self.history, host: self.host }
+        Recovery { state: self.state, history: self.history, host: self.host, report: self.on_recovery }
     }
 
     /// Puts `new` at `path` in place of `old`. Without `old` the file is created; without `new`, removed.
@@ -136,7 +138,8 @@ impl<'a> Committer<'a> {
         let mut entry = self.begin_entry(&record, path, new.as_ref().map_or(path, Candidate::path))?;
         let made_folders = new.iter().flat_map(Candidate::made_folders).cloned().map(ExactPath).collect();
         let sha256_before = old.map(|old| old.sha256.clone());
-        entry.receipt = Receipt { sha256_before, sha256_after, made_folders, ..entry.receipt };
+        let was_newest = new.is_some() && record.is_for_hooks() && layout::read_instead(path).is_none();
+        entry.receipt = Receipt { sha256_before, sha256_after, made_folders, was_newest, ..entry.receipt };
         let kept = old.filter(|_| record.keeps_old_version);
         (entry.folder.add(entry.number, &entry.receipt, kept.map(|old| &*old.file)))
             .doing("keep the old version", &entry.folder.0)?;
@@ -162,7 +165,13 @@ impl<'a> Committer<'a> {
                 rescue_late_append(&mut entry, old, &mut warnings).and_then(|()| match record.undoes {
                     // Else a series of undos would remove the versions that it is heading for.
                     Some(_) => Ok(()),
-                    None => self.history.limit(&entry.folder),
+                    None => match &mut *record.author.unlimited.lock() {
+                        Some(for_later) => {
+                            for_later.push(entry.folder.clone());
+                            Ok(())
+                        }
+                        None => self.history.limit(&entry.folder),
+                    },
                 });
             warnings.extend(tidied.doing("tidy the history", &entry.folder.0).err().map(Warning::Failed));
         }
@@ -249,14 +258,15 @@ impl<'a> Committer<'a> {
             None => self.history.make_folder(Section::History, path)?,
         };
         let (number, mut pending) = (folder.next_number(), Pending::begin(self.state)?);
-        pending.add(Leftover::entry(&folder, number, unless_gone))?;
+        let receipt = record.author.receipt(record.action, path);
+        pending.add(Leftover::entry(&folder, number, &receipt.run, unless_gone))?;
         let receipt = Receipt {
             order: Some(self.history.next_order()?),
             rows_changed: record.rows_changed,
             frames_changed: record.frames_changed,
             undoes: record.undoes.map(|entry| entry.number),
             notes: record.notes.clone(),
-            ..record.author.receipt(record.action, path)
+            ..receipt
         };
         Ok(NewEntry { folder, number, receipt, pending })
     }

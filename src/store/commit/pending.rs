@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Context, Result};
-use crate::store::history::{ExactPath, Folder};
+use crate::store::history::{ExactPath, Folder, Receipt};
 use crate::store::{StateFolder, files};
 use crate::sys;
 use crate::sys::fs::{self, File};
@@ -24,6 +24,9 @@ pub(super) enum Leftover {
     Entry {
         folder: ExactPath,
         number: u64,
+        /// Until a file has the number, another run may take it too.
+        #[serde(default)]
+        run: Option<String>,
         unless_gone: ExactPath,
     },
     /// The change is a move by way of `copy`, and happens when that is renamed to `to`.
@@ -43,11 +46,26 @@ impl Leftover {
         Self::Temporary(ExactPath(path.to_owned()))
     }
 
-    pub fn entry(folder: &Folder, number: u64, unless_gone: &Path) -> Self {
+    pub fn entry(folder: &Folder, number: u64, run: &str, unless_gone: &Path) -> Self {
         Self::Entry {
             folder: ExactPath(folder.0.clone()),
             number,
+            run: Some(run.to_owned()),
             unless_gone: ExactPath(unless_gone.to_owned()),
+        }
+    }
+
+    fn read_all(path: &Path) -> Option<Vec<Self>> {
+        Some(fs::read(path).ok()?.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice).collect())
+    }
+
+    /// Whether this is an entry whose number another run has taken: it has the receipt, or is among the `live`.
+    fn is_taken(&self, live: &[Self]) -> bool {
+        let Self::Entry { folder, number, run: Some(run), .. } = self else { return false };
+        let has_number = |other: &Self| matches!(other, Self::Entry { folder: its_folder, number: its, .. } if its_folder == folder && its == number);
+        match Receipt::read(&Folder(folder.0.clone()).receipt(*number)) {
+            Ok(receipt) => receipt.run != *run,
+            Err(_) => live.iter().any(has_number),
         }
     }
 }
@@ -118,7 +136,14 @@ impl Pending {
         let Ok(folder) = state.folder().map(|folder| folder.join(FOLDER)) else { return Vec::new() };
         let Ok(_no_new_ones) = files::lock_folder(&folder) else { return Vec::new() };
         // All are judged before any is cleared: an entry goes by a temporary file of another record.
-        let mut all: Vec<_> = sys::entries(&folder).filter_map(|(path, _)| Self::take_over(path)).collect();
+        let (mut all, mut live) = (Vec::new(), Vec::new());
+        for (path, _) in sys::entries(&folder) {
+            match Self::take_over(path.clone()) {
+                Some(pending) => all.push(pending),
+                None => live.extend(Leftover::read_all(&path).unwrap_or_default()),
+            }
+        }
+        all.iter_mut().for_each(|pending| pending.leftovers.retain(|leftover| !leftover.is_taken(&live)));
         for pending in all.iter_mut().filter(|pending| !pending.has_happened) {
             let is_entry = |leftover: &Leftover| matches!(leftover, Leftover::Entry { .. });
             pending.leftovers.retain(|leftover| !is_entry(leftover) || !clear(leftover, false));
@@ -129,9 +154,7 @@ impl Pending {
     fn take_over(path: PathBuf) -> Option<Self> {
         let file = sys::open_lock_file(&path, None).ok()??;
         sys::try_lock(&file).ok()?;
-        let lines = fs::read(&path).ok()?;
-        let leftovers: Vec<Leftover> =
-            lines.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice).collect();
+        let leftovers = Leftover::read_all(&path)?;
         let verdict = |leftover: &Leftover| match leftover {
             Leftover::Happened => Some(true),
             Leftover::Copied { copy, to, .. } => Some(!files::exists(&copy.0) && files::exists(&to.0)),

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
+use super::Folder;
 use super::receipt::{Action, ExactPath, Receipt};
 use crate::printable;
 
@@ -19,6 +20,8 @@ pub struct Author {
     command: String,
     is_indivisible: bool,
     run: Mutex<Option<Run>>,
+    /// While its run may be rolled back: the folders that `--keep` has yet to be applied to.
+    pub(in crate::store) unlimited: Mutex<Option<Vec<Folder>>>,
 }
 
 struct Run {
@@ -37,7 +40,7 @@ impl Author {
             }
             command = format!("{command} {word}");
         }
-        Self { pid, command, is_indivisible: false, run: Mutex::default() }
+        Self { pid, command, is_indivisible: false, run: Mutex::default(), unlimited: Mutex::default() }
     }
 
     pub fn this_process() -> Self {
@@ -70,6 +73,7 @@ impl Author {
             action,
             run: run.id.clone(),
             indivisible: self.is_indivisible,
+            was_newest: false,
             command: self.command.clone(),
             sha256_before: None,
             sha256_after: None,

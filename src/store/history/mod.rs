@@ -27,6 +27,7 @@ pub use prune::Pruning;
 pub use receipt::{Action, ExactPath, Receipt, SideFile};
 
 use super::{StateFolder, files};
+use crate::agents::layout;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::Source;
 use crate::sys;
@@ -49,6 +50,7 @@ impl Section {
 }
 
 /// A receipt and where it is kept.
+#[derive(Clone)]
 pub struct Entry {
     pub folder: Folder,
     pub number: u64,
@@ -72,6 +74,27 @@ impl Entry {
         let moved_to = self.receipt.moved_to.as_ref().map(|to| &to.0);
         let mut places = [&self.receipt.path.0, &self.now_at].into_iter().chain(moved_to);
         places.any(|place| sys::is_within(place, path) || moved_to.is_some() && sys::is_within(path, place))
+    }
+
+    /// The file that the agent has made of its log since, and reads instead. `run` has all that went with it.
+    pub(super) fn upgraded_to(&self, run: &[&Self]) -> Option<PathBuf> {
+        let later = self.receipt.was_newest.then(|| layout::read_instead(&self.now_at)).flatten()?;
+        run.iter().all(|entry| entry.now_at != later).then_some(later)
+    }
+
+    /// Whether it added an attachment that a later run may have found there, and so not added itself.
+    pub(super) fn is_shared_attachment(&self, all: &[Self]) -> bool {
+        let may_need = |later: &Self| {
+            let (log, Receipt { action, run, .. }) = (&later.receipt.path.0, &later.receipt);
+            let (agent, path) = (layout::agent_of(log), &self.receipt.path.0);
+            matches!(action, Action::Import | Action::Fork | Action::Restore | Action::Save | Action::Repair)
+                && later.stands()
+                && *run != self.receipt.run
+                && (agent.root_of(log).and_then(|root| agent.attachments(root)))
+                    .is_some_and(|attachments| sys::is_within(path, &attachments.folder))
+        };
+        self.receipt.action == Action::Attach
+            && all.iter().rev().take_while(|later| later.order > self.order).any(may_need)
     }
 }
 

@@ -28,6 +28,16 @@ pub struct Pruning {
     pub lost: Vec<Entry>,
 }
 
+impl Pruning {
+    /// After a failure: leaves in `lost` only the changes that are.
+    pub fn recount_lost(&mut self) {
+        self.lost.retain(|entry| match &entry.receipt.moved_to {
+            Some(to) => !files::exists(&to.0),
+            None => entry.folder.text(entry.number).is_none(),
+        });
+    }
+}
+
 impl History {
     /// A version's age counts from when it was replaced, not from when it was written.
     pub fn plan_pruning(&self, before: Timestamp, with_quarantine: bool) -> Result<Pruning> {

@@ -59,6 +59,9 @@ pub struct Receipt {
     /// The run is taken back whole, whichever part of it `undo` is given.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub indivisible: bool,
+    /// The agent had no later file that it read instead of this one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_newest: bool,
     pub command: String,
     /// Of the stored file; null where there was or is none, and for a move.
     pub sha256_before: Option<String>,
@@ -88,6 +91,11 @@ pub struct SideFile {
 }
 
 impl Receipt {
+    /// Whether the change made a file where there was none.
+    pub fn is_creation(&self) -> bool {
+        self.sha256_before.is_none() && self.sha256_after.is_some()
+    }
+
     pub fn read(file: &Path) -> io::Result<Self> {
         Ok(serde_json::from_slice(&crate::sys::fs::read(file)?)?)
     }
