@@ -31,6 +31,7 @@ pub struct ChangeFlags {
 impl ChangeFlags {
     pub fn store(&self, global: &Global, located: &[Located]) -> Store {
         let mut config = self.save.apply(self.rules.apply(global.config(located)));
+        config.is_dry = self.dry_run;
         config.cache_size = config.cache_size.min(LARGEST_CACHE);
         Store::new(config)
     }

@@ -99,6 +99,7 @@ impl Global {
             cache_size: self.cache_size,
             threads: self.threads.map_or(defaults.threads, |threads| threads.get().min(256)),
             rules: agents::Options { platform: self.platform(paths), ..defaults.rules },
+            on_recovery: super::output::report_recovery,
             ..defaults
         }
     }

@@ -75,12 +75,14 @@ fn read_secrets(from: &Path) -> Result<Secrets, Failure> {
 
 fn redact(global: &Global, args: &Args, report: &mut Report) -> Outcome {
     let located = locate::existing_exactly(&args.paths)?;
-    let config = args.save.apply(args.rules.apply(global.config(&located)));
+    let config =
+        Config { is_dry: args.dry_run, ..args.save.apply(args.rules.apply(global.config(&located))) };
     let mut other_stores = state_folders::stores(config.clone(), &located);
     // A mount that systemd started may lack the shell's XDG_CACHE_HOME too.
     let cache_dir = std::env::home_dir().map(|home| home.join(".cache/sessionfs"));
     other_stores.push(Store::new(Config { cache_dir, ..config.clone() }));
     let store = Store::new(config);
+    other_stores.iter().for_each(Store::recover);
     let paths: Vec<_> = located.into_iter().map(|located| located.path).collect();
     let list = locate::canonical(&args.from);
     let redaction = Redaction::new(Request {

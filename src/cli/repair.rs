@@ -57,7 +57,9 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let located = locate::existing(&args.paths)?;
     let mut config = args.save.apply(args.rules.apply(global.config(&located)));
     config.cache_size = config.cache_size.min(LARGEST_CACHE);
+    config.is_dry = args.dry_run;
     let store = Store::new(config);
+    store.recover();
     let cwd =
         args.cwd.as_deref().map(|cwd| working_directory(cwd, store.config.rules.platform)).transpose()?;
     let paths: Vec<PathBuf> = located.into_iter().map(|located| located.path).collect();
