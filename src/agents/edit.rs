@@ -22,7 +22,7 @@ pub trait Editor: Sync {
     /// The newest logs of the sessions in `root` that work in this directory.
     fn sessions_in(&self, root: &Path, cwd: &str) -> Vec<PathBuf>;
     /// The directory that the sessions of a project folder work in. It need not have any yet.
-    fn cwd_of(&self, project: &Path) -> Option<String>;
+    fn cwd_of(&self, project: &Path) -> Option<Directory>;
     /// The newest log in `root` of the session that this header names.
     fn log_with_id_of(&self, root: &Path, header: &[u8]) -> Option<PathBuf>;
     /// What giving `cwd` to the sessions of these logs takes, their subagents included.
@@ -32,6 +32,12 @@ pub trait Editor: Sync {
 
     /// What must be added to `root` for it to have the sessions in these files.
     fn plan_import(&self, host: &dyn Host, job: &Import) -> Result<Imported>;
+}
+
+pub struct Directory {
+    pub path: String,
+    /// No session has it: it is read from the folder's name, which may spell others too.
+    pub is_guessed: bool,
 }
 
 pub enum Hidden {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use super::Global;
-use super::locate::Located;
+use super::locate::{self, Located};
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, print_stderr, print_stdout, warn};
 use crate::agents::layout;
@@ -13,6 +13,7 @@ use crate::ops::edit::{Outcome, Run};
 use crate::printable::{self, Printable, count};
 use crate::store::Store;
 use crate::store::history::{Action, Author};
+use crate::sys;
 
 /// Each pass reads a log once from start to end, so a larger cache would only take memory.
 const LARGEST_CACHE: usize = 48 << 20;
@@ -29,11 +30,21 @@ pub struct ChangeFlags {
 }
 
 impl ChangeFlags {
+    /// Comes before sessions are located: taking back a killed run moves and removes some.
+    pub fn recover(&self, global: &Global) {
+        self.store(global, &[]);
+    }
+
+    /// With no killed run left in it, unless this is a dry run.
     pub fn store(&self, global: &Global, located: &[Located]) -> Store {
         let mut config = self.save.apply(self.rules.apply(global.config(located)));
         config.is_dry = self.dry_run;
         config.cache_size = config.cache_size.min(LARGEST_CACHE);
-        Store::new(config)
+        let store = Store::new(config);
+        if !self.dry_run {
+            store.recover();
+        }
+        store
     }
 
     pub fn run<'a>(&self, store: &'a Store, action: Action) -> Run<'a> {
@@ -64,15 +75,44 @@ pub fn logs_in(located: &[Located]) -> Result<Vec<PathBuf>, Failure> {
     Ok(logs)
 }
 
+/// The command that takes back the next change at these paths.
+pub fn undo_command(global: &Global, located: &[Located]) -> String {
+    let state_dir = global.config(located).state_dir;
+    let state_dir =
+        state_dir.filter(|folder| Global::default().config(&[]).state_dir.as_ref() != Some(folder));
+    let default_root =
+        locate::one(None).ok().filter(|_| global.default_root.is_none() && state_dir.is_none());
+    if default_root.is_some_and(|root| located.iter().all(|found| sys::is_within(&found.path, &root.path))) {
+        return "sessionfs undo".to_owned();
+    }
+    // A change may reach any part of its root.
+    let places = located.iter().map(|found| root_around(found).unwrap_or(&found.path));
+    let place =
+        places.reduce(|all, one| all.ancestors().find(|above| sys::is_within(one, above)).unwrap_or(all));
+    let place = place.map(|place| format!(" {}", printable::path_word(place)));
+    let flag = state_dir.map(|folder| format!(" --state-dir {}", printable::path_word(&folder)));
+    format!("sessionfs undo{}{}", place.unwrap_or_default(), flag.unwrap_or_default())
+}
+
+pub fn root_around(found: &Located) -> Option<&Path> {
+    found.path.ancestors().take(4).find(|root| layout::is_root(root))
+}
+
 pub struct Report<'a> {
+    undo: String,
     run: &'a Run<'a>,
     print: fn(&dyn Display),
     has_changed: bool,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(run: &'a Run) -> Self {
-        Self { run, print: |line| print_stdout(line), has_changed: false }
+    pub fn new(run: &'a Run, global: &Global, located: &[Located]) -> Self {
+        Self {
+            undo: undo_command(global, located),
+            run,
+            print: |line| print_stdout(line),
+            has_changed: false,
+        }
     }
 
     /// For a command whose standard output is a result.
@@ -81,6 +121,11 @@ impl<'a> Report<'a> {
     }
 
     pub fn add(&mut self, path: &Path, outcome: &Outcome) {
+        self.add_made_of(path, path, outcome);
+    }
+
+    /// For a change that made the log at `path` of the one at `source`.
+    pub fn add_made_of(&mut self, source: &Path, path: &Path, outcome: &Outcome) {
         let verb = self.run.action.name();
         let done = match self.run.action {
             _ if !outcome.is_changed => format!("nothing to {verb}:"),
@@ -90,12 +135,14 @@ impl<'a> Report<'a> {
             Action::Trim => "trimmed".to_owned(),
             _ => format!("{}ed", verb.trim_end_matches('e')),
         };
-        (self.print)(&format_args!("{}: {done} {}", printable::path(path), Printable(&outcome.summary)));
+        (self.print)(&format_args!("{}: {done} {}", printable::path(source), Printable(&outcome.summary)));
         self.has_changed |= outcome.is_changed;
         warn(path, &outcome.warnings);
         if outcome.errors_left > 0 {
             let (errors, log) = (count(outcome.errors_left, "error"), printable::path_word(path));
-            warn(path, &[format!("it still has {errors}; to see why, run `sessionfs check {log}`")]);
+            let has = if self.run.is_dry { "would still have" } else { "still has" };
+            let way = path.exists().then(|| format!("; to see why, run `sessionfs check {log}`"));
+            warn(path, &[format!("it {has} {errors}{}", way.unwrap_or_default())]);
         }
     }
 
@@ -103,7 +150,7 @@ impl<'a> Report<'a> {
         if self.run.is_dry {
             (self.print)(&"a dry run changes nothing");
         } else if self.has_changed {
-            (self.print)(&"`sessionfs undo` takes this back");
+            (self.print)(&format_args!("`{}` takes this back", self.undo));
         }
     }
 }

@@ -23,10 +23,11 @@ pub struct Args {
 }
 
 pub fn run(global: &Global, args: &Args) -> Outcome {
+    args.flags.recover(global);
     let located = [locate::log(&args.session)?];
     let store = args.flags.store(global, &located);
     let (run, log) = (args.flags.run(&store, Action::Drop), store.open(&located[0].path)?);
-    let mut report = Report::new(&run);
+    let mut report = Report::new(&run, global, &located);
     report.add(&log.path, &run.edit(&log, |editor| editor.drop_turns(&store, &log, &args.turns))?);
     report.finish();
     Ok(Status::Fine)

@@ -23,12 +23,13 @@ pub struct Args {
 }
 
 pub fn run(global: &Global, args: &Args) -> Outcome {
+    args.flags.recover(global);
     let located = [locate::log(&args.session)?];
     let store = args.flags.store(global, &located);
     let (run, log) = (args.flags.run(&store, Action::Fork), store.open(&located[0].path)?);
-    let (id, outcome) = run.fork(&log, args.turns.as_ref())?;
-    let mut report = Report::new(&run).on_stderr();
-    report.add(&log.path, &outcome);
+    let (id, path, outcome) = run.fork(&log, args.turns.as_ref())?;
+    let mut report = Report::new(&run, global, &located).on_stderr();
+    report.add_made_of(&log.path, &path, &outcome);
     report.finish();
     if !run.is_dry {
         print_stdout(id);

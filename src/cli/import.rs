@@ -40,7 +40,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let editor = editor.ok_or_else(|| Failure::about(&root[0].path, "sessions cannot be imported here"))?;
     let run = args.flags.run(&store, Action::Import);
     let (outcomes, mut report) =
-        (run.import(editor, &files, &root[0].path, cwd.as_deref())?, Report::new(&run));
+        (run.import(editor, &files, &root[0].path, cwd.as_deref())?, Report::new(&run, global, &root));
     outcomes.iter().for_each(|(path, outcome)| report.add(path, outcome));
     report.finish();
     Ok(Status::Fine)

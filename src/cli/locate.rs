@@ -1,5 +1,6 @@
 //! Turns the paths and the names of sessions that users give into canonical paths in a store.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -223,9 +224,13 @@ fn matches_in(root: &Located, name: &str, naming: Naming) -> Result<Vec<Session>
     }
     let part = folded(name);
     let has_part = |title: &String| folded(title).contains(&part);
-    sessions
-        .retain(|session| starts_id(name, &session.id) || session.about.title.as_ref().is_some_and(has_part));
+    sessions.retain(|session| starts_id(name, &session.id) || shown_title(session).is_some_and(has_part));
     Ok(sessions)
+}
+
+/// As `ls` shows it.
+fn shown_title(session: &Session) -> Option<&String> {
+    session.about.title.as_ref().or(session.about.prompt.as_ref())
 }
 
 /// Without letter case, and with one kind of space, as `ls` shows it.
@@ -270,13 +275,15 @@ pub fn short_ids(sessions: &[&Session]) -> Vec<String> {
 
 /// `logs` are oldest first.
 fn ambiguous(name: &str, logs: &[Session]) -> Failure {
+    let looks: BTreeSet<_> = logs.iter().map(|log| (shown_title(log), &log.about.cwd)).collect();
     let line = |log: &Session| {
         let is_shared = logs.iter().filter(|other| is_id(&log.id, &other.id)).count() > 1;
         let word =
             if is_shared { printable::path_word(&log.path) } else { printable::word(log.id.as_bytes()) };
         let [title, cwd] =
-            [&log.about.title, &log.about.cwd].map(|text| clip(text.as_deref().unwrap_or("-"), 80));
-        format!("\n  {word}  {title}  {cwd}")
+            [shown_title(log), log.about.cwd.as_ref()].map(|text| clip(text.map_or("-", String::as_str), 80));
+        let details = if looks.len() < logs.len() { details(log) } else { String::new() };
+        format!("\n  {word}  {title}  {cwd}{details}")
     };
     let listed: String = logs.iter().rev().take(MOST_LISTED).map(line).collect();
     let more = logs.len().checked_sub(MOST_LISTED).filter(|more| *more > 0);
@@ -286,6 +293,14 @@ fn ambiguous(name: &str, logs: &[Session]) -> Failure {
         "{name} matches {count} sessions; name one of them:{listed}{}",
         more.unwrap_or_default()
     ))
+}
+
+/// What tells apart sessions with the same title and directory.
+fn details(Session { about, .. }: &Session) -> String {
+    let now = jiff::Timestamp::now().as_millisecond();
+    let age = about.updated.map_or("-".to_owned(), |updated| super::ls::age(now.saturating_sub(updated)));
+    let kind = about.parent.as_ref().map_or("", |_| if about.is_subagent { "  subagent" } else { "  fork" });
+    format!("  {age}  {}{kind}", printable::count(about.turns, "turn"))
 }
 
 fn no_session(name: &str, naming: Naming) -> Failure {

@@ -182,7 +182,7 @@ fn project(session: &Session) -> &str {
     cwd.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(cwd)
 }
 
-fn age(milliseconds: i64) -> String {
+pub fn age(milliseconds: i64) -> String {
     let minutes = milliseconds / 60_000;
     let units = [(365 * 24 * 60, "y"), (30 * 24 * 60, "mo"), (24 * 60, "d"), (60, "h"), (1, "m")];
     let unit = units.into_iter().find(|(length, _)| minutes >= *length);

@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
-use super::changes::{ChangeFlags, Report, logs_in};
+use super::changes::{ChangeFlags, Report, logs_in, root_around};
 use super::locate::Located;
 use super::output::Failure;
 use super::{Global, Outcome, Status, directory, locate};
-use crate::agents::{self, layout};
+use crate::agents;
 use crate::store::history::Action;
 
 const EXAMPLES: &str = r"Examples:
@@ -28,6 +28,7 @@ pub struct Args {
 }
 
 pub fn run(global: &Global, args: &Args) -> Outcome {
+    args.flags.recover(global);
     let located = args.sessions.iter().map(|given| sessions_named(given));
     let located: Vec<_> = located.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
     let store = args.flags.store(global, &located);
@@ -35,7 +36,8 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let cwd = directory::for_sessions(&args.dir, platform)?;
     refuse_place_in_root(&args.dir, &located)?;
     let run = args.flags.run(&store, Action::Move);
-    let (outcomes, mut report) = (run.move_to(&logs_in(&located)?, &cwd)?, Report::new(&run));
+    let mut report = Report::new(&run, global, &located);
+    let outcomes = run.move_to(&logs_in(&located)?, &cwd)?;
     outcomes.iter().for_each(|(path, outcome)| report.add(path, outcome));
     report.finish();
     Ok(Status::Fine)
@@ -77,8 +79,4 @@ fn refuse_place_in_root(dir: &Path, located: &[Located]) -> Result<(), Failure> 
         ));
     }
     Ok(())
-}
-
-fn root_around(found: &Located) -> Option<&Path> {
-    found.path.ancestors().take(4).find(|root| layout::is_root(root))
 }

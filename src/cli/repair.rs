@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use self::report::Printer;
 use super::options::{RuleFlags, SaveFlags};
 use super::output::Failure;
-use super::{Global, Outcome, Status, locate};
+use super::{Global, Outcome, Status, changes, locate};
 use crate::agents::Platform;
 use crate::agents::repair::Goal;
 use crate::agents::survey::Survey;
@@ -54,12 +54,15 @@ pub struct Args {
 }
 
 pub fn run(global: &Global, args: &Args) -> Outcome {
+    // Taking back a killed run moves and removes logs, so it comes before they are looked for.
+    let recover = |store: &Store| (!args.dry_run).then(|| store.recover());
+    recover(&Store::new(args.save.apply(global.config(&[]))));
     let located = locate::existing(&args.paths)?;
     let mut config = args.save.apply(args.rules.apply(global.config(&located)));
     config.cache_size = config.cache_size.min(LARGEST_CACHE);
     config.is_dry = args.dry_run;
-    let store = Store::new(config);
-    store.recover();
+    let (store, undo) = (Store::new(config), changes::undo_command(global, &located));
+    recover(&store);
     let cwd =
         args.cwd.as_deref().map(|cwd| working_directory(cwd, store.config.rules.platform)).transpose()?;
     let paths: Vec<PathBuf> = located.into_iter().map(|located| located.path).collect();
@@ -74,7 +77,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let goal = Goal { warnings: args.warnings, overrides_newer };
     let (author, mut printer) = (Author::this_process(), Printer::new(args, &store.config.rules));
     Repairer::new(&store, &author, goal, cwd.as_deref(), args.dry_run).run(survey, &paths, &mut printer)?;
-    let status = printer.finish();
+    let status = printer.finish(&undo);
     Ok(unusable.unwrap_or(status))
 }
 

@@ -29,12 +29,13 @@ pub struct Args {
 }
 
 pub fn run(global: &Global, args: &Args) -> Outcome {
+    args.flags.recover(global);
     let located = locate::existing(&args.sessions)?;
     args.sessions.iter().zip(&located).try_for_each(|(given, found)| locate::refuse_frame(given, found))?;
     let (store, logs) = (args.flags.store(global, &located), logs_in(&located)?);
     let (run, limits) =
         (args.flags.run(&store, Action::Trim), Limits { longest: args.over, removes_images: args.images });
-    let (mut report, mut status) = (Report::new(&run), Status::Fine);
+    let (mut report, mut status) = (Report::new(&run, global, &located), Status::Fine);
     for path in logs {
         let trimmed =
             store.open(&path).and_then(|log| run.edit(&log, |editor| editor.trim(&store, &log, limits)));

@@ -24,8 +24,9 @@ fn how_to_move(from: &Path, log: &Path, to: &Path) -> Option<Hint> {
     let (root, editor) = (layout::store_root(log)?, layout::agent_of(log).editor()?);
     let session = if from == log { log.parent()? } else { from };
     if project_of(root, to)? != project_of(root, log)? {
-        let line = format!("sessionfs move {} {}", path_word(session), directory_at(editor, root, to)?);
-        return Some(Hint::command("to give it another working directory", line));
+        let (directory, doubt) = directory_at(editor, root, to)?;
+        let line = format!("sessionfs move {} {directory}", path_word(session));
+        return Some(Hint::command(format!("{doubt}to give it another working directory"), line));
     }
     let fork = Hint::command("to have it under a new id", format!("sessionfs fork {}", path_word(session)));
     Some(format!("{fork}; {}", how_to_remove(from)).into())
@@ -47,27 +48,35 @@ pub fn instead_of_copy(
     let original = editor.log_with_id_of(root, start.split(|&byte| byte == b'\n').next()?);
     let original = original.and_then(|log| context.store.open(&log).ok());
     let is_copy = original.as_ref().is_some_and(|log| log.text.index().describes(text).unwrap_or(false));
-    let (in_root, directory) = (format!("--root {}", path_word(root)), directory_at(editor, root, log));
+    let in_root = format!("--root {}", path_word(root));
+    let (directory, doubt) = directory_at(editor, root, log).unzip();
+    let doubt = doubt.unwrap_or_default();
     let Some(original) = original.filter(|_| is_copy) else {
         let cwd = directory.map(|directory| format!(" --cwd {directory}")).unwrap_or_default();
         let line = format!("sessionfs import {} {in_root}{cwd}", path_word(kept));
-        return Some(Hint::command("to add it as a session", line));
+        return Some(Hint::command(format!("{doubt}to add it as a session"), line));
     };
     let fork = format!("sessionfs fork {}", path_word(&original.path));
     let line = match directory.filter(|_| project_of(root, log) != project_of(root, &original.path)) {
         Some(directory) => format!("sessionfs move {in_root} \"$({fork})\" {directory}"),
         None => fork,
     };
-    Some(Hint::command("to copy the session under a new id", line))
+    Some(Hint::command(format!("{doubt}to copy the session under a new id"), line))
 }
 
 fn project_of<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
     path.ancestors().find(|folder| folder.parent() == Some(root))
 }
 
-/// The working directory of the sessions at `path`, as a shell's word.
-fn directory_at(editor: &dyn Editor, root: &Path, path: &Path) -> Option<String> {
-    Some(printable::word(editor.cwd_of(project_of(root, path)?)?.as_bytes()).to_string())
+/// The working directory of the sessions at `path`, as a shell's word, and what to say of it first.
+fn directory_at(editor: &dyn Editor, root: &Path, path: &Path) -> Option<(String, &'static str)> {
+    let directory = editor.cwd_of(project_of(root, path)?)?;
+    let doubt = if directory.is_guessed {
+        "the directory is only guessed from the folder's name, so check it; "
+    } else {
+        ""
+    };
+    Some((printable::word(directory.path.as_bytes()).to_string(), doubt))
 }
 
 /// For a lock or a link that only an agent would ask for.

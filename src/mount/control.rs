@@ -1,6 +1,7 @@
 //! How other sessionfs commands ask a mount about itself: a file at its top that no listing shows.
 //! Reading it gives a [`Status`], and syncing it waits for pending saves.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use super::errno::Result;
 use super::view::{Content, Entry, Generated, Likeness};
 use crate::agents::layout;
 use crate::store::history::ExactPath;
-use crate::sys::linux;
+use crate::sys::{self, linux};
 
 pub const NAME: &str = crate::own_folders::STATUS_FILE;
 
@@ -67,6 +68,11 @@ pub fn in_store(path: &Path) -> Option<(PathBuf, Status)> {
             let link = mountpoint.join("by-name").join(parts.as_path()).with_extension("");
             return in_store(&link.canonicalize().ok()?);
         }
+        "by-name" | "transcripts" if path.is_dir() => {
+            if let Some(name) = parts.next() {
+                return in_store(&project_folder(&mountpoint.join("by-name").join(name))?);
+            }
+        }
         "history" | "rejected" if path.is_dir() => {}
         _ => return None,
     }
@@ -81,6 +87,16 @@ pub fn in_store(path: &Path) -> Option<(PathBuf, Status)> {
         real = stored.unwrap_or(real);
     }
     Some((real, status))
+}
+
+/// The folder under `sessions/` that holds the sessions of `by-name/PROJECT`, and no others.
+fn project_folder(links: &Path) -> Option<PathBuf> {
+    let sessions: BTreeSet<_> =
+        sys::entries(links).filter_map(|(link, _)| link.canonicalize().ok()).collect();
+    let folder = sessions.first()?.parent()?;
+    let holds_log = |session: &PathBuf| sys::entries(session).next().is_some();
+    (sys::folders_in(folder).filter(holds_log).collect::<BTreeSet<_>>() == sessions)
+        .then(|| folder.to_owned())
 }
 
 struct Control(Arc<Context>);

@@ -13,7 +13,7 @@ use super::leases::Leases;
 use super::processes::{Caller, Process};
 use super::tree::Destination;
 use super::view::{Section, Target};
-use crate::agents::{Problem, Rule, Version, layout};
+use crate::agents::{Problem, Rule, layout};
 use crate::error::{Error, ErrorKind, Result};
 use crate::frames::Source;
 use crate::printable;
@@ -51,8 +51,8 @@ impl Saver {
         Self { context: context.clone(), leases: Leases::default(), last_restore: Mutex::default() }
     }
 
-    /// Returns the new version, if a log has one.
-    pub fn submit(&self, submission: &Submission, text: &mut dyn Source) -> Result<Option<Version>> {
+    /// Returns the save, if a log has a new version. It has no `replaced` if the log's sections have moved.
+    pub fn submit(&self, submission: &Submission, text: &mut dyn Source) -> Result<Option<Saved>> {
         let Context { activity, root, store, notices, owner, .. } = &*self.context;
         let Submission { path, destination, changes, saver, writers, .. } = *submission;
         let stored = destination.stored();
@@ -94,7 +94,7 @@ impl Saver {
         } else {
             self.report_if_misplaced(path, stored);
         }
-        Ok(Some(saved.version))
+        Ok(Some(saved))
     }
 
     /// A restore can nest an old absolute path in the root, or land beside it. Said once for all its logs.
@@ -117,6 +117,7 @@ impl Saver {
         let Submission { is_rename, changes, caller, saver, writers, .. } = *submission;
         let (store, stored) = (&self.context.store, &target.stored);
         let (mut part, mut bases, mut count) = (Part::Whole, submission.bases.clone(), None);
+        let mut bytes_after = None;
         if let Some(Section { division, number }) = &target.section {
             let (now, noun) = (store.open(stored)?, division.noun());
             let range = division.range(&now, *number)?;
@@ -127,6 +128,9 @@ impl Saver {
                 return Err(error.with_hint(division.how_to_remove(stored, *number)));
             }
             (part, count) = (division.part(*number, range), Some(division.count(&now)?));
+            if let Part::Rows(rows) = &part {
+                bytes_after = Some(now.text.len() - rows.end);
+            }
             // The range holds for this version only.
             bases.extend(matches!(part, Part::Rows(_)).then(|| now.text.index().clone()));
         }
@@ -140,8 +144,12 @@ impl Saver {
             is_interrupted: Some(&is_interrupted),
             ..Save::new(stored, text, saver.author())
         })?;
-        if let (Some(saved), Some(section)) = (&mut saved, &target.section) {
-            saved.replaced.take_if(|_| section.division.count(&saved.version).ok() != count);
+        if let (Some(saved), Some(Section { division, number })) = (&mut saved, &target.section) {
+            let new = &saved.version;
+            let after = || Some(new.text.len() - division.range(new, *number).ok()??.end);
+            saved.replaced.take_if(|_| {
+                division.count(new).ok() != count || bytes_after.is_some() && after() != bytes_after
+            });
         }
         Ok(saved)
     }

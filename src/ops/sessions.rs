@@ -4,10 +4,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::check::Verdict;
 use super::edit::{Outcome, Run};
 use crate::agents::edit::{Editor, Import, Move, NewSession};
 use crate::agents::timeline::Selection;
-use crate::agents::{Version, layout};
+use crate::agents::{Rule, Version, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::FileSource;
 use crate::printable::{self, Printable, count};
@@ -19,11 +20,12 @@ use crate::sys::{self, Attributes, fs};
 pub type Outcomes = Vec<(PathBuf, Outcome)>;
 
 impl Run<'_> {
-    /// Returns the new id too.
-    pub fn fork(&self, log: &Version, turns: Option<&Selection>) -> Result<(String, Outcome)> {
+    /// Returns the new id and path too.
+    pub fn fork(&self, log: &Version, turns: Option<&Selection>) -> Result<(String, PathBuf, Outcome)> {
         let session = self.editor_of(log)?.fork(self.store, log, turns)?;
         let id = session.id.clone();
-        Ok((id, self.add(session, Attributes::of(&log.metadata).private())?))
+        let path = session.logs.last().map_or(&log.path, |(path, _)| path).clone();
+        Ok((id, path, self.add(session, Attributes::of(&log.metadata).private(), &[])?))
     }
 
     pub fn import(
@@ -51,23 +53,46 @@ impl Run<'_> {
                 let summary = count(plan.attachments.len() as u64, "attachment");
                 outcomes.push((root.to_owned(), Outcome { is_changed: true, summary, ..Outcome::default() }));
             }
+            let unstored = if self.is_dry { &plan.attachments[..] } else { &[] };
             for session in plan.sessions {
                 let newest = session.logs.last().map_or(root, |(path, _)| path).to_owned();
-                outcomes.push((newest, self.add(session, attributes)?));
+                outcomes.push((newest, self.add(session, attributes, unstored)?));
             }
             Ok(outcomes)
         })
     }
 
-    fn add(&self, session: NewSession, attributes: Attributes) -> Result<Outcome> {
+    /// `unstored` are the attachments that a dry run would have added by now.
+    fn add(
+        &self,
+        session: NewSession,
+        attributes: Attributes,
+        unstored: &[(PathBuf, PathBuf)],
+    ) -> Result<Outcome> {
         let NewSession { logs, summary, warnings, .. } = session;
         let mut outcome = Outcome { is_changed: !logs.is_empty(), summary, warnings, errors_left: 0 };
         for (path, text) in logs {
             let file = text(self.store)?;
             let mut text = FileSource::whole(&file).doing("read the new text", &path)?;
-            outcome.take_in(self.store.create(self.save(&path, &mut text, &outcome.summary), attributes)?);
+            let mut saved = self.store.create(self.save(&path, &mut text, &outcome.summary), attributes)?;
+            if saved.errors_left > 0 && !unstored.is_empty() {
+                saved.errors_left =
+                    saved.errors_left.saturating_sub(self.errors_about(&saved.version, unstored)?);
+            }
+            outcome.take_in(saved);
         }
         Ok(outcome)
+    }
+
+    fn errors_about(&self, log: &Version, attachments: &[(PathBuf, PathBuf)]) -> Result<u64> {
+        let is_listed = |hash: &String| attachments.iter().any(|(path, _)| path.ends_with(hash));
+        let mut errors = 0;
+        log.run_rules(log.agent()?, &self.store.config.rules, |problem| {
+            let is_about = problem.rule == Rule::Attachment && problem.about.as_ref().is_some_and(is_listed);
+            errors += u64::from(is_about && Verdict::of(problem.severity()) != Verdict::Sound);
+            Ok::<_, Error>(())
+        })?;
+        Ok(errors)
     }
 
     /// `logs` are the newest of their sessions.

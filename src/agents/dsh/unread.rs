@@ -3,9 +3,11 @@
 //!
 //! Both files have a message if it has the same id, which upgrades and edits keep, or if all that was said
 //! up to it is the same. Only what follows the last such message counts, so a turn that was cut from the
-//! middle of the log on purpose is not reported.
+//! middle of the log on purpose is not reported. Nor is one that `drop` cut from the end: it leaves a
+//! `session/end-seed` with the time of the last message that both had.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use memchr::memmem;
 use rustc_hash::FxHashMap;
@@ -76,49 +78,105 @@ fn other_logs(log: &Path) -> Vec<PathBuf> {
 
 /// `None` if `log` has the last message of `other`.
 pub fn find(log: &Version, other: &Version) -> Result<Option<UnreadTurns>> {
-    let (mut turns, mut positions, mut last) = (Vec::new(), FxHashMap::default(), [0; 2]);
-    each_message(other, |marks, turn| {
-        turns.push(turn);
-        positions.extend(marks.map(|mark| (mark, turns.len())));
-        last = marks;
-        true
-    })?;
-    let mut shared = 0;
-    each_message(log, |marks, _| {
-        shared = marks.iter().filter_map(|mark| positions.get(mark)).fold(shared, |most, &end| most.max(end));
-        shared < turns.len()
-    })?;
-    let turns = turns[shared..].chunk_by(|left, right| left == right).count() as u64;
+    let history = History::of(other)?;
+    let shared = history.shared_with(log)?;
+    let turns = history.messages[shared..].chunk_by(|left, right| left.turn == right.turn).count() as u64;
     let folder = log.path.parent().and_then(Path::file_name).unwrap_or_default().as_encoded_bytes();
-    let bits = xxh3_128(&[folder, last.map(u64::to_le_bytes).as_flattened()].concat());
+    let bits = xxh3_128(&[folder, history.last.map(u64::to_le_bytes).as_flattened()].concat());
     let session_id = format!("session-{}", uuid(bits));
     Ok((turns > 0).then_some(UnreadTurns { turns, session_id }))
 }
 
-/// Passes on each prompt and reply, until `visit` returns false: hashes of its id and of all texts up to it,
-/// and its turn.
-fn each_message(log: &Version, mut visit: impl FnMut([u64; 2], u64) -> bool) -> Result<()> {
-    let cues = ["message\"", "start\""].map(memmem::Finder::new);
-    let (mut rows, mut scanner, mut turn, mut texts) = (log.text.rows(), Scanner::default(), 0, 0);
-    while let Some(line) = rows.next_row().doing("read it", &log.path)? {
-        if cues.iter().all(|cue| cue.find(line.bytes).is_none()) {
-            continue;
+/// The prompts and replies of the other file.
+#[derive(Default)]
+pub struct History {
+    messages: Vec<Said>,
+    /// How many messages there are up to the last with this mark, or with this time.
+    by_mark: FxHashMap<u64, usize>,
+    by_time: FxHashMap<u64, usize>,
+    last: [u64; 2],
+}
+
+struct Said {
+    turn: u64,
+    time: Option<u64>,
+}
+
+impl History {
+    pub fn of(other: &Version) -> Result<Self> {
+        let (mut rows, mut reader, mut history) = (other.text.rows(), Reader::default(), Self::default());
+        while let Some(line) = rows.next_row().doing("read it", &other.path)? {
+            if let Some(Row::Said(marks, said)) = reader.read(line.bytes) {
+                let end = history.messages.len() + 1;
+                history.by_mark.extend(marks.map(|mark| (mark, end)));
+                history.by_time.extend(said.time.map(|time| (time, end)));
+                history.messages.push(said);
+                history.last = marks;
+            }
         }
-        let Ok(document) = scanner.scan(line.bytes) else { continue };
+        Ok(history)
+    }
+
+    /// How many of the messages `log` has, or has had.
+    pub fn shared_with(&self, log: &Version) -> Result<usize> {
+        let (mut rows, mut reader, mut shared) = (log.text.rows(), Reader::default(), 0);
+        while shared < self.messages.len()
+            && let Some(line) = rows.next_row().doing("read it", &log.path)?
+        {
+            shared = shared.max(self.shown_by(&mut reader, line.bytes));
+        }
+        Ok(shared)
+    }
+
+    /// How many of the messages the next row of a log shows it to have had.
+    pub fn shown_by(&self, reader: &mut Reader, row: &[u8]) -> usize {
+        let end = match reader.read(row) {
+            Some(Row::Said(marks, _)) => marks.iter().filter_map(|mark| self.by_mark.get(mark)).max(),
+            Some(Row::EndSeed(time)) => self.by_time.get(&time),
+            None => None,
+        };
+        end.copied().unwrap_or(0)
+    }
+
+    /// That of the last of so many messages.
+    pub fn time_at(&self, count: usize) -> Option<u64> {
+        self.messages.get(count.checked_sub(1)?)?.time
+    }
+}
+
+enum Row {
+    /// With hashes of its id and of all texts up to it.
+    Said([u64; 2], Said),
+    EndSeed(u64),
+}
+
+/// Takes the rows of one log in order.
+#[derive(Default)]
+pub struct Reader {
+    scanner: Scanner,
+    turn: u64,
+    texts: u64,
+}
+
+impl Reader {
+    fn read(&mut self, row: &[u8]) -> Option<Row> {
+        static CUES: LazyLock<[memmem::Finder; 3]> =
+            LazyLock::new(|| ["message\"", "start\"", "seed\""].map(memmem::Finder::new));
+        CUES.iter().find_map(|cue| cue.find(row))?;
+        let document = self.scanner.scan(row).ok()?;
         let (kind, message) = (document.root().get("type"), super::row::message(document.root()));
-        turn += u64::from(kind.is("turn/start"));
+        let time = document.root().get("time").count();
+        self.turn += u64::from(kind.is("turn/start"));
         let is_said = kind.is("assistant/message") && message.get("content").items().next().is_some()
             || kind.is("user/message") && message.get("source").get("kind").is("user");
         if !is_said {
-            continue;
+            return time.filter(|_| kind.is("session/end-seed")).map(Row::EndSeed);
         }
         let blocks = message.get("content").items().filter(|block| block.get("type").is("text"));
         let add = |hash, text: u64| xxh3_64_with_seed(&text.to_le_bytes(), hash);
-        texts = blocks.map(|block| block.get("text").fingerprint()).fold(add(texts, 0), add);
+        self.texts = blocks.map(|block| block.get("text").fingerprint()).fold(add(self.texts, 0), add);
         let id = message.get("id");
-        if !visit([if id.is_name() { id.fingerprint() } else { texts }, texts], turn) {
-            break;
-        }
+        let marks = [if id.is_name() { id.fingerprint() } else { self.texts }, self.texts];
+        Some(Row::Said(marks, Said { turn: self.turn, time }))
     }
-    Ok(())
 }

@@ -39,14 +39,14 @@ impl<'a> Printer<'a> {
         Self { args, options, diff: Diff::new(detail), counts: [0; 4], stuck: 0, with_skipped_warnings: 0 }
     }
 
-    pub fn finish(self) -> cli::Status {
+    pub fn finish(self, undo: &str) -> cli::Status {
         let [sound, repaired, left, busy] = self.counts;
         if !self.args.json {
             let stuck = if self.stuck > 0 { format!("; {} still stuck", self.stuck) } else { String::new() };
             let ending = match (self.args.dry_run, repaired) {
                 (true, _) => "; a dry run changes nothing",
                 (false, 0) => "",
-                (false, _) => "; `sessionfs undo` takes this run back",
+                (false, _) => &format!("; `{undo}` takes this run back"),
             };
             print_stdout(format_args!(
                 "{sound} sound, {repaired} repaired, {left} left, {busy} busy{stuck}{ending}"

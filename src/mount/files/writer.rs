@@ -22,7 +22,7 @@ use crate::mount::processes::{Caller, LastCaller, Process};
 use crate::mount::saving::Submission;
 use crate::mount::tree::Destination;
 use crate::mount::view::Target;
-use crate::store::save::{Base, check_appended};
+use crate::store::save::{Base, Saved, check_appended};
 use crate::sys::{self, linux};
 
 pub struct Writer {
@@ -38,6 +38,8 @@ pub struct Writer {
     /// The stored version when the draft began, and whether the draft still has any of its text.
     began_at: Option<Base>,
     inherits: bool,
+    /// A save has moved the bounds of its section, so the draft no longer stands for that.
+    is_displaced: bool,
     last_reader: LastCaller,
     last_writer: LastCaller,
     /// Who has written since the last save, and what each had read by then.
@@ -79,6 +81,7 @@ impl Writer {
             draft,
             status,
             inherits: false,
+            is_displaced: false,
             last_reader: LastCaller::default(),
             last_writer: LastCaller::default(),
             writers: Vec::new(),
@@ -224,6 +227,13 @@ impl Writer {
 
     fn save(&mut self, services: &Services, caller: Caller, node: &Node) -> error::Result<()> {
         let Some(draft) = &self.draft else { return Ok(()) };
+        if self.is_displaced {
+            let message = "the start of this text is stored, and has changed which rows this file stands for";
+            let error = Error::new(ErrorKind::Stale, self.destination.stored(), "stale", message);
+            return Err(
+                error.with_hint("read the log again, and add the rest to the file that it now belongs in")
+            );
+        }
         let writers: Vec<_> = self.writers.iter().map(|(writer, _)| writer.clone()).collect();
         let saver = self.last_writer.last().cloned().unwrap_or_else(|| services.processes.of(Caller(0)));
         let submission = Submission {
@@ -236,11 +246,13 @@ impl Writer {
             saver: &saver,
             writers: &writers,
         };
-        let version = services.saver.submit(&submission, &mut draft.text())?;
+        let saved = services.saver.submit(&submission, &mut draft.text())?;
         if let Destination::NewLog(stored) = &self.destination {
             self.destination = Destination::Log(Target::whole(stored.clone()));
         }
-        if let (Some(version), Destination::Log(target)) = (version, &self.destination) {
+        if let (Some(Saved { version, replaced, .. }), Destination::Log(target)) = (saved, &self.destination)
+        {
+            self.is_displaced = target.section.is_some() && replaced.is_none();
             self.writers.clear();
             (self.began_at, self.inherits) = (Some(version.text.index().clone()), true);
             node.state().open = Some(Opened::Direct(version.clone()));

@@ -124,7 +124,10 @@ pub fn hide(host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit> {
         hiding.append(&mut Appender { out, next_seq: outline.next_seq, time: outline.time });
         Ok(())
     })?;
-    let summary = format!("{turns}, which leaves about {} of {before} tokens", hiding.tokens_left());
+    let summary = match hiding.tokens_left() {
+        left if left < before => format!("{turns}, which leaves about {left} of {before} tokens"),
+        _ => format!("{turns}, which saves no tokens, since the note that the model gets instead is as long"),
+    };
     Ok(Edit { text: NewText::Appended(text), summary, warnings })
 }
 

@@ -23,7 +23,7 @@ mod trim;
 use std::path::{Path, PathBuf};
 
 use super::Dsh;
-use crate::agents::edit::{Edit, Editor, Hidden, Import, Imported, Limits, Move, NewSession};
+use crate::agents::edit::{Directory, Edit, Editor, Hidden, Import, Imported, Limits, Move, NewSession};
 use crate::agents::timeline::Selection;
 use crate::agents::{Host, Version};
 use crate::error::Result;
@@ -50,7 +50,7 @@ impl Editor for Dsh {
         relocate::sessions_in(root, cwd)
     }
 
-    fn cwd_of(&self, project: &Path) -> Option<String> {
+    fn cwd_of(&self, project: &Path) -> Option<Directory> {
         places::cwd_of(project)
     }
 

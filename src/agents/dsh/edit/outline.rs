@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::header::Header;
-use super::rows::{command, each_line, needs_repair, refusal};
+use super::rows::{command, each_line, needs_repair, refusal, refuse_unterminated_row};
 use crate::agents::Version;
 use crate::agents::dsh::Dsh;
 use crate::agents::dsh::row::{first_seq, kind_of, width};
@@ -25,6 +25,7 @@ pub struct Outline {
 impl Outline {
     /// Passes on each event with its line.
     pub fn read(log: &Version, header: Header, mut visit: impl FnMut(u64, Value<'_>, Kind)) -> Result<Self> {
+        refuse_unterminated_row(log)?;
         let (mut pass, mut starts, mut next_seq) = (Pass::new(&Dsh, Wanted::TURNS), Vec::new(), 0);
         let start_of = |event| if let Event::Turn(turn) = event { Some(turn.lines.start) } else { None };
         each_line(log, |line, text, row| {

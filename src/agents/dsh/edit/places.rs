@@ -5,17 +5,20 @@ use std::path::{Path, PathBuf};
 use super::header::Header;
 use crate::agents::dsh::layout;
 use crate::agents::dsh::names::{project_folder, session_folder, session_id};
+use crate::agents::edit::Directory;
 use crate::sys;
 
 /// As a session there has it, or else as the folder's name spells it.
-pub fn cwd_of(project: &Path) -> Option<String> {
+pub fn cwd_of(project: &Path) -> Option<Directory> {
     let name = project.file_name()?.to_str()?;
     let logs = sys::folders_in(project).flat_map(|session| layout::generations(&session));
     let mut known = logs.filter_map(|(_, log)| Header::at(&log)?.cwd);
-    known.find(|cwd| project_folder(Some(cwd)) == name).or_else(|| {
+    let known = known.find(|cwd| project_folder(Some(cwd)) == name);
+    known.map(|path| Directory { path, is_guessed: false }).or_else(|| {
         // Other characters are escaped as in an id.
         let spelled = session_id(name.strip_prefix("--")?.strip_suffix("--")?)?;
-        Some(existing("", &spelled).unwrap_or_else(|| format!("/{}", spelled.replace('-', "/"))))
+        let path = existing("", &spelled).unwrap_or_else(|| format!("/{}", spelled.replace('-', "/")));
+        Some(Directory { path, is_guessed: true })
     })
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use super::header::{Header, session_place, sessions_of};
-use super::rows::{command, each_line, needs_repair, refusal, spool};
+use super::rows::{command, each_line, needs_repair, refusal, refuse_unterminated_row, spool};
 use crate::agents::dsh::layout;
 use crate::agents::dsh::row::kind_of;
 use crate::agents::dsh::rules::Kind;
@@ -70,6 +70,10 @@ pub fn with_cwd(host: &dyn Host, log: &Version, cwd: &str) -> Result<Option<File
     let header = Header::of(log)?;
     if header.cwd.as_deref() == Some(cwd) {
         return Ok(None);
+    }
+    // An older generation is not mended, and must still get its header.
+    if layout::later_generation(&log.path).is_none() {
+        refuse_unterminated_row(log)?;
     }
     let text = spool(host, |out| {
         each_line(log, |line, text, row| {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::agents::dsh::container::unterminated_row;
 use crate::agents::{Host, Version};
 use crate::error::{Context, Error, ErrorKind, Hint, Result};
 use crate::printable;
@@ -63,6 +64,14 @@ pub fn refusal(path: &Path, rule: &'static str, message: impl Into<String>) -> E
 /// `sessionfs VERB LOG REST`, for a shell.
 pub fn command(verb: &str, log: &Path, rest: &str) -> String {
     format!("sessionfs {verb} {} {rest}", printable::path_word(log)).trim_end().to_owned()
+}
+
+/// The text of a log leaves such a row out, so an edit would pass it by.
+pub fn refuse_unterminated_row(log: &Version) -> Result<()> {
+    match unterminated_row(log).doing("read it", &log.path)? {
+        Some(_) => Err(needs_repair(log, log.text.index().rows() + 1, "the last row lacks its newline")),
+        None => Ok(()),
+    }
 }
 
 pub fn needs_repair(log: &Version, line: u64, cause: &str) -> Error {

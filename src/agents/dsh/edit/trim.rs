@@ -5,7 +5,7 @@
 use rustc_hash::FxHashSet;
 
 use super::header::Header;
-use super::rows::{each_line, spool};
+use super::rows::{each_line, refuse_unterminated_row, spool};
 use super::shadows::{Fate, Shadows};
 use super::shorten::shorten;
 use crate::agents::dsh::row::{kind_of, message};
@@ -37,6 +37,7 @@ struct Found {
 
 pub fn trim(host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit> {
     let format = Header::of_known_format(log)?.format;
+    refuse_unterminated_row(log)?;
     let (shadows, shortened) = (Shadows::new(format), FxHashSet::default());
     let mut trimmer = Trimmer { format, limits, shadows, shortened, found: Found::default() };
     let (mut rows, mut len) = (0, 0);

@@ -5,22 +5,24 @@
 
 mod cutter;
 mod inbox;
+mod older;
 mod state;
 
 use self::cutter::{Cutter, TitleFate, Traces};
 use self::inbox::Owners;
+use self::older::Older;
 use self::state::Zone;
 use super::header::Header;
 use super::open_turn::OpenTurn;
 use super::outline::Outline;
-use super::rows::{changed, command, each_line, refusal, spool};
+use super::rows::{Appender, changed, command, each_line, refusal, spool};
 use crate::agents::dsh::layout;
 use crate::agents::dsh::row::first_seq;
 use crate::agents::edit::{Edit, NewText, Turns};
 use crate::agents::timeline::Selection;
 use crate::agents::{Host, Version};
 use crate::error::{Hint, Result};
-use crate::printable::{self, Printable, count};
+use crate::printable::{Printable, count};
 
 /// A log after its first pass.
 pub struct Source<'a> {
@@ -100,30 +102,30 @@ pub fn drop_turns(host: &dyn Host, log: &Version, selection: &Selection) -> Resu
         let length = source.cut(&dropped, &mut |_| {})?.seed_length;
         header = changed(&header, |splice, row| _ = splice.set_count(row, "seedLength", length));
     }
-    let (mut rows_left, mut warnings) = (1, Vec::new());
+    let (mut rows_left, mut warnings, mut older) = (1, Vec::new(), Older::beside(host, log));
     let text = spool(host, |out| {
         out.push(&header);
         let cut = source.cut(&dropped, &mut |row| {
             rows_left += 1;
+            older.note_kept(row);
             out.push(row);
         })?;
         warnings = cut.warnings();
+        let marks = older.marks();
+        let mut end = Appender { out, next_seq: cut.next_seq, time: source.outline.time };
+        if !marks.is_empty() {
+            cut.open.close(source.outline.header.format, &mut end);
+        }
+        for time in marks {
+            end.time = time;
+            end.push("session/end-seed", b"{}", "");
+        }
         let keeps_log =
             |id| format!("the subagent {}, which a dropped turn started, keeps its own log", Printable(id));
         warnings.extend(cut.traces.subagents.iter().map(keeps_log));
         Ok(())
     })?;
-    warnings.extend(older_generation(log));
+    warnings.extend(older.warnings());
     let summary = format!("{dropped}, which is {}", count(log.text.index().rows() - rows_left, "row"));
     Ok(Edit { text: NewText::Whole(text), summary, warnings })
-}
-
-fn older_generation(log: &Version) -> Option<String> {
-    let own = layout::DshName::of(&log.path)?.generation;
-    let (_, older) =
-        layout::generations(log.path.parent()?).into_iter().find(|(name, _)| name.generation < own)?;
-    Some(format!(
-        "{}, from before an upgrade, keeps the turns that it has; DSH does not read it",
-        printable::path(&older)
-    ))
 }

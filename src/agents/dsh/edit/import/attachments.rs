@@ -20,23 +20,26 @@ pub struct Reference {
     hash: String,
     /// A file is stored under its name too. An image has none here.
     file_name: Option<String>,
+    /// It is in a plugin's row or a prompt's queued copy, where it stays after a repair of the message.
+    is_quoted: bool,
 }
 
 pub fn collect(row: Value<'_>, found: &mut BTreeSet<Reference>) {
     if memchr::memmem::find(row.raw(), b"attachmentId").is_some() {
-        collect_below(row, 0, found);
+        let is_quoted = row.get("ignorable").raw() == b"true" || row.get("type").is("agent/inbox/spliced");
+        collect_below(row, 0, is_quoted, found);
     }
 }
 
-fn collect_below(value: Value<'_>, depth: u32, found: &mut BTreeSet<Reference>) {
+fn collect_below(value: Value<'_>, depth: u32, is_quoted: bool, found: &mut BTreeSet<Reference>) {
     let [kind, attachment] = value.pick(["type", "attachment"], |_| {});
     let id = attachment.get("attachmentId").string();
     if let Some(hash) = id.as_deref().and_then(|id| id.strip_prefix("sha256:")).filter(|hash| is_hash(hash)) {
         let file_name = kind.is("file").then(|| attachment.get("name").string().unwrap_or_default());
-        found.insert(Reference { hash: hash.to_owned(), file_name });
+        found.insert(Reference { hash: hash.to_owned(), file_name, is_quoted });
     } else if depth < DEEPEST {
         let children = value.members().map(|member| member.value).chain(value.items());
-        children.for_each(|child| collect_below(child, depth + 1, found));
+        children.for_each(|child| collect_below(child, depth + 1, is_quoted, found));
     }
 }
 
@@ -76,7 +79,8 @@ impl Reference {
                 .file_name
                 .as_ref()
                 .map_or("an image".to_owned(), |name| format!("the file {}", Printable(name)));
-            return Ok(Some(format!("it names {what}, {}, that did not come with it", self.hash)));
+            return Ok((!self.is_quoted)
+                .then(|| format!("it names {what}, {}, that did not come with it", self.hash)));
         };
         if sha256(&file).doing("read it", &file)? != self.hash {
             let message =

@@ -10,11 +10,12 @@ use super::attachments::{self, Reference};
 use crate::agents::dsh::container::unterminated_row;
 use crate::agents::dsh::edit::header::{BOM, Header};
 use crate::agents::dsh::edit::relocate::set_cwd;
-use crate::agents::dsh::edit::rows::{each_line, refusal, spool};
+use crate::agents::dsh::edit::rows::{command, each_line, refusal, spool};
 use crate::agents::dsh::row::kind_of;
 use crate::agents::dsh::rules::Kind;
 use crate::agents::{self, Host, Version};
 use crate::error::{Context, Result};
+use crate::printable::count;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, quoted};
 use crate::sys::fs::File;
@@ -31,16 +32,27 @@ pub struct Incoming {
     pub header: Header,
     /// By format.
     pub logs: BTreeMap<u32, PathBuf>,
+    pub warnings: Vec<String>,
 }
 
 /// Groups logs into sessions, with each parent ahead of its subagents.
 pub fn sessions(host: &dyn Host, given: &Path, logs: &[(String, PathBuf)]) -> Result<Vec<Incoming>> {
     let mut found: BTreeMap<(&str, String), Incoming> = BTreeMap::new();
     for (folder, path) in logs {
-        let header = header_of(&host.open(path)?, given)?;
-        let new = || Incoming { header: header.clone(), logs: BTreeMap::new() };
+        let log = host.open(path)?;
+        let header = header_of(&log, given)?;
+        let new = || Incoming { header: header.clone(), logs: BTreeMap::new(), warnings: Vec::new() };
         let session = found.entry((folder, header.id.clone())).or_insert_with(new);
-        // Of a log and its decoded copy, the log comes later.
+        if let Some(twin) = session.logs.get(&header.format) {
+            let twin = host.open(twin)?;
+            // Of a log and its decoded copy, the log comes later, and wins a tie.
+            let is_fuller = rows_of(&log)? >= rows_of(&twin)?;
+            let (taken, left) = if is_fuller { (&log, &twin) } else { (&twin, &log) };
+            session.warnings.extend(twin_warning(taken, left, given)?);
+            if !is_fuller {
+                continue;
+            }
+        }
         session.logs.insert(header.format, path.clone());
         if header.format >= session.header.format {
             session.header = header;
@@ -56,6 +68,26 @@ pub fn sessions(host: &dyn Host, given: &Path, logs: &[(String, PathBuf)]) -> Re
     };
     sessions.sort_by_cached_key(|session| depth(&session.header.id));
     Ok(sessions)
+}
+
+fn rows_of(log: &Version) -> Result<u64> {
+    let mut rows = 0;
+    each_row(log, |_, _, row| rows += u64::from(row.is_some()))?;
+    Ok(rows)
+}
+
+/// `None` if both have the same events.
+fn twin_warning(taken: &Version, left: &Version, given: &Path) -> Result<Option<String>> {
+    let events = |log| digest(log, &Renames::new(), &mut BTreeSet::new());
+    let (more, fewer) = (count(rows_of(taken)?, "row"), count(rows_of(left)?, "row"));
+    // What was unpacked is gone after the import.
+    let way = match left.path.starts_with(given) {
+        true => format!("run `{}`", command("import", &left.path, "")),
+        false => "import that file alone".to_owned(),
+    };
+    Ok((events(taken)? != events(left)?).then(|| {
+        format!("its log came twice: the one with {more} is taken, and the one with {fewer} is left out; to have that too, {way}")
+    }))
 }
 
 fn header_of(log: &Version, given: &Path) -> Result<Header> {

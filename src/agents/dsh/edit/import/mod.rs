@@ -71,7 +71,11 @@ impl Importer<'_> {
         let sessions = incoming::sessions(self.host, given, &source.logs)?;
         let (mut renames, mut decided) = (Renames::new(), Vec::new());
         for session in &sessions {
-            let (id, is_new, warnings) = self.decide(given, source, session, &sessions, &renames)?;
+            let (id, is_new, mut warnings) = self.decide(given, source, session, &sessions, &renames)?;
+            warnings.extend_from_slice(&session.warnings);
+            if decided.is_empty() {
+                warnings.extend(source.warnings());
+            }
             if id != session.header.id {
                 renames.insert(session.header.id.clone(), id.clone());
             }

@@ -1,18 +1,22 @@
 //! Finds the logs and attachments in what the user gave: a zip, a folder or a log.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::archive;
 use crate::agents::dsh::edit::header::{Header, sessions_of};
-use crate::agents::dsh::edit::rows::refusal;
+use crate::agents::dsh::edit::rows::{command, refusal};
 use crate::agents::dsh::layout::{self, DshName};
 use crate::error::{Context, Result};
-use crate::sys;
+use crate::printable;
+use crate::sys::{self, fs};
 
 /// As deep as a home's logs lie, and the files of an export.
 const DEEPEST: u32 = 5;
+/// Of what the walk leaves out.
+const MOST_NAMED: usize = 10;
 
 /// What a file of an export is, going by the end of its path: people zip the folder around it too.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,13 +57,15 @@ pub struct Source {
     pub attachments: Vec<(String, PathBuf)>,
     /// The `attachments` beside the roots that logs came from.
     pub stores: BTreeSet<PathBuf>,
+    /// What the walk left out, each as a warning.
+    skipped: Vec<String>,
 }
 
 impl Source {
     pub fn read(given: &Path, scratch: &Path) -> Result<Self> {
         let mut source = Self::default();
         if given.is_dir() {
-            source.walk(given, 0);
+            source.walk(given, 0, false, &mut BTreeSet::new());
         } else {
             let (file, mut start) = (sys::open_regular(given).doing("open it", given)?, Vec::new());
             (&file).take(4).read_to_end(&mut start).doing("read it", given)?;
@@ -70,7 +76,8 @@ impl Source {
         }
         if source.logs.is_empty() {
             let hint = "give the zip from DSH's /export, a session's folder, or its log";
-            return Err(refusal(given, "no-log", "it holds no log of DSH's").with_hint(hint));
+            let message = ["it holds no log of DSH's".to_owned()].into_iter().chain(source.warnings());
+            return Err(refusal(given, "no-log", message.collect::<Vec<_>>().join("; ")).with_hint(hint));
         }
         source.add_relatives();
         Ok(source)
@@ -90,14 +97,41 @@ impl Source {
         self.add(Part::Log, &spelled(log), log.to_owned());
     }
 
-    fn walk(&mut self, folder: &Path, depth: u32) {
-        let mut entries: Vec<_> = sys::entries(folder).collect();
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let more = self.skipped.len().checked_sub(MOST_NAMED).filter(|more| *more > 0);
+        self.skipped.iter().take(MOST_NAMED).cloned().chain(more.map(|more| format!("left out {more} more")))
+    }
+
+    fn skip(&mut self, path: &Path, why: impl Display) {
+        self.skipped.push(format!("left out {}: {why}", printable::path(path)));
+    }
+
+    /// Below [`DEEPEST`] it only looks for logs to warn of, and not through a link, which may lead anywhere.
+    fn walk(&mut self, folder: &Path, depth: u32, is_linked: bool, seen: &mut BTreeSet<PathBuf>) {
+        let real = match fs::read_dir(folder).and_then(|_| sys::canonicalize(folder)) {
+            Ok(real) => real,
+            Err(error) => return self.skip(folder, error),
+        };
+        if depth <= DEEPEST && !seen.insert(real.clone()) {
+            return;
+        }
+        let mut entries: Vec<_> = sys::entries(&real).collect();
         entries.sort_by(|left, right| left.0.cmp(&right.0));
-        for (path, kind) in entries {
-            let name = spelled(&path);
-            match Part::named(&name) {
-                Some(part) if kind.is_file() => self.add(part, &name, path),
-                _ if kind.is_dir() && depth < DEEPEST => self.walk(&path, depth + 1),
+        for (path, own_kind) in entries {
+            let (name, is_linked) = (spelled(&path), is_linked || own_kind.is_symlink());
+            let found = sys::canonicalize(&path).and_then(|target| Ok((fs::metadata(&target)?, target)));
+            match (Part::named(&name), found) {
+                (Some(Part::Log), _) if depth > DEEPEST => {
+                    self.skip(&path, format_args!("it lies too deep; run `{}`", command("import", &real, "")))
+                }
+                (_, Err(error)) if depth <= DEEPEST => self.skip(&path, error),
+                (Some(part), Ok((kind, target))) if kind.is_file() => self.add(part, &name, target),
+                (_, Ok((kind, _))) if kind.is_dir() && (depth < DEEPEST || !is_linked) => {
+                    self.walk(&path, depth + 1, is_linked, seen)
+                }
+                (_, Ok((kind, target))) if kind.is_dir() && !layout::generations(&target).is_empty() => {
+                    self.skip(&path, format_args!("it lies too deep; run `{}`", command("import", &path, "")))
+                }
                 _ => {}
             }
         }
