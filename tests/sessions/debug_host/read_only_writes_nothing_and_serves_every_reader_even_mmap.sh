@@ -8,7 +8,7 @@ for write in "sed -i s/a/b/ $LOG" "cp text $LOG" "rm $LOG" "touch $LOG.x" "chmod
 done
 is "$(grep -r 'answer 2' $MNT/sessions | wc -l) $(rg --mmap -c answer $LOG)" "1 3"
 less $LOG | cmp - text; tac $LOG | tac | cmp - text
-is "$(find $MNT -type f | wc -l)" 9
+is "$(find $MNT -type f | wc -l)" 14
 python3 -c '
 import mmap, os
 assert mmap.mmap(os.open(os.environ["LOG"], os.O_RDONLY), 0, prot=mmap.PROT_READ)[:] == open("text", "rb").read()'

@@ -13,7 +13,7 @@ misplaced
 misplaced "$DSH_HOME"
 add_log other
 misplaced
-rm -r "$ROOT/home"
+rm -r "${ROOT:?}/home"
 
 cp -a saved "$DSH_HOME/$project"
 misplaced

@@ -1,6 +1,6 @@
 # needs: harness jq zstd
 source "$PARTS/harness.sh"
-begin
+begin --harness 0.2.1rc2
 # An edit by hand, which the cache outlives.
 zstd -dc "$STORED" | sed '/"session\/title"/s/"title":"[^"]*"/"title":"Pears"/' >text
 { head -n 1 text | zstd -c && tail -n +2 text | zstd -c; } >"$STORED"

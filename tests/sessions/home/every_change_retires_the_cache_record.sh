@@ -1,6 +1,6 @@
 # needs: harness jq
 source "$PARTS/harness.sh"
-begin
+begin --harness 0.2.1rc2
 title=$(shown .title)
 exits 0 sessionfs check
 has '0 warnings' out

@@ -8,13 +8,13 @@ sessionfs edit zstd -- sed 's/What is new in zstd?"}],/Is sk-1a2b3c4d5e6f new?"}
 
 # shows COMMAND…: it prints the lines on stdin, but for times of day. A line that ends in … may go on.
 shows() {
-    local expected actual
+    local wanted printed
     any_time() { sed -E "s/[0-9]{2}-[0-9]{2} [0-9:]{5}/TIME/; s|$HOME|~|g"; }
     any_time >expected
     { "$@" 2>&1 </dev/null || [ $? = 1 ]; } | any_time >actual
     [ "$(wc -l <actual)" = "$(wc -l <expected)" ] || diff expected actual >&2
-    while IFS= read -r expected && IFS= read -r actual <&3; do
-        [[ $expected == *… && $actual == "${expected%…}"* ]] || is "$actual" "$expected"
+    while IFS= read -r wanted && IFS= read -r printed <&3; do
+        [[ $wanted == *… && $printed == "${wanted%…}"* ]] || is "$printed" "$wanted"
     done <expected 3<actual
 }
 
