@@ -67,7 +67,10 @@ impl Found {
                 self.links.push(path);
             } else if kind.is_file() && layout::is_log(&path) {
                 self.logs.push(path);
-            } else if name.as_encoded_bytes().ends_with(b".jsonl") && !layout::is_apple_double(name) && name != own_folders::MOUNTS_FILE {
+            } else if name.as_encoded_bytes().ends_with(b".jsonl")
+                && !layout::is_apple_double(name)
+                && name != own_folders::MOUNTS_FILE
+            {
                 self.skipped.push(path);
             }
         }

@@ -60,7 +60,7 @@ pub fn register(root: &Path, config: &Config) {
     }
 }
 
-const REGISTRY: &str = "sessionfs-mounts.jsonl";
+const REGISTRY: &str = crate::own_folders::MOUNTS_FILE;
 
 /// Where no variable but `HOME` moves it.
 fn in_home(name: &str) -> Option<PathBuf> {

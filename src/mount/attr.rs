@@ -135,7 +135,7 @@ fn measure(services: &Services, node: &Node, target: &Target) -> Result<(Metadat
             return Ok((extent.version.metadata.clone(), extent.len()));
         }
         Some(Opened::Direct(version)) => {
-            let version = store.refresh(&version).unwrap_or(version);
+            let version = store.refresh(&version).unwrap_or(*version);
             let range = target.range_in(&version)?;
             return Ok((version.metadata, range.end - range.start));
         }

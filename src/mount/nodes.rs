@@ -64,7 +64,7 @@ pub struct NodeState {
 #[derive(Clone)]
 pub enum Opened {
     Cached(Arc<CachedText>),
-    Direct(Version),
+    Direct(Box<Version>),
     Plain(Arc<File>),
     Generated(Arc<dyn Content>),
 }

@@ -255,7 +255,7 @@ impl Writer {
             self.is_displaced = target.section.is_some() && replaced.is_none();
             self.writers.clear();
             (self.began_at, self.inherits) = (Some(version.text.index().clone()), true);
-            node.state().open = Some(Opened::Direct(version.clone()));
+            node.state().open = Some(Opened::Direct(Box::new(version.clone())));
             self.stored = DirectReader::new(version, target.clone()).ok().or(self.stored.take());
         }
         node.state().is_new = false;
@@ -325,7 +325,7 @@ fn open_stored(services: &Services, node: &Node, target: &Target, mode: OpenMode
     }
     let mut state = node.state();
     state.show(version.stamp);
-    state.open = Some(Opened::Direct(version.clone()));
+    state.open = Some(Opened::Direct(Box::new(version.clone())));
     drop(state);
     // The size that came with the lookup may be of another version.
     services.kernel.invalidate(node.id, 0..0);
