@@ -1,6 +1,6 @@
-//! What the next turn takes from the log besides messages: presets, `cwd`, effort and window.
+//! What the next turn takes from the log besides messages: presets, `cwd`, tools, effort and window.
 //!
-//! The last row of each kind decides, and every way out is the user's choice.
+//! The last row of each kind decides. But for the tools, every way out is the user's choice.
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -40,6 +40,7 @@ pub struct Settings {
     /// By permission row and preset, the script that sets the last such row.
     permission_scripts: [[Option<String>; 2]; 3],
     effort: Option<Problem>,
+    nameless_tools: Vec<Problem>,
     /// The header's `cwd`, and the problem should it be gone.
     cwd: Option<(String, Problem)>,
     no_cwd: Option<Problem>,
@@ -61,6 +62,7 @@ impl Settings {
             no_cwd: None,
             permission_scripts: Default::default(),
             effort: None,
+            nameless_tools: Vec::new(),
             cwd: None,
             changed_cwd: None,
             window: None,
@@ -150,7 +152,18 @@ impl Settings {
     }
 
     fn request_header(&mut self, header: Value<'_>, report: &Report) {
-        let [config, defaults] = header.pick(["config", "adapterDefaults"], |_| {});
+        let [config, defaults, tools] = header.pick(["config", "adapterDefaults", "tools"], |_| {});
+        let compares_tools = ReaderSet::FROM_V4.contains(self.target);
+        let is_nameless = |tool: &Value<'_>| {
+            compares_tools && !tool.get("name").is_name() && !report.is_refused_within(*tool)
+        };
+        let text = "is a tool without a name, and the next turn fails as it announces which tools are gone";
+        let problem = |tool| {
+            report
+                .warning_at(Rule::RequestHeader, tool, text)
+                .with_fix("give it a name, or run `sessionfs repair`")
+        };
+        self.nameless_tools = tools.items().filter(is_nameless).map(problem).collect();
         self.header_bytes = tokens::header_bytes(header);
         let effort = config.get("reasoningEffort");
         let is_unknown = effort.is_name()
@@ -185,7 +198,8 @@ impl Settings {
         // Older releases do not know that preset.
         let is_strict = ReaderSet::FROM_V4.contains(self.target);
         let auto_preset = self.auto_preset.filter(|_| is_strict).map(|problem| problem.with_choices(choices));
-        findings.extend(self.sandbox_mode.map(|problem| Finding { problem, effect: Effect::Fails }));
+        let fatal = self.sandbox_mode.into_iter().chain(self.nameless_tools);
+        findings.extend(fatal.map(|problem| Finding { problem, effect: Effect::Fails }));
         let problems = [self.agent_preset, auto_preset, self.effort, self.no_cwd, overflow];
         findings.extend(
             problems.into_iter().flatten().map(|problem| Finding { problem, effect: Effect::MayFail }),
