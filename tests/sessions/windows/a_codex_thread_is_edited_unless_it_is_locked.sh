@@ -4,8 +4,7 @@ source "$PARTS/wine.sh"
 source "$REPOSITORY/tests/sessions/codex/parts/home.sh"
 build_helper
 export CODEX_HOME=$PROFILE/.codex
-# shellcheck disable=SC2119 # its options are optional
-record
+record plain
 cp "$(rollout chat)" before
 
 exits 0 win ls --json "$WIN_HOME\\.codex"; has "$(id chat)" out

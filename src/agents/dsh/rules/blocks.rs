@@ -9,18 +9,15 @@ use crate::rows::json::Value;
 
 /// Content in which a result may not be nested, and whose blocks an upgrade must be able to name.
 pub fn check_upgradable(content: Value<'_>, format: u32, report: &mut Report) {
-    report.expect(
-        Rule::Message,
-        ReaderSet::FROM_V4.when(RENAMED_BLOCKS.is_in(format)),
-        content.is_array(),
-        content,
-        "an array",
-    );
-    content.items().for_each(|block| check_type(block.get("type"), format, false, report));
+    check_blocks(content, format, false, report);
 }
 
 /// The same, outside a developer message.
 pub fn check_ordinary(content: Value<'_>, format: u32, report: &mut Report) {
+    check_blocks(content, format, true, report);
+}
+
+fn check_blocks(content: Value<'_>, format: u32, is_ordinary: bool, report: &mut Report) {
     report.expect(
         Rule::Message,
         ReaderSet::FROM_V4.when(RENAMED_BLOCKS.is_in(format)),
@@ -28,7 +25,7 @@ pub fn check_ordinary(content: Value<'_>, format: u32, report: &mut Report) {
         content,
         "an array",
     );
-    content.items().for_each(|block| check_type(block.get("type"), format, true, report));
+    content.items().for_each(|block| check_type(block.get("type"), format, is_ordinary, report));
 }
 
 /// The blocks that a reply's stream opens and closes.
