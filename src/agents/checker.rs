@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::{Agent, FALLBACK, Options, Problem, Rule, Summary};
 use crate::printable::Printable;
-use crate::rows::json::{Diagnosis, Scanner, SyntaxError, Value, diagnose};
+use crate::rows::json::{Diagnosis, Document, Scanner, SyntaxError, Value, diagnose};
+use crate::rows::lines::Line;
 
 /// The rules of every agent, and the only ones that `--rules json` keeps.
 pub(super) const COMMON_RULES: [Rule; 4] = [Rule::Json, Rule::Limit, Rule::Utf8, Rule::Damaged];
@@ -50,21 +51,23 @@ impl<'a> Checker<'a> {
 
     /// Takes the next line, without its `\n`.
     pub fn row(&mut self, row: &[u8], problems: &mut Vec<Problem>) {
-        self.row_with(row, problems, |_| {});
+        let mut scanner = std::mem::take(&mut self.scanner);
+        self.scanned(row, &scanner.scan(row), problems);
+        self.scanner = scanner;
     }
 
-    /// Shows `observe` the row's value too, if it is JSON, so that it needs no scan of its own.
-    pub fn row_with(
-        &mut self,
-        row: &[u8],
-        problems: &mut Vec<Problem>,
-        observe: impl FnOnce(Option<Value<'_>>),
-    ) {
+    /// Takes the next line of a pass that scans them anyway.
+    pub fn line(&mut self, line: &Line, problems: &mut Vec<Problem>) {
+        match line.damage {
+            Some(damage) => self.damage(&damage.cause.to_string(), problems),
+            None => self.scanned(line.bytes, &line.json, problems),
+        }
+    }
+
+    fn scanned(&mut self, row: &[u8], json: &Result<Document, SyntaxError>, problems: &mut Vec<Problem>) {
         self.line += 1;
         let line = self.line;
-        let scanned = self.scanner.scan(row);
-        observe(scanned.as_ref().ok().map(|document| document.root()));
-        match scanned {
+        match json {
             Ok(document) => {
                 let seq = self.rules.row(document.root(), document.lone_surrogate(), problems);
                 problems.extend(invalid_utf8(row, line, seq));
@@ -72,7 +75,7 @@ impl<'a> Checker<'a> {
             Err(_) if self.rules.allows_blank_lines() && row.trim_ascii().is_empty() => {
                 self.rules.unreadable(Some(row), problems);
             }
-            Err(error) => {
+            &Err(error) => {
                 let is_limit = matches!(error, SyntaxError::TooDeep(_) | SyntaxError::TooLong);
                 let rule = if is_limit { Rule::Limit } else { Rule::Json };
                 problems.push(diagnosed(rule, line, error.offset(), diagnose(row, error)));

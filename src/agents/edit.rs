@@ -8,11 +8,18 @@ use std::path::{Path, PathBuf};
 use super::timeline::Selection;
 use super::{Host, Version};
 use crate::error::Result;
+use crate::rows::lines::Line;
 use crate::sys::fs::File;
 
 pub trait Editor: Sync {
-    /// Takes turns out of what the model is sent, by appending.
-    fn hide(&self, host: &dyn Host, log: &Version, turns: &Hidden) -> Result<Edit>;
+    /// Takes turns out of what the model is sent, by appending. Shows `observe` each line that it reads.
+    fn hide(
+        &self,
+        host: &dyn Host,
+        log: &Version,
+        turns: &Hidden,
+        observe: &mut dyn FnMut(&Line),
+    ) -> Result<Edit>;
     fn drop_turns(&self, host: &dyn Host, log: &Version, turns: &Selection) -> Result<Edit>;
     fn trim(&self, host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit>;
 

@@ -20,6 +20,7 @@ pub mod notes;
 mod options;
 mod problem;
 pub mod repair;
+mod rule_pass;
 mod summary;
 pub mod survey;
 pub mod timeline;
@@ -33,8 +34,9 @@ pub use codex::fuzz_rollout;
 pub use dsh::fuzz_names;
 pub use options::*;
 pub use problem::*;
+pub use rule_pass::{HeadStart, run_rules_over};
 pub use summary::*;
-pub use version::{Version, run_rules_over};
+pub use version::Version;
 
 /// The agents that we know. The first gives commands their default root.
 pub const ALL: &[&dyn Agent] = &[&dsh::Dsh, &codex::Codex];

@@ -1,14 +1,18 @@
 //! An open log. It stays readable, as it was, after the file is replaced.
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{ALL, Agent, Checker, FALLBACK, Options, Problem, Summary, layout};
-use crate::error::{Context, Result};
-use crate::frames::{Rows, Source, Text};
-use crate::rows::json::Value;
+use super::{ALL, Agent, FALLBACK, layout};
+use crate::error::{Context, Error, Result};
+use crate::frames::{self, Rows, Source, Text};
+use crate::rows::lines::{self, Line, Visit};
 use crate::sys::Stamp;
 use crate::sys::fs::{File, Metadata};
+
+/// The size of text from which its JSON is scanned on a thread of its own.
+const SCANNED_AHEAD_FROM: u64 = 4 << 20;
 
 #[derive(Clone)]
 pub struct Version {
@@ -46,49 +50,43 @@ impl Version {
         Ok(start)
     }
 
-    /// Runs an agent's rules over every row, and stops if `report` fails.
-    pub fn run_rules(
+    /// Visits each line, and stops if `visit` fails.
+    pub fn each_line<E: From<Error>>(
         &self,
-        agent: &dyn Agent,
-        options: &Options,
-        report: impl FnMut(Problem) -> Result<()>,
-    ) -> Result<Summary> {
-        self.run_rules_with(agent, options, |_, _| {}, report)
+        visit: impl FnMut(&Line) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        self.each_of(self.text.rows(), 0, visit)
     }
 
-    /// Shows `observe` each line too, and its value if it is JSON.
-    pub fn run_rules_with(
+    /// `rows` start at `offset`.
+    pub(super) fn each_of<E: From<Error>>(
         &self,
-        agent: &dyn Agent,
-        options: &Options,
-        observe: impl FnMut(&[u8], Option<Value<'_>>),
-        report: impl FnMut(Problem) -> Result<()>,
-    ) -> Result<Summary> {
-        run_rules_over(self.text.rows(), &self.path, agent, options, observe, report)
+        mut rows: Rows,
+        offset: u64,
+        visit: impl FnMut(&Line) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let is_long = self.text.len() - offset >= SCANNED_AHEAD_FROM && self.text.threads() > 1;
+        let pass = |visit: &mut Visit| match is_long {
+            true => lines::each_scanned_ahead(&mut rows, visit),
+            false => lines::each(&mut rows, visit),
+        };
+        until_failure(&self.path, pass, visit)
     }
 }
 
-/// Like [`Version::run_rules_with`], for the rows of the log at `path`.
-pub fn run_rules_over(
-    mut rows: Rows<impl Source>,
+pub(super) fn until_failure<E: From<Error>>(
     path: &Path,
-    agent: &dyn Agent,
-    options: &Options,
-    mut observe: impl FnMut(&[u8], Option<Value<'_>>),
-    mut report: impl FnMut(Problem) -> Result<()>,
-) -> Result<Summary> {
-    let (mut checker, mut problems) = (Checker::new(agent, options, Some(path)), Vec::new());
-    while let Some(row) = rows.next_row().doing("read it", path)? {
-        match row.damage {
-            Some(damage) => {
-                observe(row.bytes, None);
-                checker.damage(&damage.cause.to_string(), &mut problems);
-            }
-            None => checker.row_with(row.bytes, &mut problems, |value| observe(row.bytes, value)),
+    pass: impl FnOnce(&mut Visit) -> frames::Result<()>,
+    mut visit: impl FnMut(&Line) -> std::result::Result<(), E>,
+) -> std::result::Result<(), E> {
+    let mut failure = None;
+    let mut visit = |line: &Line| match visit(line) {
+        Ok(()) => ControlFlow::Continue(()),
+        Err(error) => {
+            failure = Some(error);
+            ControlFlow::Break(())
         }
-        problems.drain(..).try_for_each(&mut report)?;
-    }
-    let summary = checker.finish(&mut problems);
-    problems.into_iter().try_for_each(report)?;
-    Ok(summary)
+    };
+    pass(&mut visit).doing("read it", path)?;
+    failure.map_or(Ok(()), Err)
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader, Read};
 
-use zstd::zstd_safe::{self, DCtx, InBuffer, OutBuffer};
+use zstd::zstd_safe::{self, DCtx, DParameter, InBuffer, OutBuffer, ResetDirective};
 
 use super::Result;
 use super::cache::PIECE;
@@ -16,8 +16,22 @@ thread_local! {
 
 /// Decodes whole frames into the capacity of `text`. False if they are unsound or do not fit.
 pub fn decode_into(stored: &[u8], text: &mut Vec<u8>) -> bool {
+    decode(stored, text, false)
+}
+
+/// Likewise for bytes that have the hash of ones that were found sound, so that their checksums need no check.
+pub fn decode_again(stored: &[u8], text: &mut Vec<u8>) -> bool {
+    decode(stored, text, true)
+}
+
+fn decode(stored: &[u8], text: &mut Vec<u8>, is_verified: bool) -> bool {
     text.clear();
-    CONTEXT.with_borrow_mut(|context| context.decompress(text, stored).is_ok())
+    CONTEXT.with_borrow_mut(|context| {
+        // A decode that failed leaves the context in mid-frame, where it takes no setting.
+        context.reset(ResetDirective::SessionOnly).is_ok()
+            && context.set_parameter(DParameter::ForceIgnoreChecksum(is_verified)).is_ok()
+            && context.decompress(text, stored).is_ok()
+    })
 }
 
 /// How a [`Decoder`] came to its end.
@@ -44,6 +58,13 @@ impl<R: Read> Decoder<R> {
     pub fn new(input: R) -> Self {
         let input = BufReader::with_capacity(MAX_BLOCK as usize, input);
         Self { input, context: DCtx::create(), wanted: 0, has_output_waiting: false, end: None }
+    }
+
+    /// For frames as in [`decode_again`].
+    pub fn again(input: R) -> Self {
+        let mut decoder = Self::new(input);
+        _ = decoder.context.set_parameter(DParameter::ForceIgnoreChecksum(true));
+        decoder
     }
 
     /// `None` until a read has returned 0.

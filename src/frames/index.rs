@@ -202,6 +202,13 @@ impl Index {
         self.chunks.iter().map(|chunk| chunk.hash).eq(other.chunks.iter().map(|chunk| chunk.hash))
     }
 
+    /// Equal for two that have the [same bytes](Self::same_bytes).
+    pub fn fingerprint(&self) -> u128 {
+        let mut hasher = Xxh3Default::new();
+        self.chunks.iter().for_each(|chunk| hasher.update(&chunk.hash.to_le_bytes()));
+        hasher.digest128()
+    }
+
     /// Whether `file` starts and, where this index ends, ends with the bytes that were indexed.
     pub fn has_edges_of(&self, file: &File) -> bool {
         edges(file, self.stored_len()).is_ok_and(|edges| edges == self.edges)

@@ -98,6 +98,12 @@ impl Rows {
         let markers = reader.text.index().chunks().iter().rev().filter_map(marker).collect();
         Self { markers, ..Self::of(reader) }
     }
+
+    /// Goes on behind the first `lines` rows, which end at `offset`.
+    pub fn after(mut self, lines: u64, offset: u64) -> Self {
+        self.markers.retain(|(at, _)| *at >= offset);
+        Self { line: lines, offset, ..self }
+    }
 }
 
 impl<S: Source> Rows<S> {
@@ -112,32 +118,49 @@ impl<S: Source> Rows<S> {
         if available.is_empty() {
             return Ok(None);
         }
-        self.line += 1;
-        self.current = self.markers.pop_if(|(at, _)| *at == start).map(|(_, damage)| damage);
-        let bytes = if let Some(len) = memchr::memchr(b'\n', available) {
+        let newline = memchr::memchr(b'\n', available);
+        self.begin_row();
+        let bytes = if let Some(len) = newline {
             self.offset += len as u64 + 1;
             &self.reader.bytes_at(start)?[..len]
         } else {
-            self.join()?;
+            self.joined.clear();
+            self.joined.shrink_to(super::cache::PIECE);
+            copy_row(&mut self.reader, &mut self.offset, &mut self.joined)?;
             &self.joined[..]
         };
         Ok(Some(Row { bytes, line: self.line, damage: self.current.as_ref() }))
     }
 
-    fn join(&mut self) -> Result<()> {
-        self.joined.clear();
-        self.joined.shrink_to(super::cache::PIECE);
-        loop {
-            let available = self.reader.bytes_at(self.offset)?;
-            let newline = memchr::memchr(b'\n', available);
-            let part = &available[..newline.unwrap_or(available.len())];
-            // Doubling would take twice the row's size.
-            self.joined.reserve_exact(part.len());
-            self.joined.extend_from_slice(part);
-            self.offset += part.len() as u64 + u64::from(newline.is_some());
-            if newline.is_some() || available.is_empty() {
-                return Ok(());
-            }
+    /// Like [`Self::next_row`], but copies the row to the end of `text`.
+    pub fn append_row<'a>(&'a mut self, text: &'a mut Vec<u8>) -> Result<Option<Row<'a>>> {
+        if self.reader.bytes_at(self.offset)?.is_empty() {
+            return Ok(None);
+        }
+        self.begin_row();
+        let start = text.len();
+        copy_row(&mut self.reader, &mut self.offset, text)?;
+        Ok(Some(Row { bytes: &text[start..], line: self.line, damage: self.current.as_ref() }))
+    }
+
+    fn begin_row(&mut self) {
+        self.line += 1;
+        self.current = self.markers.pop_if(|(at, _)| *at == self.offset).map(|(_, damage)| damage);
+    }
+}
+
+/// Moves `offset` past the row.
+fn copy_row(text: &mut impl Source, offset: &mut u64, to: &mut Vec<u8>) -> Result<()> {
+    loop {
+        let available = text.bytes_at(*offset)?;
+        let newline = memchr::memchr(b'\n', available);
+        let part = &available[..newline.unwrap_or(available.len())];
+        // Doubling would take twice the row's size.
+        to.reserve_exact(part.len());
+        to.extend_from_slice(part);
+        *offset += part.len() as u64 + u64::from(newline.is_some());
+        if newline.is_some() || available.is_empty() {
+            return Ok(());
         }
     }
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::cache::{Cache, PIECE, Piece};
-use super::decode::{Decoder, decode_into};
+use super::decode::{Decoder, decode_again};
 use super::index::{Chunk, Encoding, Index, Kind};
 use super::reader::{Reader, Rows};
 use super::salvage::Recipe;
@@ -70,6 +70,10 @@ impl Text {
 
     pub fn len(&self) -> u64 {
         self.index.text_len()
+    }
+
+    pub fn threads(&self) -> usize {
+        self.cache.threads()
     }
 
     pub fn reader(self: &Arc<Self>) -> Reader {
@@ -153,7 +157,7 @@ impl Text {
         while !rest.is_empty() {
             let size = zstd::zstd_safe::find_frame_compressed_size(rest).map_err(|_| Error::Changed)?;
             let frame = rest.split_off(..size).ok_or(Error::Changed)?;
-            text_len += match decode_into(frame, &mut text) {
+            text_len += match decode_again(frame, &mut text) {
                 true => text.len() as u64,
                 false => io::copy(&mut Decoder::new(frame), &mut io::sink())?,
             };
@@ -210,7 +214,7 @@ impl Text {
             return Ok(stored);
         }
         let mut text = Vec::with_capacity(chunk.measure.len as usize);
-        if decode_into(&stored, &mut text) { Ok(text) } else { Err(Error::Changed) }
+        if decode_again(&stored, &mut text) { Ok(text) } else { Err(Error::Changed) }
     }
 
     fn verified_bytes(&self, chunk: &Chunk) -> Result<Vec<u8>> {
@@ -285,7 +289,8 @@ impl Text {
                 Cursor::new(damage.preface(chunk.hash)).chain(damage.recipe.open(&self.file, stored)),
             ),
             Kind::Plain => Box::new(FileRange { file: self.file.clone(), range: stored }),
-            Kind::Frames | Kind::Torn | Kind::Skippable => Recipe::Decode.open(&self.file, stored),
+            Kind::Frames => Box::new(Decoder::again(FileRange { file: self.file.clone(), range: stored })),
+            Kind::Torn | Kind::Skippable => Recipe::Decode.open(&self.file, stored),
         };
         let stream = Arc::new(Stream { key: chunk.key(), next: AtomicU64::new(0), text: Mutex::new(text) });
         streams.push(stream.clone());

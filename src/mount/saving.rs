@@ -18,7 +18,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::frames::Source;
 use crate::printable;
 use crate::store::history::Action;
-use crate::store::save::{Base, Part, Save, Saved};
+use crate::store::save::{Base, Part, Save, Saved, SharedPass};
 use crate::sys::Attributes;
 
 /// New logs that follow each other this closely belong to one restore.
@@ -117,7 +117,7 @@ impl Saver {
         let Submission { is_rename, changes, caller, saver, writers, .. } = *submission;
         let (store, stored) = (&self.context.store, &target.stored);
         let (mut part, mut bases, mut count) = (Part::Whole, submission.bases.clone(), None);
-        let mut bytes_after = None;
+        let (mut bytes_after, mut finder) = (None, None);
         if let Some(Section { division, number }) = &target.section {
             let (now, noun) = (store.open(stored)?, division.noun());
             let range = division.range(&now, *number)?;
@@ -131,11 +131,12 @@ impl Saver {
             if let Part::Rows(rows) = &part {
                 bytes_after = Some(now.text.len() - rows.end);
             }
+            finder = division.finder(&now);
             // The range holds for this version only.
             bases.extend(matches!(part, Part::Rows(_)).then(|| now.text.index().clone()));
         }
         let is_interrupted = || caller.is_interrupted();
-        let mut saved = store.save(Save {
+        let save = Save {
             part,
             bases,
             is_handed_over: is_rename && !writers.iter().any(|writer| Arc::ptr_eq(writer, saver)),
@@ -143,9 +144,16 @@ impl Saver {
             modified: changes.modified,
             is_interrupted: Some(&is_interrupted),
             ..Save::new(stored, text, saver.author())
-        })?;
+        };
+        let mut saved = match &mut finder {
+            Some(finder) => {
+                store.save_sharing(save, Some(SharedPass::Observed(&mut |line| finder.line(line))))
+            }
+            None => store.save(save),
+        }?;
         if let (Some(saved), Some(Section { division, number })) = (&mut saved, &target.section) {
             let new = &saved.version;
+            finder.into_iter().for_each(|finder| finder.finish(new));
             let after = || Some(new.text.len() - division.range(new, *number).ok()??.end);
             saved.replaced.take_if(|_| {
                 division.count(new).ok() != count || bytes_after.is_some() && after() != bytes_after

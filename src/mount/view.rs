@@ -16,6 +16,7 @@ use super::errno::{Errno, Result};
 use crate::agents::{Version, layout};
 use crate::error::{self, Hint};
 use crate::frames::Source;
+use crate::rows::lines::Line;
 use crate::store::history::Author;
 use crate::store::save::Part;
 use crate::sys::Attributes;
@@ -148,6 +149,11 @@ pub trait Division: Send + Sync {
     /// Asked at each `stat` and `open`, so it must be quick for a version that it has seen.
     fn range(&self, log: &Version, number: u64) -> error::Result<Option<Range<u64>>>;
 
+    /// Finds the sections of the next version of `log` while that is judged, if it would take a pass.
+    fn finder(&self, _log: &Version) -> Option<Box<dyn Finder + '_>> {
+        None
+    }
+
     /// What the store is to replace, for a section that has this range.
     fn part(&self, _number: u64, range: Range<u64>) -> Part {
         Part::Rows(range)
@@ -158,6 +164,13 @@ pub trait Division: Send + Sync {
 
     /// What to do instead of deleting a section.
     fn how_to_remove(&self, log: &Path, number: u64) -> Hint;
+}
+
+pub trait Finder {
+    fn line(&mut self, line: &Line);
+
+    /// It has had every line of `log`.
+    fn finish(self: Box<Self>, log: &Version);
 }
 
 #[derive(Clone)]

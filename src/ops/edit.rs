@@ -4,12 +4,12 @@
 
 use std::path::Path;
 
-use crate::agents::edit::{Edit, Editor, NewText};
-use crate::agents::{self, Version};
+use crate::agents::edit::{Edit, Editor, Hidden, NewText};
+use crate::agents::{self, HeadStart, Version};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{FileSource, Source};
 use crate::store::history::{Action, Author};
-use crate::store::save::{Part, Save, Saved};
+use crate::store::save::{Part, Save, Saved, SharedPass};
 use crate::store::{Store, Warning};
 
 /// One command's changes.
@@ -49,7 +49,18 @@ impl Run<'_> {
     }
 
     pub fn edit(&self, log: &Version, plan: impl FnOnce(&dyn Editor) -> Result<Edit>) -> Result<Outcome> {
-        let Edit { text, summary, warnings } = plan(self.editor_of(log)?)?;
+        self.store_edit(log, plan(self.editor_of(log)?)?, None)
+    }
+
+    /// It only appends, so the pass that plans it also runs the rules over the old rows.
+    pub fn hide(&self, log: &Version, turns: &Hidden) -> Result<Outcome> {
+        let (editor, mut start) = (self.editor_of(log)?, HeadStart::new(log, &self.store.config.rules)?);
+        let edit = editor.hide(self.store, log, turns, &mut |line| start.line(line))?;
+        self.store_edit(log, edit, Some(SharedPass::Continues(start)))
+    }
+
+    fn store_edit(&self, log: &Version, edit: Edit, pass: Option<SharedPass>) -> Result<Outcome> {
+        let Edit { text, summary, warnings } = edit;
         let mut outcome = Outcome { summary, warnings, ..Outcome::default() };
         let (part, file) = match text {
             NewText::Unchanged => return Ok(outcome),
@@ -59,7 +70,7 @@ impl Run<'_> {
         let mut text = FileSource::whole(&file).doing("read the new text", &log.path)?;
         let (bases, allow_drop) = (vec![log.text.index().clone()], self.action == Action::Drop);
         let save = Save { part, bases, allow_drop, ..self.save(&log.path, &mut text, &outcome.summary) };
-        if let Some(saved) = self.store.save(save)? {
+        if let Some(saved) = self.store.save_sharing(save, pass)? {
             outcome.take_in(saved);
         }
         Ok(outcome)

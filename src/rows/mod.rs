@@ -3,6 +3,7 @@
 //! A row is never parsed and printed again, so every byte that an edit does not name stays.
 
 pub mod json;
+pub mod lines;
 pub mod quote;
 pub mod splice;
 pub mod spool;

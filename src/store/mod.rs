@@ -35,8 +35,11 @@ use commit::{Candidate, Committed, Committer, HookRunner, Interrupt, Record};
 use history::{Action, Author, History};
 use indexes::Growth;
 use logs::Logs;
-use save::{Save, SaveLocks, Saved, Saver};
+use save::{Save, SaveLocks, Saved, Saver, SharedPass};
 use undo::{Undo, Undone};
+
+/// Below this stored size, hashing and syncing beside the judge save less than a refused save wastes.
+const OVERLAP_FROM: u64 = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -151,7 +154,12 @@ impl Store {
 
     /// Judges and stores a new text for an existing log. `None` if there was nothing to change.
     pub fn save(&self, save: Save) -> Result<Option<Saved>> {
-        self.saver(save.is_interrupted).save(save)
+        self.save_sharing(save, None)
+    }
+
+    /// Like [`Self::save`], for a caller that would else read the log once more, before or after.
+    pub fn save_sharing(&self, save: Save, pass: Option<SharedPass>) -> Result<Option<Saved>> {
+        self.saver(save.is_interrupted).save(save, pass)
     }
 
     /// Stores a text as a new log, which has an agent's name for one. Never replaces a file.

@@ -240,7 +240,12 @@ pub fn fuzz_rollout(text: &[u8]) {
     for row in text.split(|&byte| byte == b'\n') {
         lines += 1;
         checker.row(row, &mut problems);
-        pass.line(row, scanner.scan(row).as_ref().ok().map(|row| row.root()));
+        pass.line(&crate::rows::lines::Line {
+            bytes: row,
+            number: lines,
+            damage: None,
+            json: scanner.scan(row),
+        });
         if let Some(filler) = (offsets::FIXED.filler)(row) {
             assert!(scanner.scan(&filler).is_ok());
             assert_eq!((offsets::FIXED.number)(&filler), (offsets::FIXED.number)(row));

@@ -20,10 +20,13 @@ pub use record::{Conversation, Event, Record, Sent, Wanted};
 pub use selection::Selection;
 pub use turn::{Ending, Place, Turn, Usage};
 
+use std::ops::Range;
+
 use super::{Agent, Version};
 use crate::error::{Context, Error};
 use crate::frames::Source;
 use crate::rows::json::{Scanner, Value};
+use crate::rows::lines::Line;
 
 /// One pass of an agent over one log.
 pub trait Timeline {
@@ -62,23 +65,18 @@ impl Pass {
         Self { timeline: agent.timeline(), record: Record::new(wanted) }
     }
 
-    /// Takes the next line, without its `\n`, and its value if it is JSON.
-    pub fn line(&mut self, text: &[u8], row: Option<Value<'_>>) {
+    pub fn line(&mut self, line: &Line) {
+        let text = line.bytes;
         self.record.advance(text.len());
-        match row {
+        match line.value() {
             Some(row) => self.timeline.row(row, &mut self.record),
-            None if !self.record.wanted.entries || text.trim_ascii().is_empty() => {}
+            None if !self.record.wanted.entries || line.damage.is_some() || text.trim_ascii().is_empty() => {}
             None => {
                 let at = self.record.moment(None, None);
                 let entry = at.entry(Kind::Unreadable, String::from_utf8_lossy(text));
                 self.record.push(entry.labelled(Tone::Failure, "NOT JSON"));
             }
         }
-    }
-
-    /// Takes a line that stands for damage.
-    pub fn skip(&mut self, text: &[u8]) {
-        self.record.advance(text.len());
     }
 
     /// What the lines so far have completed.
@@ -93,22 +91,49 @@ impl Pass {
     }
 }
 
+/// A [`Pass`] that keeps only where each turn lies.
+pub struct Bounds {
+    pass: Pass,
+    turns: Vec<Range<Place>>,
+}
+
+impl Bounds {
+    pub fn new(agent: &dyn Agent) -> Self {
+        Self { pass: Pass::new(agent, Wanted::TURNS), turns: Vec::new() }
+    }
+
+    pub fn line(&mut self, line: &Line) {
+        self.pass.line(line);
+        if !self.pass.record.events.is_empty() {
+            self.turns.extend(self.pass.events().filter_map(bounds_of));
+        }
+    }
+
+    /// The turns are from turn 0 on.
+    pub fn finish(mut self, log: &Version) -> (Conversation, Vec<Range<Place>>) {
+        let (conversation, events) = self.pass.finish(log.text.len());
+        self.turns.extend(events.into_iter().filter_map(bounds_of));
+        (conversation, self.turns)
+    }
+}
+
+fn bounds_of(event: Event) -> Option<Range<Place>> {
+    let Event::Turn(Turn { lines, bytes, .. }) = event else { return None };
+    Some(Place { line: lines.start, offset: bytes.start }..Place { line: lines.end, offset: bytes.end })
+}
+
 /// Reads a log once, and passes on each event as it is complete.
 pub fn read<E: From<Error>>(
     log: &Version,
     wanted: Wanted,
     mut each: impl FnMut(Event) -> Result<(), E>,
 ) -> Result<Conversation, E> {
-    let (mut pass, mut scanner) = (Pass::new(log.agent()?, wanted), Scanner::default());
-    let mut rows = log.text.rows();
-    while let Some(row) = rows.next_row().doing("read it", &log.path)? {
-        match row.damage {
-            Some(_) => pass.skip(row.bytes),
-            None => pass.line(row.bytes, scanner.scan(row.bytes).as_ref().ok().map(|row| row.root())),
-        }
+    let mut pass = Pass::new(log.agent()?, wanted);
+    log.each_line(|line| {
+        pass.line(line);
         pass.events().try_for_each(&mut each)?;
-        each(Event::Line(row.line))?;
-    }
+        each(Event::Line(line.number))
+    })?;
     let (conversation, events) = pass.finish(log.text.len());
     events.into_iter().try_for_each(each)?;
     Ok(conversation)

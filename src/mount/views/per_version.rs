@@ -9,7 +9,15 @@ use parking_lot::Mutex;
 use crate::agents::Version;
 use crate::sys::Stamp;
 
-pub struct PerVersion<T>(Mutex<LruCache<PathBuf, (Stamp, T)>>);
+pub struct PerVersion<T>(Mutex<LruCache<PathBuf, Kept<T>>>);
+
+struct Kept<T> {
+    /// [`Index::fingerprint`](crate::frames::Index::fingerprint)
+    bytes: u128,
+    /// `None` if the file could still have been written under the same stamp.
+    stamp: Option<Stamp>,
+    value: T,
+}
 
 impl<T: Clone> PerVersion<T> {
     /// Keeps the values of that many logs.
@@ -19,19 +27,27 @@ impl<T: Clone> PerVersion<T> {
         Self(Mutex::new(cache))
     }
 
+    /// For a log that is not open.
     pub fn get(&self, log: &Path, stamp: Stamp) -> Option<T> {
-        self.0.lock().get(log).filter(|(kept, _)| *kept == stamp).map(|(_, value)| value.clone())
+        self.0.lock().get(log).filter(|kept| kept.stamp == Some(stamp)).map(|kept| kept.value.clone())
     }
 
-    /// Keeps nothing of a file that could still be written under the same stamp. No lock is held in `make`.
+    /// No lock is held in `make`.
     pub fn get_or<E>(&self, log: &Version, make: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         if let Some(value) = self.get(&log.path, log.stamp) {
             return Ok(value);
         }
-        let (has_settled, value) = (log.stamp.has_settled(), make()?);
-        if has_settled {
-            self.0.lock().put(log.path.clone(), (log.stamp, value.clone()));
-        }
+        let (bytes, stamp) = (log.text.index().fingerprint(), Some(log.stamp).filter(Stamp::has_settled));
+        let kept =
+            self.0.lock().get(&log.path).filter(|kept| kept.bytes == bytes).map(|kept| kept.value.clone());
+        let value = kept.map_or_else(make, Ok)?;
+        self.0.lock().put(log.path.clone(), Kept { bytes, stamp, value: value.clone() });
         Ok(value)
+    }
+
+    pub fn put(&self, log: &Version, value: T) {
+        self.0
+            .lock()
+            .put(log.path.clone(), Kept { bytes: log.text.index().fingerprint(), stamp: None, value });
     }
 }

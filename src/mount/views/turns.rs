@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use super::per_version::PerVersion;
 use super::sections;
-use crate::agents::timeline::{self, Event, Wanted};
-use crate::agents::{Version, layout};
+use crate::agents::timeline::Bounds;
+use crate::agents::{Agent, Version, layout};
 use crate::error::{Error, Hint, Result};
 use crate::mount::context::Context;
-use crate::mount::view::{Division, Entry};
+use crate::mount::view::{Division, Entry, Finder};
 use crate::printable;
+use crate::rows::lines::Line;
 
 const LOGS_KEPT: usize = 1024;
 
@@ -25,15 +26,36 @@ pub fn top(context: &Arc<Context>) -> Entry {
 impl Turns {
     fn ranges(&self, log: &Version) -> Result<Arc<[Range<u64>]>> {
         self.0.get_or(log, || {
-            let mut ranges = Vec::new();
-            timeline::read(log, Wanted::TURNS, |event| {
-                if let Event::Turn(turn) = event {
-                    ranges.push(turn.bytes);
-                }
+            let mut bounds = Bounds::new(log.agent()?);
+            log.each_line(|line| {
+                bounds.line(line);
                 Ok::<_, Error>(())
             })?;
-            Ok(ranges.into())
+            Ok(bytes_of(bounds, log))
         })
+    }
+}
+
+fn bytes_of(bounds: Bounds, log: &Version) -> Arc<[Range<u64>]> {
+    bounds.finish(log).1.iter().map(|turn| turn.start.offset..turn.end.offset).collect()
+}
+
+struct TurnFinder<'a> {
+    turns: &'a Turns,
+    agent: &'static dyn Agent,
+    bounds: Bounds,
+}
+
+impl Finder for TurnFinder<'_> {
+    fn line(&mut self, line: &Line) {
+        self.bounds.line(line);
+    }
+
+    fn finish(self: Box<Self>, log: &Version) {
+        // A new first row can make it another agent's log.
+        if log.agent().is_ok_and(|agent| agent.name() == self.agent.name()) {
+            self.turns.0.put(log, bytes_of(self.bounds, log));
+        }
     }
 }
 
@@ -52,6 +74,11 @@ impl Division for Turns {
 
     fn range(&self, log: &Version, number: u64) -> Result<Option<Range<u64>>> {
         Ok(self.ranges(log)?.get(number as usize).cloned())
+    }
+
+    fn finder(&self, log: &Version) -> Option<Box<dyn Finder + '_>> {
+        let agent = log.agent().ok()?;
+        Some(Box::new(TurnFinder { turns: self, agent, bounds: Bounds::new(agent) }))
     }
 
     /// Editors empty a file while they save it.

@@ -150,8 +150,8 @@ fn judge(store: &Store, log: &Version, setting: u64) -> Result<(Conversation, Ju
     let summary = check::problems_of(
         &host,
         log,
-        |text, row| {
-            pass.line(text, row);
+        |line| {
+            pass.line(line);
             pass.events().for_each(drop);
         },
         |problem| state = state.max(Verdict::of(problem.severity())),

@@ -16,7 +16,7 @@ use self::findings::Findings;
 use crate::agents::survey::{Item, Role, Survey};
 use crate::agents::{Host, Problem, Rule, Severity, Summary, Version, layout, run_rules_over};
 use crate::error::{Error, ErrorKind, Result};
-use crate::rows::json::Value;
+use crate::rows::lines::Line;
 use crate::store::Store;
 
 /// Reports wait in memory for the slowest of their batch. Their size follows that of their logs.
@@ -113,7 +113,7 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
     };
     let read = |version: &Version| -> Result<_> {
         let mut findings = begin();
-        let summary = problems_of(store, version, |_, _| {}, |problem| findings.add(problem))?;
+        let summary = problems_of(store, version, |_| {}, |problem| findings.add(problem))?;
         findings.locate(version)?;
         Ok((findings, summary))
     };
@@ -124,7 +124,7 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
             findings.add(problem);
             Ok(())
         };
-        let summary = run_rules_over(rows, &item.path, agent, store.options(), |_, _| {}, add).ok()?;
+        let summary = run_rules_over(rows, &item.path, agent, store.options(), add).ok()?;
         Some((findings, summary))
     };
     let finish = |version: &Version, early: Option<(Findings, Summary)>| {
@@ -157,7 +157,7 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
 pub(super) fn problems_of(
     store: &dyn Host,
     version: &Version,
-    observe: impl FnMut(&[u8], Option<Value<'_>>),
+    observe: impl FnMut(&Line),
     mut each: impl FnMut(Problem),
 ) -> Result<Summary> {
     let (options, agent) = (store.options(), version.agent()?);

@@ -75,31 +75,58 @@ pub struct Scanner {
 pub struct Document<'a> {
     pub(super) text: &'a [u8],
     pub(super) tape: &'a [Node],
+    row: Taped,
+}
+
+/// Where a row is on its scanner's tape.
+#[derive(Clone, Copy, Debug)]
+pub struct Taped {
+    root: u32,
     lone_surrogate: Option<usize>,
 }
 
 impl Document<'_> {
     pub fn root(&self) -> Value<'_> {
-        Value::taped(self, 0)
+        Value::taped(self, self.row.root)
     }
 
     /// The offset of the first `\uD800`-style escape that lacks its other half.
     pub fn lone_surrogate(&self) -> Option<usize> {
-        self.lone_surrogate
+        self.row.lone_surrogate
     }
 }
 
 impl Scanner {
     pub fn scan<'a>(&'a mut self, text: &'a [u8]) -> Result<Document<'a>, SyntaxError> {
+        self.clear();
+        let row = self.add(text)?;
+        Ok(self.document(text, row))
+    }
+
+    /// Scans a row onto the tape behind the earlier ones. It must not be [full](Self::is_full).
+    pub fn add(&mut self, text: &[u8]) -> Result<Taped, SyntaxError> {
         if text.len() >= UNTAPED as usize {
             return Err(SyntaxError::TooLong);
         }
-        self.tape.clear();
+        let root = self.tape.len() as u32;
         self.open.clear();
-        self.muted = false;
-        self.lone_surrogate = None;
+        (self.muted, self.lone_surrogate) = (false, None);
         self.run(text)?;
-        Ok(Document { text, tape: &self.tape, lone_surrogate: self.lone_surrogate })
+        Ok(Taped { root, lone_surrogate: self.lone_surrogate })
+    }
+
+    /// `text` is what [`Self::add`] gave `row` for.
+    pub fn document<'a>(&'a self, text: &'a [u8], row: Taped) -> Document<'a> {
+        Document { text, tape: &self.tape, row }
+    }
+
+    /// A row must start in the first half of the tape, for its outermost container to be able to give way.
+    pub fn is_full(&self) -> bool {
+        self.tape.len() >= TAPE_CAPACITY / 8
+    }
+
+    pub fn clear(&mut self) {
+        self.tape.clear();
     }
 
     fn run(&mut self, text: &[u8]) -> Result<(), SyntaxError> {

@@ -8,7 +8,7 @@ use super::locks::{FolderLock, remove_unused_folder};
 use super::pending::{Leftover, Pending};
 use crate::error::{Context, Result};
 use crate::frames::Source;
-use crate::store::{StateFolder, files};
+use crate::store::{OVERLAP_FROM, StateFolder, files, side_by_side};
 use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes};
 
@@ -78,8 +78,10 @@ impl Candidate {
         }
         let seal = || {
             self.attributes.give_rest(&self.file)?;
-            self.file.sync_all()?;
-            files::sha256(&self.file, self.file.metadata()?.len())
+            let len = self.file.metadata()?.len();
+            let (sum, sync) = (|| files::sha256(&self.file, len), || self.file.sync_all());
+            let (sum, synced) = if len < OVERLAP_FROM { (sum(), sync()) } else { side_by_side(sum, sync) };
+            synced.and(sum)
         };
         Ok(self.sha256.insert(seal().doing("write the new version", &self.path)?).clone())
     }

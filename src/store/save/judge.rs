@@ -12,10 +12,11 @@ use super::advice::Advisor;
 use super::line_map::{LineMap, Origin};
 use super::tidy::Line;
 use super::{Part, Policy};
-use crate::agents::{Agent, Checker, Host, Options, Problem, Readers, Rule, Summary, Version};
+use crate::agents::{Agent, Checker, HeadStart, Host, Options, Problem, Readers, Rule, Summary, Version};
 use crate::error::{Context, Error, Hint, Result};
 use crate::frames::Source;
 use crate::printable::{self, count};
+use crate::rows::lines;
 use crate::store::{Warning, side_by_side};
 
 /// From this size of text on, the old version is not read for a warning alone, on a row that is unchanged,
@@ -23,6 +24,14 @@ use crate::store::{Warning, side_by_side};
 const LARGE: u64 = 8 << 20;
 const MUCH_GROWTH: u64 = 16 << 10;
 const MOST_WARNINGS: usize = 10;
+
+/// How the judge's pass over the new version doubles as one that the caller needs.
+pub enum SharedPass<'a> {
+    /// It takes over from a pass over the old version, if the new one only adds rows to that.
+    Continues(HeadStart<'a>),
+    /// It shows each line to this.
+    Observed(&'a mut dyn FnMut(&lines::Line)),
+}
 
 pub(super) struct Judge<'a> {
     pub host: &'a dyn Host,
@@ -122,11 +131,11 @@ impl Gravity {
 }
 
 impl Judge<'_> {
-    pub fn decide(&self) -> Result<Verdict> {
+    pub fn decide(&self, pass: Option<SharedPass>) -> Result<Verdict> {
         let is_reshaped = self.is_reshaped();
         let (after, mut verdict) = match is_reshaped && self.old.text.len() >= LARGE {
-            true => side_by_side(|| self.judge_rows(), || _ = self.before()).0?,
-            false => self.judge_rows()?,
+            true => side_by_side(|| self.judge_rows(pass), || _ = self.before()).0?,
+            false => self.judge_rows(pass)?,
         };
         // `redact` changes the logs of a family one after the other.
         if self.policy == Policy::Edit {
@@ -156,12 +165,12 @@ impl Judge<'_> {
             || self.map.origin(self.old.text.index().rows()).is_changed
     }
 
-    fn judge_rows(&self) -> Result<(Summary, Verdict)> {
+    fn judge_rows(&self, pass: Option<SharedPass>) -> Result<(Summary, Verdict)> {
         let (old_len, new_len) = (self.old.text.len(), self.new.text.len());
         let weighs_all =
             old_len < LARGE || new_len > old_len + MUCH_GROWTH && !self.is_append || self.is_reshaped();
         let (mut errors_left, mut warnings, mut unshown) = (0, Vec::new(), 0);
-        let summary = self.new.run_rules(self.agent, self.options(), |problem| {
+        let mut weigh = |problem: Problem| {
             let origin = self.map.origin(problem.line);
             errors_left += u64::from(is_error(&problem));
             // Whoever repairs or redacts reports what is left.
@@ -183,7 +192,16 @@ impl Judge<'_> {
                 warnings.push(Warning::NewProblem { log: self.old.path.clone(), problem: problem.into() });
             }
             Ok(())
-        })?;
+        };
+        let (new, agent, options) = (self.new, self.agent, self.options());
+        let shared = match pass {
+            Some(SharedPass::Continues(start)) => new.resume_rules(start, &mut weigh)?,
+            Some(SharedPass::Observed(observe)) => {
+                Some(new.run_rules_with(agent, options, observe, &mut weigh)?)
+            }
+            None => None,
+        };
+        let summary = shared.map_or_else(|| new.run_rules(agent, options, weigh), Ok)?;
         warnings.extend(
             (unshown > 0).then(|| Warning::MoreProblems { log: self.old.path.clone(), count: unshown }),
         );

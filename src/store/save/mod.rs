@@ -26,12 +26,12 @@ use std::time::SystemTime;
 use parking_lot::{Condvar, Mutex};
 
 pub use diff::{Change, diff};
-pub use judge::check_appended;
+pub use judge::{SharedPass, check_appended};
 
 use super::commit::{self, Candidate, Committer, Expected, Interrupt, Record};
 use super::history::{Action, Author};
 use super::logs::Logs;
-use super::{Warning, side_by_side};
+use super::{OVERLAP_FROM, Warning, side_by_side};
 use crate::agents::{Version, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{Index, Prior, Source};
@@ -41,9 +41,6 @@ use crate::sys::fs::File;
 
 /// The version of a log, and so its length, that a text was made from.
 pub type Base = Arc<Index>;
-
-/// Below this stored size, syncing beside the judge saves less than a refused save wastes.
-const OVERLAP_FROM: u64 = 1 << 20;
 
 /// What of the log a text stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -138,7 +135,7 @@ pub(super) struct Saver<'a> {
 }
 
 impl Saver<'_> {
-    pub fn save(&self, save: Save) -> Result<Option<Saved>> {
+    pub fn save(&self, save: Save, pass: Option<SharedPass>) -> Result<Option<Saved>> {
         let (path, host) = (save.path, self.committer.host);
         for base in save.bases.iter().filter(|_| save.part == Part::Whole && save.policy == Policy::Edit) {
             // To do nothing would look like success to someone who is putting an old copy back.
@@ -170,7 +167,7 @@ impl Saver<'_> {
             return Err(Error::stale(path, if grew { "grew" } else { "was replaced" }));
         }
         // The copy of the kept frames is verified, so this also catches an index that was wrong.
-        self.prepare_and_commit(&old, replaced, save).inspect_err(|error| {
+        self.prepare_and_commit(&old, replaced, save, pass).inspect_err(|error| {
             if error.kind == ErrorKind::Stale {
                 self.logs.distrust(&old);
             }
@@ -196,7 +193,13 @@ impl Saver<'_> {
         Ok((candidate.file().clone(), Some(candidate)))
     }
 
-    fn prepare_and_commit(&self, old: &Version, replaced: Range<u64>, save: Save) -> Result<Option<Saved>> {
+    fn prepare_and_commit(
+        &self,
+        old: &Version,
+        replaced: Range<u64>,
+        save: Save,
+        pass: Option<SharedPass>,
+    ) -> Result<Option<Saved>> {
         let (host, agent) = (self.committer.host, old.agent()?);
         judge::refuse_obvious(old, save.text, save.part == Part::Whole && !save.allow_drop)?;
         let (file, mut candidate) =
@@ -225,38 +228,38 @@ impl Saver<'_> {
             mend_container: policy == Policy::Repair,
             cut_torn_tail,
         };
-        let Some(rewritten) = job.run(text, &file, &host.spool_dir())? else {
-            return Ok(None);
-        };
-        let (encoding, prior) = (old.text.index().encoding, Prior::Similar(old.text.index()));
-        let mut new = self.logs.read_back(judged_at.unwrap_or(path), file, encoding, prior)?;
-        rewritten.verify(old, &new)?;
+        let is_large = old.stamp.len >= OVERLAP_FROM;
+        let rewrite = || job.run(text, &file, &host.spool_dir());
+        let expect = || candidate.is_some().then(|| Expected::new(path, old.text.file().clone(), old.stamp));
+        let (rewritten, expected) =
+            if is_large { side_by_side(rewrite, expect) } else { (rewrite(), expect()) };
+        let Some(rewritten) = rewritten? else { return Ok(None) };
+        let expected = expected.transpose()?;
 
-        let judge = judge::Judge {
-            host,
-            agent,
-            old,
-            new: &new,
-            map: &rewritten.map,
-            policy,
-            allow_drop,
-            is_append: part == Part::End,
-            written: (action == Action::Save).then_some(&part),
-            before: Default::default(),
-        };
-        let decide = || judge.decide();
-        let mut seal = || {
-            let seal = |candidate: &mut Candidate| {
-                candidate.seal().and_then(|_| Expected::new(path, old.text.file().clone(), old.stamp))
+        let judge = || {
+            let (encoding, prior) = (old.text.index().encoding, Prior::Similar(old.text.index()));
+            let new = self.logs.read_back(judged_at.unwrap_or(path), file, encoding, prior)?;
+            rewritten.verify(old, &new)?;
+            let judge = judge::Judge {
+                host,
+                agent,
+                old,
+                new: &new,
+                map: &rewritten.map,
+                policy,
+                allow_drop,
+                is_append: part == Part::End,
+                written: (action == Action::Save).then_some(&part),
+                before: Default::default(),
             };
-            candidate.as_mut().map(seal).transpose()
+            judge.decide(pass).map(|verdict| (new.clone(), verdict))
         };
-        let (verdict, expected) = if new.stamp.len < OVERLAP_FROM {
-            (decide()?, seal()?)
-        } else {
-            let (verdict, expected) = side_by_side(decide, seal);
-            (verdict?, expected?)
+        let (judged, sealed) = match candidate.as_mut().filter(|_| is_large) {
+            Some(candidate) => side_by_side(judge, || candidate.seal().map(drop)),
+            None => (judge(), Ok(())),
         };
+        let (mut new, verdict) = judged?;
+        sealed?;
 
         let (rows_changed, frames_changed) = (rewritten.map.rows_changed(), rewritten.frames_changed);
         let mut warnings = Vec::new();

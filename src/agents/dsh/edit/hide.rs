@@ -19,6 +19,7 @@ use crate::agents::edit::{Edit, Hidden, NewText, Turns};
 use crate::agents::{Host, Version};
 use crate::error::{Hint, Result};
 use crate::rows::json::Value;
+use crate::rows::lines::Line;
 
 const NOTE_ID: &str = "sessionfs-hidden-";
 const NOTE: &str = r#"[{"type":"text","text":"[The user has taken a part of the conversation out here.]"}]"#;
@@ -96,10 +97,11 @@ struct Hiding<'a> {
     turns: Turns,
 }
 
-pub fn hide(host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit> {
+pub fn hide(host: &dyn Host, log: &Version, wanted: &Hidden, observe: &mut dyn FnMut(&Line)) -> Result<Edit> {
     let (header, mut request) = (Header::of_known_format(log)?, Request::default());
     let format = header.format;
-    let outline = Outline::read(log, header, |line, row, kind| request.row(line, row, kind, format))?;
+    let outline =
+        Outline::read(log, header, observe, |line, row, kind| request.row(line, row, kind, format))?;
     let of = |turns| Hiding { outline: &outline, request: &request, turns };
     let before = of(Turns::default()).tokens_left();
     let hiding = match wanted {

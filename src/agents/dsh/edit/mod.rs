@@ -27,11 +27,18 @@ use crate::agents::edit::{Directory, Edit, Editor, Hidden, Import, Imported, Lim
 use crate::agents::timeline::Selection;
 use crate::agents::{Host, Version};
 use crate::error::Result;
+use crate::rows::lines::Line;
 use crate::sys::fs::File;
 
 impl Editor for Dsh {
-    fn hide(&self, host: &dyn Host, log: &Version, turns: &Hidden) -> Result<Edit> {
-        hide::hide(host, log, turns)
+    fn hide(
+        &self,
+        host: &dyn Host,
+        log: &Version,
+        turns: &Hidden,
+        observe: &mut dyn FnMut(&Line),
+    ) -> Result<Edit> {
+        hide::hide(host, log, turns, observe)
     }
 
     fn drop_turns(&self, host: &dyn Host, log: &Version, turns: &Selection) -> Result<Edit> {

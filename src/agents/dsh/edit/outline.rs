@@ -3,15 +3,16 @@
 use std::ops::RangeInclusive;
 
 use super::header::Header;
-use super::rows::{command, each_line, needs_repair, refusal, refuse_unterminated_row};
+use super::rows::{command, needs_repair, refusal, refuse_unterminated_row};
 use crate::agents::Version;
 use crate::agents::dsh::Dsh;
 use crate::agents::dsh::row::{first_seq, kind_of, width};
 use crate::agents::dsh::rules::Kind;
 use crate::agents::edit::Turns;
-use crate::agents::timeline::{Event, Pass, Selection, Wanted};
+use crate::agents::timeline::{Bounds, Selection};
 use crate::error::{Hint, Result};
 use crate::rows::json::Value;
+use crate::rows::lines::Line;
 
 pub struct Outline {
     pub header: Header,
@@ -23,14 +24,19 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// Passes on each event with its line.
-    pub fn read(log: &Version, header: Header, mut visit: impl FnMut(u64, Value<'_>, Kind)) -> Result<Self> {
+    /// Passes on each event with its line. `observe` is shown every line.
+    pub fn read(
+        log: &Version,
+        header: Header,
+        observe: &mut dyn FnMut(&Line),
+        mut visit: impl FnMut(u64, Value<'_>, Kind),
+    ) -> Result<Self> {
         refuse_unterminated_row(log)?;
-        let (mut pass, mut starts, mut next_seq) = (Pass::new(&Dsh, Wanted::TURNS), Vec::new(), 0);
-        let start_of = |event| if let Event::Turn(turn) = event { Some(turn.lines.start) } else { None };
-        each_line(log, |line, text, row| {
-            pass.line(text, row);
-            starts.extend(pass.events().filter_map(start_of));
+        let (mut bounds, mut next_seq) = (Bounds::new(&Dsh), 0);
+        log.each_line(|line| {
+            observe(line);
+            bounds.line(line);
+            let (line, row) = (line.number, line.value());
             let row = row.ok_or_else(|| needs_repair(log, line, "this row is damaged or is no JSON"))?;
             if line > 1 {
                 if first_seq(row) != Some(next_seq) {
@@ -42,8 +48,8 @@ impl Outline {
             }
             Ok(())
         })?;
-        let (conversation, events) = pass.finish(log.text.len());
-        starts.extend(events.into_iter().filter_map(start_of));
+        let (conversation, turns) = bounds.finish(log);
+        let starts = turns.iter().map(|turn| turn.start.line).collect();
         Ok(Self { header, starts, next_seq, time: conversation.updated.unwrap_or(0) })
     }
 

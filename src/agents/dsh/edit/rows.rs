@@ -16,12 +16,7 @@ pub fn each_line(
     log: &Version,
     mut visit: impl FnMut(u64, &[u8], Option<Value<'_>>) -> Result<()>,
 ) -> Result<()> {
-    let (mut rows, mut scanner) = (log.text.rows(), Scanner::default());
-    while let Some(row) = rows.next_row().doing("read it", &log.path)? {
-        let document = scanner.scan(row.bytes).ok().filter(|_| row.damage.is_none());
-        visit(row.line, row.bytes, document.as_ref().map(|document| document.root()))?;
-    }
-    Ok(())
+    log.each_line(|line| visit(line.number, line.bytes, line.value()))
 }
 
 /// The rows that `write` pushes, in a temporary file.
