@@ -116,3 +116,68 @@ impl<'a> HeadStart<'a> {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Error;
+    use crate::frames::{self, Cache, Encoding, Prior, Text};
+    use crate::sys::{Stamp, fs};
+
+    const HEADER: &str = "{\"type\":\"session\",\"version\":4,\"id\":\"chat\",\"createdAt\":1}\n";
+
+    /// Rows of an unknown type, each a problem.
+    fn notes(seqs: std::ops::Range<u64>) -> String {
+        seqs.map(|seq| format!("{{\"type\":\"note/{seq}\",\"seq\":{seq},\"time\":1,\"data\":{{}}}}\n"))
+            .collect()
+    }
+
+    fn version(text: &str) -> Version {
+        let file = Arc::new(tempfile::tempfile().unwrap());
+        std::io::Write::write_all(&mut &*file, &zstd::encode_all(text.as_bytes(), 1).unwrap()).unwrap();
+        let (metadata, cache): (fs::Metadata, _) = (file.metadata().unwrap(), Cache::new(0, 1));
+        let index = frames::scan(&file, metadata.len(), Encoding::Zstd, Prior::Nothing, &cache).unwrap();
+        let (path, text) = ("chat/session.v4.jsonl.zstd".into(), Text::new(file, Arc::new(index), cache));
+        Version { path, stamp: Stamp::of(&metadata), metadata, text, grew: false }
+    }
+
+    /// The problems of `new`, with a head start over `old` or without one.
+    fn problems(old: Option<&str>, new: &str) -> Option<Vec<(u64, &'static str)>> {
+        let (options, new, mut found) = (Options::default(), version(new), Vec::new());
+        let report = |problem: Problem| {
+            found.push((problem.line, problem.rule.name()));
+            Ok(())
+        };
+        let summary = match old.map(version) {
+            Some(old) => {
+                let mut start = HeadStart::new(&old, &options).unwrap();
+                let take = |line: &Line| {
+                    start.line(line);
+                    Ok::<_, Error>(())
+                };
+                old.each_line(take).unwrap();
+                new.resume_rules(start, report).unwrap()
+            }
+            None => Some(new.run_rules(new.agent().unwrap(), &options, report).unwrap()),
+        };
+        summary.map(|_| found)
+    }
+
+    #[test]
+    fn a_head_start_finds_what_a_whole_pass_finds() {
+        let old = HEADER.to_owned() + &notes(0..3);
+        let new = old.clone() + &notes(4..6) + "{\n";
+        let whole = problems(None, &new).unwrap();
+        assert!(whole.contains(&(5, "seq")) && whole.contains(&(7, "json")), "{whole:?}");
+        assert_eq!(problems(Some(&old), &new), Some(whole));
+    }
+
+    #[test]
+    fn a_head_start_is_not_used_unless_rows_were_only_added() {
+        let old = HEADER.to_owned() + &notes(0..3);
+        assert_eq!(problems(Some(&old), &(old.replace("note/1", "note/x") + &notes(3..4))), None);
+        assert_eq!(problems(Some(old.trim_end()), &(old.trim_end().to_owned() + "x\n")), None);
+        let faulty = old + &"{\n".repeat(MOST_HELD);
+        assert_eq!(problems(Some(&faulty), &(faulty.clone() + "{\n")), None);
+    }
+}

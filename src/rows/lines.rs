@@ -123,3 +123,54 @@ impl Batch {
         self
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+    use crate::frames::FileSource;
+
+    /// What each way makes of the first `most` lines of `text`.
+    fn both_ways(text: &str, most: u64) -> [Vec<String>; 2] {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(text.as_bytes()).unwrap();
+        [false, true].map(|is_ahead| {
+            let (mut rows, mut seen) = (Rows::of(FileSource::whole(&file).unwrap()), Vec::new());
+            let mut visit = |line: &Line| {
+                let json = line.json.as_ref().map(|row| {
+                    let items = row.root().get("items").items();
+                    (row.lone_surrogate(), items.clone().count(), items.last().map(Value::span))
+                });
+                seen.push(format!("{} {:x} {json:?}", line.number, xxhash_rust::xxh3::xxh3_64(line.bytes)));
+                if line.number == most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            if is_ahead { each_scanned_ahead(&mut rows, &mut visit) } else { each(&mut rows, &mut visit) }
+                .unwrap();
+            seen
+        })
+    }
+
+    fn row_of(items: usize) -> String {
+        format!("{{\"items\":[{}\"\\ud800\"]}}\n", "[1],".repeat(items))
+    }
+
+    #[test]
+    fn scanning_ahead_gives_the_same_lines() {
+        // Rows that fill a batch's tape, that overflow it, and that are no JSON, between short ones.
+        let odd = [row_of(20_000), row_of(300_000), row_of(300_000), "{\"items\":[1,\n".into(), "\n".into()];
+        let text: String = odd.iter().map(|row| row_of(3).repeat(5000) + row).collect::<String>() + "[1]";
+        let [serial, ahead] = both_ways(&text, u64::MAX);
+        assert_eq!(serial.len(), 5 * 5001 + 1);
+        assert_eq!(serial, ahead);
+    }
+
+    #[test]
+    fn a_pass_that_stops_early_ends_there() {
+        let text = row_of(3).repeat(30_000) + &row_of(300_000) + &row_of(3).repeat(30_000);
+        for most in [1, 30_001, 30_002] {
+            let [serial, ahead] = both_ways(&text, most);
+            assert_eq!((serial.len() as u64, &serial), (most, &ahead));
+        }
+    }
+}
