@@ -172,6 +172,7 @@ impl<'a> Scanner<'a> {
                 index.push(chunk)?;
             }
             if index.stored_len() < self.len {
+                self.tap.inspect(|tap| tap.cut_off());
                 index.push(salvager.chunk(index.stored_len(), index.ends_inside_row())?)?;
             }
         }
@@ -208,7 +209,7 @@ impl<'a> Scanner<'a> {
         if step(buffers)? {
             let left = self.len - groups.lock().next;
             std::thread::scope(|scope| {
-                let helpers: Vec<_> = (1..self.threads().min(1 + (left / MAX_CHUNK) as usize))
+                let helpers: Vec<_> = (1..self.cache.threads().min(1 + (left / MAX_CHUNK) as usize))
                     .flat_map(|_| {
                         std::thread::Builder::new().spawn_scoped(scope, || work(&mut self.buffers()))
                     })
@@ -228,6 +229,7 @@ impl<'a> Scanner<'a> {
     /// `None` if one of its frames is unsound.
     fn decode_group(&self, group: &Group, buffers: &mut Buffers) -> Result<Option<Chunk>> {
         let stored = group.stored.clone();
+        let stretch = self.tap.map(|tap| tap.begin(stored.clone()));
         if stored.end - stored.start <= SMALL_CHUNK {
             buffers.stored.at_least(stored.start, (stored.end - stored.start) as usize)?;
         }
@@ -237,6 +239,9 @@ impl<'a> Scanner<'a> {
             Some(&measure) => (Kind::Frames, Some(measure)),
             None => (Kind::Frames, self.measure(stored.clone(), Some(hash), buffers)?),
         };
+        if let Some(mut stretch) = stretch {
+            stretch.is_sound = measure.is_some();
+        }
         let chunk = measure.map(|measure| Chunk::new(kind, stored, hash, measure, group.ends.len() as u64));
         Ok(chunk.map(|chunk| Chunk { settled: group.settled, ..chunk }))
     }
@@ -265,19 +270,19 @@ impl<'a> Scanner<'a> {
         buffers: &mut Buffers,
     ) -> Result<Option<Measure>> {
         let mut measuring = Measuring::default();
-        let len = (stored.end - stored.start) as usize;
+        let (start, len) = (stored.start, (stored.end - stored.start) as usize);
         buffers.text.clear();
         buffers.text.reserve_exact(PIECE);
         if len as u64 <= SMALL_CHUNK
             && decode_into(&buffers.stored.at_least(stored.start, len)?[..len], &mut buffers.text)
         {
-            self.take_piece(&mut measuring, key, 0, &buffers.text)?;
+            self.take_piece(&mut measuring, start, key, 0, &buffers.text)?;
             return Ok(Some(measuring.finish()));
         }
         let mut decoder = Decoder::new(FileRange { file: self.file.clone(), range: stored });
-        let (is_long, mut numbers) = (len as u64 > 4 * SMALL_CHUNK && self.threads() > 1, 0..);
+        let (is_long, mut numbers) = (len as u64 > 4 * SMALL_CHUNK && self.cache.threads() > 1, 0..);
         let mut take =
-            |text: &[u8]| self.take_piece(&mut measuring, key, numbers.next().unwrap_or_default(), text);
+            |text: &[u8]| self.take_piece(&mut measuring, start, key, numbers.next().unwrap_or_default(), text);
         if is_long {
             decode_beside(&mut decoder, &mut take)?;
         }
@@ -291,6 +296,7 @@ impl<'a> Scanner<'a> {
     fn take_piece(
         &self,
         measuring: &mut Measuring,
+        start: u64,
         key: Option<u128>,
         number: u64,
         text: &[u8],
@@ -301,17 +307,13 @@ impl<'a> Scanner<'a> {
         spend(&self.allowance).map_err(|_| Limit::Text)?;
         measuring.add(text)?;
         if let Some(tap) = self.tap {
-            tap.send(text);
+            tap.send(start, text);
         } else if let Some(key) = key
             && spend(&self.to_offer).is_ok()
         {
             self.cache.offer((key, number), text.to_vec());
         }
         Ok(())
-    }
-
-    fn threads(&self) -> usize {
-        if self.tap.is_some() { 1 } else { self.cache.threads() }
     }
 
     fn buffers(&self) -> Buffers<'a> {

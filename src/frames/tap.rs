@@ -1,7 +1,11 @@
 //! Hands the text that a scan decodes to a reader on another thread, who need not wait for the index.
+//!
+//! The text arrives in order, whichever thread decoded it. At the first fault the reader is cut off.
+
+use std::ops::Range;
 
 use crossbeam_channel::{Receiver, Sender};
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Result;
 use super::index::{Index, Kind};
@@ -11,11 +15,16 @@ use super::source::Source;
 const LONGEST_ROW: u64 = 32 << 20;
 const HIGHEST_RATIO: u64 = 40;
 
-/// The scan's end. A scan that has one decodes in order, on one thread.
-pub struct Tap(Mutex<Flow>);
+/// The scan's end.
+pub struct Tap {
+    flow: Mutex<Flow>,
+    moved_on: Condvar,
+}
 
 struct Flow {
     pieces: Option<Sender<Vec<u8>>>,
+    /// Where the stored bytes begin whose text comes next.
+    next: u64,
     sent: u64,
     most: u64,
     open_row: u64,
@@ -33,15 +42,23 @@ impl Tap {
         let (sender, pieces) = crossbeam_channel::bounded(4);
         let flow = Flow {
             pieces: Some(sender),
+            next: 0,
             sent: 0,
             most: stored_len.saturating_mul(HIGHEST_RATIO),
             open_row: 0,
         };
-        (Self(Mutex::new(flow)), TappedText { pieces, start: 0, piece: Vec::new() })
+        let tap = Self { flow: Mutex::new(flow), moved_on: Condvar::new() };
+        (tap, TappedText { pieces, start: 0, piece: Vec::new() })
     }
 
-    pub(super) fn send(&self, text: &[u8]) {
-        let flow = &mut *self.0.lock();
+    /// The text of the stored bytes behind `stored` waits until this is dropped.
+    pub(super) fn begin(&self, stored: Range<u64>) -> Stretch<'_> {
+        Stretch { tap: self, stored, is_sound: false }
+    }
+
+    /// Sends more text of the [`Stretch`] that begins at `start`.
+    pub(super) fn send(&self, start: u64, text: &[u8]) {
+        let flow = &mut *self.wait_for(start);
         flow.sent += text.len() as u64;
         flow.open_row = match memchr::memrchr(b'\n', text) {
             Some(at) => (text.len() - at) as u64,
@@ -51,12 +68,45 @@ impl Tap {
         flow.pieces.take_if(|pieces| !is_plausible || pieces.send(text.to_vec()).is_err());
     }
 
+    pub(super) fn cut_off(&self) {
+        self.flow.lock().pieces = None;
+        self.moved_on.notify_all();
+    }
+
+    fn wait_for(&self, start: u64) -> MutexGuard<'_, Flow> {
+        let mut flow = self.flow.lock();
+        self.moved_on.wait_while(&mut flow, |flow| flow.pieces.is_some() && flow.next < start);
+        // The scan has started over.
+        if flow.next > start {
+            flow.pieces = None;
+        }
+        flow
+    }
+
     /// Ends the reader's text, and says whether that was the text of `index`.
     pub fn finish(self, index: &Index) -> bool {
-        let flow = self.0.into_inner();
+        let flow = self.flow.into_inner();
         let is_sound =
             index.chunks().iter().all(|chunk| matches!(chunk.kind, Kind::Frames | Kind::Skippable));
         flow.pieces.is_some() && is_sound && flow.sent == index.text_len()
+    }
+}
+
+/// Stored bytes that one thread is decoding.
+pub(super) struct Stretch<'a> {
+    tap: &'a Tap,
+    stored: Range<u64>,
+    pub is_sound: bool,
+}
+
+impl Drop for Stretch<'_> {
+    fn drop(&mut self) {
+        if self.is_sound {
+            self.tap.wait_for(self.stored.start).next = self.stored.end;
+            self.tap.moved_on.notify_all();
+        } else {
+            self.tap.cut_off();
+        }
     }
 }
 
