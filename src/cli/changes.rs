@@ -37,9 +37,13 @@ impl ChangeFlags {
 
     /// With no killed run left in it, unless this is a dry run.
     pub fn store(&self, global: &Global, located: &[Located]) -> Store {
+        self.store_with_cache(global, located, LARGEST_CACHE)
+    }
+
+    pub fn store_with_cache(&self, global: &Global, located: &[Located], most: usize) -> Store {
         let mut config = self.save.apply(self.rules.apply(global.config(located)));
         config.is_dry = self.dry_run;
-        config.cache_size = config.cache_size.min(LARGEST_CACHE);
+        config.cache_size = config.cache_size.min(most);
         let store = Store::new(config);
         if !self.dry_run {
             store.recover();

@@ -28,7 +28,8 @@ pub struct Args {
 pub fn run(global: &Global, args: &Args) -> Outcome {
     args.flags.recover(global);
     let located = [locate::log(&args.session)?];
-    let store = args.flags.store(global, &located);
+    // It reads the log once, so the least cache will do.
+    let store = args.flags.store_with_cache(global, &located, 0);
     let (run, log) = (args.flags.run(&store, Action::Hide), store.open(&located[0].path)?);
     let hidden = args.turns.clone().map_or(Hidden::ToFit(args.fit.unwrap_or(u64::MAX)), Hidden::Turns);
     let mut report = Report::new(&run, global, &located);

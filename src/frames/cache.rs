@@ -95,6 +95,12 @@ impl Cache {
         drop((shelves, evicted));
     }
 
+    pub(super) fn remove(&self, key: Key) {
+        let mut shelves = self.shelves.lock();
+        let removed = [shelves.read.take(key), shelves.unread.take(key)];
+        drop((shelves, removed));
+    }
+
     /// Makes room for the text of a log that is about to be scanned. Returns how much it may offer.
     pub(super) fn begin_scan(&self) -> usize {
         let mut shelves = self.shelves.lock();
@@ -120,7 +126,10 @@ impl Cache {
                 let receiver = receiver.clone();
                 let worker = std::thread::Builder::new().name("read-ahead".into());
                 // Without workers or room in the queue, readers just decode for themselves.
-                drop(worker.spawn(move || receiver.into_iter().for_each(|job| job())));
+                drop(worker.spawn(move || {
+                    crate::sys::schedule_as_batch();
+                    receiver.into_iter().for_each(|job| job());
+                }));
             }
             sender
         });

@@ -281,8 +281,9 @@ impl<'a> Scanner<'a> {
         }
         let mut decoder = Decoder::new(FileRange { file: self.file.clone(), range: stored });
         let (is_long, mut numbers) = (len as u64 > 4 * SMALL_CHUNK && self.cache.threads() > 1, 0..);
-        let mut take =
-            |text: &[u8]| self.take_piece(&mut measuring, start, key, numbers.next().unwrap_or_default(), text);
+        let mut take = |text: &[u8]| {
+            self.take_piece(&mut measuring, start, key, numbers.next().unwrap_or_default(), text)
+        };
         if is_long {
             decode_beside(&mut decoder, &mut take)?;
         }

@@ -84,6 +84,15 @@ impl Text {
         Rows::new(self.reader())
     }
 
+    /// Takes the text out of the cache. In a pass over many logs the next one then reuses its memory, where new
+    /// memory would cost half as much as decoding.
+    pub fn evict(&self) {
+        for chunk in self.index.chunks() {
+            let pieces = 0..chunk.measure.len.div_ceil(PIECE as u64);
+            pieces.for_each(|number| self.cache.remove((chunk.key(), number)));
+        }
+    }
+
     /// Whether this text is the one that `earlier` was made from, with or without more behind it.
     pub fn continues(self: &Arc<Self>, earlier: &Index) -> Result<bool> {
         earlier.describes_start_of(&mut self.reader(), self.index.chunks())

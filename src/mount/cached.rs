@@ -16,6 +16,8 @@ use crate::agents::Version;
 use crate::frames::Source;
 use crate::store::save::Base;
 
+const LONGEST_PRELOADED: u64 = 1 << 20;
+
 /// A version of a log, and a target's range in it.
 #[derive(Clone)]
 pub struct Extent {
@@ -84,6 +86,25 @@ impl CachedText {
         self.versions.lock().served = extent;
     }
 
+    /// Fills the page cache with a short text, which spares the requests to read it. An error is met again by
+    /// the reader.
+    pub fn preload(&self, kernel: &Kernel) {
+        let _no_update = self.updating.lock();
+        let Extent { version, range } = self.shown();
+        if range.end - range.start > LONGEST_PRELOADED {
+            return;
+        }
+        // In one call, since the kernel keeps no page that it gets in parts.
+        match version.text.reader().share(range).as_deref() {
+            Ok([]) | Err(_) => {}
+            Ok([(piece, range)]) => kernel.store(self.node, 0, &piece[range.clone()]),
+            Ok(parts) => {
+                let parts: Vec<_> = parts.iter().map(|(piece, range)| &piece[range.clone()]).collect();
+                kernel.store(self.node, 0, &parts.concat());
+            }
+        }
+    }
+
     /// Moves on to the version that `newest` gives for the one being served. Also says whether the file was
     /// rewritten, so that its readers may have seen parts of two texts.
     pub fn update(
@@ -106,7 +127,7 @@ impl CachedText {
         } else if last.is_some() {
             kernel.invalidate(self.node, old.len()..old.len() + 1);
         }
-        last.inspect(|&last| kernel.extend(self.node, new.len(), last));
+        last.inspect(|&last| kernel.store(self.node, new.len() - 1, &[last]));
 
         let mut versions = self.versions.lock();
         versions.rewrites += u64::from(!continues);

@@ -23,8 +23,8 @@ impl Kernel {
         self.0.get().map(|kernel| kernel.inval_inode(INodeNo(node), offset, len));
     }
 
-    /// Raises the cached size to `len`, by giving the kernel the last byte.
-    pub fn extend(&self, node: u64, len: u64, last: u8) {
-        self.0.get().map(|kernel| kernel.store(INodeNo(node), len - 1, &[last]));
+    /// Puts `bytes` into the cached pages, and raises the cached size to their end.
+    pub fn store(&self, node: u64, offset: u64, bytes: &[u8]) {
+        self.0.get().map(|kernel| kernel.store(INodeNo(node), offset, bytes));
     }
 }

@@ -276,3 +276,14 @@ impl Drop for ProcessGroup {
         drop(self.watcher.kill().and_then(|()| self.watcher.wait()));
     }
 }
+
+/// The calling thread keeps its share of the processor, but no longer pushes aside the thread that wakes it.
+pub fn schedule_as_batch() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: all zeros are a valid `sched_param`, which the call only reads.
+    unsafe {
+        if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
+            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+        }
+    }
+}

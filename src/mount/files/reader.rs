@@ -78,6 +78,8 @@ impl CachedReader {
         } else if is_outdated || !is_walking || !is_alone {
             // A read at the end then asks for the size, which tells that too, and shows an append at once.
             kernel.invalidate(node.id, 0..0);
+        } else if is_cold {
+            own.text.preload(kernel);
         }
         Ok((own, if is_outdated { Caching::Anew } else { Caching::Keep }))
     }
@@ -109,6 +111,17 @@ impl CachedReader {
             self.reader = (extent.index().clone(), extent.version.text.reader());
         }
         self.reader.1.share(extent.locate(wanted))
+    }
+}
+
+impl Drop for CachedReader {
+    /// What a walk has read is in the page cache, and need not be in ours too.
+    fn drop(&mut self) {
+        if self.text.target.section.is_none()
+            && self.caller.last().is_some_and(|process| process.is_walking())
+        {
+            self.text.served().version.text.evict();
+        }
     }
 }
 

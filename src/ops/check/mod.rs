@@ -136,10 +136,12 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
     let outcome: Result<_> = match item.role {
         Role::Stray => Ok((begin(), Summary::default())),
         _ => store.open_and_read(&item.path, read_early).and_then(|(version, early)| {
-            match finish(&version, early.flatten()) {
+            let outcome = match finish(&version, early.flatten()) {
                 Err(error) if error.kind == ErrorKind::Stale => read(&store.reindex(&version)?),
                 outcome => outcome,
-            }
+            };
+            version.text.evict();
+            outcome
         }),
     };
     let is_unlisted =

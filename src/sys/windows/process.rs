@@ -99,3 +99,6 @@ impl Drop for ProcessGroup {
         drop(self.set_limits(0));
     }
 }
+
+/// Windows has no such class of threads.
+pub fn schedule_as_batch() {}
