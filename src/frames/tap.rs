@@ -124,3 +124,43 @@ impl Source for TappedText {
         Ok(&self.piece[(offset - self.start) as usize..])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::frames::{Cache, Encoding, Prior, scan};
+
+    /// What a reader gets of a scan of `stored` on four threads, and whether that is said to be all.
+    fn tapped(stored: &[u8]) -> (Vec<u8>, bool) {
+        let (file, len) = (Arc::new(tempfile::tempfile().unwrap()), stored.len() as u64);
+        std::io::Write::write_all(&mut &*file, stored).unwrap();
+        let ((tap, mut text), mut read) = (Tap::new(len), Vec::new());
+        let scanning = std::thread::spawn(move || {
+            let index = scan(&file, len, Encoding::Zstd, Prior::Tapped(&tap), &Cache::new(0, 4));
+            tap.finish(&index.unwrap())
+        });
+        while let piece @ [_, ..] = text.bytes_at(read.len() as u64).unwrap() {
+            read.extend_from_slice(piece);
+        }
+        (read, scanning.join().unwrap())
+    }
+
+    #[test]
+    fn the_text_comes_in_order_up_to_the_first_fault() {
+        let number = |n: u64| format!("{}\n", xxhash_rust::xxh3::xxh3_64(&n.to_le_bytes()));
+        let texts: Vec<String> = (0..300).map(|n| (n * 1000..(n + 1) * 1000).map(number).collect()).collect();
+        let frames: Vec<_> = texts.iter().map(|text| zstd::encode_all(text.as_bytes(), 1).unwrap()).collect();
+        let with = |middle: &[u8]| [&frames[..150].concat(), middle, &frames[150..].concat()].concat();
+        let (whole, first_half) = (texts.concat().into_bytes(), texts[..150].concat().into_bytes());
+
+        let skippable = b"\x50\x2A\x4D\x18\x01\0\0\0x";
+        assert!(tapped(&with(skippable)) == (whole, true));
+        let block_of_noise = b"\x28\xB5\x2F\xFD\x00\x00\x1D\x00\x00\xFF\xFF\xFF";
+        for fault in [&b"no frame"[..], block_of_noise] {
+            let (read, is_whole) = tapped(&with(fault));
+            assert!(!is_whole && first_half.starts_with(&read));
+        }
+    }
+}

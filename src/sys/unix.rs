@@ -287,3 +287,12 @@ pub fn schedule_as_batch() {
         }
     }
 }
+
+/// Has the disk begin on what was written, so that a later sync waits less. That sync reports any error.
+pub fn start_writeback(_file: &File) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call takes only numbers, and the descriptor is open.
+    unsafe {
+        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(_file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+    }
+}

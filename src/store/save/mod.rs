@@ -227,6 +227,7 @@ impl Saver<'_> {
             strict: agent.has_strict_frames(),
             mend_container: policy == Policy::Repair,
             cut_torn_tail,
+            is_synced: candidate.is_some(),
         };
         let is_large = old.stamp.len >= OVERLAP_FROM;
         let rewrite = || job.run(text, &file, &host.spool_dir());

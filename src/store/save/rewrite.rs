@@ -1,7 +1,7 @@
 //! Writes the candidate: each step of the alignment goes to the framer and into the line map.
 
 use std::collections::BTreeMap;
-use std::io::BufWriter;
+use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 use std::path::Path;
 
@@ -14,9 +14,10 @@ use crate::agents::{FixedOffsets, Rule, Version};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{self, Chunk, Encoding, Framer, Framing, Kind, Reader, Source};
 use crate::store::Warning;
-use crate::sys::fs::File;
+use crate::sys::{self, fs::File};
 
 pub(super) const WRITE_BUFFER: usize = 256 << 10;
+const WRITEBACK_EVERY: usize = 4 << 20;
 
 pub(super) struct Job<'a> {
     pub old: &'a Version,
@@ -30,6 +31,8 @@ pub(super) struct Job<'a> {
     /// Make that so even where no row changes.
     pub mend_container: bool,
     pub cut_torn_tail: bool,
+    /// The file will be synced, so the disk may as well begin.
+    pub is_synced: bool,
 }
 
 pub(super) struct Rewritten {
@@ -62,7 +65,15 @@ impl Job<'_> {
         let home = if let Part::Frame(number) = self.part { Some(number) } else { None };
         let framing = Framing { strict: self.strict, home, cut_torn_tail: self.cut_torn_tail };
         let mut writer = Writer {
-            framer: Framer::new(old, BufWriter::with_capacity(WRITE_BUFFER, out), framing, spool_dir)?,
+            framer: Framer::new(
+                old,
+                BufWriter::with_capacity(
+                    WRITE_BUFFER,
+                    Output { file: out, is_synced: self.is_synced, unsent: 0 },
+                ),
+                framing,
+                spool_dir,
+            )?,
             map: LineMap::starting_at(old.line_at(rows.start)?),
             len: old.len(),
             damaged: old.index().damaged().collect(),
@@ -153,6 +164,27 @@ impl Rewritten {
     }
 }
 
+struct Output<'a> {
+    file: &'a File,
+    is_synced: bool,
+    /// Bytes written since the last writeback began.
+    unsent: usize,
+}
+
+impl Write for Output<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.is_synced && self.unsent >= WRITEBACK_EVERY {
+            sys::start_writeback(self.file);
+            self.unsent = 0;
+        }
+        self.file.write(bytes).inspect(|count| self.unsent += count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
 /// What an edit did to one stretch of damage.
 #[derive(Default)]
 struct Touch {
@@ -161,7 +193,7 @@ struct Touch {
 }
 
 struct Writer<'a> {
-    framer: Framer<BufWriter<&'a File>>,
+    framer: Framer<BufWriter<Output<'a>>>,
     map: LineMap,
     len: u64,
     damaged: Vec<&'a Chunk>,

@@ -150,6 +150,9 @@ impl Attributes {
     }
 }
 
+/// Windows has no call for it.
+pub fn start_writeback(_: &File) {}
+
 /// The result of a call that returns 0 on failure.
 fn checked(result: i32) -> io::Result<()> {
     if result == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }

@@ -2,6 +2,7 @@
 //!
 //! System prompts and changes of tools stay. DSH sends its other context again once that is off the surface.
 
+use std::cell::OnceCell;
 use std::ops::{Range, RangeInclusive};
 
 use super::header::Header;
@@ -40,6 +41,8 @@ struct Message {
     role: Role,
     /// Its own line, or those of the first and last message that it stands for.
     lines: RangeInclusive<u64>,
+    /// Of those lines, once the whole log is read.
+    turns: OnceCell<RangeInclusive<u64>>,
     bytes: u64,
 }
 
@@ -58,6 +61,7 @@ impl Request {
         let said = |holder: Value<'_>| Message {
             role: Role::Said,
             lines: line..=line,
+            turns: OnceCell::new(),
             bytes: tokens::message_bytes(holder.get("content").raw().len()),
         };
         match kind {
@@ -156,7 +160,11 @@ fn fewest_to_fit<'a>(
 
 impl Hiding<'_> {
     fn hides(&self, message: &Message) -> bool {
-        message.role == Role::Said && self.turns.covers(&self.outline.turns_at(&message.lines))
+        message.role == Role::Said && self.turns.covers(self.turns_of(message))
+    }
+
+    fn turns_of<'m>(&self, message: &'m Message) -> &'m RangeInclusive<u64> {
+        message.turns.get_or_init(|| self.outline.turns_at(&message.lines))
     }
 
     fn hides_any(&self) -> bool {
@@ -194,9 +202,8 @@ impl Hiding<'_> {
     fn summaries_left(&self, log: &Version) -> Vec<String> {
         let left =
             self.request.messages().filter(|message| message.role == Role::Said && !self.hides(message));
-        let spans = left
-            .map(|message| self.outline.turns_at(&message.lines))
-            .filter(|span| self.turns.overlaps(span));
+        let spans =
+            left.map(|message| self.turns_of(message).clone()).filter(|span| self.turns.overlaps(span));
         let warning = |span| {
             let turns = Turns(vec![span]);
             let hide = command("hide", &log.path, &turns.argument());
