@@ -193,8 +193,8 @@ pub fn turns(input: &[u8]) {
     let selection: Selection = ["1", "2", "last", "2-"][input.len() % 4].parse().unwrap();
     drop(editor.drop_turns(&store, &log, &selection));
     drop(editor.fork(&store, &log, Some(&selection)));
-    drop(editor.hide(&store, &log, &Hidden::Turns(selection)));
-    drop(editor.hide(&store, &log, &Hidden::ToFit(50)));
+    drop(editor.hide(&store, &log, &Hidden::Turns(selection), &mut |_| {}));
+    drop(editor.hide(&store, &log, &Hidden::ToFit(50), &mut |_| {}));
     drop(editor.trim(&store, &log, Limits { longest: 1024, removes_images: true }));
 }
 

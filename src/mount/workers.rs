@@ -1,4 +1,5 @@
-//! Where a request runs. One thread is always free to take the next, so no request waits for another.
+//! Where a request runs. One thread is always free to take the next, so none waits longer than two [`NAP`]s for
+//! another.
 
 use std::os::fd::OwnedFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,12 +13,14 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 pub const THREADS: usize = 3;
 /// About what it costs to wake an idle core, which is most of what a small request costs.
 const LINGER: Duration = Duration::from_micros(50);
+const NAP: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub struct Workers {
     /// The mount's `/dev/fuse`.
     pub device: OnceLock<OwnedFd>,
     busy: AtomicUsize,
+    napping: AtomicUsize,
     taken: AtomicU64,
 }
 
@@ -32,18 +35,39 @@ impl Workers {
             drop(std::thread::Builder::new().spawn(job));
         }
         if self.busy.fetch_sub(1, SeqCst) == 1 {
-            self.linger();
+            let all_but_one = |napping| (napping + 1 < THREADS).then_some(napping + 1);
+            match self.napping.fetch_update(SeqCst, SeqCst, all_but_one) {
+                Ok(_) => self.nap(),
+                Err(_) => self.linger(),
+            }
         }
+    }
+
+    /// Keeps away for as long as another thread keeps up. The kernel wakes a waiting thread for each request,
+    /// even if one that lingers then takes it.
+    fn nap(&self) {
+        let mut taken = self.taken.load(SeqCst);
+        while self.is_quiet() {
+            std::thread::sleep(NAP);
+            let before = std::mem::replace(&mut taken, self.taken.load(SeqCst));
+            if taken == before {
+                break;
+            }
+        }
+        self.napping.fetch_sub(1, SeqCst);
     }
 
     /// Stays awake for a moment, since a tool that walks a tree asks again at once.
     fn linger(&self) {
-        let Some(device) = self.device.get() else { return };
         let (started, taken) = (Instant::now(), self.taken.load(SeqCst));
-        let is_quiet =
-            || poll(&mut [PollFd::new(device, PollFlags::IN)], Some(&Timespec::default())) == Ok(0);
-        while started.elapsed() < LINGER && self.taken.load(SeqCst) == taken && is_quiet() {
+        while started.elapsed() < LINGER && self.taken.load(SeqCst) == taken && self.is_quiet() {
             std::thread::yield_now();
         }
+    }
+
+    /// Whether no request waits to be taken.
+    fn is_quiet(&self) -> bool {
+        let poll = |device| poll(&mut [PollFd::new(device, PollFlags::IN)], Some(&Timespec::default()));
+        self.device.get().map(poll) == Some(Ok(0))
     }
 }
