@@ -103,7 +103,7 @@ type Outcome = Result<Status, Failure>;
 pub fn run() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).init();
     #[cfg(all(feature = "mount", target_os = "linux"))]
-    crate::sys::linux::share_one_heap();
+    crate::sys::linux::tune_malloc();
     complete::answer(Cli::command);
     let arguments: Vec<_> = std::env::args_os().collect();
     #[cfg(all(feature = "mount", target_os = "linux"))]

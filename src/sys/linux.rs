@@ -80,13 +80,16 @@ fn number(fields: &str, field: usize) -> Option<u64> {
 }
 
 /// By default each of up to eight threads a core gets a heap of its own, which reserves 64 MiB and keeps
-/// what the cache has freed in it from the others.
-pub fn share_one_heap() {
+/// what the cache has freed in it from the others. And the buffers of each log would go back to the kernel, only
+/// to be asked for again for the next.
+pub fn tune_malloc() {
     #[cfg(target_env = "gnu")]
-    // SAFETY: it only sets a number, under malloc's own lock.
+    // SAFETY: it only sets numbers, under malloc's own lock.
     unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1)
-    };
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 8 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 16 << 20);
+    }
 }
 
 /// Where sessionfs is mounted, dead mounts included.

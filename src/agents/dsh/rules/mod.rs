@@ -383,6 +383,7 @@ impl EventRules {
         self.lineage.finish(summary.events, report, summary);
         summary.consulted =
             self.next_turn.finish(&self.surface, &self.inbox, self.turns.position().is_some(), report);
+        self.turns.finish(report);
         (summary.messages, summary.title) = (self.messages, self.titles.latest);
     }
 }

@@ -6,8 +6,8 @@
 use super::event::Event;
 use super::formats::{CHUNK_ROWS, UNCLOSED_TURNS};
 use super::kind::Kind;
-use crate::agents::Rule;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
 /// The number of the open turn or step.
@@ -45,11 +45,18 @@ pub struct Turns {
     is_unsure: bool,
     /// The last row queued a message for the next turn, after which an upgrade closes an open turn.
     was_queued: bool,
+    /// Of the open turn and step. They count only if the log ends there.
+    unclosable: [Option<Problem>; 2],
 }
 
 impl Turns {
     pub fn note_gap(&mut self) {
         (self.is_position_unknown, self.is_unsure) = (true, true);
+        self.unclosable = Default::default();
+    }
+
+    pub fn finish(self, report: &mut Report) {
+        self.unclosable.into_iter().for_each(|problem| report.add(problem));
     }
 
     pub fn is_unsure(&self) -> bool {
@@ -87,6 +94,9 @@ impl Turns {
         let was_queued = std::mem::replace(&mut self.was_queued, queues);
         let is_boundary =
             matches!(event.kind, Kind::TurnStart | Kind::TurnEnd | Kind::StepStart | Kind::StepEnd);
+        if is_boundary && !report.concerns(event.structure_readers()) {
+            self.note_unclosable(event, report);
+        }
         let was_position_unknown = self.is_position_unknown;
         let is_in_order = match event.kind {
             Kind::ToolResult if event.is_replacement() => self.inside_turn(event, report),
@@ -108,6 +118,24 @@ impl Turns {
         if self.is_unsure {
             report.suspend(Rule::Turn);
             self.is_unsure = !is_boundary || !is_in_order || was_position_unknown;
+        }
+    }
+
+    /// Releases that ask for no order still close a cut log, with rows that copy the numbers of these starts.
+    fn note_unclosable(&mut self, event: &Event<'_>, report: &Report) {
+        let [turn, step] = ["turn", "step"].map(|key| event.data.get(key));
+        let problem = |by, number| report.problem_expecting(Rule::Turn, by, number, "a whole number above 0");
+        let if_missing = |number: Value<'_>| ReaderSet::ONLY_V3.when(!number.exists());
+        self.unclosable[1] = None;
+        match event.kind {
+            Kind::TurnStart => {
+                let is_malformed = turn.raw() != b"null" && turn.count().is_none_or(|turn| turn == 0);
+                self.unclosable[0] =
+                    problem(if_missing(turn) | ReaderSet::BEFORE_V3.when(is_malformed), turn);
+            }
+            Kind::TurnEnd => self.unclosable[0] = None,
+            Kind::StepStart => self.unclosable[1] = problem(if_missing(step), step),
+            _ => {}
         }
     }
 

@@ -1,14 +1,13 @@
 //! Finds the images and files that imported logs name, and where each belongs in the home.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
-use super::sources::{Source, is_hash};
+use super::sources::Source;
 use crate::agents::dsh::edit::rows::refusal;
+use crate::agents::dsh::home::attachments::is_hash;
 use crate::error::{Context, Result};
+use crate::frames::{FileSource, Source as _};
 use crate::printable::Printable;
 use crate::rows::json::Value;
 use crate::sys;
@@ -82,7 +81,9 @@ impl Reference {
             return Ok((!self.is_quoted)
                 .then(|| format!("it names {what}, {}, that did not come with it", self.hash)));
         };
-        if sha256(&file).doing("read it", &file)? != self.hash {
+        let opened = sys::open_regular(&file).doing("read it", &file)?;
+        let mut bytes = FileSource::whole(&opened).doing("read it", &file)?;
+        if bytes.sha256().doing("read it", &file)? != self.hash {
             let message =
                 format!("the attachment {} does not have that hash, so DSH would refuse it", self.hash);
             return Err(
@@ -92,12 +93,4 @@ impl Reference {
         planned.extend(lacking.into_iter().map(|path| (path, file.clone())));
         Ok(None)
     }
-}
-
-fn sha256(path: &Path) -> io::Result<String> {
-    let (mut file, mut hasher, mut buffer) = (sys::open_regular(path)?, Sha256::new(), vec![0; 1 << 16]);
-    while let read @ 1.. = file.read(&mut buffer)? {
-        hasher.update(&buffer[..read]);
-    }
-    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }

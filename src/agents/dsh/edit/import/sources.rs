@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::archive;
 use crate::agents::dsh::edit::header::{Header, sessions_of};
 use crate::agents::dsh::edit::rows::{command, refusal};
+use crate::agents::dsh::home::attachments::is_hash;
 use crate::agents::dsh::layout::{self, DshName};
 use crate::error::{Context, Result};
 use crate::printable;
@@ -36,10 +37,6 @@ impl Part {
             _ => None,
         }
     }
-}
-
-pub fn is_hash(text: &str) -> bool {
-    text.len() == 64 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 /// A file's hash is its folder's name, and an image's is part of its own.
