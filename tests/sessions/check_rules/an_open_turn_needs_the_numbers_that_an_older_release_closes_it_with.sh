@@ -1,7 +1,7 @@
 # needs: harness jq
 # try RELEASE TYPE FILTER: the log ends inside its last step, and the last row of TYPE is changed.
 try() {
-    rm -rf "$ROOT"/*; add_recording --harness "$1" --only chat
+    rm -rf "${ROOT:?}"/*; add_recording --harness "$1" --only chat
     sessionfs edit --rules json --allow-drop $STORED -- jq -cs --arg type "$2" \
         "(map(.type) | rindex(\$type)) as \$at | (.[\$at].data |= $3) | .[:map(.type) | rindex(\"step/end\")][]"
     exits 1 harness oracle --harness "$1" $ROOT
