@@ -17,7 +17,7 @@ use crate::error::{Context, Error, Hint, Result};
 use crate::frames::Source;
 use crate::printable::{self, count};
 use crate::rows::lines;
-use crate::store::{Warning, side_by_side};
+use crate::store::Warning;
 
 /// From this size of text on, the old version is not read for a warning alone, on a row that is unchanged,
 /// unless rows came or went or the text grew by [`MUCH_GROWTH`].
@@ -133,10 +133,8 @@ impl Gravity {
 impl Judge<'_> {
     pub fn decide(&self, pass: Option<SharedPass>) -> Result<Verdict> {
         let is_reshaped = self.is_reshaped();
-        let (after, mut verdict) = match is_reshaped && self.old.text.len() >= LARGE {
-            true => side_by_side(|| self.judge_rows(pass), || _ = self.before()).0?,
-            false => self.judge_rows(pass)?,
-        };
+        // The two versions are not read side by side: each pass would hold its own copy of a long row.
+        let (after, mut verdict) = self.judge_rows(pass)?;
         // `redact` changes the logs of a family one after the other.
         if self.policy == Policy::Edit {
             self.refuse_conflicts(&after, verdict.errors_left == 0)?;
