@@ -3,8 +3,8 @@
 //! A problem is old if the aligned row had it, no less gravely, or if the row is unchanged and an earlier
 //! fault kept that rule from running there. The old version is read only if that must be known.
 
+use std::cell::OnceCell;
 use std::path::Path;
-use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
@@ -44,7 +44,7 @@ pub(super) struct Judge<'a> {
     pub is_append: bool,
     /// What the text stands for, if the user wrote it.
     pub written: Option<&'a Part>,
-    pub before: OnceLock<Result<Before>>,
+    pub before: OnceCell<Result<Before>>,
 }
 
 pub(super) struct Verdict {
