@@ -1,5 +1,6 @@
 //! One version of a log's text: an open file, its index, and the way from an offset to its bytes.
 
+use std::collections::VecDeque;
 use std::io::{self, Cursor, Read};
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,6 +23,10 @@ use crate::sys::fs::File;
 /// What the zstd windows of one log's streams may take together.
 const STREAM_MEMORY: u64 = 64 << 20;
 
+/// The piece of a chunk from which [`StreamAhead`] takes over. Shorter chunks are decoded side by side.
+const DEEP: u64 = 4;
+const MOST_BLANKS: usize = 2;
+
 /// A chunk's table of frames is cached like a piece of its text, under this number.
 const FRAME_TABLE: u64 = u64::MAX;
 /// Where a frame ends within its chunk: in the stored bytes, and in the text.
@@ -33,6 +38,17 @@ pub struct Text {
     pub(super) cache: Arc<Cache>,
     /// Decoders standing inside large chunks, so that reading on does not start over.
     streams: Arc<Mutex<Vec<Arc<Stream>>>>,
+    ahead: StreamAhead,
+}
+
+/// Read-ahead deep inside a large chunk. One thread decodes piece after piece, since a second could only take
+/// turns with it, and would have to fetch the window from the other's cache at each turn.
+#[derive(Default)]
+struct StreamAhead {
+    offsets: Mutex<VecDeque<u64>>,
+    decoding: Mutex<()>,
+    /// Filling new memory costs half as much as decoding, so the other threads do that.
+    blanks: Mutex<Vec<Vec<u8>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,13 +67,13 @@ struct Stream {
 
 impl Text {
     pub fn new(file: Arc<File>, index: Arc<Index>, cache: Arc<Cache>) -> Arc<Self> {
-        Arc::new(Self { file, index, cache, streams: Arc::default() })
+        Arc::new(Self { file, index, cache, streams: Arc::default(), ahead: StreamAhead::default() })
     }
 
     /// The same file under a newer index.
     pub fn reindexed(&self, index: Arc<Index>) -> Arc<Self> {
         let (file, cache, streams) = (self.file.clone(), self.cache.clone(), self.streams.clone());
-        Arc::new(Self { file, index, cache, streams })
+        Arc::new(Self { file, index, cache, streams, ahead: StreamAhead::default() })
     }
 
     pub fn file(&self) -> &Arc<File> {
@@ -126,11 +142,16 @@ impl Text {
 
     /// Whether the stored file starts with a frame that holds the first row and nothing else.
     pub fn first_row_is_alone(self: &Arc<Self>) -> Result<bool> {
-        let Some(frame) = self.frame(0)? else { return Ok(false) };
-        let is_sound = self.index.chunks().first().is_some_and(|chunk| chunk.kind == Kind::Frames);
+        let Some(chunk) = self.index.chunks().first().filter(|chunk| chunk.kind == Kind::Frames) else {
+            return Ok(false);
+        };
+        // Not by the table of frames, which would decode most of a small log a second time.
+        let end = match chunk.frames {
+            1 => chunk.measure.len,
+            _ => take_frame(&mut &self.verified_bytes(chunk)?[..], &mut Vec::with_capacity(PIECE))?,
+        };
         let mut reader = self.reader();
-        let end = frame.text.end;
-        Ok(is_sound && end > 0 && reader.row_end(0)? == end && reader.to_vec(end - 1..end)? == b"\n")
+        Ok(end > 0 && reader.row_end(0)? == end && reader.to_vec(end - 1..end)? == b"\n")
     }
 
     /// The frame at `place` within `chunk`.
@@ -158,18 +179,12 @@ impl Text {
         }))
     }
 
-    /// Few frames declare their size, so each is decoded to learn it.
     fn frame_table(&self, chunk: &Chunk) -> Result<Vec<u8>> {
         let stored = self.verified_bytes(chunk)?;
         let (mut rest, mut text, mut text_len) = (&stored[..], Vec::with_capacity(PIECE), 0);
         let mut table = Vec::with_capacity(size_of::<FrameEnd>() * chunk.frames as usize);
         while !rest.is_empty() {
-            let size = zstd::zstd_safe::find_frame_compressed_size(rest).map_err(|_| Error::Changed)?;
-            let frame = rest.split_off(..size).ok_or(Error::Changed)?;
-            text_len += match decode_again(frame, &mut text) {
-                true => text.len() as u64,
-                false => io::copy(&mut Decoder::new(frame), &mut io::sink())?,
-            };
+            text_len += take_frame(&mut rest, &mut text)?;
             table.extend([(stored.len() - rest.len()) as u64, text_len].map(u64::to_le_bytes).as_flattened());
         }
         Ok(table)
@@ -192,13 +207,35 @@ impl Text {
     pub(super) fn prefetch(self: &Arc<Self>, offset: u64) -> Option<u64> {
         let (chunk, number, range) = self.locate(offset)?;
         if !self.cache.has_or_is_loading((chunk.key(), number)) {
-            let text = Arc::downgrade(self);
-            self.cache.in_background(move || {
-                // An error is met again by the reader, who can report it.
-                text.upgrade().filter(|text| text.is_near(offset)).map(|text| text.piece_at(offset));
+            let (text, is_deep) = (Arc::downgrade(self), number >= DEEP);
+            if is_deep {
+                self.ahead.offsets.lock().push_back(offset);
+            }
+            self.cache.in_background(move || match text.upgrade() {
+                Some(text) if is_deep => text.stream_ahead(),
+                Some(text) => text.decode_ahead(offset),
+                None => {}
             });
         }
         Some(range.end)
+    }
+
+    fn stream_ahead(&self) {
+        let StreamAhead { offsets, decoding, blanks } = &self.ahead;
+        if let Some(_alone) = decoding.try_lock() {
+            std::iter::from_fn(|| offsets.lock().pop_front()).for_each(|offset| self.decode_ahead(offset));
+            blanks.lock().clear();
+        } else if blanks.lock().len() < MOST_BLANKS {
+            let blank = vec![b' '; PIECE];
+            blanks.lock().push(blank);
+        }
+    }
+
+    /// An error is met again by the reader, who can report it.
+    fn decode_ahead(&self, offset: u64) {
+        if self.is_near(offset) {
+            drop(self.piece_at(offset));
+        }
     }
 
     /// Whether the piece at `offset` can be had without decoding much that comes before it.
@@ -240,9 +277,12 @@ impl Text {
 
     /// Decodes a large chunk up to the piece `wanted`, caching each piece on the way.
     fn stream_to(&self, chunk: &Chunk, wanted: u64) -> Result<Piece> {
-        // Filling new memory costs half as much as decoding, and needs no turn at the stream.
-        let blank =
-            |number: u64| vec![b' '; (chunk.measure.len - number * PIECE as u64).min(PIECE as u64) as usize];
+        let blank = |number: u64| {
+            let len = (chunk.measure.len - number * PIECE as u64).min(PIECE as u64) as usize;
+            let ready = self.ahead.blanks.lock().pop_if(|blank| blank.len() == len);
+            ready.unwrap_or_else(|| vec![b' '; len])
+        };
+        // It needs no turn at the stream.
         let mut own = blank(wanted);
         loop {
             // In this order: a stream that has just passed the piece has cached it.
@@ -305,6 +345,17 @@ impl Text {
         streams.push(stream.clone());
         Ok(stream)
     }
+}
+
+/// Moves past the first of some verified frames, and returns the length of its text. Few frames declare that, so
+/// it is decoded.
+fn take_frame(stored: &mut &[u8], buffer: &mut Vec<u8>) -> Result<u64> {
+    let size = zstd::zstd_safe::find_frame_compressed_size(stored).map_err(|_| Error::Changed)?;
+    let frame = stored.split_off(..size).ok_or(Error::Changed)?;
+    Ok(match decode_again(frame, buffer) {
+        true => buffer.len() as u64,
+        false => io::copy(&mut Decoder::new(frame), &mut io::sink())?,
+    })
 }
 
 /// Whether a chunk is decoded in one call.
