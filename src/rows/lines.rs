@@ -12,6 +12,8 @@ use crate::frames::{Damage, Result, Rows, Source};
 /// Bytes of text. With its tape a batch should stay in the processor's cache.
 const BATCH: usize = 256 << 10;
 const BATCHES: usize = 4;
+/// Lines. They should stay in the innermost cache until they are visited.
+const FETCHED_TOGETHER: usize = 16;
 
 pub struct Line<'a> {
     /// Without the newline.
@@ -108,11 +110,17 @@ impl Batch {
     }
 
     fn visit(&self, visit: &mut Visit) -> ControlFlow<()> {
-        self.lines.iter().try_for_each(|line| {
-            let bytes = &self.text[line.bytes.clone()];
-            let json = line.json.map(|row| self.scanner.document(bytes, row));
-            visit(&Line { bytes, number: line.number, damage: line.damage.as_deref(), json })
+        self.lines.chunks(FETCHED_TOGETHER).try_for_each(|lines| {
+            lines.iter().for_each(|line| _ = self.document(line).inspect(Document::fetch));
+            lines.iter().try_for_each(|line| {
+                let (bytes, json) = (&self.text[line.bytes.clone()], self.document(line));
+                visit(&Line { bytes, number: line.number, damage: line.damage.as_deref(), json })
+            })
         })
+    }
+
+    fn document(&self, line: &Scanned) -> std::result::Result<Document<'_>, SyntaxError> {
+        line.json.map(|row| self.scanner.document(&self.text[line.bytes.clone()], row))
     }
 
     fn cleared(mut self) -> Self {

@@ -82,6 +82,7 @@ pub struct Document<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Taped {
     root: u32,
+    end: u32,
     lone_surrogate: Option<usize>,
 }
 
@@ -93,6 +94,16 @@ impl Document<'_> {
     /// The offset of the first `\uD800`-style escape that lacks its other half.
     pub fn lone_surrogate(&self) -> Option<usize> {
         self.row.lone_surrogate
+    }
+
+    /// Brings a row that another core has scanned into this one's cache. These loads overlap, where a walk
+    /// through its values would wait for each cache line in turn.
+    pub fn fetch(&self) {
+        const CACHE_LINE: usize = 64;
+        let nodes = self.tape[self.row.root as usize..self.row.end as usize].iter();
+        let nodes = nodes.step_by(CACHE_LINE / size_of::<Node>()).map(|node| node.next);
+        let bytes = self.text.iter().step_by(CACHE_LINE).map(|&byte| u32::from(byte));
+        std::hint::black_box(nodes.chain(bytes).fold(0, |all, one| all | one));
     }
 }
 
@@ -112,7 +123,7 @@ impl Scanner {
         self.open.clear();
         (self.muted, self.lone_surrogate) = (false, None);
         self.run(text)?;
-        Ok(Taped { root, lone_surrogate: self.lone_surrogate })
+        Ok(Taped { root, end: self.tape.len() as u32, lone_surrogate: self.lone_surrogate })
     }
 
     /// `text` is what [`Self::add`] gave `row` for.
