@@ -286,6 +286,9 @@ impl fuser::Filesystem for Adapter {
                 };
                 flags.set(FopenFlags::FOPEN_NOFLUSH, !mode.changes());
                 reply.opened(FileHandle(handle), flags);
+                if !mode.changes() {
+                    fs.read_ahead_of(node.0);
+                }
             });
         });
     }

@@ -20,7 +20,7 @@ use super::processes::{Caller, Processes};
 use super::rename::Rename;
 use super::saving::Saver;
 use super::tree::{Arrival, Destination, Place, Tree};
-use super::view::{Backing, Entry, Found};
+use super::view::{Backing, Entry, Found, Target};
 use super::{advice, control};
 use crate::agents::layout;
 use crate::store::{Store, commit};
@@ -140,6 +140,15 @@ impl Fs {
 
     pub fn open(&self, caller: Caller, id: u64, mode: OpenMode) -> Result<(u64, Caching)> {
         self.files.open(caller, &self.services.nodes.get(id)?, mode)
+    }
+
+    /// For a node that was just opened. It may list folders, so the reader should have its answer first.
+    pub fn read_ahead_of(&self, id: u64) {
+        if let Ok(Entry::Text { target: Target { stored, section: None }, .. }) =
+            self.services.nodes.get(id).map(|node| node.entry())
+        {
+            self.services.context.prefetch.note_read(&stored);
+        }
     }
 
     pub fn create(

@@ -27,9 +27,6 @@ pub struct CachedReader {
 impl CachedReader {
     pub fn open(services: &Services, caller: Caller, node: &Node, target: Target) -> Result<(Self, Caching)> {
         let Services { context, kernel, processes, .. } = services;
-        if target.section.is_none() {
-            context.prefetch.note_read(&target.stored);
-        }
         let is_cold = node.state().pages_of.is_none();
         let text = loop {
             let (open, path) = {
