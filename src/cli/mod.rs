@@ -102,14 +102,14 @@ type Outcome = Result<Status, Failure>;
 /// Runs the `sessionfs` command with this process's arguments.
 pub fn run() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).init();
-    #[cfg(all(feature = "mount", target_os = "linux"))]
-    crate::sys::linux::tune_malloc();
     complete::answer(Cli::command);
     let arguments: Vec<_> = std::env::args_os().collect();
     #[cfg(all(feature = "mount", target_os = "linux"))]
     let arguments = mount_options::spelled_out(arguments);
     let matches = help::grouped(Cli::command()).get_matches_from(arguments);
     let Cli { command, global } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    #[cfg(all(feature = "mount", target_os = "linux"))]
+    crate::sys::linux::tune_malloc(matches!(command, Command::Check(_) | Command::Ls(_) | Command::Grep(_)));
     locate::use_flags(&global);
     let outcome = match command {
         #[cfg(all(feature = "mount", target_os = "linux"))]

@@ -364,3 +364,45 @@ fn is_small(chunk: &Chunk) -> bool {
         && chunk.measure.len <= PIECE as u64
         && chunk.stored.end - chunk.stored.start <= SMALL_CHUNK
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frames::{Prior, scan};
+
+    /// With nothing of it in the cache.
+    fn text_of(frames: &[&[u8]]) -> Arc<Text> {
+        let stored: Vec<_> = frames.iter().flat_map(|text| zstd::encode_all(*text, 1).unwrap()).collect();
+        let file = Arc::new(tempfile::tempfile().unwrap());
+        io::Write::write_all(&mut &*file, &stored).unwrap();
+        let index = scan(&file, stored.len() as u64, Encoding::Zstd, Prior::Nothing, &Cache::new(0, 1));
+        Text::new(file, Arc::new(index.unwrap()), Cache::new(32 << 20, 4))
+    }
+
+    #[test]
+    fn readers_of_a_long_frame_get_its_text_beside_the_read_ahead() {
+        let rows = (0..5000).map(|row| format!("{row} ").repeat(1000) + "\n");
+        let plain = rows.collect::<String>().into_bytes();
+        let (text, len) = (text_of(&[&plain]), plain.len() as u64);
+        assert!(len > 2 * DEEP * PIECE as u64);
+        std::thread::scope(|scope| {
+            for from in [0, 0, len / 3, len / 2] {
+                let (mut reader, plain) = (text.reader(), &plain);
+                scope.spawn(move || assert!(reader.to_vec(from..len).unwrap() == plain[from as usize..]));
+            }
+        });
+    }
+
+    #[test]
+    fn whether_the_first_row_is_alone_is_told_without_a_table_of_frames() {
+        let is_alone = |frames: &[&[u8]]| {
+            let text = text_of(frames);
+            let is_alone = text.first_row_is_alone().unwrap();
+            assert!(text.cache.get((text.index.chunks()[0].key(), FRAME_TABLE)).is_none());
+            is_alone
+        };
+        assert!(is_alone(&[b"a\n"]) && is_alone(&[b"a\n", b"b\n", b"c\n"]));
+        assert!(!is_alone(&[b"a\nb\n"]) && !is_alone(&[b"a\nb\n", b"c\n"]));
+        assert!(!is_alone(&[b"a", b"\n"]) && !is_alone(&[b"", b"a\n"]) && !is_alone(&[b"a"]));
+    }
+}

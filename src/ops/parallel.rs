@@ -16,8 +16,8 @@ fn pool(store: &Store) -> Option<&'static ThreadPool> {
 
 pub fn map<T: Sync, R: Send>(store: &Store, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     match (items.len() > 1).then(|| pool(store)).flatten() {
-        // Short runs, since one log may take as long as all the others.
-        Some(pool) => pool.install(|| items.par_iter().with_max_len(4).map(&work).collect()),
+        // One at a time, since one log may take as long as all the others.
+        Some(pool) => pool.install(|| items.par_iter().with_max_len(1).map(&work).collect()),
         None => items.iter().map(work).collect(),
     }
 }

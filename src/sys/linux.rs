@@ -82,11 +82,16 @@ fn number(fields: &str, field: usize) -> Option<u64> {
 /// By default each of up to eight threads a core gets a heap of its own, which reserves 64 MiB and keeps
 /// what the cache has freed in it from the others. And the buffers of each log would go back to the kernel, only
 /// to be asked for again for the next.
-pub fn tune_malloc() {
+///
+/// Threads that each go through logs of their own free what they took, and would only wait for a shared heap.
+pub fn tune_malloc(is_thread_per_log: bool) {
+    let is_unlimited = rustix::process::getrlimit(rustix::process::Resource::As).current.is_none();
+    #[cfg_attr(not(target_env = "gnu"), expect(unused_variables))]
+    let heaps = if is_thread_per_log && is_unlimited { 4 } else { 1 };
     #[cfg(target_env = "gnu")]
     // SAFETY: it only sets numbers, under malloc's own lock.
     unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_ARENA_MAX, heaps);
         libc::mallopt(libc::M_MMAP_THRESHOLD, 8 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 16 << 20);
     }

@@ -157,6 +157,7 @@ fn judge(store: &Store, log: &Version, setting: u64) -> Result<(Conversation, Ju
         |problem| state = state.max(Verdict::of(problem.severity())),
     )?;
     let (about, _) = pass.finish(log.text.len());
+    log.text.evict();
     let mut consulted = host.opened.into_inner();
     consulted.extend(summary.consulted.iter().map(|path| Look::to_keep(path)));
     consulted.retain(|(path, _)| path != log.path.as_os_str());

@@ -8,11 +8,10 @@ mod findings;
 
 use std::path::PathBuf;
 
-use rayon::prelude::*;
-
 pub use findings::Finding;
 
 use self::findings::Findings;
+use super::parallel;
 use crate::agents::survey::{Item, Role, Survey};
 use crate::agents::{Host, Problem, Rule, Severity, Summary, Version, layout, run_rules_over};
 use crate::error::{Error, ErrorKind, Result};
@@ -78,8 +77,6 @@ pub fn all<E>(
     progress: impl Fn(&Item) + Sync,
     mut each: impl FnMut(Report) -> std::result::Result<(), E>,
 ) -> std::result::Result<(), E> {
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(store.config.threads.min(survey.items.len())).build();
     let check = |item: &Item| {
         let report = file(store, item, most);
         progress(item);
@@ -95,11 +92,7 @@ pub fn all<E>(
         let count = rest.iter().take(BATCH_FILES).take_while(fits).count().max(store.config.threads);
         let batch;
         (batch, rest) = rest.split_at(count.min(rest.len()));
-        let reports: Vec<Report> = match &pool {
-            Ok(pool) => pool.install(|| batch.par_iter().with_max_len(1).map(check).collect()),
-            Err(_) => batch.iter().map(check).collect(),
-        };
-        reports.into_iter().try_for_each(&mut each)?;
+        parallel::map(store, batch, check).into_iter().try_for_each(&mut each)?;
     }
     Ok(())
 }
