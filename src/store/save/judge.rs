@@ -24,6 +24,9 @@ use crate::store::Warning;
 const LARGE: u64 = 8 << 20;
 const MUCH_GROWTH: u64 = 16 << 10;
 const MOST_WARNINGS: usize = 10;
+/// So many problems wait for the end of the pass. Weighing one may read the old version, and the two passes
+/// would each hold a copy of a long row.
+const MOST_HELD: usize = 10_000;
 
 /// How the judge's pass over the new version doubles as one that the caller needs.
 pub enum SharedPass<'a> {
@@ -50,6 +53,16 @@ pub(super) struct Judge<'a> {
 pub(super) struct Verdict {
     pub errors_left: u64,
     pub warnings: Vec<Warning>,
+}
+
+#[derive(Default)]
+struct NewWarnings {
+    shown: Vec<Warning>,
+    unshown: u64,
+}
+
+fn may_refuse(problem: &Problem, origin: Origin) -> bool {
+    problem.refuses_save() && (problem.rule != Rule::Utf8 || origin.is_changed)
 }
 
 /// Whether `check` would count it for the target release or for the log's own.
@@ -133,7 +146,6 @@ impl Gravity {
 impl Judge<'_> {
     pub fn decide(&self, pass: Option<SharedPass>) -> Result<Verdict> {
         let is_reshaped = self.is_reshaped();
-        // The two versions are not read side by side: each pass would hold its own copy of a long row.
         let (after, mut verdict) = self.judge_rows(pass)?;
         // `redact` changes the logs of a family one after the other.
         if self.policy == Policy::Edit {
@@ -167,43 +179,53 @@ impl Judge<'_> {
         let (old_len, new_len) = (self.old.text.len(), self.new.text.len());
         let weighs_all =
             old_len < LARGE || new_len > old_len + MUCH_GROWTH && !self.is_append || self.is_reshaped();
-        let (mut errors_left, mut warnings, mut unshown) = (0, Vec::new(), 0);
-        let mut weigh = |problem: Problem| {
+        let (mut errors_left, mut held, mut warnings) = (0, Vec::new(), NewWarnings::default());
+        let mut take = |problem: Problem| {
             let origin = self.map.origin(problem.line);
             errors_left += u64::from(is_error(&problem));
             // Whoever repairs or redacts reports what is left.
             let is_reported = self.policy == Policy::Edit && (weighs_all || origin.is_changed);
             // A failed turn stays on record when its cause is mended.
-            let is_reported = is_reported && problem.rule != Rule::LastTurn;
-            let may_refuse = problem.refuses_save() && (problem.rule != Rule::Utf8 || origin.is_changed);
-            if !may_refuse && !is_reported {
-                return Ok(());
+            if may_refuse(&problem, origin) || is_reported && problem.rule != Rule::LastTurn {
+                held.push(problem);
             }
-            let must_parse = problem.rule == Rule::Json && origin.is_changed && self.policy == Policy::Edit;
-            if !must_parse && origin.old_line.is_some() && self.before()?.had(&problem, origin) {
-                return Ok(());
-            } else if may_refuse && !self.excuses(&problem)? {
-                return Err(self.refusal(&problem, origin));
-            } else if warnings.len() == MOST_WARNINGS {
-                unshown += 1;
-            } else {
-                warnings.push(Warning::NewProblem { log: self.old.path.clone(), problem: problem.into() });
-            }
-            Ok(())
+            if held.len() < MOST_HELD { Ok(()) } else { self.weigh(&mut held, &mut warnings) }
         };
         let (new, agent, options) = (self.new, self.agent, self.options());
         let shared = match pass {
-            Some(SharedPass::Continues(start)) => new.resume_rules(start, &mut weigh)?,
+            Some(SharedPass::Continues(start)) => new.resume_rules(start, &mut take)?,
             Some(SharedPass::Observed(observe)) => {
-                Some(new.run_rules_with(agent, options, observe, &mut weigh)?)
+                Some(new.run_rules_with(agent, options, observe, &mut take)?)
             }
             None => None,
         };
-        let summary = shared.map_or_else(|| new.run_rules(agent, options, weigh), Ok)?;
+        let summary = shared.map_or_else(|| new.run_rules(agent, options, take), Ok)?;
+        self.weigh(&mut held, &mut warnings)?;
+        let NewWarnings { shown: mut warnings, unshown } = warnings;
         warnings.extend(
             (unshown > 0).then(|| Warning::MoreProblems { log: self.old.path.clone(), count: unshown }),
         );
         Ok((summary, Verdict { errors_left, warnings }))
+    }
+
+    /// Refuses the save for the first of `problems` that is a new error, and warns of the others that are new.
+    fn weigh(&self, problems: &mut Vec<Problem>, warnings: &mut NewWarnings) -> Result<()> {
+        for problem in problems.drain(..) {
+            let origin = self.map.origin(problem.line);
+            let must_parse = problem.rule == Rule::Json && origin.is_changed && self.policy == Policy::Edit;
+            if !must_parse && origin.old_line.is_some() && self.before()?.had(&problem, origin) {
+                continue;
+            } else if may_refuse(&problem, origin) && !self.excuses(&problem)? {
+                return Err(self.refusal(&problem, origin));
+            } else if warnings.shown.len() == MOST_WARNINGS {
+                warnings.unshown += 1;
+            } else {
+                warnings
+                    .shown
+                    .push(Warning::NewProblem { log: self.old.path.clone(), problem: problem.into() });
+            }
+        }
+        Ok(())
     }
 
     /// A secret must go whatever the next turn does, and a log that opens is better than one that did not.
