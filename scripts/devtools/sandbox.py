@@ -84,8 +84,11 @@ class Sandbox:
             server.terminate()
             server.wait()
 
+    def server_pid(self) -> int:
+        return int(json.loads((self.mountpoint / ".sessionfs").read_bytes())["pid"])
+
     def _answers(self, pid: int) -> bool:
         try:
-            return bool(json.loads((self.mountpoint / ".sessionfs").read_bytes())["pid"] == pid)
+            return self.server_pid() == pid
         except OSError:
             return False

@@ -20,6 +20,8 @@ use crate::sys::{self, linux};
 
 /// Set for the process that stays behind, which says on its standard output when the mount is up.
 const DAEMON: &str = "SESSIONFS_DAEMON";
+/// Asks glibc for huge pages, which only a new process can do. Filling the cache then takes far fewer page faults.
+const HUGE_PAGES: (&str, &str) = ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
 const WITHOUT_FUSE: &str = "`sessionfs edit` and `sessionfs cat` work without it";
 
 const EXAMPLES: &str = "\
@@ -128,7 +130,8 @@ fn start_daemon() -> Outcome {
         command
             .arg0(arguments.next().unwrap_or_default())
             .args(arguments)
-            .env(DAEMON, std::process::id().to_string());
+            .env(DAEMON, std::process::id().to_string())
+            .envs(std::env::var_os(HUGE_PAGES.0).is_none().then_some(HUGE_PAGES));
         let mut daemon = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
         if daemon.stdout.take().is_some_and(|mut ready| ready.read_exact(&mut [0]).is_ok()) {
             return Ok(Status::Fine);

@@ -10,14 +10,15 @@ from pathlib import Path
 from ..sandbox import Word, require
 from .data import logs
 from .report import Result
-from .speed import Bench, unseen_check
+from .speed import MOUNT, Bench, unseen_check
 
 
 def peak_of_mount(bench: Bench, root: Path, script: str) -> float:
+    """Of a mount in the background, since only that one asks for huge pages."""
     shutil.rmtree(bench.sandbox.cache, ignore_errors=True)
-    with bench.sandbox.mounted(root) as server:
-        bench.shell(root, script)
-        status = Path(f"/proc/{server.pid}/status").read_text()
+    bench.shell(root, f"{MOUNT} && {script}")
+    status = Path(f"/proc/{bench.sandbox.server_pid()}/status").read_text()
+    bench.sandbox.run("unmount", bench.sandbox.mountpoint)
     return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
