@@ -2,24 +2,17 @@
 //!
 //! An [`Editor`] only makes texts. The store judges them like any other, and keeps them or not.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
-use super::timeline::Selection;
-use super::{Host, Version};
+use super::timeline::{Conversation, Place, Selection};
+use super::{Host, Resumable, Version};
 use crate::error::Result;
 use crate::rows::lines::Line;
 use crate::sys::fs::File;
 
 pub trait Editor: Sync {
-    /// Takes turns out of what the model is sent, by appending. Shows `observe` each line that it reads.
-    fn hide(
-        &self,
-        host: &dyn Host,
-        log: &Version,
-        turns: &Hidden,
-        observe: &mut dyn FnMut(&Line),
-    ) -> Result<Edit>;
+    fn hider(&self, log: &Version) -> Result<Box<dyn Hider>>;
     fn drop_turns(&self, host: &dyn Host, log: &Version, turns: &Selection) -> Result<Edit>;
     fn trim(&self, host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit>;
 
@@ -39,6 +32,20 @@ pub trait Editor: Sync {
 
     /// What must be added to `root` for it to have the sessions in these files.
     fn plan_import(&self, host: &dyn Host, job: &Import) -> Result<Imported>;
+}
+
+/// Takes turns out of what the model is sent, by appending.
+pub trait Hider: Resumable {
+    /// Takes each line of the log, once and in order.
+    fn line(&mut self, line: &Line);
+    fn hide(
+        self: Box<Self>,
+        host: &dyn Host,
+        log: &Version,
+        about: &Conversation,
+        turns: &[Range<Place>],
+        wanted: &Hidden,
+    ) -> Result<Edit>;
 }
 
 pub struct Directory {

@@ -10,6 +10,7 @@
 mod agent;
 mod checker;
 mod codex;
+mod digest;
 mod dsh;
 pub mod edit;
 pub mod effects;
@@ -20,6 +21,7 @@ pub mod notes;
 mod options;
 mod problem;
 pub mod repair;
+mod resumable;
 mod rule_pass;
 mod summary;
 pub mod survey;
@@ -30,11 +32,13 @@ pub use agent::*;
 pub use checker::{Checker, Rules};
 #[cfg(any(test, fuzzing))]
 pub use codex::fuzz_rollout;
+pub use digest::{Digest, Digested};
 #[cfg(any(test, fuzzing))]
 pub use dsh::fuzz_names;
 pub use options::*;
 pub use problem::*;
-pub use rule_pass::{HeadStart, run_rules_over};
+pub use resumable::Resumable;
+pub use rule_pass::{HeadStart, Tally, run_rules_over};
 pub use summary::*;
 pub use version::Version;
 

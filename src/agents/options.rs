@@ -1,5 +1,7 @@
 //! How logs are to be judged.
 
+use serde::{Deserialize, Serialize};
+
 pub use super::dsh::Release;
 
 #[derive(Clone, Debug, Default)]
@@ -17,7 +19,7 @@ pub struct Options {
 }
 
 /// Whose rules for paths apply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Platform {
     Posix,
     Windows,

@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, ErrorKind};
 use crate::rows::json::Path;
 
 macro_rules! rules {
     ($($(#[$doc:meta])* $variant:ident $name:literal $fix:literal,)*) => {
         /// Each has a row in `docs/rules.md`.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         pub enum Rule {
             $($(#[$doc])* $variant,)*
         }
@@ -155,7 +157,7 @@ impl Rule {
 }
 
 /// What a problem means for the target release. A log's state is that of its worst problem.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Severity {
     Warning,
     /// An error: the log opens, but its next turn will fail or will make it unopenable.
@@ -165,7 +167,7 @@ pub enum Severity {
 }
 
 /// One way out of a problem whose way out is the user's choice.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Choice {
     /// Such as "to shorten large tool results".
     pub purpose: String,
@@ -173,10 +175,10 @@ pub struct Choice {
 }
 
 /// A command for the user. Nothing in it is quoted for a shell yet.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Remedy {
     /// `sessionfs NAME LOG ARGUMENTS…`
-    Command { name: &'static str, arguments: Vec<String> },
+    Command { name: String, arguments: Vec<String> },
     /// A script like [`Problem::sed`].
     Sed(String),
     /// `mkdir -p`. The path is text from the log.
@@ -189,7 +191,10 @@ impl Choice {
         name: &'static str,
         arguments: impl Into<Vec<String>>,
     ) -> Self {
-        Self { purpose: purpose.into(), remedy: Remedy::Command { name, arguments: arguments.into() } }
+        Self {
+            purpose: purpose.into(),
+            remedy: Remedy::Command { name: name.into(), arguments: arguments.into() },
+        }
     }
 
     pub fn sed(purpose: impl Into<String>, script: String) -> Self {
@@ -198,7 +203,7 @@ impl Choice {
 }
 
 /// Who does not open the log whole because of a problem.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Readers {
     /// The release that writes this format.
     pub writer: bool,
@@ -212,7 +217,7 @@ impl Readers {
 }
 
 /// What is wrong with the member at fault.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Flaw {
     Missing,
     /// It may not be there at all.
@@ -221,7 +226,7 @@ pub enum Flaw {
     Wrong,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Problem {
     pub rule: Rule,
     pub refused_by: Readers,
@@ -292,6 +297,11 @@ impl Problem {
         Self { refused_by: Readers::NONE, ..Self::new(rule, line, message) }
     }
 
+    /// Whether `check` would count it for the target release or for the log's own.
+    pub fn is_error(&self) -> bool {
+        self.refused_by != Readers::NONE || self.stops_next_turn
+    }
+
     pub fn severity(&self) -> Severity {
         if self.refused_by.target {
             Severity::Broken
@@ -324,7 +334,7 @@ impl Problem {
 }
 
 /// A rule that an earlier fault kept from running, or from being sure.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Suspension {
     pub rule: Rule,
     pub lines: Range<u64>,

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::version::until_failure;
-use super::{Agent, Checker, Options, Problem, Summary, Version};
-use crate::error::{Context, Result};
-use crate::frames::{Index, Rows, Source};
-use crate::rows::lines::{self, Line};
+use serde::{Deserialize, Serialize};
 
-/// With more problems than this a [`HeadStart`] is given up.
-const MOST_HELD: usize = 1000;
+use super::resumable::{Resumable, put, take};
+use super::version::until_failure;
+use super::{Agent, Checker, Options, Problem, Severity, Summary, Version};
+use crate::error::{Context, Result};
+use crate::frames::{Chunk, Index, Rows, Source};
+use crate::rows::lines::{self, Line};
 
 impl Version {
     /// Runs an agent's rules over every row, and stops if `report` fails.
@@ -37,23 +37,6 @@ impl Version {
             pass.line(line, &mut report)
         })?;
         pass.finish(report)
-    }
-
-    /// Like [`Self::run_rules`], but reads only the rows behind those of `start`. `None` if this version does
-    /// not begin with all of those.
-    pub fn resume_rules(
-        &self,
-        HeadStart { pass, path, index, lines }: HeadStart,
-        mut report: impl FnMut(Problem) -> Result<()>,
-    ) -> Result<Option<Summary>> {
-        let fits = path == self.path && lines == index.rows() && !index.ends_inside_row();
-        let Some(mut pass) = pass.filter(|_| fits) else { return Ok(None) };
-        if !self.text.continues(&index).doing("read it", &path)? {
-            return Ok(None);
-        }
-        let offset = index.text_len();
-        self.each_of(self.text.rows().after(lines, offset), offset, |line| pass.line(line, &mut report))?;
-        pass.finish(report).map(Some)
     }
 }
 
@@ -93,34 +76,100 @@ impl<'a> RulePass<'a> {
     }
 }
 
-/// The rules, run beside another pass over a version, so that rows appended to it are judged without a second.
+/// What problems come to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub errors: u64,
+    pub worst: Option<Severity>,
+}
+
+impl Tally {
+    pub fn add(&mut self, problem: &Problem) {
+        self.errors += u64::from(problem.is_error());
+        self.worst = self.worst.max(Some(problem.severity()));
+    }
+}
+
+/// The rules at the end of a version, so that rows appended to it are judged without a second pass.
 pub struct HeadStart<'a> {
-    pass: Option<RulePass<'a>>,
+    pass: RulePass<'a>,
     path: PathBuf,
-    index: Arc<Index>,
-    lines: u64,
+    /// Of the version that was read.
+    index: Option<Arc<Index>>,
+    /// Of the problems so far, which any version that begins with these rows has too.
+    tally: Tally,
 }
 
 impl<'a> HeadStart<'a> {
-    pub fn new(log: &Version, options: &'a Options) -> Result<Self> {
-        let pass = Some(RulePass::new(log.agent()?, options, &log.path));
-        Ok(Self { pass, path: log.path.clone(), index: log.text.index().clone(), lines: 0 })
+    pub(super) fn new(log: &Version, options: &'a Options) -> Result<Self> {
+        let pass = RulePass::new(log.agent()?, options, &log.path);
+        Ok(Self { pass, path: log.path.clone(), index: None, tally: Tally::default() })
     }
 
-    /// Takes each line of the version, once and in order.
-    pub fn line(&mut self, line: &Line) {
-        self.lines += 1;
-        self.pass.take_if(|pass| {
-            pass.checker.line(line, &mut pass.problems);
-            pass.problems.len() > MOST_HELD || line.number != self.lines
-        });
+    /// Whether `log` begins with the rows that were read.
+    pub fn fits(&self, log: &Version) -> Result<bool> {
+        let Some(index) = &self.index else { return Ok(true) };
+        // A row may have the text of a marker.
+        let markers = |index: &'_ Index| index.damaged().map(Chunk::marker).collect::<Vec<_>>();
+        let is_alike =
+            self.path == log.path && !index.ends_inside_row() && markers(index) == markers(log.text.index());
+        Ok(is_alike && log.text.continues(index).doing("read it", &log.path)?)
+    }
+
+    /// Reads the other rows of a log that [fits](Self::fits), and returns how many bytes those were.
+    pub(super) fn catch_up(&mut self, log: &Version, mut observe: impl FnMut(&Line)) -> Result<u64> {
+        let (rows, offset) = self.rest_of(log);
+        log.each_of(rows, offset, |line| {
+            observe(line);
+            self.pass.line(line, |problem| {
+                self.tally.add(&problem);
+                Ok(())
+            })
+        })?;
+        self.index = Some(log.text.index().clone());
+        Ok(log.text.len() - offset)
+    }
+
+    /// Of all problems, if the log ends here.
+    pub fn finish(mut self) -> (Tally, Summary) {
+        let summary = self.pass.checker.finish(&mut self.pass.problems);
+        self.pass.problems.iter().for_each(|problem| self.tally.add(problem));
+        (self.tally, summary)
+    }
+
+    /// Like [`Version::run_rules`] for a log that [fits](Self::fits), but tallies the problems that were found
+    /// before instead of reporting them.
+    pub fn run_on(
+        mut self,
+        log: &Version,
+        mut report: impl FnMut(Problem) -> Result<()>,
+    ) -> Result<(Tally, Summary)> {
+        let (rows, offset) = self.rest_of(log);
+        log.each_of(rows, offset, |line| self.pass.line(line, &mut report))?;
+        Ok((self.tally, self.pass.finish(report)?))
+    }
+
+    fn rest_of(&self, log: &Version) -> (Rows, u64) {
+        let (lines, offset) = self.index.as_ref().map_or((0, 0), |index| (index.rows(), index.text_len()));
+        (log.text.rows().after(lines, offset), offset)
+    }
+}
+
+impl Resumable for HeadStart<'_> {
+    fn save(&self, out: &mut Vec<u8>) -> Option<()> {
+        self.pass.checker.save(out)?;
+        put(&(&self.index, self.tally), out)
+    }
+
+    fn restore(&mut self, saved: &mut &[u8]) -> Option<()> {
+        self.pass.checker.restore(saved)?;
+        take(saved).map(|state| (self.index, self.tally) = state)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::error::Error;
     use crate::frames::{self, Cache, Encoding, Prior, Text};
     use crate::sys::{Stamp, fs};
 
@@ -141,43 +190,37 @@ mod tests {
         Version { path, stamp: Stamp::of(&metadata), metadata, text, grew: false }
     }
 
-    /// The problems of `new`, with a head start over `old` or without one.
-    fn problems(old: Option<&str>, new: &str) -> Option<Vec<(u64, &'static str)>> {
-        let (options, new, mut found) = (Options::default(), version(new), Vec::new());
-        let report = |problem: Problem| {
-            found.push((problem.line, problem.rule.name()));
+    fn start_over<'a>(old: &str, options: &'a Options) -> HeadStart<'a> {
+        let old = version(old);
+        let mut start = HeadStart::new(&old, options).unwrap();
+        start.catch_up(&old, |_| {}).unwrap();
+        start
+    }
+
+    #[test]
+    fn a_head_start_counts_the_old_problems_and_reports_the_new() {
+        let (options, old) = (Options::default(), HEADER.to_owned() + &notes(0..3));
+        let new = version(&(old.clone() + &notes(4..6) + "{\n"));
+        let (mut whole, mut rest) = (Vec::new(), Vec::new());
+        let note = |found: &mut Vec<_>, problem: Problem| {
+            found.extend(problem.is_error().then_some((problem.line, problem.rule.name())));
             Ok(())
         };
-        let summary = match old.map(version) {
-            Some(old) => {
-                let mut start = HeadStart::new(&old, &options).unwrap();
-                let take = |line: &Line| {
-                    start.line(line);
-                    Ok::<_, Error>(())
-                };
-                old.each_line(take).unwrap();
-                new.resume_rules(start, report).unwrap()
-            }
-            None => Some(new.run_rules(new.agent().unwrap(), &options, report).unwrap()),
-        };
-        summary.map(|_| found)
+        new.run_rules(new.agent().unwrap(), &options, |problem| note(&mut whole, problem)).unwrap();
+        let (earlier, _) =
+            start_over(&old, &options).run_on(&new, |problem| note(&mut rest, problem)).unwrap();
+        assert!(rest.contains(&(5, "seq")) && rest.contains(&(7, "json")), "{rest:?}");
+        assert!(earlier.errors >= 3);
+        assert_eq!(rest, whole[earlier.errors as usize..]);
     }
 
     #[test]
-    fn a_head_start_finds_what_a_whole_pass_finds() {
-        let old = HEADER.to_owned() + &notes(0..3);
-        let new = old.clone() + &notes(4..6) + "{\n";
-        let whole = problems(None, &new).unwrap();
-        assert!(whole.contains(&(5, "seq")) && whole.contains(&(7, "json")), "{whole:?}");
-        assert_eq!(problems(Some(&old), &new), Some(whole));
-    }
-
-    #[test]
-    fn a_head_start_is_not_used_unless_rows_were_only_added() {
-        let old = HEADER.to_owned() + &notes(0..3);
-        assert_eq!(problems(Some(&old), &(old.replace("note/1", "note/x") + &notes(3..4))), None);
-        assert_eq!(problems(Some(old.trim_end()), &(old.trim_end().to_owned() + "x\n")), None);
-        let faulty = old + &"{\n".repeat(MOST_HELD);
-        assert_eq!(problems(Some(&faulty), &(faulty.clone() + "{\n")), None);
+    fn a_head_start_fits_only_if_rows_were_only_added() {
+        let (options, old) = (Options::default(), HEADER.to_owned() + &notes(0..3));
+        let fits = |old: &str, new: String| start_over(old, &options).fits(&version(&new)).unwrap();
+        assert!(fits(&old, old.clone() + &notes(3..4)));
+        assert!(!fits(&old, old.replace("note/1", "note/x") + &notes(3..4)));
+        assert!(!fits(&old, HEADER.to_owned() + &notes(0..2)));
+        assert!(!fits(old.trim_end(), old.trim_end().to_owned() + "x\n"));
     }
 }

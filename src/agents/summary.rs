@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use super::Suspension;
 use crate::rows::json::Scanner;
 
 /// A first row that has at least an id and a format.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Header {
     pub id: String,
     pub format: u32,
@@ -15,11 +17,12 @@ pub struct Header {
     pub delegated_by: Option<String>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub header: Option<Header>,
     pub title: Option<String>,
     /// The agent's name, if its logs have no formats and are judged for no release.
+    #[serde(skip)]
     pub unversioned: Option<&'static str>,
     /// Stored events; a packed row counts once per piece. In the generic dialect, rows.
     pub events: u64,
@@ -39,14 +42,14 @@ pub struct Summary {
     pub consulted: Vec<PathBuf>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Delegation {
     pub mode: String,
     pub label: Option<String>,
 }
 
 /// A `subagent/catalog` row.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Child {
     pub line: u64,
     pub seq: u64,

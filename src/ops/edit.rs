@@ -4,8 +4,9 @@
 
 use std::path::Path;
 
+use super::catalog;
 use crate::agents::edit::{Edit, Editor, Hidden, NewText};
-use crate::agents::{self, HeadStart, Version};
+use crate::agents::{self, Digested, Version};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{FileSource, Source};
 use crate::store::history::{Action, Author};
@@ -52,11 +53,13 @@ impl Run<'_> {
         self.store_edit(log, plan(self.editor_of(log)?)?, None)
     }
 
-    /// It only appends, so the pass that plans it also runs the rules over the old rows.
-    pub fn hide(&self, log: &Version, turns: &Hidden) -> Result<Outcome> {
-        let (editor, mut start) = (self.editor_of(log)?, HeadStart::new(log, &self.store.config.rules)?);
-        let edit = editor.hide(self.store, log, turns, &mut |line| start.line(line))?;
-        self.store_edit(log, edit, Some(SharedPass::Continues(start)))
+    /// It only appends, so the judge goes on from the pass that plans it.
+    pub fn hide(&self, log: &Version, wanted: &Hidden) -> Result<Outcome> {
+        self.editor_of(log)?;
+        let Digested { rules, conversation, turns, hider } = catalog::digest(self.store, log, true)?;
+        let edit =
+            hider.expect("the log has an editor").hide(self.store, log, &conversation, &turns, wanted)?;
+        self.store_edit(log, edit, Some(SharedPass::Continues(rules)))
     }
 
     fn store_edit(&self, log: &Version, edit: Edit, pass: Option<SharedPass>) -> Result<Outcome> {

@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::frames::Encoding;
 use crate::sys::{entries, folders_in};
 
@@ -44,7 +46,7 @@ impl DshName {
 }
 
 /// `<project>/<folder>/session[.v<generation>].jsonl`
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     pub project: OsString,
     pub folder: OsString,

@@ -5,8 +5,9 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Node<T> {
     pub seq: u64,
     /// Ascends along the surface, which seqs do not once rows are replaced.
@@ -14,7 +15,7 @@ pub struct Node<T> {
     pub message: T,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Surface<T> {
     nodes: Vec<Node<T>>,
     /// The ranks that differ from their seq.

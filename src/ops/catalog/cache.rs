@@ -1,40 +1,14 @@
 //! The records of one root, in one file of the cache folder.
-//!
-//! A file that is damaged, is from another build or cannot be written costs time and nothing else.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
+use super::files;
 use super::record::Record;
-use crate::error::{Context, Result};
 use crate::store::Store;
-use crate::sys;
-use crate::sys::Stamp;
-use crate::sys::fs;
-
-/// Seeds each file's checksum. Two builds of one version may have other rules, so the program counts too.
-static BUILD: LazyLock<u64> = LazyLock::new(|| {
-    let program = std::env::current_exe().and_then(fs::metadata).ok();
-    let program = program.map(|file| (file.len(), file.modified().ok()));
-    xxh3_64(format!("catalog {} {program:?}", env!("CARGO_PKG_VERSION")).as_bytes())
-});
-
-fn cache_folder(store: &Store) -> Option<PathBuf> {
-    Some(store.config.cache_dir.as_ref()?.join("catalog"))
-}
-
-/// Deletes what is cached of every root.
-pub fn forget_all(store: &Store) -> Result<()> {
-    let Some(folder) = cache_folder(store).filter(|folder| folder.symlink_metadata().is_ok()) else {
-        return Ok(());
-    };
-    fs::remove_dir_all(&folder).doing("delete the cached titles", &folder)
-}
+use crate::sys::{Stamp, fs};
 
 #[derive(Default)]
 pub struct Records {
@@ -51,34 +25,24 @@ impl Records {
         let load = || {
             let path = file_of(store, root)?;
             let file = stamp_of(&path).filter(|stamp| Some(*stamp) != self.file)?;
-            let bytes = sys::read_regular(&path).ok()?;
-            let (body, sum) = bytes.split_last_chunk()?;
-            let by_log = (*sum == checksum(body)).then(|| postcard::from_bytes(body).ok())??;
+            let by_log = postcard::from_bytes(&files::read(&path, 0)?).ok()?;
             Some(Self { by_log, is_changed: false, file: Some(file) })
         };
         load().unwrap_or(self)
     }
 
     pub fn save(&mut self, store: &Store, root: &Path) {
-        let (Some(folder), Some(target)) = (cache_folder(store), file_of(store, root)) else { return };
-        let write = |by_log| -> io::Result<()> {
-            let mut bytes = postcard::to_stdvec(by_log).map_err(io::Error::other)?;
-            bytes.extend(checksum(&bytes));
-            sys::create_private_folders(&folder)?;
-            let mut file = sys::named_temporary_file(&folder)?;
-            file.write_all(&bytes)?;
-            // Renaming over a file makes ext4 write it out at once, which a cache has no need of.
-            drop(fs::remove_file(&target));
-            sys::persist(file, &target)
-        };
-        if std::mem::take(&mut self.is_changed) {
-            match write(&self.by_log) {
-                Ok(()) => self.file = stamp_of(&target),
-                Err(error) => {
-                    log::debug!("cannot keep a catalog in {}: {error}", crate::printable::path(&folder))
-                }
-            }
+        if std::mem::take(&mut self.is_changed)
+            && let (Some(target), Ok(bytes)) = (file_of(store, root), postcard::to_stdvec(&self.by_log))
+            && files::write(&target, bytes, 0)
+        {
+            self.file = stamp_of(&target);
         }
+    }
+
+    /// The logs that have at least so many bytes of text.
+    pub fn logs_from(&self, bytes: u64) -> impl Iterator<Item = &Path> {
+        self.by_log.iter().filter(move |(_, record)| record.bytes >= bytes).map(|(log, _)| Path::new(log))
     }
 
     pub fn get(&self, log: &Path) -> Option<&Record> {
@@ -109,13 +73,9 @@ impl Records {
 }
 
 fn file_of(store: &Store, root: &Path) -> Option<PathBuf> {
-    Some(cache_folder(store)?.join(format!("{:032x}", xxh3_128(root.as_os_str().as_encoded_bytes()))))
+    Some(files::folder(store)?.join(files::name_for(root)))
 }
 
 fn stamp_of(file: &Path) -> Option<Stamp> {
     fs::symlink_metadata(file).ok().as_ref().map(Stamp::of)
-}
-
-fn checksum(body: &[u8]) -> [u8; 8] {
-    xxh3_64_with_seed(body, *BUILD).to_le_bytes()
 }

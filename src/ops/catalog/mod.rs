@@ -6,6 +6,8 @@
 //! - The cache holds titles and first prompts. [`forget_all`] deletes it, which only costs time.
 
 mod cache;
+mod checkpoints;
+mod files;
 pub mod names;
 mod record;
 
@@ -15,7 +17,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use cache::forget_all;
+pub use checkpoints::digest;
+pub use files::forget_all;
 
 use self::cache::Records;
 use self::record::{Record, Surroundings};
@@ -87,12 +90,13 @@ impl Catalog {
             let surroundings = (detail == Detail::State).then(|| Surroundings::new(store, root));
             update(store, &mut records, items, surroundings, &mut listing);
             records.save(store, root);
+            checkpoints::keep_only(store, root, records.logs_from(checkpoints::LARGE));
             self.roots.insert(root.to_owned(), records);
         }
         Ok(listing)
     }
 
-    /// One log, without a look at others. It writes nothing to the cache.
+    /// One log, without a look at others. Its record is not written to the cache.
     pub fn session(&mut self, store: &Store, log: &Path) -> Result<Session> {
         let root = root_above(log);
         let records =

@@ -10,10 +10,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::agents::timeline::{self, Conversation, Pass, Wanted};
-use crate::agents::{self, Host, Options, Version};
+use super::checkpoints;
+use crate::agents::timeline::{self, Conversation};
+use crate::agents::{self, Digested, Host, Options, Version};
 use crate::error::{ErrorKind, Result};
-use crate::ops::check::{self, Verdict};
+use crate::ops::check::Verdict;
 use crate::store::Store;
 use crate::sys::{Stamp, fs};
 
@@ -105,7 +106,7 @@ impl Record {
     fn of(store: &Store, log: &Version, surroundings: Option<&Surroundings>) -> Result<Self> {
         let is_settled = log.stamp.has_settled();
         let (mut about, judgement) = match surroundings {
-            None => (timeline::describe(log)?, None),
+            None => (describe(store, log)?, None),
             Some(now) => judge(store, log, now.setting).map(|(about, judgement)| (about, Some(judgement)))?,
         };
         let modified =
@@ -143,20 +144,18 @@ impl Record {
     }
 }
 
+fn describe(store: &Store, log: &Version) -> Result<Conversation> {
+    checkpoints::resume(store, log)?.map_or_else(|| timeline::describe(log), |digest| Ok(digest.conversation))
+}
+
 /// The rules and the timeline share one scan of each row.
 fn judge(store: &Store, log: &Version, setting: u64) -> Result<(Conversation, Judgement)> {
     let host = NotingHost { store, opened: Mutex::default() };
-    let (mut pass, mut state) = (Pass::new(log.agent()?, Wanted::TURNS), Verdict::Sound);
-    let summary = check::problems_of(
-        &host,
-        log,
-        |line| {
-            pass.line(line);
-            pass.events().for_each(drop);
-        },
-        |problem| state = state.max(Verdict::of(problem.severity())),
-    )?;
-    let (about, _) = pass.finish(log.text.len());
+    let Digested { rules, conversation: about, .. } = checkpoints::digest(store, log, false)?;
+    let (mut tally, summary) = rules.finish();
+    let of_file = store.options().judge(log.agent()?).check_file(&host, log, &summary)?;
+    of_file.iter().for_each(|problem| tally.add(problem));
+    let state = tally.worst.map_or(Verdict::Sound, Verdict::of);
     log.text.evict();
     let mut consulted = host.opened.into_inner();
     consulted.extend(summary.consulted.iter().map(|path| Look::to_keep(path)));

@@ -15,7 +15,6 @@ use super::parallel;
 use crate::agents::survey::{Item, Role, Survey};
 use crate::agents::{Host, Problem, Rule, Severity, Summary, Version, layout, run_rules_over};
 use crate::error::{Error, ErrorKind, Result};
-use crate::rows::lines::Line;
 use crate::store::Store;
 
 /// Reports wait in memory for the slowest of their batch. Their size follows that of their logs.
@@ -106,7 +105,7 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
     };
     let read = |version: &Version| -> Result<_> {
         let mut findings = begin();
-        let summary = problems_of(store, version, |_| {}, |problem| findings.add(problem))?;
+        let summary = problems_of(store, version, |problem| findings.add(problem))?;
         findings.locate(version)?;
         Ok((findings, summary))
     };
@@ -149,14 +148,9 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
 }
 
 /// Every problem of a log's frames and rows, and with its subagents, in no set order.
-pub(super) fn problems_of(
-    store: &dyn Host,
-    version: &Version,
-    observe: impl FnMut(&Line),
-    mut each: impl FnMut(Problem),
-) -> Result<Summary> {
+fn problems_of(store: &Store, version: &Version, mut each: impl FnMut(Problem)) -> Result<Summary> {
     let (options, agent) = (store.options(), version.agent()?);
-    let summary = version.run_rules_with(agent, options, observe, |problem| {
+    let summary = version.run_rules(agent, options, |problem| {
         each(problem);
         Ok(())
     })?;

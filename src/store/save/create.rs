@@ -47,7 +47,7 @@ impl Saver<'_> {
         let options = agents::Options { json_only: false, ..host.options().clone() };
         let mut errors_left = 0;
         new.run_rules(agent, &options, |problem| {
-            errors_left += u64::from(judge::is_error(&problem));
+            errors_left += u64::from(problem.is_error());
             let refusal = || {
                 problem.to_error(path, problem.line).with_hint("write it at the path that its header names")
             };

@@ -12,7 +12,9 @@ use super::advice::Advisor;
 use super::line_map::{LineMap, Origin};
 use super::tidy::Line;
 use super::{Part, Policy};
-use crate::agents::{Agent, Checker, HeadStart, Host, Options, Problem, Readers, Rule, Summary, Version};
+use crate::agents::{
+    Agent, Checker, HeadStart, Host, Options, Problem, Readers, Rule, Summary, Tally, Version,
+};
 use crate::error::{Context, Error, Hint, Result};
 use crate::frames::Source;
 use crate::printable::{self, count};
@@ -63,11 +65,6 @@ struct NewWarnings {
 
 fn may_refuse(problem: &Problem, origin: Origin) -> bool {
     problem.refuses_save() && (problem.rule != Rule::Utf8 || origin.is_changed)
-}
-
-/// Whether `check` would count it for the target release or for the log's own.
-pub(super) fn is_error(problem: &Problem) -> bool {
-    problem.refused_by != Readers::NONE || problem.stops_next_turn
 }
 
 /// Refuses what needs no alignment. The shell hands over an empty text before every `> log`.
@@ -180,9 +177,9 @@ impl Judge<'_> {
         let weighs_all =
             old_len < LARGE || new_len > old_len + MUCH_GROWTH && !self.is_append || self.is_reshaped();
         let (mut errors_left, mut held, mut warnings) = (0, Vec::new(), NewWarnings::default());
-        let mut take = |problem: Problem| {
+        let take = |problem: Problem| {
             let origin = self.map.origin(problem.line);
-            errors_left += u64::from(is_error(&problem));
+            errors_left += u64::from(problem.is_error());
             // Whoever repairs or redacts reports what is left.
             let is_reported = self.policy == Policy::Edit && (weighs_all || origin.is_changed);
             // A failed turn stays on record when its cause is mended.
@@ -192,20 +189,19 @@ impl Judge<'_> {
             if held.len() < MOST_HELD { Ok(()) } else { self.weigh(&mut held, &mut warnings) }
         };
         let (new, agent, options) = (self.new, self.agent, self.options());
-        let shared = match pass {
-            Some(SharedPass::Continues(start)) => new.resume_rules(start, &mut take)?,
+        let (earlier, summary) = match pass {
+            Some(SharedPass::Continues(start)) if start.fits(new)? => start.run_on(new, take)?,
             Some(SharedPass::Observed(observe)) => {
-                Some(new.run_rules_with(agent, options, observe, &mut take)?)
+                (Tally::default(), new.run_rules_with(agent, options, observe, take)?)
             }
-            None => None,
+            _ => (Tally::default(), new.run_rules(agent, options, take)?),
         };
-        let summary = shared.map_or_else(|| new.run_rules(agent, options, take), Ok)?;
         self.weigh(&mut held, &mut warnings)?;
         let NewWarnings { shown: mut warnings, unshown } = warnings;
         warnings.extend(
             (unshown > 0).then(|| Warning::MoreProblems { log: self.old.path.clone(), count: unshown }),
         );
-        Ok((summary, Verdict { errors_left, warnings }))
+        Ok((summary, Verdict { errors_left: earlier.errors + errors_left, warnings }))
     }
 
     /// Refuses the save for the first of `problems` that is a new error, and warns of the others that are new.
@@ -282,7 +278,7 @@ impl Judge<'_> {
     fn count_errors(&self) -> Result<u64> {
         let (options, mut errors) = (Options { json_only: false, ..self.options().clone() }, 0);
         self.new.run_rules(self.agent, &options, |problem| {
-            errors += u64::from(is_error(&problem));
+            errors += u64::from(problem.is_error());
             Ok(())
         })?;
         Ok(errors)

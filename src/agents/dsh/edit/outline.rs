@@ -1,6 +1,8 @@
 //! The first pass of an edit of turns: where the turns lie, and whether the rows can be relied on.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
+
+use serde::{Deserialize, Serialize};
 
 use super::header::Header;
 use super::rows::{command, needs_repair, refusal, refuse_unterminated_row};
@@ -9,8 +11,8 @@ use crate::agents::dsh::Dsh;
 use crate::agents::dsh::row::{first_seq, kind_of, width};
 use crate::agents::dsh::rules::Kind;
 use crate::agents::edit::Turns;
-use crate::agents::timeline::{Bounds, Selection};
-use crate::error::{Hint, Result};
+use crate::agents::timeline::{Bounds, Conversation, Place, Selection};
+use crate::error::{Error, Hint, Result};
 use crate::rows::json::Value;
 use crate::rows::lines::Line;
 
@@ -23,34 +25,50 @@ pub struct Outline {
     pub time: i64,
 }
 
+/// Follows the seqs of a log's rows.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Events {
+    next_seq: u64,
+}
+
+impl Events {
+    /// `None` for the header. The error is why the log needs a repair.
+    pub fn take<'a>(
+        &mut self,
+        line: &'a Line,
+        format: u32,
+    ) -> std::result::Result<Option<(Value<'a>, Kind)>, String> {
+        let row = line.value().ok_or("this row is damaged or is no JSON")?;
+        if line.number == 1 {
+            return Ok(None);
+        } else if first_seq(row) != Some(self.next_seq) {
+            return Err(format!("this row's seq is not {}", self.next_seq));
+        }
+        let kind = kind_of(row, format);
+        self.next_seq += width(row, kind);
+        Ok(Some((row, kind)))
+    }
+}
+
 impl Outline {
-    /// Passes on each event with its line. `observe` is shown every line.
-    pub fn read(
-        log: &Version,
-        header: Header,
-        observe: &mut dyn FnMut(&Line),
-        mut visit: impl FnMut(u64, Value<'_>, Kind),
-    ) -> Result<Self> {
-        refuse_unterminated_row(log)?;
-        let (mut bounds, mut next_seq) = (Bounds::new(&Dsh), 0);
-        log.each_line(|line| {
-            observe(line);
-            bounds.line(line);
-            let (line, row) = (line.number, line.value());
-            let row = row.ok_or_else(|| needs_repair(log, line, "this row is damaged or is no JSON"))?;
-            if line > 1 {
-                if first_seq(row) != Some(next_seq) {
-                    return Err(needs_repair(log, line, &format!("this row's seq is not {next_seq}")));
-                }
-                let kind = kind_of(row, header.format);
-                next_seq += width(row, kind);
-                visit(line, row, kind);
-            }
-            Ok(())
-        })?;
-        let (conversation, turns) = bounds.finish(log);
+    pub fn new(header: Header, events: &Events, about: &Conversation, turns: &[Range<Place>]) -> Self {
         let starts = turns.iter().map(|turn| turn.start.line).collect();
-        Ok(Self { header, starts, next_seq, time: conversation.updated.unwrap_or(0) })
+        Self { header, starts, next_seq: events.next_seq, time: about.updated.unwrap_or(0) }
+    }
+
+    /// Passes on each event with its line.
+    pub fn read(log: &Version, header: Header, mut visit: impl FnMut(u64, Value<'_>, Kind)) -> Result<Self> {
+        refuse_unterminated_row(log)?;
+        let (mut bounds, mut events) = (Bounds::new(&Dsh), Events::default());
+        log.each_line(|line| {
+            bounds.line(line);
+            let event =
+                events.take(line, header.format).map_err(|cause| needs_repair(log, line.number, &cause))?;
+            event.into_iter().for_each(|(row, kind)| visit(line.number, row, kind));
+            Ok::<_, Error>(())
+        })?;
+        let (about, turns) = bounds.finish(log);
+        Ok(Self::new(header, &events, &about, &turns))
     }
 
     pub fn last_turn(&self) -> u64 {

@@ -1,5 +1,7 @@
 //! A compaction runs start, summary, checkpoint and end under one id, within one turn or between turns.
 
+use serde::{Deserialize, Serialize};
+
 use super::event::Event;
 use super::formats::LEGACY_FORMS;
 use super::kind::Kind;
@@ -9,7 +11,7 @@ use crate::agents::dsh::rules::report::Report;
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Open {
     id: u64,
     command: u64,
@@ -19,7 +21,7 @@ struct Open {
     crossing: Option<Problem>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Compactions {
     open: Option<Open>,
     /// Rows were lost since the last turn or compaction began.

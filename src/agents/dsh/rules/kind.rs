@@ -1,15 +1,16 @@
 //! The event types that rules look into, and which readers know each type.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::formats::{CHUNK_ROWS, LEGACY_FORMS};
+use crate::agents::Release;
 use crate::agents::dsh::rules::report::ReaderSet;
-use crate::agents::{Options, Release};
 use crate::rows::json::Value;
 
 macro_rules! kinds {
     ($($variant:ident $($name:literal)|+,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         pub enum Kind {
             $($variant,)*
             /// Known, and no rule relates it to other rows.
@@ -102,27 +103,42 @@ impl EventType {
 }
 
 /// The vocabulary of one log, as its writer and the target read it.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Readership", into = "Readership")]
 pub struct Types {
     built_in: FxHashMap<&'static [u8], EventType>,
-    user_known: Vec<String>,
     /// Those that only a later release than the target writes.
     newer: FxHashSet<&'static str>,
-    target: Release,
-    format: u32,
+    of: Readership,
 }
 
-impl Types {
-    pub fn new(format: u32, writer: Release, options: &Options) -> Self {
+/// All that a log's [`Types`] depend on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Readership {
+    pub format: u32,
+    pub writer: Release,
+    pub target: Release,
+    pub user_known: Vec<String>,
+}
+
+impl From<Types> for Readership {
+    fn from(types: Types) -> Self {
+        types.of
+    }
+}
+
+impl From<Readership> for Types {
+    fn from(of: Readership) -> Self {
+        let Readership { format, writer, target, .. } = of;
         let mut built_in = FxHashMap::default();
         let mut add = |name: &'static str, by: ReaderSet| {
-            let is_versioned = options.target.newer_signs(name, format).is_some();
+            let is_versioned = target.newer_signs(name, format).is_some();
             let unknown =
                 EventType { name, kind: Kind::named(name), known_to: ReaderSet::NONE, is_versioned };
             let entry = built_in.entry(name.as_bytes()).or_insert(unknown);
             entry.known_to = entry.known_to | by;
         };
-        for release in [writer, options.target].into_iter().filter(|release| release.format() >= format) {
+        for release in [writer, target].into_iter().filter(|release| release.format() >= format) {
             release
                 .types(format)
                 .into_iter()
@@ -135,16 +151,11 @@ impl Types {
             add("steering/message", ReaderSet::ALL);
             RENAMED_TYPES.into_iter().for_each(|name| add(name, ReaderSet::FROM_V3));
         }
-        let target = options.target;
-        Self {
-            built_in,
-            user_known: options.known_types.clone(),
-            newer: target.newer_types(format),
-            target,
-            format,
-        }
+        Self { built_in, newer: target.newer_types(format), of }
     }
+}
 
+impl Types {
     /// The part of a row which shows that a later release wrote it: its type, or a member of its `data`.
     #[inline]
     pub fn sign_of_newer<'a>(
@@ -158,14 +169,14 @@ impl Types {
         } else if !event_type.is_versioned {
             return None;
         }
-        let signs = self.target.newer_signs(event_type.name, self.format)?;
+        let signs = self.of.target.newer_signs(event_type.name, self.of.format)?;
         let version = Some(data.get("version")).filter(|version| version.count() > Some(signs.version_above));
         version.or_else(|| signs.members.iter().map(|key| data.get(key)).find(|member| member.exists()))
     }
 
     #[inline]
     pub fn find(&self, name: &[u8]) -> EventType {
-        let is_user_known = || self.user_known.iter().any(|known| known.as_bytes() == name);
+        let is_user_known = || self.of.user_known.iter().any(|known| known.as_bytes() == name);
         match self.built_in.get(name) {
             Some(&known) if is_user_known() => EventType { known_to: ReaderSet::ALL, ..known },
             Some(&known) => known,

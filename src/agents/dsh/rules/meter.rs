@@ -3,6 +3,8 @@
 //! So a value of the wrong type is a fault only if the sum ends up wrong. Each sum keeps its suspects
 //! until the end of the log.
 
+use serde::{Deserialize, Serialize};
+
 use super::event::Event;
 use super::formats::WRAPPED_RESULTS;
 use super::header::COUNT;
@@ -17,7 +19,7 @@ const MOST_SUSPECTS: usize = 1000;
 const NESTED_RESULTS: u32 = 16;
 
 /// A JavaScript value, as far as addition and subtraction can tell.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 enum Amount {
     Number(f64),
     Text(String),
@@ -63,7 +65,7 @@ impl Amount {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 struct Sum {
     total: Amount,
     last: Amount,
@@ -71,14 +73,14 @@ struct Sum {
 }
 
 /// What a compaction says about the row that follows it.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Claim {
     ends: (u64, u64),
     tokens: f64,
     suspect: Option<Problem>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct TokenMeter {
     sums: [Sum; 4],
     /// The turn and step of the last usage, which another of the same step supersedes.

@@ -41,6 +41,8 @@ mod vocabulary;
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 pub use checker::DshRules;
 pub use kind::Kind;
 pub use vocabulary::Release;
@@ -51,7 +53,7 @@ use self::event::{Envelope, Event};
 use self::formats::{CHUNK_ROWS, CLOSED_PAYLOADS, LEGACY_FORMS};
 use self::header::FirstRow;
 use self::inbox::Inbox;
-use self::kind::{EventType, Types};
+use self::kind::{EventType, Readership, Types};
 use self::lineage::Lineage;
 use self::meter::TokenMeter;
 use self::next_turn::NextTurn;
@@ -72,6 +74,7 @@ use crate::agents::{Options, Problem, Rule, Summary};
 use crate::rows::json::{Scanner, Value};
 
 /// The rows after the header.
+#[derive(Serialize, Deserialize)]
 pub struct Events {
     types: Types,
     sequence: Sequence,
@@ -79,9 +82,9 @@ pub struct Events {
 }
 
 /// The rules that relate an event to earlier ones, and what they remember.
+#[derive(Serialize, Deserialize)]
 struct EventRules {
     format: u32,
-    shapes: &'static Shapes,
     messages: u64,
     turns: Turns,
     tools: Tools,
@@ -110,12 +113,18 @@ impl Events {
         report: &mut Report,
     ) -> Option<Self> {
         let format = first_row.format.filter(|&format| format <= options.target.newest_format())?;
-        let writer = report.read_as(format, options.target);
+        let (target, user_known) = (options.target, options.known_types.clone());
+        let writer = report.read_as(format, target);
         Some(Self {
-            types: Types::new(format, writer, options),
+            types: Types::from(Readership { format, writer, target, user_known }),
             sequence: Sequence::default(),
             rules: EventRules::new(format, first_row, options, surroundings),
         })
+    }
+
+    /// Whether there are chunks whose reply has not come.
+    pub fn is_in_reply(&self) -> bool {
+        self.rules.chunks.has_attempt()
     }
 
     /// Takes what the next turn needs from the header.
@@ -164,7 +173,7 @@ impl Events {
             return self.untyped_event(seq, envelope);
         }
         if LEGACY_FORMS.is_in(self.rules.format) {
-            legacy::check(event_type.kind, envelope.data, self.rules.shapes, report);
+            legacy::check(event_type.kind, envelope.data, self.rules.shapes(), report);
             if let Some(text) = legacy::modernised(event_type.kind, envelope) {
                 return self.rewritten_event(&text, seq, report);
             }
@@ -263,7 +272,6 @@ impl EventRules {
         let lineage = Lineage::new(first_row);
         Self {
             format,
-            shapes: Shapes::of_format(format),
             messages: 0,
             turns: Turns::default(),
             tools: Tools::default(),
@@ -283,6 +291,10 @@ impl EventRules {
         }
     }
 
+    fn shapes(&self) -> &'static Shapes {
+        Shapes::of_format(self.format)
+    }
+
     /// Rows are missing, repeated or out of order here.
     fn note_gap(&mut self) {
         self.turns.note_gap();
@@ -298,7 +310,7 @@ impl EventRules {
     }
 
     fn event(&mut self, event: &Event<'_>, report: &mut Report) {
-        let shapes = self.shapes;
+        let shapes = self.shapes();
         self.messages +=
             u64::from(matches!(event.kind, Kind::UserMessage | Kind::AssistantMessage | Kind::ToolResult));
         message::check(event, shapes, report);
@@ -327,14 +339,14 @@ impl EventRules {
     /// The rules that only an upgrade applies.
     fn upgrade(&mut self, event: &Event<'_>, report: &mut Report) {
         if CLOSED_PAYLOADS.is_in(self.format) {
-            payload::check(event, self.shapes, report);
+            payload::check(event, self.shapes(), report);
         }
         match (CHUNK_ROWS.is_in(self.format), event.kind) {
             (true, _) => self.chunks.event(event, report),
             (_, Kind::AssistantMessage) => {
-                stream::check_embedded(event, self.shapes, report).compare(event, report)
+                stream::check_embedded(event, self.shapes(), report).compare(event, report)
             }
-            (_, Kind::AssistantAttempt) => _ = stream::check_embedded(event, self.shapes, report),
+            (_, Kind::AssistantAttempt) => _ = stream::check_embedded(event, self.shapes(), report),
             _ => {}
         }
     }
@@ -359,10 +371,10 @@ impl EventRules {
             self.meter.usage(event.data, chunk.get("usage"), report);
         }
         if report.concerns(ReaderSet::FROM_V3) {
-            let faults = report.faults();
-            self.shapes.check("streamChunk", chunk, Rule::Stream, ReaderSet::FROM_V3, report);
+            let (faults, shapes) = (report.faults(), self.shapes());
+            shapes.check("streamChunk", chunk, Rule::Stream, ReaderSet::FROM_V3, report);
             let assembly = self.chunks.take(event.seq..event.seq + 1, [turn, step], &self.turns, report);
-            assembly.chunk(chunk, self.format, self.shapes, report);
+            assembly.chunk(chunk, self.format, shapes, report);
             blocks::check_chunk(chunk, self.format, report);
             assembly.has_fault |= report.faults() > faults;
             if kind.is("finish") {

@@ -1,6 +1,7 @@
 //! Rows that answer an earlier one by id: commands, retries, and the tool calls that a program makes.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::event::Event;
 use super::formats::LEGACY_FORMS;
@@ -13,7 +14,7 @@ use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
 /// All ids and values below are fingerprints.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Dispatch {
     members: [u64; 4],
     is_settled: bool,
@@ -21,13 +22,13 @@ struct Dispatch {
 
 const DISPATCH_KEYS: [&str; 4] = ["rootCallId", "parentCallId", "name", "arguments"];
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Retry {
     position: [u64; 2],
     is_started: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Pairs {
     commands: FxHashSet<u64>,
     command_rows: FxHashSet<u64>,

@@ -1,6 +1,8 @@
 //! Opening a log derives its title, todos, plan mode and the like. A value of the wrong type makes
 //! that fail: some at once, some only if no later row supersedes them.
 
+use serde::{Deserialize, Serialize};
+
 use super::event::Event;
 use super::kind::Kind;
 use super::message::NAME;
@@ -20,7 +22,7 @@ enum Latest {
     ContextWindow,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Projections {
     latest: [Vec<Problem>; 5],
     has_model_policy: bool,

@@ -3,6 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::event::Event;
 use super::formats::{CHUNK_ROWS, SEQ_SUFFIXED_ENDS, WRAPPED_RESULTS};
@@ -13,7 +14,7 @@ use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Member, Value};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Node {
     seq: u64,
     /// Ascends along the surface, which seqs do not once rows are replaced.
@@ -23,7 +24,7 @@ struct Node {
     outline: u64,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Surface {
     nodes: Vec<Node>,
     /// The ranks that differ from their seq.

@@ -3,6 +3,8 @@
 //! After a fault the rules go on from the likeliest state, and their verdicts are suspended up to
 //! the next start or end that is in order.
 
+use serde::{Deserialize, Serialize};
+
 use super::event::Event;
 use super::formats::{CHUNK_ROWS, UNCLOSED_TURNS};
 use super::kind::Kind;
@@ -11,7 +13,7 @@ use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
 /// The number of the open turn or step.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Number {
     value: u64,
     /// What a row at fault said instead. If the next row agrees with it, so do we.
@@ -34,7 +36,7 @@ impl Number {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Turns {
     turn: Option<Number>,
     step: Option<Number>,

@@ -43,9 +43,8 @@ pub struct Cut {
 impl<'a> Source<'a> {
     pub fn read(log: &'a Version) -> Result<Self> {
         let mut owners = Owners::default();
-        let outline = Outline::read(log, Header::of_known_format(log)?, &mut |_| {}, |line, row, kind| {
-            owners.row(line, row, kind)
-        })?;
+        let outline =
+            Outline::read(log, Header::of_known_format(log)?, |line, row, kind| owners.row(line, row, kind))?;
         Ok(Self { log, outline, owners })
     }
 

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::super::report::Report;
 use super::super::surroundings::Surroundings;
@@ -20,7 +21,7 @@ use crate::sys::fs::File;
 const MOST_HASHED_BYTES: u64 = 64 << 20;
 
 /// An `image` or `file` block.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Attachment {
     /// For an image, how many come before it in its message.
     pub image: Option<usize>,
@@ -33,8 +34,8 @@ pub struct Attachment {
     problem: Problem,
 }
 
-/// Media type, width and height.
-type Shape = (&'static str, u64, u64);
+/// The place in [`MEDIA_TYPES`], width and height.
+type Shape = (usize, u64, u64);
 
 const MEDIA_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "image/gif"];
 
@@ -46,7 +47,7 @@ impl Attachment {
         let hash = id
             .string()
             .and_then(|id| Some(id.strip_prefix("sha256:").filter(|hash| is_hash(hash))?.to_owned()));
-        let media_type = MEDIA_TYPES.into_iter().find(|known| media_type.is(known));
+        let media_type = MEDIA_TYPES.into_iter().position(|known| media_type.is(known));
         let shape = media_type
             .zip(width.count().zip(height.count()))
             .map(|(kind, (width, height))| (kind, width, height));
@@ -133,5 +134,5 @@ fn shape_of(path: &Path) -> Option<Shape> {
     let kind = imagesize::reader_type(&mut file).ok()?;
     let size = kind.reader_size(&mut file).ok()?;
     let index = [Png, Jpeg, Webp, Gif].iter().position(|known| *known == kind)?;
-    Some((MEDIA_TYPES[index], size.width as u64, size.height as u64))
+    Some((index, size.width as u64, size.height as u64))
 }

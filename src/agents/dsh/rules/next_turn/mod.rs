@@ -18,6 +18,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use self::attachments::Attachments;
 use self::content::{Message, Reader, Role};
 use self::failure::Failures;
@@ -50,7 +52,7 @@ const SURFACE_RULES: [Rule; 8] = [
 ];
 
 /// What a fault does to the next turn of the target release.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Effect {
     /// Nothing, though it is worth a warning.
     Harmless,
@@ -59,12 +61,13 @@ enum Effect {
     Fails,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Finding {
     problem: Problem,
     effect: Effect,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct NextTurn {
     format: u32,
     target: Release,

@@ -1,5 +1,7 @@
 //! Messages that wait in the inbox. The next turn sends them too.
 
+use serde::{Deserialize, Serialize};
+
 use super::super::event::Event;
 use super::super::inbox::Inbox;
 use super::super::report::Report;
@@ -11,7 +13,7 @@ use crate::rows::json::Value;
 /// Later messages of a longer queue are not judged.
 const MOST_WAITING: usize = 100;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Entry {
     id: u64,
     message: Message,
@@ -19,7 +21,7 @@ struct Entry {
     warning: Option<Problem>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Queue {
     entries: Vec<Entry>,
 }
