@@ -444,7 +444,10 @@ impl fuser::Filesystem for Adapter {
             let listed = fs.listings.list(node.0, offset, |next, name, id, kind| {
                 reply.add(INodeNo(id), next, file_type(kind), name)
             });
-            answer!(reply, listed, |()| reply.ok());
+            answer!(reply, listed, |next| {
+                reply.ok();
+                next.inspect(|folder| folder.read_ahead());
+            });
         });
     }
 
@@ -463,7 +466,10 @@ impl fuser::Filesystem for Adapter {
                 let attr = file_attr(&attr.unwrap_or_else(|| name_only(id, kind)), id);
                 reply.add_with_ttls(INodeNo(id), next, name, &attr_ttl, &name_ttl, &attr, Generation(0))
             });
-            answer!(reply, listed, |()| reply.ok());
+            answer!(reply, listed, |next| {
+                reply.ok();
+                next.inspect(|folder| folder.read_ahead());
+            });
         });
     }
 

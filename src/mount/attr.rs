@@ -51,6 +51,26 @@ impl Attr {
 }
 
 pub fn of(services: &Services, node: &Node) -> Result<Attr> {
+    with_size(services, node, None)
+}
+
+/// For a listing. `None` for a file that is open, or whose size would take decoding.
+pub fn to_lease(services: &Services, node: &Node) -> Option<Attr> {
+    let known = match node.entry() {
+        _ if node.state().handles > 0 => return None,
+        Entry::Generated(_) | Entry::Text { target: Target { section: Some(_), .. }, .. } => return None,
+        Entry::Text { target, .. } => {
+            services.saver.leases.grant();
+            let stored = fs::symlink_metadata(&target.stored).ok()?;
+            Some(services.context.store.known_len(&target.stored, &stored).map(|size| (stored, size))?)
+        }
+        _ => None,
+    };
+    with_size(services, node, known).ok().filter(|attr| !attr.is_volatile)
+}
+
+/// `known` is what [`measure_stored`] would say of a log.
+fn with_size(services: &Services, node: &Node, known: Option<(Metadata, u64)>) -> Result<Attr> {
     let Context { owner, mounted, .. } = &*services.context;
     let state = node.state();
     let (entry, open, is_new) = (state.entry.clone(), state.open.clone(), state.is_new);
@@ -113,7 +133,7 @@ pub fn of(services: &Services, node: &Node) -> Result<Attr> {
             Attr { size, is_volatile: true, ..attr }
         }
         Entry::Text { target, writable } => {
-            let (stored, size) = measure(services, node, target)?;
+            let (stored, size) = measure(services, node, target, known)?;
             // `tail -f` must see an append at once.
             let state = node.state();
             let is_volatile = own.is_volatile || state.open.is_some() || state.is_outdated;
@@ -123,9 +143,14 @@ pub fn of(services: &Services, node: &Node) -> Result<Attr> {
     Ok(Attr { size: draft.map_or(attr.size, |draft| draft.len()), ..attr })
 }
 
-/// The stored file and the decoded size. A log that cannot be read still lists; opening it says why.
-fn measure(services: &Services, node: &Node, target: &Target) -> Result<(Metadata, u64)> {
-    let Context { store, prefetch, .. } = &*services.context;
+/// The stored file and the decoded size.
+fn measure(
+    services: &Services,
+    node: &Node,
+    target: &Target,
+    known: Option<(Metadata, u64)>,
+) -> Result<(Metadata, u64)> {
+    let store = &services.context.store;
     let open = node.state().open.clone();
     match open {
         Some(Opened::Cached(text)) => {
@@ -141,26 +166,29 @@ fn measure(services: &Services, node: &Node, target: &Target) -> Result<(Metadat
         }
         _ => {}
     }
-    let stored = fs::symlink_metadata(&target.stored)?;
-    let known = target.section.is_none().then(|| store.known_len(&target.stored, &stored));
-    let (stored, size) = if let Some(Some(size)) = known {
-        (stored, size)
-    } else {
-        known.inspect(|_| prefetch.note_stat(&target.stored));
-        match store.open_guessing(&target.stored) {
-            Ok(version) => {
-                target.range_in(&version).map(|range| (version.metadata, range.end - range.start))?
-            }
-            Err(_) => (stored.clone(), stored.len()),
-        }
-    };
+    let (stored, size) = known.map_or_else(|| measure_stored(&services.context, target), Ok)?;
     let mut state = node.state();
     if matches!(state.open, Some(Opened::Cached(_))) {
         drop(state);
-        return measure(services, node, target);
+        return measure(services, node, target, None);
     }
     state.show(Stamp::of(&stored));
     Ok((stored, size))
+}
+
+/// A log that cannot be read still lists; opening it says why.
+fn measure_stored(Context { store, prefetch, .. }: &Context, target: &Target) -> Result<(Metadata, u64)> {
+    let stored = fs::symlink_metadata(&target.stored)?;
+    if target.section.is_none() {
+        match store.known_len(&target.stored, &stored) {
+            Some(size) => return Ok((stored, size)),
+            None => prefetch.note_stat(&target.stored),
+        }
+    }
+    match store.open_guessing(&target.stored) {
+        Ok(version) => target.range_in(&version).map(|range| (version.metadata, range.end - range.start)),
+        Err(_) => Ok((stored.clone(), stored.len())),
+    }
 }
 
 /// Asked only where the kernel does not check modes itself: then the caller is the mount's user.

@@ -2,11 +2,12 @@
 //!
 //! Folders have no handles, which halves the requests of a walk through the tree. Instead each offset that the
 //! kernel is given holds the number of its listing, above the place in it.
+//!
+//! A walk waits for each answer. So each part of a listing names the folder that may come next, to be read meanwhile.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -16,16 +17,21 @@ use parking_lot::Mutex;
 use super::attr::{self, Attr};
 use super::errno::Result;
 use super::files::Services;
-use super::nodes::{self, Node};
+use super::nodes;
 use super::tree::Tree;
-use super::view::{Children, Entry, Found, Kind};
+use super::view::{Backing, Children, Entry, Folder, Found, Kind};
 
 /// Unfinished listings. One that was dropped goes on at the same place in a new one.
 const KEPT: NonZeroUsize = NonZeroUsize::new(128).expect("not zero");
 const PLACE_BITS: u32 = 40;
+/// A session's folder has fewer entries, and so does not take the place of its project.
+const MANY: u64 = 16;
 
 /// A listed name's path in the mount and what it stands for; `None` for `.` and `..`.
 type Child = Option<(PathBuf, Found)>;
+
+/// The folder to [read ahead](Folder::read_ahead) once the kernel has its answer.
+pub type Next = Option<Arc<dyn Folder>>;
 
 pub struct Listings {
     services: Arc<Services>,
@@ -33,11 +39,22 @@ pub struct Listings {
     /// By folder and number.
     unfinished: Mutex<LruCache<(u64, u64), Children>>,
     last: AtomicU64,
+    /// What `last` was when a log was last opened.
+    last_at_open: AtomicU64,
+    /// The last folder of the store with [`MANY`] entries that was listed to its end.
+    walked: Mutex<Option<(PathBuf, Children)>>,
 }
 
 impl Listings {
     pub fn new(services: Arc<Services>, tree: Arc<Tree>) -> Self {
-        Self { services, tree, unfinished: Mutex::new(LruCache::new(KEPT)), last: AtomicU64::new(0) }
+        Self {
+            services,
+            tree,
+            unfinished: Mutex::new(LruCache::new(KEPT)),
+            last: AtomicU64::new(0),
+            last_at_open: AtomicU64::new(u64::MAX),
+            walked: Mutex::default(),
+        }
     }
 
     /// Passes each entry from offset `from` on to `add`, with the next offset, until it says that it is full.
@@ -46,7 +63,7 @@ impl Listings {
         folder: u64,
         from: u64,
         mut add: impl FnMut(u64, &OsStr, u64, Kind) -> bool,
-    ) -> Result<()> {
+    ) -> Result<Next> {
         self.each_entry(folder, from, |next, name, child| match child {
             None => add(next, name, folder, Kind::Folder),
             Some((path, found)) => add(next, name, nodes::key(&path, &found), found.entry.kind()),
@@ -59,13 +76,13 @@ impl Listings {
         folder: u64,
         from: u64,
         mut add: impl FnMut(u64, &OsStr, u64, Kind, Option<Attr>) -> bool,
-    ) -> Result<()> {
+    ) -> Result<Next> {
         let nodes = &self.services.nodes;
         self.each_entry(folder, from, |next, name, child| {
             let Some((path, found)) = child else { return add(next, name, folder, Kind::Folder, None) };
             let kind = found.entry.kind();
             let node = nodes.look_up(path, found);
-            let is_full = add(next, name, node.id, kind, self.attr_to_lease(&node));
+            let is_full = add(next, name, node.id, kind, attr::to_lease(&self.services, &node));
             if is_full {
                 nodes.forget(node.id, 1);
             }
@@ -73,30 +90,12 @@ impl Listings {
         })
     }
 
-    /// `None` for a file that is open, or whose size would take decoding.
-    fn attr_to_lease(&self, node: &Node) -> Option<Attr> {
-        match node.entry() {
-            _ if node.state().handles > 0 => return None,
-            Entry::Generated(_) => return None,
-            Entry::Text { target, .. } if target.section.is_some() => return None,
-            Entry::Text { target, .. } => {
-                self.services.saver.leases.grant();
-                self.services
-                    .context
-                    .store
-                    .known_len(&target.stored, &fs::symlink_metadata(&target.stored).ok()?)?;
-            }
-            _ => {}
-        }
-        attr::of(&self.services, node).ok().filter(|attr| !attr.is_volatile)
-    }
-
     fn each_entry(
         &self,
         id: u64,
         from: u64,
         mut visit: impl FnMut(u64, &OsStr, Child) -> bool,
-    ) -> Result<()> {
+    ) -> Result<Next> {
         let (folder, first) = (self.services.nodes.folder(id)?, from % (1 << PLACE_BITS));
         let number = match from >> PLACE_BITS {
             0 => self.last.fetch_add(1, Relaxed) % (1 << (62 - PLACE_BITS)) + 1,
@@ -117,12 +116,31 @@ impl Listings {
                 break;
             }
         }
-        if is_at_end {
-            // The kernel would now keep the listing until the folder's mtime changes, which tells too little.
-            self.services.kernel.invalidate(id, 0..u64::MAX);
-        } else {
+        // A walk that reads the logs leaves more time after each `open`.
+        let is_reading = self.last_at_open.load(Relaxed) == self.last.load(Relaxed).wrapping_sub(1);
+        let next = if is_reading { None } else { self.next_after(&folder.path) };
+        if !is_at_end {
             self.unfinished.lock().put((id, number), children);
+            return Ok(next);
         }
-        Ok(())
+        // The kernel would now keep the listing until the folder's mtime changes, which tells too little.
+        self.services.kernel.invalidate(id, 0..u64::MAX);
+        if children.count >= MANY && matches!(folder.folder.backing(), Backing::Real(_)) {
+            *self.walked.lock() = Some((folder.path, children));
+        }
+        Ok(next)
+    }
+
+    /// The log at `path` was opened.
+    pub fn note_open(&self, path: &Path) -> Next {
+        self.last_at_open.store(self.last.load(Relaxed), Relaxed);
+        self.next_after(path.parent()?)
+    }
+
+    fn next_after(&self, path: &Path) -> Next {
+        let walked = self.walked.lock();
+        let (_, siblings) = walked.as_ref().filter(|(parent, _)| path.parent() == Some(parent))?;
+        let Entry::Folder(next) = siblings.after(path.file_name()?)?.entry else { return None };
+        Some(next)
     }
 }

@@ -23,6 +23,7 @@ pub mod control;
 mod draft;
 mod errno;
 mod files;
+mod folders;
 mod fs;
 mod hidden;
 mod kernel;

@@ -1,4 +1,4 @@
-//! What the mount shows of the root, and under which names. Nothing is remembered: the disk is asked each time.
+//! What the mount shows of the root, and under which names. The disk is asked each time.
 //!
 //! No symbolic link is followed. One that stays inside the root shows as a link; any other is left out.
 
@@ -6,10 +6,13 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirEntryExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::FileType;
+
 use super::errno::{Errno, Result};
+use super::folders::{self, DirEntry, ReadAhead};
 use crate::agents::layout;
 use crate::store::commit::is_temporary_name;
 
@@ -23,6 +26,7 @@ pub struct Root {
     /// The one log to show of it, if the root that was asked for is a file.
     pub only: Option<PathBuf>,
     mountpoint: PathBuf,
+    pub ahead: ReadAhead,
 }
 
 /// Something in the root.
@@ -45,7 +49,12 @@ pub enum ItemKind {
 impl Root {
     pub fn new(root: PathBuf, mountpoint: PathBuf) -> Self {
         let only = Some(root.clone()).filter(|root| !root.is_dir());
-        Self { folder: only.as_deref().and_then(Path::parent).map_or(root, Path::to_owned), only, mountpoint }
+        Self {
+            folder: only.as_deref().and_then(Path::parent).map_or(root, Path::to_owned),
+            only,
+            mountpoint,
+            ahead: ReadAhead::default(),
+        }
     }
 
     /// As it was asked for: a folder, or a single log.
@@ -88,7 +97,7 @@ impl Root {
                     return Ok(Some(Item { real, inode: 0, kind: ItemKind::Folder }));
                 }
                 Ok(found) => {
-                    let shown = self.show(real, found.file_type(), found.ino());
+                    let shown = self.show(real, FileType::from_raw_mode(found.mode()), found.ino());
                     if let Some((_, item)) = shown.filter(|(shown, _)| shown == name) {
                         return Ok(Some(item));
                     }
@@ -103,16 +112,16 @@ impl Root {
             let name = shown_name(only);
             return Ok(Vec::from_iter(self.child(folder, name)?.map(|item| (name.to_owned(), item))));
         }
-        let entries = fs::read_dir(self.beneath(folder)?)?.collect::<io::Result<Vec<_>>>()?;
-        let has_compressed = entries.iter().any(|entry| layout::without_suffix(&entry.file_name()).is_some());
-        let show = |entry: &fs::DirEntry| match entry.file_type().ok()? {
+        let entries = self.ahead.take(folder).map_or_else(|| folders::entries(self.beneath(folder)?), Ok)?;
+        let has_compressed = entries.iter().any(|entry| layout::without_suffix(&entry.name).is_some());
+        let show = |DirEntry { name, kind, inode }| match folder.join(&name) {
             // Spares a store of thousands of sessions two system calls for each.
-            kind if kind.is_dir() && !has_compressed && !is_temporary_name(&entry.file_name()) => {
-                Some((entry.file_name(), Item { real: entry.path(), inode: 0, kind: ItemKind::Folder }))
+            real if kind.is_dir() && !has_compressed && !is_temporary_name(&name) => {
+                Some((name, Item { real, inode: 0, kind: ItemKind::Folder }))
             }
-            kind => self.show(entry.path(), kind, entry.ino()),
+            real => self.show(real, kind, inode),
         };
-        Ok(entries.iter().filter_map(show).collect())
+        Ok(entries.into_iter().filter_map(show).collect())
     }
 
     /// The stored log that shows as `shown`.
@@ -127,7 +136,7 @@ impl Root {
     }
 
     /// The name under which something in the store shows, if it does.
-    fn show(&self, real: PathBuf, kind: fs::FileType, inode: u64) -> Option<(OsString, Item)> {
+    fn show(&self, real: PathBuf, kind: FileType, inode: u64) -> Option<(OsString, Item)> {
         let mut name = real.file_name().filter(|name| !is_temporary_name(name))?.to_owned();
         let is_log = kind.is_file() && shows_as_text(&real);
         // A link to a log leads to text, so it drops its suffix as the log does.

@@ -97,6 +97,10 @@ impl Logs {
         Some(self.indexes.known(path, Stamp::of(metadata))?.index(path).ok()?.text_len())
     }
 
+    pub fn load_index(&self, path: &Path) {
+        self.indexes.load(path);
+    }
+
     /// For a version whose index may have been found not to match its file.
     pub fn distrust(&self, version: &Version) {
         self.indexes.forget_unless_changed(&version.path, version.stamp);
