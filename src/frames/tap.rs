@@ -39,7 +39,7 @@ pub struct TappedText {
 
 impl Tap {
     pub fn new(stored_len: u64) -> (Self, TappedText) {
-        let (sender, pieces) = crossbeam_channel::bounded(4);
+        let (sender, pieces) = crossbeam_channel::bounded(10);
         let flow = Flow {
             pieces: Some(sender),
             next: 0,
