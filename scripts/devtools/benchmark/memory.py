@@ -40,6 +40,7 @@ def memory(bench: Bench) -> Iterator[Result]:
         yield result(f"checking {name}", peak_of_command(bench, "check", root))
         for words in (("ls",), ("grep", "the"), ("show", "--turns"), ("show", "--context"), ("show", "--markdown")):
             yield result(f"`{' '.join(words)}` of {name}", peak_of_command(bench, *words, logs(root)[0]))
+        yield result(f"`hide` in {name}", peak_of_command(bench, "hide", logs(root)[0], "1000"))
         yield result(f"saving {name}", peak_of_mount(bench, root, 'sed -i \'2s/"time":1/"time":2/\' "$LOG"'))
         # A row is missing near the start, so every later one must be renumbered.
         bench.sandbox.run("edit", "--rules", "json", logs(root)[0], "--", "sed", "3d")

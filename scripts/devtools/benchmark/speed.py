@@ -184,22 +184,25 @@ def sed(bench: Bench) -> Iterator[Result]:
 def turns(bench: Bench) -> Iterator[Result]:
     root = bench.data.copy(bench.data.log("100M"))
     edit = '-e \'1s/"time":1/"time":2/;t\' -e \'1s/"time":2/"time":1/\''
+    peer, name = f'{{}} "$STORED" | sed {edit} | zstd >piped', "`zstd -dc | sed | zstd`"
     numbers = itertools.count(1000)
+
+    def hide(before: str) -> Timed:
+        def run() -> float:
+            unseen(bench, root, before)()
+            return bench.shell(root, f'"$SESSIONFS" hide "$STORED" {next(numbers)}')
+
+        return run
+
     with bench.sandbox.mounted(root):
         turn = bench.sandbox.shown(root, logs(root)[0], "turns") / "0900.jsonl"
-        timers = (
-            bench.timer(root, f"sed -i {edit} {shlex.quote(str(turn))}"),
-            lambda: bench.shell(root, f'"$SESSIONFS" hide "$STORED" {next(numbers)}'),
-        )
-        # Apart, since the mount must read the turns again after each `hide`.
-        peer = f'{{}} "$STORED" | sed {edit} | zstd >piped'
-        times = [bench.with_zstd(root, peer, timer) for timer in timers]
+        saving, sed_peer = bench.with_zstd(root, peer, bench.timer(root, f"sed -i {edit} {shlex.quote(str(turn))}"))
+    listed, never_seen, hide_peer = bench.with_zstd(root, peer, hide('"$SESSIONFS" ls "$ROOT"'), hide("true"))
     saves = bench.sandbox.run("history", "--json", root).splitlines()
-    require(len(saves) >= 2 * (1 + bench.runs), "a sed or a hide changed nothing")
-    for work, (ours, pipeline) in zip(
-        ("`sed -i` of one file under `turns/`", "`hide` of one turn"), times, strict=True
-    ):
-        yield bench.ratio(f"{work}, 100 MB", ours, "`zstd -dc | sed | zstd`", pipeline, 0.5)
+    require(len(saves) >= 3 * (1 + bench.runs), "a sed or a hide changed nothing")
+    yield bench.ratio("`sed -i` of one file under `turns/`, 100 MB", saving, name, sed_peer, 0.5)
+    yield bench.ratio("`hide` of one turn, 100 MB, after `ls`", listed, name, hide_peer, 0.5)
+    yield bench.ratio("`hide` of one turn, 100 MB, never seen", never_seen, name, hide_peer, None)
 
 
 def unseen(bench: Bench, root: Path, script: str) -> Timed:
