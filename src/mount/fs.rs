@@ -144,11 +144,10 @@ impl Fs {
 
     /// For a node that was just opened. It may list folders, so the reader should have its answer first.
     pub fn read_ahead_of(&self, id: u64) {
-        if let Ok(node) = self.services.nodes.get(id)
-            && let Entry::Text { target: Target { stored, section: None }, .. } = node.entry()
+        if let Ok(Entry::Text { target: Target { stored, section: None }, .. }) =
+            self.services.nodes.get(id).map(|node| node.entry())
         {
             self.services.context.prefetch.note_read(&stored);
-            self.listings.note_open(&node.path()).inspect(|folder| folder.read_ahead());
         }
     }
 

@@ -39,8 +39,6 @@ pub struct Listings {
     /// By folder and number.
     unfinished: Mutex<LruCache<(u64, u64), Children>>,
     last: AtomicU64,
-    /// What `last` was when a log was last opened.
-    last_at_open: AtomicU64,
     /// The last folder of the store with [`MANY`] entries that was listed to its end.
     walked: Mutex<Option<(PathBuf, Children)>>,
 }
@@ -52,7 +50,6 @@ impl Listings {
             tree,
             unfinished: Mutex::new(LruCache::new(KEPT)),
             last: AtomicU64::new(0),
-            last_at_open: AtomicU64::new(u64::MAX),
             walked: Mutex::default(),
         }
     }
@@ -116,9 +113,7 @@ impl Listings {
                 break;
             }
         }
-        // A walk that reads the logs leaves more time after each `open`.
-        let is_reading = self.last_at_open.load(Relaxed) == self.last.load(Relaxed).wrapping_sub(1);
-        let next = if is_reading { None } else { self.next_after(&folder.path) };
+        let next = self.next_after(&folder.path);
         if !is_at_end {
             self.unfinished.lock().put((id, number), children);
             return Ok(next);
@@ -129,12 +124,6 @@ impl Listings {
             *self.walked.lock() = Some((folder.path, children));
         }
         Ok(next)
-    }
-
-    /// The log at `path` was opened.
-    pub fn note_open(&self, path: &Path) -> Next {
-        self.last_at_open.store(self.last.load(Relaxed), Relaxed);
-        self.next_after(path.parent()?)
     }
 
     fn next_after(&self, path: &Path) -> Next {

@@ -11,8 +11,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 /// Threads that take requests from the kernel.
 pub const THREADS: usize = 3;
-/// About what `grep -r` takes for a small log. Waking an idle core is most of what a small request costs.
-const LINGER: Duration = Duration::from_micros(100);
+/// About what it costs to wake an idle core, which is most of what a small request costs.
+const LINGER: Duration = Duration::from_micros(50);
 const NAP: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
