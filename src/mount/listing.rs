@@ -3,7 +3,7 @@
 //! Folders have no handles, which halves the requests of a walk through the tree. Instead each offset that the
 //! kernel is given holds the number of its listing, above the place in it.
 //!
-//! A walk waits for each answer. So each part of a listing names the folder that may come next, to be read meanwhile.
+//! A walk waits for each answer. So each answer names the folder that may come next, to be read meanwhile.
 
 use std::ffi::OsStr;
 use std::num::NonZeroUsize;

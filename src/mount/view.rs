@@ -29,7 +29,7 @@ pub trait Folder: Send + Sync {
     /// In the order in which they are to be listed.
     fn children(&self) -> Result<Children>;
 
-    /// [`Self::children`] may be asked for next. Each call does a step, which takes no longer than a walk does to ask again.
+    /// [`Self::children`] may be asked for next. Each call does a short step, while the walk is busy.
     fn read_ahead(&self) {}
 
     /// What a file becomes that is made under `name`, or renamed to it, if [`Self::child`] has none.
