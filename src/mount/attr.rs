@@ -173,6 +173,7 @@ fn measure(
         return measure(services, node, target, None);
     }
     state.show(Stamp::of(&stored));
+    state.longest = state.longest.max(size);
     Ok((stored, size))
 }
 

@@ -38,6 +38,11 @@ impl Extent {
         self.version.text.index()
     }
 
+    fn last_byte(&self) -> Result<Option<u8>> {
+        let last = self.locate(&(self.len().saturating_sub(1)..self.len()));
+        Ok(self.version.text.reader().to_vec(last)?.pop())
+    }
+
     /// Where the bytes `wanted` of the target are in the log, as far as it has them.
     pub fn locate(&self, wanted: &Range<u64>) -> Range<u64> {
         self.range.start + wanted.start.min(self.len())..self.range.start + wanted.end.min(self.len())
@@ -105,6 +110,14 @@ impl CachedText {
         }
     }
 
+    /// For a node whose size in the kernel may be that of a shorter text.
+    pub fn raise_size(&self, kernel: &Kernel) -> Result<()> {
+        let _no_update = self.updating.lock();
+        let shown = self.shown();
+        shown.last_byte()?.inspect(|&last| kernel.store(self.node, shown.len() - 1, &[last]));
+        Ok(())
+    }
+
     /// Moves on to the version that `newest` gives for the one being served. Also says whether the file was
     /// rewritten, so that its readers may have seen parts of two texts.
     pub fn update(
@@ -117,10 +130,7 @@ impl CachedText {
         let is_same = Arc::ptr_eq(new.index(), old.index()) || new.index().same_bytes(old.index());
         let continues = is_same || new.version.text.continues(old.index())?;
         let has_grown = continues && new.range.start == old.range.start && new.len() >= old.len();
-        let last = match new.len() > old.len() {
-            true => new.version.text.reader().to_vec(new.range.end - 1..new.range.end)?.pop(),
-            false => None,
-        };
+        let last = if new.len() > old.len() { new.last_byte()? } else { None };
         self.serve(new.clone());
         if !has_grown {
             kernel.invalidate(self.node, 0..u64::MAX);

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::attr::{self, Attr};
+use super::cached::Extent;
 use super::changes::Changes;
 use super::context::{Context, Settings};
 use super::errno::{Errno, Result};
@@ -84,6 +85,12 @@ impl Fs {
         let found = self.tree.visible_child(&folder, name)?;
         if matches!(found.entry, Entry::Text { .. } | Entry::Checked(_)) && nodes.is_writer(caller, &path) {
             return self.announce(&nodes.private(path, found));
+        }
+        if let Entry::Text { target, .. } = &found.entry
+            && nodes.is_reader(caller, &path)
+        {
+            let extent = Extent::new(self.services.context.open_log(&target.stored, &path)?, target)?;
+            return self.announce(&nodes.unshared(path, found.clone(), target.clone(), extent));
         }
         let node = nodes.look_up(path.clone(), found.clone());
         let attr = self.announce(&node)?;

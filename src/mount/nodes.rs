@@ -18,18 +18,18 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::cached::CachedText;
+use super::cached::{CachedText, Extent};
 use super::draft::DraftStatus;
 use super::errno::{Errno, Result};
 use super::processes::Caller;
 use super::tree::Place;
-use super::view::{Content, Entry, Found};
+use super::view::{Content, Entry, Found, Target};
 use crate::agents::Version;
 use crate::store::save::Base;
 use crate::sys::Stamp;
 
 pub const TOP: u64 = 1;
-/// How long a writer that was sent to look a name up again may take to come back.
+/// How long a caller that was sent to look a name up again may take to come back.
 const RETRY_WITHIN: Duration = Duration::from_secs(10);
 
 pub struct Node {
@@ -59,6 +59,8 @@ pub struct NodeState {
     pub pages_of: Option<Base>,
     /// The kernel may have a size or pages of two states. The next lookup makes another node.
     pub is_outdated: bool,
+    /// The largest size that the kernel may have had while no handle was open.
+    pub longest: u64,
 }
 
 #[derive(Clone)]
@@ -91,6 +93,7 @@ impl Node {
             stamp: None,
             pages_of: None,
             is_outdated: false,
+            longest: 0,
         };
         Arc::new(Self { id, number, state: Mutex::new(state) })
     }
@@ -108,6 +111,7 @@ impl Node {
         if let Some(Opened::Cached(text)) = &closed {
             let shown = text.shown();
             (state.stamp, state.pages_of) = (Some(shown.version.stamp), Some(shown.index().clone()));
+            state.longest = state.longest.max(shown.len());
         }
         drop((state, closed));
     }
@@ -128,10 +132,18 @@ struct Table {
     by_id: FxHashMap<u64, Known>,
     /// Where the next lookup of a key leads. Almost always the key itself.
     by_key: FxHashMap<u64, u64>,
-    /// Who is looking a path up again in order to write to it, and since when.
-    writers: FxHashMap<(Caller, PathBuf), Instant>,
+    writers: Retries,
+    readers: Retries,
     /// For nodes whose key is another's id. Keys lack the top bit.
     last_id: u64,
+}
+
+/// Who is looking a path up again in order to open it, and since when.
+type Retries = FxHashMap<(Caller, PathBuf), Instant>;
+
+fn is_on_its_way(retries: &Retries, caller: Caller, path: &Path) -> bool {
+    !retries.is_empty()
+        && retries.get(&(caller, path.to_owned())).is_some_and(|since| since.elapsed() < RETRY_WITHIN)
 }
 
 struct Known {
@@ -185,6 +197,13 @@ impl Nodes {
         self.0.lock().add(path, found, true)
     }
 
+    /// Likewise for a reader. It stands for `extent` from now on, so its size cannot go stale before the `open`.
+    pub fn unshared(&self, path: PathBuf, found: Found, target: Target, extent: Extent) -> Arc<Node> {
+        let node = self.0.lock().add(path, found, false);
+        node.state().open = Some(Opened::Cached(Arc::new(CachedText::new(node.id, target, extent))));
+        node
+    }
+
     /// Counts another lookup of a node, which the kernel may have forgotten.
     pub fn look_up_again(&self, node: &Arc<Node>) {
         let mut table = self.0.lock();
@@ -217,14 +236,33 @@ impl Nodes {
         if state.is_private { Ok(()) } else { Err(Errno::STALE) }
     }
 
+    /// Fails with `ESTALE` if `has_shrunk`. The kernel then looks the name up again, and [`Self::is_reader`] tells
+    /// that lookup to make an unshared node. It does so only once, so a second try always passes.
+    pub fn send_reader_back(&self, caller: Caller, node: &Node, has_shrunk: bool) -> Result<()> {
+        let readers = &mut self.0.lock().readers;
+        readers.retain(|_, since| since.elapsed() < RETRY_WITHIN);
+        let reader = (caller, node.path());
+        let was_sent_back = match caller.is_visible() {
+            true => readers.remove(&reader).is_some(),
+            false => readers.contains_key(&reader),
+        };
+        if was_sent_back || !has_shrunk {
+            return Ok(());
+        }
+        readers.insert(reader, Instant::now());
+        Err(Errno::STALE)
+    }
+
+    pub fn is_reader(&self, caller: Caller, path: &Path) -> bool {
+        is_on_its_way(&self.0.lock().readers, caller, path)
+    }
+
     pub fn expect_writer(&self, caller: Caller, path: PathBuf) {
         self.0.lock().writers.insert((caller, path), Instant::now());
     }
 
     pub fn is_writer(&self, caller: Caller, path: &Path) -> bool {
-        let writers = &self.0.lock().writers;
-        !writers.is_empty()
-            && writers.get(&(caller, path.to_owned())).is_some_and(|since| since.elapsed() < RETRY_WITHIN)
+        is_on_its_way(&self.0.lock().writers, caller, path)
     }
 
     pub fn forget(&self, id: u64, lookups: u64) {

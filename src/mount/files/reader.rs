@@ -26,7 +26,7 @@ pub struct CachedReader {
 
 impl CachedReader {
     pub fn open(services: &Services, caller: Caller, node: &Node, target: Target) -> Result<(Self, Caching)> {
-        let Services { context, kernel, processes, .. } = services;
+        let Services { context, kernel, nodes, processes, .. } = services;
         let is_cold = node.state().pages_of.is_none();
         let text = loop {
             let (open, path) = {
@@ -50,7 +50,19 @@ impl CachedReader {
             }
         };
 
+        // The log may have changed since its lookup, and `sendfile` and `mmap` do not ask for the size again. We
+        // can raise the kernel's size but not lower it, and it would pad the text with zeros. So a log that has
+        // shrunk needs another node, or direct I/O if it has no name to look up.
         let shown = text.shown();
+        let (is_outdated, has_shrunk, is_alone) = {
+            let state = node.state();
+            (state.is_outdated, state.is_outdated && state.longest > shown.len(), state.handles == 1)
+        };
+        nodes.send_reader_back(caller, node, has_shrunk)?;
+        if is_outdated {
+            text.raise_size(kernel)?;
+        }
+
         let mut own = Self {
             base: text.base(),
             text,
@@ -64,10 +76,6 @@ impl CachedReader {
             // A shell opens the file, and the program that it then becomes reads it.
             own.caller = LastCaller::default();
         }
-        let (is_outdated, is_alone) = {
-            let state = node.state();
-            (state.is_outdated, state.handles == 1)
-        };
         if !has_this_base || !is_cold && is_alone {
             // The first read then reaches us, and tells who the reader is. Beside other readers this would have
             // to wait for theirs.
@@ -78,7 +86,8 @@ impl CachedReader {
         } else if is_cold {
             own.text.preload(kernel);
         }
-        Ok((own, if is_outdated { Caching::Anew } else { Caching::Keep }))
+        let caching = if is_outdated { Caching::Anew } else { Caching::Keep };
+        Ok((own, if has_shrunk { Caching::None } else { caching }))
     }
 
     pub fn read(&mut self, services: &Services, caller: Caller, wanted: Range<u64>) -> Result<Parts> {
