@@ -33,6 +33,7 @@ mod nodes;
 mod notices;
 mod processes;
 mod rename;
+mod retries;
 mod root;
 mod saving;
 pub mod serve;

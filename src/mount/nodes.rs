@@ -12,7 +12,6 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
@@ -22,6 +21,7 @@ use super::cached::{CachedText, Extent};
 use super::draft::DraftStatus;
 use super::errno::{Errno, Result};
 use super::processes::Caller;
+use super::retries::Retries;
 use super::tree::Place;
 use super::view::{Content, Entry, Found, Target};
 use crate::agents::Version;
@@ -29,8 +29,6 @@ use crate::store::save::Base;
 use crate::sys::Stamp;
 
 pub const TOP: u64 = 1;
-/// How long a caller that was sent to look a name up again may take to come back.
-const RETRY_WITHIN: Duration = Duration::from_secs(10);
 
 pub struct Node {
     pub id: u64,
@@ -138,14 +136,6 @@ struct Table {
     last_id: u64,
 }
 
-/// Who is looking a path up again in order to open it, and since when.
-type Retries = FxHashMap<(Caller, PathBuf), Instant>;
-
-fn is_on_its_way(retries: &Retries, caller: Caller, path: &Path) -> bool {
-    !retries.is_empty()
-        && retries.get(&(caller, path.to_owned())).is_some_and(|since| since.elapsed() < RETRY_WITHIN)
-}
-
 struct Known {
     node: Arc<Node>,
     key: u64,
@@ -224,14 +214,11 @@ impl Nodes {
     /// [`Self::is_writer`] tells that lookup to make a private node.
     pub fn ensure_private(&self, caller: Caller, node: &Node) -> Result<()> {
         let (writers, mut state) = (&mut self.0.lock().writers, node.state());
-        writers.retain(|_, since| since.elapsed() < RETRY_WITHIN);
-        let writer = (caller, state.path.clone());
-        // Those outside our PID namespace cannot be told apart, so another of them may still be on its way.
-        let was_sent_back = caller.is_visible() && writers.remove(&writer).is_some();
+        let was_sent_back = writers.remove(caller, &state.path);
         // It has no name to look up, as with `/proc/self/fd/N`.
         state.is_private |= was_sent_back && state.handles == 0;
         if !state.is_private && !was_sent_back {
-            writers.insert(writer, Instant::now());
+            writers.insert(caller, state.path.clone());
         }
         if state.is_private { Ok(()) } else { Err(Errno::STALE) }
     }
@@ -239,30 +226,25 @@ impl Nodes {
     /// Fails with `ESTALE` if `has_shrunk`. The kernel then looks the name up again, and [`Self::is_reader`] tells
     /// that lookup to make an unshared node. It does so only once, so a second try always passes.
     pub fn send_reader_back(&self, caller: Caller, node: &Node, has_shrunk: bool) -> Result<()> {
-        let readers = &mut self.0.lock().readers;
-        readers.retain(|_, since| since.elapsed() < RETRY_WITHIN);
-        let reader = (caller, node.path());
-        let was_sent_back = match caller.is_visible() {
-            true => readers.remove(&reader).is_some(),
-            false => readers.contains_key(&reader),
-        };
+        let (readers, state) = (&mut self.0.lock().readers, node.state());
+        let was_sent_back = readers.remove(caller, &state.path) || readers.contains(caller, &state.path);
         if was_sent_back || !has_shrunk {
             return Ok(());
         }
-        readers.insert(reader, Instant::now());
+        readers.insert(caller, state.path.clone());
         Err(Errno::STALE)
     }
 
     pub fn is_reader(&self, caller: Caller, path: &Path) -> bool {
-        is_on_its_way(&self.0.lock().readers, caller, path)
+        self.0.lock().readers.contains(caller, path)
     }
 
     pub fn expect_writer(&self, caller: Caller, path: PathBuf) {
-        self.0.lock().writers.insert((caller, path), Instant::now());
+        self.0.lock().writers.insert(caller, path);
     }
 
     pub fn is_writer(&self, caller: Caller, path: &Path) -> bool {
-        is_on_its_way(&self.0.lock().writers, caller, path)
+        self.0.lock().writers.contains(caller, path)
     }
 
     pub fn forget(&self, id: u64, lookups: u64) {
