@@ -13,7 +13,6 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ_
     Ok("state") => fuzz::state,
     Ok("names") => fuzz::names,
     Ok("turns") => fuzz::turns,
-    Ok("checkpoint") => fuzz::checkpoint,
     Ok("search") => fuzz::search,
     Ok("rollout") => fuzz::rollout,
     Ok("import") => fuzz::import,

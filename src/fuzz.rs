@@ -7,11 +7,11 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::agents::edit::{Hidden, Import, Limits, NewText};
+use crate::agents::edit::{Hidden, Import, Limits};
 use crate::agents::effects::{self, Change, SideEffect};
 use crate::agents::timeline::{self, Selection, Turn, Wanted};
-use crate::agents::{self, Checker, Digest, Digested, Options, Resumable, Summary, Version, layout};
-use crate::frames::{self, Cache, Encoding, FileSource, Index, Kind, Prior, Source, Text};
+use crate::agents::{self, Checker, Options, Summary, layout};
+use crate::frames::{self, Cache, Encoding, Index, Kind, Prior, Source, Text};
 use crate::ops::render::markdown;
 use crate::ops::search::{Finding, Flags, Search};
 use crate::printable::{self, Printable};
@@ -194,60 +194,9 @@ pub fn turns(input: &[u8]) {
     drop(editor.drop_turns(&store, &log, &selection));
     drop(editor.fork(&store, &log, Some(&selection)));
     for wanted in [Hidden::Turns(selection), Hidden::ToFit(50)] {
-        drop(
-            crate::ops::catalog::digest(&store, &log, true)
-                .map(|digest| outcome_of(&store, &log, digest, &wanted)),
-        );
+        drop(editor.hide(&store, &log, &wanted));
     }
     drop(editor.trim(&store, &log, Limits { longest: 1024, removes_images: true }));
-}
-
-/// All that is made of a digest, as text.
-fn outcome_of(store: &Store, log: &Version, digest: Digested, wanted: &Hidden) -> String {
-    let Digested { rules, conversation, turns, hider } = digest;
-    let edit = hider.unwrap().hide(store, log, &conversation, &turns, wanted).map(|edit| {
-        let NewText::Appended(file) = edit.text else { return (edit.summary, edit.warnings, Vec::new()) };
-        let mut text = FileSource::whole(&file).unwrap();
-        (edit.summary, edit.warnings, text.to_vec(0..text.len()).unwrap())
-    });
-    let (tally, mut summary) = rules.finish();
-    summary.consulted.sort();
-    format!("{tally:?} {summary:?} {conversation:?} {turns:?} {edit:?}")
-}
-
-/// Rules that are saved and restored at every row find the same. So does a digest that was saved at some row.
-pub fn checkpoint(input: &[u8]) {
-    let (options, agent) = (Options::default(), agents::ALL[0]);
-    let problems = |is_restored: bool| {
-        let (mut checker, mut problems) = (Checker::new(agent, &options, None), Vec::new());
-        for row in input.split(|&byte| byte == b'\n') {
-            checker.row(row, &mut problems);
-            let mut saved = Vec::new();
-            if is_restored && checker.save(&mut saved).is_some() {
-                checker = Checker::new(agent, &options, None);
-                checker.restore(&mut &saved[..]).unwrap();
-            }
-        }
-        format!("{:?} {problems:#?}", checker.finish(&mut problems))
-    };
-    assert_eq!(problems(true), problems(false));
-
-    let cut = xxhash_rust::xxh3::xxh3_64(input) as usize % (input.len() + 1);
-    let (_home, store, path) = home_with(&input[..cut]);
-    let digest = |log: &Version, saved: Option<&[u8]>| {
-        let digest = Digest::new(log, &options, Some(agent.editor()?.hider(log).ok()?)).unwrap();
-        let mut digest = saved.into_iter().fold(digest, |new, saved| new.restored(log, saved).unwrap());
-        digest.catch_up(log).ok().map(|_| digest)
-    };
-    let Some(saved) = store.open(&path).ok().and_then(|start| digest(&start, None)?.to_bytes()) else {
-        return;
-    };
-    fs::write(&path, input).unwrap();
-    let Ok(log) = store.open(&path) else { return };
-    let wanted = Hidden::Turns(["1", "2", "last"][input.len() % 3].parse().unwrap());
-    let outcome =
-        |saved| digest(&log, saved).map(|digest| outcome_of(&store, &log, digest.finish(&log), &wanted));
-    assert_eq!(outcome(Some(&saved)), outcome(None));
 }
 
 /// The first line is a phrase, and the rest a log. Passing over logs unparsed misses no hit.
@@ -343,22 +292,6 @@ mod tests {
         super::salvage(b"\x0a\x28\xa6\xff\x01~\0\0\0\0)\0\x02\x0b");
     }
 
-    #[test]
-    fn a_checkpoint_at_any_row_of_a_tangled_log_changes_nothing() {
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sessions/turn_edits/parts/tangled.py");
-        for format in ["0", "3", "4"] {
-            let made = std::process::Command::new("python3").args([script, format]).output().unwrap();
-            let rows: Vec<_> = made.stdout.split_inclusive(|&byte| byte == b'\n').collect();
-            assert!(rows.len() > 50);
-            // With each of some rows lost, so that there are problems to remember.
-            for lost in (1..=rows.len()).step_by(7) {
-                super::checkpoint(
-                    &[&rows[..lost], rows.get(lost + 1..).unwrap_or_default()].concat().concat(),
-                );
-            }
-        }
-    }
-
     proptest! {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
@@ -382,7 +315,7 @@ mod tests {
             super::rows(&input);
             super::state(&input);
             super::names(&input);
-            for parser in [super::turns, super::checkpoint, super::search, super::rollout, super::import, super::home, super::outside, super::arguments] {
+            for parser in [super::turns, super::search, super::rollout, super::import, super::home, super::outside, super::arguments] {
                 parser(&input);
             }
             super::names(name.as_bytes());

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::resumable::{Resumable, put, take};
 use super::{Agent, FALLBACK, Options, Problem, Rule, Summary};
 use crate::printable::Printable;
 use crate::rows::json::{Diagnosis, Document, Scanner, SyntaxError, Value, diagnose};
@@ -12,7 +11,7 @@ use crate::rows::lines::Line;
 pub(super) const COMMON_RULES: [Rule; 4] = [Rule::Json, Rule::Limit, Rule::Utf8, Rule::Damaged];
 
 /// One pass of an agent's rules over one log. They see each line once, and keep only small facts about it.
-pub trait Rules: Resumable {
+pub trait Rules {
     /// The next line, with the offset of its first half surrogate pair. Returns its seq.
     fn row(
         &mut self,
@@ -100,18 +99,6 @@ impl<'a> Checker<'a> {
         let summary = self.rules.finish(problems);
         keep_wanted(self.json_only, problems);
         summary
-    }
-}
-
-impl Resumable for Checker<'_> {
-    fn save(&self, out: &mut Vec<u8>) -> Option<()> {
-        self.rules.save(out)?;
-        put(&self.line, out)
-    }
-
-    fn restore(&mut self, saved: &mut &[u8]) -> Option<()> {
-        self.rules.restore(saved)?;
-        take(saved).map(|line| self.line = line)
     }
 }
 

@@ -2,17 +2,17 @@
 //!
 //! An [`Editor`] only makes texts. The store judges them like any other, and keeps them or not.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use super::timeline::{Conversation, Place, Selection};
-use super::{Host, Resumable, Version};
+use super::timeline::Selection;
+use super::{Host, Version};
 use crate::error::Result;
-use crate::rows::lines::Line;
 use crate::sys::fs::File;
 
 pub trait Editor: Sync {
-    fn hider(&self, log: &Version) -> Result<Box<dyn Hider>>;
+    /// Takes turns out of what the model is sent, by appending rows.
+    fn hide(&self, host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit>;
     fn drop_turns(&self, host: &dyn Host, log: &Version, turns: &Selection) -> Result<Edit>;
     fn trim(&self, host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit>;
 
@@ -32,20 +32,6 @@ pub trait Editor: Sync {
 
     /// What must be added to `root` for it to have the sessions in these files.
     fn plan_import(&self, host: &dyn Host, job: &Import) -> Result<Imported>;
-}
-
-/// Takes turns out of what the model is sent, by appending.
-pub trait Hider: Resumable {
-    /// Takes each line of the log, once and in order.
-    fn line(&mut self, line: &Line);
-    fn hide(
-        self: Box<Self>,
-        host: &dyn Host,
-        log: &Version,
-        about: &Conversation,
-        turns: &[Range<Place>],
-        wanted: &Hidden,
-    ) -> Result<Edit>;
 }
 
 pub struct Directory {

@@ -10,7 +10,6 @@
 mod agent;
 mod checker;
 mod codex;
-mod digest;
 mod dsh;
 pub mod edit;
 pub mod effects;
@@ -21,7 +20,6 @@ pub mod notes;
 mod options;
 mod problem;
 pub mod repair;
-mod resumable;
 mod rule_pass;
 mod summary;
 pub mod survey;
@@ -32,13 +30,11 @@ pub use agent::*;
 pub use checker::{Checker, Rules};
 #[cfg(any(test, fuzzing))]
 pub use codex::fuzz_rollout;
-pub use digest::{Digest, Digested};
 #[cfg(any(test, fuzzing))]
 pub use dsh::fuzz_names;
 pub use options::*;
 pub use problem::*;
-pub use resumable::Resumable;
-pub use rule_pass::{HeadStart, Tally, run_rules_over};
+pub use rule_pass::run_rules_over;
 pub use summary::*;
 pub use version::Version;
 

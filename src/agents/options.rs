@@ -1,7 +1,5 @@
 //! How logs are to be judged.
 
-use serde::{Deserialize, Serialize};
-
 pub use super::dsh::Release;
 
 #[derive(Clone, Debug, Default)]
@@ -19,7 +17,7 @@ pub struct Options {
 }
 
 /// Whose rules for paths apply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Platform {
     Posix,
     Windows,

@@ -2,15 +2,13 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use crate::error::{Error, ErrorKind};
 use crate::rows::json::Path;
 
 macro_rules! rules {
     ($($(#[$doc:meta])* $variant:ident $name:literal $fix:literal,)*) => {
         /// Each has a row in `docs/rules.md`.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum Rule {
             $($(#[$doc])* $variant,)*
         }
@@ -157,7 +155,7 @@ impl Rule {
 }
 
 /// What a problem means for the target release. A log's state is that of its worst problem.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Warning,
     /// An error: the log opens, but its next turn will fail or will make it unopenable.
@@ -167,7 +165,7 @@ pub enum Severity {
 }
 
 /// One way out of a problem whose way out is the user's choice.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Choice {
     /// Such as "to shorten large tool results".
     pub purpose: String,
@@ -175,7 +173,7 @@ pub struct Choice {
 }
 
 /// A command for the user. Nothing in it is quoted for a shell yet.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remedy {
     /// `sessionfs NAME LOG ARGUMENTS…`
     Command { name: String, arguments: Vec<String> },
@@ -203,7 +201,7 @@ impl Choice {
 }
 
 /// Who does not open the log whole because of a problem.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Readers {
     /// The release that writes this format.
     pub writer: bool,
@@ -217,7 +215,7 @@ impl Readers {
 }
 
 /// What is wrong with the member at fault.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Flaw {
     Missing,
     /// It may not be there at all.
@@ -226,7 +224,7 @@ pub enum Flaw {
     Wrong,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Problem {
     pub rule: Rule,
     pub refused_by: Readers,
@@ -334,7 +332,7 @@ impl Problem {
 }
 
 /// A rule that an earlier fault kept from running, or from being sure.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Suspension {
     pub rule: Rule,
     pub lines: Range<u64>,

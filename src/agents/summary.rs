@@ -2,13 +2,11 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 use super::Suspension;
 use crate::rows::json::Scanner;
 
 /// A first row that has at least an id and a format.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Header {
     pub id: String,
     pub format: u32,
@@ -17,12 +15,11 @@ pub struct Header {
     pub delegated_by: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Summary {
     pub header: Option<Header>,
     pub title: Option<String>,
     /// The agent's name, if its logs have no formats and are judged for no release.
-    #[serde(skip)]
     pub unversioned: Option<&'static str>,
     /// Stored events; a packed row counts once per piece. In the generic dialect, rows.
     pub events: u64,
@@ -42,14 +39,14 @@ pub struct Summary {
     pub consulted: Vec<PathBuf>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Delegation {
     pub mode: String,
     pub label: Option<String>,
 }
 
 /// A `subagent/catalog` row.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Child {
     pub line: u64,
     pub seq: u64,

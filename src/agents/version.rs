@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{ALL, Agent, FALLBACK, layout};
 use crate::error::{Context, Error, Result};
-use crate::frames::{self, Rows, Source, Text};
+use crate::frames::{self, Source, Text};
 use crate::rows::lines::{self, Line, Visit};
 use crate::sys::Stamp;
 use crate::sys::fs::{File, Metadata};
@@ -55,17 +55,8 @@ impl Version {
         &self,
         visit: impl FnMut(&Line) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        self.each_of(self.text.rows(), 0, visit)
-    }
-
-    /// `rows` start at `offset`.
-    pub(super) fn each_of<E: From<Error>>(
-        &self,
-        mut rows: Rows,
-        offset: u64,
-        visit: impl FnMut(&Line) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
-        let is_long = self.text.len() - offset >= SCANNED_AHEAD_FROM && self.text.threads() > 1;
+        let mut rows = self.text.rows();
+        let is_long = self.text.len() >= SCANNED_AHEAD_FROM && self.text.threads() > 1;
         let pass = |visit: &mut Visit| match is_long {
             true => lines::each_scanned_ahead(&mut rows, visit),
             false => lines::each(&mut rows, visit),

@@ -33,7 +33,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let (run, log) = (args.flags.run(&store, Action::Hide), store.open(&located[0].path)?);
     let hidden = args.turns.clone().map_or(Hidden::ToFit(args.fit.unwrap_or(u64::MAX)), Hidden::Turns);
     let mut report = Report::new(&run, global, &located);
-    report.add(&log.path, &run.hide(&log, &hidden)?);
+    report.add(&log.path, &run.edit(&log, |editor| editor.hide(run.store, &log, &hidden))?);
     report.finish();
     Ok(Status::Fine)
 }

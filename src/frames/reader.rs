@@ -98,12 +98,6 @@ impl Rows {
         let markers = reader.text.index().chunks().iter().rev().filter_map(marker).collect();
         Self { markers, ..Self::of(reader) }
     }
-
-    /// Goes on behind the first `lines` rows, which end at `offset`.
-    pub fn after(mut self, lines: u64, offset: u64) -> Self {
-        self.markers.retain(|(at, _)| *at >= offset);
-        Self { line: lines, offset, ..self }
-    }
 }
 
 impl<S: Source> Rows<S> {

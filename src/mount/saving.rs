@@ -18,7 +18,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::frames::Source;
 use crate::printable;
 use crate::store::history::Action;
-use crate::store::save::{Base, Part, Save, Saved, SharedPass};
+use crate::store::save::{Base, Part, Save, Saved};
 use crate::sys::Attributes;
 
 /// New logs that follow each other this closely belong to one restore.
@@ -146,9 +146,7 @@ impl Saver {
             ..Save::new(stored, text, saver.author())
         };
         let mut saved = match &mut finder {
-            Some(finder) => {
-                store.save_sharing(save, Some(SharedPass::Observed(&mut |line| finder.line(line))))
-            }
+            Some(finder) => store.save_observed(save, Some(&mut |line| finder.line(line))),
             None => store.save(save),
         }?;
         if let (Some(saved), Some(Section { division, number })) = (&mut saved, &target.section) {

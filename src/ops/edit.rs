@@ -4,13 +4,12 @@
 
 use std::path::Path;
 
-use super::catalog;
-use crate::agents::edit::{Edit, Editor, Hidden, NewText};
-use crate::agents::{self, Digested, Version};
+use crate::agents::edit::{Edit, Editor, NewText};
+use crate::agents::{self, Version};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{FileSource, Source};
 use crate::store::history::{Action, Author};
-use crate::store::save::{Part, Save, Saved, SharedPass};
+use crate::store::save::{Part, Save, Saved};
 use crate::store::{Store, Warning};
 
 /// One command's changes.
@@ -50,20 +49,7 @@ impl Run<'_> {
     }
 
     pub fn edit(&self, log: &Version, plan: impl FnOnce(&dyn Editor) -> Result<Edit>) -> Result<Outcome> {
-        self.store_edit(log, plan(self.editor_of(log)?)?, None)
-    }
-
-    /// It only appends, so the judge goes on from the pass that plans it.
-    pub fn hide(&self, log: &Version, wanted: &Hidden) -> Result<Outcome> {
-        self.editor_of(log)?;
-        let Digested { rules, conversation, turns, hider } = catalog::digest(self.store, log, true)?;
-        let edit =
-            hider.expect("the log has an editor").hide(self.store, log, &conversation, &turns, wanted)?;
-        self.store_edit(log, edit, Some(SharedPass::Continues(rules)))
-    }
-
-    fn store_edit(&self, log: &Version, edit: Edit, pass: Option<SharedPass>) -> Result<Outcome> {
-        let Edit { text, summary, warnings } = edit;
+        let Edit { text, summary, warnings } = plan(self.editor_of(log)?)?;
         let mut outcome = Outcome { summary, warnings, ..Outcome::default() };
         let (part, file) = match text {
             NewText::Unchanged => return Ok(outcome),
@@ -73,7 +59,7 @@ impl Run<'_> {
         let mut text = FileSource::whole(&file).doing("read the new text", &log.path)?;
         let (bases, allow_drop) = (vec![log.text.index().clone()], self.action == Action::Drop);
         let save = Save { part, bases, allow_drop, ..self.save(&log.path, &mut text, &outcome.summary) };
-        if let Some(saved) = self.store.save_sharing(save, pass)? {
+        if let Some(saved) = self.store.save(save)? {
             outcome.take_in(saved);
         }
         Ok(outcome)

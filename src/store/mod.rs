@@ -35,7 +35,7 @@ use commit::{Candidate, Committed, Committer, HookRunner, Interrupt, Record};
 use history::{Action, Author, History};
 use indexes::Growth;
 use logs::Logs;
-use save::{Save, SaveLocks, Saved, Saver, SharedPass};
+use save::{LineObserver, Save, SaveLocks, Saved, Saver};
 use undo::{Undo, Undone};
 
 /// Below this stored size, hashing and syncing beside the judge save less than a refused save wastes.
@@ -159,12 +159,12 @@ impl Store {
 
     /// Judges and stores a new text for an existing log. `None` if there was nothing to change.
     pub fn save(&self, save: Save) -> Result<Option<Saved>> {
-        self.save_sharing(save, None)
+        self.save_observed(save, None)
     }
 
-    /// Like [`Self::save`], for a caller that would else read the log once more, before or after.
-    pub fn save_sharing(&self, save: Save, pass: Option<SharedPass>) -> Result<Option<Saved>> {
-        self.saver(save.is_interrupted).save(save, pass)
+    /// Like [`Self::save`], and shows `observer` each line of the new version.
+    pub fn save_observed(&self, save: Save, observer: Option<LineObserver>) -> Result<Option<Saved>> {
+        self.saver(save.is_interrupted).save(save, observer)
     }
 
     /// Stores a text as a new log, which has an agent's name for one. Never replaces a file.

@@ -187,22 +187,17 @@ def turns(bench: Bench) -> Iterator[Result]:
     peer, name = f'{{}} "$STORED" | sed {edit} | zstd >piped', "`zstd -dc | sed | zstd`"
     numbers = itertools.count(1000)
 
-    def hide(before: str) -> Timed:
-        def run() -> float:
-            unseen(bench, root, before)()
-            return bench.shell(root, f'"$SESSIONFS" hide "$STORED" {next(numbers)}')
-
-        return run
+    def hide() -> float:
+        return bench.shell(root, f'"$SESSIONFS" hide "$STORED" {next(numbers)}')
 
     with bench.sandbox.mounted(root):
         turn = bench.sandbox.shown(root, logs(root)[0], "turns") / "0900.jsonl"
         saving, sed_peer = bench.with_zstd(root, peer, bench.timer(root, f"sed -i {edit} {shlex.quote(str(turn))}"))
-    listed, never_seen, hide_peer = bench.with_zstd(root, peer, hide('"$SESSIONFS" ls "$ROOT"'), hide("true"))
+    hiding, hide_peer = bench.with_zstd(root, peer, hide)
     saves = bench.sandbox.run("history", "--json", root).splitlines()
-    require(len(saves) >= 3 * (1 + bench.runs), "a sed or a hide changed nothing")
+    require(len(saves) >= 2 * (1 + bench.runs), "a sed or a hide changed nothing")
     yield bench.ratio("`sed -i` of one file under `turns/`, 100 MB", saving, name, sed_peer, 0.5)
-    yield bench.ratio("`hide` of one turn, 100 MB, after `ls`", listed, name, hide_peer, 0.5)
-    yield bench.ratio("`hide` of one turn, 100 MB, never seen", never_seen, name, hide_peer, None)
+    yield bench.ratio("`hide` of one turn, 100 MB", hiding, name, hide_peer, None)
 
 
 def unseen(bench: Bench, root: Path, script: str) -> Timed:

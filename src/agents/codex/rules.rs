@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use super::layout::{self, Name};
 use super::lineage::{self, Lineage};
 use super::timeline;
-use crate::agents::Resumable;
 use crate::agents::timeline::text::content;
 use crate::agents::{Header, Problem, Rule, Rules, Summary};
 use crate::rows::json::{Scanner, Value};
@@ -173,8 +172,6 @@ fn no_header(line: u64) -> Problem {
     )
     .with_fix("put that row back as the first line, without a byte order mark")
 }
-
-impl Resumable for CodexRules {}
 
 impl Rules for CodexRules {
     fn row(

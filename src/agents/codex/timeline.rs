@@ -2,7 +2,6 @@
 //! its screen; only the first is read. What a fork inherits stays in its parent's file, and is not repeated.
 
 use super::lineage::Lineage;
-use crate::agents::Resumable;
 use crate::agents::timeline::text::{arguments, failure, join, milliseconds, plain};
 use crate::agents::timeline::{Ending, Entry, Kind, Moment, Record, Sent, Timeline, Tone, Usage};
 use crate::rows::json::Value;
@@ -162,8 +161,6 @@ impl Thread {
         }
     }
 }
-
-impl Resumable for Thread {}
 
 impl Timeline for Thread {
     fn row(&mut self, row: Value<'_>, out: &mut Record) {

@@ -4,8 +4,6 @@ use std::ffi::{OsStr, OsString};
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 use crate::frames::Encoding;
 use crate::sys::{entries, folders_in};
 
@@ -46,7 +44,7 @@ impl DshName {
 }
 
 /// `<project>/<folder>/session[.v<generation>].jsonl`
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     pub project: OsString,
     pub folder: OsString,

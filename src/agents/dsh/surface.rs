@@ -5,9 +5,8 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Node<T> {
     pub seq: u64,
     /// Ascends along the surface, which seqs do not once rows are replaced.
@@ -15,7 +14,7 @@ pub struct Node<T> {
     pub message: T,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Surface<T> {
     nodes: Vec<Node<T>>,
     /// The ranks that differ from their seq.

@@ -15,7 +15,6 @@ use super::timeline::Timeline;
 use super::{
     Agent, ChildSession, Host, Options, Problem, Readers, Rule, Rules, SessionLock, Summary, Version,
 };
-use crate::agents::Resumable;
 use crate::error::Result;
 use crate::frames::{Encoding, Kind};
 use crate::rows::json::Value;
@@ -179,8 +178,6 @@ impl Surveyor for Generic {
 }
 
 struct RowCount(u64);
-
-impl Resumable for RowCount {}
 
 impl Rules for RowCount {
     fn row(&mut self, _: Value<'_>, _: Option<usize>, _: &mut Vec<Problem>) -> Option<u64> {

@@ -1,6 +1,5 @@
 //! A row of any other log, by the member names that agent tools commonly use. What the user says begins a turn.
 
-use crate::agents::Resumable;
 use crate::agents::timeline::text::{arguments, content, milliseconds, plain};
 use crate::agents::timeline::{Ending, Kind, Record, Sent, Timeline, Tone, Usage};
 use crate::rows::json::Value;
@@ -10,8 +9,6 @@ pub struct RowByRow {
     /// Nothing tells what such an agent leaves out, so these are all the messages.
     sent: Vec<Sent>,
 }
-
-impl Resumable for RowByRow {}
 
 impl Timeline for RowByRow {
     fn row(&mut self, row: Value<'_>, out: &mut Record) {

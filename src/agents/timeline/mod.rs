@@ -22,7 +22,6 @@ pub use turn::{Ending, Place, Turn, Usage};
 
 use std::ops::Range;
 
-use super::resumable::{Resumable, put, take};
 use super::{Agent, Version};
 use crate::error::{Context, Error};
 use crate::frames::Source;
@@ -30,7 +29,7 @@ use crate::rows::json::{Scanner, Value};
 use crate::rows::lines::Line;
 
 /// One pass of an agent over one log.
-pub trait Timeline: Resumable {
+pub trait Timeline {
     /// Reads the row at [`Record::place`].
     fn row(&mut self, row: Value<'_>, out: &mut Record);
     /// Gives out what is still waiting. Returns what the model is sent next, in its order, if that is wanted.
@@ -115,18 +114,6 @@ impl Bounds {
         let (conversation, events) = self.pass.finish(log.text.len());
         self.turns.extend(events.into_iter().filter_map(bounds_of));
         (conversation, self.turns)
-    }
-}
-
-impl Resumable for Bounds {
-    fn save(&self, out: &mut Vec<u8>) -> Option<()> {
-        self.pass.timeline.save(out)?;
-        put(&(&self.pass.record, &self.turns), out)
-    }
-
-    fn restore(&mut self, saved: &mut &[u8]) -> Option<()> {
-        self.pass.timeline.restore(saved)?;
-        take(saved).map(|state| (self.pass.record, self.turns) = state)
     }
 }
 

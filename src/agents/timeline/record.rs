@@ -11,7 +11,7 @@ const PROMPT_LENGTH: usize = 200;
 const REASON_LENGTH: usize = 400;
 
 /// What a pass is to work out besides the turns and the [`Conversation`].
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Wanted {
     /// Their texts are most of the work.
     pub entries: bool,
@@ -74,12 +74,10 @@ pub struct Sent {
     pub size: u64,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Record {
     pub wanted: Wanted,
     /// The timeline fills in all but `prompt`, `updated`, `turns`, `usage` and `sent`.
     pub conversation: Conversation,
-    #[serde(skip)]
     pub(super) events: Vec<Event>,
     turn: Turn,
     /// The row being read, and where the next would start.

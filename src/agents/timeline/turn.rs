@@ -5,7 +5,7 @@ use std::ops::{AddAssign, Range};
 use serde::{Deserialize, Serialize};
 
 /// The start of a row.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     /// From 1.
     pub line: u64,
@@ -13,7 +13,7 @@ pub struct Place {
     pub offset: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Turn {
     /// Its position from 1, whatever its rows say. 0 is what comes before the first turn, and may be empty.
     pub number: u64,
@@ -40,7 +40,7 @@ impl Turn {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Ending {
     /// Its prompt was queued, and it has not started. Only the last turn can be so.
     Queued,

@@ -25,7 +25,7 @@ impl Records {
         let load = || {
             let path = file_of(store, root)?;
             let file = stamp_of(&path).filter(|stamp| Some(*stamp) != self.file)?;
-            let by_log = postcard::from_bytes(&files::read(&path, 0)?).ok()?;
+            let by_log = postcard::from_bytes(&files::read(&path)?).ok()?;
             Some(Self { by_log, is_changed: false, file: Some(file) })
         };
         load().unwrap_or(self)
@@ -34,15 +34,10 @@ impl Records {
     pub fn save(&mut self, store: &Store, root: &Path) {
         if std::mem::take(&mut self.is_changed)
             && let (Some(target), Ok(bytes)) = (file_of(store, root), postcard::to_stdvec(&self.by_log))
-            && files::write(&target, bytes, 0)
+            && files::write(&target, bytes)
         {
             self.file = stamp_of(&target);
         }
-    }
-
-    /// The logs that have at least so many bytes of text.
-    pub fn logs_from(&self, bytes: u64) -> impl Iterator<Item = &Path> {
-        self.by_log.iter().filter(move |(_, record)| record.bytes >= bytes).map(|(log, _)| Path::new(log))
     }
 
     pub fn get(&self, log: &Path) -> Option<&Record> {

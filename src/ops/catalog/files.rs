@@ -35,17 +35,17 @@ pub fn forget_all(store: &Store) -> Result<()> {
     fs::remove_dir_all(&folder).doing("delete the cached titles", &folder)
 }
 
-/// `None` unless this build wrote it with this seed.
-pub(super) fn read(path: &Path, seed: u64) -> Option<Vec<u8>> {
+/// `None` unless this build wrote it.
+pub(super) fn read(path: &Path) -> Option<Vec<u8>> {
     let mut body = sys::read_regular(path).ok()?;
     let sum = body.split_off(body.len().checked_sub(size_of::<u64>())?);
-    (sum == checksum(&body, seed)).then_some(body)
+    (sum == checksum(&body)).then_some(body)
 }
 
 /// False if it could not be written.
-pub(super) fn write(path: &Path, mut body: Vec<u8>, seed: u64) -> bool {
+pub(super) fn write(path: &Path, mut body: Vec<u8>) -> bool {
     let folder = path.parent().unwrap_or(path);
-    body.extend(checksum(&body, seed));
+    body.extend(checksum(&body));
     let write = || -> io::Result<()> {
         sys::create_private_folders(folder)?;
         let mut file = sys::named_temporary_file(folder)?;
@@ -59,6 +59,6 @@ pub(super) fn write(path: &Path, mut body: Vec<u8>, seed: u64) -> bool {
     write().inspect_err(report).is_ok()
 }
 
-fn checksum(body: &[u8], seed: u64) -> [u8; 8] {
-    xxh3_64_with_seed(body, *BUILD ^ seed).to_le_bytes()
+fn checksum(body: &[u8]) -> [u8; 8] {
+    xxh3_64_with_seed(body, *BUILD).to_le_bytes()
 }

@@ -6,7 +6,6 @@
 //! - The cache holds titles and first prompts. [`forget_all`] deletes it, which only costs time.
 
 mod cache;
-mod checkpoints;
 mod files;
 pub mod names;
 mod record;
@@ -17,7 +16,6 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use checkpoints::digest;
 pub use files::forget_all;
 
 use self::cache::Records;
@@ -90,7 +88,6 @@ impl Catalog {
             let surroundings = (detail == Detail::State).then(|| Surroundings::new(store, root));
             update(store, &mut records, items, surroundings, &mut listing);
             records.save(store, root);
-            checkpoints::keep_only(store, root, records.logs_from(checkpoints::LARGE));
             self.roots.insert(root.to_owned(), records);
         }
         Ok(listing)

@@ -10,9 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::checkpoints;
-use crate::agents::timeline::{self, Conversation};
-use crate::agents::{self, Digested, Host, Options, Version};
+use crate::agents::timeline::{self, Bounds, Conversation};
+use crate::agents::{self, Host, Options, Problem, Version};
 use crate::error::{ErrorKind, Result};
 use crate::ops::check::Verdict;
 use crate::store::Store;
@@ -106,7 +105,7 @@ impl Record {
     fn of(store: &Store, log: &Version, surroundings: Option<&Surroundings>) -> Result<Self> {
         let is_settled = log.stamp.has_settled();
         let (mut about, judgement) = match surroundings {
-            None => (describe(store, log)?, None),
+            None => (timeline::describe(log)?, None),
             Some(now) => judge(store, log, now.setting).map(|(about, judgement)| (about, Some(judgement)))?,
         };
         let modified =
@@ -144,18 +143,19 @@ impl Record {
     }
 }
 
-fn describe(store: &Store, log: &Version) -> Result<Conversation> {
-    checkpoints::resume(store, log)?.map_or_else(|| timeline::describe(log), |digest| Ok(digest.conversation))
-}
-
 /// The rules and the timeline share one scan of each row.
 fn judge(store: &Store, log: &Version, setting: u64) -> Result<(Conversation, Judgement)> {
     let host = NotingHost { store, opened: Mutex::default() };
-    let Digested { rules, conversation: about, .. } = checkpoints::digest(store, log, false)?;
-    let (mut tally, summary) = rules.finish();
-    let of_file = store.options().judge(log.agent()?).check_file(&host, log, &summary)?;
-    of_file.iter().for_each(|problem| tally.add(problem));
-    let state = tally.worst.map_or(Verdict::Sound, Verdict::of);
+    let (agent, mut worst) = (log.agent()?, None);
+    let mut bounds = Bounds::new(agent);
+    let note = |problem: Problem| {
+        worst = worst.max(Some(problem.severity()));
+        Ok(())
+    };
+    let summary = log.run_rules_with(agent, store.options(), |line| bounds.line(line), note)?;
+    let (about, _) = bounds.finish(log);
+    let of_file = store.options().judge(agent).check_file(&host, log, &summary)?;
+    let state = of_file.iter().map(Problem::severity).chain(worst).max().map_or(Verdict::Sound, Verdict::of);
     log.text.evict();
     let mut consulted = host.opened.into_inner();
     consulted.extend(summary.consulted.iter().map(|path| Look::to_keep(path)));

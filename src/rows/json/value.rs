@@ -4,8 +4,6 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::scan::{Document, Key, Node, UNTAPED, byte, skip_space, value_end};
 use super::text;
 use crate::rows::quote::quote;
@@ -365,14 +363,14 @@ fn untaped_child(text: &[u8], part: Range<u32>, keyed: bool) -> Option<Node> {
     Some(Node { key, start: start as u32, end: end as u32, next: skip_space(text, end) as u32 + 1 })
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
     Key(String),
     Index(usize),
 }
 
 /// A member of a row, such as `data.message.content[0].id`. Empty for the row itself.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Path(pub Vec<Step>);
 
 impl fmt::Display for Path {

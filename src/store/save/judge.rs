@@ -12,9 +12,7 @@ use super::advice::Advisor;
 use super::line_map::{LineMap, Origin};
 use super::tidy::Line;
 use super::{Part, Policy};
-use crate::agents::{
-    Agent, Checker, HeadStart, Host, Options, Problem, Readers, Rule, Summary, Tally, Version,
-};
+use crate::agents::{Agent, Checker, Host, Options, Problem, Readers, Rule, Summary, Version};
 use crate::error::{Context, Error, Hint, Result};
 use crate::frames::Source;
 use crate::printable::{self, count};
@@ -30,13 +28,8 @@ const MOST_WARNINGS: usize = 10;
 /// would each hold a copy of a long row.
 const MOST_HELD: usize = 10_000;
 
-/// How the judge's pass over the new version doubles as one that the caller needs.
-pub enum SharedPass<'a> {
-    /// It takes over from a pass over the old version, if the new one only adds rows to that.
-    Continues(HeadStart<'a>),
-    /// It shows each line to this.
-    Observed(&'a mut dyn FnMut(&lines::Line)),
-}
+/// Is shown each line of the new version during the judge's pass, which spares its owner a pass of its own.
+pub type LineObserver<'a> = &'a mut dyn FnMut(&lines::Line);
 
 pub(super) struct Judge<'a> {
     pub host: &'a dyn Host,
@@ -141,9 +134,9 @@ impl Gravity {
 }
 
 impl Judge<'_> {
-    pub fn decide(&self, pass: Option<SharedPass>) -> Result<Verdict> {
+    pub fn decide(&self, observer: Option<LineObserver>) -> Result<Verdict> {
         let is_reshaped = self.is_reshaped();
-        let (after, mut verdict) = self.judge_rows(pass)?;
+        let (after, mut verdict) = self.judge_rows(observer)?;
         // `redact` changes the logs of a family one after the other.
         if self.policy == Policy::Edit {
             self.refuse_conflicts(&after, verdict.errors_left == 0)?;
@@ -172,7 +165,7 @@ impl Judge<'_> {
             || self.map.origin(self.old.text.index().rows()).is_changed
     }
 
-    fn judge_rows(&self, pass: Option<SharedPass>) -> Result<(Summary, Verdict)> {
+    fn judge_rows(&self, observer: Option<LineObserver>) -> Result<(Summary, Verdict)> {
         let (old_len, new_len) = (self.old.text.len(), self.new.text.len());
         let weighs_all =
             old_len < LARGE || new_len > old_len + MUCH_GROWTH && !self.is_append || self.is_reshaped();
@@ -189,19 +182,13 @@ impl Judge<'_> {
             if held.len() < MOST_HELD { Ok(()) } else { self.weigh(&mut held, &mut warnings) }
         };
         let (new, agent, options) = (self.new, self.agent, self.options());
-        let (earlier, summary) = match pass {
-            Some(SharedPass::Continues(start)) if start.fits(new)? => start.run_on(new, take)?,
-            Some(SharedPass::Observed(observe)) => {
-                (Tally::default(), new.run_rules_with(agent, options, observe, take)?)
-            }
-            _ => (Tally::default(), new.run_rules(agent, options, take)?),
-        };
+        let summary = new.run_rules_with(agent, options, observer.unwrap_or(&mut |_| {}), take)?;
         self.weigh(&mut held, &mut warnings)?;
         let NewWarnings { shown: mut warnings, unshown } = warnings;
         warnings.extend(
             (unshown > 0).then(|| Warning::MoreProblems { log: self.old.path.clone(), count: unshown }),
         );
-        Ok((summary, Verdict { errors_left: earlier.errors + errors_left, warnings }))
+        Ok((summary, Verdict { errors_left, warnings }))
     }
 
     /// Refuses the save for the first of `problems` that is a new error, and warns of the others that are new.

@@ -26,7 +26,7 @@ use std::time::SystemTime;
 use parking_lot::{Condvar, Mutex};
 
 pub use diff::{Change, diff};
-pub use judge::{SharedPass, check_appended};
+pub use judge::{LineObserver, check_appended};
 
 use super::commit::{self, Candidate, Committer, Expected, Interrupt, Record};
 use super::history::{Action, Author};
@@ -135,7 +135,7 @@ pub(super) struct Saver<'a> {
 }
 
 impl Saver<'_> {
-    pub fn save(&self, save: Save, pass: Option<SharedPass>) -> Result<Option<Saved>> {
+    pub fn save(&self, save: Save, observer: Option<LineObserver>) -> Result<Option<Saved>> {
         let (path, host) = (save.path, self.committer.host);
         for base in save.bases.iter().filter(|_| save.part == Part::Whole && save.policy == Policy::Edit) {
             // To do nothing would look like success to someone who is putting an old copy back.
@@ -167,7 +167,7 @@ impl Saver<'_> {
             return Err(Error::stale(path, if grew { "grew" } else { "was replaced" }));
         }
         // The copy of the kept frames is verified, so this also catches an index that was wrong.
-        self.prepare_and_commit(&old, replaced, save, pass).inspect_err(|error| {
+        self.prepare_and_commit(&old, replaced, save, observer).inspect_err(|error| {
             if error.kind == ErrorKind::Stale {
                 self.logs.distrust(&old);
             }
@@ -198,7 +198,7 @@ impl Saver<'_> {
         old: &Version,
         replaced: Range<u64>,
         save: Save,
-        pass: Option<SharedPass>,
+        observer: Option<LineObserver>,
     ) -> Result<Option<Saved>> {
         let (host, agent) = (self.committer.host, old.agent()?);
         judge::refuse_obvious(old, save.text, save.part == Part::Whole && !save.allow_drop)?;
@@ -253,7 +253,7 @@ impl Saver<'_> {
                 written: (action == Action::Save).then_some(&part),
                 before: Default::default(),
             };
-            judge.decide(pass).map(|verdict| (new.clone(), verdict))
+            judge.decide(observer).map(|verdict| (new.clone(), verdict))
         };
         let (judged, sealed) = match candidate.as_mut().filter(|_| is_large) {
             Some(candidate) => side_by_side(judge, || candidate.seal().map(drop)),

@@ -5,26 +5,21 @@
 use std::cell::OnceCell;
 use std::ops::{Range, RangeInclusive};
 
-use serde::{Deserialize, Serialize};
-
 use super::header::Header;
 use super::open_turn::OpenTurn;
-use super::outline::{Events, Outline};
+use super::outline::Outline;
 use super::queues::{Queues, TARGETS};
-use super::rows::{Appender, command, needs_repair, refusal, refuse_unterminated_row, spool};
+use super::rows::{Appender, command, refusal, spool};
 use super::shadows::replaced_span;
 use crate::agents::dsh::row::{first_seq, message};
 use crate::agents::dsh::rules::Kind;
 use crate::agents::dsh::rules::formats::PLUGIN_SOURCES;
 use crate::agents::dsh::surface::{Node, Surface, end_keys};
 use crate::agents::dsh::tokens;
-use crate::agents::edit::{Edit, Hidden, Hider, NewText, Turns};
-use crate::agents::resumable::{Resumable, put, take};
-use crate::agents::timeline::{Conversation, Place};
+use crate::agents::edit::{Edit, Hidden, NewText, Turns};
 use crate::agents::{Host, Version};
 use crate::error::{Hint, Result};
 use crate::rows::json::Value;
-use crate::rows::lines::Line;
 
 const NOTE_ID: &str = "sessionfs-hidden-";
 const NOTE: &str = r#"[{"type":"text","text":"[The user has taken a part of the conversation out here.]"}]"#;
@@ -34,26 +29,24 @@ pub fn is_note(row: Value<'_>) -> bool {
     message(row).get("id").escaped().is_some_and(|id| id.starts_with(NOTE_ID.as_bytes()))
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     Fixed,
     Note,
     Said,
 }
 
-#[derive(Serialize, Deserialize)]
 struct Message {
     role: Role,
     /// Its own line, or those of the first and last message that it stands for.
     lines: RangeInclusive<u64>,
     /// Of those lines, once the whole log is read.
-    #[serde(skip)]
     turns: OnceCell<RangeInclusive<u64>>,
     bytes: u64,
 }
 
 /// What the model would be sent.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 struct Request {
     surface: Surface<Message>,
     waiting: Queues<Message>,
@@ -107,65 +100,11 @@ struct Hiding<'a> {
     turns: Turns,
 }
 
-/// The pass over the log that comes before a plan.
-pub struct Reading {
-    header: Header,
-    events: Events,
-    request: Request,
-    /// The first row that cannot be relied on, and why. Nothing behind it is read.
-    fault: Option<(u64, String)>,
-}
-
-impl Reading {
-    pub fn new(log: &Version) -> Result<Self> {
-        let header = Header::of_known_format(log)?;
-        Ok(Self { header, events: Events::default(), request: Request::default(), fault: None })
-    }
-}
-
-impl Resumable for Reading {
-    fn save(&self, out: &mut Vec<u8>) -> Option<()> {
-        put(&(&self.events, &self.request, &self.fault), out)
-    }
-
-    fn restore(&mut self, saved: &mut &[u8]) -> Option<()> {
-        take(saved).map(|state| (self.events, self.request, self.fault) = state)
-    }
-}
-
-impl Hider for Reading {
-    fn line(&mut self, line: &Line) {
-        let format = self.header.format;
-        match self.fault.is_none().then(|| self.events.take(line, format)) {
-            Some(Ok(Some((row, kind)))) => self.request.row(line.number, row, kind, format),
-            Some(Err(cause)) => self.fault = Some((line.number, cause)),
-            _ => {}
-        }
-    }
-
-    fn hide(
-        self: Box<Self>,
-        host: &dyn Host,
-        log: &Version,
-        about: &Conversation,
-        turns: &[Range<Place>],
-        wanted: &Hidden,
-    ) -> Result<Edit> {
-        refuse_unterminated_row(log)?;
-        if let Some((line, cause)) = &self.fault {
-            return Err(needs_repair(log, *line, cause));
-        }
-        hide(host, log, &Outline::new(self.header, &self.events, about, turns), &self.request, wanted)
-    }
-}
-
-fn hide(
-    host: &dyn Host,
-    log: &Version,
-    outline: &Outline,
-    request: &Request,
-    wanted: &Hidden,
-) -> Result<Edit> {
+pub fn hide(host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit> {
+    let (header, mut request) = (Header::of_known_format(log)?, Request::default());
+    let format = header.format;
+    let outline = Outline::read(log, header, |line, row, kind| request.row(line, row, kind, format))?;
+    let (outline, request) = (&outline, &request);
     let of = |turns| Hiding { outline, request, turns };
     let before = of(Turns::default()).tokens_left();
     let hiding = match wanted {

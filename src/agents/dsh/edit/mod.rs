@@ -23,15 +23,15 @@ mod trim;
 use std::path::{Path, PathBuf};
 
 use super::Dsh;
-use crate::agents::edit::{Directory, Edit, Editor, Hider, Import, Imported, Limits, Move, NewSession};
+use crate::agents::edit::{Directory, Edit, Editor, Hidden, Import, Imported, Limits, Move, NewSession};
 use crate::agents::timeline::Selection;
 use crate::agents::{Host, Version};
 use crate::error::Result;
 use crate::sys::fs::File;
 
 impl Editor for Dsh {
-    fn hider(&self, log: &Version) -> Result<Box<dyn Hider>> {
-        Ok(Box::new(hide::Reading::new(log)?))
+    fn hide(&self, host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit> {
+        hide::hide(host, log, wanted)
     }
 
     fn drop_turns(&self, host: &dyn Host, log: &Version, turns: &Selection) -> Result<Edit> {

@@ -1,7 +1,5 @@
 //! What a log that ends in mid-turn leaves open, and the rows that end it, as DSH would on resuming.
 
-use serde::{Deserialize, Serialize};
-
 use super::rows::Appender;
 use crate::agents::dsh::row::message;
 use crate::agents::dsh::rules::Kind;
@@ -12,7 +10,7 @@ use crate::rows::splice::fill;
 const NO_RESULT: &[u8] =
     br#"[{"type":"text","text":"The turn was cut off. Whether this call ran is unknown."}]"#;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct OpenTurn {
     turn: Option<u64>,
     step: Option<u64>,
@@ -21,7 +19,6 @@ pub struct OpenTurn {
 }
 
 /// One without a result. Members are JSON text.
-#[derive(Serialize, Deserialize)]
 struct Call {
     id: Vec<u8>,
     /// Its name and arguments, until a `tool/call` has started it.

@@ -1,8 +1,6 @@
 //! The first pass of an edit of turns: where the turns lie, and whether the rows can be relied on.
 
-use std::ops::{Range, RangeInclusive};
-
-use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
 
 use super::header::Header;
 use super::rows::{command, needs_repair, refusal, refuse_unterminated_row};
@@ -11,10 +9,9 @@ use crate::agents::dsh::Dsh;
 use crate::agents::dsh::row::{first_seq, kind_of, width};
 use crate::agents::dsh::rules::Kind;
 use crate::agents::edit::Turns;
-use crate::agents::timeline::{Bounds, Conversation, Place, Selection};
-use crate::error::{Error, Hint, Result};
+use crate::agents::timeline::{Bounds, Selection};
+use crate::error::{Hint, Result};
 use crate::rows::json::Value;
-use crate::rows::lines::Line;
 
 pub struct Outline {
     pub header: Header,
@@ -25,50 +22,28 @@ pub struct Outline {
     pub time: i64,
 }
 
-/// Follows the seqs of a log's rows.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Events {
-    next_seq: u64,
-}
-
-impl Events {
-    /// `None` for the header. The error is why the log needs a repair.
-    pub fn take<'a>(
-        &mut self,
-        line: &'a Line,
-        format: u32,
-    ) -> std::result::Result<Option<(Value<'a>, Kind)>, String> {
-        let row = line.value().ok_or("this row is damaged or is no JSON")?;
-        if line.number == 1 {
-            return Ok(None);
-        } else if first_seq(row) != Some(self.next_seq) {
-            return Err(format!("this row's seq is not {}", self.next_seq));
-        }
-        let kind = kind_of(row, format);
-        self.next_seq += width(row, kind);
-        Ok(Some((row, kind)))
-    }
-}
-
 impl Outline {
-    pub fn new(header: Header, events: &Events, about: &Conversation, turns: &[Range<Place>]) -> Self {
-        let starts = turns.iter().map(|turn| turn.start.line).collect();
-        Self { header, starts, next_seq: events.next_seq, time: about.updated.unwrap_or(0) }
-    }
-
     /// Passes on each event with its line.
     pub fn read(log: &Version, header: Header, mut visit: impl FnMut(u64, Value<'_>, Kind)) -> Result<Self> {
         refuse_unterminated_row(log)?;
-        let (mut bounds, mut events) = (Bounds::new(&Dsh), Events::default());
+        let (mut bounds, mut next_seq) = (Bounds::new(&Dsh), 0);
         log.each_line(|line| {
             bounds.line(line);
-            let event =
-                events.take(line, header.format).map_err(|cause| needs_repair(log, line.number, &cause))?;
-            event.into_iter().for_each(|(row, kind)| visit(line.number, row, kind));
-            Ok::<_, Error>(())
+            let unreliable = |cause: &str| needs_repair(log, line.number, cause);
+            let row = line.value().ok_or_else(|| unreliable("this row is damaged or is no JSON"))?;
+            if line.number == 1 {
+                return Ok(());
+            } else if first_seq(row) != Some(next_seq) {
+                return Err(unreliable(&format!("this row's seq is not {next_seq}")));
+            }
+            let kind = kind_of(row, header.format);
+            next_seq += width(row, kind);
+            visit(line.number, row, kind);
+            Ok(())
         })?;
         let (about, turns) = bounds.finish(log);
-        Ok(Self::new(header, &events, &about, &turns))
+        let starts = turns.iter().map(|turn| turn.start.line).collect();
+        Ok(Self { header, starts, next_seq, time: about.updated.unwrap_or(0) })
     }
 
     pub fn last_turn(&self) -> u64 {

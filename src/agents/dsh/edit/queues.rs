@@ -3,14 +3,11 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use crate::rows::json::Value;
 
 pub const TARGETS: [&str; 2] = ["next-turn", "next-step"];
 
 /// Something about each waiting message, by target.
-#[derive(Serialize, Deserialize)]
 pub struct Queues<T>(pub [VecDeque<T>; 2]);
 
 impl<T> Default for Queues<T> {

@@ -2,18 +2,14 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
 use super::report::Report;
 use super::surroundings::Surroundings;
 use super::{Events, FirstRow};
 use crate::agents::checker::{COMMON_RULES, diagnosed};
 use crate::agents::dsh::layout::{self, Place};
-use crate::agents::resumable::{Resumable, put, take};
 use crate::agents::{Options, Problem, Rule, Rules, Summary};
 use crate::rows::json::{Diagnosis, Value};
 
-#[derive(Serialize, Deserialize)]
 enum Stage {
     BeforeHeader,
     Events(Box<Events>),
@@ -69,22 +65,6 @@ impl Rules for DshRules<'_> {
         }
         self.hand_over(problems);
         Summary { suspended: self.report.into_suspensions(), ..self.summary }
-    }
-}
-
-impl Resumable for DshRules<'_> {
-    fn save(&self, out: &mut Vec<u8>) -> Option<()> {
-        if matches!(&self.stage, Stage::Events(events) if events.is_in_reply()) {
-            return None;
-        }
-        put(&self.place, out)?;
-        put(&(&self.stage, &self.report, &self.summary, self.is_format_unsure), out)
-    }
-
-    fn restore(&mut self, saved: &mut &[u8]) -> Option<()> {
-        // The same path has another place once the folders around it have become a store.
-        take(saved).filter(|place: &Option<Place>| *place == self.place)?;
-        take(saved).map(|state| (self.stage, self.report, self.summary, self.is_format_unsure) = state)
     }
 }
 

@@ -3,8 +3,6 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::event::Event;
 use super::kind::Kind;
 use super::old_writer::listed;
@@ -27,10 +25,8 @@ struct Attempt {
     misplaced: Option<Problem>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Chunks {
-    /// It holds the text of a reply, so the rules are not saved while there is one.
-    #[serde(skip)]
     attempt: Option<Attempt>,
     /// Every chunk so far, ascending.
     folded: Vec<Range<u64>>,
@@ -43,10 +39,6 @@ pub struct Chunks {
 impl Chunks {
     pub fn new(cut: Option<u64>) -> Self {
         Self { cut: cut.unwrap_or(0), ..Self::default() }
-    }
-
-    pub fn has_attempt(&self) -> bool {
-        self.attempt.is_some()
     }
 
     pub fn note_gap(&mut self) {

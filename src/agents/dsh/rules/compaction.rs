@@ -1,7 +1,5 @@
 //! A compaction runs start, summary, checkpoint and end under one id, within one turn or between turns.
 
-use serde::{Deserialize, Serialize};
-
 use super::event::Event;
 use super::formats::LEGACY_FORMS;
 use super::kind::Kind;
@@ -11,7 +9,7 @@ use crate::agents::dsh::rules::report::Report;
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 struct Open {
     id: u64,
     command: u64,
@@ -21,7 +19,7 @@ struct Open {
     crossing: Option<Problem>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Compactions {
     open: Option<Open>,
     /// Rows were lost since the last turn or compaction began.

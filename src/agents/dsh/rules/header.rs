@@ -2,8 +2,6 @@
 
 use std::ffi::OsStr;
 
-use serde::{Deserialize, Serialize};
-
 use super::formats::SEED_MARKER;
 use crate::agents::dsh::layout::Place;
 use crate::agents::dsh::names::{project_folder_of, session_folder_of};
@@ -29,7 +27,7 @@ const RETIRED_KEYS: [&str; 2] = ["sandboxMode", "approvalPolicy"];
 pub const COUNT: &str = "a whole number, 0 or more";
 
 /// Which rows came from a parent session.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Inherited {
     None,
     /// Formats 0 and 1: this many events.

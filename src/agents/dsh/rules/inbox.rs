@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
 
 use crate::agents::Rule;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
@@ -14,7 +13,7 @@ const TARGETS: [&str; 2] = ["next-turn", "next-step"];
 /// A longer queue is changed only at its end, so that the time stays linear.
 const MOST_ORDERED: usize = 10_000;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 struct Queue {
     /// Fingerprints of ids. `None` stands for a message that a lost row inserted.
     ids: VecDeque<Option<u64>>,
@@ -22,7 +21,7 @@ struct Queue {
     is_unsure: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Inbox {
     queues: [Queue; 2],
     waiting: FxHashSet<u64>,

@@ -1,7 +1,6 @@
 //! The event types that rules look into, and which readers know each type.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 
 use super::formats::{CHUNK_ROWS, LEGACY_FORMS};
 use crate::agents::Release;
@@ -10,7 +9,7 @@ use crate::rows::json::Value;
 
 macro_rules! kinds {
     ($($variant:ident $($name:literal)|+,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Kind {
             $($variant,)*
             /// Known, and no rule relates it to other rows.
@@ -103,33 +102,19 @@ impl EventType {
 }
 
 /// The vocabulary of one log, as its writer and the target read it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(from = "Readership", into = "Readership")]
+#[derive(Clone, Debug)]
 pub struct Types {
     built_in: FxHashMap<&'static [u8], EventType>,
     /// Those that only a later release than the target writes.
     newer: FxHashSet<&'static str>,
-    of: Readership,
+    format: u32,
+    target: Release,
+    /// The types that the user says a plugin of theirs has registered.
+    user_known: Vec<String>,
 }
 
-/// All that a log's [`Types`] depend on.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Readership {
-    pub format: u32,
-    pub writer: Release,
-    pub target: Release,
-    pub user_known: Vec<String>,
-}
-
-impl From<Types> for Readership {
-    fn from(types: Types) -> Self {
-        types.of
-    }
-}
-
-impl From<Readership> for Types {
-    fn from(of: Readership) -> Self {
-        let Readership { format, writer, target, .. } = of;
+impl Types {
+    pub fn new(format: u32, writer: Release, target: Release, user_known: Vec<String>) -> Self {
         let mut built_in = FxHashMap::default();
         let mut add = |name: &'static str, by: ReaderSet| {
             let is_versioned = target.newer_signs(name, format).is_some();
@@ -151,11 +136,9 @@ impl From<Readership> for Types {
             add("steering/message", ReaderSet::ALL);
             RENAMED_TYPES.into_iter().for_each(|name| add(name, ReaderSet::FROM_V3));
         }
-        Self { built_in, newer: target.newer_types(format), of }
+        Self { built_in, newer: target.newer_types(format), format, target, user_known }
     }
-}
 
-impl Types {
     /// The part of a row which shows that a later release wrote it: its type, or a member of its `data`.
     #[inline]
     pub fn sign_of_newer<'a>(
@@ -169,14 +152,14 @@ impl Types {
         } else if !event_type.is_versioned {
             return None;
         }
-        let signs = self.of.target.newer_signs(event_type.name, self.of.format)?;
+        let signs = self.target.newer_signs(event_type.name, self.format)?;
         let version = Some(data.get("version")).filter(|version| version.count() > Some(signs.version_above));
         version.or_else(|| signs.members.iter().map(|key| data.get(key)).find(|member| member.exists()))
     }
 
     #[inline]
     pub fn find(&self, name: &[u8]) -> EventType {
-        let is_user_known = || self.of.user_known.iter().any(|known| known.as_bytes() == name);
+        let is_user_known = || self.user_known.iter().any(|known| known.as_bytes() == name);
         match self.built_in.get(name) {
             Some(&known) if is_user_known() => EventType { known_to: ReaderSet::ALL, ..known },
             Some(&known) => known,

@@ -1,7 +1,6 @@
 //! What ties a log to other sessions: inherited rows, delivery marks, and subagents.
 
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
 
 use super::event::Event;
 use super::formats::SEED_MARKER;
@@ -16,7 +15,7 @@ use crate::rows::json::Value;
 /// Faults held back for a later marker; more than this are reported at once.
 const MOST_HELD: usize = 10_000;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Lineage {
     id: Option<Vec<u8>>,
     inherited: Inherited,

@@ -3,8 +3,6 @@
 //! So a value of the wrong type is a fault only if the sum ends up wrong. Each sum keeps its suspects
 //! until the end of the log.
 
-use serde::{Deserialize, Serialize};
-
 use super::event::Event;
 use super::formats::WRAPPED_RESULTS;
 use super::header::COUNT;
@@ -19,7 +17,7 @@ const MOST_SUSPECTS: usize = 1000;
 const NESTED_RESULTS: u32 = 16;
 
 /// A JavaScript value, as far as addition and subtraction can tell.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 enum Amount {
     Number(f64),
     Text(String),
@@ -65,7 +63,7 @@ impl Amount {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 struct Sum {
     total: Amount,
     last: Amount,
@@ -73,14 +71,14 @@ struct Sum {
 }
 
 /// What a compaction says about the row that follows it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 struct Claim {
     ends: (u64, u64),
     tokens: f64,
     suspect: Option<Problem>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct TokenMeter {
     sums: [Sum; 4],
     /// The turn and step of the last usage, which another of the same step supersedes.

@@ -41,8 +41,6 @@ mod vocabulary;
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 pub use checker::DshRules;
 pub use kind::Kind;
 pub use vocabulary::Release;
@@ -53,7 +51,7 @@ use self::event::{Envelope, Event};
 use self::formats::{CHUNK_ROWS, CLOSED_PAYLOADS, LEGACY_FORMS};
 use self::header::FirstRow;
 use self::inbox::Inbox;
-use self::kind::{EventType, Readership, Types};
+use self::kind::{EventType, Types};
 use self::lineage::Lineage;
 use self::meter::TokenMeter;
 use self::next_turn::NextTurn;
@@ -74,7 +72,6 @@ use crate::agents::{Options, Problem, Rule, Summary};
 use crate::rows::json::{Scanner, Value};
 
 /// The rows after the header.
-#[derive(Serialize, Deserialize)]
 pub struct Events {
     types: Types,
     sequence: Sequence,
@@ -82,7 +79,6 @@ pub struct Events {
 }
 
 /// The rules that relate an event to earlier ones, and what they remember.
-#[derive(Serialize, Deserialize)]
 struct EventRules {
     format: u32,
     messages: u64,
@@ -116,15 +112,10 @@ impl Events {
         let (target, user_known) = (options.target, options.known_types.clone());
         let writer = report.read_as(format, target);
         Some(Self {
-            types: Types::from(Readership { format, writer, target, user_known }),
+            types: Types::new(format, writer, target, user_known),
             sequence: Sequence::default(),
             rules: EventRules::new(format, first_row, options, surroundings),
         })
-    }
-
-    /// Whether there are chunks whose reply has not come.
-    pub fn is_in_reply(&self) -> bool {
-        self.rules.chunks.has_attempt()
     }
 
     /// Takes what the next turn needs from the header.

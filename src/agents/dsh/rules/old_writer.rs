@@ -5,8 +5,6 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::event::Event;
 use super::kind::Kind;
 use super::report::Report;
@@ -15,7 +13,7 @@ use crate::agents::{Choice, Problem, Rule};
 
 const MOST_HELD: usize = 100;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct OldWriter {
     release: Release,
     /// Rows that only it writes, and rows that it cannot read.

@@ -1,7 +1,6 @@
 //! Rows that answer an earlier one by id: commands, retries, and the tool calls that a program makes.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 
 use super::event::Event;
 use super::formats::LEGACY_FORMS;
@@ -14,7 +13,7 @@ use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
 /// All ids and values below are fingerprints.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 struct Dispatch {
     members: [u64; 4],
     is_settled: bool,
@@ -22,13 +21,13 @@ struct Dispatch {
 
 const DISPATCH_KEYS: [&str; 4] = ["rootCallId", "parentCallId", "name", "arguments"];
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 struct Retry {
     position: [u64; 2],
     is_started: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Pairs {
     commands: FxHashSet<u64>,
     command_rows: FxHashSet<u64>,

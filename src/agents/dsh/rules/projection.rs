@@ -1,8 +1,6 @@
 //! Opening a log derives its title, todos, plan mode and the like. A value of the wrong type makes
 //! that fail: some at once, some only if no later row supersedes them.
 
-use serde::{Deserialize, Serialize};
-
 use super::event::Event;
 use super::kind::Kind;
 use super::message::NAME;
@@ -22,7 +20,7 @@ enum Latest {
     ContextWindow,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Projections {
     latest: [Vec<Problem>; 5],
     has_model_policy: bool,

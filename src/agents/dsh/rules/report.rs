@@ -9,7 +9,6 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::{BitAnd, BitOr, Range};
 
 use rustc_hash::FxBuildHasher;
-use serde::{Deserialize, Serialize};
 
 use super::vocabulary::Release;
 use crate::agents::{Flaw, Problem, Readers, Rule, Suspension};
@@ -23,7 +22,7 @@ const MOST_SUSPENSIONS_PER_RULE: usize = 50_000;
 /// A set of releases, each named by the format that it writes.
 ///
 /// A set is open towards later formats unless its name gives an end, so a rule stays on for a new one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ReaderSet(u32);
 
 impl ReaderSet {
@@ -80,7 +79,7 @@ impl BitAnd for ReaderSet {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Report {
     pub line: u64,
     pub seq: Option<u64>,

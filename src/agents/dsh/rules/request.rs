@@ -1,7 +1,6 @@
 //! `request/header` rows, and the rows that depend on one.
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 use super::blocks::tool_additions;
 use super::event::Event;
@@ -15,13 +14,13 @@ use crate::rows::json::Value;
 const REASONS: [&str; 4] = ["initial", "resume", "change", "series"];
 
 /// A tool of a header, by the fingerprint of its name.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 struct Tool {
     name: u64,
     is_complete: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Requests {
     /// Format 4: what a developer message may add.
     tools: FxHashMap<u64, Vec<Tool>>,

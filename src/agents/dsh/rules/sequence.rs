@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use memchr::memmem;
-use serde::{Deserialize, Serialize};
 
 use super::header::COUNT;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
@@ -23,14 +22,14 @@ pub enum Continuity {
 }
 
 /// Consecutive rows with a wrong seq, which may turn out to be misnumbered rather than misplaced.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 struct Streak {
     first: u64,
     /// The next seq, had the rows been numbered by their position.
     next: u64,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Sequence {
     next: u64,
     streak: Option<Streak>,

@@ -3,7 +3,6 @@
 use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 
 use super::event::Event;
 use super::formats::{CHUNK_ROWS, SEQ_SUFFIXED_ENDS, WRAPPED_RESULTS};
@@ -14,7 +13,7 @@ use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Member, Value};
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 struct Node {
     seq: u64,
     /// Ascends along the surface, which seqs do not once rows are replaced.
@@ -24,7 +23,7 @@ struct Node {
     outline: u64,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Surface {
     nodes: Vec<Node>,
     /// The ranks that differ from their seq.

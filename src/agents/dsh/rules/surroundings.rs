@@ -2,12 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 use crate::agents::dsh::home;
 use crate::agents::{Options, Platform};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Surroundings {
     log: Option<PathBuf>,
     /// Whether to look for the log's `cwd` on this machine.

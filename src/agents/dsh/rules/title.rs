@@ -1,7 +1,6 @@
 //! A title, and the request for one, cite the user's messages that they come from.
 
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
 
 use super::event::Event;
 use super::kind::Kind;
@@ -10,7 +9,7 @@ use crate::agents::dsh::rules::report::Report;
 
 const TITLE_PLUGIN: &str = "dsh-session-title-llm";
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Titles {
     /// The seqs of messages that the user wrote, or whose source is too broken to tell.
     prompts: FxHashSet<u64>,

@@ -1,7 +1,6 @@
 //! A reply announces a tool call, a `tool/call` starts it, and a `tool/result` ends it within the step.
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::event::Event;
@@ -15,7 +14,7 @@ use crate::rows::quote::quote;
 /// The harness accepts only its own wording in the result of an interrupted call. This is its XXH3.
 const NOT_STARTED_TEXT: u64 = 0xf351_1156_00e8_7724;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 struct Call {
     id: String,
     order: usize,
@@ -24,7 +23,7 @@ struct Call {
     is_started: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Tools {
     /// By the fingerprint of the id.
     pending: FxHashMap<u64, Call>,

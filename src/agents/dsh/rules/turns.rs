@@ -3,8 +3,6 @@
 //! After a fault the rules go on from the likeliest state, and their verdicts are suspended up to
 //! the next start or end that is in order.
 
-use serde::{Deserialize, Serialize};
-
 use super::event::Event;
 use super::formats::{CHUNK_ROWS, UNCLOSED_TURNS};
 use super::kind::Kind;
@@ -13,7 +11,7 @@ use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
 /// The number of the open turn or step.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 struct Number {
     value: u64,
     /// What a row at fault said instead. If the next row agrees with it, so do we.
@@ -36,7 +34,7 @@ impl Number {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Turns {
     turn: Option<Number>,
     step: Option<Number>,

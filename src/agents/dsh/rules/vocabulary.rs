@@ -10,7 +10,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 type Types = FxHashSet<&'static str>;
 
@@ -92,14 +92,9 @@ const SOURCE: &str = include_str!("data/vocabulary.json");
 static VOCABULARY: LazyLock<Vocabulary> =
     LazyLock::new(|| serde_json::from_str(SOURCE).expect("the built-in vocabulary is valid"));
 
-fn built_in() -> &'static Vocabulary {
-    &VOCABULARY
-}
-
 /// A harness release, such as `0.2.1rc2`. `Default` is the newest known.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub struct Release {
-    #[serde(skip, default = "built_in")]
     vocabulary: &'static Vocabulary,
     index: usize,
     is_newer: bool,
@@ -222,7 +217,7 @@ impl Release {
 
 impl Default for Release {
     fn default() -> Self {
-        Self { vocabulary: built_in(), index: 0, is_newer: false }
+        Self { vocabulary: &VOCABULARY, index: 0, is_newer: false }
     }
 }
 

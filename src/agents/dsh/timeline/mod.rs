@@ -5,7 +5,6 @@ mod sent;
 mod skim;
 mod turns;
 
-use crate::agents::resumable::{Resumable, put, take};
 use crate::agents::timeline::text::{content, plain};
 use crate::agents::timeline::{Conversation, Record, Sent, Skim, Timeline};
 use crate::rows::json::Value;
@@ -39,17 +38,6 @@ impl<'a> Event<'a> {
     /// A user's message is the data itself.
     fn message(&self) -> Value<'a> {
         Some(self.data.get("message")).filter(|message| message.is_object()).unwrap_or(self.data)
-    }
-}
-
-/// Only for a pass that wants neither entries nor what is sent.
-impl Resumable for Session {
-    fn save(&self, out: &mut Vec<u8>) -> Option<()> {
-        put(&self.turns, out)
-    }
-
-    fn restore(&mut self, saved: &mut &[u8]) -> Option<()> {
-        take(saved).map(|turns| self.turns = turns)
     }
 }
 

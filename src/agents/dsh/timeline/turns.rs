@@ -1,13 +1,11 @@
 //! Where turns begin, how they end, and their tokens.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Event, is_prompt, said};
 use crate::agents::timeline::text::{failure, join, plain};
 use crate::agents::timeline::{Ending, Place, Record, Usage};
 use crate::rows::json::Value;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Turns {
     /// The first of the rows just read that each queued a message.
     queuing: Option<Place>,

@@ -5,7 +5,6 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 use super::super::report::Report;
 use super::super::surroundings::Surroundings;
@@ -21,7 +20,7 @@ use crate::sys::fs::File;
 const MOST_HASHED_BYTES: u64 = 64 << 20;
 
 /// An `image` or `file` block.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Attachment {
     /// For an image, how many come before it in its message.
     pub image: Option<usize>,

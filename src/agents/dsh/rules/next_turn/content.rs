@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 
-use serde::{Deserialize, Serialize};
-
 use super::super::event::Event;
 use super::super::formats::{LEGACY_FORMS, WRAPPED_RESULTS};
 use super::super::kind::Kind;
@@ -22,7 +20,7 @@ const MOST_ATTACHMENTS: usize = 256;
 /// A longer id is known only by its fingerprint and its start.
 const LONGEST_KEPT_ID: usize = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     System,
     Developer,
@@ -32,7 +30,7 @@ pub enum Role {
 }
 
 /// A call that a reply makes, or that a result answers.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct CallId {
     pub fingerprint: u64,
     pub text: Box<str>,
@@ -49,7 +47,7 @@ impl CallId {
 }
 
 /// What is kept of a message that may be sent.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Message {
     pub line: u64,
     pub seq: u64,
@@ -63,7 +61,7 @@ pub struct Message {
 }
 
 /// What few messages have.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Details {
     pub findings: Vec<Finding>,
     pub attachments: Vec<Attachment>,
@@ -76,12 +74,10 @@ impl Message {
     }
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Reader {
     target: Release,
     /// Another provider's requests are built by another adapter, which may send empty prompts.
     is_other_provider: bool,
-    #[serde(skip)]
     scanner: Scanner,
 }
 

@@ -1,7 +1,5 @@
 //! How the last turn failed, and which faults can make a turn fail that way.
 
-use serde::{Deserialize, Serialize};
-
 use super::super::report::Report;
 use crate::agents::{Choice, Problem, Rule};
 use crate::rows::json::Value;
@@ -9,7 +7,7 @@ use crate::rows::quote::excerpt;
 
 const QUOTED_BYTES: usize = 300;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Cause {
     /// The harness could not build the request.
     Content,
@@ -55,7 +53,7 @@ const CAUSES: &[(&str, Cause)] = &[
     ("(400)", Cause::Rejected(None)),
 ];
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Failure {
     pub quoted: String,
     /// The window that an overflow's message states.
@@ -130,7 +128,7 @@ pub fn shrinking_choices(tokens: u64) -> Vec<Choice> {
     ]
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Failures {
     last: Option<Failure>,
     since_turn: Option<u64>,

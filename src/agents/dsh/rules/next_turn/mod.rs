@@ -18,8 +18,6 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 use self::attachments::Attachments;
 use self::content::{Message, Reader, Role};
 use self::failure::Failures;
@@ -52,7 +50,7 @@ const SURFACE_RULES: [Rule; 8] = [
 ];
 
 /// What a fault does to the next turn of the target release.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Effect {
     /// Nothing, though it is worth a warning.
     Harmless,
@@ -61,13 +59,12 @@ enum Effect {
     Fails,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 struct Finding {
     problem: Problem,
     effect: Effect,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct NextTurn {
     format: u32,
     target: Release,

@@ -1,7 +1,5 @@
 //! Messages that wait in the inbox. The next turn sends them too.
 
-use serde::{Deserialize, Serialize};
-
 use super::super::event::Event;
 use super::super::inbox::Inbox;
 use super::super::report::Report;
@@ -13,7 +11,7 @@ use crate::rows::json::Value;
 /// Later messages of a longer queue are not judged.
 const MOST_WAITING: usize = 100;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 struct Entry {
     id: u64,
     message: Message,
@@ -21,7 +19,7 @@ struct Entry {
     warning: Option<Problem>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Queue {
     entries: Vec<Entry>,
 }

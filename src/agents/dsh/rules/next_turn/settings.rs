@@ -5,8 +5,6 @@
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 use super::super::event::Event;
 use super::super::formats::SYSTEM_MESSAGES;
 use super::super::kind::Kind;
@@ -33,7 +31,6 @@ const PERMISSION_ROWS: [(&str, &str); 3] =
 const PERMISSION_PRESETS: [[&str; 3]; 2] =
     [["workspace-write", "workspace-write", "ask"], ["danger-full-access", "danger-full-access", "never"]];
 
-#[derive(Serialize, Deserialize)]
 pub struct Settings {
     format: u32,
     target: Release,
