@@ -1,13 +1,26 @@
 mkdir moved; here=$(realpath moved)
-tar -C $REPOSITORY/tests/state/$LAYOUT -c . | tar -C moved -x --transform "s|srv/fixture|${here#/}|"
+tar -C $REPOSITORY/tests/state/$FIXTURE -c . | tar -C moved -x --transform "s|srv/fixture|${here#/}|"
 cd moved; export XDG_STATE_HOME=$here/state
 find . -name '*.json' -o -name history.jsonl | xargs sed -i "s|/srv/fixture|$here|g"
+store=$here/root root=$here/root
+if [ -d dsh ]; then export DSH_HOME=$here/dsh; store=$DSH_HOME root=$DSH_HOME/sessions; fi
 
-sessionfs history --json root >now
+# Each receipt is listed in its place, with every field that its release printed.
+sessionfs history --json $store >now
+is "$(wc -l <now)" "$(wc -l <history.jsonl)"
 is "$(jq -n --slurpfile now now --slurpfile past history.jsonl '[$now, $past] | transpose | all(.[0] + .[1] == .[0])')" true
-sessionfs mount root $MNT; log=--tmp--/one-search/session.v4.jsonl
-has '^\{"type":"web/brave' $MNT/history/$log/0001.jsonl; lacks step/start $MNT/rejected/$log/0001.jsonl
+
+# The mount shows each kept version and each refused text.
+sessionfs mount $root $MNT
+for view in history rejected; do
+    find state/sessionfs/$view$root -name '[0-9]*.jsonl*' -printf '%P\n' >files; test -s files
+    while read -r file; do
+        shown=${file/.jsonl.zstd\//.jsonl/}
+        zstd -dcf state/sessionfs/$view$root/$file | cmp - $MNT/$view/${shown%.zstd}
+    done <files
+done
 sessionfs unmount $MNT
 
-for _ in repair edit restore sed; do sessionfs undo root; done
-exits 2 sessionfs undo root; tree root | diff original.sha256 -
+runs=$(jq -s 'map(select(.action != "undo" and (.undone | not)).run) | unique | length' history.jsonl)
+for _ in $(seq $runs); do sessionfs undo $root; done
+exits 2 sessionfs undo $root; tree $store | diff original.sha256 -
