@@ -4,7 +4,6 @@ In the release that wrote the log and in the newest, the result must open, run a
 must be sent the turns that were kept and no other. `undo` must give the old bytes.
 """
 
-import fcntl
 import json
 import os
 import random
@@ -24,9 +23,6 @@ from .dsh import layout, recordings, releases
 from .dsh.frames import Frames
 from .dsh.judge import Judge
 from .dsh.mock_model import Json, MockModel, Reply
-from .dsh.process import Harness
-from .dsh.scenarios import Script
-from .paths import cache_dir
 
 RECORDED = ("chat", "tools", "compacted", "parent")
 #: A log is cut off after the last row of this type that comes before its last tool result.
@@ -54,35 +50,6 @@ class Case:
 
     def __str__(self) -> str:
         return f"{self.subject.name}: {' '.join(self.arguments)}"
-
-
-class ForkScript(Script):
-    def fork(self, harness: Harness) -> None:
-        """The harness's own fork: a subagent that inherits its parent's turns."""
-        task = {"description": "Check the sums", "prompt": "Check the sums once more."}
-        self._replies[task["prompt"]] = [self._say()]
-        foreground = {"run_in_background": False} if harness.version.startswith("0.1.") else {}
-        self._start(harness, "origin")
-        self._turn(harness, "origin", "Add up the first column.", self._say())
-        self._turn(harness, "origin", "Add up the second one too.", self._say())
-        self._turn(harness, "origin", "Ask a fork.", self._use(("subagent_fork", task | foreground)), self._say())
-        harness.call("settle", id="origin")
-        harness.call("close", id="origin")
-
-
-def recorded_fork(release: str) -> Path:
-    folder = cache_dir() / "recordings" / release / "fork"
-    (work := folder / "work").mkdir(parents=True, exist_ok=True)
-    with open(folder / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "root").exists():
-            shutil.rmtree(staged := folder / "staged", ignore_errors=True)
-            script = ForkScript(work)
-            with MockModel(script.respond) as model, Harness(release, model.url) as harness:
-                harness.call("mount", root=str(staged), compression="zstd")
-                script.fork(harness)
-            staged.rename(folder / "root")
-    return next(session.log for session in layout.sessions(folder / "root") if session.id != "origin")
 
 
 def lines_of(log: Path) -> list[bytes]:
@@ -143,7 +110,8 @@ def cut_off(log: Path, scratch: Path) -> Iterator[tuple[str, Path]]:
 def subjects(formats: Sequence[int], scratch: Path) -> Iterator[Subject]:
     for release in (release for release, written in releases.FORMATS.items() if written in formats):
         logs = {n: next(s.log for s in layout.sessions(recordings.recorded(release, n)) if s.id == n) for n in RECORDED}
-        for name, log in [*logs.items(), ("fork", recorded_fork(release)), *cut_off(logs["tools"], scratch)]:
+        fork = next(s.log for s in layout.sessions(recordings.recorded(release, "forked")) if s.id != "forked")
+        for name, log in [*logs.items(), ("fork", fork), *cut_off(logs["tools"], scratch)]:
             yield subject(name, log)
 
 
@@ -246,8 +214,7 @@ def judged(release: str, results: list[tuple[Case, Path, str]], scratch: Path) -
 
 def run(binary: Path, formats: Sequence[int], count: int | None, seed: str, roots: Sequence[Path] = ()) -> int:
     """Tries `count` of the cases, or all. With `roots`, their sessions take the place of the recorded ones."""
-    for release in releases.FORMATS:  # Installs while there is still a network.
-        releases.executable(release)
+    releases.install_readers(formats)
     Frames()
     netns.loopback_only()
     tried, failed = Counter[str](), Counter[str]()

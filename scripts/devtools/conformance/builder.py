@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .logs import CWD, Log, Row
+from ..dsh.recordings import CWD
+from .logs import Log, Row
 
 ROUTE = {"provider": "deepseek-official", "model": "deepseek-v4-flash"}
 TOOL = {"name": "bash", "description": "Runs a command.", "parameters": {"type": "object"}}

@@ -1,6 +1,6 @@
 """Mutate sound logs, and compare what sessionfs says of each with what the real harness does.
 
-The same seed gives the same mutants, once the harness has recorded its sessions into its cache folder.
+The same seed gives the same mutants on every machine.
 Exit status: 0 if sessionfs meets the mark, 1 if not.
 """
 
@@ -64,8 +64,7 @@ def main() -> int:
     if args.turn_edits is not None:
         return turn_edits.run(args.binary.resolve(), args.formats, args.count, args.seed, args.turn_edits)
     args.count = 300 if args.count is None else args.count
-    for release in releases.FORMATS:  # Installs while there is still a network.
-        releases.executable(release)
+    releases.install_readers(args.formats)
     seeds.prepare(args.formats)
     netns.loopback_only()
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from ..dsh.recordings import CWD
 from .builder import ROUTE, TOOL, Builder, text
-from .logs import CWD, Row
+from .logs import Row
 
 IMAGE: Row = {
     "type": "image",

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ..dsh.frames import Frames
+from ..dsh.recordings import PROJECT
 
 Row = dict[str, Any]
 #: The files of a root, by their path below it.
 Files = dict[str, bytes]
 
 PACKED = ("text-chunks", "reasoning-chunks", "tool-call-chunks")
-CWD = "/tmp/demo"
-PROJECT = "--tmp-demo--"
 frames = functools.cache(Frames)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..dsh.judge import Judge, Verdict
 from ..dsh.mock_model import Json, MockModel, Reply
+from ..dsh.recordings import CWD
 from . import logs
 from .logs import Log
 from .mutants import files_of
@@ -44,7 +45,7 @@ class Runner:
 @contextmanager
 def started(release: str, strict: bool) -> Iterator[Runner]:
     """Call in a process that has only loopback."""
-    Path(logs.CWD).mkdir(exist_ok=True)  # A turn needs it.
+    Path(CWD).mkdir(exist_ok=True)  # A turn needs it.
     last_request: Json = {}
 
     def respond(request: Json) -> Reply:

@@ -1,7 +1,7 @@
 """Write large valid logs into ROOT: a recorded session, continued with invented turns.
 
-The real harness records that session once, into its cache folder. From then on the same
-arguments give the same bytes. Prints one JSON line per session.
+The real harness records that session once, into its cache folder. The same arguments give
+the same bytes. Prints one JSON line per session.
 """
 
 import argparse

@@ -12,6 +12,7 @@ from .. import netns
 from . import layout, releases
 from .mock_model import MockModel
 from .process import Harness, HarnessError
+from .recordings import SCENARIOS
 from .scenarios import Script
 
 HEALTHY = ("chat", "tools", "compacted", "parent")
@@ -24,7 +25,7 @@ def parse_args() -> argparse.Namespace:
     parser.add_argument("--compression", choices=("zstd", "none"), default="zstd")
     parser.add_argument("--rate", type=float, default=200, help="model tokens per second; 0 for no pauses")
     mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--only", choices=HEALTHY, action="append", help="record just this session (repeatable)")
+    mode.add_argument("--only", choices=SCENARIOS, action="append", help="record just this session (repeatable)")
     mode.add_argument("--incident", action="store_true", help="record two sessions that a plugin makes unopenable")
     mode.add_argument("--migrate", action="store_true", help="resume every session in ROOT, in place, for one turn")
     mode.add_argument("--hold", action="store_true", help="keep one session open, adding turns until killed")

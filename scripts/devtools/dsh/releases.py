@@ -1,5 +1,6 @@
 """The releases of the harness that the driver can install and run."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from .. import wheels
@@ -15,6 +16,13 @@ LATEST = "0.2.1rc2"
 def has_profiles(version: str) -> bool:
     """The oldest wheel holds a bare agent that takes its whole configuration from one file, and has no caches."""
     return version != "0.1.1rc1"
+
+
+def install_readers(formats: Sequence[int]) -> None:
+    """Installs each release in `FORMATS` that reads one of these formats. Call it while there is still a network."""
+    for release, newest_format in FORMATS.items():
+        if min(formats) <= newest_format:
+            executable(release)
 
 
 def executable(version: str) -> Path:

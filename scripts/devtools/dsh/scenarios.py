@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import threading
 from pathlib import Path
 
 from .filler import Filler
@@ -21,6 +22,8 @@ class Script:
         self._filler = Filler("record")
         self._replies: dict[str, list[Reply]] = {}
         self._call_numbers = itertools.count(1)
+        #: By prompt, what its replies wait for.
+        self._gates: dict[str, threading.Event] = {}
 
     def respond(self, request: Json) -> Reply:
         """Find the newest scripted prompt, and answer with the step the conversation has reached."""
@@ -28,9 +31,11 @@ class Script:
         for message in reversed(request["messages"]):
             if message["role"] == "assistant":
                 step += 1
-            elif replies := self._replies_for(message):
-                if step < len(replies):
-                    return replies[step]
+            elif prompt := self._prompt_in(message):
+                if gate := self._gates.get(prompt):
+                    gate.wait()
+                if step < len(self._replies[prompt]):
+                    return self._replies[prompt][step]
                 break
         return Reply(text="So far: a greeting file was written, read and edited.")
 
@@ -78,15 +83,20 @@ class Script:
     def parent(self, harness: Harness) -> None:
         task = {"description": "Multiply two numbers", "prompt": "Work out 6 times 7 with the shell."}
         self._replies[task["prompt"]] = [self._use(_bash("echo $((6 * 7))")), self._say("It is 42.")]
-        # Before 0.2 a child has to be asked to run in the foreground.
-        foreground = {"run_in_background": False} if harness.version.startswith("0.1.") else {}
         self._start(harness, "parent")
-        self._turn(
-            harness, "parent", "Delegate the arithmetic.", self._use(("subagent", task | foreground)), self._say()
-        )
-        harness.call("settle", id="parent")
+        self._delegate(harness, "parent", "Delegate the arithmetic.", "subagent", task)
         self._turn(harness, "parent", "What was the answer?", self._say("42."))
         harness.call("close", id="parent")
+
+    def forked(self, harness: Harness) -> None:
+        """The harness's own fork: a subagent that inherits its parent's turns."""
+        task = {"description": "Check the sums", "prompt": "Check the sums once more."}
+        self._replies[task["prompt"]] = [self._say()]
+        self._start(harness, "forked")
+        self._turn(harness, "forked", "Add up the first column.", self._say())
+        self._turn(harness, "forked", "Add up the second one too.", self._say())
+        self._delegate(harness, "forked", "Ask a fork.", "subagent_fork", task)
+        harness.call("close", id="forked")
 
     def searches(self, harness: Harness, session_id: str, per_turn: list[int]) -> None:
         """Each search makes brave-search.mjs log one event type the harness does not know."""
@@ -111,6 +121,20 @@ class Script:
         self._replies[prompt] = list(replies)
         harness.turn(session_id, prompt)
 
+    def _delegate(self, harness: Harness, session_id: str, prompt: str, tool: str, task: Json) -> None:
+        """Plays a turn that starts a subagent, and waits for that. The two logs do not depend on which is quicker."""
+        gate = threading.Event()
+        if harness.version.startswith("0.1."):
+            task = task | {"run_in_background": False}
+        else:
+            # From 0.2 the subagent runs in the background. It gets no reply before its parent's turn has ended.
+            self._gates[task["prompt"]] = gate
+        try:
+            self._turn(harness, session_id, prompt, self._use((tool, task)), self._say())
+        finally:
+            gate.set()
+        harness.call("settle", id=session_id)
+
     def _say(self, text: str | None = None, thought: int = 400) -> Reply:
         return Reply(self._filler.prose(thought), text or self._filler.prose(350))
 
@@ -118,9 +142,9 @@ class Script:
         numbered = tuple(ToolCall(f"call_{next(self._call_numbers):04}", *call) for call in calls)
         return Reply(self._filler.prose(thought), calls=numbered)
 
-    def _replies_for(self, message: Json) -> list[Reply] | None:
+    def _prompt_in(self, message: Json) -> str | None:
         content = json.dumps(message["content"])
-        matches = (replies for prompt, replies in self._replies.items() if json.dumps(prompt)[1:-1] in content)
+        matches = (prompt for prompt in self._replies if json.dumps(prompt)[1:-1] in content)
         return next(matches, None) if message["role"] == "user" else None
 
 
