@@ -1,4 +1,6 @@
 //! Carries out a plan through the store. After each step, planning again gives the rest of the plan.
+//!
+//! In a dry run each step changes nothing, but fails where the real one would.
 
 use std::path::{Path, PathBuf};
 
@@ -23,10 +25,14 @@ pub(super) struct Steps<'a, 'b> {
 }
 
 impl Steps<'_, '_> {
-    pub fn quarantine(&mut self, path: &Path) -> Result<PathBuf> {
+    /// Returns where the file is now, unless the run is dry.
+    pub fn quarantine(&mut self, path: &Path) -> Result<Option<PathBuf>> {
+        if self.repairer.is_dry {
+            return self.ensure_closed(path).map(|()| None);
+        }
         let (now_at, committed) = self.repairer.store.quarantine(path, self.record(Action::Quarantine))?;
         self.done(committed.warnings);
-        Ok(now_at)
+        Ok(Some(now_at))
     }
 
     pub fn store(
@@ -36,17 +42,20 @@ impl Steps<'_, '_> {
         path: &Path,
         rival: Option<&Path>,
     ) -> Result<()> {
-        let Repairer { store, author, .. } = self.repairer;
+        let Repairer { store, author, is_dry, .. } = *self.repairer;
         store.ensure_closed(log)?;
         rival.map(|rival| self.quarantine(rival)).transpose()?;
         // A move's receipt must not tell of edits that may yet be refused.
         let notes = if text.is_some() { std::mem::take(&mut self.notes) } else { Vec::new() };
-        let at = self.move_session(&log.path, path)?;
+        let at = if is_dry { log.path.clone() } else { self.move_session(&log.path, path)? };
         let Some(text) = text else { return self.move_to(&at, path) };
         let mut text = FileSource::whole(text).doing("read the mended text", path)?;
 
         let encoding = layout::encoding_named(path);
         if encoding.is_some_and(|encoding: Encoding| encoding != log.text.index().encoding) {
+            if is_dry {
+                return Ok(());
+            }
             self.done(store.restore(path, &mut text, attributes_of(log), author)?.warnings);
             self.notes = notes;
             return self.quarantine(&at).map(drop);
@@ -60,7 +69,9 @@ impl Steps<'_, '_> {
             bases,
             notes,
             allow_drop,
-            ..Save::new(path, &mut text, author)
+            is_dry,
+            judged_at: is_dry.then_some(path),
+            ..Save::new(if is_dry { &log.path } else { path }, &mut text, author)
         })? {
             self.done(saved.warnings);
         }
@@ -68,17 +79,31 @@ impl Steps<'_, '_> {
     }
 
     pub fn create(&mut self, source: &Version, text: &File, path: &Path) -> Result<()> {
-        let Repairer { store, author, .. } = self.repairer;
+        let Repairer { store, author, is_dry, .. } = *self.repairer;
         let mut text = FileSource::whole(text).doing("read the mended text", path)?;
-        let save =
-            Save { action: Action::Repair, notes: self.notes.clone(), ..Save::new(path, &mut text, author) };
+        let save = Save {
+            action: Action::Repair,
+            notes: self.notes.clone(),
+            is_dry,
+            ..Save::new(path, &mut text, author)
+        };
         self.done(store.create(save, attributes_of(source))?.warnings);
         Ok(())
     }
 
     pub fn retire_derived(&mut self, log: &Path) -> Result<()> {
-        self.done(self.repairer.store.retire_derived(log)?);
+        self.ensure_closed(log)?;
+        if !self.repairer.is_dry {
+            self.done(self.repairer.store.retire_derived(log)?);
+        }
         Ok(())
+    }
+
+    /// Fails if a harness has a session open whose log is at or below `path`.
+    fn ensure_closed(&self, path: &Path) -> Result<()> {
+        let (store, logs) = (self.repairer.store, layout::find_logs(path).doing("list it", path)?);
+        let logs = logs.iter().filter(|log| layout::agent_named(log).is_some());
+        logs.flat_map(|log| store.open(log)).try_for_each(|log| store.ensure_closed(&log))
     }
 
     /// Moves the session of `log` to the folder of `path`. Returns where the log is then.
@@ -104,7 +129,7 @@ impl Steps<'_, '_> {
     }
 
     fn move_to(&mut self, from: &Path, to: &Path) -> Result<()> {
-        if from != to {
+        if from != to && !self.repairer.is_dry {
             self.done(self.repairer.store.commit_move(from, to, self.record(Action::Move))?.warnings);
         }
         Ok(())
@@ -115,8 +140,10 @@ impl Steps<'_, '_> {
     }
 
     fn done(&mut self, warnings: Vec<Warning>) {
-        self.has_changed = true;
-        self.warnings.extend(warnings.iter().map(Warning::to_string));
+        if !self.repairer.is_dry {
+            self.has_changed = true;
+            self.warnings.extend(warnings.iter().map(Warning::to_string));
+        }
     }
 }
 

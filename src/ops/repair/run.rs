@@ -29,7 +29,7 @@ pub struct Repairer<'a> {
     goal: Goal,
     /// The directory for logs whose own is unusable, or disagrees with their folder.
     cwd: Option<&'a str>,
-    is_dry: bool,
+    pub(super) is_dry: bool,
     /// By root, as it was before the run.
     encodings: RefCell<BTreeMap<PathBuf, Option<Encoding>>>,
 }
@@ -173,9 +173,7 @@ impl<'a> Repairer<'a> {
             }
             Plan::Create { source, text, path, keeps_source } => {
                 outcome.created = Some(path.clone());
-                if !self.is_dry {
-                    steps.create(&source, &text, &path)?;
-                }
+                steps.create(&source, &text, &path)?;
                 if !keeps_source {
                     self.quarantine(&source.path, outcome, steps)?;
                 }
@@ -191,9 +189,8 @@ impl<'a> Repairer<'a> {
                     });
                     outcome.undecided = left;
                 }
-                if !self.is_dry {
-                    steps.store(&log, text.as_ref(), &path, rival.as_deref())?;
-                } else if let Some(text) = &text {
+                steps.store(&log, text.as_ref(), &path, rival.as_deref())?;
+                if let Some(text) = text.as_ref().filter(|_| self.is_dry) {
                     let mut text = FileSource::whole(text).doing("read the mended text", &path)?;
                     store::save::diff(&log, &mut text, |change| listener.change(&log.path, &path, &change))?;
                 }
@@ -214,19 +211,17 @@ impl<'a> Repairer<'a> {
     }
 
     fn quarantine(&self, path: &Path, outcome: &mut Outcome, steps: &mut Steps) -> Result<()> {
-        if !self.is_dry {
-            outcome.moved_to = Some(steps.quarantine(path)?);
-        }
+        outcome.moved_to = steps.quarantine(path)?;
         outcome.is_quarantined = true;
         Ok(())
     }
 
-    /// Any change of the log has retired its record already.
+    /// Any change of the log has renewed its record already.
     fn retire_cache(&self, outcome: &mut Outcome, steps: &mut Steps) -> Result<()> {
-        if !self.is_dry && !steps.has_changed {
+        if !steps.has_changed {
             steps.retire_derived(&outcome.path)?;
         }
-        let message = "removed the harness's cached record of it, which contradicts the log".to_owned();
+        let message = "replaced the harness's cached record of it, which contradicts the log".to_owned();
         outcome.notes.push(Note { effect: Effect::Mended, message, count: 1 });
         if outcome.status == Status::Sound {
             outcome.status = Status::Repaired;
