@@ -4,6 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::Host;
 use crate::sys::fs::File;
 
 /// What a commit has just done. A path is a log's, or a folder's that holds logs.
@@ -22,9 +23,13 @@ pub enum Change<'a> {
     },
 }
 
+/// Reads the log, and returns the bytes of a file that is derived from it, if there is to be one.
+pub type Make = Box<dyn FnOnce(&dyn Host) -> Option<Vec<u8>>>;
+
 pub enum SideEffect {
-    /// Remove this file. It is derived from the log, so the agent makes it again.
-    Retire(PathBuf),
+    /// Remove this file, which is derived from the log, and then write what `make` returns in its place.
+    /// The agent can do without it.
+    Rebuild { path: PathBuf, make: Make },
     /// Replace this file, which may be the only record of what it holds.
     Replace { path: PathBuf, bytes: Vec<u8> },
     /// Tell the user.
@@ -32,6 +37,6 @@ pub enum SideEffect {
 }
 
 /// For every agent, since a folder's name does not tell whose it is.
-pub fn side_effects(host: &dyn super::Host, change: Change<'_>) -> Vec<SideEffect> {
+pub fn side_effects(host: &dyn Host, change: Change<'_>) -> Vec<SideEffect> {
     super::ALL.iter().flat_map(|agent| agent.side_effects(host, change)).collect()
 }

@@ -77,6 +77,13 @@ function operations(ctx) {
       }
     },
 
+    // The sidebar's rows. It takes their titles and times from the projection cache alone.
+    async webList() {
+      const found = await ctx.get('sessionController').list({}, new AbortController().signal)
+      const row = (item) => [item.sessionId, { title: item.projections?.values?.title ?? null, updatedAt: item.updatedAt }]
+      return Object.fromEntries((found.items ?? found).map(row))
+    },
+
     async workspaces() {
       return Object.fromEntries(ctx.get('workspaceRegistry').list().map((workspace) => [workspace.path, workspace.sessionIds]))
     },

@@ -1,16 +1,22 @@
 //! Carries out what a change means for the agent's other files. The change stands by then, so a failure
 //! is only a warning.
+//!
+//! The recovery from a kill carries the effects out again. Each file is written under a temporary name that
+//! is always the same, so the second attempt clears away what the first one left.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use tempfile::{NamedTempFile, TempPath};
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::locks::FolderLock;
 use crate::agents::Host;
-use crate::agents::effects::{Change, SideEffect, side_effects};
+use crate::agents::effects::{Change, Make, SideEffect, side_effects};
 use crate::error::{Context, Result};
-use crate::store::history::{Entry, ExactPath, Folder, Receipt, SideFile};
+use crate::store::history::{Action, Entry, ExactPath, Folder, Receipt, SideFile};
 use crate::store::{Warning, files};
-use crate::sys::fs;
+use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes};
 
 pub(super) struct Effects<'a> {
@@ -33,7 +39,9 @@ impl Effects<'_> {
                     warnings.extend((!std::mem::take(&mut is_muted)).then_some(Warning::Agent(text)));
                     continue;
                 }
-                SideEffect::Retire(path) => retire(&path),
+                SideEffect::Rebuild { path, make } => retire(&path).map(|()| {
+                    warnings.extend(self.rebuild(&path, make).err().map(Warning::Failed));
+                }),
                 SideEffect::Replace { path, .. } if restored.contains(&path) => {
                     is_muted = true;
                     continue;
@@ -64,6 +72,25 @@ impl Effects<'_> {
         restored
     }
 
+    /// The file is only a cache, so it is not synced. After a redaction it stays away: it may quote the secret
+    /// in a form that no search finds.
+    fn rebuild(&self, path: &Path, make: Make) -> Result<()> {
+        let receipt = self.keep_in.and_then(|(folder, number)| Receipt::read(&folder.receipt(number)).ok());
+        if receipt.is_some_and(|receipt| receipt.action == Action::Redact) {
+            return Ok(());
+        }
+        let Some(bytes) = make(self.host) else { return Ok(()) };
+        let write = || {
+            let folder = files::parent(path);
+            files::make_owned_folders(folder)?;
+            let mut new = new_temporary(path)?;
+            new.write_all(&bytes)?;
+            Attributes::of(&fs::metadata(folder)?).give_owner(new.as_file())?;
+            sys::persist(new, path)
+        };
+        write().doing("write it for the harness's list of sessions", path)
+    }
+
     /// Asks again under a lock, since the saves of other logs change the same file.
     fn update(&self, path: &Path, change: Change<'_>) -> Result<()> {
         let _lock = FolderLock::take(files::parent(path))?;
@@ -75,7 +102,7 @@ impl Effects<'_> {
     }
 
     fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let (old, mut new) = (sys::open_regular(path)?, sys::named_temporary_file(files::parent(path))?);
+        let (old, mut new) = (sys::open_regular(path)?, new_temporary(path)?);
         let like = Attributes::of(&old.metadata()?);
         new.write_all(bytes)?;
         like.give_owner(new.as_file()).and_then(|()| like.give_rest(new.as_file()))?;
@@ -93,7 +120,20 @@ impl Effects<'_> {
     }
 }
 
+fn temporary_for(path: &Path) -> PathBuf {
+    let name = xxh3_64(path.file_name().unwrap_or_default().as_encoded_bytes());
+    path.with_file_name(format!(".sessionfs-{name:016x}.tmp"))
+}
+
+/// The caller holds a lock that keeps other writers of `path` away.
+fn new_temporary(path: &Path) -> io::Result<NamedTempFile<File>> {
+    let temporary = temporary_for(path);
+    files::remove(&temporary)?;
+    Ok(NamedTempFile::from_parts(sys::create_private(&temporary)?, TempPath::try_from_path(temporary)?))
+}
+
 fn retire(path: &Path) -> Result<()> {
+    drop(files::remove(&temporary_for(path)));
     match fs::remove_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         removed => removed.and_then(|()| files::sync_parent(path)).doing("remove this outdated file", path),

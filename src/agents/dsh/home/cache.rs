@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use regex::bytes::Regex;
 use serde_json::Value as Json;
 
+use super::listing;
+use crate::agents::dsh::layout;
 use crate::agents::effects::SideEffect;
 use crate::agents::{Problem, Rule, Version};
 use crate::error::{Context, Result};
@@ -45,31 +47,56 @@ const COPIED: [Copied; 9] = [
     Copied { initial: Some("/cwd"), ..copied("workingDirectory", "", "working-directory/change", "/cwd") },
 ];
 
-/// DSH keeps no record of an id that its folder's name has to escape.
+/// DSH keeps no record of an id with other characters than these.
 fn record_of(home: &Path, session: &Path) -> Option<PathBuf> {
-    let mut name = session.file_name()?.to_owned();
-    name.push(".json");
-    Some(home.join(UNIT).join("sessions").join(name))
+    let is_plain = |id: &&str| id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    let id = session.file_name()?.to_str().filter(is_plain)?;
+    Some(home.join(UNIT).join("sessions").join(format!("{id}.json")))
 }
 
-/// What must be done about the record of a session folder whose log has changed.
-pub fn retire(home: &Path, session: &Path) -> Vec<SideEffect> {
+/// `None` if it is missing or is no JSON. DSH sets a record aside that it cannot parse.
+pub(super) fn read(record: &Path) -> Option<Json> {
+    parse(&sys::read_regular(record).ok()?)
+}
+
+/// What must be done about the record of a session folder whose log has changed, or has come or gone.
+/// With `may_start_cache`, the session gets a record even if DSH has not made the cache's folder yet.
+pub fn renew(home: &Path, session: &Path, may_start_cache: bool) -> Vec<SideEffect> {
     let Some(record) = record_of(home, session) else { return Vec::new() };
     let warn = |file: &Path, why: &str| {
         let file = printable::path(file);
         SideEffect::Warn(format!("DSH may go on using old values from {file}, {why}; stop DSH and delete it"))
     };
+    let shared = home.join(UNIT).with_extension("json");
+    let (old, folder) = (read(&record), home.join(UNIT).join("sessions"));
+    // DSH takes over the records of the shared file only while the folder has none.
+    let has_cache = if shared.exists() {
+        sys::entries(&folder).next().is_some()
+    } else {
+        may_start_cache || folder.is_dir()
+    };
+    let (old_format, session_folder) = (old.as_ref().and_then(listing::format_of), session.to_owned());
+    let rebuild = SideEffect::Rebuild {
+        path: record.clone(),
+        make: Box::new(move |host| {
+            listing::record(host, &log_with_id_of(&session_folder)?, &folder, old_format)
+        }),
+    };
     let mut effects = match fs::symlink_metadata(&record) {
         Ok(found) if found.is_dir() => vec![warn(&record, "which is a folder")],
-        Ok(_) => vec![
-            SideEffect::Retire(record),
-            SideEffect::Warn(format!("DSH had cached this session's title and settings; {RESTART}")),
-        ],
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+        Ok(_) if old.as_ref().is_some_and(listing::is_only_listing) => vec![rebuild],
+        Ok(_) => {
+            vec![
+                rebuild,
+                SideEffect::Warn(format!("DSH had cached this session's title and settings; {RESTART}")),
+            ]
+        }
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+            Vec::from_iter(has_cache.then_some(rebuild))
+        }
         Err(error) => vec![warn(&record, &format!("which cannot be reached: {error}"))],
     };
     // Before 0.1.2 all records were one file, and later releases fall back on it.
-    let shared = home.join(UNIT).with_extension("json");
     let key = printable::json(&session.file_name().unwrap_or_default().to_string_lossy());
     if sys::read_regular(&shared).is_ok_and(|bytes| memchr::memmem::find(&bytes, key.as_bytes()).is_some()) {
         effects.push(warn(&shared, "whose layout sessionfs does not know"));
@@ -77,14 +104,24 @@ pub fn retire(home: &Path, session: &Path) -> Vec<SideEffect> {
     effects
 }
 
+/// The log that DSH now reads for the id of this session folder. It may lie in another project.
+fn log_with_id_of(session: &Path) -> Option<PathBuf> {
+    let newest = |folder: &Path| Some(layout::generations(folder).pop()?.1);
+    let elsewhere = || {
+        let id = session.file_name()?;
+        sys::folders_in(session.parent()?.parent()?).find_map(|project| newest(&project.join(id)))
+    };
+    newest(session).or_else(elsewhere)
+}
+
 /// A warning, if DSH would use a record that says something else than the log.
 pub fn check(home: &Path, log: &Version) -> Result<Option<Problem>> {
     let Some(path) = log.path.parent().and_then(|session| record_of(home, session)) else { return Ok(None) };
-    // DSH sets a record aside that it cannot parse.
-    let Some(record) = sys::read_regular(&path).ok().and_then(|bytes| parse(&bytes)) else { return Ok(None) };
+    let Some(record) = read(&path) else { return Ok(None) };
     let header = parse(&log.first_row()?).unwrap_or_default();
     let identity = &record["record"]["identity"];
-    let has_format = identity.get("formatVersion").is_none_or(|format| *format == header["version"]);
+    let has_format = listing::is_only_listing(&record)
+        || identity.get("formatVersion").is_none_or(|format| *format == header["version"]);
     if !has_format || ["createdAt", "cwd"].iter().any(|key| identity[key] != header[key]) {
         return Ok(None);
     }
@@ -123,8 +160,10 @@ fn stale_row(rows: &Json, header: &Json, log: &Version) -> Result<Option<&'stati
         // What serde cannot parse, such as half a surrogate pair, cannot be compared.
         let Some(event) = parse(line.bytes) else { return Ok(None) };
         for (copied, value) in COPIED.iter().zip(&mut logged) {
-            if event["type"] == copied.event && event["seq"].as_u64() <= rows[copied.cached.0]["seq"].as_u64()
-            {
+            let seq = &rows[copied.cached.0]["seq"];
+            // A value that we wrote for the list is that of the whole log.
+            let is_counted = *seq == listing::BEFORE_ANY_EVENT || event["seq"].as_u64() <= seq.as_u64();
+            if event["type"] == copied.event && is_counted {
                 *value = event["data"].pointer(copied.member).cloned();
             }
         }

@@ -4,6 +4,7 @@
 
 pub mod attachments;
 mod cache;
+mod listing;
 pub mod misplaced;
 mod workspaces;
 
@@ -80,10 +81,15 @@ pub fn side_effects(change: Change<'_>) -> Vec<SideEffect> {
         Change::Removed(path) => (Some(path), None, None),
         Change::Moved { from, to } => (Some(from), Some(to), None),
     };
-    let mut sessions: Vec<_> = left.into_iter().chain(now_at).filter_map(session_at).collect();
+    let mut sessions: Vec<_> = now_at.into_iter().chain(left).filter_map(session_at).collect();
     sessions.dedup_by(|a, b| a.0 == b.0 && a.1.file_name() == b.1.file_name());
-    let mut effects: Vec<_> =
-        sessions.iter().flat_map(|(home, session)| cache::retire(home, session)).collect();
+    let is_added = matches!(change, Change::Added(_));
+    let renew = |(home, session): &(PathBuf, PathBuf)| {
+        let is_used =
+            home.join("storages").is_dir() || default_home().is_some_and(|default| default == *home);
+        cache::renew(home, session, is_added && is_used)
+    };
+    let mut effects: Vec<_> = sessions.iter().flat_map(renew).collect();
     if let Some((home, session)) = now_at.and_then(session_at) {
         let header = || arrival(&sys::open_regular(&layout::generations(&session).pop()?.1).ok()?);
         let is_new = |new: &Arrival| {
