@@ -3,6 +3,7 @@
 'use strict'
 
 const { spawn } = require('node:child_process')
+const fs = require('node:fs')
 const { constants } = require('node:os')
 const { isatty } = require('node:tty')
 const { optionalDependencies } = require('./package.json')
@@ -26,16 +27,37 @@ function findBinary() {
 }
 
 const binary = findBinary()
-const child = spawn(binary, process.argv.slice(2), { stdio: 'inherit' })
+const isWindows = process.platform === 'win32'
+const terminals = [0, 1, 2].filter((fd) => isatty(fd))
+const atTerminal = isWindows || terminals.length > 0
 
-// The binary decides what a signal means, so outlive it. Ctrl-C at a terminal has reached it already.
-const atTerminal = process.platform === 'win32' || [0, 1, 2].some((fd) => isatty(fd))
-for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-  process.on(signal, () => (signal === 'SIGINT' && atTerminal) || child.kill(signal))
+// Node.js forgets which signals it was told to ignore before any script runs, and so do its children. But `nohup`
+// leaves no standard stream on a terminal, so in that state both processes ignore a hangup.
+function start(args) {
+  if (atTerminal) return spawn(binary, args, { stdio: 'inherit' })
+  return spawn('/bin/sh', ['-c', 'trap "" HUP; exec "$0" "$@"', binary, ...args], { stdio: 'inherit' })
 }
 
+// The binary decides what a signal means, so the launcher outlives it and passes it on.
+const KEYBOARD_SIGNALS = isWindows ? ['SIGINT', 'SIGBREAK'] : ['SIGINT', 'SIGQUIT']
+const OTHER_SIGNALS = ['SIGTERM', 'SIGHUP', ...(isWindows ? [] : ['SIGUSR1', 'SIGUSR2', 'SIGALRM'])]
+for (const signal of [...KEYBOARD_SIGNALS, ...OTHER_SIGNALS]) {
+  // A terminal sends the signals of its keyboard to the binary too.
+  const hasReachedBinary = atTerminal && KEYBOARD_SIGNALS.includes(signal)
+  const isIgnored = !atTerminal && signal === 'SIGHUP'
+  process.on(signal, () => hasReachedBinary || isIgnored || child.kill(signal))
+}
+
+try {
+  fs.accessSync(binary, fs.constants.X_OK)
+} catch (error) {
+  fail(`cannot run ${binary}: ${error.message}`)
+}
+const child = start(process.argv.slice(2))
 child.on('error', (error) => fail(`cannot run ${binary}: ${error.message}`))
 child.on('exit', (code, signal) => {
+  // At its exit Node.js restores the settings of a terminal that is still open, and crashes if that has hung up.
+  if (!isWindows) terminals.forEach((fd) => fs.closeSync(fd))
   if (signal === null) process.exit(code)
   // The status stands in where Node ignores the signal, as it does SIGPIPE.
   process.exitCode = 128 + constants.signals[signal]
