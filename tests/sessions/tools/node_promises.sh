@@ -1,7 +1,4 @@
 # needs: fuse zstd node
 source "$PARTS/saves.sh"
-save() {
-    node -e 'const { F, FROM, TO } = process.env
-fs.promises.readFile(F, "utf8").then((text) => fs.promises.writeFile(F, text.replace(FROM, TO)))'
-}
+save() { node "$PARTS/save_with_promises.mjs"; }
 saves $LOG heard

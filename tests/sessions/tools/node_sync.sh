@@ -1,7 +1,4 @@
 # needs: fuse zstd node
 source "$PARTS/saves.sh"
-save() {
-    node -e 'const { F, FROM, TO } = process.env
-fs.writeFileSync(F, fs.readFileSync(F, "utf8").replace(FROM, TO))'
-}
+save() { node "$PARTS/save_sync.mjs"; }
 saves $LOG heard
