@@ -23,10 +23,11 @@ pub use logs::Log;
 pub const BINARY: &str = env!("CARGO_BIN_EXE_sessionfs");
 pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 pub const SESSIONS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sessions");
+/// For each format, a release of DSH that writes it. The last is the newest.
 pub const RELEASES: [(&str, u32); 3] = [("0.1.2rc1", 0), ("0.1.5rc1", 3), ("0.2.1rc2", 4)];
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
-/// Leaves the test if something it needs is missing: `fuse`, `harness`, `root`, or a program.
+/// Leaves the test if something it needs is missing: `tests/sessions/main.rs` lists what it can need.
 macro_rules! needs {
     ($($need:expr),+) => {
         if !$crate::common::has_all(std::thread::current().name().unwrap_or("a test"), &[$($need),+]) {
@@ -45,9 +46,10 @@ pub fn has_all(test: &str, needs: &[&str]) -> bool {
                 && File::options().write(true).open("/dev/fuse").is_ok()
                 && succeeds("command -v fusermount3")
         }
-        "harness" => RELEASES
-            .iter()
-            .all(|(release, _)| harness_cache().join("sessionfs-harness").join(release).exists()),
+        "harness" => is_installed(RELEASES[RELEASES.len() - 1].0),
+        release if release.starts_with("harness-") => is_installed(&release["harness-".len()..]),
+        "codex" => (fs::read_dir(harness_cache().join("sessionfs-harness")).into_iter().flatten().flatten())
+            .any(|agent| agent.file_name().to_string_lossy().starts_with("codex-")),
         "root" => rustix::process::geteuid().is_root(),
         "windows" => std::env::var_os("SESSIONFS_EXE").is_some(),
         program => succeeds(&format!("command -v {program}")),
@@ -58,8 +60,24 @@ pub fn has_all(test: &str, needs: &[&str]) -> bool {
         // Written directly, so that the test runner does not swallow it.
         let notice = format!("\n*** SKIPPED {test}: needs {missing:?} (see scripts/test) ***\n");
         std::io::stderr().write_all(notice.as_bytes()).unwrap();
+        // `scripts/test` sums these lines up at its end.
+        if let Some(list) = std::env::var_os("SESSIONFS_MISSING") {
+            let lines: String = missing.iter().map(|need| format!("{need}\n")).collect();
+            File::options().append(true).open(list).unwrap().write_all(lines.as_bytes()).unwrap();
+        }
     }
     missing.is_empty()
+}
+
+/// Those of [`RELEASES`] that a test can run. Under `SESSIONFS_NO_SKIP` a missing one fails the test.
+pub fn installed_releases() -> Vec<(&'static str, u32)> {
+    let thread = std::thread::current();
+    let part = format!("a part of {}", thread.name().unwrap_or("a test"));
+    RELEASES.into_iter().filter(|(release, _)| has_all(&part, &[&format!("harness-{release}")])).collect()
+}
+
+fn is_installed(release: &str) -> bool {
+    harness_cache().join("sessionfs-harness").join(release).exists()
 }
 
 /// The real cache folder, where the harness's releases are installed once.

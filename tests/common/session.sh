@@ -110,6 +110,28 @@ tree() { (cd "${1:-$ROOT}" && find . -type f ! -name session.lock -print0 | sort
 # harness TOOL ARGUMENT…: the driver keeps its releases in the real cache, and gives them a scratch home.
 harness() { HOME=$REAL_HOME XDG_CACHE_HOME=$HARNESS_CACHE "$REPOSITORY/scripts/harness/$1" "${@:2}"; }
 
+# is_installed RELEASE: whether a test can run that release of DSH. Only `scripts/test --all` installs the older ones.
+# Under SESSIONFS_NO_SKIP a missing one fails the test.
+is_installed() {
+    if [ -d "$HARNESS_CACHE/sessionfs-harness/$1" ]; then return 0; fi
+    if [ -n "${SESSIONFS_NO_SKIP:-}" ]; then echo "needs harness-$1" >>"$FAILURES"; fi
+    echo "harness-$1" >>"${SESSIONFS_MISSING:-/dev/null}"
+    return 1
+}
+
+# installed RELEASE…: prints those that are installed.
+installed() {
+    local release
+    for release in "$@"; do
+        if is_installed "$release"; then echo "$release"; fi
+    done
+}
+
+# The formats that `scripts/conformance` can try, since every release that reads them is installed.
+installed_formats() {
+    if ! is_installed 0.1.5rc1; then echo 4; elif ! is_installed 0.1.2rc1; then echo 3 4; else echo 0 3 4; fi
+}
+
 # serve ARGUMENT…: mounts in the foreground as job $SERVER, with its messages in the file terminal.
 serve() {
     "${UNDER[@]}" sessionfs mount --foreground "$@" "$MNT" 2>terminal &

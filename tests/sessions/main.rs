@@ -13,8 +13,9 @@
 //! snapshot check_of_a_sound_log 0 sessionfs check
 //! ```
 //!
-//! - Both header lines are optional. A need is `fuse`, `harness`, `root`, `windows` (`$SESSIONFS_EXE`, from
-//!   `scripts/windows/cargo build`) or a program. The limit is in seconds.
+//! - Both header lines are optional. A need is `fuse`, `harness` (the newest DSH), `harness-RELEASE` (an older one),
+//!   `codex`, `root`, `windows` (`$SESSIONFS_EXE`, from `scripts/windows/cargo build`) or a program. The limit is in
+//!   seconds. A loop over releases goes through `$(installed RELEASE…)`.
 //! - The session runs in a scratch folder with its own home. `tests/common/session.sh` has its variables,
 //!   fixtures (`add_log`, `add_recording`) and assertions.
 //! - Every command must succeed, also inside `$(…)`. As under `set -e`, one that is negated or stands before `&&`

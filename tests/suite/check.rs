@@ -1,7 +1,7 @@
 //! `check` on whole stores: what it prints, how it exits, and the faults of frames and layout.
 
 use crate::common::logs::frame;
-use crate::common::{Log, RELEASES, World, needs};
+use crate::common::{Log, World, installed_releases, needs};
 use serde_json::{Value, json};
 
 /// Each problem as `line severity rule`, over all files.
@@ -176,7 +176,7 @@ fn other_logs_must_hold_one_json_value_a_line() {
 #[test]
 fn what_the_real_harness_writes_passes_also_after_closing_an_interrupted_call() {
     needs!("harness");
-    for (release, format) in RELEASES {
+    for (release, format) in installed_releases() {
         let call = json!({"type": "tool-call", "id": "call-1", "name": "bash", "arguments": "{}"});
         let message = |role: &str, content: Value, source: Value| json!({"turn": 1, "step": 1, "message": {"id": role, "role": role, "content": [content], "source": source}});
         let mut reply = message("assistant", call, json!({"kind": "model", "provider": "p", "model": "m"}));

@@ -1,7 +1,7 @@
 //! `cat` and `edit`, which need no FUSE.
 
 use crate::common::logs::split_frames;
-use crate::common::{Log, RELEASES, World, needs};
+use crate::common::{Log, World, installed_releases, needs};
 
 #[test]
 fn cat_prints_the_text_of_every_format_compressed_or_plain() {
@@ -39,7 +39,7 @@ fn any_other_log_must_hold_one_json_value_a_line() {
 #[test]
 fn the_real_harness_opens_the_logs_that_these_tests_build() {
     needs!("harness");
-    for (release, format) in RELEASES {
+    for (release, format) in installed_releases() {
         World::with(&Log::new("chat", format).turns(3))
             .sh(&format!("harness oracle --harness {release} $ROOT"));
     }

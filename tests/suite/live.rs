@@ -1,6 +1,6 @@
 //! Saves beside a running harness, and beside each other.
 
-use crate::common::{Log, RELEASES, World, needs};
+use crate::common::{Log, World, installed_releases, needs};
 
 fn world_with_more() -> World {
     let world = World::with(&Log::chat());
@@ -11,7 +11,7 @@ fn world_with_more() -> World {
 #[test]
 fn a_session_that_the_harness_holds_is_busy_and_readable_and_loses_nothing_to_a_loop_of_edits() {
     needs!("fuse", "harness", "jq");
-    for (release, _) in RELEASES {
+    for (release, _) in installed_releases() {
         World::new().set("RELEASE", release).run("live/parts/a_session_that_the_harness_holds_is_busy_and_readable_and_loses_nothing_to_a_loop_of_edits.sh");
     }
 }

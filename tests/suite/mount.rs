@@ -1,12 +1,12 @@
 //! Mounting, reading, and the repair that sessionfs exists for.
 
 use crate::common::logs::{frame, split_frames};
-use crate::common::{Log, RELEASES, World, needs};
+use crate::common::{Log, World, installed_releases, needs};
 
 #[test]
 fn the_incident_is_mended_by_sed_by_jq_and_under_frames_in_every_release() {
     needs!("fuse", "harness", "jq");
-    for (release, _) in RELEASES {
+    for (release, _) in installed_releases() {
         let mut world = World::new();
         world.time_limit *= 3;
         world

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::common::{Log, RELEASES, World, needs};
+use crate::common::{Log, RELEASES, World, installed_releases, needs};
 
 const APPEND: &str = r#","surfaceOp":"append""#;
 /// Stands for half an emoji, which no Rust string can hold.
@@ -304,7 +304,7 @@ fn each_fault_gets_its_verdict_in_every_format_and_release() {
 fn the_real_harness_fails_the_turns_that_check_foresees() {
     needs!("harness");
     let mut wrong = Vec::new();
-    for (release, format) in RELEASES {
+    for (release, format) in installed_releases() {
         let mut cases = cases_for(format);
         // To save time: each release's own format, and the longest upgrade.
         cases.retain(|_, (log, _)| log.format == format || (log.format, format) == (0, 4));

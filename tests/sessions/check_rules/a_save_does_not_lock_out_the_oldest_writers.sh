@@ -1,4 +1,4 @@
-# needs: harness jq
+# needs: harness-0.1.1rc1 harness-0.1.2a3 jq
 add_recording --harness 0.1.1rc1 --only chat
 for release in 0.1.0-rc.6 0.1.0rc7 0.1.1-rc.1 0.1.2a3 0.1.2-rc.1 0.1.5-rc.2 0.2.1-rc.2; do
     exits 0 sessionfs check --harness $release; has ' 0 warnings' out

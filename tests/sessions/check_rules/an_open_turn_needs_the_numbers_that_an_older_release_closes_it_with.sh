@@ -1,4 +1,4 @@
-# needs: harness jq
+# needs: harness-0.1.5rc1 harness-0.1.2rc1 jq
 # try RELEASE TYPE FILTER: the log ends inside its last step, and the last row of TYPE is changed.
 try() {
     rm -rf "${ROOT:?}"/*; add_recording --harness "$1" --only chat

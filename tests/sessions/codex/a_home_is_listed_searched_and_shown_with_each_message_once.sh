@@ -1,4 +1,4 @@
-# needs: harness jq python3 fuse
+# needs: codex jq python3 fuse
 source "$PARTS/home.sh"
 record plain
 mkdir $CODEX_HOME/archived_sessions; mv "$(rollout tools)" $CODEX_HOME/archived_sessions; zstd -q --rm "$(rollout chat)"

@@ -1,4 +1,4 @@
-# needs: harness jq python3 fuse
+# needs: codex jq python3 fuse
 source "$PARTS/home.sh"
 record plain
 chat=$(rollout chat); echo sk-demo-0123456789 >secrets

@@ -1,4 +1,4 @@
-# needs: harness jq python3 fuse
+# needs: codex jq python3 fuse
 source "$PARTS/home.sh"
 record compressed
 resume() { echo 'a later turn' | harness codex-oracle hold --id "$(id $1)" $CODEX_HOME >/dev/null; }

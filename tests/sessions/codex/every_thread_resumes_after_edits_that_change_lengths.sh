@@ -1,4 +1,4 @@
-# needs: harness jq python3 fuse
+# needs: codex jq python3 fuse
 # time limit: 300
 source "$PARTS/home.sh"
 record plain

@@ -1,4 +1,4 @@
-# needs: harness jq python3 fuse rsync
+# needs: codex jq python3 fuse rsync
 source "$PARTS/home.sh"
 record plain
 parent=$(rollout parent)

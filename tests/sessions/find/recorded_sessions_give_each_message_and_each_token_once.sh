@@ -1,5 +1,5 @@
 # needs: harness jq zstd
-for release in 0.2.1rc2 0.1.5rc1 0.1.2rc1; do
+for release in $(installed 0.2.1rc2 0.1.5rc1 0.1.2rc1); do
     rm -rf ${ROOT:?}/*; add_recording --harness $release --only chat --only tools
     # The prompt is also queued, a title and in a title's request; the call is also in a reply and in its pieces.
     is "$(sessionfs grep --json 'Write a greeting file' | jq -c '[.id, .turn, .role]')" '["tools",1,"user"]'

@@ -1,4 +1,4 @@
-# needs: harness jq
+# needs: harness-0.1.2rc1 jq
 source "$PARTS/harness.sh"
 release=(--harness 0.1.2rc1)
 begin "${release[@]}"

@@ -45,4 +45,4 @@ for format in 0 3; do sessionfs cat "$ROOT"/*/arguments-$format >text; lacks kep
 rm -r "$ROOT"/*/*-4 "$ROOT"/*/{bare,queued,headless}
 # Empty arguments are a fault only for the release that sends them as they are.
 exits 0 sessionfs repair --warnings --harness 0.1.5rc1; has "^10 sound, 2 repaired" out
-judge --harness 0.1.5rc1; check_requests 0 3
+if is_installed 0.1.5rc1; then judge --harness 0.1.5rc1; check_requests 0 3; fi

@@ -1,4 +1,4 @@
-# needs: harness jq zstd
+# needs: harness-0.1.1rc1 jq zstd
 # time limit: 180
 source "$PARTS/edited.sh"
 streamed='turn([text("ask")]; [text("one"), text("two"), call("c"; "{}")]; [])'

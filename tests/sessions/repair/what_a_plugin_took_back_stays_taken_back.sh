@@ -31,6 +31,8 @@ sent cleared >request; lacks 'question|answer [123]' request
 sessionfs cat "$ROOT"/*/own-type-4 >text; has 'kept-row.*rewind/marker' text
 
 # The release that wrote the marker opened the log, and still does.
-rm -r "$ROOT"/*/*-[34] "$ROOT"/*/cleared
-judge --harness 0.1.2rc1
-sent empty-reply-0 >request; lacks 'answer 3' request
+if is_installed 0.1.2rc1; then
+    rm -r "$ROOT"/*/*-[34] "$ROOT"/*/cleared
+    judge --harness 0.1.2rc1
+    sent empty-reply-0 >request; lacks 'answer 3' request
+fi

@@ -1,4 +1,4 @@
-# needs: windows harness jq python3
+# needs: windows codex jq python3
 # time limit: 300
 source "$PARTS/wine.sh"
 source "$REPOSITORY/tests/sessions/codex/parts/home.sh"
