@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{ALL, Agent, FALLBACK, layout};
+use super::{ALL, Agent, FALLBACK, Rule, layout};
 use crate::error::{Context, Error, Result};
 use crate::frames::{self, Source, Text};
 use crate::rows::lines::{self, Line, Visit};
@@ -48,6 +48,22 @@ impl Version {
             .doing("read it", &self.path)?;
         start.truncate(memchr::memchr(b'\n', &start).unwrap_or(start.len()));
         Ok(start)
+    }
+
+    /// The lines that say where the log is damaged.
+    pub fn markers(&self) -> Result<Vec<frames::Marker>> {
+        self.text.markers().doing("read it", &self.path)
+    }
+
+    /// An error for each marker.
+    pub fn damage(&self) -> Result<Vec<Error>> {
+        let error = |frames::Marker { line, damage, stored_at }| {
+            let place =
+                stored_at.map_or("in the log that was backed up".into(), |at| format!("stored byte {at}"));
+            Error::invalid(&self.path, line, Rule::Damaged.name(), format!("{} ({place})", damage.cause))
+                .with_hint(Rule::Damaged.fix())
+        };
+        Ok(self.markers()?.into_iter().map(error).collect())
     }
 
     /// Visits each line, and stops if `visit` fails.

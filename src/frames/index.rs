@@ -42,6 +42,8 @@ pub struct Measure {
     pub head: u64,
     pub tail: u64,
     pub hash: u128,
+    /// The stretch, or a line in it, starts with `#`, as a marker does and no JSON row.
+    pub may_hold_marker: bool,
 }
 
 /// Measures a text that arrives in pieces, each shorter than the row limit.
@@ -58,6 +60,8 @@ impl Measuring {
         if measure.tail + head > MAX_ROW {
             return Err(Limit::Row.into());
         }
+        measure.may_hold_marker |=
+            measure.tail == 0 && piece.starts_with(b"#") || memchr::memmem::find(piece, b"\n#").is_some();
         if measure.newlines == 0 {
             measure.head += head;
         }
@@ -195,6 +199,11 @@ impl Index {
 
     pub fn damaged(&self) -> impl Iterator<Item = &Chunk> {
         self.chunks.iter().filter(|chunk| chunk.damage().is_some())
+    }
+
+    /// False if [`Text::markers`](super::Text::markers) would find none.
+    pub fn may_hold_markers(&self) -> bool {
+        self.chunks.iter().any(|chunk| chunk.measure.may_hold_marker)
     }
 
     /// Whether both were made from the same stored bytes.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::Result;
 use super::cache::Piece;
-use super::index::Chunk;
 use super::salvage::Damage;
 use super::source::Source;
 use super::text::Text;
@@ -77,7 +76,7 @@ pub struct Row<'a> {
     pub bytes: &'a [u8],
     /// From 1.
     pub line: u64,
-    /// Set if this row is a damage marker. A row that only looks like one is not.
+    /// Set if this row is a damage marker, word for word.
     pub damage: Option<&'a Damage>,
 }
 
@@ -87,23 +86,13 @@ pub struct Rows<S = Reader> {
     line: u64,
     /// A row that spans pieces.
     joined: Vec<u8>,
-    /// The markers to come, last first.
-    markers: Vec<(u64, Damage)>,
+    /// What the last row said, if it was a marker.
     current: Option<Damage>,
 }
 
-impl Rows {
-    pub(super) fn new(reader: Reader) -> Self {
-        let marker = |chunk: &Chunk| Some((chunk.marker()?.start, chunk.damage()?.clone()));
-        let markers = reader.text.index().chunks().iter().rev().filter_map(marker).collect();
-        Self { markers, ..Self::of(reader) }
-    }
-}
-
 impl<S: Source> Rows<S> {
-    /// For a text without damage.
     pub fn of(reader: S) -> Self {
-        Self { reader, offset: 0, line: 0, joined: Vec::new(), markers: Vec::new(), current: None }
+        Self { reader, offset: 0, line: 0, joined: Vec::new(), current: None }
     }
 
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
@@ -113,7 +102,7 @@ impl<S: Source> Rows<S> {
             return Ok(None);
         }
         let newline = memchr::memchr(b'\n', available);
-        self.begin_row();
+        self.line += 1;
         let bytes = if let Some(len) = newline {
             self.offset += len as u64 + 1;
             &self.reader.bytes_at(start)?[..len]
@@ -123,6 +112,7 @@ impl<S: Source> Rows<S> {
             copy_row(&mut self.reader, &mut self.offset, &mut self.joined)?;
             &self.joined[..]
         };
+        self.current = Damage::of_marker(bytes);
         Ok(Some(Row { bytes, line: self.line, damage: self.current.as_ref() }))
     }
 
@@ -131,15 +121,11 @@ impl<S: Source> Rows<S> {
         if self.reader.bytes_at(self.offset)?.is_empty() {
             return Ok(None);
         }
-        self.begin_row();
+        self.line += 1;
         let start = text.len();
         copy_row(&mut self.reader, &mut self.offset, text)?;
+        self.current = Damage::of_marker(&text[start..]);
         Ok(Some(Row { bytes: &text[start..], line: self.line, damage: self.current.as_ref() }))
-    }
-
-    fn begin_row(&mut self) {
-        self.line += 1;
-        self.current = self.markers.pop_if(|(at, _)| *at == self.offset).map(|(_, damage)| damage);
     }
 }
 

@@ -50,7 +50,43 @@ pub struct Damage {
     pub(super) recipe: Recipe,
 }
 
+/// A line of a log's text that stands for damage.
+#[derive(Clone, Debug)]
+pub struct Marker {
+    /// From 1.
+    pub line: u64,
+    pub damage: Damage,
+    /// Where the damaged bytes start in the stored file. `None` if the log was restored from a text with this line,
+    /// and stores the line instead of those bytes.
+    pub stored_at: Option<u64>,
+}
+
 impl Damage {
+    /// What a marker says, if `row` is exactly one. Backups and restored logs hold markers, so their wording is a
+    /// stored format.
+    #[inline]
+    pub fn of_marker(row: &[u8]) -> Option<Self> {
+        row.strip_prefix(MARKER.as_bytes()).and_then(|words| Self::parse(words, row))
+    }
+
+    #[cold]
+    fn parse(words: &[u8], row: &[u8]) -> Option<Self> {
+        use Cause::*;
+        let mut clauses = str::from_utf8(words).ok()?.strip_prefix(": ")?.split("; ");
+        let (stated, size, salvage) = (clauses.next()?, clauses.next()?, clauses.next()?);
+        let causes = [BadChecksum, BrokenFrame, Zeros, PlainText, Gzip, Foreign, Dictionary, Window];
+        let (bytes, hash) = size.split_once(" stored bytes, hash ")?;
+        let damage = Self {
+            cause: causes.into_iter().find(|cause| cause.to_string() == stated)?,
+            bytes: bytes.parse().ok()?,
+            rows: salvage.split_once(' ')?.0.parse().ok()?,
+            breaks_row: false,
+            recipe: Recipe::Nothing,
+        };
+        let exact = damage.preface(u128::from_str_radix(hash, 16).ok()?);
+        (exact.trim_end().as_bytes() == row).then_some(damage)
+    }
+
     /// The text before the salvaged rows. It names no offset, so edits elsewhere leave it as it is.
     pub(super) fn preface(&self, hash: u128) -> String {
         let Self { cause, bytes, rows, .. } = self;

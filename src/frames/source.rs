@@ -146,6 +146,24 @@ pub(super) fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> Resu
     crate::sys::read_exact_at(file, buffer, offset).map_err(Error::of_short_read)
 }
 
+/// A range of another source, as a source that starts at 0.
+pub struct Slice<'a> {
+    pub text: &'a mut dyn Source,
+    pub range: Range<u64>,
+}
+
+impl Source for Slice<'_> {
+    fn len(&self) -> u64 {
+        self.range.end - self.range.start
+    }
+
+    fn bytes_at(&mut self, offset: u64) -> Result<&[u8]> {
+        let left = self.len().saturating_sub(offset);
+        let bytes = if left == 0 { &[] } else { self.text.bytes_at(self.range.start + offset)? };
+        Ok(&bytes[..(bytes.len() as u64).min(left) as usize])
+    }
+}
+
 /// A range of a file as a stream that leaves the file's own position alone.
 pub struct FileRange {
     pub file: Arc<File>,

@@ -1,5 +1,6 @@
 //! What an errno cannot say: the `errors` file, the log and the terminal that started the mount.
 
+use std::collections::HashSet;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -10,9 +11,11 @@ use parking_lot::Mutex;
 use tempfile::SpooledTempFile;
 
 use super::errno::Result;
+use super::root::{Root, shown_name};
 use super::view::Content;
-use crate::error::Error;
-use crate::printable::{self, Printable};
+use crate::agents::Version;
+use crate::error::{Error, Hint};
+use crate::printable::{self, Printable, count};
 use crate::store::Warning;
 use crate::store::save::Saved;
 
@@ -22,6 +25,8 @@ pub struct Notices {
     mountpoint: PathBuf,
     announce: fn(&str),
     errors: Mutex<Errors>,
+    /// The logs whose damage has been reported, each with the number of its markers.
+    damaged: Mutex<HashSet<(PathBuf, usize)>>,
     stored: AtomicU64,
     refused: AtomicU64,
 }
@@ -35,7 +40,14 @@ struct Errors {
 impl Notices {
     pub fn new(mountpoint: PathBuf, announce: fn(&str)) -> Self {
         let errors = Errors { lines: SpooledTempFile::new(IN_MEMORY), size: 0, modified: SystemTime::now() };
-        Self { mountpoint, announce, errors: Mutex::new(errors), stored: 0.into(), refused: 0.into() }
+        Self {
+            mountpoint,
+            announce,
+            errors: Mutex::new(errors),
+            damaged: Mutex::default(),
+            stored: 0.into(),
+            refused: 0.into(),
+        }
     }
 
     /// Every `path` here is below the mountpoint.
@@ -63,6 +75,25 @@ impl Notices {
     /// A failure that was no save.
     pub fn failed(&self, path: &Path, error: &Error) {
         self.record(&error.line_for(&self.mountpoint.join(path)));
+    }
+
+    /// Says once that a log of `root` is damaged, if it is. A backup tool would copy its text without a word.
+    pub fn report_damage(&self, root: &Root, log: &Version) {
+        let Ok(below) = log.path.strip_prefix(&root.folder) else { return };
+        // A log that cannot be read fails its reader instead.
+        let damage = log.damage().unwrap_or_default();
+        let Some(first) = damage.first() else { return };
+        if self.damaged.lock().insert((log.path.clone(), damage.len())) {
+            let message = format!(
+                "{}; rows may be missing at {}, and so from any copy of this text",
+                first.message,
+                count(damage.len() as u64, "marker")
+            );
+            let repair = format!("sessionfs repair {}", printable::path_word(&log.path));
+            let hint = Hint::command("keep your older backups; to accept the loss", repair);
+            let shown = Path::new("sessions").join(below).with_file_name(shown_name(below));
+            self.failed(&shown, &Error { message, ..first.clone() }.with_hint(hint));
+        }
     }
 
     /// Saves stored and refused.

@@ -93,6 +93,7 @@ impl Saver {
             self.leases.wait_until_expired();
         } else {
             self.report_if_misplaced(path, stored);
+            notices.report_damage(root, &saved.version);
         }
         Ok(Some(saved))
     }

@@ -20,7 +20,7 @@ use crate::sys::fs::{self, File, Metadata};
 use crate::sys::{self, Stamp};
 
 /// Part of each file's checksum, so that no other release's files are read.
-const FORMAT: &str = concat!("index 2 ", env!("CARGO_PKG_VERSION"));
+const FORMAT: &str = concat!("index 3 ", env!("CARGO_PKG_VERSION"));
 const IN_MEMORY: NonZeroUsize = NonZeroUsize::new(16_384).expect("not zero");
 /// A smaller log is hashed whole whenever it changes, whatever the [`Growth`].
 const HASHED_WHOLE: u64 = 4 << 20;

@@ -94,7 +94,9 @@ impl Logs {
     }
 
     pub fn known_len(&self, path: &Path, metadata: &Metadata) -> Option<u64> {
-        Some(self.indexes.known(path, Stamp::of(metadata))?.index(path).ok()?.text_len())
+        let index = self.indexes.known(path, Stamp::of(metadata))?.index(path).ok()?;
+        // Whoever lists a damaged log must open it, and so come upon the damage.
+        (!index.may_hold_markers()).then(|| index.text_len())
     }
 
     pub fn load_index(&self, path: &Path) {

@@ -26,7 +26,8 @@ pub enum Warning {
     },
     TornTailCut,
     SalvagesAccepted(u64),
-    MarkersLeftOut(u64),
+    /// A new log was made from a text with so many damage markers.
+    DamageKept(u64),
     /// The end of the sentence "the hook …".
     PostSaveFailed(String),
     /// A step that failed when the change could no longer be taken back.
@@ -81,9 +82,11 @@ impl fmt::Display for Warning {
                     count(*number, "salvage")
                 )
             }
-            Self::MarkersLeftOut(number) => {
-                write!(out, "left out {}: rows may be missing there", count(*number, "damage marker"))
-            }
+            Self::DamageKept(number) => write!(
+                out,
+                "the text has {}, where rows may be missing; the log is broken until `sessionfs repair` accepts that",
+                count(*number, "damage marker")
+            ),
             Self::PostSaveFailed(how) => write!(out, "the change is stored, but the --post-save hook {how}"),
             Self::Failed(error) => write!(out, "{}: {}", printable::path(&error.path), error.explanation()),
             Self::LeftAlone(error) => write!(

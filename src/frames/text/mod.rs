@@ -14,6 +14,7 @@ use super::cache::{Cache, PIECE, Piece};
 use super::decode::{Decoder, decode_again};
 use super::index::{Chunk, Encoding, Index, Kind};
 use super::reader::{Reader, Rows};
+use super::salvage::{Damage, Marker};
 use super::scan::SMALL_CHUNK;
 use super::source::{FileSource, Source, read_exact_at};
 use super::{Error, Result};
@@ -21,6 +22,8 @@ use crate::sys::fs::File;
 
 /// A chunk's table of frames is cached like a piece of its text, under this number.
 const FRAME_TABLE: u64 = u64::MAX;
+/// No marker is longer.
+const LONGEST_MARKER: u64 = 512;
 /// Where a frame ends within its chunk: in the stored bytes, and in the text.
 type FrameEnd = [[u8; 8]; 2];
 
@@ -72,7 +75,30 @@ impl Text {
     }
 
     pub fn rows(self: &Arc<Self>) -> Rows {
-        Rows::new(self.reader())
+        Rows::of(self.reader())
+    }
+
+    /// The damage markers, in the order of their lines. It decodes only the chunks that may store one.
+    pub fn markers(self: &Arc<Self>) -> Result<Vec<Marker>> {
+        let (mut markers, mut reader) = (Vec::new(), self.reader());
+        for chunk in self.index.chunks().iter().filter(|chunk| chunk.measure.may_hold_marker) {
+            if let Some((damage, line)) = chunk.damage().zip(chunk.marker_line()) {
+                markers.push(Marker { line, damage: damage.clone(), stored_at: Some(chunk.stored.start) });
+                continue;
+            }
+            let (mut start, mut line) = (chunk.text().start, chunk.first_line());
+            if chunk.start.open_row > 0 {
+                (start, line) = (reader.row_end(start)?, line + 1);
+            }
+            while start < chunk.text().end {
+                let end = reader.row_end(start)?;
+                let row = reader.to_vec(start..end.min(start + LONGEST_MARKER))?;
+                let damage = Damage::of_marker(row.strip_suffix(b"\n").unwrap_or(&row));
+                markers.extend(damage.map(|damage| Marker { line, damage, stored_at: None }));
+                (start, line) = (end, line + 1);
+            }
+        }
+        Ok(markers)
     }
 
     /// Takes the text out of the cache. In a pass over many logs the next one then reuses its memory, where new

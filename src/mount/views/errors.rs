@@ -1,4 +1,4 @@
-//! `errors`: a line for each refusal since the mount began.
+//! `errors`: a line for each refusal, and for each damaged log that was met, since the mount began.
 
 use std::sync::Arc;
 

@@ -2,8 +2,12 @@
 //!
 //! A backup of a broken log must be restorable, so errors in its rows are only counted. It is refused
 //! only without a header, or if it would stop the harness from listing the root.
+//!
+//! A damage marker is stored like a row. It is all that a backup has of the damage, and without it a log that has lost
+//! its last turns would pass for sound.
 
-use std::io::BufWriter;
+use std::io::{BufWriter, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use super::rewrite::WRITE_BUFFER;
@@ -16,7 +20,6 @@ use crate::printable;
 use crate::store::commit::{self, Record};
 use crate::store::{Warning, files};
 use crate::sys::Attributes;
-use crate::sys::fs::File;
 
 /// No header and no `turn/end` is longer.
 const SHORT_ROW: u64 = 1 << 20;
@@ -27,7 +30,8 @@ impl Saver<'_> {
         judge::refuse_utf16(path, save.text)?;
         let (agent, encoding) =
             (layout::agent_of(path), layout::encoding_named(path).unwrap_or(Encoding::Zstd));
-        if !starts_with_header(agent, save.text).doing("read the new text", path)? {
+        let header = first_row(save.text).doing("read the new text", path)?;
+        if !agent.is_header(&header) {
             let message = "a new log must start with its header, the row of type session or session_meta";
             let hint = "put the header back; if it is lost, copy the stored file into the root itself, where `repair` rebuilds it";
             return Err(Error::invalid(path, 1, Rule::Header.name(), message).with_hint(hint));
@@ -39,8 +43,11 @@ impl Saver<'_> {
         }
         let (file, candidate) = self.output(&save, attributes)?;
         let Save { text, author, action, mut notes, .. } = save;
-        let markers =
-            frame_by_turn(agent, text, &file, encoding, &host.spool_dir()).doing("write it", path)?;
+        let out =
+            FrameWriter::new(BufWriter::with_capacity(WRITE_BUFFER, &*file), encoding, &host.spool_dir());
+        let keeps_offsets = agent.fixed_offsets(&header).is_some();
+        let markers = frame_by_turn(agent, text, keeps_offsets, out.doing("write it", path)?)
+            .doing("write it", path)?;
         let mut new = self.logs.read_back(path, file, encoding, Prior::Nothing)?;
 
         // `--rules json` is for edits: no flag may stop a root from listing.
@@ -54,7 +61,7 @@ impl Saver<'_> {
             if problem.rule == Rule::HeaderPath { Err(refusal()) } else { Ok(()) }
         })?;
 
-        let mut warnings = Vec::from_iter((markers > 0).then_some(Warning::MarkersLeftOut(markers)));
+        let mut warnings = Vec::from_iter((markers > 0).then_some(Warning::DamageKept(markers)));
         notes.extend(warnings.iter().map(Warning::to_string));
         let (rows_changed, frames_changed) = (new.text.index().rows(), new.text.index().frames());
         if candidate.is_some() {
@@ -66,17 +73,18 @@ impl Saver<'_> {
     }
 }
 
-fn starts_with_header(agent: &dyn Agent, text: &mut dyn Source) -> frames::Result<bool> {
+/// The first line that is neither blank nor a marker. It is empty if there is none, or if it is too long for a header.
+fn first_row(text: &mut dyn Source) -> frames::Result<Vec<u8>> {
     let mut offset = 0;
     while offset < text.len() {
         let line = Line::at(text, offset)?;
         let row = short_row(&line, text)?;
         if !line.is_blank() && !row.starts_with(MARKER.as_bytes()) {
-            return Ok(agent.is_header(&row));
+            return Ok(row);
         }
         offset = line.whole.end;
     }
-    Ok(false)
+    Ok(Vec::new())
 }
 
 fn refuse_duplicate(agent: &dyn Agent, log: &Path) -> Result<()> {
@@ -90,31 +98,34 @@ fn refuse_duplicate(agent: &dyn Agent, log: &Path) -> Result<()> {
     Err(Error::invalid(log, 1, Rule::DuplicateId.name(), message).with_hint(hint))
 }
 
-/// Writes the header and each turn as a frame. Returns how many damage markers were left out.
+/// Writes the header and each turn as a frame. Returns how many damage markers there are.
+///
+/// A marker before the header would keep the session from being listed, so it goes behind the header. Where rows must
+/// keep their offsets, all markers go to the end.
 fn frame_by_turn(
     agent: &dyn Agent,
     text: &mut dyn Source,
-    out: &File,
-    encoding: Encoding,
-    spool_dir: &Path,
+    keeps_offsets: bool,
+    mut writer: FrameWriter<impl Write>,
 ) -> frames::Result<u64> {
-    let mut writer = FrameWriter::new(BufWriter::with_capacity(WRITE_BUFFER, out), encoding, spool_dir)?;
     let (mut offset, mut markers, mut is_header) = (0, 0, true);
-    let first = Line::at(text, 0)?;
-    let keeps_offsets = agent.fixed_offsets(&short_row(&first, text)?).is_some();
+    let mut waiting_markers = Vec::new();
     while offset < text.len() {
         let line = Line::at(text, offset)?;
         offset = line.whole.end;
         let row = short_row(&line, text)?;
         if row.starts_with(MARKER.as_bytes()) {
             markers += 1;
+            waiting_markers.push(line.row);
         } else if keeps_offsets || !line.is_blank() {
             let kept = if keeps_offsets { line.padded(text)? } else { line.row };
-            text.feed(kept, &mut |bytes| Ok(writer.add_text(bytes)?))?;
-            writer.add_text(b"\n")?;
+            add_row(text, kept, &mut writer)?;
             if std::mem::take(&mut is_header) || agent.ends_frame(&row) {
                 writer.end_frame()?;
             }
+        }
+        if !is_header && !keeps_offsets || offset == text.len() {
+            waiting_markers.drain(..).try_for_each(|marker| add_row(text, marker, &mut writer))?;
         }
     }
     if writer.pending() > 0 {
@@ -122,6 +133,15 @@ fn frame_by_turn(
     }
     writer.finish()?;
     Ok(markers)
+}
+
+fn add_row(
+    text: &mut dyn Source,
+    row: Range<u64>,
+    writer: &mut FrameWriter<impl Write>,
+) -> frames::Result<()> {
+    text.feed(row, &mut |bytes| Ok(writer.add_text(bytes)?))?;
+    Ok(writer.add_text(b"\n")?)
 }
 
 /// The row, or nothing if it is long.

@@ -172,9 +172,9 @@ impl<'a, 'b> Aligner<'a, 'b> {
             self.left.start = old.whole.end;
             let step = if old.is_blank() {
                 Step::KeptBlank
-            } else if self.is_marker(&old)? {
+            } else if self.is_marker(&old)? && !self.is_stored(&old) {
                 Step::Deleted { old }
-            } else if self.next_row(old.whole.end..self.old.len())?.is_some() {
+            } else if self.is_marker(&old)? || self.has_row_from(old.whole.end)? {
                 Step::Padded { old, row: Vec::new(), is_written: false }
             } else {
                 self.drops_last_row = true;
@@ -187,10 +187,24 @@ impl<'a, 'b> Aligner<'a, 'b> {
         Ok(())
     }
 
-    /// A damage marker is no part of the stored text, so it leaves no gap.
     fn is_marker(&mut self, old: &Line) -> Result<bool> {
-        Ok(start_of(&mut self.old, old)?.starts_with(MARKER.as_bytes())
-            && self.log.text.index().damaged().any(|chunk| chunk.marker() == Some(old.whole.clone())))
+        Ok(start_of(&mut self.old, old)?.starts_with(MARKER.as_bytes()))
+    }
+
+    /// The marker of damaged bytes is no part of the stored text, so it leaves no gap. That of a restored log is.
+    fn is_stored(&self, marker: &Line) -> bool {
+        self.log.text.index().damaged().all(|chunk| chunk.marker() != Some(marker.whole.clone()))
+    }
+
+    /// Whether the old text has a row at or after `offset`. A marker is none.
+    fn has_row_from(&mut self, mut offset: u64) -> Result<bool> {
+        while let Some(line) = self.next_row(offset..self.old.len())? {
+            if !self.is_marker(&line)? {
+                return Ok(true);
+            }
+            offset = line.whole.end;
+        }
+        Ok(false)
     }
 
     /// The first line of the old text within `range` that is not blank.

@@ -7,4 +7,4 @@ refused '' $new header-path
 refused '1s/tmp/usr/' $MNT/sessions/--usr--/chat/session.v4.jsonl duplicate-id
 is "$(find $ROOT -type f)" $STORED
 sed '1s/chat/new/; 3d; 5s/{//; 7i#sessionfs damaged: zeros' $LOG >text; cp text $new
-grep -v '^#' text | cmp - $new; has 'warning: left out 1 damage marker' terminal
+cmp text $new; has 'warning: the text has 1 damage marker' terminal
