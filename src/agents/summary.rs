@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Suspension;
+use super::{Problem, Suspension};
 use crate::rows::json::Scanner;
 
 /// A first row that has at least an id and a format.
@@ -31,6 +31,9 @@ pub struct Summary {
     pub last_seq: Option<u64>,
     /// Ordered by rule, then by line. Those of one rule do not overlap.
     pub suspended: Vec<Suspension>,
+    /// Members that a fault in another row may have made wrong, or kept from being judged. The `extent` of each says
+    /// how far it is from what the other rows call for, so that a save can be kept from taking it further.
+    pub discrepancies: Vec<Problem>,
     /// The subagents that this log lists as its own.
     pub children: Vec<Child>,
     /// How this log describes itself, if it is a subagent's.

@@ -31,6 +31,7 @@ const ITEM_STRINGS: [(&str, &[&str]); 3] = [
     ("function_call", &["name", "arguments", "call_id"]),
     ("custom_tool_call", &["name", "input", "call_id"]),
 ];
+const MOST_FAULTS_PER_ROW: usize = 64;
 const LEFT_OUT: &str = "so Codex leaves the row out";
 
 #[derive(Default)]
@@ -136,9 +137,9 @@ impl CodexRules {
                 self.summary.title = Some(timeline::title_of(&content(blocks)));
             }
         }
-        if let Some((value, wanted)) = faults.first() {
+        for (value, wanted) in faults.into_iter().take(MOST_FAULTS_PER_ROW) {
             let message = format!("{} is {value} and must be {wanted}, {LEFT_OUT}", value.path());
-            problems.push(self.at(Rule::RolloutRow, *value, message));
+            problems.push(self.at(Rule::RolloutRow, value, message));
         }
     }
 

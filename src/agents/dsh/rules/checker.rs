@@ -64,7 +64,8 @@ impl Rules for DshRules<'_> {
             }
         }
         self.hand_over(problems);
-        Summary { suspended: self.report.into_suspensions(), ..self.summary }
+        let discrepancies = std::mem::take(&mut self.report.discrepancies);
+        Summary { suspended: self.report.into_suspensions(), discrepancies, ..self.summary }
     }
 }
 

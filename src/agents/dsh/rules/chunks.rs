@@ -30,6 +30,8 @@ pub struct Chunks {
     attempt: Option<Attempt>,
     /// Every chunk so far, ascending.
     folded: Vec<Range<u64>>,
+    /// The chunks since the last reply, retry or end of a step, whatever position they state.
+    unclaimed: Vec<Range<u64>>,
     /// The first seq that is not inherited.
     cut: u64,
     /// Rows of this step were lost or misnumbered.
@@ -61,6 +63,7 @@ impl Chunks {
         if self.folded.last().is_none_or(|last| last.end <= seqs.start) {
             append(&mut self.folded, seqs.clone());
         }
+        append(&mut self.unclaimed, seqs.clone());
         let attempt = self.attempt.get_or_insert_with(|| Attempt { position, ..Attempt::default() });
         attempt.misplaced = None;
         if turns.is_unsure() {
@@ -91,6 +94,7 @@ impl Chunks {
             Kind::TurnEnd | Kind::StepEnd | Kind::Retry | Kind::RetryStarted => {
                 self.end_attempt(report);
                 self.has_gap = false;
+                self.unclaimed.clear();
             }
             Kind::CommandDone => {
                 let source = event.data.get("sourceEventSeq");
@@ -132,6 +136,10 @@ impl Chunks {
         let sources = &event.sources;
         let is_malformed = sources.value.exists() && sources.runs.is_none();
         let is_elsewhere = self.attempt.as_ref().is_some_and(|attempt| attempt.position != position);
+        let unclaimed = std::mem::take(&mut self.unclaimed);
+        if let Some(cited) = sources.sorted().filter(|cited| self.has_gap || *cited != unclaimed) {
+            report.note_discrepancy(Rule::Chunks, UPGRADE, sources.value, distance(&cited, &unclaimed));
+        }
         if is_elsewhere || self.has_gap {
             report.suspend(Rule::Chunks);
             report.suspend(Rule::Stream);
@@ -162,6 +170,21 @@ impl Chunks {
         }
         attempt.assembly.compare(event, report);
     }
+}
+
+/// How far the ascending seqs that a reply cites are from its chunks. A chunk that is left out weighs more than any
+/// number of other rows that are cited, since those may be chunks that a fault has disguised.
+fn distance(cited: &[Range<u64>], chunks: &[Range<u64>]) -> u64 {
+    let count = |runs: &[Range<u64>]| runs.iter().map(|run| run.end - run.start).fold(0, u64::saturating_add);
+    let overlaps = chunks.iter().flat_map(|chunk| {
+        let later = &cited[cited.partition_point(|run| run.end <= chunk.start)..];
+        let touching = later.iter().take_while(|run| run.start < chunk.end);
+        touching.map(|run| run.end.min(chunk.end).saturating_sub(run.start.max(chunk.start)))
+    });
+    let shared = overlaps.fold(0, u64::saturating_add);
+    let (left_out, others) = (count(chunks).saturating_sub(shared), count(cited).saturating_sub(shared));
+    // An empty list is no fault: it keeps the chunks as an attempt of their own.
+    if cited.is_empty() { 0 } else { left_out.saturating_mul(1 << 32).saturating_add(others) }
 }
 
 fn append(runs: &mut Vec<Range<u64>>, run: Range<u64>) {

@@ -18,6 +18,7 @@ use crate::rows::quote::sed_replace;
 const MOST_PROBLEMS_PER_ROW: usize = 64;
 /// Past this, a rule's last suspension grows instead.
 const MOST_SUSPENSIONS_PER_RULE: usize = 50_000;
+const MOST_DISCREPANCIES: usize = 10_000;
 
 /// A set of releases, each named by the format that it writes.
 ///
@@ -99,6 +100,7 @@ pub struct Report {
     /// The rules by which the target refuses the log so far.
     refused_for: BTreeSet<Rule>,
     suspended: BTreeMap<Rule, Vec<Range<u64>>>,
+    pub discrepancies: Vec<Problem>,
 }
 
 impl Report {
@@ -306,6 +308,16 @@ impl Report {
             ranges.pop();
         }
         ranges.push(lines);
+    }
+
+    /// Notes how far a member is from what the other rows call for. A rule does so where it cannot be sure of the
+    /// member, even if the extent is 0, and where it reports only the first of the member's faults.
+    #[cold]
+    pub fn note_discrepancy(&mut self, rule: Rule, by: ReaderSet, at: Value<'_>, extent: u64) {
+        if self.discrepancies.len() < MOST_DISCREPANCIES {
+            let problem = self.problem_at(rule, by, at, "agrees with the other rows less than it did");
+            self.discrepancies.extend(problem.map(|problem| Problem { extent, ..problem }));
+        }
     }
 
     /// Hands over the problems found since the last call.

@@ -47,7 +47,7 @@ fn read_runs(
     // The upgrade only unpacks those of a chunk.
     let by = if kind == Kind::AssistantChunk { ReaderSet::BEFORE_V3 } else { ReaderSet::ALL };
     let mut runs: Vec<Range<u64>> = Vec::new();
-    let (mut has_pair, mut ascends) = (false, true);
+    let (mut has_pair, mut ascends, mut is_malformed) = (false, true, false);
     for item in value.items() {
         if item.is_array() && !std::mem::replace(&mut has_pair, true) {
             check_pair_is_read(item, report);
@@ -60,8 +60,11 @@ fn read_runs(
             item,
             "a seq or an ascending pair of seqs",
         );
-        let run = run?;
-        seq.admits(run.end - 1, item, by, report).then_some(())?;
+        // The other items are still checked, so that this fault hides none of theirs.
+        let Some(run) = run.filter(|run| seq.admits(run.end - 1, item, by, report)) else {
+            is_malformed = true;
+            continue;
+        };
         ascends &= runs.last().is_none_or(|last| last.end <= run.start);
         match runs.last_mut() {
             Some(last) if last.end == run.start => last.end = run.end,
@@ -70,6 +73,9 @@ fn read_runs(
         if runs.len() as u64 > seq.seq.saturating_add(1) {
             break;
         }
+    }
+    if is_malformed {
+        return None;
     }
     let is_in_order = ascends || !has_pair && are_distinct(runs.clone());
     report.expect(
@@ -145,8 +151,8 @@ impl EarlierSeqs {
         report.expect(Rule::Reference, by, at.is_array(), at, "an array of seqs").then_some(())?;
         // More than this many cannot be distinct.
         let most = usize::try_from(self.seq).unwrap_or(usize::MAX).saturating_add(1);
-        let seqs: Vec<u64> =
-            at.items().take(most).map(|item| self.seq(item, by, report)).collect::<Option<_>>()?;
+        let checked: Vec<_> = at.items().take(most).map(|item| self.seq(item, by, report)).collect();
+        let seqs: Vec<u64> = checked.into_iter().collect::<Option<_>>()?;
         let is_distinct = are_distinct(seqs.iter().map(|&seq| seq..seq + 1).collect());
         report.expect(Rule::Reference, by, is_distinct, at, "distinct seqs").then_some(seqs)
     }

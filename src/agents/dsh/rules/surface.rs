@@ -169,7 +169,14 @@ impl Surface {
         let last = cited.last().map_or(end, |run| run.end - 1).max(start).max(end);
         let by =
             ReaderSet::ALL.when(!event.suspends_if_doubtful(Rule::Surface, start.min(end)..=last, report));
-        let Some(span) = self.span(start, end) else {
+        let span = self.span(start, end);
+        let is_omitted = |node: &&Node| !contains(&cited, node.seq);
+        let omitted =
+            span.clone().map_or(usize::MAX, |span| self.nodes[span].iter().filter(is_omitted).count());
+        if !by.any() || omitted > 0 {
+            report.note_discrepancy(Rule::Surface, ReaderSet::ALL, operation, omitted as u64);
+        }
+        let Some(span) = span else {
             report.expect(
                 Rule::Surface,
                 by,
@@ -207,7 +214,7 @@ impl Surface {
         let is_malformed = event.sources.value.exists() && event.sources.runs.is_none();
         if is_malformed {
             report.suspend(Rule::Surface);
-        } else if let Some(omitted) = covered.iter().find(|node| !contains(&cited, node.seq)) {
+        } else if let Some(omitted) = covered.iter().find(is_omitted) {
             report.fault(
                 Rule::Surface,
                 by,
@@ -235,7 +242,14 @@ impl Surface {
             report,
         ));
         let span = self.span(start, end);
-        let is_exact = span.clone().is_some_and(|span| self.nodes[span].iter().map(|node| node.seq).eq(seqs));
+        let covered: Vec<u64> =
+            self.nodes[span.clone().unwrap_or_default()].iter().map(|node| node.seq).collect();
+        let is_exact = span.is_some() && covered == seqs;
+        if !by.any() || !is_exact {
+            let [covered, seqs] = [covered, seqs].map(FxHashSet::from_iter);
+            let extent = covered.symmetric_difference(&seqs).count() as u64;
+            report.note_discrepancy(Rule::Compaction, event.structure_readers(), listed, extent);
+        }
         report.expect(
             Rule::Compaction,
             by,
