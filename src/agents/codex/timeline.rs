@@ -3,7 +3,7 @@
 
 use super::lineage::Lineage;
 use crate::agents::timeline::text::{arguments, failure, join, milliseconds, plain};
-use crate::agents::timeline::{Ending, Entry, Kind, Moment, Record, Sent, Timeline, Tone, Usage};
+use crate::agents::timeline::{Ending, Entry, Kind, Message, Moment, Record, Sent, Timeline, Tone, Usage};
 use crate::rows::json::Value;
 
 const TITLE_LENGTH: usize = 80;
@@ -194,6 +194,15 @@ impl Timeline for Thread {
 
     fn finish(self: Box<Self>, out: &mut Record) -> Vec<Sent> {
         if out.wanted.sent { self.sent } else { Vec::new() }
+    }
+
+    fn message_finder(&self) -> Option<fn(Value<'_>) -> Vec<Message>> {
+        Some(|row| {
+            let [kind, item, time] = row.pick(["type", "payload", "timestamp"], |_| {});
+            let is_dialogue = || is_prompt(item) || item.get("role").is("assistant");
+            let message = || Message::new(item, milliseconds(time), is_dialogue());
+            kind.is("response_item").then(message).into_iter().collect()
+        })
     }
 
     fn as_sent(&mut self, row: Value<'_>, out: &mut Record) {

@@ -10,12 +10,14 @@
 //! - Nothing is kept of a row once it has been read, but for a [`Sent`] if those are wanted.
 
 mod entry;
+mod messages;
 mod record;
 mod selection;
 pub(super) mod text;
 mod turn;
 
 pub use entry::{Entry, Kind, Moment, Tone};
+pub use messages::{Message, Messages, TurnFate};
 pub use record::{Conversation, Event, Record, Sent, Wanted};
 pub use selection::Selection;
 pub use turn::{Ending, Place, Turn, Usage};
@@ -37,6 +39,10 @@ pub trait Timeline {
     /// The entries that the model gets of a row that `finish` returned. Called on a new timeline.
     fn as_sent(&mut self, row: Value<'_>, out: &mut Record) {
         self.row(row, out);
+    }
+    /// Finds the messages in a row, by which two copies of a log are compared. `None` if that is not known.
+    fn message_finder(&self) -> Option<fn(Value<'_>) -> Vec<Message>> {
+        None
     }
     /// Lets a search pass over logs without parsing them. Only a timeline can have one whose entries, but
     /// for notes, are the JSON strings of their rows with [`JOINERS`] between them, unless the skim objects.

@@ -7,11 +7,12 @@ use super::Part;
 use super::line_map::LineMap;
 use crate::agents::timeline::{self, Turn, Wanted};
 use crate::agents::{Agent, Host, Problem, Release, Rule, Version};
-use crate::error::Hint;
+use crate::error::{Error, Hint};
 use crate::printable::{self, path_word};
 
 /// Of a larger log, a `drop` is not tried before it is advised.
 const LARGEST_TRIED: u64 = 16 << 20;
+const ALLOW: &str = "if you mean it, use --allow-drop with `sed -i`, `mv` or `edit`";
 
 pub(super) struct Advisor<'a> {
     pub host: &'a dyn Host,
@@ -44,7 +45,6 @@ impl Advisor<'_> {
 
     /// For a log that would end earlier.
     pub fn for_loss(&self) -> Hint {
-        const ALLOW: &str = "if you mean it, use --allow-drop with `sed -i`, `mv` or `edit`";
         match self.written {
             Some(part) => self.drop(ALLOW).unwrap_or_else(|| match part {
                 Part::Whole => Hint::Resubmit {
@@ -100,10 +100,31 @@ impl Advisor<'_> {
     }
 
     fn command(&self, name: &str) -> String {
-        let target = self.host.options().target;
-        let flag = if target == Release::default() { String::new() } else { format!(" --harness {target}") };
-        format!("sessionfs {name}{flag} {}", path_word(&self.old.path))
+        command(self.host, name, self.old)
     }
+}
+
+/// The refusal of a text for `part` of the log, which has other messages in the place of that part's last turn.
+pub(super) fn other_turns(host: &dyn Host, log: &Version, part: &Part) -> Error {
+    let message = "a turn of the log would give way to another, whose messages have other ids. A copy that has \
+                   gone on elsewhere looks like this";
+    let can_import = log.agent().is_ok_and(|agent| agent.editor().is_some());
+    let both =
+        if can_import { "to keep both, import that copy, which becomes a session of its own; " } else { "" };
+    let hint = match part {
+        Part::Whole => Hint::Resubmit {
+            purpose: format!("{both}to give the log's own turns up"),
+            line: command(host, "edit --allow-drop", log),
+        },
+        _ => format!("{both}{ALLOW}").into(),
+    };
+    Error::invalid(&log.path, 1, Rule::EventsDropped.name(), message).with_hint(hint)
+}
+
+fn command(host: &dyn Host, name: &str, log: &Version) -> String {
+    let target = host.options().target;
+    let flag = if target == Release::default() { String::new() } else { format!(" --harness {target}") };
+    format!("sessionfs {name}{flag} {}", path_word(&log.path))
 }
 
 /// The clauses of a problem's fix that come before the first command for a stored log.

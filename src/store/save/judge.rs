@@ -1,12 +1,17 @@
 //! Decides whether a new version is no worse than the old one.
 //!
-//! A problem is old if the aligned row had it, no less gravely, or if the row is unchanged and an earlier
-//! fault kept that rule from running there. The old version is read only if that must be known.
+//! A problem is old if the aligned row had it, no less gravely. The old version is read only if that must be known.
+//!
+//! One fault can hide another, so a broken log needs two more tests:
+//! - A problem on an unchanged row, where a fault kept its rule from being sure, may have been uncovered by mending
+//!   that fault. It counts as new only if the save mends nothing.
+//! - A changed row may not move further from what the other rows call for, even where its rule reports the same
+//!   problem as before, or none. See [`Summary::discrepancies`].
 
 use std::cell::OnceCell;
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::advice::Advisor;
 use super::line_map::{LineMap, Origin};
@@ -40,6 +45,8 @@ pub(super) struct Judge<'a> {
     pub policy: Policy,
     pub allow_drop: bool,
     pub is_append: bool,
+    /// No message of the old version's last turn is left.
+    pub lacks_last_turn: bool,
     /// What the text stands for, if the user wrote it.
     pub written: Option<&'a Part>,
     pub before: OnceCell<Result<Before>>,
@@ -51,10 +58,18 @@ pub(super) struct Verdict {
 }
 
 #[derive(Default)]
-struct NewWarnings {
+struct Weighed {
+    /// The warnings that are new.
     shown: Vec<Warning>,
     unshown: u64,
+    /// The problems of the old version that are still there, just as they were.
+    unmended: FxHashSet<ProblemKey>,
+    /// The first error that the old version may have had, hidden by another.
+    uncovered: Option<Problem>,
 }
+
+/// The line of a problem in the old version, its rule and its detail.
+type ProblemKey = (u64, Rule, u64);
 
 fn may_refuse(problem: &Problem, origin: Origin) -> bool {
     problem.refuses_save() && (problem.rule != Rule::Utf8 || origin.is_changed)
@@ -109,8 +124,7 @@ pub fn check_appended(path: &Path, text: &mut dyn Source, mut from: u64) -> Resu
 
 /// What the rules said of the old version.
 pub(super) struct Before {
-    /// By line, rule and detail.
-    problems: FxHashMap<(u64, Rule, u64), Gravity>,
+    problems: FxHashMap<ProblemKey, Gravity>,
     is_broken: bool,
     summary: Summary,
 }
@@ -123,6 +137,10 @@ struct Gravity {
 }
 
 impl Gravity {
+    fn is_error(self) -> bool {
+        self.refused_by != Readers::NONE || self.stops_next_turn
+    }
+
     fn with(self, problem: &Problem) -> Self {
         let (own, other) = (self.refused_by, problem.refused_by);
         Self {
@@ -161,6 +179,7 @@ impl Judge<'_> {
     /// Whether rows came, other than by an append, or went, or the last one changed.
     fn is_reshaped(&self) -> bool {
         self.map.deleted > 0
+            || self.lacks_last_turn
             || self.map.inserted > 0 && !self.is_append
             || self.map.origin(self.old.text.index().rows()).is_changed
     }
@@ -169,7 +188,7 @@ impl Judge<'_> {
         let (old_len, new_len) = (self.old.text.len(), self.new.text.len());
         let weighs_all =
             old_len < LARGE || new_len > old_len + MUCH_GROWTH && !self.is_append || self.is_reshaped();
-        let (mut errors_left, mut held, mut warnings) = (0, Vec::new(), NewWarnings::default());
+        let (mut errors_left, mut held, mut weighed) = (0, Vec::new(), Weighed::default());
         let take = |problem: Problem| {
             let origin = self.map.origin(problem.line);
             errors_left += u64::from(problem.is_error());
@@ -179,12 +198,16 @@ impl Judge<'_> {
             if may_refuse(&problem, origin) || is_reported && problem.rule != Rule::LastTurn {
                 held.push(problem);
             }
-            if held.len() < MOST_HELD { Ok(()) } else { self.weigh(&mut held, &mut warnings) }
+            if held.len() < MOST_HELD { Ok(()) } else { self.weigh(&mut held, &mut weighed) }
         };
         let (new, agent, options) = (self.new, self.agent, self.options());
         let summary = new.run_rules_with(agent, options, observer.unwrap_or(&mut |_| {}), take)?;
-        self.weigh(&mut held, &mut warnings)?;
-        let NewWarnings { shown: mut warnings, unshown } = warnings;
+        self.weigh(&mut held, &mut weighed)?;
+        // Our own edits renumber rows, and carry the faults of a broken log along as they are.
+        if self.written.is_some() && !options.json_only {
+            self.refuse_hidden_faults(&weighed, &summary)?;
+        }
+        let Weighed { shown: mut warnings, unshown, .. } = weighed;
         warnings.extend(
             (unshown > 0).then(|| Warning::MoreProblems { log: self.old.path.clone(), count: unshown }),
         );
@@ -192,20 +215,50 @@ impl Judge<'_> {
     }
 
     /// Refuses the save for the first of `problems` that is a new error, and warns of the others that are new.
-    fn weigh(&self, problems: &mut Vec<Problem>, warnings: &mut NewWarnings) -> Result<()> {
+    fn weigh(&self, problems: &mut Vec<Problem>, weighed: &mut Weighed) -> Result<()> {
         for problem in problems.drain(..) {
             let origin = self.map.origin(problem.line);
-            let must_parse = problem.rule == Rule::Json && origin.is_changed && self.policy == Policy::Edit;
-            if !must_parse && origin.old_line.is_some() && self.before()?.had(&problem, origin) {
-                continue;
-            } else if may_refuse(&problem, origin) && !self.excuses(&problem)? {
+            let is_unreadable = matches!(problem.rule, Rule::Json | Rule::Damaged);
+            let must_parse = is_unreadable && origin.is_changed && self.policy == Policy::Edit;
+            if let Some(line) = origin.old_line.filter(|_| !must_parse) {
+                let (before, key) = (self.before()?, (line, problem.rule, problem.detail));
+                if let Some(old) = before.problems.get(&key).filter(|old| old.with(&problem) == **old) {
+                    weighed.unmended.extend((Gravity::default().with(&problem) == *old).then_some(key));
+                    continue;
+                } else if !origin.is_changed && before.was_suspended(problem.rule, line) {
+                    if may_refuse(&problem, origin) {
+                        weighed.uncovered.get_or_insert(problem);
+                    }
+                    continue;
+                }
+            }
+            if may_refuse(&problem, origin) && !self.excuses(&problem)? {
                 return Err(self.refusal(&problem, origin));
-            } else if warnings.shown.len() == MOST_WARNINGS {
-                warnings.unshown += 1;
+            } else if weighed.shown.len() == MOST_WARNINGS {
+                weighed.unshown += 1;
             } else {
-                warnings
+                weighed
                     .shown
                     .push(Warning::NewProblem { log: self.old.path.clone(), problem: problem.into() });
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a new fault that an old one would otherwise cover up.
+    fn refuse_hidden_faults(&self, weighed: &Weighed, after: &Summary) -> Result<()> {
+        if let Some(problem) = &weighed.uncovered {
+            let mut errors = self.before()?.problems.iter().filter(|(_, gravity)| gravity.is_error());
+            if self.map.deleted == 0 && errors.all(|(key, _)| weighed.unmended.contains(key)) {
+                return Err(self.refusal(problem, self.map.origin(problem.line)));
+            }
+        }
+        for new in &after.discrepancies {
+            let origin = self.map.origin(new.line);
+            if let Some(line) = origin.old_line.filter(|_| origin.is_changed)
+                && self.before()?.discrepancy(line, new.rule).is_some_and(|old| new.extent > old)
+            {
+                return Err(self.refusal(new, origin));
             }
         }
         Ok(())
@@ -235,7 +288,7 @@ impl Judge<'_> {
 
     fn refuse_loss(&self, before: &Summary, after: &Summary) -> Result<()> {
         if !self.allow_drop
-            && let Some(loss) = self.loss(before, after)
+            && let Some(loss) = self.loss(before, after)?
         {
             let message = format!(
                 "the log would end earlier than it does: {loss}. A killed writer, a stale buffer and an old backup \
@@ -246,7 +299,7 @@ impl Judge<'_> {
             return Err(error.with_hint(self.advisor().for_loss()));
         }
         // Damage excuses a gap of any width, so the rules cannot see one grow.
-        let is_excused = self.old.text.index().damaged().next().is_some() && !self.options().json_only;
+        let is_excused = !self.old.markers()?.is_empty() && !self.options().json_only;
         let Some(line) = self.map.first_deleted.filter(|_| is_excused && after.skipped > before.skipped)
         else {
             return Ok(());
@@ -272,16 +325,18 @@ impl Judge<'_> {
     }
 
     /// What the new version lacks at its end, in words.
-    fn loss(&self, before: &Summary, after: &Summary) -> Option<String> {
-        let (old, new) = (self.old.text.index(), self.new.text.index());
+    fn loss(&self, before: &Summary, after: &Summary) -> Result<Option<String>> {
+        let (old_lines, old_markers) = (self.old.text.index().rows(), self.old.markers()?);
         // Markers are not rows, and deleting one at the end drops nothing.
-        let rows = |index: &crate::frames::Index| index.rows() - index.damaged().count() as u64;
-        let last_markers =
-            old.chunks().iter().rev().map_while(|chunk| chunk.damage().filter(|damage| damage.rows == 0));
-        let last_row = old.rows() - last_markers.count() as u64;
-        let is_cut = !self.map.keeps(last_row) && rows(new) < rows(old);
-        let cut = is_cut.then(|| format!("{} instead of {}", count(rows(new), "row"), rows(old)));
-        self.options().judge(self.agent).loss(before, after, cut)
+        let old_rows = old_lines - old_markers.len() as u64;
+        let new_rows = self.new.text.index().rows() - self.new.markers()?.len() as u64;
+        let from_the_end = old_markers.iter().rev().zip((1..=old_lines).rev());
+        let last_row =
+            old_lines - from_the_end.take_while(|(marker, line)| marker.line == *line).count() as u64;
+        let is_cut = !self.map.keeps(last_row) && new_rows < old_rows;
+        let cut = is_cut.then(|| format!("{} instead of {old_rows}", count(new_rows, "row")));
+        let of_turn = || self.lacks_last_turn.then(|| "its last turn would be gone".to_owned());
+        Ok(self.options().judge(self.agent).loss(before, after, cut).or_else(of_turn))
     }
 
     fn before(&self) -> Result<&Before> {
@@ -319,15 +374,19 @@ impl Judge<'_> {
 }
 
 impl Before {
-    fn had(&self, problem: &Problem, origin: Origin) -> bool {
-        let Some(line) = origin.old_line else { return false };
-        let was_suspended = || {
-            let all = &self.summary.suspended;
-            let next =
-                all.get(all.partition_point(|pause| (pause.rule, pause.lines.end) <= (problem.rule, line)));
-            next.is_some_and(|pause| pause.rule == problem.rule && pause.lines.contains(&line))
-        };
-        self.problems.get(&(line, problem.rule, problem.detail)).is_some_and(|old| old.with(problem) == *old)
-            || !origin.is_changed && was_suspended()
+    fn was_suspended(&self, rule: Rule, line: u64) -> bool {
+        let all = &self.summary.suspended;
+        let next = all.get(all.partition_point(|pause| (pause.rule, pause.lines.end) <= (rule, line)));
+        next.is_some_and(|pause| pause.rule == rule && pause.lines.contains(&line))
+    }
+
+    /// The extent of the discrepancy that this rule noted on this line.
+    fn discrepancy(&self, line: u64, rule: Rule) -> Option<u64> {
+        let all = &self.summary.discrepancies;
+        let on_line = all[all.partition_point(|noted| noted.line < line)..].iter();
+        on_line
+            .take_while(|noted| noted.line == line)
+            .find(|noted| noted.rule == rule)
+            .map(|noted| noted.extent)
     }
 }

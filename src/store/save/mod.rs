@@ -11,6 +11,7 @@ mod create;
 mod diff;
 mod in_place;
 mod judge;
+mod last_turn;
 mod line_map;
 mod rewrite;
 #[cfg(test)]
@@ -32,6 +33,7 @@ use super::commit::{self, Candidate, Committer, Expected, Interrupt, Record};
 use super::history::{Action, Author};
 use super::logs::Logs;
 use super::{OVERLAP_FROM, Warning, side_by_side};
+use crate::agents::timeline::TurnFate;
 use crate::agents::{Version, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{Index, Prior, Source};
@@ -229,11 +231,20 @@ impl Saver<'_> {
             cut_torn_tail,
             is_synced: candidate.is_some(),
         };
+        let is_guarded = action == Action::Save && !allow_drop;
         let is_large = old.stamp.len >= OVERLAP_FROM;
-        let rewrite = || job.run(text, &file, &host.spool_dir());
+        let mut rewrite = || job.run(text, &file, &host.spool_dir());
         let expect = || candidate.is_some().then(|| Expected::new(path, old.text.file().clone(), old.stamp));
         let (rewritten, expected) =
             if is_large { side_by_side(rewrite, expect) } else { (rewrite(), expect()) };
+        // This comes before any other refusal, since mending that one would lead the user on to lose the turn.
+        let last_turn = match is_guarded && !matches!(rewritten, Ok(None)) {
+            true => last_turn::fate(agent, old, job.replaced.clone(), text).doing("read it", path)?,
+            false => TurnFate::Kept,
+        };
+        if last_turn == TurnFate::Replaced {
+            return Err(advice::other_turns(host, old, &part));
+        }
         let Some(rewritten) = rewritten? else { return Ok(None) };
         let expected = expected.transpose()?;
 
@@ -250,6 +261,7 @@ impl Saver<'_> {
                 policy,
                 allow_drop,
                 is_append: part == Part::End,
+                lacks_last_turn: last_turn == TurnFate::Missing && job.replaced.end == old.text.len(),
                 written: (action == Action::Save).then_some(&part),
                 before: Default::default(),
             };

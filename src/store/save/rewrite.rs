@@ -47,7 +47,7 @@ pub(super) struct Rewritten {
 
 impl Job<'_> {
     /// `None` if the tidied text is the old one.
-    pub fn run(self, text: &mut dyn Source, out: &File, spool_dir: &Path) -> Result<Option<Rewritten>> {
+    pub fn run(&self, text: &mut dyn Source, out: &File, spool_dir: &Path) -> Result<Option<Rewritten>> {
         self.rewrite(text, out, spool_dir).doing("write the new version", &self.old.path)?
     }
 

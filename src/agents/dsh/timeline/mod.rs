@@ -6,7 +6,7 @@ mod skim;
 mod turns;
 
 use crate::agents::timeline::text::{content, plain};
-use crate::agents::timeline::{Conversation, Record, Sent, Skim, Timeline};
+use crate::agents::timeline::{Conversation, Message, Record, Sent, Skim, Timeline};
 use crate::rows::json::Value;
 
 #[derive(Default)]
@@ -69,8 +69,23 @@ impl Timeline for Session {
         Event::with(row, |event| sent::entries(event, out));
     }
 
+    fn message_finder(&self) -> Option<fn(Value<'_>) -> Vec<Message>> {
+        Some(|row| Event::with(row, messages))
+    }
+
     fn skim(&self) -> Option<Box<dyn Skim>> {
         Some(Box::<skim::Joins>::default())
+    }
+}
+
+/// A prompt is found in the row that queues it, and again in the row that delivers it.
+fn messages(event: Event) -> Vec<Message> {
+    let from_user = |message| Message::new(message, event.time, is_prompt(message));
+    match event.kind {
+        b"agent/inbox/spliced" => event.data.get("inserted").items().map(from_user).collect(),
+        b"user/message" | b"steering/message" => vec![from_user(event.message())],
+        b"assistant/message" => vec![Message::new(event.message(), event.time, true)],
+        _ => Vec::new(),
     }
 }
 
