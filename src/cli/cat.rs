@@ -8,6 +8,7 @@ use crate::error::{Context, Error};
 use crate::frames::Source;
 use crate::printable::Printable;
 use crate::store::Store;
+use crate::sys;
 
 /// Print the decoded text of logs
 ///
@@ -18,13 +19,38 @@ pub struct Args {
     /// A log or its session folder
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<PathBuf>,
+    /// Write the text to a new file, byte for byte; the `>` of Windows PowerShell 5.1 would make it UTF-16
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
 }
 
 pub fn run(global: &Global, args: &Args) -> Outcome {
     let store = Store::new(global.config(&[]));
+    let Some(path) = &args.output else {
+        let mut out = io::stdout().lock();
+        let is_terminal = out.is_terminal();
+        return cat_all(&store, &args.logs, &mut out, is_terminal);
+    };
+    let mut file = sys::create_private(path).map_err(|error| {
+        Failure::about(path, format_args!("{error}; give --output the name of a new file"))
+    })?;
+    let outcome = cat_all(&store, &args.logs, &mut file, false)
+        .and_then(|status| file.sync_all().map(|()| status).map_err(Failure::Output));
+    drop(file);
+    // An agent would take a part of the text for all of it.
+    if !matches!(outcome, Ok(Status::Fine | Status::Problems)) {
+        drop(sys::fs::remove_file(path));
+    }
+    outcome.map_err(|failure| match failure {
+        Failure::Output(error) => Failure::about(path, format_args!("cannot write it: {error}")),
+        other => other,
+    })
+}
+
+fn cat_all(store: &Store, logs: &[PathBuf], out: &mut impl Write, is_terminal: bool) -> Outcome {
     let mut status = Status::Fine;
-    for log in &args.logs {
-        status = status.max(match cat(&store, log) {
+    for log in logs {
+        status = status.max(match cat(store, log, out, is_terminal) {
             Err(failure @ Failure::Output(_)) => return Err(failure),
             outcome => outcome.unwrap_or_else(Failure::report),
         });
@@ -32,10 +58,9 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     Ok(status)
 }
 
-fn cat(store: &Store, log: &Path) -> Outcome {
+fn cat(store: &Store, log: &Path, out: &mut impl Write, is_terminal: bool) -> Outcome {
     let version = store.open(&locate::log(log)?.path)?;
-    let mut out = io::stdout().lock();
-    if out.is_terminal() { write_printable(&version, &mut out) } else { write_text(&version, &mut out) }?;
+    if is_terminal { write_printable(&version, out) } else { write_text(&version, out) }?;
     out.flush().map_err(Failure::Output)?;
 
     let mut status = Status::Fine;

@@ -203,7 +203,7 @@ fn cut_short(log: &Version, line: u64) -> Problem {
     if log.text.index().rows() > 0 && Name::of(&log.path).is_some() {
         let (cut, plain) =
             (printable::path_word(&log.path), printable::path_word(&log.path.with_extension("")));
-        fix += &format!(", or give Codex the rows that are left with `sessionfs cat {cut} > {plain}`");
+        fix += &format!(", or give Codex the rows that are left with `sessionfs cat {cut} --output {plain}`");
     }
     Problem::new(Rule::TornTail, line, "the compressed file is cut short, so Codex cannot resume the thread")
         .with_fix(fix)
