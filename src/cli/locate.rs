@@ -58,6 +58,12 @@ pub fn existing_exactly(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
     each_existing(paths, Naming::WholeId)
 }
 
+/// As [`existing_exactly`], except that no path means the root of every agent that has one.
+pub fn exactly_or_all_roots(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
+    let all = if paths.is_empty() { roots() } else { Vec::new() };
+    if all.is_empty() { existing_exactly(paths) } else { Ok(all) }
+}
+
 /// As [`existing`], for a command that reads any agent's logs: it does without the first one's root.
 pub fn to_read(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
     match paths.is_empty().then(|| roots().into_iter().next()).flatten() {

@@ -25,7 +25,7 @@ const LARGEST_LIST: u64 = 1 << 20;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A root, a project or session folder, or a log
+    /// A home, a root, a project or session folder, or a log [default: every agent's home]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The file that lists the secrets, one a line; `-` is standard input
@@ -74,7 +74,7 @@ fn read_secrets(from: &Path) -> Result<Secrets, Failure> {
 }
 
 fn redact(global: &Global, args: &Args, report: &mut Report) -> Outcome {
-    let located = locate::existing_exactly(&args.paths)?;
+    let located = locate::exactly_or_all_roots(&args.paths)?;
     let config =
         Config { is_dry: args.dry_run, ..args.save.apply(args.rules.apply(global.config(&located))) };
     let mut other_stores = state_folders::stores(config.clone(), &located);
@@ -180,6 +180,9 @@ fn explain(left: &Left) -> String {
         }
         Left::Untouched(Role::InUse) => {
             "this scratch file still holds a secret; finish the edit or unmount, which removes it"
+        }
+        Left::Untouched(Role::Temporary) => {
+            "this temporary file of sessionfs still holds a secret; once no other command is running, delete its folder"
         }
         Left::Untouched(_) => "this file still holds a secret, and is no log; delete or edit it",
         Left::InOtherLog => {

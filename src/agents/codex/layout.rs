@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::agents::layout::folders_with_links;
 use crate::sys::{self, entries, folders_in};
 
-const SESSIONS: &str = "sessions";
+pub const SESSIONS: &str = "sessions";
 const ARCHIVE: &str = "archived_sessions";
 pub const ROOTS: [&str; 2] = [SESSIONS, ARCHIVE];
 pub const LOCKS: &str = "thread-writer-locks";
@@ -167,34 +167,4 @@ pub fn plain_twin(log: &Path) -> Option<PathBuf> {
 pub fn namesake(log: &Path) -> Option<PathBuf> {
     let id = Name::of(log)?.rollout;
     rollouts_around(log).find(|other| other != log && Name::of(other).is_some_and(|name| name.rollout == id))
-}
-
-/// All that the homes of `paths` hold. Databases have a copy of every message, and a fork is sent its parent's rows.
-pub fn files_outside_logs(paths: &[PathBuf]) -> Vec<PathBuf> {
-    let home_around = |path: &PathBuf| {
-        path.ancestors().take(5).filter_map(home_of_root).chain([path.clone()]).find(|home| {
-            is_home(home)
-                || is_root(&home.join(SESSIONS)) && entries(home).any(|(file, _)| is_database(&file))
-        })
-    };
-    let has_root_below = |home: &PathBuf| {
-        linked_roots(home).chain([home.clone()]).any(|root| paths.iter().any(|path| root.starts_with(path)))
-    };
-    let homes: Vec<_> =
-        paths.iter().filter_map(home_around).chain(default_home().filter(has_root_below)).collect();
-    let mut found: Vec<_> = homes.iter().flat_map(|home| entries(home)).map(|(path, _)| path).collect();
-    // The databases can be kept elsewhere.
-    let elsewhere = std::env::var_os("CODEX_SQLITE_HOME").filter(|_| !homes.is_empty()).map(PathBuf::from);
-    found.extend(
-        elsewhere
-            .iter()
-            .flat_map(|folder| entries(folder))
-            .map(|(path, _)| path)
-            .filter(|path| is_database(path)),
-    );
-    found
-}
-
-fn is_database(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension.as_encoded_bytes().starts_with(b"sqlite"))
 }

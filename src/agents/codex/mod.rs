@@ -4,6 +4,7 @@ mod layout;
 mod lineage;
 mod lock;
 mod offsets;
+mod outside;
 mod rules;
 mod timeline;
 
@@ -96,7 +97,7 @@ impl Agent for Codex {
     }
 
     fn files_outside_logs(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
-        layout::files_outside_logs(paths)
+        outside::files(paths)
     }
 
     fn attachments(&self, _: &Path) -> Option<super::Attachments> {

@@ -39,7 +39,7 @@ fn lies_across_pages(secrets: &Secrets, path: &Path, is_wal: bool) -> io::Result
     let in_string =
         |text: &[u8]| Some(quoted(text)).map(|json| json[1..json.len() - 1].to_vec()).unwrap_or_default();
     let mut spellings = Vec::new();
-    for (secret, is_found) in secrets.each() {
+    for (secret, is_found) in secrets.each_spelling() {
         let mut own = vec![secret.to_vec(), in_string(secret), in_string(&in_string(secret))];
         own.dedup();
         spellings.extend(own.into_iter().map(|spelling| (spelling, is_found)));

@@ -10,7 +10,7 @@ use memchr::memmem;
 
 use super::cuts;
 use super::cuts::{Cut, in_text};
-use super::escapes::{Offsets, unescape};
+use super::escapes::Escaping;
 use super::secrets::Secrets;
 use super::streams::{Block, Streams};
 use super::titles::Titles;
@@ -48,8 +48,10 @@ impl<'a> Finder<'a> {
     /// Takes the row that starts at `offset` in the text.
     pub fn row(&mut self, offset: u64, row: &[u8]) {
         let Self { secrets, streams, cuts, reader, .. } = self;
+        let mut piece_starts = Vec::new();
         let is_json = reader.read(row, &mut |span, spot| match spot {
             Spot::Piece { block, seq } => {
+                piece_starts.extend((block.depth == 0 && block.index.is_some()).then_some(span.start));
                 streams.add(block, seq, offset + span.start as u64, &row[span], cuts)
             }
             Spot::TitleEnd => cuts.push(Cut::new(in_text(offset, span), true)),
@@ -62,7 +64,13 @@ impl<'a> Finder<'a> {
             return cut(0, secrets.find(row));
         }
         let fixed = if self.is_placed && offset == 0 { place_in(row) } else { Vec::new() };
+        // The pieces of a reply are searched once they are joined. Alone, the end of each would look like a cut.
+        piece_starts.sort_unstable();
         for string in strings(row) {
+            let is_piece = piece_starts.binary_search(&string.start).is_ok();
+            if is_piece && !secrets.is_whole_in(&row[string.clone()]) {
+                continue;
+            }
             let spans = secrets.find_in_string(&row[string.clone()]);
             match fixed.contains(&string) {
                 true => self.secret_in_place |= !spans.is_empty(),
@@ -165,9 +173,11 @@ impl<'a> Reader<'a> {
     }
 
     fn read_nested(&mut self, start: usize, raw: &[u8], found: Found) {
-        let Some(text) = self.may_hold_rows(raw).then(|| unescape(raw)).flatten() else { return };
+        let Some(text) = self.may_hold_rows(raw).then(|| Escaping::Backslash.undo(raw)).flatten() else {
+            return;
+        };
         let nested = self.nested.get_or_insert_with(|| Box::new(Self::new(self.secrets, self.depth + 1)));
-        let (offsets, mut at) = (Offsets::of(raw), 0);
+        let (offsets, mut at) = (Escaping::Backslash.offsets(raw), 0);
         for row in text.split(|&byte| byte == b'\n') {
             nested.read(row, &mut |span, spot| {
                 let span = offsets.raw(at + span.start..at + span.end);

@@ -11,11 +11,13 @@ mod cuts;
 mod database;
 mod escapes;
 mod finder;
+mod fragments;
 mod places;
 mod plan;
 mod receipts;
 mod search;
 mod secrets;
+mod spellings;
 mod starts;
 mod streams;
 mod titles;
@@ -137,15 +139,15 @@ impl<'a> Redaction<'a> {
         let stores: Vec<_> = [store].into_iter().chain(other_stores).chain(&met).collect();
         stores.iter().filter(|_| !dry_run).for_each(|store| store.recover());
 
-        let mut of_agents = Places::of_agents(paths, &named);
+        let mut outside = Places::outside_logs(paths, &named);
         for path in kept_files(&stores, &mut |_, _| {}).keys() {
             named.files.remove(path);
-            of_agents.files.remove(path);
+            outside.files.remove(path);
         }
         named.files.retain(|file, role| {
-            *role == Role::Log || places::is_inside_root(file) || !of_agents.files.contains_key(file)
+            *role == Role::Log || places::is_inside_root(file) || !outside.files.contains_key(file)
         });
-        of_agents.files.retain(|file, _| !named.files.contains_key(file));
+        outside.files.retain(|file, _| !named.files.contains_key(file));
         self.visit_all(named, report);
         // All of them, whatever the paths: one `sed` leaves its command in the receipts of many logs.
         // Listed again, for the receipts that have just been written.
@@ -153,7 +155,7 @@ impl<'a> Redaction<'a> {
             let role = if kept.kind == KeptKind::InUse { Role::InUse } else { Role::Kept };
             self.visit(Target { path, role, kept: Some(kept) }, report);
         }
-        self.visit_all(of_agents, report);
+        self.visit_all(outside, report);
 
         // The catalog holds titles and first prompts, also of sessions that are gone.
         for error in stores.iter().filter(|_| !dry_run).filter_map(|store| catalog::forget_all(store).err()) {
@@ -221,11 +223,17 @@ impl<'a> Redaction<'a> {
             (plan.places > 0 && !dry_run).then_some(Left::AfterRedaction),
             (plan.doubtful_bytes > 0 && is_asked_for).then_some(Left::Unreadable(plan.doubtful_bytes)),
         ];
+        let is_explained = left.iter().any(Option::is_some) || dry_run && plan.changes_anything();
         left.into_iter().flatten().for_each(|left| report(Finding::Left(left)));
         // A cache that was named outright, or that lies in a root.
         let is_rows = role == Role::Kept || layout::is_log(path) || places::is_named_after_log(path);
-        if !is_rows && search::file(secrets, path, content).doing("search it", path)? == Found::Start {
-            report(Finding::Left(Left::CutShort));
+        if !is_rows {
+            match search::file(secrets, path, content).doing("search it", path)? {
+                Found::Start => report(Finding::Left(Left::CutShort)),
+                // The plan works row by row, so it misses a secret that is wrapped over several.
+                Found::Secret if !is_explained => report(Finding::Left(Left::Untouched(role))),
+                _ => {}
+            }
         }
         Ok(())
     }

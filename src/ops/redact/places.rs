@@ -22,6 +22,8 @@ pub enum Role {
     InUse,
     /// An agent's, outside the root. Only named.
     Harness,
+    /// In a temporary folder that a sessionfs command has left behind, or is using. Only named.
+    Temporary,
     /// Somebody else's, in a folder of logs. Only named.
     Foreign,
 }
@@ -55,14 +57,25 @@ impl Places {
         places
     }
 
-    /// What the agents keep outside the logs that were found at or below `paths`.
-    pub fn of_agents(paths: &[PathBuf], found: &Self) -> Self {
+    /// Lists what the agents and sessionfs keep outside the logs that were found at or below `paths`.
+    pub fn outside_logs(paths: &[PathBuf], found: &Self) -> Self {
         let roots: BTreeSet<_> = found.files.keys().filter_map(|file| layout::store_root(file)).collect();
         let paths: Vec<_> = roots.into_iter().map(Path::to_owned).chain(paths.iter().cloned()).collect();
         let outside = agents::ALL.iter().flat_map(|agent| agent.files_outside_logs(&paths));
         let mut places = Self::default();
-        for path in outside.filter_map(|path| sys::canonicalize(&path).ok()).collect::<BTreeSet<_>>() {
-            places.walk(&path, &|_| Role::Harness);
+        let temporary = sys::folders_in(&std::env::temp_dir()).filter(|folder| is_own_temporary(folder));
+        let mut starts = BTreeMap::new();
+        for (path, role) in
+            outside.map(|path| (path, Role::Harness)).chain(temporary.map(|path| (path, Role::Temporary)))
+        {
+            match sys::canonicalize(&path).doing("search it", &path) {
+                Ok(path) => _ = starts.insert(path, role),
+                Err(error) if error.is_not_found() => {}
+                Err(error) => places.errors.push(error),
+            }
+        }
+        for (start, role) in starts {
+            places.walk(&start, &|_| role);
         }
         places
     }
@@ -99,6 +112,17 @@ impl Places {
             self.errors.extend(error.filter(|error| !error.is_not_found()));
         }
     }
+}
+
+/// Whether a folder in the system's temporary folder is one that sessionfs made for this user: the scratch space of
+/// a command that was killed, or a refused text that the state folder could not take.
+fn is_own_temporary(folder: &Path) -> bool {
+    const RANDOM_LETTERS: usize = 6;
+    let is_random = |end: &[u8]| end.len() == RANDOM_LETTERS && end.iter().all(u8::is_ascii_alphanumeric);
+    let rest = name_of(folder).strip_prefix(b"sessionfs-");
+    // A folder that cannot be listed is another user's.
+    rest.is_some_and(|rest| is_random(rest.strip_prefix(b"refused-").unwrap_or(rest)))
+        && fs::read_dir(folder).is_ok()
 }
 
 /// Whether a link is, or is in, a root, and leads out of `start` to a folder with logs.

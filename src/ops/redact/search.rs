@@ -12,6 +12,8 @@ use crate::sys;
 
 /// A longer line is searched in parts.
 const LONGEST_ROW: u64 = 16 << 20;
+/// So many bytes of short rows are searched together.
+const WINDOW: usize = 1 << 20;
 
 /// From the least to the most certain.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,16 +79,25 @@ fn plain(secrets: &Secrets, mut text: impl Read) -> io::Result<Found> {
     let is_open = matches!(Content::of_start(&start), Content::Text | Content::Binary);
     let mut found = if is_open { Found::Nothing } else { Found::Unknown };
     let (mut text, mut finder) = (BufReader::new(start.chain(text)), Finder::new(secrets, false));
-    let (mut row, mut offset) = (Vec::new(), 0);
+    // The window spans many rows, because base64 is wrapped over several.
+    let (mut row, mut offset, mut window) = (Vec::new(), 0, Vec::new());
+    let mut is_whole = false;
     while text.by_ref().take(LONGEST_ROW).read_until(b'\n', &mut row)? > 0 {
-        if !secrets.find(&row).is_empty() {
-            found = Found::Secret;
-        } else if starts::occur_in(secrets, &row) {
+        if starts::occur_in(secrets, &row) {
             found = found.max(Found::Start);
         }
         finder.row(offset, &row);
         let overlap = if row.ends_with(b"\n") { 0 } else { secrets.reach().min(row.len()) };
-        offset += row.drain(..row.len() - overlap).len() as u64;
+        let done = row.len() - overlap;
+        window.extend_from_slice(&row);
+        if window.len() >= WINDOW + secrets.reach() || overlap > 0 {
+            is_whole |= secrets.is_whole_in(&window);
+            window.truncate(window.len() - overlap);
+            window.drain(..window.len().saturating_sub(secrets.reach()));
+        }
+        offset += row.drain(..done).len() as u64;
     }
-    Ok(if finder.finish().is_empty() { found } else { Found::Secret })
+    is_whole |= secrets.is_whole_in(&window);
+    let has_more_than_start = !finder.finish().is_empty() && found != Found::Start;
+    Ok(if is_whole || has_more_than_start { Found::Secret } else { found })
 }

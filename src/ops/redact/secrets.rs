@@ -1,30 +1,47 @@
-//! The secrets, and where a text spells them. Nothing here can be printed: no type has `Debug`.
+//! Holds the secrets, and finds the places where a text has one.
+//!
+//! A text rarely holds a secret just as the user typed it. The search therefore looks for each of its
+//! [spellings](super::spellings), whole or as a [fragment](super::fragments), then undoes one layer of
+//! [escapes](super::escapes) and looks again, until no layer is left.
+//!
+//! No type that holds a secret implements `Debug`, so that none can be printed by mistake.
 
 use std::cell::Cell;
 use std::io::{self, Read};
 use std::ops::Range;
 
-use memchr::memmem::Finder;
+use super::escapes::Escaping;
+use super::fragments::FragmentIndex;
+use super::spellings::Spelling;
 
-use super::escapes::{Offsets, unescape};
-
-/// Needs no escape at any depth of JSON.
+/// The text that replaces a secret. It needs no escape at any depth of JSON.
 pub const PLACEHOLDER: &str = "[REDACTED]";
-/// Anything shorter is all over any log.
+/// A shorter secret would match all over any log.
 const SHORTEST: usize = 4;
-/// Each level doubles the backslashes, so no row is long enough for more.
+/// The most layers of escapes that are undone. Each layer of JSON doubles the backslashes, so no row has more.
 const DEEPEST: usize = 32;
 /// A run of this many bytes gives away a part of a secret.
 pub(super) const TELLING: usize = 8;
 
 struct Secret {
-    finder: Finder<'static>,
-    /// In the list, from 1.
+    text: String,
+    /// Its line in the user's list, counted from 1.
     line: usize,
     is_found: Cell<bool>,
 }
 
-pub struct Secrets(Vec<Secret>);
+pub struct Secrets {
+    secrets: Vec<Secret>,
+    spellings: Vec<Spelling>,
+    fragments: FragmentIndex,
+}
+
+/// A place where a text has a secret.
+struct Occurrence {
+    span: Range<usize>,
+    /// This is false for a fragment.
+    is_whole: bool,
+}
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BadList {
@@ -39,31 +56,33 @@ pub enum BadList {
 }
 
 impl Secrets {
-    /// One secret a line. White space around it is no part of it.
+    /// Reads a list with one secret on each line. White space around a secret is no part of it.
     pub fn parse(list: &[u8]) -> Result<Self, BadList> {
         let list = str::from_utf8(list).ok().filter(|list| !list.contains('\0')).ok_or(BadList::NotText)?;
-        let mut secrets = Vec::new();
+        let (mut secrets, mut spellings) = (Vec::new(), Vec::new());
         for (line, text) in (1..).zip(list.trim_start_matches('\u{FEFF}').lines().map(str::trim)) {
             match text.len() {
                 0 => {}
                 1..SHORTEST => return Err(BadList::TooShort(line)),
                 _ if PLACEHOLDER.contains(text) => return Err(BadList::InPlaceholder(line)),
-                _ => secrets.push(Secret {
-                    finder: Finder::new(text).into_owned(),
-                    line,
-                    is_found: false.into(),
-                }),
+                _ => {
+                    spellings.extend(Spelling::all_of(secrets.len(), text));
+                    secrets.push(Secret { text: text.to_owned(), line, is_found: false.into() });
+                }
             }
         }
-        if secrets.is_empty() { Err(BadList::Empty) } else { Ok(Self(secrets)) }
+        if secrets.is_empty() {
+            return Err(BadList::Empty);
+        }
+        Ok(Self { secrets, fragments: FragmentIndex::of(&spellings), spellings })
     }
 
-    /// The lines of the list whose secret no search has met.
+    /// Returns the lines of the list whose secret no search has met.
     pub fn never_found(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().filter(|secret| !secret.is_found.get()).map(|secret| secret.line)
+        self.secrets.iter().filter(|secret| !secret.is_found.get()).map(|secret| secret.line)
     }
 
-    /// The text with the placeholder for each secret.
+    /// Returns the text with the placeholder in place of each secret.
     pub fn mask(&self, text: &[u8]) -> Vec<u8> {
         let (mut masked, mut done) = (Vec::new(), 0);
         for span in self.find(text) {
@@ -73,55 +92,67 @@ impl Secrets {
         [&masked, &text[done..]].concat()
     }
 
-    /// Where any text spells a secret, under any number of escapes. In order, and overlaps are joined.
+    /// Returns the places where any text has a secret or a fragment of one. They are in order and do not overlap.
     pub(super) fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
-        self.find_below(text, 0)
+        joined(self.in_all_layers(text, 0))
     }
 
-    /// The same for the inside of a JSON string, which stays one: no span cuts an escape in two.
+    /// Does the same for the inside of a JSON string, which stays valid because no span cuts an escape in two.
     pub(super) fn find_in_string(&self, raw: &[u8]) -> Vec<Range<usize>> {
         if raw.len() < SHORTEST {
             return Vec::new();
         }
-        self.find_unescaped(raw, 0).unwrap_or_else(|| self.find_literal(raw))
+        joined(self.below(Escaping::Backslash, raw, 0).unwrap_or_else(|| self.in_all_layers(raw, 0)))
     }
 
-    fn find_below(&self, text: &[u8], depth: usize) -> Vec<Range<usize>> {
-        let mut spans = self.find_literal(text);
-        spans.extend(self.find_unescaped(text, depth).into_iter().flatten());
-        joined(spans)
+    /// Whether a text has all of a secret, and not just a fragment.
+    pub(super) fn is_whole_in(&self, text: &[u8]) -> bool {
+        self.in_all_layers(text, 0).iter().any(|occurrence| occurrence.is_whole)
     }
 
-    fn find_unescaped(&self, raw: &[u8], depth: usize) -> Option<Vec<Range<usize>>> {
-        let spans = self.find_below(&unescape(raw).filter(|_| depth < DEEPEST)?, depth + 1);
-        if spans.is_empty() {
-            return Some(spans);
+    /// Searches `text` as it is, and below each layer of escapes. `depth` layers have been undone already.
+    fn in_all_layers(&self, text: &[u8], depth: usize) -> Vec<Occurrence> {
+        let mut found = self.in_one_layer(text);
+        if depth < DEEPEST {
+            let below = Escaping::ALL.into_iter().find_map(|escaping| self.below(escaping, text, depth));
+            found.extend(below.into_iter().flatten());
         }
-        let offsets = Offsets::of(raw);
-        Some(spans.into_iter().map(|span| offsets.raw(span)).collect())
+        found
     }
 
-    fn find_literal(&self, text: &[u8]) -> Vec<Range<usize>> {
-        let mut spans: Vec<Range<usize>> = Vec::new();
-        for Secret { finder, is_found, .. } in &self.0 {
-            let mut from = 0;
-            // A byte at a time, because a secret may overlap itself.
-            while let Some(start) = finder.find(&text[from..]).map(|found| from + found) {
-                is_found.set(true);
-                let end = start + finder.needle().len();
-                match spans.last_mut().filter(|last| last.contains(&start)) {
-                    Some(last) => last.end = last.end.max(end),
-                    None => spans.push(start..end),
+    /// Searches what `raw` stands for, and gives the places in `raw`. Returns `None` if it has no such escapes.
+    fn below(&self, escaping: Escaping, raw: &[u8], depth: usize) -> Option<Vec<Occurrence>> {
+        let mut found = self.in_all_layers(&escaping.undo(raw)?, depth + 1);
+        if !found.is_empty() {
+            let offsets = escaping.offsets(raw);
+            found.iter_mut().for_each(|occurrence| occurrence.span = offsets.raw(occurrence.span.clone()));
+        }
+        Some(found)
+    }
+
+    fn in_one_layer(&self, text: &[u8]) -> Vec<Occurrence> {
+        let mut found: Vec<Occurrence> = Vec::new();
+        let mut note = |spelling: &Spelling, span: Range<usize>, is_whole: bool| {
+            self.secrets[spelling.secret].is_found.set(true);
+            // Joining at once keeps the list short for a secret that overlaps itself.
+            match found.last_mut().filter(|last| last.span.contains(&span.start)) {
+                Some(last) => {
+                    last.span.end = last.span.end.max(span.end);
+                    last.is_whole |= is_whole;
                 }
-                from = start + 1;
+                None => found.push(Occurrence { span, is_whole }),
             }
+        };
+        for spelling in self.spellings.iter().filter(|spelling| spelling.bytes().len() <= text.len()) {
+            spelling.find(text).for_each(|span| note(spelling, span, true));
         }
-        joined(spans)
+        self.fragments.find(&self.spellings, text, |spelling, span| note(spelling, span, false));
+        found
     }
 
-    /// How many bytes a spelling of a secret may take: what windows of a search must overlap by.
+    /// Returns how many bytes a secret may take once it is escaped. The windows of a search must overlap by that.
     pub(super) fn reach(&self) -> usize {
-        4096 + 32 * self.0.iter().map(|secret| secret.finder.needle().len()).max().unwrap_or(0)
+        4096 + 32 * self.secrets.iter().map(|secret| secret.text.len()).max().unwrap_or(0)
     }
 
     /// Whether a stream of any length holds a secret.
@@ -134,13 +165,20 @@ impl Secrets {
         Ok(is_found)
     }
 
-    /// Each secret, with the flag to set where a part of it is found.
+    /// Returns each secret, with the flag that the caller sets if it finds a part of it.
     pub(super) fn each(&self) -> impl Iterator<Item = (&[u8], &Cell<bool>)> {
-        self.0.iter().map(|secret| (secret.finder.needle(), &secret.is_found))
+        self.secrets.iter().map(|secret| (secret.text.as_bytes(), &secret.is_found))
+    }
+
+    /// Does the same for each spelling of each secret.
+    pub(super) fn each_spelling(&self) -> impl Iterator<Item = (&[u8], &Cell<bool>)> {
+        let unmistakable = self.spellings.iter().filter(|spelling| spelling.is_unmistakable());
+        unmistakable.map(|spelling| (spelling.bytes(), &self.secrets[spelling.secret].is_found))
     }
 }
 
-fn joined(mut spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
+fn joined(found: Vec<Occurrence>) -> Vec<Range<usize>> {
+    let mut spans: Vec<_> = found.into_iter().map(|occurrence| occurrence.span).collect();
     spans.sort_unstable_by_key(|span| span.start);
     spans.dedup_by(|next, kept| {
         let overlaps = next.start < kept.end;

@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::escapes::unescape;
+use super::escapes::Escaping;
 use super::secrets::{Secrets, TELLING};
 use super::titles::one_line;
 
@@ -13,7 +13,7 @@ const BEFORE_DOTS: usize = 12;
 
 /// Whether a string of `text` ends with the start of a secret, or has all of it with other white space.
 pub fn occur_in(secrets: &Secrets, text: &[u8]) -> bool {
-    let unescaped = unescape(text);
+    let unescaped = Escaping::Backslash.undo(text);
     let mut is_any = false;
     for (secret, is_found) in secrets.each() {
         let squeezed: Vec<u8> = one_line(secret).collect();

@@ -162,3 +162,86 @@ fn a_list_is_lines_of_text() {
     assert_eq!(refusal(b"REDACT"), Some(BadList::InPlaceholder(1)));
     assert_eq!(refusal(b"s\0e\0c\0"), Some(BadList::NotText));
 }
+
+const KEY: &str = "sk-proj-Zq7~x?T4mW9>bV2nR8kL5dH3jF6sC1yP0aE?u~G";
+
+/// Redacts `KEY` in a text that is stored as a JSON string, and returns the text.
+fn without_key(text: &str) -> String {
+    serde_json::from_str(&redact_with(KEY, &json!(text).to_string())).unwrap()
+}
+
+#[test]
+fn what_a_marked_cut_left_goes_at_either_end() {
+    for note in [
+        "\n[sessionfs trimmed about 9 bytes here]\n",
+        "…",
+        "…12 tokens truncated…",
+        "\n... (output truncated)\n",
+    ] {
+        for head in 9..KEY.len() {
+            let tail = &KEY[KEY.len() - head..];
+            assert_eq!(
+                without_key(&format!("a {}{note}{tail} b", &KEY[..head])),
+                format!("a {PLACEHOLDER}{note}{PLACEHOLDER} b")
+            );
+        }
+    }
+}
+
+#[test]
+fn a_long_fragment_goes_without_a_mark() {
+    for part in [0..16, 11..30, 31..47] {
+        assert_eq!(without_key(&format!("a {} b", &KEY[part])), format!("a {PLACEHOLDER} b"));
+    }
+    assert_eq!(without_key(&format!("{}done", &KEY[..40])), format!("{PLACEHOLDER}done"));
+}
+
+#[test]
+fn another_key_and_the_public_prefix_stay() {
+    let other = format!("{}ZZZZZZZZ", &KEY[..20]);
+    for text in ["keys look like sk-proj-... or sk-proj-…", "sk-proj-", &other] {
+        assert_eq!(without_key(text), text);
+    }
+    let row = packed(0, 0, &[&other[..18], &other[18..]]);
+    assert_eq!(redact_with(KEY, &row), row);
+}
+
+#[test]
+fn base64_goes_at_every_alignment_in_both_alphabets_and_however_it_is_wrapped() {
+    use base64::Engine;
+    use base64::engine::general_purpose::{STANDARD, URL_SAFE};
+
+    for (secret, user) in
+        [KEY, "hunter2", "pin4"].into_iter().flat_map(|it| [":", "a:", "ab:"].map(|user| (it, user)))
+    {
+        for alphabet in [STANDARD, URL_SAFE] {
+            let before = user.to_owned() + &"-".repeat(30);
+            let encoded = alphabet.encode(format!("{before}{secret}"));
+            for (width, line_break) in [(999, ""), (8, "\n"), (44, "\r\n"), (64, "\n    ")] {
+                let wrap = |text: &str| {
+                    let lines = text.as_bytes().chunks(width).map(|line| str::from_utf8(line).unwrap());
+                    lines.collect::<Vec<_>>().join(line_break)
+                };
+                let after = redact_with(secret, &json!(format!("Basic {} b", wrap(&encoded))).to_string());
+                let after: String =
+                    serde_json::from_str::<String>(&after).unwrap().split_whitespace().collect();
+                let kept = &encoded[..before.len() * 8 / 6];
+                assert_eq!(
+                    after.replace('=', ""),
+                    format!("Basic{kept}{PLACEHOLDER}b"),
+                    "{secret} {user} {width}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn percent_escapes_go_in_either_case_in_part_and_twice_over() {
+    for spelled in
+        ["p%40ss%2Fw%C3%B6rd%20x", "p%40ss%2fw%c3%b6rd+x", "p@ss%2Fwörd x", "%70%2540ss/wörd%2520x"]
+    {
+        let after = redact_with("p@ss/wörd x", &json!(format!("100% ?k%3D{spelled}%26")).to_string());
+        assert_eq!(after, format!("\"100% ?k%3D{PLACEHOLDER}%26\""));
+    }
+}

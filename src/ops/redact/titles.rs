@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::escapes::{Offsets, unescape};
+use super::escapes::Escaping;
 use super::secrets::{Secrets, TELLING};
 
 /// The harness cuts at 40 bytes, less what is left of a character.
@@ -28,7 +28,7 @@ impl Titles {
 
     /// The end of a title, given as the inside of its string, if that is the start of a secret.
     pub fn find(&self, secrets: &Secrets, raw: &[u8]) -> Option<Range<usize>> {
-        let title = unescape(raw).unwrap_or_else(|| raw.to_vec());
+        let title = Escaping::Backslash.undo(raw).unwrap_or_else(|| raw.to_vec());
         let title = title.strip_suffix("…".as_bytes()).or(title.strip_suffix(b"...")).unwrap_or(&title);
         let telling = if CUT_SHORT.contains(&title.len()) { TELLING_WHEN_CUT } else { TELLING };
         let held = secrets.each().filter_map(|(secret, is_found)| {
@@ -45,7 +45,7 @@ impl Titles {
             is_found.set(true);
             Some(held)
         });
-        Some(Offsets::of(raw).raw(title.len() - held.max()?..title.len()))
+        Some(Escaping::Backslash.offsets(raw).raw(title.len() - held.max()?..title.len()))
     }
 }
 
