@@ -205,7 +205,7 @@ impl Timeline for Thread {
         })
     }
 
-    fn as_sent(&mut self, row: Value<'_>, out: &mut Record) {
+    fn as_sent(&mut self, row: Value<'_>, _: Option<usize>, out: &mut Record) {
         let history = row.get("payload").get("replacement_history");
         if !history.is_array() {
             return self.row(row, out);

@@ -7,17 +7,13 @@ mod family;
 mod home;
 mod layout;
 mod lock;
-mod mend;
+mod model;
 mod names;
 mod outside;
-mod renumber;
 mod repair;
-mod row;
 mod rules;
-mod surface;
 mod survey;
 mod timeline;
-mod tokens;
 mod unread;
 
 use std::ffi::OsStr;
@@ -35,17 +31,13 @@ use super::timeline::Timeline;
 use super::{Agent, ChildSession, Host, Options, Problem, Rules, SessionLock, Summary, Version};
 use crate::error::Result;
 use crate::frames::Encoding;
-use crate::rows::json::Scanner;
 
 pub use rules::Release;
 
 pub struct Dsh;
 
 fn is_header(row: &[u8]) -> bool {
-    Scanner::default().scan(row).is_ok_and(|document| {
-        let row = document.root();
-        row.get("type").is("session") && row.get("version").exists() && row.get("createdAt").exists()
-    })
+    model::HeaderRow::scan(row, |header| header.is_recognisable()) == Some(true)
 }
 
 impl Agent for Dsh {
@@ -207,7 +199,7 @@ impl Agent for Dsh {
     }
 
     fn timeline(&self) -> Box<dyn Timeline> {
-        Box::<timeline::Session>::default()
+        Box::<timeline::DshTimeline>::default()
     }
 
     fn children(&self, log: &Path, id: &str) -> Vec<ChildSession> {

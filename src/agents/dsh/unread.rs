@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
 use super::layout::{self, DshName};
+use super::model::{Event, EventKind, blocks_of_type};
 use super::names::uuid;
 use crate::agents::{Host, Problem, Rule, Version, layout as any};
 use crate::error::{Context, Result};
@@ -68,7 +69,7 @@ fn other_logs(log: &Path) -> Vec<PathBuf> {
             && sys::open_regular(path)
                 .ok()
                 .and_then(|file| any::first_row_of(&file))
-                .is_some_and(|row| super::is_header(row.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&row)))
+                .is_some_and(|row| super::is_header(&row))
     };
     let files = sys::entries(folder).filter(|(_, kind)| kind.is_file()).map(|(path, _)| path);
     let mut others: Vec<_> = files.filter(is_other).collect();
@@ -164,15 +165,18 @@ impl Reader {
             LazyLock::new(|| ["message\"", "start\"", "seed\""].map(memmem::Finder::new));
         CUES.iter().find_map(|cue| cue.find(row))?;
         let document = self.scanner.scan(row).ok()?;
-        let (kind, message) = (document.root().get("type"), super::row::message(document.root()));
-        let time = document.root().get("time").count();
-        self.turn += u64::from(kind.is("turn/start"));
-        let is_said = kind.is("assistant/message") && message.get("content").items().next().is_some()
-            || kind.is("user/message") && message.get("source").get("kind").is("user");
+        let event = Event::of_any_format(document.root());
+        let (message, time) = (event.message(), event.stated_time.count());
+        self.turn += u64::from(event.kind == EventKind::TurnStart);
+        let is_said = match event.kind {
+            EventKind::AssistantMessage => message.get("content").items().next().is_some(),
+            EventKind::UserMessage => message.get("source").get("kind").is("user"),
+            _ => false,
+        };
         if !is_said {
-            return time.filter(|_| kind.is("session/end-seed")).map(Row::EndSeed);
+            return time.filter(|_| event.kind == EventKind::EndSeed).map(Row::EndSeed);
         }
-        let blocks = message.get("content").items().filter(|block| block.get("type").is("text"));
+        let blocks = blocks_of_type(message, "text");
         let add = |hash, text: u64| xxh3_64_with_seed(&text.to_le_bytes(), hash);
         self.texts = blocks.map(|block| block.get("text").fingerprint()).fold(add(self.texts, 0), add);
         let id = message.get("id");

@@ -36,8 +36,9 @@ pub trait Timeline {
     fn row(&mut self, row: Value<'_>, out: &mut Record);
     /// Gives out what is still waiting. Returns what the model is sent next, in its order, if that is wanted.
     fn finish(self: Box<Self>, out: &mut Record) -> Vec<Sent>;
-    /// The entries that the model gets of a row that `finish` returned. Called on a new timeline.
-    fn as_sent(&mut self, row: Value<'_>, out: &mut Record) {
+    /// The entries that the model gets of a row that `finish` returned, or of that [part](Sent::part) of it.
+    /// This is called on a new timeline.
+    fn as_sent(&mut self, row: Value<'_>, _part: Option<usize>, out: &mut Record) {
         self.row(row, out);
     }
     /// Finds the messages in a row, by which two copies of a log are compared. `None` if that is not known.
@@ -179,7 +180,7 @@ pub fn read_sent<E: From<Error>>(
 pub fn as_sent(agent: &dyn Agent, sent: &Sent, row: &[u8]) -> Vec<Entry> {
     let mut record = Record::at(sent);
     if let Ok(document) = Scanner::default().scan(row) {
-        agent.timeline().as_sent(document.root(), &mut record);
+        agent.timeline().as_sent(document.root(), sent.part, &mut record);
     }
     let entries = record.events.into_iter().filter_map(|event| match event {
         Event::Entry(entry) => Some(Entry { at: Moment { turn: sent.turn, ..entry.at }, ..entry }),

@@ -60,7 +60,7 @@ pub struct Conversation {
     pub sent: Vec<Sent>,
 }
 
-/// A row that the model is sent.
+/// A row that the model is sent, or one message of such a row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sent {
     pub line: u64,
@@ -70,6 +70,8 @@ pub struct Sent {
     pub turn: u64,
     /// `None` for what is sent without being a message of the history, such as a queued prompt.
     pub seq: Option<u64>,
+    /// If the row holds several messages that are sent or not each by itself, this is the position of one.
+    pub part: Option<usize>,
     /// The bytes of its content alone: a row may hold that several times.
     pub size: u64,
 }
@@ -127,7 +129,7 @@ impl Record {
     /// The row being read, with `size` bytes of content.
     pub fn as_sent(&self, seq: Option<u64>, size: usize) -> Sent {
         let (line, bytes) = (self.place.line, self.place.offset..self.next_offset - 1);
-        Sent { line, bytes, turn: self.turn.number, seq, size: size as u64 }
+        Sent { line, bytes, turn: self.turn.number, seq, part: None, size: size as u64 }
     }
 
     pub fn push(&mut self, entry: Entry) {
@@ -177,13 +179,19 @@ impl Record {
     /// Counts one request.
     pub fn count(&mut self, usage: Usage) {
         self.turn.usage += usage;
+        self.conversation.usage += usage;
         self.turn.context = Some(usage.total());
+    }
+
+    /// Takes the requests so far out of the session's total, because it inherited them from a parent that counts
+    /// them itself. Each turn still shows what it cost.
+    pub fn disown_usage(&mut self) {
+        self.conversation.usage = Usage::default();
     }
 
     fn close_turn(&mut self, end: Place) {
         let mut turn = std::mem::take(&mut self.turn);
         (turn.lines.end, turn.bytes.end) = (end.line, end.offset);
-        self.conversation.usage += turn.usage;
         self.conversation.turns += u64::from(turn.number > 0 && turn.ending != Ending::Queued);
         if self.conversation.prompt.is_none() && !turn.prompt.is_empty() {
             self.conversation.prompt = Some(turn.prompt.clone());

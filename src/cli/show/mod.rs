@@ -123,7 +123,7 @@ fn print_context(log: &Version, out: &mut Printer) -> Result<(), render::Failure
     if let Printer::Page(_) = out {
         let size = columns::size(about.sent.iter().map(|sent| sent.size).sum());
         let window = about.window.map(|window| format!("; its window is {} tokens", columns::amount(window)));
-        let rows = count(about.sent.len() as u64, "row");
+        let rows = count(about.sent.chunk_by(|one, next| one.line == next.line).count() as u64, "row");
         print_stderr(format_args!("The model is sent {size} from {rows}{}.", window.unwrap_or_default()));
     }
     Ok(())

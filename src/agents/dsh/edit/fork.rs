@@ -5,10 +5,11 @@ use std::hash::{BuildHasher, RandomState};
 
 use super::cut::Source;
 use super::header::session_place;
-use super::rows::{Appender, changed, command, refusal, spool};
+use super::rows::{changed, command, refusal, spool};
 use crate::agents::dsh::layout::{self, DshName};
+use crate::agents::dsh::model::formats::SEED_MARKER;
+use crate::agents::dsh::model::{Appender, NewRow};
 use crate::agents::dsh::names::uuid;
-use crate::agents::dsh::rules::formats::SEED_MARKER;
 use crate::agents::edit::{NewSession, Turns};
 use crate::agents::timeline::Selection;
 use crate::agents::{Host, Version};
@@ -50,7 +51,7 @@ pub fn fork(host: &dyn Host, log: &Version, selection: Option<&Selection>) -> Re
         out.push(&first_row);
         let mut cut = source.cut(&dropped, &mut |row| out.push(row))?;
         let mut end = Appender { out, next_seq: cut.next_seq, time: source.outline.time };
-        end.push("session/end-seed", if has_marker { br#"{"inherited":true}"# } else { b"{}" }, "");
+        end.push(NewRow::new("session/end-seed", if has_marker { r#"{"inherited":true}"# } else { "{}" }));
         cut.open.is_compacting = false;
         cut.open.close(header.format, &mut end);
         warnings = cut.warnings();

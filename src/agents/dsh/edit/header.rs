@@ -4,41 +4,15 @@ use std::path::{Path, PathBuf};
 
 use super::rows::{needs_repair, refusal};
 use crate::agents::dsh::layout;
+pub use crate::agents::dsh::model::Header;
 use crate::agents::dsh::names::{project_folder, session_folder};
 use crate::agents::{Release, Version, layout as any};
 use crate::error::Result;
-use crate::rows::json::Scanner;
 use crate::sys;
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
 
-#[derive(Clone, Debug)]
-pub struct Header {
-    pub id: String,
-    pub format: u32,
-    pub cwd: Option<String>,
-    pub parent: Option<String>,
-    pub is_subagent: bool,
-    /// Up to format 1, how many events are inherited.
-    pub seed_length: Option<u64>,
-}
-
 impl Header {
-    pub fn parse(row: &[u8]) -> Option<Self> {
-        let mut scanner = Scanner::default();
-        let document = scanner.scan(row.strip_prefix(BOM).unwrap_or(row)).ok()?;
-        let keys = ["type", "id", "version", "cwd", "parentSession", "origin", "seedLength"];
-        let [kind, id, version, cwd, parent, origin, seed_length] = document.root().pick(keys, |_| {});
-        kind.is("session").then_some(Self {
-            id: id.string().filter(|id| (1..=255).contains(&session_folder(id).len()))?,
-            format: version.count()?.try_into().ok()?,
-            cwd: cwd.string(),
-            parent: parent.string(),
-            is_subagent: origin.is("subagent"),
-            seed_length: seed_length.count(),
-        })
-    }
-
     pub fn of(log: &Version) -> Result<Self> {
         Self::parse(&log.first_row()?).ok_or_else(|| needs_repair(log, 1, "this is no usable header"))
     }
@@ -56,11 +30,6 @@ impl Header {
     /// Without indexing the log.
     pub fn at(log: &Path) -> Option<Self> {
         Self::parse(&any::first_row_of(&sys::open_regular(log).ok()?)?)
-    }
-
-    /// The session that this one is a subagent of.
-    pub fn delegated_by(&self) -> Option<&str> {
-        self.parent.as_deref().filter(|_| self.is_subagent)
     }
 }
 

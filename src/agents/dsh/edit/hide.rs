@@ -8,85 +8,69 @@ use std::ops::{Range, RangeInclusive};
 use super::header::Header;
 use super::open_turn::OpenTurn;
 use super::outline::Outline;
-use super::queues::{Queues, TARGETS};
-use super::rows::{Appender, command, refusal, spool};
-use super::shadows::replaced_span;
-use crate::agents::dsh::row::{first_seq, message};
-use crate::agents::dsh::rules::Kind;
-use crate::agents::dsh::rules::formats::PLUGIN_SOURCES;
-use crate::agents::dsh::surface::{Node, Surface, end_keys};
-use crate::agents::dsh::tokens;
+use super::rows::{command, refusal, spool};
+use crate::agents::dsh::model::{
+    Appender, Event, EventKind, NewRow, NextRequest, SurfaceNode, own_message, text_block, tokens,
+};
 use crate::agents::edit::{Edit, Hidden, NewText, Turns};
 use crate::agents::{Host, Version};
 use crate::error::{Hint, Result};
-use crate::rows::json::Value;
+use crate::rows::splice::{array, quoted};
 
 const NOTE_ID: &str = "sessionfs-hidden-";
-const NOTE: &str = r#"[{"type":"text","text":"[The user has taken a part of the conversation out here.]"}]"#;
+const NOTE: &str = "[The user has taken a part of the conversation out here.]";
 
-/// Whether `hide` wrote this row.
-pub fn is_note(row: Value<'_>) -> bool {
-    message(row).get("id").escaped().is_some_and(|id| id.starts_with(NOTE_ID.as_bytes()))
+/// Whether this is a note that `hide` wrote.
+pub fn is_note(event: &Event<'_>) -> bool {
+    event.message().get("id").escaped().is_some_and(|id| id.starts_with(NOTE_ID.as_bytes()))
 }
 
+/// What `hide` may do with a message.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
-    Fixed,
+enum Part {
+    /// A system prompt or a change of the tools is never hidden.
+    Instruction,
+    /// The note of an earlier `hide` is merged with a new one beside it.
     Note,
-    Said,
+    Conversation,
 }
 
-struct Message {
-    role: Role,
-    /// Its own line, or those of the first and last message that it stands for.
+/// What `hide` remembers of a message that the model would be sent.
+struct Hideable {
+    part: Part,
+    /// Its own line or, for a summary, those of the first and the last message that it stands for.
     lines: RangeInclusive<u64>,
-    /// Of those lines, once the whole log is read.
+    /// The turns of those lines, which are known once the whole log is read.
     turns: OnceCell<RangeInclusive<u64>>,
     bytes: u64,
 }
 
-/// What the model would be sent.
+/// How the log stands at its end.
 #[derive(Default)]
-struct Request {
-    surface: Surface<Message>,
-    waiting: Queues<Message>,
+struct LogEnd {
+    request: NextRequest<Hideable>,
+    /// The size of the tools, and of a system prompt that is no message.
     header_bytes: u64,
     open: OpenTurn,
 }
 
-impl Request {
-    fn row(&mut self, line: u64, row: Value<'_>, kind: Kind, format: u32) {
-        self.open.row(row, kind);
-        let said = |holder: Value<'_>| Message {
-            role: Role::Said,
-            lines: line..=line,
-            turns: OnceCell::new(),
-            bytes: tokens::message_bytes(holder.get("content").raw().len()),
-        };
-        match kind {
-            Kind::RequestHeader => self.header_bytes = tokens::header_bytes(row.get("data").get("header")),
-            Kind::Inbox => {
-                _ = self.waiting.splice(row.get("data"), row.get("data").get("inserted").items().map(said))
-            }
-            _ if kind.is_surface() || kind == Kind::Steering => {
-                let (mut new, span) = (said(message(row)), replaced_span(&self.surface, row, format));
-                if matches!(kind, Kind::SystemMessage | Kind::DeveloperMessage) {
-                    new.role = Role::Fixed;
-                } else if let Some(span) = span.clone() {
-                    let covered =
-                        self.surface.nodes()[span].iter().filter(|node| node.message.role == Role::Said);
-                    let all = covered.map(|node| node.message.lines.clone()).reduce(union);
-                    new.role = if is_note(row) { Role::Note } else { Role::Said };
-                    new.lines = all.unwrap_or(new.lines);
-                }
-                self.surface.insert(first_seq(row).unwrap_or(0), new, span);
-            }
-            _ => {}
+impl LogEnd {
+    fn follow(&mut self, line: u64, event: &Event<'_>) {
+        self.open.follow(event);
+        if event.kind == EventKind::RequestHeader {
+            self.header_bytes = tokens::header_bytes(event.data.get("header"));
         }
-    }
-
-    fn messages(&self) -> impl Iterator<Item = &Message> {
-        self.surface.nodes().iter().map(|node| &node.message).chain(self.waiting.0.iter().flatten())
+        self.request.follow(event, |arrival| {
+            let part = match event.kind {
+                EventKind::SystemMessage | EventKind::DeveloperMessage => Part::Instruction,
+                _ if !arrival.replaces.is_empty() && is_note(event) => Part::Note,
+                _ => Part::Conversation,
+            };
+            let covered = arrival.replaces.iter().filter(|node| node.message.part == Part::Conversation);
+            let lines = covered.map(|node| node.message.lines.clone()).reduce(union).unwrap_or(line..=line);
+            let bytes = tokens::message_bytes(arrival.message.get("content").raw().len());
+            Hideable { part, lines, turns: OnceCell::new(), bytes }
+        });
     }
 }
 
@@ -96,16 +80,14 @@ fn union(one: RangeInclusive<u64>, other: RangeInclusive<u64>) -> RangeInclusive
 
 struct Hiding<'a> {
     outline: &'a Outline,
-    request: &'a Request,
+    end: &'a LogEnd,
     turns: Turns,
 }
 
 pub fn hide(host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit> {
-    let (header, mut request) = (Header::of_known_format(log)?, Request::default());
-    let format = header.format;
-    let outline = Outline::read(log, header, |line, row, kind| request.row(line, row, kind, format))?;
-    let (outline, request) = (&outline, &request);
-    let of = |turns| Hiding { outline, request, turns };
+    let mut end = LogEnd::default();
+    let outline = &Outline::read(log, Header::of_known_format(log)?, |line, event| end.follow(line, event))?;
+    let of = |turns| Hiding { outline, end: &end, turns };
     let before = of(Turns::default()).tokens_left();
     let hiding = match wanted {
         Hidden::Turns(selection) => of(outline.select(log, selection)?),
@@ -158,27 +140,28 @@ fn fewest_to_fit<'a>(
 }
 
 impl Hiding<'_> {
-    fn hides(&self, message: &Message) -> bool {
-        message.role == Role::Said && self.turns.covers(self.turns_of(message))
+    fn hides(&self, message: &Hideable) -> bool {
+        message.part == Part::Conversation && self.turns.covers(self.turns_of(message))
     }
 
-    fn turns_of<'m>(&self, message: &'m Message) -> &'m RangeInclusive<u64> {
+    fn turns_of<'m>(&self, message: &'m Hideable) -> &'m RangeInclusive<u64> {
         message.turns.get_or_init(|| self.outline.turns_at(&message.lines))
     }
 
     fn hides_any(&self) -> bool {
-        self.request.messages().any(|message| self.hides(message))
+        self.end.request.messages().any(|message| self.hides(message))
     }
 
     fn keeps_any(&self) -> bool {
-        self.request.messages().any(|message| message.role == Role::Said && !self.hides(message))
+        self.end.request.messages().any(|message| message.part == Part::Conversation && !self.hides(message))
     }
 
     /// The spans of the surface that a note replaces. They take in the earlier notes beside them.
     fn runs(&self) -> Vec<Range<usize>> {
-        let goes = |node: &Node<Message>| node.message.role == Role::Note || self.hides(&node.message);
+        let goes =
+            |node: &SurfaceNode<Hideable>| node.message.part == Part::Note || self.hides(&node.message);
         let (mut runs, mut start) = (Vec::new(), 0);
-        for run in self.request.surface.nodes().chunk_by(|left, right| goes(left) && goes(right)) {
+        for run in self.end.request.surface.nodes().chunk_by(|left, right| goes(left) && goes(right)) {
             if run.iter().any(|node| self.hides(&node.message)) {
                 runs.push(start..start + run.len());
             }
@@ -189,18 +172,21 @@ impl Hiding<'_> {
 
     /// By the estimate of the rules.
     fn tokens_left(&self) -> u64 {
-        let (nodes, runs) = (self.request.surface.nodes(), self.runs());
-        let all: u64 = self.request.messages().map(|message| message.bytes).sum();
+        let (nodes, runs) = (self.end.request.surface.nodes(), self.runs());
+        let all: u64 = self.end.request.messages().map(|message| message.bytes).sum();
         let replaced = runs.iter().flat_map(|run| &nodes[run.clone()]).map(|node| &node.message);
-        let cancelled = self.request.waiting.0.iter().flatten().filter(|message| self.hides(message));
+        let cancelled = self.end.request.inbox.messages().filter(|message| self.hides(message));
         let gone: u64 = replaced.chain(cancelled).map(|message| message.bytes).sum();
-        let notes = runs.len() as u64 * tokens::message_bytes(NOTE.len());
-        tokens::of_bytes(all - gone + notes + self.request.header_bytes)
+        let notes = runs.len() as u64 * tokens::message_bytes(array([text_block(NOTE)]).len());
+        tokens::of_bytes(all - gone + notes + self.end.header_bytes)
     }
 
     fn summaries_left(&self, log: &Version) -> Vec<String> {
-        let left =
-            self.request.messages().filter(|message| message.role == Role::Said && !self.hides(message));
+        let left = self
+            .end
+            .request
+            .messages()
+            .filter(|message| message.part == Part::Conversation && !self.hides(message));
         let spans =
             left.map(|message| self.turns_of(message).clone()).filter(|span| self.turns.overlaps(span));
         let warning = |span| {
@@ -214,12 +200,9 @@ impl Hiding<'_> {
     }
 
     fn append(&self, out: &mut Appender) {
-        let (format, Request { surface, waiting, open, .. }) = (self.outline.header.format, self.request);
-        let mut runs: Vec<Vec<u64>> = self
-            .runs()
-            .into_iter()
-            .map(|run| surface.nodes()[run].iter().map(|node| node.seq).collect())
-            .collect();
+        let (format, LogEnd { request: NextRequest { surface, inbox }, open, .. }) =
+            (self.outline.header.format, self.end);
+        let mut runs: Vec<Vec<u64>> = self.runs().into_iter().map(|run| surface.seqs(run)).collect();
         // Else DSH would answer the hidden calls on resuming, and send results without their calls.
         if self.turns.contains(self.outline.last_turn()) || open.is_compacting {
             let (results, last) = (open.close(format, out), surface.nodes().last().map(|node| node.seq));
@@ -228,31 +211,12 @@ impl Hiding<'_> {
                 .into_iter()
                 .for_each(|run| run.extend(&results));
         }
-        for (target, queue) in TARGETS.iter().zip(&waiting.0) {
-            for (start, _) in queue.iter().enumerate().rev().filter(|(_, message)| self.hides(message)) {
-                let data = format!(
-                    r#"{{"target":"{target}","start":{start},"removedCount":1,"inserted":[],"outcome":"canceled"}}"#
-                );
-                out.push("agent/inbox/spliced", data.as_bytes(), "");
-            }
+        for place in inbox.positions(|message| self.hides(message)) {
+            out.push(NewRow::dequeue(place, true));
         }
-        runs.iter().for_each(|run| replace(run, format, out));
+        for run in runs {
+            let id = quoted(format!("{NOTE_ID}{}-{}", out.time, out.next_seq).as_bytes());
+            out.push(own_message(&id, &[text_block(NOTE)], format).replacing(&run, format));
+        }
     }
-}
-
-fn replace(run: &[u64], format: u32, out: &mut Appender) {
-    let (Some(first), Some(last)) = (run.first(), run.last()) else { return };
-    let source = match PLUGIN_SOURCES.is_in(format) {
-        true => r#"{"kind":"plugin","plugin":"sessionfs"}"#,
-        false => r#"{"kind":"plugin:sessionfs"}"#,
-    };
-    let id = format!("{NOTE_ID}{}-{}", out.time, out.next_seq);
-    let data = format!(r#"{{"content":{NOTE},"source":{source},"role":"user","id":"{id}"}}"#);
-    // No pairs, which the oldest releases refuse.
-    let cited = run.iter().map(u64::to_string).collect::<Vec<_>>().join(",");
-    let [start, end] = end_keys(format);
-    let envelope = format!(
-        r#","sourceEventSeqs":[{cited}],"surfaceOp":{{"op":"replace","{start}":{first},"{end}":{last}}}"#
-    );
-    out.push("user/message", data.as_bytes(), &envelope);
 }

@@ -7,16 +7,15 @@
 
 mod cut;
 mod fork;
-mod header;
+pub(super) mod header;
 mod hide;
 mod import;
 mod open_turn;
 mod outline;
 mod places;
-mod queues;
 mod relocate;
+mod remainder;
 mod rows;
-mod shadows;
 mod shorten;
 mod trim;
 

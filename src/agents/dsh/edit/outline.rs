@@ -6,12 +6,10 @@ use super::header::Header;
 use super::rows::{command, needs_repair, refusal, refuse_unterminated_row};
 use crate::agents::Version;
 use crate::agents::dsh::Dsh;
-use crate::agents::dsh::row::{first_seq, kind_of, width};
-use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::model::Event;
 use crate::agents::edit::Turns;
 use crate::agents::timeline::{Bounds, Selection};
 use crate::error::{Hint, Result};
-use crate::rows::json::Value;
 
 pub struct Outline {
     pub header: Header,
@@ -24,7 +22,7 @@ pub struct Outline {
 
 impl Outline {
     /// Passes on each event with its line.
-    pub fn read(log: &Version, header: Header, mut visit: impl FnMut(u64, Value<'_>, Kind)) -> Result<Self> {
+    pub fn read(log: &Version, header: Header, mut visit: impl FnMut(u64, &Event<'_>)) -> Result<Self> {
         refuse_unterminated_row(log)?;
         let (mut bounds, mut next_seq) = (Bounds::new(&Dsh), 0);
         log.each_line(|line| {
@@ -33,12 +31,13 @@ impl Outline {
             let row = line.value().ok_or_else(|| unreliable("this row is damaged or is no JSON"))?;
             if line.number == 1 {
                 return Ok(());
-            } else if first_seq(row) != Some(next_seq) {
+            }
+            let event = Event::read(row, header.format);
+            if event.seq() != Some(next_seq) {
                 return Err(unreliable(&format!("this row's seq is not {next_seq}")));
             }
-            let kind = kind_of(row, header.format);
-            next_seq += width(row, kind);
-            visit(line.number, row, kind);
+            next_seq += event.width();
+            visit(line.number, &event);
             Ok(())
         })?;
         let (about, turns) = bounds.finish(log);

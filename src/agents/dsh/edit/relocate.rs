@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::header::{Header, session_place, sessions_of};
 use super::rows::{command, each_line, needs_repair, refusal, refuse_unterminated_row, spool};
 use crate::agents::dsh::layout;
-use crate::agents::dsh::row::kind_of;
-use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::model::Event;
+use crate::agents::dsh::model::EventKind;
 use crate::agents::edit::Move;
 use crate::agents::{Host, Version};
 use crate::error::{Hint, Result};
@@ -96,7 +96,7 @@ pub fn with_cwd(host: &dyn Host, log: &Version, cwd: &str) -> Result<Option<File
 pub fn set_cwd<'a>(splice: &mut Splice<'a>, row: Value<'a>, line: u64, old: &Header, cwd: &str) {
     if line == 1 {
         splice.set(row, "cwd", quoted(cwd.as_bytes()));
-    } else if kind_of(row, old.format) == Kind::WorkingDirectory
+    } else if Event::read(row, old.format).kind == EventKind::WorkingDirectory
         && let Some(changed) = row.get("data").get("cwd").string()
         && let Some(new) = rebased(&changed, old, cwd)
     {

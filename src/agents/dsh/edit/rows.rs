@@ -7,7 +7,7 @@ use crate::agents::{Host, Version};
 use crate::error::{Context, Error, ErrorKind, Hint, Result};
 use crate::printable;
 use crate::rows::json::{Scanner, Value};
-use crate::rows::splice::{Splice, fill};
+use crate::rows::splice::Splice;
 use crate::rows::spool::Writer;
 use crate::sys::fs::File;
 
@@ -34,22 +34,6 @@ pub fn changed(row: &[u8], change: impl for<'a> FnOnce(&mut Splice<'a>, Value<'a
     let mut splice = Splice::new(document.root());
     change(&mut splice, document.root());
     splice.finish().into_owned()
-}
-
-/// Writes new events at the end of a log.
-pub struct Appender<'a> {
-    pub out: &'a mut Writer,
-    pub next_seq: u64,
-    pub time: i64,
-}
-
-impl Appender<'_> {
-    /// `envelope` is further members, each after a comma.
-    pub fn push(&mut self, kind: &str, data: &[u8], envelope: &str) {
-        let start = format!(r#"{{"type":"{kind}","seq":{},"time":{},"data":"#, self.next_seq, self.time);
-        self.out.push(&fill("$$$}", &[start.as_bytes(), data, envelope.as_bytes()]));
-        self.next_seq += 1;
-    }
 }
 
 pub fn refusal(path: &Path, rule: &'static str, message: impl Into<String>) -> Error {

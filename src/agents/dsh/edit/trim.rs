@@ -5,11 +5,11 @@
 use rustc_hash::FxHashSet;
 
 use super::header::Header;
+use super::remainder::{Remainder, Remainders};
 use super::rows::{each_line, refuse_unterminated_row, spool};
-use super::shadows::{Fate, Shadows};
 use super::shorten::shorten;
-use crate::agents::dsh::row::{kind_of, message};
-use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::{Event, InboxSplice, is_prompt};
 use crate::agents::edit::{Edit, Limits, NewText};
 use crate::agents::{Host, Version};
 use crate::error::Result;
@@ -22,7 +22,7 @@ const DEEPEST: u32 = 8;
 struct Trimmer {
     format: u32,
     limits: Limits,
-    shadows: Shadows,
+    remainders: Remainders,
     /// By the fingerprint of their id, the results that were shortened. One that prunes it must keep its `meta`.
     shortened: FxHashSet<u64>,
     /// Copies are not counted.
@@ -38,8 +38,8 @@ struct Found {
 pub fn trim(host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit> {
     let format = Header::of_known_format(log)?.format;
     refuse_unterminated_row(log)?;
-    let (shadows, shortened) = (Shadows::new(format), FxHashSet::default());
-    let mut trimmer = Trimmer { format, limits, shadows, shortened, found: Found::default() };
+    let (remainders, shortened) = (Remainders::default(), FxHashSet::default());
+    let mut trimmer = Trimmer { format, limits, remainders, shortened, found: Found::default() };
     let (mut rows, mut len) = (0, 0);
     let text = spool(host, |out| {
         each_line(log, |_, text, row| {
@@ -68,29 +68,32 @@ pub fn trim(host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit> {
 
 impl Trimmer {
     fn row(&mut self, row: Value<'_>) -> Option<Vec<u8>> {
-        let (kind, data, mut splice) = (kind_of(row, self.format), row.get("data"), Splice::new(row));
-        let is_original = !row.get("surfaceOp").is_object();
+        let event @ Event { kind, data, .. } = Event::read(row, self.format);
+        let (is_original, mut splice) = (!event.is_replacement(), Splice::new(row));
         let mut found = Found::default();
         match kind {
-            Kind::UserMessage | Kind::Steering => found = self.user_message(&mut splice, message(row)),
-            Kind::Inbox => {
-                data.get("inserted").items().for_each(|queued| _ = self.user_message(&mut splice, queued))
+            EventKind::UserMessage | EventKind::Steering => {
+                found = self.user_message(&mut splice, event.message())
             }
-            Kind::ToolResult => {
-                found = self.blocks(&mut splice, message(row).get("content"), true, 0);
-                let id = message(row).get("id").fingerprint();
+            EventKind::Inbox => InboxSplice::read(data)
+                .inserted
+                .items()
+                .for_each(|queued| _ = self.user_message(&mut splice, queued)),
+            EventKind::ToolResult => {
+                found = self.blocks(&mut splice, event.message().get("content"), true, 0);
+                let id = event.message().get("id").fingerprint();
                 if found.texts > 0 && is_original {
                     self.shortened.insert(id);
                 }
                 self.copies(&mut splice, data.get("meta"), self.shortened.contains(&id), 0);
             }
-            Kind::Dispatch => _ = self.blocks(&mut splice, data.get("content"), true, 0),
-            Kind::TitleRequest => self.copies(&mut splice, data.get("messages"), false, 0),
-            Kind::CompactionSummary | Kind::CompactionPrune => {
-                self.shadows.shadowed_by(data).restate(&mut splice, data)
+            EventKind::Dispatch => _ = self.blocks(&mut splice, data.get("content"), true, 0),
+            EventKind::TitleRequest => self.copies(&mut splice, data.get("messages"), false, 0),
+            EventKind::CompactionSummary | EventKind::CompactionPrune => {
+                self.remainders.compacted_by(&event).restate(&mut splice, data)
             }
             // It would name images that are gone, and removing it would renumber the log.
-            Kind::ImageOffload if self.limits.removes_images => {
+            EventKind::ImageOffload if self.limits.removes_images => {
                 splice.set(row, "type", r#""plugin:sessionfs/image-offload""#);
                 splice.set(row, "ignorable", "true");
             }
@@ -101,19 +104,24 @@ impl Trimmer {
             self.found.images += found.images;
         }
         let new = (!splice.is_empty()).then(|| splice.finish().into_owned());
-        if kind.is_surface() {
-            let fate = new
-                .as_deref()
-                .and_then(|new| Some(Fate::kept(Scanner::default().scan(new).ok()?.root(), true)));
-            self.shadows.place(row, fate.unwrap_or_else(|| Fate::kept(row, false)));
+        if kind.is_message() {
+            let shortened = |new| {
+                Some(Remainder::kept(
+                    &Event::read(Scanner::default().scan(new).ok()?.root(), self.format),
+                    true,
+                ))
+            };
+            let remainder =
+                new.as_deref().and_then(shortened).unwrap_or_else(|| Remainder::kept(&event, false));
+            self.remainders.place(&event, remainder);
         }
         new
     }
 
     /// Instructions and summaries are no pastes, and the model needs them whole.
     fn user_message<'a>(&self, splice: &mut Splice<'a>, message: Value<'a>) -> Found {
-        let [kind, form] = message.get("source").pick(["kind", "form"], |_| {});
-        let is_paste = kind.is("user") || !kind.exists() || form.is("relay") || form.is("notice");
+        let form = message.get("source").get("form");
+        let is_paste = is_prompt(message) || form.is("relay") || form.is("notice");
         self.blocks(splice, message.get("content"), is_paste, 0)
     }
 

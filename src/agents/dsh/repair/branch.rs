@@ -3,17 +3,18 @@
 use std::io;
 use std::path::Path;
 
+use super::changes::Changes;
+use super::header::{self, Fallbacks};
+use super::working_copy::{Ending, WorkingCopy};
 use super::{Planner, give_up};
 use crate::agents::Version;
 use crate::agents::dsh::layout::DshName;
-use crate::agents::dsh::mend::header::{self, Fallbacks};
-use crate::agents::dsh::mend::{Changes, Ending, WorkingCopy};
+use crate::agents::dsh::model::HeaderRow;
 use crate::agents::dsh::unread;
 use crate::agents::notes::Notes;
 use crate::agents::repair::{Plan, no_mend};
 use crate::error::{Context, Result};
 use crate::printable::count;
-use crate::rows::json::Scanner;
 use crate::rows::splice::quoted;
 
 impl Planner<'_> {
@@ -35,8 +36,7 @@ impl Planner<'_> {
             count(unread.turns, "turn")
         ));
         let copy = WorkingCopy::read(&other, &[], spool_dir, &mut changes)?;
-        let (mut scanner, log_header) = (Scanner::default(), log.first_row()?);
-        let cwd = scanner.scan(&log_header).ok().map(|document| document.root().get("cwd").raw().to_vec());
+        let cwd = HeaderRow::scan(&log.first_row()?, |header| header.cwd.raw().to_vec());
         let path = other.path.clone();
         self.branch(&log, other, &folder, (&unread.session_id, cwd), copy, changes).doing("mend it", &path)
     }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
+use super::working_copy::WorkingCopy;
 use crate::agents::Platform;
-use crate::agents::dsh::mend::WorkingCopy;
 use crate::agents::dsh::names::{project_folder, session_id};
 use crate::sys;
 

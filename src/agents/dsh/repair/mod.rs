@@ -1,17 +1,29 @@
 //! Works out all that one file needs, without changing anything.
 
 mod branch;
+mod changes;
 mod copies;
 mod cwd;
+mod faults;
+mod header;
+mod lines;
+mod members;
+mod next_turn;
+mod order;
 mod place;
+mod stand_ins;
+mod structure;
+mod working_copy;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
+use self::changes::Changes;
+use self::faults::Criteria;
 use self::place::{Placement, Placer};
+use self::working_copy::{Ending, WorkingCopy};
 use super::layout;
 use super::layout::DshName;
-use super::mend::{Changes, Criteria, Ending, WorkingCopy};
 use crate::agents::notes::{Effect, Notes};
 use crate::agents::repair::{Choice, Job, Plan, no_mend};
 use crate::agents::survey::Role;

@@ -4,11 +4,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::changes::Changes;
 use super::cwd;
+use super::header::{self, Fallbacks};
+use super::working_copy::WorkingCopy;
 use crate::agents::dsh::layout;
 use crate::agents::dsh::layout::DshName;
-use crate::agents::dsh::mend::header::Fallbacks;
-use crate::agents::dsh::mend::{Changes, WorkingCopy, header};
 use crate::agents::dsh::names::{project_folder, session_folder, session_id};
 use crate::agents::repair::{Choice, Job};
 use crate::agents::{Platform, Version};
@@ -69,7 +70,7 @@ impl Placer<'_> {
 
     /// A log from Windows is sound there, and only the user knows which directory here it would mean.
     pub fn foreign_cwd(&self, copy: &WorkingCopy) -> io::Result<Option<Placement>> {
-        let mut cwd = header::read(&copy.header, |row| row.get("cwd").string())?.unwrap_or_default();
+        let mut cwd = header::read(&copy.header, |row| row.cwd.string())?.unwrap_or_default();
         if let Some(project) = self.project().filter(|_| cwd.is_empty()) {
             cwd = cwd::mentioned_in(copy, project)?.unwrap_or_default();
         }
@@ -97,11 +98,11 @@ impl Placer<'_> {
         let format =
             copy.likeliest_format(DshName::of(&self.log.path).map(|name| name.generation), options)?;
         let (has_cwd, is_usable, stated) = header::read(&copy.header, |row| {
-            let cwd = row.get("cwd");
+            let cwd = row.cwd;
             (
                 cwd.exists(),
                 cwd.bytes().is_some_and(|cwd| self.platform().is_absolute(&cwd)),
-                row.get("version").count(),
+                row.version.count(),
             )
         })?;
         let mut cwd = self.job.cwd.map(str::to_owned);
@@ -139,9 +140,8 @@ impl Placer<'_> {
         let Some(root) = self.root else {
             return Ok(Placement::At { path: self.log.path.clone(), rival: None });
         };
-        let (mut id, mut cwd) = header::read(&copy.header, |row| {
-            (row.get("id").string().unwrap_or_default(), row.get("cwd").string())
-        })?;
+        let (mut id, mut cwd) =
+            header::read(&copy.header, |row| (row.id.string().unwrap_or_default(), row.cwd.string()))?;
         let mut rival = self.namesake(root, &id);
         let is_renamed = self.session().is_some_and(|session| !session.ends_with(session_folder(&id)));
         if let Some(other) = &rival {
@@ -210,7 +210,7 @@ impl Placer<'_> {
         let cwd = || {
             let other = self.job.host.open(log).ok()?;
             let mut rows = other.text.rows();
-            header::read(rows.next_row().ok()??.bytes, |row| row.get("cwd").string()).ok()
+            header::read(rows.next_row().ok()??.bytes, |row| row.cwd.string()).ok()
         };
         cwd()
             .zip(layout::place(log))

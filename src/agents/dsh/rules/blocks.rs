@@ -1,9 +1,9 @@
 //! What format 4, and the upgrade to it, demand of content blocks.
 
-use super::formats::RENAMED_BLOCKS;
 use super::header::COUNT;
 use super::message::NAME;
 use crate::agents::Rule;
+use crate::agents::dsh::model::formats::RENAMED_BLOCKS;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 

@@ -3,11 +3,11 @@
 
 use std::ops::Range;
 
-use super::event::Event;
-use super::kind::Kind;
+use super::event::CheckedEvent;
 use super::old_writer::listed;
 use super::stream::Assembly;
-use super::turns::Turns;
+use super::turns::TurnRules;
+use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
@@ -53,7 +53,7 @@ impl Chunks {
         &mut self,
         seqs: Range<u64>,
         stated: [Value<'_>; 2],
-        turns: &Turns,
+        turns: &TurnRules,
         report: &mut Report,
     ) -> &mut Assembly {
         let position = stated.map(Value::count);
@@ -88,15 +88,15 @@ impl Chunks {
         }
     }
 
-    pub fn event(&mut self, event: &Event<'_>, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         match event.kind {
-            Kind::AssistantMessage => return self.reply(event, report),
-            Kind::TurnEnd | Kind::StepEnd | Kind::Retry | Kind::RetryStarted => {
+            EventKind::AssistantMessage => return self.reply(event, report),
+            EventKind::TurnEnd | EventKind::StepEnd | EventKind::Retry | EventKind::RetryStarted => {
                 self.end_attempt(report);
                 self.has_gap = false;
                 self.unclaimed.clear();
             }
-            Kind::CommandDone => {
+            EventKind::CommandDone => {
                 let source = event.data.get("sourceEventSeq");
                 self.check_unfolded(event, source.count().map(|seq| seq..seq + 1).as_slice(), source, report);
             }
@@ -115,7 +115,13 @@ impl Chunks {
         }
     }
 
-    fn check_unfolded(&self, event: &Event<'_>, runs: &[Range<u64>], at: Value<'_>, report: &mut Report) {
+    fn check_unfolded(
+        &self,
+        event: &CheckedEvent<'_>,
+        runs: &[Range<u64>],
+        at: Value<'_>,
+        report: &mut Report,
+    ) {
         for run in runs {
             let next = self.folded.get(self.folded.partition_point(|chunks| chunks.end <= run.start));
             if next.is_some_and(|chunks| chunks.start < run.end)
@@ -131,7 +137,7 @@ impl Chunks {
         }
     }
 
-    fn reply(&mut self, event: &Event<'_>, report: &mut Report) {
+    fn reply(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         let position = event.data.pick(["turn", "step"], |_| {}).map(Value::count);
         let sources = &event.sources;
         let is_malformed = sources.value.exists() && sources.runs.is_none();

@@ -1,10 +1,10 @@
 //! A compaction runs start, summary, checkpoint and end under one id, within one turn or between turns.
 
-use super::event::Event;
-use super::formats::LEGACY_FORMS;
-use super::kind::Kind;
+use super::event::CheckedEvent;
 use super::message::NAME;
-use super::turns::Turns;
+use super::turns::TurnRules;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::formats::LEGACY_FORMS;
 use crate::agents::dsh::rules::report::Report;
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
@@ -36,19 +36,19 @@ impl Compactions {
         self.open = None;
     }
 
-    pub fn event(&mut self, event: &Event<'_>, turns: &Turns, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut Report) {
         let is_in_order = match event.kind {
-            Kind::CompactionStart => self.start(event, turns, report),
-            Kind::CompactionSummary => self.summarise(event, report),
-            Kind::CompactionEnd => self.end(event, report),
-            Kind::UserMessage
+            EventKind::CompactionStart => self.start(event, turns, report),
+            EventKind::CompactionSummary => self.summarise(event, report),
+            EventKind::CompactionEnd => self.end(event, report),
+            EventKind::UserMessage
                 if event.is_replacement()
                     && event.is_from(event.data.get("source"), "compact", "compact-checkpoint") =>
             {
                 self.check_owner(event, event.data.get("source"), report)
             }
-            Kind::TurnStart | Kind::TurnEnd => return self.cross(event, report),
-            Kind::EndSeed => return self.abandon(),
+            EventKind::TurnStart | EventKind::TurnEnd => return self.cross(event, report),
+            EventKind::EndSeed => return self.abandon(),
             _ => return,
         };
         self.has_fault |= !is_in_order;
@@ -61,7 +61,7 @@ impl Compactions {
         report.add(self.open.and_then(|open| open.crossing));
     }
 
-    fn cross(&mut self, event: &Event<'_>, report: &mut Report) {
+    fn cross(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         if std::mem::take(&mut self.has_gap) {
             self.open = None;
             report.suspend(Rule::Compaction);
@@ -73,7 +73,7 @@ impl Compactions {
         }
     }
 
-    fn start(&mut self, event: &Event<'_>, turns: &Turns, report: &mut Report) -> bool {
+    fn start(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut Report) -> bool {
         let by = event.structure_readers();
         let [id, command, turn] = event.data.pick(["compactionId", "sourceCommandId", "turn"], |_| {});
         let open = Open {
@@ -107,7 +107,7 @@ impl Compactions {
             )
     }
 
-    fn summarise(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+    fn summarise(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         let is_repeat = self.open.as_mut().is_some_and(|open| std::mem::replace(&mut open.has_summary, true));
         if is_repeat {
             report.fault(
@@ -120,7 +120,7 @@ impl Compactions {
         self.check_owner(event, event.data, report) && !is_repeat
     }
 
-    fn end(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+    fn end(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         let is_owned = self.check_owner(event, event.data, report);
         let Some(open) = self.open.take() else { return false };
         report.add(open.crossing);
@@ -145,7 +145,7 @@ impl Compactions {
             && is_done
     }
 
-    fn check_owner(&self, event: &Event<'_>, holder: Value<'_>, report: &mut Report) -> bool {
+    fn check_owner(&self, event: &CheckedEvent<'_>, holder: Value<'_>, report: &mut Report) -> bool {
         let [id, command] = holder.pick(["compactionId", "sourceCommandId"], |_| {});
         let mut expect = |by, holds, at, wanted| report.expect(Rule::Compaction, by, holds, at, wanted);
         let Some(open) = &self.open else {
@@ -163,6 +163,6 @@ impl Compactions {
 }
 
 /// The upgrade from format 0 supplies a missing id.
-fn is_implied(event: &Event<'_>, id: Value<'_>) -> bool {
+fn is_implied(event: &CheckedEvent<'_>, id: Value<'_>) -> bool {
     LEGACY_FORMS.is_in(event.format) && !id.exists()
 }

@@ -2,27 +2,15 @@
 
 use std::ffi::OsStr;
 
-use super::formats::SEED_MARKER;
 use crate::agents::dsh::layout::Place;
+use crate::agents::dsh::model::HeaderRow;
+use crate::agents::dsh::model::formats::SEED_MARKER;
 use crate::agents::dsh::names::{project_folder_of, session_folder_of};
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Header, Options, Platform, Problem, Readers, Release, Rule};
 use crate::printable::Printable;
 use crate::rows::json::Value;
 
-const KEYS: [&str; 11] = [
-    "type",
-    "version",
-    "id",
-    "createdAt",
-    "delegationDepth",
-    "cwd",
-    "parentSession",
-    "agentPreset",
-    "origin",
-    "isSeeded",
-    "seedLength",
-];
 const RETIRED_KEYS: [&str; 2] = ["sandboxMode", "approvalPolicy"];
 pub const COUNT: &str = "a whole number, 0 or more";
 
@@ -70,8 +58,10 @@ impl FirstRow {
     pub fn read(row: Value<'_>, place: Option<&Place>, options: &Options, report: &mut Report) -> Self {
         let target = options.target;
         let mut first_row = Self::unreadable(place);
-        let [kind, version, id, created_at, _, cwd, parent, _, origin, is_seeded, seed_length] =
-            row.pick(KEYS, |_| {});
+        let header = HeaderRow::read(row);
+        let HeaderRow {
+            type_name: kind, version, id, created_at, cwd, parent, is_seeded, seed_length, ..
+        } = header;
         if !kind.is("session") && !version.exists() {
             first_row.is_event = row.get("seq").exists() || row.get("seq0").exists();
             let problem = Problem::new(Rule::Header, report.line, "the first row is not a session header");
@@ -93,7 +83,7 @@ impl FirstRow {
             id,
             format,
             created_at: created_at.count(),
-            delegated_by: parent.string().filter(|_| origin.is("subagent")),
+            delegated_by: parent.string().filter(|_| header.is_subagent()),
         });
         if let Some((place, stated)) = place.zip(stated) {
             check_generation(version, stated, first_row.format == Some(stated), place, report);
@@ -151,21 +141,21 @@ fn is_known(format: u32, target: Release, report: &mut Report) -> bool {
 }
 
 fn check_members(row: Value<'_>, format: u32, options: &Options, report: &mut Report) {
-    let [kind, _, id, created_at, depth, cwd, parent, preset, origin, is_seeded, seed_length] =
-        row.pick(KEYS, |member| {
-            if RETIRED_KEYS.iter().any(|key| member.is(key)) {
-                report.unexpected(Rule::HeaderPath, ReaderSet::ALL, member);
-            } else {
-                report.unexpected(Rule::Header, ReaderSet::FROM_V3, member);
-            }
-        });
+    let header = HeaderRow::read_with(row, |member| {
+        if RETIRED_KEYS.iter().any(|key| member.is(key)) {
+            report.unexpected(Rule::HeaderPath, ReaderSet::ALL, member);
+        } else {
+            report.unexpected(Rule::Header, ReaderSet::FROM_V3, member);
+        }
+    });
+    let HeaderRow { id, cwd, origin, is_seeded, seed_length, .. } = header;
     let mut expect = |holds, value, wanted| report.expect(Rule::Header, ReaderSet::ALL, holds, value, wanted);
-    expect(kind.is("session"), kind, "\"session\"");
+    expect(header.type_name.is("session"), header.type_name, "\"session\"");
     expect(id.is_string(), id, "a string");
-    for count in [created_at, depth] {
+    for count in [header.created_at, header.delegation_depth] {
         expect(count.count().is_some(), count, COUNT);
     }
-    for text in [parent, preset] {
+    for text in [header.parent, header.agent_preset] {
         expect(!text.exists() || text.is_string(), text, "a string");
     }
 

@@ -1,35 +1,30 @@
-//! Replays the two queues of waiting messages.
-
-use std::collections::VecDeque;
+//! Checks that each change to the inbox fits the queue that it changes.
+//!
+//! After a splice that was lost or is at fault, the length of a queue is unsure. The rule is then suspended until
+//! the next plain insertion, which appends and so tells the length again.
 
 use rustc_hash::FxHashSet;
 
 use crate::agents::Rule;
+use crate::agents::dsh::model::{Inbox, InboxSplice, QueueName};
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
-
-const TARGETS: [&str; 2] = ["next-turn", "next-step"];
 
 /// A longer queue is changed only at its end, so that the time stays linear.
 const MOST_ORDERED: usize = 10_000;
 
 #[derive(Debug, Default)]
-struct Queue {
-    /// Fingerprints of ids. `None` stands for a message that a lost row inserted.
-    ids: VecDeque<Option<u64>>,
-    /// A splice was lost or at fault. The next plain insertion, which appends, tells the length again.
-    is_unsure: bool,
-}
-
-#[derive(Debug, Default)]
-pub struct Inbox {
-    queues: [Queue; 2],
+pub struct InboxRules {
+    /// Each message is the fingerprint of its id, or `None` if a lost row inserted it.
+    inbox: Inbox<Option<u64>>,
     waiting: FxHashSet<u64>,
+    /// For each queue, whether its length is unsure.
+    is_unsure: [bool; 2],
 }
 
-impl Inbox {
+impl InboxRules {
     pub fn note_gap(&mut self) {
-        self.queues.iter_mut().for_each(|queue| queue.is_unsure = true);
+        self.is_unsure = [true; 2];
     }
 
     /// Whether the message with this fingerprint of its id is in a queue.
@@ -38,11 +33,11 @@ impl Inbox {
     }
 
     pub fn splice(&mut self, data: Value<'_>, by: ReaderSet, report: &mut Report) {
-        let [target, start, removed, inserted] =
-            data.pick(["target", "start", "removedCount", "inserted"], |_| {});
+        let splice @ InboxSplice { target, start, removed_count: removed, inserted, .. } =
+            InboxSplice::read(data);
         let mut expect = |holds, at, wanted| report.expect(Rule::Inbox, by, holds, at, wanted);
         let length = |value: Value<'_>| value.loose_count().and_then(|count| usize::try_from(count).ok());
-        let queue = TARGETS.iter().position(|name| target.is(name));
+        let queue = splice.queue();
         let (first, count) = (length(start), if removed.is_nullish() { Some(0) } else { length(removed) });
         // JavaScript spreads a string too, and at most one item may lack an id.
         let spreads =
@@ -60,39 +55,46 @@ impl Inbox {
             return self.note_gap();
         };
 
-        let queue = &mut self.queues[queue];
-        let was_unsure = queue.is_unsure;
+        let was_unsure = self.is_unsure[queue as usize];
         if was_unsure {
             report.suspend(Rule::Inbox);
-            if first + count == queue.ids.len() + 1 {
-                queue.ids.push_back(None);
-            }
-            if count == 0 && first <= queue.ids.len() {
-                queue.ids.drain(first..).flatten().for_each(|id| _ = self.waiting.remove(&id));
-                queue.is_unsure = false;
-            }
+            self.guess_length(queue, first, count);
         }
-        let held = queue.ids.len();
+        let held = self.inbox.queue(queue).len();
         if first + count > held {
             let at = if first > held { start } else { removed };
             report.fault(Rule::Inbox, by, at, format_args!("is {at}, but the queue holds {held} messages"));
-            queue.is_unsure = true;
+            self.is_unsure[queue as usize] = true;
         }
         let first = if held > MOST_ORDERED { held.saturating_sub(count) } else { first.min(held) };
-        queue.ids.drain(first..held.min(first + count)).flatten().for_each(|id| _ = self.waiting.remove(&id));
+        self.remove(queue, first..held.min(first + count));
         let letter = inserted.is_name().then(|| inserted.get("id"));
         for (position, id) in (first..).zip(inserted.items().map(|message| message.get("id")).chain(letter)) {
             if self.waiting.insert(id.fingerprint()) {
-                queue.ids.insert(position.min(queue.ids.len()), Some(id.fingerprint()));
+                let position = position.min(self.inbox.queue(queue).len());
+                self.inbox.replace(queue, position..position, [Some(id.fingerprint())]);
             } else {
-                report.fault(
-                    Rule::Inbox,
-                    by.when(!was_unsure),
-                    id,
-                    format_args!("is {id}, like that of a message that is already waiting"),
-                );
-                queue.is_unsure = true;
+                let text = format_args!("is {id}, like that of a message that is already waiting");
+                report.fault(Rule::Inbox, by.when(!was_unsure), id, text);
+                self.is_unsure[queue as usize] = true;
             }
         }
+    }
+
+    /// Makes a queue of unsure length fit a splice that removes `count` messages from position `first` on.
+    fn guess_length(&mut self, queue: QueueName, first: usize, count: usize) {
+        let held = self.inbox.queue(queue).len();
+        if first + count == held + 1 {
+            self.inbox.replace(queue, held..held, [None]);
+        }
+        let held = self.inbox.queue(queue).len();
+        if count == 0 && first <= held {
+            self.remove(queue, first..held);
+            self.is_unsure[queue as usize] = false;
+        }
+    }
+
+    fn remove(&mut self, queue: QueueName, span: std::ops::Range<usize>) {
+        self.inbox.replace(queue, span, []).into_iter().flatten().for_each(|id| _ = self.waiting.remove(&id));
     }
 }

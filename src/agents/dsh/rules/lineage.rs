@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::event::Event;
-use super::formats::SEED_MARKER;
+use super::event::CheckedEvent;
 use super::header::{COUNT, FirstRow, Inherited};
-use super::kind::Kind;
 use super::message::NAME;
 use super::shape::Shapes;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::formats::SEED_MARKER;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Child, Delegation, Problem, Rule, Summary};
 use crate::rows::json::Value;
@@ -55,15 +55,15 @@ impl Lineage {
         if let Inherited::Count(count) = self.inherited { Some(count) } else { None }
     }
 
-    pub fn event(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
         match event.kind {
-            Kind::EndSeed if SEED_MARKER.is_in(event.format) => self.end_seed(event.data, report),
-            Kind::Delivery => self.delivery(event, report),
-            Kind::Catalog => {
+            EventKind::EndSeed if SEED_MARKER.is_in(event.format) => self.end_seed(event.data, report),
+            EventKind::Delivery => self.delivery(event, report),
+            EventKind::Catalog => {
                 let problems = report.capture(|report| self.catalog(event, shapes, report));
                 self.unless_inherited(Rule::Catalog, event.seq, problems, report);
             }
-            Kind::Descriptor if self.cut().is_none_or(|cut| event.seq >= cut) => {
+            EventKind::Descriptor if self.cut().is_none_or(|cut| event.seq >= cut) => {
                 self.descriptors += 1;
                 self.delegation = described(event.data).filter(|_| self.descriptors == 1);
             }
@@ -130,7 +130,7 @@ impl Lineage {
         }
     }
 
-    fn delivery(&mut self, event: &Event<'_>, report: &mut Report) {
+    fn delivery(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         let (data, by) = (event.data, event.structure_readers());
         if !report.expect(Rule::Delivery, by, data.is_object(), data, "an object") {
             return;
@@ -161,7 +161,7 @@ impl Lineage {
         }
     }
 
-    fn catalog(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
+    fn catalog(&mut self, event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
         shapes.check("catalogEntry", event.data, Rule::Catalog, ReaderSet::ALL, report);
         let [version, id, created_at, mode, label] =
             event.data.pick(["version", "childId", "childCreatedAt", "mode", "label"], |_| {});

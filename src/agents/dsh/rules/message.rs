@@ -1,12 +1,12 @@
 //! The identity and shape of messages, on the surface and elsewhere.
 
 use super::blocks;
-use super::event::Event;
-use super::formats::{CHUNK_ROWS, PLUGIN_SOURCES, WRAPPED_RESULTS};
+use super::event::CheckedEvent;
 use super::header::COUNT;
-use super::kind::Kind;
 use super::shape::Shapes;
 use crate::agents::Rule;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::formats::{CHUNK_ROWS, PLUGIN_SOURCES, WRAPPED_RESULTS};
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
@@ -15,41 +15,31 @@ pub const NAME: &str = "a string that is not empty";
 const SYSTEM_PROMPT_PLUGIN: &str = "@deepseek-ai/dsh-system-prompt";
 
 /// The array of messages that an inbox row or a title request carries.
-pub fn queued_messages<'a>(event: &Event<'a>) -> Value<'a> {
-    event.data.get(if event.kind == Kind::Inbox { "inserted" } else { "messages" })
+pub fn queued_messages<'a>(event: &CheckedEvent<'a>) -> Value<'a> {
+    event.data.get(if event.kind == EventKind::Inbox { "inserted" } else { "messages" })
 }
 
-/// The object that holds a tool result's `toolCallId`, `content` and `isError`.
-pub fn result_of<'a>(event: &Event<'a>) -> Value<'a> {
-    let content = event.message.get("content");
-    if WRAPPED_RESULTS.is_in(event.format) {
-        content.items().next().unwrap_or(content.get("0"))
-    } else {
-        event.message
-    }
-}
-
-pub fn check(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
+pub fn check(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
     let data = event.data;
     match event.kind {
-        kind if kind.is_surface() => check_surface_message(event, shapes, report),
-        Kind::Inbox | Kind::TitleRequest if data.is_object() => check_queued(event, report),
-        Kind::CompactionSummary if data.is_object() => {
+        kind if kind.is_message() => check_surface_message(event, shapes, report),
+        EventKind::Inbox | EventKind::TitleRequest if data.is_object() => check_queued(event, report),
+        EventKind::CompactionSummary if data.is_object() => {
             blocks::check_ordinary(data.get("summary"), event.format, report);
             if data.get("rawOutput").exists() {
                 blocks::check_ordinary(data.get("rawOutput"), event.format, report);
             }
         }
-        Kind::Dispatch if data.is_object() => {
+        EventKind::Dispatch if data.is_object() => {
             blocks::check_upgradable(data.get("content"), event.format, report)
         }
-        Kind::TeamMessage if data.get("message").is_object() => {
+        EventKind::TeamMessage if data.get("message").is_object() => {
             blocks::check_upgradable(data.get("message").get("content"), event.format, report);
         }
         _ => {}
     }
     if !CHUNK_ROWS.is_in(event.format)
-        && matches!(event.kind, Kind::AssistantMessage | Kind::AssistantAttempt)
+        && matches!(event.kind, EventKind::AssistantMessage | EventKind::AssistantAttempt)
     {
         let [turn, step, stream] = data.pick(["turn", "step", "stream"], |_| {});
         for count in [turn, step] {
@@ -60,19 +50,21 @@ pub fn check(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
     }
 }
 
-fn check_surface_message(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
+fn check_surface_message(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
     let message = event.message;
     if !report.expect(Rule::Message, ReaderSet::ALL, message.is_object(), message, "a message") {
         return;
     }
     let [id, role, content, source] = message.pick(["id", "role", "content", "source"], |_| {});
     let (wanted_role, wanted_source) = match event.kind {
-        Kind::SystemMessage => {
+        EventKind::SystemMessage => {
             ("system", Some(if PLUGIN_SOURCES.is_in(event.format) { "plugin" } else { "system-prompt" }))
         }
-        Kind::DeveloperMessage => ("developer", None),
-        Kind::AssistantMessage => ("assistant", Some("model")),
-        Kind::ToolResult => (if WRAPPED_RESULTS.is_in(event.format) { "user" } else { "tool" }, Some("tool")),
+        EventKind::DeveloperMessage => ("developer", None),
+        EventKind::AssistantMessage => ("assistant", Some("model")),
+        EventKind::ToolResult => {
+            (if WRAPPED_RESULTS.is_in(event.format) { "user" } else { "tool" }, Some("tool"))
+        }
         _ => ("user", None),
     };
     report.expect(Rule::Message, ReaderSet::ALL, id.is_name(), id, NAME);
@@ -89,9 +81,11 @@ fn check_surface_message(event: &Event<'_>, shapes: &'static Shapes, report: &mu
         check_own_source(event, source, wanted, report);
     }
     match event.kind {
-        Kind::SystemMessage => shapes.check("systemData", event.data, Rule::Message, ReaderSet::ALL, report),
-        Kind::ToolResult => return check_result(event, report),
-        Kind::DeveloperMessage => return blocks::check_developer(content, event.data, report),
+        EventKind::SystemMessage => {
+            shapes.check("systemData", event.data, Rule::Message, ReaderSet::ALL, report)
+        }
+        EventKind::ToolResult => return check_result(event, report),
+        EventKind::DeveloperMessage => return blocks::check_developer(content, event.data, report),
         _ => {}
     }
     blocks::check_ordinary(content, event.format, report);
@@ -123,19 +117,19 @@ fn check_source(source: Value<'_>, format: u32, by: ReaderSet, report: &mut Repo
 }
 
 /// The source of a type that has only one kind.
-fn check_own_source(event: &Event<'_>, source: Value<'_>, wanted: &str, report: &mut Report) {
+fn check_own_source(event: &CheckedEvent<'_>, source: Value<'_>, wanted: &str, report: &mut Report) {
     let kind = source.get("kind");
     report.expect(Rule::Message, ReaderSet::ALL, kind.is(wanted), kind, format_args!("\"{wanted}\""));
     let names: &[&str] = match event.kind {
-        Kind::AssistantMessage => &["provider", "model"],
-        Kind::ToolResult => &["callId"],
+        EventKind::AssistantMessage => &["provider", "model"],
+        EventKind::ToolResult => &["callId"],
         _ if PLUGIN_SOURCES.is_in(event.format) => &["plugin"],
         _ => &[],
     };
     for name in names.iter().map(|key| source.get(key)) {
         report.expect(Rule::Message, ReaderSet::ALL, name.is_name(), name, NAME);
     }
-    if event.kind == Kind::SystemMessage && PLUGIN_SOURCES.is_in(event.format) {
+    if event.kind == EventKind::SystemMessage && PLUGIN_SOURCES.is_in(event.format) {
         let plugin = source.get("plugin");
         report.expect(
             Rule::Message,
@@ -147,8 +141,8 @@ fn check_own_source(event: &Event<'_>, source: Value<'_>, wanted: &str, report: 
     }
 }
 
-fn check_result(event: &Event<'_>, report: &mut Report) {
-    let result = result_of(event);
+fn check_result(event: &CheckedEvent<'_>, report: &mut Report) {
+    let result = event.tool_result(event.format);
     if WRAPPED_RESULTS.is_in(event.format) {
         let wrappers = event.message.get("content");
         let is_wrapped = wrappers.only_item().is_some_and(|block| block.get("type").is("tool-result"));
@@ -169,7 +163,7 @@ fn check_result(event: &Event<'_>, report: &mut Report) {
     blocks::check_ordinary(content, event.format, report);
 }
 
-fn check_queued(event: &Event<'_>, report: &mut Report) {
+fn check_queued(event: &CheckedEvent<'_>, report: &mut Report) {
     let messages = queued_messages(event);
     report.expect(Rule::Message, ReaderSet::FROM_V4, messages.is_array(), messages, "an array of messages");
     for message in messages.items() {

@@ -3,11 +3,11 @@
 //! So a value of the wrong type is a fault only if the sum ends up wrong. Each sum keeps its suspects
 //! until the end of the log.
 
-use super::event::Event;
-use super::formats::WRAPPED_RESULTS;
+use super::event::CheckedEvent;
 use super::header::COUNT;
-use super::kind::Kind;
-use super::surface::replaced_ends;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::formats::WRAPPED_RESULTS;
+use crate::agents::dsh::model::span_keys;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Type, Value};
@@ -97,21 +97,25 @@ impl TokenMeter {
         self.claim = None;
     }
 
-    pub fn event(&mut self, event: &Event<'_>, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         let (claim, data) = (self.claim.take(), event.data);
         match event.kind {
-            Kind::CompactionSummary | Kind::CompactionPrune => self.claim = read_claim(data, report),
-            Kind::RetryStarted if self.last_position == Some(position(data)) => self.last_position = None,
-            Kind::AssistantMessage | Kind::AssistantAttempt => {
+            EventKind::CompactionSummary | EventKind::CompactionPrune => {
+                self.claim = read_claim(data, report)
+            }
+            EventKind::RetryStarted if self.last_position == Some(position(data)) => {
+                self.last_position = None
+            }
+            EventKind::AssistantMessage | EventKind::AssistantAttempt => {
                 let stated = Some(data.get("usage"))
-                    .filter(|usage| usage.exists() && event.kind == Kind::AssistantMessage);
+                    .filter(|usage| usage.exists() && event.kind == EventKind::AssistantMessage);
                 if let Some(usage) = stated.or_else(|| streamed_usage(data.get("stream"), report)) {
                     self.usage(data, usage, report);
                 }
             }
             _ => {}
         }
-        if event.kind.is_surface() {
+        if event.kind.is_message() {
             self.measure(event, claim, report);
         }
     }
@@ -155,7 +159,7 @@ impl TokenMeter {
         problems.into_iter().for_each(|problem| report.add(problem));
     }
 
-    fn measure(&mut self, event: &Event<'_>, claim: Option<Claim>, report: &mut Report) {
+    fn measure(&mut self, event: &CheckedEvent<'_>, claim: Option<Claim>, report: &mut Report) {
         let content = event.message.get("content");
         let is_counted = !event.is_replacement() || claim.is_some();
         check_lengths(
@@ -168,7 +172,9 @@ impl TokenMeter {
         if is_counted {
             self.surface_bound += (content.raw().len() / 4 + 5 * content.items().count() + 5) as f64;
         }
-        let Some((claim, ends)) = claim.zip(replaced_ends(event)) else { return };
+        let Some(claim) = claim else { return };
+        let [start, end] = span_keys(event.format).map(|key| event.surface_op.get(key).count());
+        let Some(ends) = start.zip(end) else { return };
         if claim.ends != ends {
             report.expect(
                 Rule::Projection,
@@ -177,7 +183,7 @@ impl TokenMeter {
                 event.surface_op,
                 "the shadowedRange of the row before",
             );
-        } else if event.kind == Kind::SystemMessage {
+        } else if event.kind == EventKind::SystemMessage {
             report.fault(
                 Rule::Projection,
                 ReaderSet::FROM_V4,
@@ -224,7 +230,13 @@ fn streamed_usage<'a>(stream: Value<'a>, report: &mut Report) -> Option<Value<'a
 }
 
 /// The harness takes the length of each text. `null` throws; other types without a length spoil the sum.
-fn check_lengths(content: Value<'_>, event: &Event<'_>, spoils: ReaderSet, depth: u32, report: &mut Report) {
+fn check_lengths(
+    content: Value<'_>,
+    event: &CheckedEvent<'_>,
+    spoils: ReaderSet,
+    depth: u32,
+    report: &mut Report,
+) {
     for block in content.items() {
         report.expect(Rule::Projection, ReaderSet::ALL, !block.is_nullish(), block, "an object");
         let [kind, text, name, arguments, inner] =

@@ -10,10 +10,9 @@ mod checker;
 mod chunks;
 mod compaction;
 mod event;
-pub mod formats;
 mod header;
 mod inbox;
-mod kind;
+mod known_types;
 mod legacy;
 mod lineage;
 mod message;
@@ -42,16 +41,14 @@ mod vocabulary;
 use std::ops::Range;
 
 pub use checker::DshRules;
-pub use kind::Kind;
 pub use vocabulary::Release;
 
 use self::chunks::Chunks;
 use self::compaction::Compactions;
-use self::event::{Envelope, Event};
-use self::formats::{CHUNK_ROWS, CLOSED_PAYLOADS, LEGACY_FORMS};
+use self::event::{CheckedEvent, check_envelope};
 use self::header::FirstRow;
-use self::inbox::Inbox;
-use self::kind::{EventType, Types};
+use self::inbox::InboxRules;
+use self::known_types::{EventType, Types};
 use self::lineage::Lineage;
 use self::meter::TokenMeter;
 use self::next_turn::NextTurn;
@@ -63,11 +60,13 @@ use self::report::{ReaderSet, Report};
 use self::request::Requests;
 use self::sequence::{Continuity, Sequence};
 use self::shape::Shapes;
-use self::surface::Surface;
+use self::surface::SurfaceRules;
 use self::surroundings::Surroundings;
 use self::title::Titles;
-use self::tools::Tools;
-use self::turns::Turns;
+use self::tools::ToolRules;
+use self::turns::TurnRules;
+use crate::agents::dsh::model::formats::{CHUNK_ROWS, CLOSED_PAYLOADS, LEGACY_FORMS};
+use crate::agents::dsh::model::{Event, EventKind};
 use crate::agents::{Options, Problem, Rule, Summary};
 use crate::rows::json::{Scanner, Value};
 
@@ -82,16 +81,16 @@ pub struct Events {
 struct EventRules {
     format: u32,
     messages: u64,
-    turns: Turns,
-    tools: Tools,
-    surface: Surface,
+    turns: TurnRules,
+    tools: ToolRules,
+    surface: SurfaceRules,
     compactions: Compactions,
     pairs: Pairs,
     titles: Titles,
     requests: Requests,
-    inbox: Inbox,
+    inbox: InboxRules,
     /// The format 0 reader replays only the rows that are not inherited.
-    own_inbox: Inbox,
+    own_inbox: InboxRules,
     lineage: Lineage,
     projections: Projections,
     meter: TokenMeter,
@@ -129,19 +128,21 @@ impl Events {
             return self.note_gap(Some(row.raw()));
         }
         let event_type = self.types.find(&row.get("type").bytes().unwrap_or_default());
-        if event_type.kind == Kind::Packed {
+        if event_type.kind == EventKind::Packed {
             return self.packed_row(row, event_type, report);
         }
-        let envelope = Envelope::of(row);
-        let seq = self.advance(envelope.seq, 1, report).start;
-        let sign = self.types.sign_of_newer(event_type, envelope.name, envelope.data);
+        let event = Event::of_kind(row, event_type.kind);
+        let seq = self.advance(event.stated_seq, 1, report).start;
+        let sign = self.types.sign_of_newer(event_type, event.type_name, event.data);
         // Upstream's notes may not name every type of a newer release.
-        if sign.is_some() || event_type.kind == Kind::Unknown && report.has_seen_newer_release() {
+        if sign.is_some() || event_type.kind == EventKind::Unknown && report.has_seen_newer_release() {
             report.mark_as_newer();
         }
         let faults = report.faults();
-        self.enveloped_event(&envelope, event_type, seq, lone_surrogate, report);
-        if let Some(sign) = sign.filter(|_| event_type.kind != Kind::Unknown && report.faults() == faults) {
+        self.enveloped_event(&event, event_type, seq, lone_surrogate, report);
+        if let Some(sign) =
+            sign.filter(|_| event_type.kind != EventKind::Unknown && report.faults() == faults)
+        {
             let text =
                 format!("is {sign}, which no known release writes; a newer release may have written it");
             let problem = report.warning_at(Rule::NewerFormat, sign, text);
@@ -153,23 +154,23 @@ impl Events {
     #[inline]
     fn enveloped_event(
         &mut self,
-        envelope: &Envelope<'_>,
+        event: &Event<'_>,
         event_type: EventType,
         seq: u64,
         lone_surrogate: Option<usize>,
         report: &mut Report,
     ) {
-        envelope.check(event_type, self.rules.format, report);
-        if !envelope.name.is_string() {
-            return self.untyped_event(seq, envelope);
+        check_envelope(event, event_type, self.rules.format, report);
+        if !event.type_name.is_string() {
+            return self.untyped_event(seq, event);
         }
         if LEGACY_FORMS.is_in(self.rules.format) {
-            legacy::check(event_type.kind, envelope.data, self.rules.shapes(), report);
-            if let Some(text) = legacy::modernised(event_type.kind, envelope) {
+            legacy::check(event_type.kind, event.data, self.rules.shapes(), report);
+            if let Some(text) = legacy::modernised(event) {
                 return self.rewritten_event(&text, seq, report);
             }
         }
-        self.event(envelope, event_type, seq, lone_surrogate, report);
+        self.event(event, event_type, seq, lone_surrogate, report);
     }
 
     /// The current line stands for rows that cannot be read: this text, or any number if there is none.
@@ -201,10 +202,10 @@ impl Events {
     }
 
     /// The row has its seq, but no type.
-    fn untyped_event(&mut self, seq: u64, envelope: &Envelope<'_>) {
+    fn untyped_event(&mut self, seq: u64, event: &Event<'_>) {
         self.sequence.doubt(seq..seq + 1);
         self.rules.note_gap();
-        if !envelope.seq.exists() {
+        if !event.stated_seq.exists() {
             self.sequence.note_gap(None);
         }
     }
@@ -230,26 +231,27 @@ impl Events {
     #[cold]
     fn rewritten_event(&mut self, text: &[u8], seq: u64, report: &mut Report) {
         if let Ok(document) = Scanner::default().scan(text) {
-            let envelope = Envelope::of(document.root());
             report.is_rewritten = true;
-            let event_type = self.types.find(&envelope.name.bytes().unwrap_or_default());
-            self.event(&envelope, event_type, seq, document.lone_surrogate(), report);
+            let event_type = self.types.find(&document.root().get("type").bytes().unwrap_or_default());
+            let event = Event::of_kind(document.root(), event_type.kind);
+            self.event(&event, event_type, seq, document.lone_surrogate(), report);
         }
     }
 
     #[inline]
     fn event(
         &mut self,
-        envelope: &Envelope<'_>,
+        event: &Event<'_>,
         event_type: EventType,
         seq: u64,
         lone_surrogate: Option<usize>,
         report: &mut Report,
     ) {
-        let mut event = Event::new(envelope, event_type, self.rules.format, seq, &self.sequence, report);
+        let mut event =
+            CheckedEvent::new(*event, event_type.name, self.rules.format, seq, &self.sequence, report);
         event.has_lone_surrogate = lone_surrogate.is_some();
         report.scope = event_type.known_to;
-        if event.kind == Kind::AssistantChunk {
+        if event.kind == EventKind::AssistantChunk {
             self.rules.chunk(&event, report);
         } else {
             self.rules.event(&event, report);
@@ -264,15 +266,15 @@ impl EventRules {
         Self {
             format,
             messages: 0,
-            turns: Turns::default(),
-            tools: Tools::default(),
-            surface: Surface::default(),
+            turns: TurnRules::default(),
+            tools: ToolRules::default(),
+            surface: SurfaceRules::default(),
             compactions: Compactions::default(),
             pairs: Pairs::default(),
             titles: Titles::default(),
             requests: Requests::default(),
-            inbox: Inbox::default(),
-            own_inbox: Inbox::default(),
+            inbox: InboxRules::default(),
+            own_inbox: InboxRules::default(),
             projections: Projections::new(options.platform),
             meter: TokenMeter::default(),
             chunks: Chunks::new(lineage.cut()),
@@ -300,20 +302,22 @@ impl EventRules {
         self.meter.interrupt();
     }
 
-    fn event(&mut self, event: &Event<'_>, report: &mut Report) {
+    fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         let shapes = self.shapes();
-        self.messages +=
-            u64::from(matches!(event.kind, Kind::UserMessage | Kind::AssistantMessage | Kind::ToolResult));
+        self.messages += u64::from(matches!(
+            event.kind,
+            EventKind::UserMessage | EventKind::AssistantMessage | EventKind::ToolResult
+        ));
         message::check(event, shapes, report);
         self.turns.event(event, report);
         self.requests.event(event, self.turns.is_in_step(), report);
         self.tools.event(event, report);
-        let placed = self.surface.event(event, shapes, report);
+        let replaced = self.surface.check(event, shapes, report);
         self.compactions.event(event, &self.turns, report);
         self.pairs.event(event, &self.turns, report);
         self.titles.event(event, report);
         self.lineage.event(event, shapes, report);
-        if event.kind == Kind::Inbox {
+        if event.kind == EventKind::Inbox {
             self.splice_inbox(event, report);
         }
         self.projections.event(event, shapes, report);
@@ -324,25 +328,29 @@ impl EventRules {
         if let Some(old_writer) = &mut self.old_writer {
             old_writer.event(event, report);
         }
-        self.next_turn.event(event, placed, &self.inbox, report);
+        if event.kind.is_message() {
+            self.next_turn.message(event, replaced, &mut self.surface, report);
+        } else {
+            self.next_turn.event(event, &self.inbox, report);
+        }
     }
 
     /// The rules that only an upgrade applies.
-    fn upgrade(&mut self, event: &Event<'_>, report: &mut Report) {
+    fn upgrade(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         if CLOSED_PAYLOADS.is_in(self.format) {
             payload::check(event, self.shapes(), report);
         }
         match (CHUNK_ROWS.is_in(self.format), event.kind) {
             (true, _) => self.chunks.event(event, report),
-            (_, Kind::AssistantMessage) => {
+            (_, EventKind::AssistantMessage) => {
                 stream::check_embedded(event, self.shapes(), report).compare(event, report)
             }
-            (_, Kind::AssistantAttempt) => _ = stream::check_embedded(event, self.shapes(), report),
+            (_, EventKind::AssistantAttempt) => _ = stream::check_embedded(event, self.shapes(), report),
             _ => {}
         }
     }
 
-    fn splice_inbox(&mut self, event: &Event<'_>, report: &mut Report) {
+    fn splice_inbox(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         let Some(cut) = self.lineage.cut() else {
             return self.inbox.splice(event.data, ReaderSet::ALL, report);
         };
@@ -352,7 +360,7 @@ impl EventRules {
         }
     }
 
-    fn chunk(&mut self, event: &Event<'_>, report: &mut Report) {
+    fn chunk(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         let [turn, step, chunk] = event.data.pick(["turn", "step", "chunk"], |_| {});
         let kind = chunk.get("type");
         self.turns.chunk();
@@ -385,7 +393,7 @@ impl EventRules {
         self.old_writer.into_iter().for_each(|old_writer| old_writer.finish(report));
         self.lineage.finish(summary.events, report, summary);
         summary.consulted =
-            self.next_turn.finish(&self.surface, &self.inbox, self.turns.position().is_some(), report);
+            self.next_turn.finish(self.surface, &self.inbox, self.turns.position().is_some(), report);
         self.turns.finish(report);
         (summary.messages, summary.title) = (self.messages, self.titles.latest);
     }

@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use super::event::Event;
-use super::kind::Kind;
+use super::event::CheckedEvent;
 use super::report::Report;
 use super::vocabulary::Release;
+use crate::agents::dsh::model::EventKind;
 use crate::agents::{Choice, Problem, Rule};
 
 const MOST_HELD: usize = 100;
@@ -40,9 +40,9 @@ impl OldWriter {
         })
     }
 
-    pub fn event(&mut self, event: &Event<'_>, report: &Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &Report) {
         let sources = &event.sources;
-        if event.kind == Kind::EndSeed {
+        if event.kind == EventKind::EndSeed {
             self.is_resumed = true;
         } else if sources.has_pair || self.release.lacked_types().iter().any(|name| name == event.name) {
             self.unreadable_row(event, report);
@@ -52,7 +52,7 @@ impl OldWriter {
         }
     }
 
-    fn unreadable_row(&mut self, event: &Event<'_>, report: &Report) {
+    fn unreadable_row(&mut self, event: &CheckedEvent<'_>, report: &Report) {
         self.is_taken_over |= self.is_resumed && self.unreadable_rows == 0;
         self.unreadable_rows += 1;
         // A later release writes nothing but such rows, and they are not worth holding.

@@ -1,7 +1,7 @@
 //! Runs of stream pieces: rows of their own in formats 0 and 1, records in `data.stream` later.
 
 use super::header::COUNT;
-use super::kind::PACKED_TYPES;
+use super::known_types::PACKED_TYPES;
 use crate::agents::Rule;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;

@@ -2,13 +2,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::event::Event;
-use super::formats::LEGACY_FORMS;
+use super::event::CheckedEvent;
 use super::header::COUNT;
-use super::kind::Kind;
 use super::message::NAME;
-use super::turns::Turns;
+use super::turns::TurnRules;
 use crate::agents::Rule;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::formats::LEGACY_FORMS;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
@@ -50,19 +50,19 @@ impl Pairs {
         (self.has_gap, self.may_have_lost_provider) = (true, true);
     }
 
-    pub fn event(&mut self, event: &Event<'_>, turns: &Turns, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut Report) {
         let (rule, is_in_order) = match event.kind {
-            Kind::CommandRun | Kind::CommandDone => (Rule::Command, self.command(event, report)),
-            Kind::DispatchStart | Kind::Dispatch => (Rule::Dispatch, self.dispatch(event, report)),
-            Kind::Retry => (Rule::Retry, self.retry(event, turns, report)),
-            Kind::RetryStarted => (Rule::Retry, self.start_retry(event, report)),
-            Kind::RequestHeader => {
+            EventKind::CommandRun | EventKind::CommandDone => (Rule::Command, self.command(event, report)),
+            EventKind::DispatchStart | EventKind::Dispatch => (Rule::Dispatch, self.dispatch(event, report)),
+            EventKind::Retry => (Rule::Retry, self.retry(event, turns, report)),
+            EventKind::RetryStarted => (Rule::Retry, self.start_retry(event, report)),
+            EventKind::RequestHeader => {
                 let provider = event.data.get("header").get("config").get("provider");
                 (self.provider, self.may_have_lost_provider) =
                     (Some(provider.fingerprint()), !provider.is_name());
                 return;
             }
-            Kind::TurnStart => return (self.has_gap, self.broken) = (false, Vec::new()),
+            EventKind::TurnStart => return (self.has_gap, self.broken) = (false, Vec::new()),
             _ => return,
         };
         if !is_in_order && !self.broken.contains(&rule) {
@@ -73,18 +73,18 @@ impl Pairs {
         }
     }
 
-    fn unless_gap(&self, event: &Event<'_>) -> ReaderSet {
+    fn unless_gap(&self, event: &CheckedEvent<'_>) -> ReaderSet {
         event.structure_readers().when(!self.has_gap)
     }
 
-    fn command(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+    fn command(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         let (by, unless_gap) = (event.structure_readers(), self.unless_gap(event));
         let [id, kind, source] = event.data.pick(["commandId", "kind", "sourceEventSeq"], |_| {});
         self.command_rows.insert(event.seq);
         if !report.expect(Rule::Command, by, id.is_name(), id, NAME) {
             return false;
         }
-        if event.kind == Kind::CommandRun {
+        if event.kind == EventKind::CommandRun {
             return report.expect(
                 Rule::Command,
                 unless_gap,
@@ -113,7 +113,7 @@ impl Pairs {
         )
     }
 
-    fn dispatch(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+    fn dispatch(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         let (by, unless_gap) = (event.structure_readers(), self.unless_gap(event));
         let mut expect = |by, holds, at, wanted| report.expect(Rule::Dispatch, by, holds, at, wanted);
         let (id, values) = (event.data.get("subCallId"), event.data.pick(DISPATCH_KEYS, |_| {}));
@@ -121,7 +121,7 @@ impl Pairs {
         let mut is_in_order = [id, values[0], values[1]]
             .into_iter()
             .fold(true, |all, id| all & expect(by, id.is_name(), id, NAME));
-        if event.kind == Kind::DispatchStart {
+        if event.kind == EventKind::DispatchStart {
             let is_nested = parent == root
                 || self.dispatches.get(&parent).is_some_and(|parent| parent.members[0] == root);
             is_in_order &= expect(unless_gap, is_nested, values[1], "the root call, or a dispatch under it");
@@ -139,7 +139,7 @@ impl Pairs {
         is_in_order
     }
 
-    fn retry(&mut self, event: &Event<'_>, turns: &Turns, report: &mut Report) -> bool {
+    fn retry(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut Report) -> bool {
         let keys = ["turn", "step", "provider", "policyKey", "retryId", "retry"];
         let [turn, step, provider, policy, stated_id, stated] = event.data.pick(keys, |_| {});
         if turns.is_unsure() || self.may_have_lost_provider {
@@ -189,7 +189,7 @@ impl Pairs {
         is_in_order
     }
 
-    fn start_retry(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+    fn start_retry(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         let [turn, step, id, number] = event.data.pick(["turn", "step", "retryId", "retry"], |_| {});
         let (by, unless_gap) = (event.structure_readers(), self.unless_gap(event));
         let retry = number.count().and_then(|number| self.retries.get_mut(&(id.fingerprint(), number)));

@@ -2,15 +2,16 @@
 
 use rustc_hash::FxHashSet;
 
-use super::event::Event;
-use super::kind::{DESCRIPTOR_VERSION, Kind};
+use super::event::CheckedEvent;
+use super::known_types::DESCRIPTOR_VERSION;
 use super::message::queued_messages;
 use super::shape::Shapes;
+use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
-pub fn check(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
+pub fn check(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
     let (data, by) = (event.data, event.payload_readers());
     shapes.check(event.name, data, Rule::Payload, by, report);
     if !data.is_object() {
@@ -18,11 +19,11 @@ pub fn check(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
     }
     let mut expect = |holds, at, wanted| report.expect(Rule::Payload, by, holds, at, wanted);
     match event.kind {
-        Kind::Retry => {
+        EventKind::Retry => {
             let (retry, most) = (data.get("retry"), data.get("maxRetries").count());
             expect(most.is_none_or(|most| retry.count() <= Some(most)), retry, "at most maxRetries");
         }
-        Kind::CompactionSummary => {
+        EventKind::CompactionSummary => {
             let output = data.get("rawOutput");
             expect(
                 output.exists() || !data.get("llmStreamCall").is_true(),
@@ -30,10 +31,10 @@ pub fn check(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
                 "there with llmStreamCall",
             );
         }
-        Kind::ModelPolicy => check_distinct_routes(data.get("allowedModels"), Rule::Payload, by, report),
-        Kind::Descriptor => check_descriptor(data, by, report),
-        Kind::UserMessage => check_source(data.get("source"), by, report),
-        Kind::Inbox | Kind::TitleRequest => {
+        EventKind::ModelPolicy => check_distinct_routes(data.get("allowedModels"), Rule::Payload, by, report),
+        EventKind::Descriptor => check_descriptor(data, by, report),
+        EventKind::UserMessage => check_source(data.get("source"), by, report),
+        EventKind::Inbox | EventKind::TitleRequest => {
             queued_messages(event)
                 .items()
                 .for_each(|message| check_source(message.get("source"), by, report));

@@ -1,11 +1,11 @@
 //! Opening a log derives its title, todos, plan mode and the like. A value of the wrong type makes
 //! that fail: some at once, some only if no later row supersedes them.
 
-use super::event::Event;
-use super::kind::Kind;
+use super::event::CheckedEvent;
 use super::message::NAME;
 use super::payload::check_distinct_routes;
 use super::shape::Shapes;
+use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Platform, Problem, Rule};
 use crate::rows::json::Value;
@@ -34,7 +34,7 @@ impl Projections {
         Self { platform, ..Self::default() }
     }
 
-    pub fn event(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
         let data = event.data;
         if data.raw() == b"null" && reads_data(event.kind) {
             report.expect(Rule::Projection, ReaderSet::ALL, false, data, "an object");
@@ -48,28 +48,28 @@ impl Projections {
             self.latest[which as usize] = problem.flatten().into_iter().collect();
         };
         match event.kind {
-            Kind::Title => expect_latest(
+            EventKind::Title => expect_latest(
                 Latest::Title,
                 "title",
                 &|title| title.is_name() || title.raw() == b"null",
                 NAME,
             ),
-            Kind::PlanMode => expect_latest(
+            EventKind::PlanMode => expect_latest(
                 Latest::PlanMode,
                 "active",
                 &|active| matches!(active.raw(), b"true" | b"false"),
                 "true or false",
             ),
-            Kind::WorkingDirectory => expect_latest(
+            EventKind::WorkingDirectory => expect_latest(
                 Latest::Directory,
                 "cwd",
                 &|cwd| is_directory(cwd, platform),
                 "an absolute path",
             ),
-            Kind::RequestContext if !data.is_object() && report.concerns(ReaderSet::FROM_V4) => {
+            EventKind::RequestContext if !data.is_object() && report.concerns(ReaderSet::FROM_V4) => {
                 report.expect(Rule::Projection, ReaderSet::FROM_V4, false, data, "an object");
             }
-            Kind::RequestContext => {
+            EventKind::RequestContext => {
                 expect_latest(
                     Latest::ContextWindow,
                     "contextWindow",
@@ -77,14 +77,14 @@ impl Projections {
                     "a whole number above 0",
                 );
             }
-            Kind::Todos => {
+            EventKind::Todos => {
                 let check = |report: &mut Report| {
                     shapes.check("shownTodos", data.get("todos"), Rule::Projection, ReaderSet::ALL, report)
                 };
                 self.latest[Latest::Todos as usize] = report.capture(check);
             }
-            Kind::TurnStart => self.latest[Latest::Todos as usize].clear(),
-            Kind::TurnEnd if self.is_subagent => {
+            EventKind::TurnStart => self.latest[Latest::Todos as usize].clear(),
+            EventKind::TurnEnd if self.is_subagent => {
                 let reason = data.get("reason");
                 report.expect(
                     Rule::Projection,
@@ -94,9 +94,9 @@ impl Projections {
                     "an object",
                 );
             }
-            Kind::Descriptor => self.is_subagent = true,
-            Kind::CommandRun | Kind::CommandDone => self.plan_command(event, report),
-            Kind::ModelPolicy if !std::mem::replace(&mut self.has_model_policy, true) => {
+            EventKind::Descriptor => self.is_subagent = true,
+            EventKind::CommandRun | EventKind::CommandDone => self.plan_command(event, report),
+            EventKind::ModelPolicy if !std::mem::replace(&mut self.has_model_policy, true) => {
                 let routes = data.get("allowedModels");
                 shapes.check("allowedRoutes", routes, Rule::Projection, ReaderSet::ALL, report);
                 check_distinct_routes(routes, Rule::Projection, ReaderSet::ALL, report);
@@ -109,9 +109,9 @@ impl Projections {
         self.latest.into_iter().flatten().for_each(|problem| report.add(problem));
     }
 
-    fn plan_command(&mut self, event: &Event<'_>, report: &mut Report) {
+    fn plan_command(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         let [id, name, arguments, kind] = event.data.pick(["commandId", "name", "args", "kind"], |_| {});
-        if event.kind == Kind::CommandDone {
+        if event.kind == EventKind::CommandDone {
             let is_safe =
                 std::mem::take(&mut self.is_plan_command_running) || id.exists() || !kind.is("success");
             report.expect(Rule::Projection, ReaderSet::ALL, is_safe, id, NAME);
@@ -127,8 +127,8 @@ fn is_directory(cwd: Value<'_>, platform: Platform) -> bool {
 }
 
 /// Whether every release reads a member of this kind's `data`.
-fn reads_data(kind: Kind) -> bool {
-    use Kind::*;
+fn reads_data(kind: EventKind) -> bool {
+    use EventKind::*;
     matches!(
         kind,
         TurnStart | StepStart | ToolCall | Setting | Retry | RetryStarted | CommandRun | CommandDone

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::blocks::tool_additions;
-use super::event::Event;
-use super::formats::{SYSTEM_MESSAGES, TOOL_CHANGES};
-use super::kind::Kind;
+use super::event::CheckedEvent;
 use super::message::NAME;
 use crate::agents::Rule;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::formats::{SYSTEM_MESSAGES, TOOL_CHANGES};
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
@@ -32,17 +32,18 @@ pub struct Requests {
 
 impl Requests {
     /// `is_in_step` is `None` if lost rows leave that open.
-    pub fn event(&mut self, event: &Event<'_>, is_in_step: Option<bool>, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, is_in_step: Option<bool>, report: &mut Report) {
         self.has_had_step |= is_in_step != Some(false);
         match event.kind {
-            Kind::RequestHeader => {
+            EventKind::RequestHeader => {
                 check_header(event, report);
                 self.remember(event, is_in_step, report);
             }
-            Kind::DeveloperMessage => self.check_additions(event, report),
-            kind if kind.is_surface() && !self.has_had_step => {
+            EventKind::DeveloperMessage => self.check_additions(event, report),
+            kind if kind.is_message() && !self.has_had_step => {
                 // Without its step/start, a whole step would be reported.
-                if std::mem::replace(&mut self.has_had_early_message, true) && kind != Kind::UserMessage {
+                if std::mem::replace(&mut self.has_had_early_message, true) && kind != EventKind::UserMessage
+                {
                     return report.suspend(Rule::SystemPrompt);
                 }
                 let text = "is a message before the first step, so no system prompt can be put ahead of it";
@@ -52,7 +53,7 @@ impl Requests {
         }
     }
 
-    fn remember(&mut self, event: &Event<'_>, is_in_step: Option<bool>, report: &mut Report) {
+    fn remember(&mut self, event: &CheckedEvent<'_>, is_in_step: Option<bool>, report: &mut Report) {
         let [system, tools] = event.data.get("header").pick(["system", "tools"], |_| {});
         let prompt = system.is_name().then(|| system.fingerprint());
         if std::mem::replace(&mut self.prompt, prompt) != prompt {
@@ -76,7 +77,7 @@ impl Requests {
         }
     }
 
-    fn check_additions(&self, event: &Event<'_>, report: &mut Report) {
+    fn check_additions(&self, event: &CheckedEvent<'_>, report: &mut Report) {
         let header = event.data.get("headerSeq");
         let Some(seq) = header.count().and_then(|_| event.earlier.seq(header, ReaderSet::FROM_V4, report))
         else {
@@ -109,7 +110,7 @@ impl Requests {
     }
 }
 
-fn check_header(event: &Event<'_>, report: &mut Report) {
+fn check_header(event: &CheckedEvent<'_>, report: &mut Report) {
     let [header, reason, starts_series] = event.data.pick(["header", "reason", "startsSeries"], |_| {});
     let [config, defaults, system, tools] =
         header.pick(["config", "adapterDefaults", "system", "tools"], |_| {});

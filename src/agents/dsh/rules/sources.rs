@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::formats::CHUNK_ROWS;
-use super::kind::Kind;
 use super::sequence::Sequence;
 use crate::agents::Rule;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::formats::CHUNK_ROWS;
+use crate::agents::dsh::model::run_of_seqs;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
@@ -19,7 +20,13 @@ pub struct Sources<'a> {
 
 impl<'a> Sources<'a> {
     #[inline]
-    pub fn read(value: Value<'a>, kind: Kind, format: u32, seq: EarlierSeqs, report: &mut Report) -> Self {
+    pub fn read(
+        value: Value<'a>,
+        kind: EventKind,
+        format: u32,
+        seq: EarlierSeqs,
+        report: &mut Report,
+    ) -> Self {
         let runs = if value.exists() { read_runs(value, kind, format, seq, report) } else { None };
         let has_pair = runs.is_some() && value.raw()[1..].contains(&b'[');
         Self { value, runs, has_pair }
@@ -34,25 +41,25 @@ impl<'a> Sources<'a> {
 
 fn read_runs(
     value: Value<'_>,
-    kind: Kind,
+    kind: EventKind,
     format: u32,
     seq: EarlierSeqs,
     report: &mut Report,
 ) -> Option<Vec<Range<u64>>> {
     let mut expect =
         |holds, at, wanted| report.expect(Rule::Reference, ReaderSet::ALL, holds, at, wanted).then_some(());
-    let is_reply = kind == Kind::AssistantMessage;
+    let is_reply = kind == EventKind::AssistantMessage;
     expect(!is_reply || CHUNK_ROWS.is_in(format), value, "left out, since a reply holds its own stream")?;
     expect(value.is_array(), value, "an array")?;
     // The upgrade only unpacks those of a chunk.
-    let by = if kind == Kind::AssistantChunk { ReaderSet::BEFORE_V3 } else { ReaderSet::ALL };
+    let by = if kind == EventKind::AssistantChunk { ReaderSet::BEFORE_V3 } else { ReaderSet::ALL };
     let mut runs: Vec<Range<u64>> = Vec::new();
     let (mut has_pair, mut ascends, mut is_malformed) = (false, true, false);
     for item in value.items() {
         if item.is_array() && !std::mem::replace(&mut has_pair, true) {
             check_pair_is_read(item, report);
         }
-        let run = run_of(item);
+        let run = run_of_seqs(item).map(|run| *run.start()..run.end() + 1);
         report.expect(
             Rule::Reference,
             ReaderSet::ALL,
@@ -85,7 +92,7 @@ fn read_runs(
         value,
         "distinct seqs, ascending if there is a pair",
     );
-    let may_be_empty = !kind.is_surface() || is_reply;
+    let may_be_empty = !kind.is_message() || is_reply;
     report.expect(
         Rule::Reference,
         ReaderSet::ALL,
@@ -103,15 +110,6 @@ fn check_pair_is_read(pair: Value<'_>, report: &mut Report) {
         let problem = report.problem_at(Rule::Reference, ReaderSet::writer_of(writer.format()), pair, text);
         report.add(problem.map(|problem| problem.with_fix("list every seq, or use release 0.1.2 or later")));
     }
-}
-
-fn run_of(item: Value<'_>) -> Option<Range<u64>> {
-    if let Some(seq) = item.count() {
-        return Some(seq..seq + 1);
-    }
-    let mut ends = item.items();
-    let (first, last) = (ends.next()?.count()?, ends.next()?.count()?);
-    (first <= last && ends.next().is_none()).then(|| first..last + 1)
 }
 
 fn are_distinct(mut runs: Vec<Range<u64>>) -> bool {

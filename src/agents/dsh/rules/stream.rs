@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::event::Event;
-use super::formats::{CHUNK_ROWS, CLOSED_PAYLOADS};
+use super::event::CheckedEvent;
 use super::packed::Run;
 use super::shape::Shapes;
 use crate::agents::Rule;
+use crate::agents::dsh::model::formats::{CHUNK_ROWS, CLOSED_PAYLOADS};
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::{Scanner, Value};
 
@@ -44,7 +44,7 @@ pub struct Assembly {
 }
 
 /// Checks the `data.stream` of a reply or attempt in format 2 or 3.
-pub fn check_embedded(event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) -> Assembly {
+pub fn check_embedded(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) -> Assembly {
     let by = ReaderSet::upgrading(event.format);
     let mut assembly = Assembly::default();
     let faults = report.faults();
@@ -174,7 +174,7 @@ impl Assembly {
     }
 
     /// Compares the stream with the `assistant/message` that it led to.
-    pub fn compare(self, event: &Event<'_>, report: &mut Report) {
+    pub fn compare(self, event: &CheckedEvent<'_>, report: &mut Report) {
         if self.has_fault {
             return report.suspend(Rule::Stream);
         } else if self.bytes == 0 || self.bytes > MOST_BYTES || !event.message.is_object() {

@@ -1,108 +1,104 @@
-//! The surface: the list of messages that the model sees, and the rows that rewrite it.
+//! Checks the rows that change the surface, which is the list of messages that the model is sent.
+//!
+//! A replacement that is at fault is taken to cover the messages that it cites, so that later rows are judged
+//! against the surface that its writer most likely meant.
 
 use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::event::Event;
-use super::formats::{CHUNK_ROWS, SEQ_SUFFIXED_ENDS, WRAPPED_RESULTS};
-use super::kind::Kind;
-use super::message::result_of;
+use super::event::CheckedEvent;
+use super::next_turn::Message;
 use super::shape::Shapes;
+use crate::agents::dsh::model::formats::{CHUNK_ROWS, WRAPPED_RESULTS};
+use crate::agents::dsh::model::{EventKind, Surface, SurfaceNode, blocks_of_type, span_keys};
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Member, Value};
 
-#[derive(Clone, Copy, Debug)]
-struct Node {
-    seq: u64,
-    /// Ascends along the surface, which seqs do not once rows are replaced.
-    rank: u64,
-    kind: Kind,
-    /// For a tool result, the fingerprint of all but its content.
+/// What the rules remember of a message on the surface.
+#[derive(Debug)]
+struct Remembered {
+    kind: EventKind,
+    /// For a tool result, this is the fingerprint of all but its content, which a replacement must repeat.
     outline: u64,
+    as_sent: Message,
 }
 
 #[derive(Debug, Default)]
-pub struct Surface {
-    nodes: Vec<Node>,
-    /// The ranks that differ from their seq.
-    ranks: FxHashMap<u64, u64>,
-    /// For each image of a message, whether it is offloaded.
+pub struct SurfaceRules {
+    surface: Surface<Remembered>,
+    /// For each image of a message, by the message's seq, whether an `image/offload` has taken it out of requests.
     images: FxHashMap<u64, Vec<bool>>,
-    /// A missing system prompt is reported once.
+    /// A missing system prompt is reported only once.
     has_reported_no_system: bool,
 }
 
-/// The first and last seq that a replacing row covers, if it says.
-pub fn replaced_ends(event: &Event<'_>) -> Option<(u64, u64)> {
-    let [start, end] = end_keys(event.format).map(|key| event.surface_op.get(key).count());
-    start.zip(end)
-}
-
-fn end_keys(format: u32) -> [&'static str; 2] {
-    if SEQ_SUFFIXED_ENDS.is_in(format) { ["startSeq", "endSeq"] } else { ["start", "end"] }
-}
-
-impl Surface {
-    /// For a message, returns the positions that it took over: none if it was appended.
-    pub fn event(
+impl SurfaceRules {
+    /// Checks an event against the surface. Returns the positions that it replaces, if it is a message that does.
+    /// The caller must then [`place`](Self::place) the message.
+    pub fn check(
         &mut self,
-        event: &Event<'_>,
+        event: &CheckedEvent<'_>,
         shapes: &'static Shapes,
         report: &mut Report,
     ) -> Option<Range<usize>> {
         match event.kind {
-            Kind::CompactionSummary | Kind::CompactionPrune => self.check_shadowed(event, report),
-            Kind::ImageOffload => self.offload(event, shapes, report),
-            kind if kind.is_surface() => return Some(self.place(event, report)),
+            EventKind::CompactionSummary | EventKind::CompactionPrune => self.check_shadowed(event, report),
+            EventKind::ImageOffload => self.offload(event, shapes, report),
+            kind if kind.is_message() => return self.check_message(event, report),
             _ => {}
         }
         None
     }
 
-    /// Whether an `image/offload` has taken this image of a message out of the requests.
-    pub fn is_offloaded(&self, seq: u64, image: usize) -> bool {
-        self.images.get(&seq).and_then(|images| images.get(image)) == Some(&true)
-    }
-
-    fn position(&self, seq: u64) -> Option<usize> {
-        let rank = self.ranks.get(&seq).copied().unwrap_or(seq);
-        self.nodes.binary_search_by_key(&rank, |node| node.rank).ok().filter(|&at| self.nodes[at].seq == seq)
-    }
-
-    fn span(&self, start: u64, end: u64) -> Option<Range<usize>> {
-        Some(self.position(start)?..self.position(end)? + 1).filter(|span| !span.is_empty())
-    }
-
-    /// Puts the node in place of a span.
-    fn insert(&mut self, mut node: Node, span: Range<usize>) {
-        let after_last = self.nodes.last().map_or(0, |last| last.rank + 1);
-        node.rank = self.nodes.get(span.start).map_or(node.seq.max(after_last), |first| first.rank);
-        for removed in self.nodes.splice(span, [node]) {
-            self.images.remove(&removed.seq);
-            self.ranks.remove(&removed.seq);
+    /// Puts a message on the surface, and returns those that it replaces.
+    pub fn place(
+        &mut self,
+        event: &CheckedEvent<'_>,
+        as_sent: Message,
+        span: Option<Range<usize>>,
+    ) -> impl Iterator<Item = Message> + use<> {
+        let is_result = event.kind == EventKind::ToolResult;
+        if is_result || event.kind == EventKind::UserMessage {
+            let holder = if is_result { event.tool_result(event.format) } else { event.message };
+            let offloaded: Vec<bool> =
+                blocks_of_type(holder, "image").map(|image| image.get("offloaded").is_true()).collect();
+            if !offloaded.is_empty() {
+                self.images.insert(event.seq, offloaded);
+            }
         }
-        if node.rank != node.seq {
-            self.ranks.insert(node.seq, node.rank);
-        }
+        let outline = if is_result { result_outline(event) } else { 0 };
+        let replaced =
+            self.surface.insert(event.seq, Remembered { kind: event.kind, outline, as_sent }, span);
+        replaced.iter().for_each(|node| _ = self.images.remove(&node.seq));
+        replaced.into_iter().map(|node| node.message.as_sent)
+    }
+
+    /// The messages on the surface, without the attachments that are offloaded.
+    pub fn into_messages(self) -> Vec<Message> {
+        let without_offloaded = |Remembered { mut as_sent, .. }| {
+            if let (Some(details), Some(images)) = (&mut as_sent.details, self.images.get(&as_sent.seq)) {
+                details
+                    .attachments
+                    .retain(|attachment| attachment.image.is_none_or(|at| images.get(at) != Some(&true)));
+            }
+            as_sent
+        };
+        self.surface.into_messages().map(without_offloaded).collect()
     }
 
     fn starts_with_system(&self) -> bool {
-        self.nodes.first().is_some_and(|node| node.kind == Kind::SystemMessage)
+        self.surface.nodes().first().is_some_and(|node| node.message.kind == EventKind::SystemMessage)
     }
 
-    fn place(&mut self, event: &Event<'_>, report: &mut Report) -> Range<usize> {
-        let is_result = event.kind == Kind::ToolResult;
-        let node = Node {
-            seq: event.seq,
-            rank: event.seq,
-            kind: event.kind,
-            outline: if is_result { result_outline(event) } else { 0 },
-        };
-        if event.kind == Kind::SystemMessage && !self.nodes.is_empty() && !self.starts_with_system() {
+    fn check_message(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> Option<Range<usize>> {
+        if event.kind == EventKind::SystemMessage
+            && !self.surface.nodes().is_empty()
+            && !self.starts_with_system()
+        {
             if self.has_reported_no_system
-                || event.suspends_if_doubtful(Rule::Surface, 0..=self.nodes[0].seq, report)
+                || event.suspends_if_doubtful(Rule::Surface, 0..=self.surface.nodes()[0].seq, report)
             {
                 report.suspend(Rule::Surface);
             } else {
@@ -116,33 +112,15 @@ impl Surface {
             }
             self.has_reported_no_system = true;
         }
-        if is_result || event.kind == Kind::UserMessage {
-            let content = if is_result { result_of(event) } else { event.message }.get("content");
-            let images = content.items().filter(|block| block.get("type").is("image"));
-            let offloaded: Vec<bool> = images.map(|image| image.get("offloaded").is_true()).collect();
-            if !offloaded.is_empty() {
-                self.images.insert(event.seq, offloaded);
-            }
+        if event.surface_op.is("append") {
+            return None;
         }
-        let mut span = None;
-        if !event.surface_op.is("append") {
-            span = self.check_replacement(event, node, report).or_else(|| self.cited_span(event));
-        }
-        let span = span.unwrap_or(self.nodes.len()..self.nodes.len());
-        self.insert(node, span.clone());
-        span
-    }
-
-    /// The best guess at what a faulty row replaces.
-    fn cited_span(&self, event: &Event<'_>) -> Option<Range<usize>> {
-        let ends = event.sources.runs.iter().flatten().flat_map(|run| [run.start, run.end - 1]);
-        let mut positions: Vec<usize> = ends.filter_map(|seq| self.position(seq)).collect();
-        positions.sort_unstable();
-        Some(*positions.first()?..positions.last()? + 1)
+        let cited = event.sources.runs.iter().flatten().flat_map(|run| [run.start, run.end - 1]);
+        self.check_replacement(event, report).or_else(|| self.surface.span_around(cited))
     }
 
     /// Returns the span, if it is on the surface and cited in full.
-    fn check_replacement(&self, event: &Event<'_>, node: Node, report: &mut Report) -> Option<Range<usize>> {
+    fn check_replacement(&self, event: &CheckedEvent<'_>, report: &mut Report) -> Option<Range<usize>> {
         let operation = event.surface_op;
         if !operation.is_object() {
             let problem = report.problem_expecting(
@@ -158,7 +136,7 @@ impl Surface {
         }
         // The upgrade from format 1 keeps only the two ends.
         let by = if CHUNK_ROWS.is_in(event.format) { ReaderSet::BEFORE_V3 } else { ReaderSet::ALL };
-        let [start_key, end_key] = end_keys(event.format);
+        let [start_key, end_key] = span_keys(event.format);
         let [name, start, end] =
             operation.pick(["op", start_key, end_key], |member| report.unexpected(Rule::Surface, by, member));
         report.expect(Rule::Surface, by, name.is("replace"), name, "\"replace\"");
@@ -169,10 +147,11 @@ impl Surface {
         let last = cited.last().map_or(end, |run| run.end - 1).max(start).max(end);
         let by =
             ReaderSet::ALL.when(!event.suspends_if_doubtful(Rule::Surface, start.min(end)..=last, report));
-        let span = self.span(start, end);
-        let is_omitted = |node: &&Node| !contains(&cited, node.seq);
-        let omitted =
-            span.clone().map_or(usize::MAX, |span| self.nodes[span].iter().filter(is_omitted).count());
+        let span = self.surface.span(start, end);
+        let is_omitted = |node: &&SurfaceNode<_>| !contains(&cited, node.seq);
+        let omitted = span
+            .clone()
+            .map_or(usize::MAX, |span| self.surface.nodes()[span].iter().filter(is_omitted).count());
         if !by.any() || omitted > 0 {
             report.note_discrepancy(Rule::Surface, ReaderSet::ALL, operation, omitted as u64);
         }
@@ -186,10 +165,10 @@ impl Surface {
             );
             return None;
         };
-        let covered = &self.nodes[span.clone()];
+        let covered = &self.surface.nodes()[span.clone()];
         if span.start == 0
             && self.starts_with_system()
-            && (node.kind != Kind::SystemMessage || covered.len() > 1)
+            && (event.kind != EventKind::SystemMessage || covered.len() > 1)
         {
             report.fault(
                 Rule::Surface,
@@ -199,10 +178,13 @@ impl Surface {
             );
             return None;
         }
-        if node.kind == Kind::ToolResult {
-            if !matches!(covered, [Node { kind: Kind::ToolResult, .. }]) {
+        if event.kind == EventKind::ToolResult {
+            if !matches!(
+                covered,
+                [SurfaceNode { message: Remembered { kind: EventKind::ToolResult, .. }, .. }]
+            ) {
                 report.expect(Rule::Surface, by, false, operation, "exactly one tool/result");
-            } else if covered[0].outline != node.outline {
+            } else if covered[0].message.outline != result_outline(event) {
                 report.fault(
                     Rule::Surface,
                     by,
@@ -225,11 +207,10 @@ impl Surface {
         Some(span)
     }
 
-    fn check_shadowed(&self, event: &Event<'_>, report: &mut Report) {
-        let [range, listed] = event.data.pick(["shadowedRange", "shadowedSeqs"], |_| {});
+    fn check_shadowed(&self, event: &CheckedEvent<'_>, report: &mut Report) {
+        let (range, listed) = (event.data.get("shadowedRange"), event.compacted_seqs());
         let by = event.structure_readers();
-        let ends = ["start", "end"].map(|key| {
-            let end = range.get(key);
+        let ends = event.compacted_ends().map(|end| {
             // Every reader fails on an end that is no seq at all.
             event.earlier.seq(end, if end.count().is_some() { by } else { ReaderSet::ALL }, report)
         });
@@ -241,9 +222,8 @@ impl Surface {
             bounds(seqs.iter().chain(&[start, end])),
             report,
         ));
-        let span = self.span(start, end);
-        let covered: Vec<u64> =
-            self.nodes[span.clone().unwrap_or_default()].iter().map(|node| node.seq).collect();
+        let span = self.surface.span(start, end);
+        let covered: Vec<u64> = self.surface.seqs(span.clone().unwrap_or_default());
         let is_exact = span.is_some() && covered == seqs;
         if !by.any() || !is_exact {
             let [covered, seqs] = [covered, seqs].map(FxHashSet::from_iter);
@@ -262,7 +242,7 @@ impl Surface {
         }
     }
 
-    fn offload(&mut self, event: &Event<'_>, shapes: &'static Shapes, report: &mut Report) {
+    fn offload(&mut self, event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
         shapes.check("offload", event.data, Rule::ImageOffload, ReaderSet::FROM_V4, report);
         let mut seen = FxHashSet::default();
         for target in event.data.get("targets").items() {
@@ -308,12 +288,16 @@ fn bounds<'a>(seqs: impl Iterator<Item = &'a u64>) -> RangeInclusive<u64> {
     first..=last
 }
 
-fn result_outline(event: &Event<'_>) -> u64 {
+fn result_outline(event: &CheckedEvent<'_>) -> u64 {
     fn with<'a>(object: Value<'a>, key: &str, stand_in: u64) -> u64 {
         object.fingerprint_with(
             |member: &Member<'a>| if member.is(key) { stand_in } else { member.value.fingerprint() },
         )
     }
-    let wrapper = if WRAPPED_RESULTS.is_in(event.format) { with(result_of(event), "content", 0) } else { 0 };
+    let wrapper = if WRAPPED_RESULTS.is_in(event.format) {
+        with(event.tool_result(event.format), "content", 0)
+    } else {
+        0
+    };
     with(event.data, "message", with(event.message, "content", wrapper))
 }

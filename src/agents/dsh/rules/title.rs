@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::event::Event;
-use super::kind::Kind;
+use super::event::CheckedEvent;
 use crate::agents::Rule;
+use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::rules::report::Report;
 
 const TITLE_PLUGIN: &str = "dsh-session-title-llm";
@@ -17,16 +17,16 @@ pub struct Titles {
 }
 
 impl Titles {
-    pub fn event(&mut self, event: &Event<'_>, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         let (data, by) = (event.data, event.structure_readers());
         match event.kind {
-            Kind::UserMessage => {
+            EventKind::UserMessage => {
                 let kind = data.get("source").get("kind");
                 if kind.is("user") || !kind.is_name() {
                     self.prompts.insert(event.seq);
                 }
             }
-            Kind::Title => {
+            EventKind::Title => {
                 let [title, source, cited] = data.pick(["title", "source", "messageSeqs"], |_| {});
                 self.latest = title.string().or(self.latest.take());
                 self.check_cited(event, report);
@@ -36,7 +36,7 @@ impl Titles {
                     report.expect(Rule::Title, by, agrees, cited, "empty exactly if the user set the title");
                 }
             }
-            Kind::TitleRequest => {
+            EventKind::TitleRequest => {
                 self.check_cited(event, report);
                 let [cited, messages] = data.pick(["messageSeqs", "messages"], |_| {});
                 report.expect(Rule::Title, by, cited.items().next().is_some(), cited, "one or more seqs");
@@ -54,7 +54,7 @@ impl Titles {
         }
     }
 
-    fn check_cited(&self, event: &Event<'_>, report: &mut Report) {
+    fn check_cited(&self, event: &CheckedEvent<'_>, report: &mut Report) {
         let cited = event.data.get("messageSeqs");
         for (seq, item) in event
             .earlier

@@ -1,11 +1,11 @@
 //! A reply announces a tool call, a `tool/call` starts it, and a `tool/result` ends it within the step.
 
-use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::event::Event;
-use super::kind::Kind;
-use super::message::{NAME, result_of};
+use super::event::CheckedEvent;
+use super::message::NAME;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::{OpenCall, OpenCalls};
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
@@ -14,19 +14,17 @@ use crate::rows::quote::quote;
 /// The harness accepts only its own wording in the result of an interrupted call. This is its XXH3.
 const NOT_STARTED_TEXT: u64 = 0xf351_1156_00e8_7724;
 
+/// What the rules remember of an announced call: its id, and the fingerprints that its `tool/call` must repeat.
 #[derive(Debug)]
-struct Call {
+struct Announcement {
     id: String,
-    order: usize,
     name: u64,
     arguments: u64,
-    is_started: bool,
 }
 
 #[derive(Debug, Default)]
-pub struct Tools {
-    /// By the fingerprint of the id.
-    pending: FxHashMap<u64, Call>,
+pub struct ToolRules {
+    open: OpenCalls<Announcement>,
     /// Rows of this step were lost, and with them perhaps an announcement, a call or a result.
     has_gap: bool,
     has_fault: bool,
@@ -34,20 +32,20 @@ pub struct Tools {
     unanswerable_id: Option<Problem>,
 }
 
-impl Tools {
+impl ToolRules {
     pub fn note_gap(&mut self) {
         self.has_gap = true;
     }
 
-    pub fn event(&mut self, event: &Event<'_>, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         let is_in_order = match event.kind {
-            Kind::AssistantMessage => self.announce(event, report),
-            Kind::ToolCall => self.start(event, report),
-            Kind::ToolResult => {
+            EventKind::AssistantMessage => self.announce(event, report),
+            EventKind::ToolCall => self.start(event, report),
+            EventKind::ToolResult => {
                 check_synthetic_id(event, report);
                 event.is_replacement() || self.resolve(event, report)
             }
-            Kind::StepEnd | Kind::TurnEnd | Kind::StepStart | Kind::TurnStart => {
+            EventKind::StepEnd | EventKind::TurnEnd | EventKind::StepStart | EventKind::TurnStart => {
                 return self.close(event, report);
             }
             _ => return,
@@ -62,7 +60,7 @@ impl Tools {
         report.add(self.unanswerable_id);
     }
 
-    fn announce(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+    fn announce(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         let by = event.structure_readers();
         let mut is_in_order = true;
         for block in event.message.get("content").items() {
@@ -76,14 +74,12 @@ impl Tools {
                     report.problem_expecting(Rule::ToolCall, ReaderSet::ALL.without(by), id, NAME);
                 is_in_order = false;
             }
-            let call = Call {
+            let call = Announcement {
                 id: id.string().unwrap_or_default(),
-                order: self.pending.len(),
                 name: name.fingerprint(),
                 arguments: arguments.fingerprint(),
-                is_started: false,
             };
-            if self.pending.insert(id.fingerprint(), call).is_some() && !self.has_gap {
+            if !self.open.announce(id.fingerprint(), call) && !self.has_gap {
                 report.fault(
                     Rule::ToolCall,
                     by,
@@ -96,35 +92,42 @@ impl Tools {
         is_in_order
     }
 
-    fn start(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+    fn start(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         let [id, name, arguments] = event.data.pick(["callId", "name", "arguments"], |_| {});
         let (by, unless_gap) = (event.structure_readers(), event.structure_readers().when(!self.has_gap));
         let mut expect = |by, holds, at, wanted| report.expect(Rule::ToolCall, by, holds, at, wanted);
-        let Some(call) = self.pending.get_mut(&id.fingerprint()) else {
+        let Some(call) = self.open.get_mut(id.fingerprint()) else {
             return expect(unless_gap, false, id, "the id of a call that this step's reply announces");
         };
-        expect(unless_gap, !std::mem::replace(&mut call.is_started, true), id, "started only once")
+        expect(unless_gap, call.started_at.replace(event.seq).is_none(), id, "started only once")
             & expect(
                 by,
-                call.name == name.fingerprint(),
+                call.details.name == name.fingerprint(),
                 name,
                 "the same as in the reply that announces the call",
             )
             & expect(
                 by,
-                call.arguments == arguments.fingerprint(),
+                call.details.arguments == arguments.fingerprint(),
                 arguments,
                 "the same as in the reply that announces the call",
             )
     }
 
-    fn resolve(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
-        let stated = [event.message.get("source").get("callId"), result_of(event).get("toolCallId")];
+    fn resolve(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+        let stated =
+            [event.message.get("source").get("callId"), event.tool_result(event.format).get("toolCallId")];
         // If the two disagree, the message rule says so.
         let by = event.structure_readers().when(!self.has_gap);
-        match stated.iter().find_map(|id| self.pending.remove(&id.fingerprint())) {
-            Some(call) if call.is_started || self.has_fault || is_not_started_result(event, &call.id) => true,
-            Some(call) => {
+        match stated.iter().find_map(|id| self.open.end(id.fingerprint())) {
+            Some(call)
+                if call.started_at.is_some()
+                    || self.has_fault
+                    || is_not_started_result(event, &call.details.id) =>
+            {
+                true
+            }
+            Some(OpenCall { details: call, .. }) => {
                 let text =
                     format!("is the result of call {}, which has no tool/call", quote(call.id.as_bytes()));
                 let problem = report.problem_at(Rule::ToolCall, by, event.row, text);
@@ -141,49 +144,47 @@ impl Tools {
         }
     }
 
-    fn close(&mut self, event: &Event<'_>, report: &mut Report) {
+    fn close(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         if self.has_fault || self.has_gap {
             report.suspend(Rule::ToolCall);
         }
-        if !self.pending.is_empty() && !self.has_gap {
-            let mut calls: Vec<Call> = std::mem::take(&mut self.pending).into_values().collect();
-            calls.sort_by_key(|call| call.order);
-            for call in calls {
-                let text =
-                    format!("closes the step, but call {} has no tool/result", quote(call.id.as_bytes()));
-                let problem = report.problem_at(Rule::ToolCall, event.structure_readers(), event.row, text);
-                report.add(problem.map(|problem| Problem {
-                    about: Some(call.id.clone()),
-                    ..problem.distinguished_by(call.id)
-                }));
-            }
+        for OpenCall { details: call, .. } in self.open.end_all().filter(|_| !self.has_gap) {
+            let text = format!("closes the step, but call {} has no tool/result", quote(call.id.as_bytes()));
+            let problem = report.problem_at(Rule::ToolCall, event.structure_readers(), event.row, text);
+            report.add(problem.map(|problem| Problem {
+                about: Some(call.id.clone()),
+                ..problem.distinguished_by(call.id)
+            }));
         }
-        self.pending.clear();
         (self.has_gap, self.has_fault, self.unanswerable_id) = (false, false, None);
     }
 }
 
 /// N, if the message's id is `<cause>-tool-result-<call>-N`.
-fn synthetic_number(event: &Event<'_>, cause: &str, call: &str) -> Option<u64> {
+fn synthetic_number(event: &CheckedEvent<'_>, cause: &str, call: &str) -> Option<u64> {
     let id = event.message.get("id").string()?;
     let digits = id.strip_prefix(&format!("{cause}-tool-result-{call}-"))?;
     digits.parse().ok().filter(|number: &u64| number.to_string() == digits && *number < 1 << 53)
 }
 
-fn only_text<'a>(event: &Event<'a>) -> Option<Value<'a>> {
-    let block = result_of(event).get("content").only_item().filter(|block| block.get("type").is("text"))?;
+fn only_text<'a>(event: &CheckedEvent<'a>) -> Option<Value<'a>> {
+    let block = event
+        .tool_result(event.format)
+        .get("content")
+        .only_item()
+        .filter(|block| block.get("type").is("text"))?;
     Some(block.get("text")).filter(|text| text.is_string())
 }
 
-fn is_not_started_error(event: &Event<'_>) -> bool {
+fn is_not_started_error(event: &CheckedEvent<'_>) -> bool {
     let error = event.data.get("error");
     error.get("name").is("ToolNotStartedError")
-        && error.get("code").is("TOOL_NOT_STARTED")
-        && result_of(event).get("isError").is_true()
+        && event.is_result_of_unstarted_call()
+        && event.tool_result(event.format).get("isError").is_true()
 }
 
 /// Whether this is the result that the harness writes for a call that it never started.
-fn is_not_started_result(event: &Event<'_>, call: &str) -> bool {
+fn is_not_started_result(event: &CheckedEvent<'_>, call: &str) -> bool {
     let has_wording =
         only_text(event).and_then(Value::bytes).is_some_and(|text| xxh3_64(&text) == NOT_STARTED_TEXT);
     let is_known = has_wording && synthetic_number(event, "interrupted", call).is_some()
@@ -191,8 +192,8 @@ fn is_not_started_result(event: &Event<'_>, call: &str) -> bool {
     is_not_started_error(event) && !event.sources.value.exists() && is_known
 }
 
-fn check_synthetic_id(event: &Event<'_>, report: &mut Report) {
-    if !event.data.get("error").get("code").is("TOOL_NOT_STARTED") {
+fn check_synthetic_id(event: &CheckedEvent<'_>, report: &mut Report) {
+    if !event.is_result_of_unstarted_call() {
         return;
     }
     let id = event.message.get("id");

@@ -3,43 +3,49 @@
 //! After a fault the rules go on from the likeliest state, and their verdicts are suspended up to
 //! the next start or end that is in order.
 
-use super::event::Event;
-use super::formats::{CHUNK_ROWS, UNCLOSED_TURNS};
-use super::kind::Kind;
+use super::event::CheckedEvent;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::formats::{CHUNK_ROWS, UNCLOSED_TURNS};
+use crate::agents::dsh::model::{Counter, InboxSplice, Position, QueueName};
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
-/// The number of the open turn or step.
-#[derive(Clone, Copy, Debug)]
-struct Number {
-    value: u64,
-    /// What a row at fault said instead. If the next row agrees with it, so do we.
-    disputed: Option<u64>,
-}
+/// The number that a row at fault gave the open turn or step. If the next row agrees with it, so do the rules.
+#[derive(Debug, Default)]
+struct Dispute(Option<u64>);
 
-impl Number {
-    fn new(value: u64) -> Self {
-        Self { value, disputed: None }
-    }
-
-    fn check(&mut self, stated: Value<'_>, what: &str, by: ReaderSet, report: &mut Report) -> bool {
+impl Dispute {
+    /// Checks that a row states the number of `counter`.
+    fn check(
+        &mut self,
+        counter: &mut Counter,
+        stated: Value<'_>,
+        what: &str,
+        by: ReaderSet,
+        report: &mut Report,
+    ) -> bool {
         let number = stated.count();
-        if number == self.disputed.take() {
-            self.value = number.unwrap_or(self.value);
+        if number == self.0.take() {
+            counter.number = number.unwrap_or(counter.number);
         }
-        let holds = number == Some(self.value);
-        self.disputed = number.filter(|_| !holds);
-        report.expect(Rule::Turn, by, holds, stated, format_args!("{}, the number of the {what}", self.value))
+        let holds = number == Some(counter.number);
+        self.0 = number.filter(|_| !holds);
+        report.expect(
+            Rule::Turn,
+            by,
+            holds,
+            stated,
+            format_args!("{}, the number of the {what}", counter.number),
+        )
     }
 }
 
 #[derive(Debug, Default)]
-pub struct Turns {
-    turn: Option<Number>,
-    step: Option<Number>,
-    last_turn: u64,
-    last_step: u64,
+pub struct TurnRules {
+    position: Position,
+    turn_dispute: Dispute,
+    step_dispute: Dispute,
     /// Rows were lost, so the next row that names its turn sets the position.
     is_position_unknown: bool,
     is_unsure: bool,
@@ -49,7 +55,7 @@ pub struct Turns {
     unclosable: [Option<Problem>; 2],
 }
 
-impl Turns {
+impl TurnRules {
     pub fn note_gap(&mut self) {
         (self.is_position_unknown, self.is_unsure) = (true, true);
         self.unclosable = Default::default();
@@ -64,54 +70,57 @@ impl Turns {
     }
 
     pub fn turn(&self) -> Option<u64> {
-        self.turn.map(|turn| turn.value)
+        self.position.turn.current()
     }
 
     /// The open turn and step.
     #[inline]
     pub fn position(&self) -> Option<(u64, u64)> {
-        self.turn().zip(self.step.map(|step| step.value))
+        self.position.current()
     }
 
     /// The open step, or else the one that ended last.
     pub fn latest_step(&self) -> u64 {
-        self.step.map_or(self.last_step, |step| step.value)
+        self.position.step.number
     }
 
     pub fn is_in_step(&self) -> Option<bool> {
-        Some(self.step.is_some()).filter(|_| !self.is_position_unknown)
+        Some(self.position.step.is_open).filter(|_| !self.is_position_unknown)
     }
 
     pub fn chunk(&mut self) {
         self.was_queued = false;
     }
 
-    pub fn event(&mut self, event: &Event<'_>, report: &mut Report) {
-        let data = event.data;
-        let queues = event.kind == Kind::Inbox
-            && data.get("target").is("next-turn")
-            && data.get("inserted").items().next().is_some();
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+        let queues = event.kind == EventKind::Inbox && {
+            let splice = InboxSplice::read(event.data);
+            splice.queue() == Some(QueueName::NextTurn) && splice.inserted.items().next().is_some()
+        };
         let was_queued = std::mem::replace(&mut self.was_queued, queues);
-        let is_boundary =
-            matches!(event.kind, Kind::TurnStart | Kind::TurnEnd | Kind::StepStart | Kind::StepEnd);
+        let is_boundary = matches!(
+            event.kind,
+            EventKind::TurnStart | EventKind::TurnEnd | EventKind::StepStart | EventKind::StepEnd
+        );
         if is_boundary && !report.concerns(event.structure_readers()) {
             self.note_unclosable(event, report);
         }
         let was_position_unknown = self.is_position_unknown;
         let is_in_order = match event.kind {
-            Kind::ToolResult if event.is_replacement() => self.inside_turn(event, report),
-            Kind::RequestHeader | Kind::RequestContext | Kind::DispatchStart | Kind::Dispatch => {
-                self.inside_turn(event, report)
-            }
-            Kind::TurnStart => self.start_turn(event, was_queued, report),
-            Kind::TurnEnd => self.end_turn(event, report),
-            Kind::StepStart => self.start_step(event, report),
-            Kind::StepEnd => self.end_step(event, report),
-            Kind::SystemMessage
-            | Kind::DeveloperMessage
-            | Kind::AssistantMessage
-            | Kind::AssistantAttempt => self.inside_step(event, report),
-            Kind::ToolCall | Kind::ToolResult => self.inside_step(event, report),
+            EventKind::ToolResult if event.is_replacement() => self.inside_turn(event, report),
+            EventKind::RequestHeader
+            | EventKind::RequestContext
+            | EventKind::DispatchStart
+            | EventKind::Dispatch => self.inside_turn(event, report),
+            EventKind::TurnStart => self.start_turn(event, was_queued, report),
+            EventKind::TurnEnd => self.end_turn(event, report),
+            EventKind::StepStart => self.start_step(event, report),
+            EventKind::StepEnd => self.end_step(event, report),
+            EventKind::SystemMessage
+            | EventKind::DeveloperMessage
+            | EventKind::AssistantMessage
+            | EventKind::AssistantAttempt => self.inside_step(event, report),
+            EventKind::ToolCall | EventKind::ToolResult => self.inside_step(event, report),
             _ => return,
         };
         self.is_unsure |= !is_in_order;
@@ -122,25 +131,25 @@ impl Turns {
     }
 
     /// Releases that ask for no order still close a cut log, with rows that copy the numbers of these starts.
-    fn note_unclosable(&mut self, event: &Event<'_>, report: &Report) {
+    fn note_unclosable(&mut self, event: &CheckedEvent<'_>, report: &Report) {
         let [turn, step] = ["turn", "step"].map(|key| event.data.get(key));
         let problem = |by, number| report.problem_expecting(Rule::Turn, by, number, "a whole number above 0");
         let if_missing = |number: Value<'_>| ReaderSet::ONLY_V3.when(!number.exists());
         self.unclosable[1] = None;
         match event.kind {
-            Kind::TurnStart => {
+            EventKind::TurnStart => {
                 let is_malformed = turn.raw() != b"null" && turn.count().is_none_or(|turn| turn == 0);
                 self.unclosable[0] =
                     problem(if_missing(turn) | ReaderSet::BEFORE_V3.when(is_malformed), turn);
             }
-            Kind::TurnEnd => self.unclosable[0] = None,
-            Kind::StepStart => self.unclosable[1] = problem(if_missing(step), step),
+            EventKind::TurnEnd => self.unclosable[0] = None,
+            EventKind::StepStart => self.unclosable[1] = problem(if_missing(step), step),
             _ => {}
         }
     }
 
     /// After lost rows, takes the state from this row. Returns whether it did.
-    fn resync(&mut self, event: &Event<'_>) -> bool {
+    fn resync(&mut self, event: &CheckedEvent<'_>) -> bool {
         if !std::mem::take(&mut self.is_position_unknown) {
             return false;
         }
@@ -149,23 +158,28 @@ impl Turns {
     }
 
     /// Takes the state in which this row would be in order.
-    fn take_position_from(&mut self, event: &Event<'_>) {
+    fn take_position_from(&mut self, event: &CheckedEvent<'_>) {
         let [turn, step] =
             ["turn", "step"].map(|key| event.data.get(key).count().filter(|&number| number > 0));
-        let turn = turn.or(self.turn()).unwrap_or(self.last_turn + 1);
-        let step = step.or(self.step.map(|step| step.value)).unwrap_or(self.last_step + 1);
-        (self.last_turn, self.last_step) = (turn - 1, step - 1);
-        self.turn = (event.kind != Kind::TurnStart).then_some(Number::new(turn));
-        let is_outside = matches!(event.kind, Kind::TurnStart | Kind::TurnEnd | Kind::StepStart);
-        self.step = (!is_outside).then_some(Number::new(step));
+        let is_in_turn = event.kind != EventKind::TurnStart;
+        let is_in_step = is_in_turn && !matches!(event.kind, EventKind::TurnEnd | EventKind::StepStart);
+        let resume = |counter: Counter, stated: Option<u64>, is_open: bool| {
+            let number = stated.or(counter.current()).unwrap_or(counter.number + 1);
+            Counter { number: number.saturating_sub(u64::from(!is_open)), is_open }
+        };
+        self.position = Position {
+            turn: resume(self.position.turn, turn, is_in_turn),
+            step: resume(self.position.step, step, is_in_step),
+        };
+        (self.turn_dispute, self.step_dispute) = Default::default();
     }
 
-    fn start_turn(&mut self, event: &Event<'_>, was_queued: bool, report: &mut Report) -> bool {
+    fn start_turn(&mut self, event: &CheckedEvent<'_>, was_queued: bool, report: &mut Report) -> bool {
         self.resync(event);
         let stated = event.data.get("turn");
         let mut is_in_order = true;
         if let Some(open) = self.turn() {
-            let is_restart = was_queued && self.step.is_none() && stated.count() == Some(open + 1);
+            let is_restart = was_queued && !self.position.step.is_open && stated.count() == Some(open + 1);
             let closed_by = ReaderSet::FROM_V4.when(UNCLOSED_TURNS.is_in(event.format))
                 | ReaderSet::ONLY_V3.when(CHUNK_ROWS.is_in(event.format));
             let by = event.structure_readers().without(closed_by.when(is_restart));
@@ -176,55 +190,66 @@ impl Turns {
                 format_args!("starts a turn, but turn {open} has no turn/end"),
             );
             is_in_order = !report.concerns(by);
-            self.last_turn = open;
         }
-        let mut turn = Number::new(self.last_turn + 1);
-        is_in_order &= turn.check(stated, "next turn", event.structure_readers().when(is_in_order), report);
-        (self.turn, self.step, self.last_step) = (Some(turn), None, 0);
-        is_in_order
+        self.position.start_turn();
+        self.turn_dispute = Dispute::default();
+        let by = event.structure_readers().when(is_in_order);
+        is_in_order & self.turn_dispute.check(&mut self.position.turn, stated, "next turn", by, report)
     }
 
-    fn end_turn(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+    fn end_turn(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         self.resync(event);
         let mut is_in_order = self.in_turn(event, report);
-        if let Some(step) = self.step.take() {
-            let text = format!("ends the turn, but step {} has no step/end", step.value);
+        if let Some(step) = self.position.step.current() {
+            let text = format!("ends the turn, but step {step} has no step/end");
             report.fault(Rule::Turn, event.structure_readers(), event.row, text);
             is_in_order = false;
         }
-        self.last_turn = self.turn.take().map_or(self.last_turn, |turn| turn.value);
+        self.position.end_turn();
         is_in_order
     }
 
-    fn start_step(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+    fn start_step(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         self.resync(event);
         let mut is_in_order = self.in_turn(event, report);
         let mut by = event.structure_readers();
-        if let Some(open) = self.step {
+        if let Some(open) = self.position.step.current() {
             report.fault(
                 Rule::Turn,
                 by,
                 event.row,
-                format_args!("starts a step, but step {} has no step/end", open.value),
+                format_args!("starts a step, but step {open} has no step/end"),
             );
-            (self.last_step, is_in_order, by) = (open.value, false, ReaderSet::NONE);
+            (is_in_order, by) = (false, ReaderSet::NONE);
         }
-        let mut step = Number::new(self.last_step + 1);
-        is_in_order &= step.check(event.data.get("step"), "next step", by, report);
-        self.step = Some(step);
+        self.position.start_step();
+        self.step_dispute = Dispute::default();
         is_in_order
+            & self.step_dispute.check(
+                &mut self.position.step,
+                event.data.get("step"),
+                "next step",
+                by,
+                report,
+            )
     }
 
-    fn end_step(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+    fn end_step(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         let is_in_order = self.inside_step(event, report);
-        self.last_step = self.step.take().map_or(self.last_step, |step| step.value);
+        self.position.end_step();
         is_in_order
     }
 
     /// Checks `data.turn`. Leaves a turn open in any case.
-    fn in_turn(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
-        if let Some(turn) = &mut self.turn {
-            return turn.check(event.data.get("turn"), "open turn", event.structure_readers(), report);
+    fn in_turn(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+        if self.position.turn.is_open {
+            return self.turn_dispute.check(
+                &mut self.position.turn,
+                event.data.get("turn"),
+                "open turn",
+                event.structure_readers(),
+                report,
+            );
         }
         report.fault(
             Rule::Turn,
@@ -236,8 +261,8 @@ impl Turns {
         false
     }
 
-    fn inside_turn(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
-        let is_in_order = self.turn.is_some() || self.is_position_unknown;
+    fn inside_turn(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+        let is_in_order = self.position.turn.is_open || self.is_position_unknown;
         if !is_in_order {
             report.fault(
                 Rule::Turn,
@@ -250,9 +275,9 @@ impl Turns {
         is_in_order
     }
 
-    fn inside_step(&mut self, event: &Event<'_>, report: &mut Report) -> bool {
+    fn inside_step(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         self.resync(event);
-        let Some(step) = self.step.as_mut() else {
+        if !self.position.step.is_open {
             report.fault(
                 Rule::Turn,
                 event.structure_readers(),
@@ -263,8 +288,13 @@ impl Turns {
             self.take_position_from(event);
             self.is_position_unknown = true;
             return false;
-        };
-        step.check(event.data.get("step"), "open step", event.structure_readers(), report)
-            & self.in_turn(event, report)
+        }
+        self.step_dispute.check(
+            &mut self.position.step,
+            event.data.get("step"),
+            "open step",
+            event.structure_readers(),
+            report,
+        ) & self.in_turn(event, report)
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::{Event, blocks_of, ends_attempt, is_prompt, reasoning, said, turns};
+use super::{ends_attempt, reasoning, said, turns};
+use crate::agents::dsh::model::stream::StreamRecord;
+use crate::agents::dsh::model::{Event, EventKind, HeaderRow, InboxSplice, blocks_of_type, is_prompt};
 use crate::agents::timeline::text::{arguments, content, failure, framed, join, plain};
 use crate::agents::timeline::{Ending, Entry, Kind, Moment, Record, Tone, text};
 use crate::rows::json::Value;
@@ -57,54 +59,57 @@ impl<T> Waiting<T> {
 
 impl Entries {
     /// Gives out what belongs before this event, and so perhaps to the turn before.
-    pub fn before(&mut self, event: Event, out: &mut Record) {
+    pub fn before(&mut self, event: &Event<'_>, out: &mut Record) {
         if ends_attempt(event.kind) {
             self.end_attempt(out);
         }
     }
 
-    pub fn event(&mut self, event: Event, at: Moment, out: &mut Record) {
-        let Event { row, kind, data, .. } = event;
-        let is_summary = matches!(kind, b"compaction/summary" | b"compact/summary");
+    pub fn event(&mut self, event: &Event<'_>, at: Moment, out: &mut Record) {
+        let Event { row, kind, type_name, data, .. } = *event;
+        let is_summary = kind == EventKind::CompactionSummary;
         let follows_summary = std::mem::replace(&mut self.follows_summary, is_summary);
         match kind {
-            b"session" => out.push(header(at, row)),
-            b"user/message" | b"steering/message" => {
+            _ if type_name.is("session") => out.push(header(at, HeaderRow::read(row))),
+            EventKind::UserMessage | EventKind::Steering => {
                 let message = event.message();
                 self.queued.take(message.get("id"));
                 let mut entry = at.entry(kind_of(message), said(message));
-                if follows_summary && row.get("surfaceOp").is_object() {
+                if follows_summary && event.is_replacement() {
                     entry.kind = Kind::Copy;
                 }
                 out.push(entry);
             }
-            b"assistant/message" => self.reply(at, data.get("message"), out),
-            b"assistant/chunk" | b"text-chunks" | b"reasoning-chunks" | b"tool-call-chunks" => {
-                self.pieces(at, data, out)
-            }
-            b"assistant/attempt" => {
-                data.get("stream").items().for_each(|record| self.pieces(at, record, out));
+            EventKind::AssistantMessage => self.reply(at, event.message(), out),
+            EventKind::AssistantChunk | EventKind::Packed => self.pieces(at, StreamRecord::read(data), out),
+            EventKind::AssistantAttempt => {
+                StreamRecord::embedded_in(event).for_each(|record| self.pieces(at, record, out));
                 self.end_attempt(out);
             }
-            b"tool/call" => {
+            EventKind::ToolCall => {
                 let [id, name, given] = data.pick(["callId", "name", "arguments"], |_| {});
                 self.announced.take(id);
                 self.running.put(id, plain(name));
                 out.push(call(at, name, given));
             }
-            b"tool/result" => self.result(at, row, out),
-            b"agent/inbox/spliced" => data.get("inserted").items().for_each(|one| self.queue(at, one, out)),
-            b"request/header" => {
-                let prompt = data.get("header").get("system").string();
+            EventKind::ToolResult => self.result(at, event, out),
+            EventKind::Inbox => {
+                InboxSplice::read(data).inserted.items().for_each(|one| self.queue(at, one, out))
+            }
+            EventKind::RequestHeader => {
+                let prompt = event.system_prompt().and_then(Value::string);
                 if let Some(prompt) = prompt.filter(|prompt| *prompt != self.system_prompt) {
                     out.push(at.entry(Kind::System, &prompt));
                     self.system_prompt = prompt;
                 }
             }
             // A job in the foreground has its call's result to speak for it.
-            b"job/settled" if self.running.position(data.get("toolCall").get("callId")).is_some() => {}
-            b"" => out.push(at.entry(Kind::Unreadable, plain(row)).labelled(Tone::Failure, "NO TYPE")),
-            _ => out.extend(other(at, &String::from_utf8_lossy(kind), data)),
+            _ if type_name.is("job/settled")
+                && self.running.position(data.get("toolCall").get("callId")).is_some() => {}
+            _ if !type_name.is_name() => {
+                out.push(at.entry(Kind::Unreadable, plain(row)).labelled(Tone::Failure, "NO TYPE"))
+            }
+            _ => out.extend(other(at, &plain(type_name), data)),
         }
     }
 
@@ -138,19 +143,15 @@ impl Entries {
         if has_said || !has_thought {
             out.push(at.entry(Kind::Reply, said));
         }
-        for block in blocks_of(message, "tool-call") {
+        for block in blocks_of_type(message, "tool-call") {
             let entry = call(at, block.get("name"), block.get("arguments")).labelled(Tone::Notice, "NOT RUN");
             out.extend(self.announced.put(block.get("id"), entry));
         }
     }
 
-    fn pieces(&mut self, at: Moment, record: Value, out: &mut Record) {
-        let holder = if record.get("chunk").exists() { record.get("chunk") } else { record };
-        let index = holder.get("index").count();
-        let members = holder.pick(["texts", "args", "text", "argumentsDelta"], |_| {});
-        for piece in
-            members.into_iter().flat_map(|member| member.items().chain([member])).filter_map(Value::string)
-        {
+    fn pieces(&mut self, at: Moment, record: StreamRecord<'_>, out: &mut Record) {
+        let index = record.block_index();
+        for piece in record.pieces().filter_map(Value::string) {
             let (entry, block) = self
                 .partial
                 .get_or_insert_with(|| (at.entry(Kind::Reply, "").labelled(Tone::Notice, "PARTIAL"), index));
@@ -164,10 +165,10 @@ impl Entries {
         );
     }
 
-    fn result(&mut self, at: Moment, row: Value, out: &mut Record) {
-        let [message, error] = row.get("data").pick(["message", "error"], |_| {});
+    fn result(&mut self, at: Moment, event: &Event<'_>, out: &mut Record) {
+        let (message, error) = (event.message(), event.data.get("error"));
         let (id, blocks) = (message.get("source").get("callId"), message.get("content"));
-        if row.get("surfaceOp").is_object() {
+        if event.is_replacement() {
             return out.push(at.entry(Kind::Copy, content(blocks)).labelled(Tone::Background, "pruned"));
         }
         out.extend(self.announced.take(id));
@@ -186,13 +187,13 @@ fn call(at: Moment, name: Value, given: Value) -> Entry {
     at.entry(Kind::Call, arguments(given)).about(plain(name))
 }
 
-fn header(at: Moment, row: Value) -> Entry {
-    let relation = if row.get("origin").is("subagent") { "subagent of " } else { "fork of " };
+fn header(at: Moment, header: HeaderRow<'_>) -> Entry {
+    let relation = if header.is_subagent() { "subagent of " } else { "fork of " };
     let parts = [
-        plain(row.get("id")),
-        framed("format ", row.get("version"), ""),
-        framed("in ", row.get("cwd"), ""),
-        framed(relation, row.get("parentSession"), ""),
+        plain(header.id),
+        framed("format ", header.version, ""),
+        framed("in ", header.cwd, ""),
+        framed(relation, header.parent, ""),
     ];
     at.note(Tone::Plain, "session", join(parts, ", "))
 }

@@ -5,72 +5,62 @@ mod sent;
 mod skim;
 mod turns;
 
-use crate::agents::timeline::text::{content, plain};
+use super::model::{Event, EventKind, HeaderRow, InboxSplice, blocks_of_type, is_prompt};
+use crate::agents::timeline::text::{content, join, plain};
 use crate::agents::timeline::{Conversation, Message, Record, Sent, Skim, Timeline};
 use crate::rows::json::Value;
 
+/// One pass over a DSH log.
+///
+/// It reads each row by its type alone, whatever the log's format, so that a search finds the words in a row that
+/// DSH would refuse or skip. Only what the model is sent depends on the format.
 #[derive(Default)]
-pub struct Session {
-    turns: turns::Turns,
+pub struct DshTimeline {
+    turns: turns::TurnFinder,
     entries: entries::Entries,
-    history: sent::History,
+    sent: sent::SentRows,
+    /// Up to format 1, the header says how many events are inherited from a parent session.
+    seed_length: Option<u64>,
 }
 
-/// A row and its envelope.
-#[derive(Clone, Copy)]
-struct Event<'a> {
-    row: Value<'a>,
-    kind: &'a [u8],
-    seq: Option<u64>,
-    time: Option<i64>,
-    data: Value<'a>,
-}
-
-impl<'a> Event<'a> {
-    fn with<T>(row: Value, read: impl FnOnce(Event) -> T) -> T {
-        let [kind, seq, time, data, seq0, time0, created] =
-            row.pick(["type", "seq", "time", "data", "seq0", "time0", "createdAt"], |_| {});
-        let time = [time, time0, created].into_iter().find_map(Value::integer);
-        let (kind, seq) = (kind.bytes().unwrap_or_default(), seq.count().or(seq0.count()));
-        read(Event { row, kind: &kind, seq, time, data })
-    }
-
-    /// A user's message is the data itself.
-    fn message(&self) -> Value<'a> {
-        Some(self.data.get("message")).filter(|message| message.is_object()).unwrap_or(self.data)
-    }
-}
-
-impl Timeline for Session {
+impl Timeline for DshTimeline {
     fn row(&mut self, row: Value<'_>, out: &mut Record) {
-        Event::with(row, |event| {
-            if out.wanted.entries {
-                self.entries.before(event, out);
-            }
-            self.turns.event(event, out);
-            describe(event, &mut out.conversation);
-            let at = out.moment(event.seq, event.time);
-            if out.wanted.entries {
-                self.entries.event(event, at, out);
-            }
-            if out.wanted.sent {
-                self.history.event(event, out);
-            }
-        });
+        let event = Event::of_any_format(row);
+        let header = event.type_name.is("session").then(|| HeaderRow::read(row));
+        if out.wanted.entries {
+            self.entries.before(&event, out);
+        }
+        self.note_inherited(&event, out);
+        self.turns.event(&event, out);
+        match header.filter(|_| out.conversation.id.is_none()) {
+            Some(header) => self.describe_header(header, &mut out.conversation),
+            None => describe(&event, &mut out.conversation),
+        }
+        let at = out.moment(event.seq(), event.time().or_else(|| header?.created_at.integer()));
+        if out.wanted.entries {
+            self.entries.event(&event, at, out);
+        }
+        if out.wanted.sent {
+            self.sent.event(&out.conversation.format.map_or(event, |format| event.in_format(format)), out);
+        }
     }
 
     fn finish(mut self: Box<Self>, out: &mut Record) -> Vec<Sent> {
         self.turns.count_request(out);
+        if self.seed_length.is_some() {
+            // The log has no event of its own.
+            out.disown_usage();
+        }
         self.entries.finish(out);
-        self.history.finish()
+        self.sent.finish()
     }
 
-    fn as_sent(&mut self, row: Value<'_>, out: &mut Record) {
-        Event::with(row, |event| sent::entries(event, out));
+    fn as_sent(&mut self, row: Value<'_>, part: Option<usize>, out: &mut Record) {
+        sent::entries(&Event::of_any_format(row), part, out);
     }
 
     fn message_finder(&self) -> Option<fn(Value<'_>) -> Vec<Message>> {
-        Some(|row| Event::with(row, messages))
+        Some(messages)
     }
 
     fn skim(&self) -> Option<Box<dyn Skim>> {
@@ -79,31 +69,45 @@ impl Timeline for Session {
 }
 
 /// A prompt is found in the row that queues it, and again in the row that delivers it.
-fn messages(event: Event) -> Vec<Message> {
-    let from_user = |message| Message::new(message, event.time, is_prompt(message));
+fn messages(row: Value<'_>) -> Vec<Message> {
+    let event = Event::of_any_format(row);
+    let from_user = |message| Message::new(message, event.time(), is_prompt(message));
     match event.kind {
-        b"agent/inbox/spliced" => event.data.get("inserted").items().map(from_user).collect(),
-        b"user/message" | b"steering/message" => vec![from_user(event.message())],
-        b"assistant/message" => vec![Message::new(event.message(), event.time, true)],
+        EventKind::Inbox => InboxSplice::read(event.data).inserted.items().map(from_user).collect(),
+        EventKind::UserMessage | EventKind::Steering => vec![from_user(event.message())],
+        EventKind::AssistantMessage => vec![Message::new(event.message(), event.time(), true)],
         _ => Vec::new(),
     }
 }
 
-fn describe(Event { row, kind, data, .. }: Event, about: &mut Conversation) {
-    match kind {
-        b"session" if about.id.is_none() => {
-            about.id = row.get("id").string();
-            about.cwd = row.get("cwd").string();
-            about.format = row.get("version").count().and_then(|format| format.try_into().ok());
-            about.created = row.get("createdAt").integer();
-            about.parent = row.get("parentSession").string();
-            about.is_subagent = row.get("origin").is("subagent");
+impl DshTimeline {
+    /// Where the rows that a fork inherited end, the tokens so far turn out to have been spent by its parent.
+    fn note_inherited(&mut self, event: &Event<'_>, out: &mut Record) {
+        let is_marker = event.kind == EventKind::EndSeed && event.data.get("inherited").is_true();
+        if is_marker || self.seed_length.take_if(|length| event.seq() >= Some(*length)).is_some() {
+            self.turns.count_request(out);
+            out.disown_usage();
         }
-        b"session/title" => about.title = data.get("title").string().or(about.title.take()),
-        b"request/header" => {
+    }
+
+    fn describe_header(&mut self, header: HeaderRow<'_>, about: &mut Conversation) {
+        about.id = header.id.string();
+        about.cwd = header.cwd.string();
+        about.format = header.format();
+        about.created = header.created_at.integer();
+        about.parent = header.parent.string();
+        about.is_subagent = header.is_subagent();
+        self.seed_length = header.seed_length.count();
+    }
+}
+
+fn describe(&Event { kind, data, .. }: &Event<'_>, about: &mut Conversation) {
+    match kind {
+        EventKind::Title => about.title = data.get("title").string().or(about.title.take()),
+        EventKind::RequestHeader => {
             about.model = data.get("header").get("config").get("model").string().or(about.model.take());
         }
-        b"request/context" => {
+        EventKind::RequestContext => {
             about.model = data.get("model").string().or(about.model.take());
             about.window = data.get("contextWindow").count();
         }
@@ -111,26 +115,17 @@ fn describe(Event { row, kind, data, .. }: Event, about: &mut Conversation) {
     }
 }
 
-/// Whether no reply can come any more for the pieces before an event of this type.
-fn ends_attempt(kind: &[u8]) -> bool {
-    matches!(kind, b"llm/retry" | b"step/start" | b"step/end" | b"turn/start" | b"turn/end")
+/// Whether no reply can come any more for the pieces before an event of this kind.
+fn ends_attempt(kind: EventKind) -> bool {
+    use EventKind::*;
+    matches!(kind, Retry | StepStart | StepEnd | TurnStart | TurnEnd)
 }
 
-/// Whether the user wrote this message, and not the harness or a plugin.
-fn is_prompt(message: Value) -> bool {
-    let source = message.get("source").get("kind");
-    source.is("user") || !source.exists()
-}
-
+/// The words of a message, without its reasoning and its tool calls.
 fn said(message: Value) -> String {
     content(message.get("content"))
 }
 
-fn blocks_of<'a>(message: Value<'a>, kind: &'a str) -> impl Iterator<Item = Value<'a>> {
-    message.get("content").items().filter(move |block| block.get("type").is(kind))
-}
-
 fn reasoning(message: Value) -> String {
-    let thoughts = blocks_of(message, "reasoning").map(|block| plain(block.get("text")));
-    crate::agents::timeline::text::join(thoughts, "\n")
+    join(blocks_of_type(message, "reasoning").map(|block| plain(block.get("text"))), "\n")
 }

@@ -1,96 +1,66 @@
-//! What the model is sent next: the system prompt, the surface, and the messages that wait in the inbox.
+//! Finds the rows that the model is sent next, and turns each of them into entries.
 
-use std::collections::VecDeque;
-
-use super::{Event, blocks_of, is_prompt, reasoning, said};
-use crate::agents::dsh::surface::{Surface, end_keys};
-use crate::agents::timeline::text::{arguments, plain};
+use super::{reasoning, said};
+use crate::agents::dsh::model::{Event, EventKind, InboxSplice, NextRequest, blocks_of_type, is_prompt};
+use crate::agents::timeline::text::{arguments, content, plain};
 use crate::agents::timeline::{Kind, Record, Sent, Tone};
-use crate::rows::json::Value;
 
-/// In the order in which a turn takes their messages.
-const QUEUES: [&str; 2] = ["next-step", "next-turn"];
+/// The first turn after DSH opens a session writes the system prompt anew, whatever the log holds.
+const SYSTEM_PROMPT_NOTE: &str = "(DSH replaces this with its own)";
 
 #[derive(Default)]
-pub struct History {
-    /// Up to format 2, the last request header, which has the system prompt.
-    system: Option<Sent>,
-    surface: Surface<Sent>,
-    /// The row that queued each waiting message.
-    queues: [VecDeque<Sent>; 2],
+pub struct SentRows {
+    /// Up to format 2, the system prompt is no message, but a member of the last request header.
+    system_prompt: Option<Sent>,
+    request: NextRequest<Sent>,
 }
 
-impl History {
-    pub fn event(&mut self, event: Event, out: &Record) {
-        match event.kind {
-            b"system/message" | b"developer/message" | b"user/message" | b"steering/message"
-            | b"assistant/message" | b"tool/result" => self.place(event, out),
-            b"request/header" => {
-                let prompt = event.data.get("header").get("system").escaped();
-                self.system = prompt.map(|prompt| out.as_sent(None, prompt.len()));
-            }
-            b"agent/inbox/spliced" => self.splice(event.data, out),
-            _ => {}
+impl SentRows {
+    pub fn event(&mut self, event: &Event<'_>, out: &Record) {
+        if event.kind == EventKind::RequestHeader {
+            let prompt = event.system_prompt().and_then(|prompt| prompt.escaped());
+            self.system_prompt = prompt.map(|prompt| out.as_sent(None, prompt.len()));
         }
-    }
-
-    fn place(&mut self, event: Event, out: &Record) {
-        let operation = event.row.get("surfaceOp");
-        let span = operation.is_object().then(|| {
-            // Without a header the format is unknown, so either spelling is taken.
-            let ends = [0, u32::MAX].map(|format| end_keys(format).map(|key| operation.get(key).count()));
-            let stated = ends.into_iter().find_map(|[start, end]| self.surface.span(start?, end?));
-            let cited = event.row.get("sourceEventSeqs").items().flat_map(|run| run.items().chain([run]));
-            stated.or_else(|| self.surface.span_around(cited.filter_map(Value::count)))
+        self.request.follow(event, |arrival| {
+            let seq = event.seq().filter(|_| arrival.queued_as.is_none());
+            Sent { part: arrival.queued_as, ..out.as_sent(seq, arrival.message.get("content").raw().len()) }
         });
-        let sent = out.as_sent(event.seq, event.message().get("content").raw().len());
-        self.surface.insert(event.seq.unwrap_or(0), sent, span.flatten());
-    }
-
-    fn splice(&mut self, data: Value, out: &Record) {
-        let [target, start, removed, inserted] =
-            data.pick(["target", "start", "removedCount", "inserted"], |_| {});
-        let Some(queue) = QUEUES.iter().position(|name| target.is(name)) else { return };
-        let queue = &mut self.queues[queue];
-        let within = |count: Value, most: usize| count.count().unwrap_or(0).min(most as u64) as usize;
-        let start = within(start, queue.len());
-        queue.drain(start..start + within(removed, queue.len() - start));
-        for (at, message) in (start..).zip(inserted.items()) {
-            queue.insert(at, out.as_sent(None, message.get("content").raw().len()));
-        }
     }
 
     pub fn finish(self) -> Vec<Sent> {
-        let mut waiting: Vec<_> = self.queues.into_iter().flatten().collect();
-        waiting.dedup_by_key(|sent| sent.line);
-        let surface = self.surface.nodes().iter().map(|node| node.message.clone());
-        self.system.into_iter().chain(surface).chain(waiting).collect()
+        self.system_prompt.iter().chain(self.request.messages()).cloned().collect()
     }
 }
 
-/// What the model gets of a row that [`History`] kept.
-pub fn entries(event: Event, out: &mut Record) {
-    let (at, message) = (out.moment(event.seq, event.time), event.message());
+/// Makes the entries that the model gets of a row that [`SentRows`] found. Of a row that queued several messages,
+/// `part` says which one is meant.
+pub fn entries(event: &Event<'_>, part: Option<usize>, out: &mut Record) {
+    let (at, message) = (out.moment(event.seq(), event.time()), event.message());
     let from_user = |message| if is_prompt(message) { Kind::Prompt } else { Kind::Context };
     let mut entries = Vec::new();
     match event.kind {
-        b"request/header" => {
-            entries.push(at.entry(Kind::System, plain(event.data.get("header").get("system"))))
+        EventKind::RequestHeader | EventKind::SystemMessage => entries.extend(
+            event
+                .system_prompt()
+                .map(|prompt| at.entry(Kind::System, content(prompt)).about(SYSTEM_PROMPT_NOTE)),
+        ),
+        EventKind::Inbox => {
+            let queued = part.and_then(|part| InboxSplice::read(event.data).inserted.items().nth(part));
+            entries.extend(
+                queued.map(|message| {
+                    at.entry(from_user(message), said(message)).labelled(Tone::Notice, "QUEUED")
+                }),
+            );
         }
-        b"agent/inbox/spliced" => entries.extend(
-            (event.data.get("inserted").items())
-                .map(|message| at.entry(from_user(message), said(message)).labelled(Tone::Notice, "QUEUED")),
-        ),
-        b"system/message" => entries.push(at.entry(Kind::System, said(message))),
         // Its other blocks record changes of the tools, which the model is sent as a list of their own.
-        b"developer/message" => entries.extend(
-            blocks_of(message, "text").map(|block| at.entry(Kind::Context, plain(block.get("text")))),
+        EventKind::DeveloperMessage => entries.extend(
+            blocks_of_type(message, "text").map(|block| at.entry(Kind::Context, plain(block.get("text")))),
         ),
-        b"tool/result" => entries.push(at.entry(Kind::Result, said(message))),
-        b"assistant/message" => {
+        EventKind::ToolResult => entries.push(at.entry(Kind::Result, said(message))),
+        EventKind::AssistantMessage => {
             entries.push(at.entry(Kind::Reasoning, reasoning(message)));
             entries.push(at.entry(Kind::Reply, said(message)));
-            entries.extend(blocks_of(message, "tool-call").map(|call| {
+            entries.extend(blocks_of_type(message, "tool-call").map(|call| {
                 at.entry(Kind::Call, arguments(call.get("arguments"))).about(plain(call.get("name")))
             }));
         }

@@ -1,6 +1,7 @@
 //! Finds the logs in which an entry is joined from several strings: a reply that exists only as stream
 //! pieces, or a command and its arguments. It mirrors `entries`, and says yes when in doubt.
 
+use crate::agents::dsh::model::EventKind;
 use crate::agents::timeline::Skim;
 use crate::rows::json::Scanner;
 
@@ -12,16 +13,18 @@ pub struct Joins {
 }
 
 impl Joins {
-    fn kind(&mut self, kind: &[u8], row: &[u8]) -> bool {
-        match kind {
-            b"assistant/chunk" | b"text-chunks" | b"reasoning-chunks" | b"tool-call-chunks" => {
+    fn kind(&mut self, name: &[u8], row: &[u8]) -> bool {
+        match EventKind::named(str::from_utf8(name).unwrap_or_default()) {
+            EventKind::AssistantChunk | EventKind::Packed => {
                 self.has_pieces = true;
                 false
             }
             // A reply that is not JSON does not stand for its pieces.
-            b"assistant/message" => std::mem::take(&mut self.has_pieces) && self.scanner.scan(row).is_err(),
-            b"assistant/attempt" | b"command/run" => true,
-            _ => self.has_pieces && super::ends_attempt(kind),
+            EventKind::AssistantMessage => {
+                std::mem::take(&mut self.has_pieces) && self.scanner.scan(row).is_err()
+            }
+            EventKind::AssistantAttempt | EventKind::CommandRun => true,
+            kind => self.has_pieces && super::ends_attempt(kind),
         }
     }
 }

@@ -1,12 +1,13 @@
 //! Where turns begin, how they end, and their tokens.
 
-use super::{Event, is_prompt, said};
+use super::said;
+use crate::agents::dsh::model::{Event, EventKind, InboxSplice, QueueName, is_prompt};
 use crate::agents::timeline::text::{failure, join, plain};
 use crate::agents::timeline::{Ending, Place, Record, Usage};
 use crate::rows::json::Value;
 
 #[derive(Default)]
-pub struct Turns {
+pub struct TurnFinder {
     /// The first of the rows just read that each queued a message.
     queuing: Option<Place>,
     /// The number that the last step gave its turn.
@@ -15,22 +16,23 @@ pub struct Turns {
     usage: Option<Usage>,
 }
 
-impl Turns {
-    pub fn event(&mut self, event: Event, out: &mut Record) {
+impl TurnFinder {
+    pub fn event(&mut self, event: &Event<'_>, out: &mut Record) {
         let (queuing, data) = (self.queuing.take(), event.data);
         let is_over = !matches!(out.turn().ending, Ending::Queued | Ending::Open);
         match event.kind {
-            b"agent/inbox/spliced" => {
-                let Some(message) = data.get("inserted").items().next() else { return };
+            EventKind::Inbox => {
+                let splice = InboxSplice::read(data);
+                let Some(message) = splice.inserted.items().next() else { return };
                 let start = *self.queuing.insert(queuing.unwrap_or(out.place()));
                 // Anything else that is queued for the next step waits until a turn starts.
-                if is_over && (data.get("target").is("next-turn") || is_prompt(message)) {
+                if is_over && (splice.queue() == Some(QueueName::NextTurn) || is_prompt(message)) {
                     self.begin(start, out);
                     out.set_ending(Ending::Queued);
                 }
             }
-            b"turn/start" => self.start(queuing, out),
-            b"step/start" => {
+            EventKind::TurnStart => self.start(queuing, out),
+            EventKind::StepStart => {
                 self.count_request(out);
                 let stated = data.get("turn").count();
                 // The turn/start was lost.
@@ -39,23 +41,23 @@ impl Turns {
                 }
                 self.stated = stated;
             }
-            b"step/end" | b"llm/retry-started" => self.count_request(out),
-            b"turn/end" => {
+            EventKind::StepEnd | EventKind::RetryStarted => self.count_request(out),
+            EventKind::TurnEnd => {
                 self.count_request(out);
                 out.set_ending(ending(data.get("reason")));
             }
-            b"assistant/chunk" => self.usage = streamed_usage(data).or(self.usage),
-            b"assistant/message" | b"assistant/attempt" => {
+            EventKind::AssistantChunk => self.usage = streamed_usage(data).or(self.usage),
+            EventKind::AssistantMessage | EventKind::AssistantAttempt => {
                 let streamed = || data.get("stream").items().filter_map(streamed_usage).last();
                 self.usage = usage(data.get("usage")).or_else(streamed).or(self.usage);
             }
-            b"user/message" | b"steering/message" if !is_over && is_prompt(event.message()) => {
+            EventKind::UserMessage | EventKind::Steering if !is_over && is_prompt(event.message()) => {
                 out.prompt(|| said(event.message()));
             }
             _ => {}
         }
-        if event.kind == b"agent/inbox/spliced" && out.turn().ending == Ending::Queued {
-            let prompt = data.get("inserted").items().find(|message| is_prompt(*message));
+        if event.kind == EventKind::Inbox && out.turn().ending == Ending::Queued {
+            let prompt = InboxSplice::read(data).inserted.items().find(|message| is_prompt(*message));
             prompt.into_iter().for_each(|prompt| out.prompt(|| said(prompt)));
         }
     }

@@ -1,14 +1,14 @@
 //! The second pass: decides for each row whether it stays, and writes it with its new numbers.
 
-use super::inbox::Inbox;
+use super::inbox::InboxCutter;
+use super::renumber::Renumberer;
 use super::state::{State, Zone};
 use crate::agents::dsh::edit::hide::is_note;
 use crate::agents::dsh::edit::open_turn::OpenTurn;
+use crate::agents::dsh::edit::remainder::{Remainder, Remainders};
 use crate::agents::dsh::edit::rows::changed;
-use crate::agents::dsh::edit::shadows::{Fate, Shadows};
-use crate::agents::dsh::renumber::{Renumberer, span_keys};
-use crate::agents::dsh::row::{first_seq, kind_of};
-use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::{Event, span_keys};
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::Splice;
 
@@ -17,13 +17,13 @@ use crate::rows::splice::Splice;
 pub struct Traces {
     /// Those that stay, and were made from a turn that goes.
     pub summaries: u64,
-    pub title: Option<TitleFate>,
+    pub title: Option<TitleOutcome>,
     /// Those that a dropped turn started.
     pub subagents: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum TitleFate {
+pub enum TitleOutcome {
     Removed,
     MadeFromDropped,
 }
@@ -50,8 +50,8 @@ pub struct Cutter<'a> {
     format: u32,
     out: &'a mut dyn FnMut(&[u8]),
     pub numbers: Renumberer,
-    inbox: Inbox,
-    shadows: Shadows,
+    inbox: InboxCutter,
+    remainders: Remainders,
     state: State,
     compaction: Compaction,
     head: Head,
@@ -65,13 +65,13 @@ pub struct Cutter<'a> {
 }
 
 impl<'a> Cutter<'a> {
-    pub fn new(format: u32, inbox: Inbox, out: &'a mut dyn FnMut(&[u8])) -> Self {
+    pub fn new(format: u32, inbox: InboxCutter, out: &'a mut dyn FnMut(&[u8])) -> Self {
         Self {
             format,
             out,
             numbers: Renumberer::new(format),
             inbox,
-            shadows: Shadows::new(format),
+            remainders: Remainders::default(),
             state: State::default(),
             compaction: Compaction::None,
             head: Head::default(),
@@ -83,92 +83,95 @@ impl<'a> Cutter<'a> {
         }
     }
 
-    pub fn row(&mut self, row: Value<'_>, zone: Zone) {
-        let (kind, data, is_kept) = (kind_of(row, self.format), row.get("data"), zone == Zone::Kept);
+    pub fn event(&mut self, event: &Event<'_>, zone: Zone) {
+        let (Event { row, kind, data, .. }, is_kept) = (*event, zone == Zone::Kept);
         self.has_dropped |= !is_kept;
         let mut splice = Splice::new(row);
-        self.state.count_rounds(&mut splice, row, kind, zone);
+        self.state.count_rounds(&mut splice, event, zone);
         let stays = match kind {
-            Kind::SystemMessage if self.is_head(row) => return self.head(row, is_kept),
-            Kind::Inbox => self.inbox.splice(&mut splice, data, is_kept),
-            Kind::CompactionStart => return self.start_compaction(row, zone),
-            Kind::CompactionSummary => self.summary(&mut splice, data, zone),
-            Kind::CompactionEnd => self.end_compaction(&mut splice, data, is_kept),
-            Kind::CompactionPrune => {
-                self.shadows.shadowed_by(data).restate(&mut splice, data);
+            EventKind::SystemMessage if self.is_head(event) => return self.head(event, is_kept),
+            EventKind::Inbox => self.inbox.splice(&mut splice, data, is_kept),
+            EventKind::CompactionStart => return self.start_compaction(event, zone),
+            EventKind::CompactionSummary => self.summary(&mut splice, event, zone),
+            EventKind::CompactionEnd => self.end_compaction(&mut splice, data, is_kept),
+            EventKind::CompactionPrune => {
+                self.remainders.compacted_by(event).restate(&mut splice, data);
                 is_kept
             }
-            Kind::UserMessage if row.get("surfaceOp").is_object() => self.keeps_replacement(row, zone),
-            Kind::RequestHeader | Kind::RequestContext => {
-                self.carried[usize::from(kind == Kind::RequestContext)] =
+            EventKind::UserMessage if event.is_replacement() => self.keeps_replacement(event, zone),
+            EventKind::RequestHeader | EventKind::RequestContext => {
+                self.carried[usize::from(kind == EventKind::RequestContext)] =
                     (!is_kept).then(|| row.row().to_vec());
                 is_kept
             }
-            Kind::EndSeed => {
+            EventKind::EndSeed => {
                 let abandons = self.close_compaction();
                 is_kept || abandons || data.get("inherited").is_true()
             }
-            Kind::Title => self.title(&mut splice, data, zone),
-            Kind::TitleRequest => is_kept && !self.cites_dropped(data),
+            EventKind::Title => self.title(&mut splice, event, zone),
+            EventKind::TitleRequest => is_kept && !self.cites_dropped(event),
             // It loses the targets that go.
-            Kind::ImageOffload => true,
-            Kind::Catalog if !is_kept => {
+            EventKind::ImageOffload => true,
+            EventKind::Catalog if !is_kept => {
                 self.traces.subagents.extend(data.get("childId").string());
                 false
             }
-            Kind::Other
-            | Kind::CommandRun
-            | Kind::CommandDone
-            | Kind::Setting
-            | Kind::PlanMode
-            | Kind::WorkingDirectory
-            | Kind::Descriptor
-            | Kind::ModelPolicy
-            | Kind::TeamMessage => self.state.keeps(row, zone),
+            EventKind::Other
+            | EventKind::CommandRun
+            | EventKind::CommandDone
+            | EventKind::Setting
+            | EventKind::PlanMode
+            | EventKind::WorkingDirectory
+            | EventKind::Descriptor
+            | EventKind::ModelPolicy
+            | EventKind::TeamMessage => self.state.keeps(event, zone),
             _ => is_kept,
         };
         let is_written = match stays {
-            true if splice.is_empty() => self.write(row),
+            true if splice.is_empty() => self.write(event),
             true => self.write_text(&splice.finish()),
             false => {
-                self.numbers.skip(row);
+                self.numbers.skip(event);
                 false
             }
         };
-        self.after(row, kind, is_written);
+        self.after(event, is_written);
     }
 
     pub fn finish(&mut self) {
         self.close_compaction();
     }
 
-    fn write(&mut self, row: Value<'_>) -> bool {
-        let Some(text) = self.numbers.keep(row) else { return false };
+    fn write(&mut self, event: &Event<'_>) -> bool {
+        let Some(text) = self.numbers.keep(event) else { return false };
         (self.out)(&text);
-        self.open.row(row, kind_of(row, self.format));
+        self.open.follow(event);
         true
     }
 
     fn write_text(&mut self, row: &[u8]) -> bool {
-        Scanner::default().scan(row).is_ok_and(|document| self.write(document.root()))
+        Scanner::default()
+            .scan(row)
+            .is_ok_and(|document| self.write(&Event::read(document.root(), self.format)))
     }
 
-    fn after(&mut self, row: Value<'_>, kind: Kind, is_written: bool) {
-        if kind.is_surface() || kind == Kind::Steering {
-            let covered = self.shadows.replaced_by(row);
-            let holds_words = is_written && covered.is_changed && !is_note(row);
+    fn after(&mut self, event: &Event<'_>, is_written: bool) {
+        let kind = event.kind;
+        if kind.is_message() {
+            let covered = self.remainders.replaced_by(event);
+            let holds_words = is_written && covered.is_changed && !is_note(event);
             self.traces.summaries += u64::from(holds_words);
-            let fate = match is_written {
-                true => Fate::kept(row, holds_words),
-                false => Fate { is_changed: true, ..covered },
+            let remainder = match is_written {
+                true => Remainder::kept(event, holds_words),
+                false => Remainder { is_changed: true, ..covered },
             };
-            self.shadows.place(row, fate);
-        } else if kind == Kind::TurnStart && is_written {
+            self.remainders.place(event, remainder);
+        } else if kind == EventKind::TurnStart && is_written {
             self.turns_kept += 1;
             self.open.set_turn(self.turns_kept);
-        } else if kind == Kind::StepStart && is_written {
+        } else if kind == EventKind::StepStart && is_written {
             if let Some(head) = self.head.carried.take() {
-                self.write_head(&head, row.get("data").get("step").count());
+                self.write_head(&head, event.data.get("step").count());
             }
             for request in std::mem::take(&mut self.carried).into_iter().flatten() {
                 self.write_text(&request);
@@ -176,18 +179,17 @@ impl<'a> Cutter<'a> {
         }
     }
 
-    fn is_head(&self, row: Value<'_>) -> bool {
-        let replaced = row.get("surfaceOp").get(span_keys(self.format)[0]).count();
-        replaced == self.head.old_seq
+    fn is_head(&self, event: &Event<'_>) -> bool {
+        event.replaced_ends()[0].count() == self.head.old_seq
     }
 
-    fn head(&mut self, row: Value<'_>, is_kept: bool) {
-        self.head.old_seq = first_seq(row);
-        self.numbers.skip(row);
+    fn head(&mut self, event: &Event<'_>, is_kept: bool) {
+        self.head.old_seq = event.seq();
+        self.numbers.skip(event);
         if is_kept {
-            self.write_head(row.row(), None);
+            self.write_head(event.row.row(), None);
         } else if self.head.new_seq.is_none() {
-            self.head.carried = Some(row.row().to_vec());
+            self.head.carried = Some(event.row.row().to_vec());
         }
     }
 
@@ -208,11 +210,11 @@ impl<'a> Cutter<'a> {
         }));
     }
 
-    fn start_compaction(&mut self, row: Value<'_>, zone: Zone) {
+    fn start_compaction(&mut self, event: &Event<'_>, zone: Zone) {
         self.close_compaction();
         self.compaction = match self.has_dropped {
-            true => Compaction::Undecided(row.row().to_vec(), zone),
-            false => Compaction::Decided { stays: self.write(row) },
+            true => Compaction::Undecided(event.row.row().to_vec(), zone),
+            false => Compaction::Decided { stays: self.write(event) },
         };
     }
 
@@ -239,9 +241,9 @@ impl<'a> Cutter<'a> {
     }
 
     /// The turns after a gap need its summary to fit the window. A rewind goes back to before it was made.
-    fn summary<'v>(&mut self, splice: &mut Splice<'v>, data: Value<'v>, zone: Zone) -> bool {
-        let covered = self.shadows.shadowed_by(data);
-        covered.restate(splice, data);
+    fn summary<'v>(&mut self, splice: &mut Splice<'v>, event: &Event<'v>, zone: Zone) -> bool {
+        let covered = self.remainders.compacted_by(event);
+        covered.restate(splice, event.data);
         self.settle_compaction(|zone| covered.survives && zone != Zone::Tail).unwrap_or(zone == Zone::Kept)
     }
 
@@ -254,35 +256,33 @@ impl<'a> Cutter<'a> {
     }
 
     /// Without it, the model would see again what it covers.
-    fn keeps_replacement(&self, row: Value<'_>, zone: Zone) -> bool {
+    fn keeps_replacement(&self, event: &Event<'_>, zone: Zone) -> bool {
         match self.compaction {
-            Compaction::Decided { stays } if !is_note(row) => stays,
-            _ => zone != Zone::Tail || is_note(row) || !self.shadows.replaced_by(row).is_changed,
+            Compaction::Decided { stays } if !is_note(event) => stays,
+            _ => zone != Zone::Tail || is_note(event) || !self.remainders.replaced_by(event).is_changed,
         }
     }
 
-    fn cites_dropped(&self, data: Value<'_>) -> bool {
-        data.get("messageSeqs")
-            .items()
-            .filter_map(Value::count)
-            .any(|seq| self.numbers.new_seq(seq).is_none())
+    fn cites_dropped(&self, event: &Event<'_>) -> bool {
+        event.title_prompts().items().filter_map(Value::count).any(|seq| self.numbers.new_seq(seq).is_none())
     }
 
     /// A title that is only the start of a dropped prompt goes. One that a model gave is the session's name, so it
     /// stays, as the user's own if it has no prompt left to cite.
-    fn title<'v>(&mut self, splice: &mut Splice<'v>, data: Value<'v>, zone: Zone) -> bool {
-        let mut cited = data.get("messageSeqs").items().filter_map(Value::count);
+    fn title<'v>(&mut self, splice: &mut Splice<'v>, event: &Event<'v>, zone: Zone) -> bool {
+        let data = event.data;
+        let mut cited = event.title_prompts().items().filter_map(Value::count);
         let has_source = cited.any(|seq| self.numbers.new_seq(seq).is_some());
-        self.traces.title = match (self.cites_dropped(data), has_source) {
-            (false, _) => self.traces.title.filter(|&earlier| earlier == TitleFate::MadeFromDropped),
-            (true, true) => Some(TitleFate::MadeFromDropped),
+        self.traces.title = match (self.cites_dropped(event), has_source) {
+            (false, _) => self.traces.title.filter(|&earlier| earlier == TitleOutcome::MadeFromDropped),
+            (true, true) => Some(TitleOutcome::MadeFromDropped),
             (true, false) if zone == Zone::Tail || data.get("source").get("kind").is("fallback") => {
-                self.traces.title.or(Some(TitleFate::Removed))
+                self.traces.title.or(Some(TitleOutcome::Removed))
             }
             (true, false) => {
                 splice.set(data, "messageSeqs", "[]");
                 splice.set(data, "source", r#"{"kind":"user"}"#);
-                Some(TitleFate::MadeFromDropped)
+                Some(TitleOutcome::MadeFromDropped)
             }
         };
         true

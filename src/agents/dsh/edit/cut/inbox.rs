@@ -2,9 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::agents::dsh::edit::queues::Queues;
-use crate::agents::dsh::row::message;
-use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::{Event, Inbox, InboxSplice};
 use crate::rows::json::Value;
 use crate::rows::splice::{Splice, array};
 
@@ -17,15 +16,15 @@ pub struct Owners {
     inserted: Vec<usize>,
     /// By the fingerprint of their id, those that are not sent yet.
     unsent: FxHashMap<u64, usize>,
-    queues: Queues<usize>,
+    inbox: Inbox<usize>,
 }
 
 impl Owners {
-    pub fn row(&mut self, line: u64, row: Value<'_>, kind: Kind) {
-        match kind {
-            Kind::Inbox => self.splice(line, row.get("data")),
-            Kind::UserMessage | Kind::Steering => {
-                if let Some(number) = self.unsent.remove(&message(row).get("id").fingerprint()) {
+    pub fn follow(&mut self, line: u64, event: &Event<'_>) {
+        match event.kind {
+            EventKind::Inbox => self.splice(line, &InboxSplice::read(event.data)),
+            EventKind::UserMessage | EventKind::Steering => {
+                if let Some(number) = self.unsent.remove(&event.message().get("id").fingerprint()) {
                     self.lines[number] = line;
                 }
             }
@@ -33,40 +32,41 @@ impl Owners {
         }
     }
 
-    fn splice(&mut self, line: u64, data: Value<'_>) {
+    fn splice(&mut self, line: u64, splice: &InboxSplice<'_>) {
         let first = self.inserted.len();
-        for queued in data.get("inserted").items() {
+        for queued in splice.inserted.items() {
             let number = *self.unsent.entry(queued.get("id").fingerprint()).or_insert(self.lines.len());
             if number == self.lines.len() {
                 self.lines.push(line);
             }
             self.inserted.push(number);
         }
-        let removed = self.queues.splice(data, self.inserted[first..].iter().copied());
-        if !data.get("outcome").exists() {
+        let removed = self.inbox.apply(splice, self.inserted[first..].iter().copied());
+        if !splice.outcome.exists() {
             removed.into_iter().for_each(|number| self.lines[number] = line);
         }
     }
 
-    pub fn inbox(&self, is_kept: impl Fn(u64) -> bool) -> Inbox {
+    pub fn inbox(&self, is_kept: impl Fn(u64) -> bool) -> InboxCutter {
         let stays: Vec<_> = self.inserted.iter().map(|&number| is_kept(self.lines[number])).collect();
-        Inbox { stays: stays.into_iter(), queues: Queues::default() }
+        InboxCutter { stays: stays.into_iter(), inbox: Inbox::default() }
     }
 }
 
 /// Replays the queues in the second pass.
-pub struct Inbox {
+pub struct InboxCutter {
     /// For each insertion to come.
     stays: std::vec::IntoIter<bool>,
-    queues: Queues<bool>,
+    inbox: Inbox<bool>,
 }
 
-impl Inbox {
+impl InboxCutter {
     /// Leaves in a splice only the messages that stay. Returns whether the row is still needed.
     pub fn splice<'a>(&mut self, splice: &mut Splice<'a>, data: Value<'a>, is_in_kept_turn: bool) -> bool {
-        let inserted = data.get("inserted");
+        let stated @ InboxSplice { inserted, .. } = InboxSplice::read(data);
         let stays: Vec<bool> = self.stays.by_ref().take(inserted.items().count()).collect();
-        let Some((queue, span)) = self.queues.find(data) else { return is_in_kept_turn };
+        let Some((name, span)) = self.inbox.locate(&stated) else { return is_in_kept_turn };
+        let queue = self.inbox.queue(name);
         let start = queue.range(..span.start).filter(|&&stays| stays).count();
         let removed = queue.range(span.clone()).filter(|&&stays| stays).count();
         if start != span.start {
@@ -81,7 +81,7 @@ impl Inbox {
         }
         let is_needed =
             removed > 0 || stays.contains(&true) || is_in_kept_turn && span.is_empty() && stays.is_empty();
-        self.queues.splice(data, stays);
+        self.inbox.replace(name, span, stays);
         is_needed
     }
 }

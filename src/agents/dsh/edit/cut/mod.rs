@@ -6,18 +6,19 @@
 mod cutter;
 mod inbox;
 mod older;
+mod renumber;
 mod state;
 
-use self::cutter::{Cutter, TitleFate, Traces};
+use self::cutter::{Cutter, TitleOutcome, Traces};
 use self::inbox::Owners;
 use self::older::Older;
 use self::state::Zone;
 use super::header::Header;
 use super::open_turn::OpenTurn;
 use super::outline::Outline;
-use super::rows::{Appender, changed, command, each_line, refusal, spool};
+use super::rows::{changed, command, each_line, refusal, spool};
 use crate::agents::dsh::layout;
-use crate::agents::dsh::row::first_seq;
+use crate::agents::dsh::model::{Appender, Event, NewRow};
 use crate::agents::edit::{Edit, NewText, Turns};
 use crate::agents::timeline::Selection;
 use crate::agents::{Host, Version};
@@ -44,7 +45,7 @@ impl<'a> Source<'a> {
     pub fn read(log: &'a Version) -> Result<Self> {
         let mut owners = Owners::default();
         let outline =
-            Outline::read(log, Header::of_known_format(log)?, |line, row, kind| owners.row(line, row, kind))?;
+            Outline::read(log, Header::of_known_format(log)?, |line, event| owners.follow(line, event))?;
         Ok(Self { log, outline, owners })
     }
 
@@ -60,8 +61,9 @@ impl<'a> Source<'a> {
         let mut seed_length = 0;
         each_line(self.log, |line, _, row| {
             if let Some(row) = row.filter(|_| line > 1) {
-                cutter.row(row, zone_of(line));
-                if first_seq(row) < *inherited {
+                let event = Event::read(row, *format);
+                cutter.event(&event, zone_of(line));
+                if event.seq() < *inherited {
                     seed_length = cutter.numbers.next_seq();
                 }
             }
@@ -79,8 +81,8 @@ impl Cut {
             "a summary that was made from a dropped turn stays, and may still hold its words".to_owned()
         });
         let title = title.map(|fate| match fate {
-            TitleFate::Removed => "the title was made from a dropped turn, and goes with it".to_owned(),
-            TitleFate::MadeFromDropped => {
+            TitleOutcome::Removed => "the title was made from a dropped turn, and goes with it".to_owned(),
+            TitleOutcome::MadeFromDropped => {
                 "a title that was made from a dropped turn stays, and may still hold its words".to_owned()
             }
         });
@@ -118,7 +120,7 @@ pub fn drop_turns(host: &dyn Host, log: &Version, selection: &Selection) -> Resu
         }
         for time in marks {
             end.time = time;
-            end.push("session/end-seed", b"{}", "");
+            end.push(NewRow::new("session/end-seed", "{}"));
         }
         let keeps_log =
             |id| format!("the subagent {}, which a dropped turn started, keeps its own log", Printable(id));

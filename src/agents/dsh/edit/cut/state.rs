@@ -2,9 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::agents::dsh::row::message;
-use crate::agents::dsh::rules::Kind;
-use crate::rows::json::Value;
+use crate::agents::dsh::model::Event;
+use crate::agents::dsh::model::EventKind;
 use crate::rows::splice::Splice;
 
 /// What the user has chosen outlasts any turn: a dropped one must not take a stricter sandbox with it.
@@ -62,10 +61,10 @@ pub struct State {
 
 impl State {
     /// For a row that has no rule of its own.
-    pub fn keeps(&mut self, row: Value<'_>, zone: Zone) -> bool {
-        let name = row.get("type");
+    pub fn keeps(&mut self, event: &Event<'_>, zone: Zone) -> bool {
+        let name = event.type_name;
         for (index, (first, key, later)) in SERIES.into_iter().enumerate() {
-            let id = || (index, row.get("data").get(key).fingerprint());
+            let id = || (index, event.data.get(key).fingerprint());
             if name.is(first) {
                 self.series.insert(id(), zone == Zone::Kept);
             } else if let Some(at) = later.iter().position(|later| name.is(later)) {
@@ -78,17 +77,19 @@ impl State {
         zone == Zone::Kept || is_among(&SETTINGS) || zone == Zone::Gap && is_among(&CHAINS)
     }
 
-    pub fn count_rounds<'a>(&mut self, splice: &mut Splice<'a>, row: Value<'a>, kind: Kind, zone: Zone) {
-        let (holder, key) = match kind {
-            Kind::UserMessage if message(row).get("source").get("kind").is("goal") => {
-                (message(row).get("source"), "round")
+    pub fn count_rounds<'a>(&mut self, splice: &mut Splice<'a>, event: &Event<'a>, zone: Zone) {
+        let (holder, key) = match event.kind {
+            EventKind::UserMessage if event.message().get("source").get("kind").is("goal") => {
+                (event.message().get("source"), "round")
             }
-            Kind::Other if row.get("type").is("goal/change") => (row.get("data"), "roundsStarted"),
+            EventKind::Other if event.type_name.is("goal/change") => (event.data, "roundsStarted"),
             _ => return,
         };
         match holder.get(key).count() {
             _ if holder.get("operation").is("create") => self.rounds_dropped = 0,
-            Some(1..) if kind == Kind::UserMessage && zone != Zone::Kept => self.rounds_dropped += 1,
+            Some(1..) if event.kind == EventKind::UserMessage && zone != Zone::Kept => {
+                self.rounds_dropped += 1
+            }
             Some(rounds) => _ = splice.set_count(holder, key, rounds.saturating_sub(self.rounds_dropped)),
             None => {}
         }

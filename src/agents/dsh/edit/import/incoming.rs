@@ -11,8 +11,8 @@ use crate::agents::dsh::container::unterminated_row;
 use crate::agents::dsh::edit::header::{BOM, Header};
 use crate::agents::dsh::edit::relocate::set_cwd;
 use crate::agents::dsh::edit::rows::{command, each_line, refusal, spool};
-use crate::agents::dsh::row::kind_of;
-use crate::agents::dsh::rules::Kind;
+use crate::agents::dsh::model::Event;
+use crate::agents::dsh::model::EventKind;
 use crate::agents::{self, Host, Version};
 use crate::error::{Context, Result};
 use crate::printable::count;
@@ -168,10 +168,10 @@ pub fn text(
 /// `None` if the row stays as it is.
 fn renamed<'a>(row: Value<'a>, mut splice: Splice<'a>, format: u32, renames: &Renames) -> Option<Vec<u8>> {
     let data = row.get("data");
-    let ids = match kind_of(row, format) {
+    let ids = match Event::read(row, format).kind {
         _ if renames.is_empty() => Vec::new(),
         _ if row.get("type").is("session") => vec![row.get("id"), row.get("parentSession")],
-        Kind::Catalog => vec![data.get("childId")],
+        EventKind::Catalog => vec![data.get("childId")],
         _ => vec![data.get("sessionId"), data.get("owner"), data.get("childId")],
     };
     for id in ids {

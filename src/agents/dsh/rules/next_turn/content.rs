@@ -2,15 +2,15 @@
 
 use std::fmt::Display;
 
-use super::super::event::Event;
-use super::super::formats::{LEGACY_FORMS, WRAPPED_RESULTS};
-use super::super::kind::Kind;
-use super::super::message::{NAME, result_of};
+use super::super::event::CheckedEvent;
+use super::super::message::NAME;
 use super::super::report::Report;
 use super::super::vocabulary::{Protocol, Release};
 use super::attachments::Attachment;
 use super::{Effect, Finding};
-use crate::agents::dsh::tokens;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::formats::{LEGACY_FORMS, WRAPPED_RESULTS};
+use crate::agents::dsh::model::tokens;
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Scanner, SyntaxError, Value};
 use crate::rows::quote::quote;
@@ -90,19 +90,25 @@ impl Reader {
         self.is_other_provider = provider.escaped().is_some_and(|name| !name.starts_with(b"deepseek"));
     }
 
-    pub fn read_event(&mut self, event: &Event<'_>, report: &Report) -> Message {
+    pub fn read_event(&mut self, event: &CheckedEvent<'_>, report: &Report) -> Message {
         let (role, holder) = match event.kind {
-            Kind::SystemMessage => (Role::System, event.message),
-            Kind::DeveloperMessage => (Role::Developer, event.message),
-            Kind::AssistantMessage => (Role::Assistant, event.message),
-            Kind::ToolResult => (Role::Tool, result_of(event)),
+            EventKind::SystemMessage => (Role::System, event.message),
+            EventKind::DeveloperMessage => (Role::Developer, event.message),
+            EventKind::AssistantMessage => (Role::Assistant, event.message),
+            EventKind::ToolResult => (Role::Tool, event.tool_result(event.format)),
             _ => (Role::User, event.message),
         };
         self.read(event, role, holder, report)
     }
 
     /// `holder` is the object in the event that has the `content`.
-    pub fn read(&mut self, event: &Event<'_>, role: Role, holder: Value<'_>, report: &Report) -> Message {
+    pub fn read(
+        &mut self,
+        event: &CheckedEvent<'_>,
+        role: Role,
+        holder: Value<'_>,
+        report: &Report,
+    ) -> Message {
         let content = holder.get("content");
         let protocol = self.target.protocol();
         let mut walk = Walk {
@@ -122,7 +128,7 @@ impl Reader {
         if role == Role::Assistant && protocol == Protocol::Messages && event.has_lone_surrogate {
             let replayed = holder.get("source").get("replayState").get("blocks");
             replayed.items().for_each(|block| walk.half_pairs(block.get("signature")));
-        } else if event.kind == Kind::Inbox {
+        } else if event.kind == EventKind::Inbox {
             walk.queued(holder);
         } else if role == Role::Tool {
             let id = holder.get("toolCallId");
@@ -157,7 +163,7 @@ impl Reader {
 /// One pass over the blocks of a message.
 struct Walk<'w, 'a> {
     reader: &'w mut Reader,
-    event: &'w Event<'a>,
+    event: &'w CheckedEvent<'a>,
     report: &'w Report,
     role: Role,
     protocol: Protocol,

@@ -19,18 +19,19 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use self::attachments::Attachments;
-use self::content::{Message, Reader, Role};
+pub use self::content::Message;
+use self::content::{Reader, Role};
 use self::failure::Failures;
 use self::queue::Queue;
 use self::settings::Settings;
-use super::event::Event;
-use super::formats::SYSTEM_MESSAGES;
-use super::inbox::Inbox;
-use super::kind::Kind;
+use super::event::CheckedEvent;
+use super::inbox::InboxRules;
 use super::report::{ReaderSet, Report};
-use super::surface::Surface;
+use super::surface::SurfaceRules;
 use super::surroundings::Surroundings;
 use super::vocabulary::Release;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::formats::SYSTEM_MESSAGES;
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
@@ -60,7 +61,7 @@ enum Effect {
 }
 
 #[derive(Clone, Debug)]
-struct Finding {
+pub struct Finding {
     problem: Problem,
     effect: Effect,
 }
@@ -70,8 +71,6 @@ pub struct NextTurn {
     target: Release,
     surroundings: Surroundings,
     reader: Reader,
-    /// One for each node of the [`Surface`], in its order.
-    messages: Vec<Message>,
     held: BTreeMap<Rule, usize>,
     queue: Queue,
     settings: Settings,
@@ -88,7 +87,6 @@ impl NextTurn {
             target,
             surroundings,
             reader: Reader::new(target),
-            messages: Vec::new(),
             held: BTreeMap::new(),
             queue: Queue::default(),
             settings: Settings::new(format, target),
@@ -106,30 +104,20 @@ impl NextTurn {
         self.settings.header(row, report);
     }
 
-    /// Takes a row after the other rules have. `placed` is the span of the surface that it took.
-    pub fn event(
-        &mut self,
-        event: &Event<'_>,
-        placed: Option<Range<usize>>,
-        inbox: &Inbox,
-        report: &mut Report,
-    ) {
-        if let Some(span) = placed {
-            let message = self.reader.read_event(event, report);
-            return self.place(message, span, report);
-        }
+    /// Takes an event that is not a message, after the other rules have.
+    pub fn event(&mut self, event: &CheckedEvent<'_>, inbox: &InboxRules, report: &mut Report) {
         match event.kind {
-            Kind::Inbox => self.queue.splice(event, &mut self.reader, inbox, report),
-            Kind::TurnStart => {
+            EventKind::Inbox => self.queue.splice(event, &mut self.reader, inbox, report),
+            EventKind::TurnStart => {
                 self.open_since = Some(report.line);
                 self.failures.start_turn();
             }
-            Kind::StepEnd => self.open_since = self.open_since.map(|_| report.line),
-            Kind::TurnEnd => {
+            EventKind::StepEnd => self.open_since = self.open_since.map(|_| report.line),
+            EventKind::TurnEnd => {
                 self.open_since = None;
                 self.failures.end_turn(event.data, report);
             }
-            Kind::RequestHeader => {
+            EventKind::RequestHeader => {
                 self.reader.note_provider(event.data.get("header").get("config").get("provider"));
                 self.settings.event(event, report);
             }
@@ -137,7 +125,15 @@ impl NextTurn {
         }
     }
 
-    fn place(&mut self, mut message: Message, span: Range<usize>, report: &mut Report) {
+    /// Takes a message after the other rules have, and puts it on the surface in the place of `span`.
+    pub fn message(
+        &mut self,
+        event: &CheckedEvent<'_>,
+        span: Option<Range<usize>>,
+        surface: &mut SurfaceRules,
+        report: &mut Report,
+    ) {
+        let mut message = self.reader.read_event(event, report);
         if let Some(details) = &mut message.details {
             details.findings.retain(|finding| {
                 let held = self.held.entry(finding.problem.rule).or_default();
@@ -150,10 +146,10 @@ impl NextTurn {
                 has_room
             });
         }
-        if !span.is_empty() && message.role != Role::System {
+        if span.is_some() && message.role != Role::System {
             self.failures.note_replacement();
         }
-        let replaced = self.messages.splice(span, [message]).filter_map(|message| message.details);
+        let replaced = surface.place(event, message, span).filter_map(|message| message.details);
         for finding in replaced.flat_map(|details| details.findings) {
             self.held.entry(finding.problem.rule).and_modify(|held| *held -= 1);
         }
@@ -162,19 +158,19 @@ impl NextTurn {
     /// Returns the paths outside the log that it looked at.
     pub fn finish(
         mut self,
-        surface: &Surface,
-        inbox: &Inbox,
+        surface: SurfaceRules,
+        inbox: &InboxRules,
         is_in_step: bool,
         report: &mut Report,
     ) -> Vec<PathBuf> {
-        let mut findings = Vec::new();
+        let (messages, mut findings) = (surface.into_messages(), Vec::new());
         if self.has_gap || SURFACE_RULES.iter().any(|&rule| report.is_refused_for(rule)) {
             for rule in [Rule::UnpairedCall, Rule::NoSystemMessage, Rule::QueuedPrompt] {
                 report.suspend_lines(rule, 1..report.line + 1);
             }
         } else {
-            findings.extend(self.missing_system_message());
-            pairing::check(&self.messages, self.target.protocol(), self.open_since, &mut findings, report);
+            findings.extend(self.missing_system_message(&messages));
+            pairing::check(&messages, self.target.protocol(), self.open_since, &mut findings, report);
             if !is_in_step {
                 findings.extend(self.queue.waiting_prompts(inbox));
             }
@@ -182,14 +178,13 @@ impl NextTurn {
 
         let mut attachments = Attachments::new(&self.surroundings);
         let mut bytes = 0;
-        for message in self.messages.into_iter().chain(self.queue.into_waiting(inbox)) {
+        for message in messages.into_iter().chain(self.queue.into_waiting(inbox)) {
             bytes += message.bytes;
             let Some(details) = message.details else { continue };
             findings.extend(details.findings);
-            let is_sent = |image| !surface.is_offloaded(message.seq, image);
-            let sent =
-                details.attachments.into_iter().filter(|attachment| attachment.image.is_none_or(is_sent));
-            findings.extend(sent.filter_map(|attachment| attachments.check(attachment)));
+            findings.extend(
+                details.attachments.into_iter().filter_map(|attachment| attachments.check(attachment)),
+            );
         }
         let failure = self.failures.into_last();
         let mut consulted: Vec<_> = attachments.into_paths().collect();
@@ -218,10 +213,9 @@ impl NextTurn {
     }
 
     /// The next turn appends a system message if there is none, and then it is not the first.
-    fn missing_system_message(&self) -> Option<Finding> {
-        let first = self.messages.first()?;
-        if !SYSTEM_MESSAGES.is_in(self.format)
-            || self.messages.iter().any(|message| message.role == Role::System)
+    fn missing_system_message(&self, messages: &[Message]) -> Option<Finding> {
+        let first = messages.first()?;
+        if !SYSTEM_MESSAGES.is_in(self.format) || messages.iter().any(|message| message.role == Role::System)
         {
             return None;
         }

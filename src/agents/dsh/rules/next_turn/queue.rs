@@ -1,10 +1,11 @@
 //! Messages that wait in the inbox. The next turn sends them too.
 
-use super::super::event::Event;
-use super::super::inbox::Inbox;
+use super::super::event::CheckedEvent;
+use super::super::inbox::InboxRules;
 use super::super::report::Report;
 use super::content::{Message, Reader, Role};
 use super::{Effect, Finding};
+use crate::agents::dsh::model::InboxSplice;
 use crate::agents::{Choice, Problem, Rule};
 use crate::rows::json::Value;
 
@@ -26,9 +27,15 @@ pub struct Queue {
 
 impl Queue {
     /// Takes a splice that `inbox` has already applied.
-    pub fn splice(&mut self, event: &Event<'_>, reader: &mut Reader, inbox: &Inbox, report: &Report) {
+    pub fn splice(
+        &mut self,
+        event: &CheckedEvent<'_>,
+        reader: &mut Reader,
+        inbox: &InboxRules,
+        report: &Report,
+    ) {
         self.entries.retain(|entry| inbox.is_waiting(entry.id));
-        let inserted = event.data.get("inserted");
+        let inserted = InboxSplice::read(event.data).inserted;
         for queued in inserted.items().take(MOST_WAITING) {
             let id = queued.get("id").fingerprint();
             self.entries.retain(|entry| entry.id != id);
@@ -44,12 +51,12 @@ impl Queue {
         }
     }
 
-    pub fn waiting_prompts(&mut self, inbox: &Inbox) -> impl Iterator<Item = Finding> {
+    pub fn waiting_prompts(&mut self, inbox: &InboxRules) -> impl Iterator<Item = Finding> {
         let waiting = self.entries.iter_mut().filter(|entry| inbox.is_waiting(entry.id));
         waiting.filter_map(|entry| Some(Finding { problem: entry.warning.take()?, effect: Effect::Harmless }))
     }
 
-    pub fn into_waiting(self, inbox: &Inbox) -> impl Iterator<Item = Message> {
+    pub fn into_waiting(self, inbox: &InboxRules) -> impl Iterator<Item = Message> {
         self.entries.into_iter().filter(|entry| inbox.is_waiting(entry.id)).map(|entry| entry.message)
     }
 }

@@ -5,14 +5,14 @@
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use super::super::event::Event;
-use super::super::formats::SYSTEM_MESSAGES;
-use super::super::kind::Kind;
+use super::super::event::CheckedEvent;
 use super::super::report::{ReaderSet, Report};
 use super::super::vocabulary::Release;
 use super::failure::{Failure, shrinking_choices};
 use super::{Effect, Finding};
-use crate::agents::dsh::tokens;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::formats::SYSTEM_MESSAGES;
+use crate::agents::dsh::model::tokens;
 use crate::agents::{Choice, Platform, Problem, Remedy, Rule};
 use crate::rows::json::Value;
 
@@ -102,15 +102,15 @@ impl Settings {
         });
     }
 
-    pub fn event(&mut self, event: &Event<'_>, report: &Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &Report) {
         let data = event.data;
         match event.kind {
-            Kind::Setting => self.set_permission(event, report),
-            Kind::RequestHeader => self.request_header(data.get("header"), report),
-            Kind::RequestContext => {
+            EventKind::Setting => self.set_permission(event, report),
+            EventKind::RequestHeader => self.request_header(data.get("header"), report),
+            EventKind::RequestContext => {
                 self.window = data.get("contextWindow").count().filter(|&tokens| tokens > 0)
             }
-            Kind::WorkingDirectory => self.changed_cwd = data.get("cwd").string(),
+            EventKind::WorkingDirectory => self.changed_cwd = data.get("cwd").string(),
             _ if event.name == "agent-preset/selected" => self.select_agent_preset(data, report),
             _ => {}
         }
@@ -128,7 +128,7 @@ impl Settings {
         });
     }
 
-    fn set_permission(&mut self, event: &Event<'_>, report: &Report) {
+    fn set_permission(&mut self, event: &CheckedEvent<'_>, report: &Report) {
         let Some(row) = PERMISSION_ROWS.iter().position(|(name, _)| *name == event.name) else { return };
         let key = PERMISSION_ROWS[row].1;
         self.permission_scripts[row] =

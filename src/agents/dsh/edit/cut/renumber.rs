@@ -1,0 +1,181 @@
+//! Renumbers the rows that stay when turns are cut out of a log: every member that holds a seq, and the numbers of
+//! turns. A reference to a row that goes is left out.
+//!
+//! A row keeps its bytes but for numbers that have shifted. Nothing is judged or made up here.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::agents::dsh::model::{Event, EventEdit, EventKind, SeqMap, Surface, expand_seqs};
+use crate::rows::json::Value;
+
+/// Give it each event of the old log in order, either to [`keep`](Self::keep) or to [`skip`](Self::skip).
+pub struct Renumberer {
+    format: u32,
+    map: SeqMap,
+    next_seq: u64,
+    /// The seq after the last one that was read.
+    seqs_read: u64,
+    /// The new number of each turn that is kept, by its old one.
+    turns: FxHashMap<u64, u64>,
+    /// The surface of the old log. Each message has the new seqs of those in its place: its own, none if it was
+    /// skipped, or those that it covered if it was a replacement and was skipped.
+    surface: Surface<Vec<u64>>,
+}
+
+impl Renumberer {
+    pub fn new(format: u32) -> Self {
+        let (map, turns, surface) = Default::default();
+        Self { format, map, next_seq: 0, seqs_read: 0, turns, surface }
+    }
+
+    /// The seq that the next row gets.
+    pub fn next_seq(&self) -> u64 {
+        self.next_seq
+    }
+
+    /// Takes a seq for a row that the caller writes itself.
+    pub fn reserve_seq(&mut self) -> u64 {
+        self.next_seq += 1;
+        self.next_seq - 1
+    }
+
+    /// `None` if that row was skipped, or is yet to come.
+    pub fn new_seq(&self, old: u64) -> Option<u64> {
+        self.map.seq(old)
+    }
+
+    /// Leaves a row out. If it is a replacement, the model sees again what it covered.
+    pub fn skip(&mut self, event: &Event<'_>) {
+        self.pass(event, None);
+    }
+
+    /// The row with its new numbers. Its lists and spans lose the rows that were skipped.
+    ///
+    /// `None`, and it is skipped too, if nothing is left of what it is about: a replacement's or a
+    /// compaction's span, a title's prompts, the images of an offload, or the turn that it names.
+    pub fn keep(&mut self, event: &Event<'_>) -> Option<Vec<u8>> {
+        let text = self.renumbered(event);
+        self.pass(event, text.is_some().then_some(self.next_seq));
+        text
+    }
+
+    /// Moves on past an event, which has got the seq `new` if it stays.
+    fn pass(&mut self, event: &Event<'_>, new: Option<u64>) {
+        let (old, count) = (event.seq().unwrap_or(self.seqs_read), event.width());
+        self.seqs_read = old + count;
+        if let Some(new) = new {
+            self.map.add(old, new, count);
+            self.next_seq += count;
+        }
+        if event.kind.is_message() {
+            let span = self.surface.replaced_by(event);
+            let in_place = new.map(|new| vec![new]).or_else(|| self.survivors(span.clone()));
+            self.surface.insert(old, in_place.unwrap_or_default(), span);
+        }
+    }
+
+    fn renumbered(&mut self, event: &Event<'_>) -> Option<Vec<u8>> {
+        let mut edit = EventEdit::new(*event, self.format);
+        edit.set_seq(self.next_seq);
+        self.map_turn(&mut edit)?;
+
+        let replaced = if event.is_replacement() {
+            self.survivors(self.surface.replaced_by(event))?
+        } else {
+            Vec::new()
+        };
+        edit.set_replaced_span(&replaced);
+        edit.set_sources(self.mapped(event.source_seqs), &replaced);
+
+        match event.kind {
+            EventKind::CompactionSummary | EventKind::CompactionPrune => {
+                edit.set_compacted_span(&self.survivors(self.surface.compacted_by(event))?)
+            }
+            EventKind::Title | EventKind::TitleRequest if event.title_prompts().items().next().is_some() => {
+                edit.set_title_prompts(
+                    &Some(self.mapped(event.title_prompts())).filter(|seqs| !seqs.is_empty())?,
+                )
+            }
+            EventKind::ImageOffload => edit.map_offload_targets(&self.map)?,
+            // A result that prunes another keeps the id of the first.
+            EventKind::ToolResult => {
+                edit.set_seq_in_forked_id(replaced.first().copied().unwrap_or(self.next_seq))
+            }
+            kind => {
+                if let Some(dangling) = edit.map_single_seqs(&self.map)? {
+                    (kind == EventKind::CommandDone && edit.splice.remove(event.data, dangling))
+                        .then_some(())?;
+                }
+            }
+        }
+        Some(edit.splice.finish().into_owned())
+    }
+
+    /// Returns `None` if the event belongs to a turn that goes.
+    fn map_turn(&mut self, edit: &mut EventEdit<'_>) -> Option<()> {
+        let Some(old) = edit.data.get("turn").count() else { return Some(()) };
+        if edit.kind == EventKind::TurnStart {
+            self.turns.insert(old, self.turns.len() as u64 + 1);
+        }
+        match self.turns.get(&old) {
+            // A plugin may mean anything by `turn`.
+            _ if edit.kind == EventKind::Other && !edit.is_of_hook() => {}
+            Some(&new) => _ = edit.splice.set_count(edit.data, "turn", new),
+            None if edit.is_of_hook() => {}
+            None => return None,
+        }
+        Some(())
+    }
+
+    /// The new seqs of what is left of a span of the old surface. Returns `None` if nothing is.
+    fn survivors(&self, span: Option<Range<usize>>) -> Option<Vec<u64>> {
+        let seqs: Vec<_> =
+            self.surface.nodes()[span?].iter().flat_map(|node| &node.message).copied().collect();
+        (!seqs.is_empty()).then_some(seqs)
+    }
+
+    fn mapped(&self, list: Value<'_>) -> Vec<u64> {
+        expand_seqs(list).take(self.seqs_read as usize).filter_map(|old| self.map.seq(old?)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rows::json::Scanner;
+
+    #[test]
+    fn references_lose_what_is_skipped() {
+        let rows = [
+            r#"{"type":"turn/start","seq":0,"data":{"turn":1}}"#,
+            r#"{"type":"user/message","seq":1,"surfaceOp":"append"}"#,
+            r#"{"type":"turn/start","seq":2,"data":{"turn":2}}"#,
+            r#"{"type":"user/message","seq":3,"surfaceOp":"append"}"#,
+            r#"{"type":"text-chunks","seq0":4,"data":{"turn":2,"texts":["a","b","c"]}}"#,
+            r#"{"type":"assistant/message","seq":7,"surfaceOp":"append","sourceEventSeqs":[4,5,6]}"#,
+            r#"{"type":"session/title","seq":8,"data":{"messageSeqs":[1]}}"#,
+            r#"{"type":"image/offload","seq":9,"data":{"targets":[{"seq":1},{"seq":3}]}}"#,
+            r#"{"type":"user/message","seq":10,"surfaceOp":{"start":1,"end":7},"sourceEventSeqs":[1,3,7]}"#,
+        ];
+        let (mut renumberer, mut scanner, mut kept) = (Renumberer::new(0), Scanner::default(), Vec::new());
+        for (index, row) in rows.iter().enumerate() {
+            let document = scanner.scan(row.as_bytes()).unwrap();
+            let event = Event::read(document.root(), 0);
+            match index {
+                ..2 => renumberer.skip(&event),
+                _ => kept.extend(renumberer.keep(&event).map(|row| String::from_utf8(row).unwrap())),
+            }
+        }
+        let expected = [
+            r#"{"type":"turn/start","seq":0,"data":{"turn":1}}"#,
+            r#"{"type":"user/message","seq":1,"surfaceOp":"append"}"#,
+            r#"{"type":"text-chunks","seq0":2,"data":{"turn":1,"texts":["a","b","c"]}}"#,
+            r#"{"type":"assistant/message","seq":5,"surfaceOp":"append","sourceEventSeqs":[2,3,4]}"#,
+            r#"{"type":"image/offload","seq":6,"data":{"targets":[{"seq":1}]}}"#,
+            r#"{"type":"user/message","seq":7,"surfaceOp":{"start":1,"end":5},"sourceEventSeqs":[1,5]}"#,
+        ];
+        assert_eq!(kept, expected);
+    }
+}

@@ -1,0 +1,78 @@
+//! Tracks what an edit leaves of the messages that a summary, or another replacement, covers.
+//!
+//! `drop` needs to know whether a summary still has anything to stand for. Also, a compaction states how many tokens
+//! it replaces, and the reader of format 0 fails if it states more than there are, so both `drop` and `trim` must
+//! lower that figure.
+
+use std::ops::Range;
+
+use crate::agents::dsh::model::{Event, Surface};
+use crate::rows::json::Value;
+use crate::rows::splice::Splice;
+
+/// DSH counts a token for so many characters, and a few more for each block.
+const CHARACTERS_PER_TOKEN: u64 = 4;
+
+/// What an edit leaves of one message of the old log, or of a span of them.
+#[derive(Clone, Copy, Default)]
+pub struct Remainder {
+    /// Whether any of the messages is still in the log. It is false for an empty span.
+    pub survives: bool,
+    /// Whether any of them was removed or shortened, or was made from one that was.
+    pub is_changed: bool,
+    /// What is left of them has at least this many tokens.
+    pub tokens: u64,
+}
+
+/// The surface of the old log, with the [`Remainder`] of each message.
+#[derive(Default)]
+pub struct Remainders(Surface<Remainder>);
+
+impl Remainders {
+    /// Takes the next message of the old log.
+    pub fn place(&mut self, event: &Event<'_>, remainder: Remainder) {
+        self.0.insert(event.seq().unwrap_or(0), remainder, self.0.replaced_by(event));
+    }
+
+    /// What is left of the messages that this one replaces.
+    pub fn replaced_by(&self, event: &Event<'_>) -> Remainder {
+        self.sum(self.0.replaced_by(event))
+    }
+
+    /// What is left of the messages that a `compaction/summary` or `compaction/prune` is about.
+    pub fn compacted_by(&self, event: &Event<'_>) -> Remainder {
+        self.sum(self.0.compacted_by(event))
+    }
+
+    fn sum(&self, span: Option<Range<usize>>) -> Remainder {
+        self.0.nodes()[span.unwrap_or_default()].iter().fold(Remainder::default(), |sum, node| Remainder {
+            survives: sum.survives || node.message.survives,
+            is_changed: sum.is_changed || node.message.is_changed,
+            tokens: sum.tokens + node.message.tokens,
+        })
+    }
+}
+
+impl Remainder {
+    /// The remainder of a message that stays in the log as `event`.
+    pub fn kept(event: &Event<'_>, is_changed: bool) -> Self {
+        Self { survives: true, is_changed, tokens: least_tokens(event.message().get("content"), true) }
+    }
+
+    /// Makes a compaction of these messages state no more tokens than are left of them.
+    pub fn restate<'a>(self, splice: &mut Splice<'a>, data: Value<'a>) {
+        if self.is_changed && data.get("shadowedTokenCount").count() > Some(self.tokens) {
+            splice.set_count(data, "shadowedTokenCount", self.tokens);
+        }
+    }
+}
+
+fn least_tokens(blocks: Value<'_>, is_outermost: bool) -> u64 {
+    let of_block = |block: Value<'_>| {
+        let [text, arguments, content] = block.pick(["text", "arguments", "content"], |_| {});
+        let text = text.bytes().or(arguments.bytes()).unwrap_or_default();
+        let characters = text.iter().filter(|&&byte| byte & 0xC0 != 0x80).count() as u64;
+        characters / CHARACTERS_PER_TOKEN + if is_outermost { least_tokens(content, false) } else { 0 }
+    };
+    blocks.items().map(of_block).sum()
+}

@@ -1,0 +1,248 @@
+//! Mends the blocks that faults name, and the rows that repeat or count those blocks.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::super::changes::Changes;
+use super::super::faults::{ByLine, Fault};
+use super::blocks::BlockMend;
+use super::surrogates::well_formed;
+use crate::agents::Rule;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::formats::CHUNK_ROWS;
+use crate::agents::dsh::model::stream::StreamRecord;
+use crate::agents::dsh::model::{Event, text_block};
+use crate::rows::json::{Scanner, Step, Value};
+use crate::rows::splice::{Splice, array};
+use crate::rows::spool::{Spool, Writer};
+
+/// A block of a reply: its turn, its step and its fingerprint.
+type BlockKey = (Option<u64>, Option<u64>, u64);
+
+fn key_of(row: Value<'_>, block: Value<'_>) -> BlockKey {
+    (row.get("data").get("turn").count(), row.get("data").get("step").count(), block.fingerprint())
+}
+
+/// `faults` are ordered by line. Returns `None` if no row changed.
+pub fn mend(
+    rows: &Spool,
+    faults: &[Fault],
+    format: u32,
+    mut out: Writer,
+    changes: &mut Changes,
+) -> io::Result<Option<Spool>> {
+    let mut pass = Pass { format, ..Pass::default() };
+    if CHUNK_ROWS.is_in(format) {
+        // A reply's chunks come before it.
+        let mut faults = ByLine::new(faults);
+        rows.each(|row| {
+            let own = faults.of_next_row();
+            if !own.is_empty() && Event::read(row, format).kind == EventKind::AssistantMessage {
+                let mends = block_mends(row, EventKind::AssistantMessage, own).into_values();
+                pass.streamed.extend(mends.map(|(block, mend)| (key_of(row, block), mend)));
+            }
+        })?;
+    }
+    let (mut faults, mut has_changed) = (ByLine::new(faults), false);
+    rows.each(|row| {
+        let text = pass.row(row, faults.of_next_row(), changes);
+        has_changed |= text != row.row();
+        out.push(&text);
+    })?;
+    Ok(Some(out.finish()?).filter(|_| has_changed))
+}
+
+#[derive(Default)]
+struct Pass {
+    format: u32,
+    /// The mends of blocks that may have a `block-end` row, and those whose row was found.
+    streamed: FxHashMap<BlockKey, BlockMend>,
+    mended_in_stream: FxHashSet<BlockKey>,
+    /// The mended calls of the last reply, by the fingerprint of their old id.
+    calls: FxHashMap<u64, Vec<u8>>,
+    /// By a message's seq, the positions among its images of those that are text now.
+    removed_images: FxHashMap<u64, Vec<u64>>,
+}
+
+impl Pass {
+    fn row(&mut self, row: Value<'_>, faults: &[Fault], changes: &mut Changes) -> Vec<u8> {
+        let (kind, data, mut splice) =
+            (Event::read(row, self.format).kind, row.get("data"), Splice::new(row));
+        let mends = block_mends(row, kind, faults);
+        for &(block, mend) in mends.values() {
+            if splice.replace(block, mend.apply(block)) {
+                mend.record(row, block, changes);
+            }
+        }
+        match kind {
+            EventKind::AssistantChunk => self.chunk(row, &mut splice),
+            EventKind::AssistantMessage => self.reply(row, &mends, &mut splice, changes),
+            EventKind::ToolCall => self.call(data, &mut splice),
+            EventKind::ImageOffload => self.offload(data, &mut splice),
+            _ => self.note_removed_images(row, &mends),
+        }
+        let mut has_halves_outside_blocks = false;
+        for fault in faults {
+            let Some(chain) = resolve(row, kind, &fault.member.0) else { continue };
+            match (fault.rule, chain.last()) {
+                (Rule::EmptyContent, Some(&(Some("content"), content))) => {
+                    fill_prompt(row, content, &mut splice, changes)
+                }
+                (Rule::LoneSurrogate, Some((Some("toolCallId" | "signature"), _))) => {
+                    has_halves_outside_blocks = true
+                }
+                _ => {}
+            }
+        }
+        let text = splice.finish();
+        if has_halves_outside_blocks {
+            BlockMend::ReplaceHalves.record(row, row, changes);
+            return well_formed(&text);
+        }
+        text.into_owned()
+    }
+
+    fn chunk<'a>(&mut self, row: Value<'a>, splice: &mut Splice<'a>) {
+        let block = StreamRecord::read(row.get("data")).whole_block();
+        if block.exists()
+            && !self.streamed.is_empty()
+            && let Some(mend) = self.streamed.get(&key_of(row, block))
+        {
+            splice.replace(block, mend.apply(block));
+            self.mended_in_stream.insert(key_of(row, block));
+        }
+    }
+
+    fn reply<'a>(
+        &mut self,
+        row: Value<'a>,
+        mends: &Mends<'a>,
+        splice: &mut Splice<'a>,
+        changes: &mut Changes,
+    ) {
+        let calls = mends.values().filter(|(block, _)| block.get("type").is("tool-call"));
+        self.calls = calls.map(|&(block, mend)| (block.get("id").fingerprint(), mend.apply(block))).collect();
+        if mends.is_empty() {
+            return;
+        }
+        let has_chunk_rows = CHUNK_ROWS.is_in(self.format);
+        let stream = if has_chunk_rows { row.get("sourceEventSeqs") } else { row.get("data").get("stream") };
+        let by_key: FxHashMap<_, _> =
+            mends.values().map(|&(block, mend)| (key_of(row, block), mend)).collect();
+        let mut copies = Vec::new();
+        for copy in
+            stream.items().map(|record| StreamRecord::read(record).whole_block()).filter(|copy| copy.exists())
+        {
+            if let Some(mend) = by_key.get(&key_of(row, copy)) {
+                copies.push((copy, mend));
+                self.mended_in_stream.insert(key_of(row, copy));
+            }
+        }
+        // A block that was never ended is only in pieces, and an upgrade compares the reply with those.
+        let is_compared = self.format < crate::agents::Release::default().format();
+        let is_whole = by_key.keys().all(|key| self.mended_in_stream.contains(key));
+        if is_whole || !is_compared {
+            copies.into_iter().for_each(|(copy, mend)| _ = splice.replace(copy, mend.apply(copy)));
+        } else if splice.replace(stream, "[]") {
+            changes.mended("detached a mended reply from the stream that it came in");
+            changes.keep_member(row, stream);
+        }
+    }
+
+    fn call<'a>(&self, data: Value<'a>, splice: &mut Splice<'a>) {
+        let mut scanner = Scanner::default();
+        let block = self.calls.get(&data.get("callId").fingerprint());
+        let Some(block) = block.and_then(|block| scanner.scan(block).ok()) else { return };
+        for (key, own_key) in [("id", "callId"), ("name", "name"), ("arguments", "arguments")] {
+            let wanted = block.root().get(key);
+            if wanted.exists() && !wanted.equals(data.get(own_key)) {
+                splice.set(data, own_key, wanted.raw());
+            }
+        }
+    }
+
+    fn note_removed_images(&mut self, row: Value<'_>, mends: &Mends<'_>) {
+        let (Some(seq), false) = (row.get("seq").count(), mends.is_empty()) else { return };
+        let content = Event::read(row, self.format).message().get("content");
+        let wrapped = content.only_item().filter(|block| block.get("type").is("tool-result"));
+        let blocks = wrapped.map_or(content, |wrapper| wrapper.get("content")).items();
+        let images = (0..).zip(blocks.filter(|block| block.get("type").is("image")));
+        let removed = images.filter(|(_, image)| mends.contains_key(&image.span().start));
+        self.removed_images.insert(seq, removed.map(|(position, _)| position).collect());
+    }
+
+    /// An offload names images by their position in the message.
+    fn offload<'a>(&self, data: Value<'a>, splice: &mut Splice<'a>) {
+        for target in data.get("targets").items() {
+            let Some(removed) = target.get("seq").count().and_then(|seq| self.removed_images.get(&seq))
+            else {
+                continue;
+            };
+            for index in target.get("imageIndexes").items() {
+                let Some(old) = index.count() else { continue };
+                let before = removed.partition_point(|&position| position < old) as u64;
+                splice.replace(index, (old - before).to_string());
+            }
+        }
+    }
+}
+
+fn fill_prompt<'a>(row: Value<'a>, content: Value<'a>, splice: &mut Splice<'a>, changes: &mut Changes) {
+    if splice.replace(content, array([text_block("(empty)")])) {
+        changes.made_up("a text for an empty prompt");
+        if content.items().any(|block| block.get("text").raw() != b"\"\"") {
+            changes.keep_member(row, content);
+        }
+    }
+}
+
+/// By the offset of the block. Another fault of the same block waits for the next round.
+type Mends<'a> = BTreeMap<usize, (Value<'a>, BlockMend)>;
+
+fn block_mends<'a>(row: Value<'a>, kind: EventKind, faults: &'a [Fault]) -> Mends<'a> {
+    let mut mends = Mends::new();
+    for fault in faults {
+        let Some(chain) = resolve(row, kind, &fault.member.0) else { continue };
+        let (content, block, key) = match chain[..] {
+            [.., (Some("toolCallId"), _)] => continue,
+            [.., (Some("content"), content), (None, block)] => (content, block, None),
+            [.., (Some("content"), content), (None, block), (key, _)] => (content, block, key),
+            _ => continue,
+        };
+        let Some(mend) = BlockMend::of(fault.rule, key) else { continue };
+        if mend == BlockMend::ToText && !block.is_object() && !mends.contains_key(&block.span().start) {
+            // The rules name only so many blocks of one message, and a tool may return thousands of strings.
+            let bare = content.items().filter(|other| !other.is_object());
+            mends.extend(bare.map(|other| (other.span().start, (other, mend))));
+        }
+        mends.entry(block.span().start).or_insert((block, mend));
+    }
+    mends
+}
+
+/// Each value on the way to a member, with its key. The rules name the members of a message in one of the
+/// oldest forms as if it had today's.
+fn resolve<'a>(
+    row: Value<'a>,
+    kind: EventKind,
+    path: &'a [Step],
+) -> Option<Vec<(Option<&'a str>, Value<'a>)>> {
+    let (data, is_nested) = (row.get("data"), row.get("data").get("message").exists());
+    let (mut value, skipped) = match kind {
+        EventKind::Steering if is_nested => (data.get("message"), 1),
+        EventKind::AssistantMessage if !is_nested => (data, 2),
+        EventKind::ToolResult if !is_nested => (data, 4),
+        _ => (row, 0),
+    };
+    let step_into = |step: &'a Step| {
+        let (key, child) = match step {
+            Step::Key(key) => (Some(key.as_str()), value.get(key)),
+            Step::Index(index) => (None, value.items().nth(*index)?),
+        };
+        value = child;
+        Some((key, child))
+    };
+    path.get(skipped..)?.iter().map(step_into).collect()
+}

@@ -1,0 +1,47 @@
+//! Mends a reply that would be sent without its results, or a result without its call.
+//!
+//! A row at the end of the log replaces the one that is left alone with a user message that quotes it. So
+//! what was hidden stays hidden, what was to be sent is sent, and no row changes.
+
+use std::io;
+
+use rustc_hash::FxHashSet;
+
+use super::super::changes::{Changes, a_row};
+use super::super::faults::Fault;
+use super::super::stand_ins;
+use crate::agents::dsh::model::{Appender, Event};
+use crate::rows::spool::{Spool, Writer};
+
+/// `next_seq` is the one after the last row. Returns `None` if no row was added.
+pub fn mend(
+    rows: &Spool,
+    faults: &[Fault],
+    format: u32,
+    next_seq: u64,
+    mut out: Writer,
+    changes: &mut Changes,
+) -> io::Result<Option<Spool>> {
+    let alone: FxHashSet<u64> = faults.iter().map(|fault| fault.other_line.unwrap_or(fault.line)).collect();
+    let (mut line, mut time) = (1, 0);
+    rows.each(|row| {
+        out.push(row.row());
+        time = Event::read(row, format).time().unwrap_or(time);
+    })?;
+    let mut end = Appender { out: &mut out, next_seq, time };
+    rows.each(|row| {
+        line += 1;
+        let event = Event::read(row, format);
+        let Some(seq) = event.seq().filter(|_| alone.contains(&line)) else { return };
+        changes.made_up(format_args!(
+            "a user message that quotes {} to the model, since a call and its result were parted",
+            a_row(row)
+        ));
+        end.push(
+            stand_ins::message_for(&event, &stand_ins::quoted_content(&event), format)
+                .replacing(&[seq], format),
+        );
+    })?;
+    let has_added = end.next_seq > next_seq;
+    Ok(Some(out.finish()?).filter(|_| has_added))
+}

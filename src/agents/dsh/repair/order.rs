@@ -1,0 +1,209 @@
+//! Decides, where seqs go wrong, which rows stay and in which order. It renumbers nothing.
+//!
+//! The log is cut into runs of rows whose seqs follow each other, and each break is explained by the
+//! first of these that fits: the rows are copies, misplaced, misnumbered, stale, or a second branch.
+//! Afterwards a row's seq is the one by which later rows know it.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::changes::{Changes, a_row};
+use crate::agents::dsh::model::Event;
+use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::stream::packed_pieces;
+use crate::rows::json::{Scanner, Value};
+use crate::rows::splice::{Splice, array};
+use crate::rows::spool::{Spool, Writer, scan};
+
+/// A copy of a row further back than this many is taken for a second branch.
+const REMEMBERED_ROWS: usize = 3_000_000;
+
+/// Leaves out each row that repeats an earlier one byte for byte.
+pub fn without_copies(rows: &Spool, mut out: Writer, changes: &mut Changes) -> io::Result<Spool> {
+    let (mut seen, mut reader) = (FxHashSet::default(), rows.reader()?);
+    while let Some(row) = reader.next_row()? {
+        if seen.len() >= REMEMBERED_ROWS {
+            seen.clear();
+        }
+        match seen.insert(xxh3_64(row)) {
+            true => out.push(row),
+            false => changes.mended("removed an exact copy of a row"),
+        }
+    }
+    out.finish()
+}
+
+/// Rows that a second writer or a repeated write adds without adding conversation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Filler {
+    None,
+    Closer,
+    Chunk,
+}
+
+fn filler(event: &Event<'_>) -> Filler {
+    match event.kind {
+        EventKind::EndSeed if !event.data.get("inherited").exists() => Filler::Closer,
+        EventKind::TurnEnd if event.data.get("reason").get("kind").is("interrupted") => Filler::Closer,
+        EventKind::ToolResult if event.is_placeholder_result() => Filler::Closer,
+        EventKind::StepEnd => Filler::Closer,
+        EventKind::Packed | EventKind::AssistantChunk => Filler::Chunk,
+        _ => Filler::None,
+    }
+}
+
+struct Run {
+    offset: u64,
+    /// `None` for a row that has no seq.
+    start: Option<u64>,
+    len: u64,
+    time: i64,
+    /// The filler that it starts with and ends with, and for how many seqs.
+    head: (Filler, u32),
+    tail: (Filler, u32),
+    /// How many seqs at its start and its end are stale.
+    stale: (u32, u32),
+}
+
+impl Run {
+    fn end(&self) -> Option<u64> {
+        Some(self.start? + self.len)
+    }
+
+    /// Relative to its start.
+    fn live(&self) -> Range<u64> {
+        self.stale.0.into()..self.len.saturating_sub(self.stale.1.into())
+    }
+
+    fn add(&mut self, filler: Filler, width: u64) {
+        let count = u32::try_from(width).unwrap_or(u32::MAX);
+        if self.head.0 == filler && u64::from(self.head.1) == self.len {
+            self.head.1 = self.head.1.saturating_add(count);
+        }
+        self.tail = (filler, count.saturating_add(if self.tail.0 == filler { self.tail.1 } else { 0 }));
+        self.len += width;
+    }
+}
+
+pub fn reorder(rows: &Spool, format: u32, mut out: Writer, changes: &mut Changes) -> io::Result<Spool> {
+    let mut runs = runs_of(rows, format)?;
+    let order = written_order(&runs, changes);
+    explain_breaks(&mut runs, &order);
+
+    let (mut reader, mut scanner) = (rows.reader()?, Scanner::default());
+    for run in order.iter().map(|&index| &runs[index]) {
+        reader.seek(run.offset)?;
+        let (mut position, live) = (0, run.live());
+        while position < run.len
+            && let Some(text) = reader.next_row()?
+        {
+            let document = scan(&mut scanner, text)?;
+            let event @ Event { row, .. } = Event::read(document.root(), format);
+            let seqs = position..position + event.width();
+            position = seqs.end;
+            if seqs.start < live.start || seqs.start >= live.end {
+                changes.mended(format_args!("put {} with a stale seq in a carrier row", a_row(row)));
+                changes.keep_line(text);
+            }
+            let first = seqs.start.max(live.start);
+            if first < seqs.end.min(live.end) {
+                let mut splice = Splice::new(row);
+                if run.start.is_some_and(|start| splice.set_count(row, event.seq_key(), start + first))
+                    && first == seqs.start
+                {
+                    changes.mended("corrected a seq");
+                }
+                drop_pieces(row, (first - seqs.start) as usize, &mut splice);
+                out.push(&splice.finish());
+            }
+        }
+    }
+    out.finish()
+}
+
+fn runs_of(rows: &Spool, format: u32) -> io::Result<Vec<Run>> {
+    let (mut runs, mut offset) = (Vec::<Run>::new(), 0);
+    rows.each(|row| {
+        let event = Event::read(row, format);
+        let (start, filler) = (row.get(event.seq_key()).count(), filler(&event));
+        if runs.last().is_none_or(|run| run.end() != start) {
+            let (time, edge) = (event.time().unwrap_or(0), (filler, 0));
+            runs.push(Run { offset, start, len: 0, time, head: edge, tail: edge, stale: (0, 0) });
+        }
+        runs.last_mut().into_iter().for_each(|run| run.add(filler, event.width()));
+        offset += row.row().len() as u64 + 1;
+    })?;
+    Ok(runs)
+}
+
+/// The stored order, except that a run comes forward if its seq is next and it was not written later.
+fn written_order(runs: &[Run], changes: &mut Changes) -> Vec<usize> {
+    let mut waiting: BTreeSet<(u64, usize)> =
+        runs.iter().enumerate().filter_map(|(index, run)| Some((run.start?, index))).collect();
+    let (mut order, mut is_placed, mut next) = (Vec::new(), vec![false; runs.len()], Some(0));
+    for stored in 0..runs.len() {
+        while !is_placed[stored] {
+            let due = next.and_then(|seq| waiting.range((seq, 0)..=(seq, usize::MAX)).next());
+            let is_overtaken =
+                |&index: &usize| runs[index].time <= runs[stored].time && runs[stored].start > next;
+            let index = due.map(|&(_, index)| index).filter(is_overtaken).unwrap_or(stored);
+            if index != stored {
+                changes.mended("moved rows back to where their seq belongs");
+            }
+            runs[index].start.map(|start| waiting.remove(&(start, index)));
+            (is_placed[index], next) = (true, runs[index].end().or(next));
+            order.push(index);
+        }
+    }
+    order
+}
+
+/// Corrects the start of misnumbered runs, and marks what is stale.
+fn explain_breaks(runs: &mut [Run], order: &[usize]) {
+    let (mut previous, mut next) = (None::<usize>, 0);
+    for (position, &index) in order.iter().enumerate() {
+        let following = order.get(position + 1).and_then(|&following| runs[following].start);
+        let run = &mut runs[index];
+        let is_lone_last = following.is_none() && run.len == 1 && run.start > Some(next);
+        if following == Some(next + run.len)
+            && (run.len == 1 || run.head.0 != Filler::Closer || run.start > Some(next))
+            || is_lone_last
+        {
+            run.start = Some(next);
+        }
+        let Some(start) = run.start else { continue };
+        let overlap = u32::try_from(next.saturating_sub(start)).unwrap_or(u32::MAX);
+        let (head, len) = (run.head, u32::try_from(run.len).unwrap_or(u32::MAX));
+        if let Some(before) = previous.map(|previous| &mut runs[previous]).filter(|_| overlap > 0) {
+            let has_tail = |filler| before.tail.0 == filler && before.tail.1 >= overlap;
+            let has_head = |filler| head.0 == filler && head.1 >= overlap.min(len);
+            if has_tail(Filler::Closer) {
+                before.stale.1 = overlap;
+            } else if has_head(Filler::Closer)
+                || has_head(Filler::Chunk) && (has_tail(Filler::Chunk) || len <= overlap)
+            {
+                runs[index].stale.0 = overlap.min(len);
+            }
+        }
+        if !runs[index].live().is_empty() {
+            (previous, next) = (Some(index), start + runs[index].len);
+        }
+    }
+}
+
+/// Takes the first pieces off a packed row.
+fn drop_pieces<'a>(row: Value<'a>, count: usize, splice: &mut Splice<'a>) {
+    if count == 0 {
+        return;
+    }
+    let (data, time) = (row.get("data"), row.get("time0"));
+    let elapsed = data.get("dt").items().take(count).filter_map(Value::integer);
+    splice.replace(time, elapsed.fold(time.integer().unwrap_or(0), i64::saturating_add).to_string());
+    for list in [packed_pieces(data), data.get("dt")] {
+        splice.replace(list, array(list.items().skip(count).map(Value::raw)));
+    }
+}

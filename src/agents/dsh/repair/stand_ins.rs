@@ -1,0 +1,62 @@
+//! User messages that stand in for rows which the harness cannot take. Only a user message may replace
+//! any span, at any point of a log and in every format.
+
+use crate::agents::dsh::model::{Event, EventKind, NewRow, new_id, own_message, text_block};
+use crate::rows::json::Value;
+
+/// A stand-in with nothing to quote says this, because some providers refuse an empty message.
+pub const WITHDRAWN: &str = "(Messages here were taken back.)";
+
+/// A user message with these blocks that stands in for `event`.
+pub fn message_for(event: &Event<'_>, blocks: &[Vec<u8>], format: u32) -> NewRow {
+    own_message(&new_id(event.row, 0), blocks, format)
+}
+
+/// A user message with the seq, the span and the words of `event`, which has a `surfaceOp`.
+pub fn with_same_span(event: &Event<'_>, format: u32) -> Vec<u8> {
+    let mut row = message_for(event, &quoted_content(event), format);
+    if event.source_seqs.items().next().is_some() {
+        row = row.with("sourceEventSeqs", event.source_seqs.raw());
+    }
+    row.with("surfaceOp", event.surface_op.raw()).text(event.stated_seq.count(), event.time().unwrap_or(0))
+}
+
+/// Whether a message has anything to send.
+pub fn has_content(event: &Event<'_>) -> bool {
+    !blocks_of(event.message().get("content")).is_empty()
+}
+
+/// What a message says, as blocks that a user message may hold, after one that names the speaker.
+pub fn quoted_content(event: &Event<'_>) -> Vec<Vec<u8>> {
+    let mut blocks = blocks_of(event.message().get("content"));
+    let lead = match event.kind {
+        _ if blocks.is_empty() => WITHDRAWN,
+        EventKind::ToolResult => "(A tool returned:)\n",
+        kind if kind == EventKind::AssistantMessage || event.message().get("role").is("assistant") => {
+            "(The assistant replied:)\n"
+        }
+        _ => return blocks,
+    };
+    blocks.insert(0, text_block(lead));
+    blocks
+}
+
+/// Reasoning is left out, as the harness leaves it out of a user message.
+fn blocks_of(content: Value<'_>) -> Vec<Vec<u8>> {
+    let words =
+        |value: Value<'_>| value.units().map(|units| String::from_utf16_lossy(&units)).unwrap_or_default();
+    let blocks = content.items().flat_map(|block| match block.get("type").is("tool-result") {
+        true => block.get("content").items().collect(),
+        false => vec![block],
+    });
+    let quote = |block: Value<'_>| match block.get("type").string().as_deref() {
+        Some("reasoning") => None,
+        Some("text") => block.get("text").is_name().then(|| text_block(&words(block.get("text")))),
+        Some("tool-call") => {
+            let [name, arguments] = ["name", "arguments"].map(|key| words(block.get(key)));
+            Some(text_block(&format!("\n(It called {name} with {arguments})\n")))
+        }
+        _ => Some(block.raw().to_vec()),
+    };
+    blocks.filter_map(quote).collect()
+}

@@ -1,0 +1,51 @@
+//! Makes each splice fit the queue of waiting messages that it changes.
+
+use rustc_hash::FxHashSet;
+
+use super::Replay;
+use crate::agents::dsh::model::{EventEdit, Inbox, InboxSplice, NewRow, new_id};
+
+/// The ids of the waiting messages, as JSON text.
+#[derive(Default)]
+pub struct InboxState {
+    inbox: Inbox<Vec<u8>>,
+    waiting: FxHashSet<Vec<u8>>,
+}
+
+impl Replay<'_, '_> {
+    pub(super) fn splice_inbox(&mut self, event: &mut EventEdit<'_>) {
+        let (data, InboxState { inbox, waiting }) = (event.data, &mut self.state.inbox);
+        let stated = InboxSplice::read(data);
+        let Some((queue, span)) = inbox.locate(&stated) else { return };
+        if event.splice.set_count(data, "start", span.start as u64)
+            | (!stated.removed_count.is_nullish()
+                && event.splice.set_count(data, "removedCount", span.len() as u64))
+        {
+            self.changes.mended("made an inbox splice fit its queue");
+        }
+        inbox.replace(queue, span.clone(), []).iter().for_each(|id| _ = waiting.remove(id));
+        let ids = (span.start..).zip(stated.inserted.items()).map(|(position, message)| {
+            let mut id = message.get("id").raw().to_vec();
+            if waiting.contains(&id) {
+                id = new_id(event.row, self.state.next << 32 | position as u64);
+                event.splice.set(message, "id", &id);
+                self.changes.made_up("an id for a waiting message that had none of its own");
+            }
+            waiting.insert(id.clone());
+            id
+        });
+        inbox.replace(queue, span.start..span.start, ids);
+    }
+
+    /// A message that is delivered must not wait any more, or a resume would send it again.
+    pub(super) fn leave_inbox(&mut self, event: &EventEdit<'_>) {
+        let (id, InboxState { inbox, waiting }) = (event.data.get("id"), &self.state.inbox);
+        if !self.state.has_gap || !id.is_name() || !waiting.contains(id.raw()) {
+            return;
+        }
+        let place = inbox.positions(|own| own == id.raw()).next();
+        if let Some(place) = place {
+            self.make_up(NewRow::dequeue(place, false));
+        }
+    }
+}
