@@ -1,4 +1,4 @@
-//! What sessionfs asks of an agent. No method has a default, so that none is forgotten.
+//! What sessionfs asks of an agent. Only what few agents have gets a default, so that nothing else is forgotten.
 
 use std::ffi::OsStr;
 use std::io;
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::edit::Editor;
 use super::effects::{Change, SideEffect};
+use super::given_titles::TitlesById;
 use super::notes::Notes;
 use super::repair::{Job, Plan};
 use super::survey::Surveyor;
@@ -101,6 +102,10 @@ pub trait Agent: Sync {
     // Conversation
 
     fn timeline(&self) -> Box<dyn Timeline>;
+    /// Returns the function that reads the titles of a root's sessions, if the agent keeps any outside its logs.
+    fn given_titles(&self) -> Option<fn(&Path) -> TitlesById> {
+        None
+    }
     /// `None` if its turns and sessions cannot be edited.
     fn editor(&self) -> Option<&dyn Editor>;
     /// The sessions that were started from session `id`, whose log is `log`, oldest first.

@@ -15,6 +15,7 @@ pub mod edit;
 pub mod effects;
 mod find;
 mod generic;
+pub mod given_titles;
 pub mod layout;
 pub mod notes;
 mod options;

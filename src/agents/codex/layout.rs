@@ -1,4 +1,7 @@
-//! Codex's names and places. A rollout lies in `HOME/sessions/YYYY/MM/DD/` or in `HOME/archived_sessions/`.
+//! Knows how Codex names its files and where it puts them.
+//!
+//! A rollout lies in `HOME/sessions/YYYY/MM/DD/` or in `HOME/archived_sessions/`, so one home has two roots. Either may be
+//! a symbolic link, and a rollout may be plain or compressed.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -11,7 +14,7 @@ const ARCHIVE: &str = "archived_sessions";
 pub const ROOTS: [&str; 2] = [SESSIONS, ARCHIVE];
 pub const LOCKS: &str = "thread-writer-locks";
 
-/// `rollout-<time>-<thread>[_<rollout>].jsonl[.zst]`
+/// The parts of a rollout's file name, `rollout-<time>-<thread>[_<rollout>].jsonl[.zst]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Name<'a> {
     pub thread: &'a str,
@@ -56,7 +59,7 @@ fn is_named(folder: &Path, shape: &str) -> bool {
     folder.file_name().and_then(OsStr::to_str).is_some_and(|name| has_shape(name, shape))
 }
 
-/// The root, if `folder` is one in which Codex keeps rollouts.
+/// Returns the root above `folder`, if Codex keeps rollouts in such a folder.
 fn root_of_folder(folder: &Path) -> Option<&Path> {
     let is_dated = folder.ancestors().zip(["00", "00", "0000"]).all(|(part, shape)| is_named(part, shape));
     if is_dated {
@@ -85,7 +88,7 @@ pub fn is_root(folder: &Path) -> bool {
     ROOTS.iter().any(|root| folder.ends_with(root)) && folders_of(folder).into_iter().any(has_rollout)
 }
 
-/// The root itself, and its date folders.
+/// Returns the date folders of a root, and the root itself.
 fn folders_of(root: &Path) -> Vec<PathBuf> {
     let years = folders_in(root).filter(|year| is_named(year, "0000"));
     let days = years.flat_map(|year| folders_in(&year)).flat_map(|month| folders_in(&month));
@@ -101,7 +104,7 @@ pub fn default_home() -> Option<PathBuf> {
     sys::canonicalize(&given.or_else(|| Some(std::env::home_dir()?.join(".codex")))?).ok()
 }
 
-/// By its name, the environment, or what only Codex puts there.
+/// A home is known by its name, by the environment, or by files that only Codex puts there.
 pub fn is_home(folder: &Path) -> bool {
     folder.ends_with(".codex")
         || [LOCKS, ARCHIVE, "config.toml", "installation_id"].iter().any(|own| folder.join(own).exists())
@@ -109,7 +112,7 @@ pub fn is_home(folder: &Path) -> bool {
         || default_home().is_some_and(|home| home == folder)
 }
 
-/// The folder that has this canonical root as one of its two, or as a link. It may hold nothing else.
+/// Returns the folder that contains this canonical root or links to it. That folder need not be a whole home.
 pub fn home_of_root(root: &Path) -> Option<PathBuf> {
     let leads_here = |home: &PathBuf| linked_roots(home).any(|linked| linked == root);
     let linked = default_home().into_iter().chain(folders_with_links()).find(leads_here);
@@ -122,13 +125,13 @@ pub fn home_of(log: &Path) -> Option<PathBuf> {
     home_of_root(root_of(log)?)
 }
 
-/// Where the roots of a home lead that are symbolic links, which Codex follows.
+/// Returns the targets of those roots of a home that are symbolic links, which Codex follows.
 pub fn linked_roots(home: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let links = ROOTS.map(|root| home.join(root)).into_iter().filter(|root| root.is_symlink());
     links.filter_map(|root| sys::canonicalize(&root).ok())
 }
 
-/// A home stands for itself, since it has two roots, unless its only one is a link.
+/// Returns the root that a home stands for, if its only root is a link. Any other home is searched as it is.
 pub fn root_in_home(folder: &Path) -> Option<PathBuf> {
     linked_roots(folder).next().filter(|_| !folder.join(ARCHIVE).exists() && is_root(&folder.join(SESSIONS)))
 }
@@ -149,7 +152,7 @@ pub fn rollouts_around(log: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     own.into_iter().chain(others.flatten()).flat_map(|folder| rollouts_in(&folder))
 }
 
-/// The file that Codex reads for this rollout id.
+/// Returns the file that Codex reads for this rollout id.
 pub fn find_rollout(beside: &Path, id: &str) -> Option<PathBuf> {
     let found = rollouts_around(beside).find(|path| Name::of(path).is_some_and(|name| name.rollout == id))?;
     Some(plain_twin(&found).unwrap_or(found))
@@ -163,7 +166,7 @@ pub fn plain_twin(log: &Path) -> Option<PathBuf> {
         .filter(|plain| plain.is_file())
 }
 
-/// Another file of the same rollout: its twin, or one in the archive or out of it.
+/// Returns another file of the same rollout: its plain or compressed twin, or a copy in the other root.
 pub fn namesake(log: &Path) -> Option<PathBuf> {
     let id = Name::of(log)?.rollout;
     rollouts_around(log).find(|other| other != log && Name::of(other).is_some_and(|name| name.rollout == id))

@@ -1,4 +1,7 @@
-//! A fork or a revert copies nothing: its header names another rollout, and a byte offset in its text.
+//! Follows the links from a thread to the threads that it came from.
+//!
+//! A fork or a revert copies nothing: its header names another rollout, and a byte offset in that rollout's text. It
+//! resumes only while that file exists and has the end of a row there, so `check` follows each link to its start.
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -12,7 +15,7 @@ use crate::printable;
 use crate::rows::json::{Scanner, Value};
 use crate::sys;
 
-/// A header's `history_base`.
+/// The place in another rollout where this one's history starts, from the header's `history_base`.
 #[derive(Clone)]
 pub struct Link {
     pub rollout: String,
@@ -21,17 +24,19 @@ pub struct Link {
 
 /// What a header says of a rollout's place among the others.
 #[derive(Default)]
-pub struct Lineage {
-    /// Otherwise Codex shows it straight from the file, and keeps no offset into it.
+pub struct ThreadOrigin {
+    /// Codex keeps byte offsets into a paginated rollout. It shows any other straight from the file.
     pub is_paginated: bool,
     pub base: Option<Link>,
     /// The thread that it was forked from, or is a subagent of.
     pub parent: Option<String>,
     pub is_subagent: bool,
     pub created: Option<i64>,
+    /// A subagent may start with a copy of its parent's rows. This is the ordinal of the first row that is its own.
+    first_own_ordinal: u64,
 }
 
-impl Lineage {
+impl ThreadOrigin {
     pub fn of(header: Value<'_>) -> Self {
         let [mode, base, forked_from, source, time] = header
             .get("payload")
@@ -44,7 +49,17 @@ impl Lineage {
             parent: subagent.get("thread_spawn").get("parent_thread_id").string().or(forked_from.string()),
             is_subagent: subagent.exists(),
             created: milliseconds(time),
+            first_own_ordinal: header
+                .get("payload")
+                .get("subagent_history_start_ordinal")
+                .count()
+                .unwrap_or(0),
         }
+    }
+
+    /// Whether a row after the header was copied from the parent. The model is sent it, but Codex does not show it.
+    pub fn is_inherited(&self, row: Value<'_>) -> bool {
+        self.first_own_ordinal > 0 && row.get("ordinal").count().is_some_and(|it| it < self.first_own_ordinal)
     }
 
     pub fn of_row(header: &[u8]) -> Option<Self> {
@@ -58,7 +73,7 @@ impl Lineage {
     }
 }
 
-/// Codex follows a link.
+/// Opens a rollout through any symbolic link, as Codex does.
 fn open(log: &Path) -> io::Result<sys::fs::File> {
     sys::open_regular(&sys::canonicalize(log)?)
 }
@@ -80,7 +95,7 @@ pub fn check(log: &Path, mut link: Link, consulted: &mut Vec<PathBuf>) -> Option
             return broken(format!("its history leads back to {shown} in a circle"), "correct history_base");
         }
         consulted.push(parent.clone());
-        let lineage = Lineage::of_file(&parent).unwrap_or_default();
+        let lineage = ThreadOrigin::of_file(&parent).unwrap_or_default();
         let fault = match ends_a_row(&parent, offset) {
             Err(error) => format!("cannot be read: {error}"),
             Ok(_) if !lineage.is_paginated => {
@@ -99,7 +114,7 @@ pub fn check(log: &Path, mut link: Link, consulted: &mut Vec<PathBuf>) -> Option
     }
 }
 
-/// `None` if the text is shorter than `offset`.
+/// Says whether a row ends at `offset`. Returns `None` if the text is shorter than that.
 fn ends_a_row(log: &Path, offset: u64) -> io::Result<Option<bool>> {
     let Some(before) = offset.checked_sub(1) else { return Ok(Some(true)) };
     let mut file = open(log)?;
@@ -114,18 +129,19 @@ fn ends_a_row(log: &Path, offset: u64) -> io::Result<Option<bool>> {
     Ok(BufReader::new(text).fill_buf()?.first().map(|&byte| byte == b'\n'))
 }
 
-/// The rollouts whose history starts in `log`, each with the length that it needs of it. Reads every header.
+/// Returns the rollouts whose history starts in `log`, each with the length that it needs. This reads every header.
 pub fn dependents(log: &Path) -> impl Iterator<Item = (PathBuf, u64)> {
     let id = Name::of(log).map(|name| name.rollout);
     layout::rollouts_around(log).filter_map(move |other| {
-        let link = Lineage::of_file(&other)?.base.filter(|link| Some(&*link.rollout) == id)?;
+        let link = ThreadOrigin::of_file(&other)?.base.filter(|link| Some(&*link.rollout) == id)?;
         Some((other, link.offset))
     })
 }
 
 pub fn children(log: &Path, id: &str) -> Vec<ChildSession> {
     let child = |other: PathBuf| {
-        let lineage = Lineage::of_file(&other).filter(|lineage| lineage.parent.as_deref() == Some(id))?;
+        let lineage =
+            ThreadOrigin::of_file(&other).filter(|lineage| lineage.parent.as_deref() == Some(id))?;
         let id = Name::of(&other)?.thread.to_owned();
         Some(ChildSession { created_at: lineage.created, id, is_subagent: lineage.is_subagent })
     };

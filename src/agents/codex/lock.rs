@@ -1,4 +1,7 @@
-//! Whether Codex has a thread loaded. It keeps the rollout open then, and would go on writing to a replaced one.
+//! Finds out whether Codex has a thread loaded, and keeps it from loading one during a save.
+//!
+//! Codex keeps a loaded rollout open, so after a replacement its turns would go to the deleted file. sessionfs therefore
+//! takes the same `flock` as Codex. Releases without that lock are recognised by a rollout that is still growing.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -18,10 +21,10 @@ const COORDINATION: &str = ".coordination.lock";
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 /// Where Codex takes no lock, a rollout that grew within this time counts as open.
 const QUIET: Duration = Duration::from_secs(5);
-/// The end of a log, in which to look for its last row.
+/// The last row is looked for in this many bytes at the end of a log.
 const LAST_ROW: u64 = 1 << 20;
 
-/// `None` outside a home.
+/// Returns the lock file of the thread, or `None` if the rollout is not in a home.
 pub fn path_for(log: &Path) -> Option<PathBuf> {
     Some(layout::home_of(log)?.join(LOCKS).join(format!("{}.lock", Name::of(log)?.thread)))
 }
@@ -41,7 +44,7 @@ pub fn take(log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
         .map(|lock| SessionLock::holding(Held { _lock: lock, made: is_made.then_some(path) })))
 }
 
-/// `None` if it stays taken.
+/// Waits for the coordination lock. Returns `None` if another process keeps holding it.
 fn coordinate(lock: &Path, owner: Option<&fs::Metadata>) -> io::Result<Option<SessionLock>> {
     let started = Instant::now();
     while started.elapsed() < LONGEST_WAIT {
@@ -53,6 +56,7 @@ fn coordinate(lock: &Path, owner: Option<&fs::Metadata>) -> io::Result<Option<Se
         }
         std::thread::sleep(Duration::from_millis(2));
     }
+    log::debug!("another process held Codex's {COORDINATION} for {LONGEST_WAIT:?}");
     Ok(None)
 }
 
@@ -71,7 +75,8 @@ impl Drop for Held {
     }
 }
 
-/// For the releases before locks. A save has a fresh mtime too, so the last row must be fresh and younger than the file.
+/// Says why a rollout seems open in a release that takes no lock. A save leaves a fresh mtime too, so the last row
+/// must also be fresh, and younger than the file.
 pub fn sign_of_writer(log: &Version) -> Result<Option<String>> {
     let is_recent = |time: SystemTime| time.elapsed().is_ok_and(|age| age < QUIET);
     let has_no_locks = || path_for(&log.path).is_some_and(|path| !path.parent().is_some_and(Path::is_dir));

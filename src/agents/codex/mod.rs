@@ -1,8 +1,13 @@
-//! Codex's rollouts, as far as it takes to do them no harm. Its databases are never written.
+//! Teaches sessionfs to read, check and edit Codex's rollouts without harming a thread.
+//!
+//! Codex keeps a thread in a rollout file, and a second copy of what it shows in SQLite databases. Those databases and the
+//! thread's forks point into the rollout by byte offsets. sessionfs never writes a database, so an edit must leave every
+//! row where it is ([`offsets`]), and must wait until Codex has closed the file ([`lock`]).
 
 mod layout;
 mod lineage;
 mod lock;
+mod names;
 mod offsets;
 mod outside;
 mod rules;
@@ -13,10 +18,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use self::layout::Name;
-use self::lineage::Lineage;
+use self::lineage::ThreadOrigin;
 use super::edit::Editor;
 use super::effects::{Change, SideEffect};
 use super::generic::torn_tail;
+use super::given_titles::TitlesById;
 use super::notes::Notes;
 use super::repair::{Choice, Job, Plan};
 use super::survey::{Role, Surveyor};
@@ -134,7 +140,8 @@ impl Agent for Codex {
 
     fn fixed_offsets(&self, header: &[u8]) -> Option<&'static FixedOffsets> {
         // Nothing resumes from a header that lacks a member, and putting that back needs room.
-        (Lineage::of_row(header)?.is_paginated && rules::is_whole_header(header)).then_some(&offsets::FIXED)
+        (ThreadOrigin::of_row(header)?.is_paginated && rules::is_whole_header(header))
+            .then_some(&offsets::FIXED)
     }
 
     fn rules<'a>(&self, _: &'a Options, path: Option<&Path>) -> Box<dyn Rules + 'a> {
@@ -168,7 +175,7 @@ impl Agent for Codex {
     fn side_effects(&self, _: &dyn Host, change: Change<'_>) -> Vec<SideEffect> {
         let Change::Replaced { path, .. } = change else { return Vec::new() };
         let is_copied =
-            layout::root_of(path).is_some() && Lineage::of_file(path).is_some_and(|it| it.is_paginated);
+            layout::root_of(path).is_some() && ThreadOrigin::of_file(path).is_some_and(|it| it.is_paginated);
         let warning = "the model gets the new text, but Codex still shows the old text, from its databases";
         is_copied.then(|| SideEffect::Warn(warning.to_owned())).into_iter().collect()
     }
@@ -192,6 +199,10 @@ impl Agent for Codex {
 
     fn timeline(&self) -> Box<dyn Timeline> {
         Box::<timeline::Thread>::default()
+    }
+
+    fn given_titles(&self) -> Option<fn(&Path) -> TitlesById> {
+        Some(names::in_root)
     }
 
     fn children(&self, log: &Path, id: &str) -> Vec<ChildSession> {

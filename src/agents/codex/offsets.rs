@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::layout::{self, Name};
-use super::lineage::{self, Lineage};
+use super::lineage::{self, ThreadOrigin};
 use crate::agents::{FixedOffsets, Intent};
 use crate::error::{Error, ErrorKind, Result};
 use crate::printable;
@@ -17,14 +17,15 @@ pub const FIXED: FixedOffsets = FixedOffsets {
     filler,
 };
 
-/// Also of a row that does not parse. Codex writes it second.
+/// Reads the ordinal from the start of a row, where Codex writes it, so the rest of the row need not parse.
 fn ordinal(start: &[u8]) -> Option<u64> {
     let key = b"\"ordinal\":";
     let rest = start[memchr::memmem::find(start, key)? + key.len()..].trim_ascii_start();
     str::from_utf8(rest.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
 }
 
-/// Codex numbers on from the last row, and does not show rows whose ordinals it has seen. This one says nothing.
+/// Makes an empty event with the ordinal of a deleted last row. Codex numbers on from the last row, and would not
+/// show new rows whose ordinals it has seen before.
 fn filler(last: &[u8]) -> Option<Vec<u8>> {
     let mut scanner = Scanner::default();
     let time = scanner.scan(last).ok().and_then(|row| Some(row.root().get("timestamp").escaped()?.to_vec()));
@@ -47,7 +48,7 @@ pub fn veto(log: &Path, intent: Intent<'_>) -> Result<()> {
         return Err(Error::new(ErrorKind::Stale, log, "stale", message));
     }
     let is_paginated =
-        || Name::of(log).is_some() && Lineage::of_file(log).is_some_and(|lineage| lineage.is_paginated);
+        || Name::of(log).is_some() && ThreadOrigin::of_file(log).is_some_and(|lineage| lineage.is_paginated);
     match intent {
         Intent::Write => Ok(()),
         _ if !is_paginated() => Ok(()),

@@ -17,18 +17,19 @@ const SYSTEM_SETTINGS: &str = "/etc/codex";
 
 /// What Codex keeps in a place that it was told to use.
 #[derive(Clone, Copy)]
-enum Stored {
+enum PlaceKind {
     Databases,
     Logs,
     /// The place is a file or folder that Codex has to itself.
     Traces,
 }
 
-const SETTINGS: [(&str, Stored); 2] = [("sqlite_home", Stored::Databases), ("log_dir", Stored::Logs)];
-const VARIABLES: [(&str, Stored); 3] = [
-    ("CODEX_SQLITE_HOME", Stored::Databases),
-    ("CODEX_ROLLOUT_TRACE_ROOT", Stored::Traces),
-    ("CODEX_TUI_SESSION_LOG_PATH", Stored::Traces),
+const SETTINGS: [(&str, PlaceKind); 2] =
+    [("sqlite_home", PlaceKind::Databases), ("log_dir", PlaceKind::Logs)];
+const VARIABLES: [(&str, PlaceKind); 3] = [
+    ("CODEX_SQLITE_HOME", PlaceKind::Databases),
+    ("CODEX_ROLLOUT_TRACE_ROOT", PlaceKind::Traces),
+    ("CODEX_TUI_SESSION_LOG_PATH", PlaceKind::Traces),
 ];
 
 /// Returns the files and folders of the homes that `paths` are in or above. The rollouts are among them, because a
@@ -38,13 +39,14 @@ pub fn files(paths: &[PathBuf]) -> Vec<PathBuf> {
     if homes.is_empty() {
         return Vec::new();
     }
-    let of_variables = VARIABLES.into_iter().filter_map(|(name, stored)| {
-        Some((PathBuf::from(std::env::var_os(name).filter(|value| !value.is_empty())?), stored))
+    log::debug!("searching {} homes of Codex, and the places that their settings name", homes.len());
+    let of_variables = VARIABLES.into_iter().filter_map(|(name, kind)| {
+        Some((PathBuf::from(std::env::var_os(name).filter(|value| !value.is_empty())?), kind))
     });
     let folders = homes.iter().map(PathBuf::as_path).chain([Path::new(SYSTEM_SETTINGS)]);
     let of_settings =
         folders.flat_map(listed).filter(|file| is_settings(file)).flat_map(|file| places_in(&file));
-    let moved = of_variables.chain(of_settings).flat_map(|(place, stored)| stored.files_at(place));
+    let moved = of_variables.chain(of_settings).flat_map(|(place, kind)| kind.files_at(place));
     homes.iter().flat_map(|home| listed(home)).chain(moved).collect()
 }
 
@@ -63,7 +65,7 @@ fn homes_of(paths: &[PathBuf]) -> BTreeSet<PathBuf> {
     paths.iter().filter_map(home_around).chain(layout::default_home().filter(is_below_paths)).collect()
 }
 
-impl Stored {
+impl PlaceKind {
     /// The folders of databases and logs may be shared with other programs, so they are not searched in depth.
     fn files_at(self, place: PathBuf) -> Vec<PathBuf> {
         let is_wanted = |path: &PathBuf| match self {
@@ -92,21 +94,24 @@ fn is_settings(file: &Path) -> bool {
 }
 
 /// Returns the places that a file of settings names. A mistake on one line does not hide the others.
-fn places_in(file: &Path) -> Vec<(PathBuf, Stored)> {
+fn places_in(file: &Path) -> Vec<(PathBuf, PlaceKind)> {
     let Ok(bytes) = sys::canonicalize(file).and_then(|file| sys::read_regular(&file)) else {
         return Vec::new();
     };
     let text = String::from_utf8_lossy(&bytes);
-    let (settings, _mistakes) = DeTable::parse_recoverable(&text);
+    let (settings, mistakes) = DeTable::parse_recoverable(&text);
+    if !mistakes.is_empty() {
+        log::debug!("a file of Codex's settings has {} mistakes, and only the rest was read", mistakes.len());
+    }
     let settings = settings.get_ref();
     // Earlier releases kept their profiles in tables.
     let profiles = settings.get("profiles").and_then(|profiles| profiles.get_ref().as_table());
     let profiles = profiles.into_iter().flat_map(|all| all.values()).filter_map(|it| it.get_ref().as_table());
     let mut places = Vec::new();
     for table in profiles.chain([settings]) {
-        for (key, stored) in SETTINGS {
+        for (key, kind) in SETTINGS {
             let value = table.get(key).and_then(|value| value.get_ref().as_str());
-            places.extend(value.and_then(|value| resolve(value, file)).map(|place| (place, stored)));
+            places.extend(value.and_then(|value| resolve(value, file)).map(|place| (place, kind)));
         }
     }
     places

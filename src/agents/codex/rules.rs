@@ -1,15 +1,19 @@
-//! What stops Codex from resuming a thread, and the rows that it leaves out in silence.
+//! Checks a rollout for what stops Codex from resuming the thread, and for rows that it leaves out in silence.
+//!
+//! Codex is strict about the header and the last ordinal, and skips any other row that it cannot parse. A row of an
+//! unknown type may come from a newer release, so it is only a warning, though a save may not add one.
 
 use std::path::{Path, PathBuf};
 
 use super::layout::{self, Name};
-use super::lineage::{self, Lineage};
+use super::lineage::{self, ThreadOrigin};
 use super::timeline;
 use crate::agents::timeline::text::content;
 use crate::agents::{Header, Problem, Rule, Rules, Summary};
 use crate::rows::json::{Scanner, Value};
 
-const ROW_TYPES: [&str; 12] = [
+/// These are the types that Codex 0.169.0 lists when it meets a row of any other.
+const ROW_TYPES: [&str; 13] = [
     "session_meta",
     "response_item",
     "event_msg",
@@ -20,6 +24,7 @@ const ROW_TYPES: [&str; 12] = [
     "dynamic_tools_updated",
     "inter_agent_communication",
     "inter_agent_communication_metadata",
+    "retained_context",
     "security_risk_score",
     "realtime_item",
 ];
@@ -39,7 +44,7 @@ pub struct CodexRules {
     path: Option<PathBuf>,
     line: u64,
     has_started: bool,
-    lineage: Lineage,
+    lineage: ThreadOrigin,
     /// The line of the last row, if it has no ordinal.
     unnumbered: Option<u64>,
     summary: Summary,
@@ -67,7 +72,7 @@ impl CodexRules {
         if !row.get("type").is("session_meta") || !payload.is_object() {
             return problems.push(no_header(self.line));
         }
-        self.lineage = Lineage::of(row);
+        self.lineage = ThreadOrigin::of(row);
         let mut fault = |value: Value, what: String| {
             let problem = self.at(Rule::Header, value, format!("{} {what}, {no_resume}", value.path()));
             problems.push(problem.with_fix("put the member back as Codex wrote it"));
@@ -99,7 +104,7 @@ impl CodexRules {
                     .with_fix("set history_mode to \"paginated\""),
             );
         }
-        let Lineage { created, parent, is_subagent, .. } = &self.lineage;
+        let ThreadOrigin { created, parent, is_subagent, .. } = &self.lineage;
         self.summary.header = id.string().map(|id| Header {
             id,
             format: 0,
@@ -133,7 +138,8 @@ impl CodexRules {
                 }
             }
             self.summary.messages += 1;
-            if self.summary.title.is_none() && timeline::is_prompt(payload) {
+            if self.summary.title.is_none() && timeline::is_prompt(payload) && !self.lineage.is_inherited(row)
+            {
                 self.summary.title = Some(timeline::title_of(&content(blocks)));
             }
         }
@@ -160,7 +166,7 @@ pub fn is_whole_header(row: &[u8]) -> bool {
     Scanner::default().scan(row).is_ok_and(|row| header_strings(row.root()).all(Value::is_string))
 }
 
-/// As a warning that a save may not add.
+/// Turns a problem into a warning that a save may not add.
 fn guard(problem: Problem) -> Problem {
     Problem { refused_by: crate::agents::Readers::NONE, blocks_save: true, ..problem }
 }

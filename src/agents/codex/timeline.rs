@@ -1,7 +1,7 @@
 //! A rollout as a conversation. Codex stores a message as a `response_item` for the model, and again in events for
 //! its screen; only the first is read. What a fork inherits stays in its parent's file, and is not repeated.
 
-use super::lineage::Lineage;
+use super::lineage::ThreadOrigin;
 use crate::agents::timeline::text::{arguments, failure, join, milliseconds, plain};
 use crate::agents::timeline::{Ending, Entry, Kind, Message, Moment, Record, Sent, Timeline, Tone, Usage};
 use crate::rows::json::Value;
@@ -20,7 +20,8 @@ const OWN_STARTS: [&str; 7] = [
 
 #[derive(Default)]
 pub struct Thread {
-    has_header: bool,
+    /// This is `None` until the header has been read.
+    lineage: Option<ThreadOrigin>,
     /// Early releases did not mark the start of a turn.
     marks_turns: bool,
     /// Later releases store the usage a second time.
@@ -84,17 +85,51 @@ fn entry_of(at: Moment, item: Value) -> Option<Entry> {
     Some(entry).filter(|entry| !entry.text.is_empty() || matches!(entry.kind, Kind::Call | Kind::Result))
 }
 
+/// The parent's text is shown in a subagent only when whole texts are wanted.
+fn inherited_entry(at: Moment, text: String) -> Entry {
+    at.entry(Kind::Context, text).labelled(Tone::Detail, "inherited")
+}
+
 fn usage_of(usage: Value) -> Option<Usage> {
     Some(Usage { input: usage.get("input_tokens").count()?, output: usage.get("output_tokens").count()? })
 }
 
 impl Thread {
     fn header(&mut self, row: Value, out: &mut Record) {
-        let (lineage, about) = (Lineage::of(row), &mut out.conversation);
+        let (lineage, about) = (ThreadOrigin::of(row), &mut out.conversation);
         [about.id, about.cwd] = row.get("payload").pick(["id", "cwd"], |_| {}).map(Value::string);
         (about.created, about.parent, about.is_subagent) =
-            (lineage.created, lineage.parent, lineage.is_subagent);
-        self.has_header = true;
+            (lineage.created, lineage.parent.clone(), lineage.is_subagent);
+        self.lineage = Some(lineage);
+    }
+
+    /// Reads a row that a subagent copied from its parent. It is context for the model, and belongs to no turn.
+    fn inherited(&mut self, row: Value, out: &mut Record) {
+        let [kind, payload, ordinal] = row.pick(["type", "payload", "ordinal"], |_| {});
+        let at = out.moment(ordinal.count(), None);
+        if kind.is("response_item") {
+            self.note_as_sent(at, payload, out);
+            if out.wanted.entries {
+                let entry = entry_of(at, payload);
+                out.extend(entry.map(|entry| inherited_entry(at, entry.text)));
+            }
+        } else if kind.is("compacted") {
+            self.note_compaction(at, payload, out);
+            out.push(inherited_entry(at, text_of(payload.get("message"))));
+        }
+    }
+
+    fn note_as_sent(&mut self, at: Moment, item: Value, out: &Record) {
+        if out.wanted.sent {
+            let parts = item.pick(["content", "summary", "arguments", "input", "output"], |_| {});
+            self.sent.push(out.as_sent(at.seq, parts.iter().map(|part| part.raw().len()).sum()));
+        }
+    }
+
+    /// A compaction takes the place of all that was sent before it.
+    fn note_compaction(&mut self, at: Moment, compaction: Value, out: &Record) {
+        let [message, history] = compaction.pick(["message", "replacement_history"], |_| {});
+        self.sent = vec![out.as_sent(at.seq, history.raw().len().max(message.raw().len()))];
     }
 
     fn item(&mut self, at: Moment, row: Value, out: &mut Record) {
@@ -105,10 +140,7 @@ impl Thread {
         } else if item.get("role").is("assistant") && !self.marks_turns {
             out.set_ending(Ending::Completed);
         }
-        if out.wanted.sent {
-            let parts = item.pick(["content", "summary", "arguments", "input", "output"], |_| {});
-            self.sent.push(out.as_sent(at.seq, parts.iter().map(|part| part.raw().len()).sum()));
-        }
+        self.note_as_sent(at, item, out);
         if out.wanted.entries {
             // The `compacted` row repeats it.
             let is_summary = row.get("metadata").get("compaction_output").is_true();
@@ -164,6 +196,9 @@ impl Thread {
 
 impl Timeline for Thread {
     fn row(&mut self, row: Value<'_>, out: &mut Record) {
+        if self.lineage.as_ref().is_some_and(|lineage| lineage.is_inherited(row)) {
+            return self.inherited(row, out);
+        }
         let [kind, payload, ordinal, time] = row.pick(["type", "payload", "ordinal", "timestamp"], |_| {});
         let is_start = kind.is("event_msg")
             && ["task_started", "turn_started"].iter().any(|start| payload.get("type").is(start));
@@ -173,7 +208,7 @@ impl Timeline for Thread {
         }
         let at = out.moment(ordinal.count(), milliseconds(time));
         match kind.string().unwrap_or_default().as_str() {
-            "session_meta" if !self.has_header => self.header(row, out),
+            "session_meta" if self.lineage.is_none() => self.header(row, out),
             "response_item" => self.item(at, row, out),
             "event_msg" => self.event(at, payload, out),
             "turn_context" => {
@@ -184,9 +219,8 @@ impl Timeline for Thread {
                 usage_of(payload.get("usage")).into_iter().for_each(|usage| out.count(usage));
             }
             "compacted" => {
-                let [message, history] = payload.pick(["message", "replacement_history"], |_| {});
-                self.sent = vec![out.as_sent(at.seq, history.raw().len().max(message.raw().len()))];
-                out.push(at.entry(Kind::Summary, text_of(message)));
+                self.note_compaction(at, payload, out);
+                out.push(at.entry(Kind::Summary, text_of(payload.get("message"))));
             }
             _ => {}
         }

@@ -1,4 +1,7 @@
-//! A row of any other log, by the member names that agent tools commonly use. What the user says begins a turn.
+//! Reads the log of an unknown tool as a conversation.
+//!
+//! Nothing says what such a log's rows mean, so each is guessed from the member names that agent tools commonly use.
+//! A message from the user begins a turn.
 
 use crate::agents::timeline::text::{arguments, content, milliseconds, plain};
 use crate::agents::timeline::{Ending, Kind, Record, Sent, Timeline, Tone, Usage};

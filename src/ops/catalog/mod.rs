@@ -22,6 +22,7 @@ use self::cache::Records;
 use self::record::{Record, Surroundings};
 use super::check::Verdict;
 use super::parallel;
+use crate::agents::given_titles::GivenTitles;
 use crate::agents::survey::{Item, Role, Survey};
 use crate::agents::timeline::Conversation;
 use crate::agents::{Problem, Rule, layout};
@@ -90,6 +91,8 @@ impl Catalog {
             records.save(store, root);
             self.roots.insert(root.to_owned(), records);
         }
+        let mut titles = GivenTitles::default();
+        listing.sessions.iter_mut().for_each(|session| session.take_given_title(&mut titles));
         Ok(listing)
     }
 
@@ -99,12 +102,16 @@ impl Catalog {
         let records =
             self.roots.entry(root.to_owned()).or_insert_with(|| Records::default().refreshed(store, root));
         let stamp = fs::symlink_metadata(log).ok().as_ref().map(Stamp::of);
-        if let Some(record) = records.get(log).filter(|record| record.is_of(stamp)) {
-            return Ok(Session::of(log.to_owned(), record));
-        }
-        let record = Record::read(store, log, None)?;
-        let session = Session::of(log.to_owned(), &record);
-        records.set(log, Some(record));
+        let mut session = match records.get(log).filter(|record| record.is_of(stamp)) {
+            Some(record) => Session::of(log.to_owned(), record),
+            None => {
+                let record = Record::read(store, log, None)?;
+                let session = Session::of(log.to_owned(), &record);
+                records.set(log, Some(record));
+                session
+            }
+        };
+        session.take_given_title(&mut GivenTitles::default());
         Ok(session)
     }
 }
@@ -154,6 +161,12 @@ impl Session {
     pub fn unread(path: PathBuf) -> Self {
         let about = Arc::default();
         Self { id: id_of(&path, &about), path, about, bytes: 0, stored_bytes: 0, state: None }
+    }
+
+    fn take_given_title(&mut self, titles: &mut GivenTitles) {
+        if let Some(title) = titles.of(&self.path, &self.id) {
+            Arc::make_mut(&mut self.about).title = Some(title);
+        }
     }
 
     fn of(path: PathBuf, record: &Record) -> Self {

@@ -12,6 +12,7 @@ pub use findings::Finding;
 
 use self::findings::Findings;
 use super::parallel;
+use crate::agents::given_titles::GivenTitles;
 use crate::agents::survey::{Item, Role, Survey};
 use crate::agents::{Host, Problem, Rule, Severity, Summary, Version, layout, run_rules_over};
 use crate::error::{Error, ErrorKind, Result};
@@ -80,6 +81,12 @@ pub fn all<E>(
         let report = file(store, item, most);
         progress(item);
         report
+    };
+    let mut titles = GivenTitles::default();
+    let mut each = |mut report: Report| {
+        let given = report.summary.header.as_ref().and_then(|header| titles.of(&report.path, &header.id));
+        report.summary.title = given.or(report.summary.title);
+        each(report)
     };
     let mut rest = &survey.items[..];
     while !rest.is_empty() {

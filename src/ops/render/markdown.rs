@@ -10,6 +10,7 @@ use std::io::{self, Write};
 
 use super::Failure;
 use crate::agents::Version;
+use crate::agents::given_titles::GivenTitles;
 use crate::agents::timeline::{self, Conversation, Entry, Event, Kind, Tone, Wanted};
 use crate::ops::catalog;
 use crate::printable::Printable;
@@ -56,7 +57,8 @@ struct Document<'a, W> {
 
 impl<'a, W: Write> Document<'a, W> {
     fn begin(log: &Version, about: &Conversation, out: &'a mut W) -> io::Result<Self> {
-        let title = about.title.as_deref().filter(|title| !title.trim().is_empty());
+        let given = about.id.as_ref().and_then(|id| GivenTitles::default().of(&log.path, id));
+        let title = given.as_deref().or(about.title.as_deref()).filter(|title| !title.trim().is_empty());
         writeln!(out, "# {}\n", name(title.unwrap_or("Untitled session")))?;
         let relation = if about.is_subagent { "Subagent of" } else { "Fork of" };
         let facts = [

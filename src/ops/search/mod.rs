@@ -15,6 +15,7 @@ use regex::{Regex, RegexBuilder};
 use self::sieve::Sieve;
 use super::{catalog, parallel};
 use crate::agents::Version;
+use crate::agents::given_titles::GivenTitles;
 use crate::agents::timeline::{self, Conversation, Entry, Event, Kind, Moment, Wanted};
 use crate::error::Error;
 use crate::store::Store;
@@ -93,9 +94,13 @@ impl Search {
         logs: &[PathBuf],
         mut each: impl FnMut(Finding) -> Result<(), E>,
     ) -> Result<(), E> {
+        let mut titles = GivenTitles::default();
         for batch in logs.chunks(BATCH) {
             let batch: Vec<_> = batch.iter().map(PathBuf::as_path).collect();
-            for outcome in parallel::map(store, &batch, |log| self.in_log(store, log)) {
+            for mut outcome in parallel::map(store, &batch, |log| self.in_log(store, log)) {
+                if let Ok(Some(Found { source, .. })) = &mut outcome {
+                    source.about.title = titles.of(source.path, &source.id).or(source.about.title.take());
+                }
                 match outcome {
                     Ok(None) => {}
                     Ok(Some(Found { source, hits: Ok(hits) })) => {
