@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, print_stderr, print_stdout};
 use super::{Global, Outcome, Status, locate, state_folders};
-use crate::ops::redact::{Finding, Left, Redaction, Request, Role, Secrets};
+use crate::ops::redact::{FileRole, Leftover, Redaction, RedactionEvent, RedactionRequest, Secrets};
 use crate::printable::{self, Printable, count};
 use crate::store::{Config, Store};
 
@@ -45,7 +45,8 @@ pub struct Args {
 
 pub fn run(global: &Global, args: &Args) -> Outcome {
     let secrets = read_secrets(&args.from)?;
-    let mut report = Report { secrets: &secrets, dry_run: args.dry_run, places: 0, files: 0, left: 0 };
+    let mut report =
+        RedactionReport { secrets: &secrets, dry_run: args.dry_run, places: 0, files: 0, left: 0 };
     redact(global, args, &mut report).map_err(|failure| match failure {
         Failure::Store(error) => Failure::Usage(report.masked(error)),
         Failure::Usage(message) => Failure::Usage(report.masked(message)),
@@ -73,7 +74,7 @@ fn read_secrets(from: &Path) -> Result<Secrets, Failure> {
     }
 }
 
-fn redact(global: &Global, args: &Args, report: &mut Report) -> Outcome {
+fn redact(global: &Global, args: &Args, report: &mut RedactionReport) -> Outcome {
     let located = locate::exactly_or_all_roots(&args.paths)?;
     let config =
         Config { is_dry: args.dry_run, ..args.save.apply(args.rules.apply(global.config(&located))) };
@@ -85,7 +86,7 @@ fn redact(global: &Global, args: &Args, report: &mut Report) -> Outcome {
     other_stores.iter().for_each(Store::recover);
     let paths: Vec<_> = located.into_iter().map(|located| located.path).collect();
     let list = locate::canonical(&args.from);
-    let redaction = Redaction::new(Request {
+    let redaction = Redaction::new(RedactionRequest {
         store: &store,
         other_stores: &other_stores,
         secrets: report.secrets,
@@ -106,7 +107,7 @@ fn redact(global: &Global, args: &Args, report: &mut Report) -> Outcome {
     Ok(report.finish(logs))
 }
 
-struct Report<'a> {
+struct RedactionReport<'a> {
     secrets: &'a Secrets,
     dry_run: bool,
     places: u64,
@@ -114,15 +115,15 @@ struct Report<'a> {
     left: u64,
 }
 
-impl Report<'_> {
+impl RedactionReport<'_> {
     fn masked(&self, text: impl Display) -> String {
         String::from_utf8_lossy(&self.secrets.mask(text.to_string().as_bytes())).into_owned()
     }
 
-    fn finding(&mut self, path: &Path, finding: Finding) {
+    fn finding(&mut self, path: &Path, finding: RedactionEvent) {
         let path = printable::path(path);
         match finding {
-            Finding::Removed { places, dropped_bytes } => {
+            RedactionEvent::Removed { places, dropped_bytes } => {
                 (self.places, self.files) = (self.places + places, self.files + 1);
                 let (redacted, dropped) =
                     if self.dry_run { ("would redact", "would drop") } else { ("redacted", "dropped") };
@@ -133,14 +134,14 @@ impl Report<'_> {
                     self.masked(format_args!("{path}: {redacted} {}{bytes}", count(places, "place"))),
                 );
             }
-            Finding::Warning(warning) => {
+            RedactionEvent::Warning(warning) => {
                 print_stderr(self.masked(format_args!("{path}: warning: {}", Printable(warning))))
             }
-            Finding::Failed(error) => {
+            RedactionEvent::Failed(error) => {
                 self.left += 1;
                 print_stderr(self.masked(format_args!("{error}\n{path}: NOT redacted")));
             }
-            Finding::Left(left) => {
+            RedactionEvent::Left(left) => {
                 self.left += 1;
                 print_stderr(self.masked(format_args!("{path}: {}", explain(&left))));
             }
@@ -173,49 +174,51 @@ impl Report<'_> {
     }
 }
 
-fn explain(left: &Left) -> String {
+fn explain(left: &Leftover) -> String {
     let text = match left {
-        Left::Untouched(Role::Harness) => {
+        Leftover::Untouched(FileRole::Harness) => {
             "this file of the harness still holds a secret; stop the harness, then delete or edit it"
         }
-        Left::Untouched(Role::InUse) => {
+        Leftover::Untouched(FileRole::InUse) => {
             "this scratch file still holds a secret; finish the edit or unmount, which removes it"
         }
-        Left::Untouched(Role::Temporary) => {
+        Leftover::Untouched(FileRole::Temporary) => {
             "this temporary file of sessionfs still holds a secret; once no other command is running, delete its folder"
         }
-        Left::Untouched(_) => "this file still holds a secret, and is no log; delete or edit it",
-        Left::InOtherLog => {
+        Leftover::Untouched(_) => "this file still holds a secret, and is no log; delete or edit it",
+        Leftover::InOtherLog => {
             "this log was not named, and holds a secret too; redact again with its path, or its home"
         }
-        Left::InArchive => "this archive still holds a secret; delete it, or unpack it and redact again",
-        Left::InDatabase => {
+        Leftover::InArchive => "this archive still holds a secret; delete it, or unpack it and redact again",
+        Leftover::InDatabase => {
             "this database still holds a secret, and its agent may go on showing it; sessionfs writes no database, \
              so stop the agent and delete the file, with its -wal and -shm"
         }
-        Left::CutShort => {
+        Leftover::CutShort => {
             "this file still holds the start of a secret, in a text that was cut short; stop the harness, then delete or edit it"
         }
-        Left::InName => {
+        Leftover::InName => {
             "a secret is left in its path, or in the header's id or cwd, which decide the path; \
              delete it, or rename it and correct the header"
         }
-        Left::InSkippableFrame => {
+        Leftover::InSkippableFrame => {
             "a secret is left in a skippable zstd frame; compress the output of `sessionfs cat` anew"
         }
-        Left::AfterRedaction => {
+        Leftover::AfterRedaction => {
             "a secret is still there, spelled with the text that replaced one; redact again"
         }
-        Left::Unreadable(bytes) => {
+        Leftover::Unreadable(bytes) => {
             return format!(
                 "a secret cannot be ruled out in {}; discard them with --drop-unreadable, which keeps every readable row",
                 count(*bytes, "torn or damaged byte")
             );
         }
-        Left::Packed => {
+        Leftover::Packed => {
             "an archive or UTF-16 text cannot be searched in full; delete it, or unpack it and redact again"
         }
-        Left::HardLink => "another hard link still leads to the old bytes; redact or delete that file too",
+        Leftover::HardLink => {
+            "another hard link still leads to the old bytes; redact or delete that file too"
+        }
     };
     text.to_owned()
 }

@@ -1,4 +1,7 @@
-//! What kind of file something is, going by its start.
+//! Tells from the first bytes of a file how it can be searched, and whether it may be changed.
+//!
+//! A name says little about a backup or a cache. Only text survives a cut, and an archive that is taken for text would
+//! look clean though it holds the secret.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -9,10 +12,10 @@ use crate::agents::layout;
 use crate::frames::Decoder;
 use crate::sys;
 
-/// So many bytes decide.
+/// The kind of a file is decided by this many bytes.
 pub const START: u64 = 8192;
 const ZSTD_MAGIC: &[u8] = b"\x28\xB5\x2F\xFD";
-/// gzip, compress, xz, lzip, LZ4, 7z, RAR, and UTF-16 with a byte order mark or a brace.
+/// These start gzip, compress, xz, lzip, LZ4, 7z, RAR, and UTF-16 with a byte order mark or a brace.
 const PACKED_STARTS: [&[u8]; 11] = [
     b"\x1F\x8B",
     b"\x1F\x9D",
@@ -28,25 +31,25 @@ const PACKED_STARTS: [&[u8]; 11] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Content {
-    /// Plain, or in zstd frames.
+pub enum FileKind {
+    /// Text that is stored plain or in zstd frames.
     Text,
     /// It can be searched, but would not survive a change of length.
     Binary,
     Zip,
-    /// SQLite's.
+    /// A SQLite database.
     Database,
     /// Another archive or encoding, which hides its text from a search.
     Packed,
 }
 
-impl Content {
+impl FileKind {
     pub fn of(path: &Path) -> io::Result<Self> {
         let start = start_of(&mut sys::open_regular(path)?)?;
         let name = path.file_name().unwrap_or_default();
         Ok(match Self::of_start(&start) {
             Self::Zip => Self::Zip,
-            // Such as a damaged one, whose start says nothing.
+            // The name decides for a log, because the start of a damaged one says nothing.
             _ if layout::is_log_name(name) => Self::Text,
             _ if is_compressed(&start) => {
                 match Self::of_start(&start_of(&mut Decoder::new(sys::open_regular(path)?))?) {
@@ -58,7 +61,7 @@ impl Content {
         })
     }
 
-    /// Zstd frames count as packed.
+    /// Judges bytes without decoding them, so zstd frames count as packed.
     pub fn of_start(start: &[u8]) -> Self {
         let is_tar = start
             .get(257..)

@@ -1,4 +1,6 @@
-//! What to take out of a text, by offset.
+//! Describes the changes of a redaction as byte ranges of a text with their replacements, and applies them.
+//!
+//! Working on offsets leaves every other byte as it was, also in rows that do not parse.
 
 use std::borrow::Cow;
 use std::io::Write;

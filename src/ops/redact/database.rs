@@ -17,7 +17,7 @@ const LINK: usize = 4;
 const WAL_HEADER: usize = 32;
 const FRAME_HEADER: usize = 24;
 
-/// The database whose write-ahead log this is, if that is there.
+/// Returns the database whose write-ahead log `file` is, if that database exists.
 pub fn of_wal(file: &Path) -> Option<PathBuf> {
     Some(file.with_file_name(sys::strip_suffix(file.file_name()?, "-wal")?))
         .filter(|database| database.is_file())
@@ -44,7 +44,7 @@ fn lies_across_pages(secrets: &Secrets, path: &Path, is_wal: bool) -> io::Result
         own.dedup();
         spellings.extend(own.into_iter().map(|spelling| (spelling, is_found)));
     }
-    // By page and spelling, the lengths of the starts that the page would complete.
+    // This holds, for each page and spelling, the lengths of the starts that the page would complete.
     let mut ends = FxHashSet::default();
     each_page(sys::open_regular(path)?, is_wal, |number, page| {
         for (which, (spelling, _)) in spellings.iter().enumerate() {

@@ -1,4 +1,6 @@
-//! Rows in, cuts out: every place where a text holds a secret.
+//! Reads the rows of a text, and returns the cuts that remove every secret from it.
+//!
+//! The log must still open afterwards, so the cuts keep its structure:
 //!
 //! - A row that is JSON stays JSON of the same shape, because cuts lie inside its strings and keys.
 //! - Equal strings get equal cuts, so a message, its `block-end` and its `tool/call` still agree.
@@ -13,7 +15,7 @@ use super::cuts::{Cut, in_text};
 use super::escapes::Escaping;
 use super::secrets::Secrets;
 use super::streams::{Block, Streams};
-use super::titles::Titles;
+use super::titles::TitleCuts;
 use crate::rows::json::{Scanner, Value};
 
 /// The members whose strings are pieces of a reply.
@@ -22,15 +24,15 @@ const PIECE_KEYS: [&str; 4] = ["texts", "args", "text", "argumentsDelta"];
 const NESTED_SIGNS: [&[u8]; 4] = [b"-chunks\\", b"-delta\\", b"texts\\", b"session/title\\"];
 const DEEPEST_ROW: u8 = 8;
 
-pub struct Finder<'a> {
+pub struct SecretFinder<'a> {
     secrets: &'a Secrets,
     /// The header's id and cwd say where the log lies, so they cannot change.
     is_placed: bool,
-    /// They hold a secret all the same.
+    /// The header's id or cwd holds a secret that had to be left there.
     pub secret_in_place: bool,
     streams: Streams<'a>,
     cuts: Vec<Cut>,
-    reader: Reader<'a>,
+    reader: SpotReader<'a>,
 }
 
 /// A span of a row that needs more than a search of each string.
@@ -39,9 +41,9 @@ enum Spot {
     TitleEnd,
 }
 
-impl<'a> Finder<'a> {
+impl<'a> SecretFinder<'a> {
     pub fn new(secrets: &'a Secrets, is_placed: bool) -> Self {
-        let (streams, reader) = (Streams::new(secrets), Reader::new(secrets, 0));
+        let (streams, reader) = (Streams::new(secrets), SpotReader::new(secrets, 0));
         Self { secrets, is_placed, secret_in_place: false, streams, cuts: Vec::new(), reader }
     }
 
@@ -79,7 +81,7 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// In order, and without overlaps.
+    /// Returns the cuts, which are in order and do not overlap.
     pub fn finish(mut self) -> Vec<Cut> {
         self.streams.finish(&mut self.cuts);
         cuts::settle(&mut self.cuts);
@@ -93,29 +95,29 @@ fn place_in(header: &[u8]) -> Vec<Range<usize>> {
     document.root().pick(["id", "cwd"], |_| {}).into_iter().filter_map(inside).collect()
 }
 
-type Found<'f> = &'f mut dyn FnMut(Range<usize>, Spot);
+type SpotSink<'f> = &'f mut dyn FnMut(Range<usize>, Spot);
 
 /// Finds the spots in the rows of one depth.
-struct Reader<'a> {
+struct SpotReader<'a> {
     secrets: &'a Secrets,
     depth: u8,
     scanner: Scanner,
-    titles: Titles,
-    /// If it is that of pieces or of a title. In pretty-printed JSON its pieces follow on later lines.
+    titles: TitleCuts,
+    /// The last key that was read, if it names pieces or a title. In pretty-printed JSON its values are on later lines.
     last_key: Option<&'static str>,
     nested: Option<Box<Self>>,
     signs: [memmem::Finder<'static>; NESTED_SIGNS.len()],
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SpotReader<'a> {
     fn new(secrets: &'a Secrets, depth: u8) -> Self {
         let (scanner, titles, signs) =
-            (Scanner::default(), Titles::default(), NESTED_SIGNS.map(memmem::Finder::new));
+            (Scanner::default(), TitleCuts::default(), NESTED_SIGNS.map(memmem::Finder::new));
         Self { secrets, depth, scanner, titles, last_key: None, nested: None, signs }
     }
 
     /// Says whether the row is JSON.
-    fn read(&mut self, row: &[u8], found: Found) -> bool {
+    fn read(&mut self, row: &[u8], found: SpotSink) -> bool {
         let mut scanner = std::mem::take(&mut self.scanner);
         let document = scanner.scan(row).ok();
         let is_json = document.is_some();
@@ -130,7 +132,7 @@ impl<'a> Reader<'a> {
         is_json
     }
 
-    fn read_event(&mut self, event: Value, found: Found) {
+    fn read_event(&mut self, event: Value, found: SpotSink) {
         let [kind, seq, seq0, data] = event.pick(["type", "seq", "seq0", "data"], |_| {});
         let [turn, step, stream] = data.pick(["turn", "step", "stream"], |_| {});
         let reply = Block { depth: self.depth, turn: turn.count(), step: step.count(), index: None };
@@ -148,13 +150,13 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn read_title(&self, row: &[u8], title: Range<usize>, found: Found) {
+    fn read_title(&self, row: &[u8], title: Range<usize>, found: SpotSink) {
         if let Some(end) = self.titles.find(self.secrets, &row[title.clone()]) {
             found(title.start + end.start..title.start + end.end, Spot::TitleEnd);
         }
     }
 
-    fn read_loosely(&mut self, row: &[u8], found: Found) {
+    fn read_loosely(&mut self, row: &[u8], found: SpotSink) {
         for string in strings(row) {
             if after_quote(row, string.end) == Some(b':') {
                 let mut known = PIECE_KEYS.into_iter().chain(["title"]);
@@ -172,7 +174,7 @@ impl<'a> Reader<'a> {
         self.signs.iter().any(|sign| sign.find(text).is_some())
     }
 
-    fn read_nested(&mut self, start: usize, raw: &[u8], found: Found) {
+    fn read_nested(&mut self, start: usize, raw: &[u8], found: SpotSink) {
         let Some(text) = self.may_hold_rows(raw).then(|| Escaping::Backslash.undo(raw)).flatten() else {
             return;
         };
@@ -189,7 +191,7 @@ impl<'a> Reader<'a> {
 }
 
 /// The pieces of a packed record or of a chunk: `data` in formats 0 and 1, later an item of `data.stream`.
-fn pieces_of(record: Value, reply: Block, first_seq: Option<u64>, found: Found) {
+fn pieces_of(record: Value, reply: Block, first_seq: Option<u64>, found: SpotSink) {
     let chunk = record.get("chunk");
     let holder = if chunk.exists() { chunk } else { record };
     let Some(index) = holder.get("index").count() else { return };
@@ -206,7 +208,7 @@ fn inside(string: Value) -> Option<Range<usize>> {
     string.is_string().then(|| string.span().start + 1..string.span().end - 1)
 }
 
-/// The insides of a row's strings and keys. In a broken row, it finds its feet again after a lost quote.
+/// Returns the insides of a row's strings and keys. In a broken row, it resynchronises after a missing quote.
 fn strings(row: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut from = 0;
     std::iter::from_fn(move || {

@@ -20,7 +20,7 @@ use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use super::secrets::TELLING;
-use super::spellings::Spelling;
+use super::spellings::SecretSpelling;
 
 const SEED: usize = 4;
 const STRIDE: usize = TELLING - SEED + 1;
@@ -49,7 +49,7 @@ enum Beside {
 }
 
 impl FragmentIndex {
-    pub fn of(spellings: &[Spelling]) -> Self {
+    pub fn of(spellings: &[SecretSpelling]) -> Self {
         let mut seeds = FxHashMap::<_, Vec<_>>::default();
         for (which, spelling) in spellings.iter().enumerate().filter(|(_, it)| it.bytes().len() > TELLING) {
             for offset in 0..spelling.bytes().len() {
@@ -62,7 +62,12 @@ impl FragmentIndex {
     }
 
     /// Calls `found` for each fragment in `text`. `spellings` must be those that were indexed.
-    pub fn find(&self, spellings: &[Spelling], text: &[u8], mut found: impl FnMut(&Spelling, Range<usize>)) {
+    pub fn find(
+        &self,
+        spellings: &[SecretSpelling],
+        text: &[u8],
+        mut found: impl FnMut(&SecretSpelling, Range<usize>),
+    ) {
         if text.len() < TELLING {
             return;
         }
@@ -89,7 +94,12 @@ impl FragmentIndex {
 }
 
 /// Judges the bytes `part` of a spelling, which `text` has from `start` on. Returns what to remove of the text.
-fn as_fragment(spelling: &Spelling, part: Range<usize>, text: &[u8], start: usize) -> Option<Range<usize>> {
+fn as_fragment(
+    spelling: &SecretSpelling,
+    part: Range<usize>,
+    text: &[u8],
+    start: usize,
+) -> Option<Range<usize>> {
     let whole = str::from_utf8(spelling.bytes()).ok()?;
     let first = (part.start..part.end).find(|&at| whole.is_char_boundary(at))?;
     let end = (first..=part.end).rfind(|&at| whole.is_char_boundary(at))?;
@@ -114,7 +124,7 @@ fn as_fragment(spelling: &Spelling, part: Range<usize>, text: &[u8], start: usiz
     (fragment.chars().count() >= needed && !kept.is_empty()).then_some(start..start + kept.len())
 }
 
-fn before_fragment(spelling: &Spelling, before: &[u8]) -> Beside {
+fn before_fragment(spelling: &SecretSpelling, before: &[u8]) -> Beside {
     let near = &before[before.len().saturating_sub(NOTE_LENGTH)..];
     if near.last().is_some_and(|&byte| spelling.is_word_byte(byte)) {
         Beside::OtherWord
@@ -127,7 +137,7 @@ fn before_fragment(spelling: &Spelling, before: &[u8]) -> Beside {
     }
 }
 
-fn after_fragment(spelling: &Spelling, fragment: &str, after: &[u8]) -> Beside {
+fn after_fragment(spelling: &SecretSpelling, fragment: &str, after: &[u8]) -> Beside {
     let near = &after[..after.len().min(NOTE_LENGTH)];
     // Manuals write the prefix of a kind of key with an ellipsis, as in `sk-proj-...`.
     let is_public_prefix = fragment.ends_with(['-', '_']);

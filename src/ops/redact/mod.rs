@@ -1,10 +1,15 @@
 //! Removes secrets from logs, from their copies and from every state folder that has served them.
 //!
+//! A secret that got into one log is soon in many files: older generations, kept versions, receipts, caches and the
+//! agent's own databases. [`places`] lists them, and gives each a role that says whether it may be changed. For such a
+//! file [`plan`] works out the cuts, and the store writes the result. Any other file is only [searched](search), and is
+//! named to the user if it holds a secret.
+//!
 //! Invariants:
 //! - No version that holds a secret is kept, and no file that is written holds one.
-//! - A changed file is searched again. Whatever is left, or cannot be ruled out, is a [`Finding`].
-//! - Each file is its own unit: a failure stops no other, and another run finishes the work.
-//! - Findings name paths, which may hold a secret: print them through [`Secrets::mask`].
+//! - A changed file is searched again. Whatever is left, or cannot be ruled out, is a [`RedactionEvent`].
+//! - A failure in one file does not stop the others, and another run finishes the work.
+//! - Events name paths, which may hold a secret. Print them through [`Secrets::mask`], and never log one.
 
 mod content;
 mod cuts;
@@ -29,7 +34,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use places::Role;
+pub use places::FileRole;
 #[cfg(any(test, fuzzing))]
 pub use search::fuzz_search;
 pub use secrets::Secrets;
@@ -44,18 +49,18 @@ use crate::store::save::{Policy, Save};
 use crate::store::{Config, Store};
 use crate::sys::fs::File;
 use crate::sys::{self, Attributes};
-use content::Content;
+use content::FileKind;
 use places::Places;
-use plan::Plan;
-use search::Found;
+use plan::RedactionPlan;
+use search::Evidence;
 
-pub struct Request<'a> {
-    /// It saves the logs.
+pub struct RedactionRequest<'a> {
+    /// The store that saves the redacted logs.
     pub store: &'a Store,
-    /// Their state and cache folders are searched too.
+    /// Further stores, whose state and cache folders are searched too.
     pub other_stores: &'a [Store],
     pub secrets: &'a Secrets,
-    /// Canonical.
+    /// The canonical files and folders to redact.
     pub paths: &'a [PathBuf],
     /// The file that lists the secrets, which is left alone.
     pub list: Option<&'a Path>,
@@ -64,8 +69,9 @@ pub struct Request<'a> {
     pub drop_unreadable: bool,
 }
 
-pub enum Finding {
-    /// Or would be, in a dry run.
+/// What happened to one file, or what the user must still see to.
+pub enum RedactionEvent {
+    /// Secrets were removed from the file, or would be if this is a dry run.
     Removed {
         places: u64,
         dropped_bytes: u64,
@@ -73,65 +79,67 @@ pub enum Finding {
     Warning(String),
     /// The file was not searched, or not changed.
     Failed(Error),
-    Left(Left),
+    Left(Leftover),
 }
 
 /// Why a secret is, or may be, still there.
-pub enum Left {
+pub enum Leftover {
     /// The file is not ours to change.
-    Untouched(Role),
-    /// In a log that was not asked for.
+    Untouched(FileRole),
+    /// It is in a log that lies outside the requested paths.
     InOtherLog,
     InArchive,
     InDatabase,
-    /// Its start, in a text that was cut short.
+    /// Its start is in a text that was cut short.
     CutShort,
-    /// In the file's name, or in the header's id or cwd, which decide it.
+    /// It is in the file's path, or in the header's id or cwd, which decide the path.
     InName,
     InSkippableFrame,
     /// Putting the placeholder in spelled a secret anew.
     AfterRedaction,
-    /// So many torn or damaged bytes cannot be searched.
+    /// This many torn or damaged bytes cannot be searched.
     Unreadable(u64),
+    /// The file is an archive or an encoding that cannot be searched.
     Packed,
-    /// The old bytes have another name.
+    /// Another hard link still leads to the old bytes.
     HardLink,
 }
 
-/// The logs and other files at or below the request's paths.
+/// One run of `redact`. It lists the files when it is made, and changes them in [`Self::run`].
 pub struct Redaction<'a> {
-    request: Request<'a>,
+    request: RedactionRequest<'a>,
     named: Places,
     author: Author,
     /// Replaced files that had further hard links, which may yet be replaced too.
     linked: Vec<(PathBuf, Arc<File>)>,
 }
 
-type Report<'r> = &'r mut dyn FnMut(&Path, Finding);
+type EventSink<'r> = &'r mut dyn FnMut(&Path, RedactionEvent);
 
-/// One file to search.
+/// A file, with what is known of it before it is opened.
 #[derive(Clone, Copy)]
-struct Target<'t> {
+struct FileToSearch<'t> {
     path: &'t Path,
-    role: Role,
+    role: FileRole,
     kept: Option<&'t KeptFile>,
 }
 
 impl<'a> Redaction<'a> {
-    pub fn new(request: Request<'a>) -> Result<Self> {
+    pub fn new(request: RedactionRequest<'a>) -> Result<Self> {
         request.store.state.folder()?;
         let named = Places::below(request.paths);
         Ok(Self { request, named, author: Author::this_process(), linked: Vec::new() })
     }
 
     pub fn logs(&self) -> usize {
-        let is_log =
-            |(file, role): &(&PathBuf, &Role)| **role == Role::Log && !own_folders::is_in_history(file);
+        let is_log = |(file, role): &(&PathBuf, &FileRole)| {
+            **role == FileRole::Log && !own_folders::is_in_history(file)
+        };
         self.named.files.iter().filter(is_log).count()
     }
 
-    pub fn run(mut self, report: Report) {
-        let Request { store, other_stores, paths, dry_run, .. } = self.request;
+    pub fn run(mut self, report: EventSink) {
+        let RedactionRequest { store, other_stores, paths, dry_run, .. } = self.request;
         let mut named = std::mem::take(&mut self.named);
         let store_at =
             |folder: &PathBuf| Store::new(Config { state_dir: Some(folder.clone()), ..store.config.clone() });
@@ -145,70 +153,84 @@ impl<'a> Redaction<'a> {
             outside.files.remove(path);
         }
         named.files.retain(|file, role| {
-            *role == Role::Log || places::is_inside_root(file) || !outside.files.contains_key(file)
+            *role == FileRole::Log || places::is_inside_root(file) || !outside.files.contains_key(file)
         });
         outside.files.retain(|file, _| !named.files.contains_key(file));
+        log::debug!(
+            "searching {} files below the paths, {} outside them, and the state folders of {} stores",
+            named.files.len(),
+            outside.files.len(),
+            stores.len()
+        );
         self.visit_all(named, report);
-        // All of them, whatever the paths: one `sed` leaves its command in the receipts of many logs.
-        // Listed again, for the receipts that have just been written.
+        // Every kept file is searched whatever the paths, since one `sed` leaves its command in the receipts of many
+        // logs. They are listed again here, to include the receipts that have just been written.
         for (path, kept) in &kept_files(&stores, report) {
-            let role = if kept.kind == KeptKind::InUse { Role::InUse } else { Role::Kept };
-            self.visit(Target { path, role, kept: Some(kept) }, report);
+            let role = if kept.kind == KeptKind::InUse { FileRole::InUse } else { FileRole::Kept };
+            self.visit(FileToSearch { path, role, kept: Some(kept) }, report);
         }
         self.visit_all(outside, report);
 
         // The catalog holds titles and first prompts, also of sessions that are gone.
         for error in stores.iter().filter(|_| !dry_run).filter_map(|store| catalog::forget_all(store).err()) {
-            report(&error.path.clone(), Finding::Failed(error));
+            report(&error.path.clone(), RedactionEvent::Failed(error));
         }
         for (path, file) in &self.linked {
             if !file.metadata().is_ok_and(|old| sys::link_count(&old) == 0) {
-                report(path, Finding::Left(Left::HardLink));
+                report(path, RedactionEvent::Left(Leftover::HardLink));
             }
         }
     }
 
-    fn visit_all(&mut self, places: Places, report: Report) {
-        places.errors.into_iter().for_each(|error| report(&error.path.clone(), Finding::Failed(error)));
+    fn visit_all(&mut self, places: Places, report: EventSink) {
+        places
+            .errors
+            .into_iter()
+            .for_each(|error| report(&error.path.clone(), RedactionEvent::Failed(error)));
         for (path, &role) in &places.files {
-            self.visit(Target { path, role, kept: None }, report);
+            self.visit(FileToSearch { path, role, kept: None }, report);
         }
     }
 
-    fn visit(&mut self, target: Target, report: Report) {
+    fn visit(&mut self, target: FileToSearch, report: EventSink) {
         let path = target.path;
         if self.request.list == Some(path) {
             return;
         }
         match self.file(target, &mut |finding| report(path, finding)) {
-            // Such as the leftover of a save, or a cache that a save has retired.
+            // A file may vanish meanwhile, as a cache does when a save retires it.
             Err(error) if error.is_not_found() && !path.exists() => {}
-            outcome => outcome.unwrap_or_else(|error| report(path, Finding::Failed(error))),
+            outcome => outcome.unwrap_or_else(|error| report(path, RedactionEvent::Failed(error))),
         }
     }
 
-    fn file(&mut self, target: Target, report: &mut dyn FnMut(Finding)) -> Result<()> {
-        let Request { store, secrets, paths, dry_run, drop_unreadable, .. } = self.request;
-        let Target { path, role, kept } = target;
-        // Doubts about what is kept of other stores are not this run's business.
+    fn file(&mut self, target: FileToSearch, report: &mut dyn FnMut(RedactionEvent)) -> Result<()> {
+        let RedactionRequest { store, secrets, paths, dry_run, drop_unreadable, .. } = self.request;
+        let FileToSearch { path, role, kept } = target;
+        // Unsearchable bytes are reported only if they were kept for one of the requested paths.
         let is_asked_for = kept.is_none_or(|kept| paths.iter().any(|path| kept.comes_from(path)));
-        let content = Content::of(path).doing("read it", path)?;
-        if content != Content::Text || role > Role::Kept {
+        let content = FileKind::of(path).doing("read it", path)?;
+        if content != FileKind::Text || role > FileRole::Kept {
             return self.only_search(path, role, content, is_asked_for, report);
         } else if kept.map_or(Ok(false), |kept| self.receipt(kept, report))? {
             return Ok(());
         }
 
         let plan_of = |version: &Version, drop_unreadable| {
-            // Also in a kept version or a copy, which may be put back.
+            // A kept version or a copy keeps its offsets too, because it may be put back.
             let keeps_offsets = version.agent()?.fixed_offsets(&version.first_row()?).is_some();
-            Plan::of(version, secrets, role == Role::Log, keeps_offsets, drop_unreadable)
+            RedactionPlan::of(version, secrets, role == FileRole::Log, keeps_offsets, drop_unreadable)
                 .doing("read it", path)
         };
         let version = store.open(path)?;
         let mut plan = plan_of(&version, drop_unreadable && is_asked_for)?;
         if plan.changes_anything() {
-            let removed = Finding::Removed { places: plan.places, dropped_bytes: plan.dropped_bytes };
+            log::debug!(
+                "a file of role {role:?} has {} places and {} bytes to drop",
+                plan.places,
+                plan.dropped_bytes
+            );
+            let removed = RedactionEvent::Removed { places: plan.places, dropped_bytes: plan.dropped_bytes };
             if !dry_run {
                 self.replace(&version, target, &plan, report)?;
                 plan = plan_of(&store.open(path)?, false)?;
@@ -216,22 +238,22 @@ impl<'a> Redaction<'a> {
             report(removed);
         }
         let is_in_name =
-            || role != Role::Kept && !secrets.find(path.as_os_str().as_encoded_bytes()).is_empty();
+            || role != FileRole::Kept && !secrets.find(path.as_os_str().as_encoded_bytes()).is_empty();
         let left = [
-            (plan.secret_in_place || is_in_name()).then_some(Left::InName),
-            plan.secret_in_skippable.then_some(Left::InSkippableFrame),
-            (plan.places > 0 && !dry_run).then_some(Left::AfterRedaction),
-            (plan.doubtful_bytes > 0 && is_asked_for).then_some(Left::Unreadable(plan.doubtful_bytes)),
+            (plan.secret_in_place || is_in_name()).then_some(Leftover::InName),
+            plan.secret_in_skippable.then_some(Leftover::InSkippableFrame),
+            (plan.places > 0 && !dry_run).then_some(Leftover::AfterRedaction),
+            (plan.doubtful_bytes > 0 && is_asked_for).then_some(Leftover::Unreadable(plan.doubtful_bytes)),
         ];
         let is_explained = left.iter().any(Option::is_some) || dry_run && plan.changes_anything();
-        left.into_iter().flatten().for_each(|left| report(Finding::Left(left)));
-        // A cache that was named outright, or that lies in a root.
-        let is_rows = role == Role::Kept || layout::is_log(path) || places::is_named_after_log(path);
+        left.into_iter().flatten().for_each(|left| report(RedactionEvent::Left(left)));
+        // A file that is not made of rows may be a cache, which the user named or which lies in a root.
+        let is_rows = role == FileRole::Kept || layout::is_log(path) || places::is_named_after_log(path);
         if !is_rows {
             match search::file(secrets, path, content).doing("search it", path)? {
-                Found::Start => report(Finding::Left(Left::CutShort)),
+                Evidence::Start => report(RedactionEvent::Left(Leftover::CutShort)),
                 // The plan works row by row, so it misses a secret that is wrapped over several.
-                Found::Secret if !is_explained => report(Finding::Left(Left::Untouched(role))),
+                Evidence::Secret if !is_explained => report(RedactionEvent::Left(Leftover::Untouched(role))),
                 _ => {}
             }
         }
@@ -241,39 +263,41 @@ impl<'a> Redaction<'a> {
     fn only_search(
         &self,
         path: &Path,
-        role: Role,
-        content: Content,
+        role: FileRole,
+        content: FileKind,
         is_asked_for: bool,
-        report: &mut dyn FnMut(Finding),
+        report: &mut dyn FnMut(RedactionEvent),
     ) -> Result<()> {
         if database::of_wal(path)
-            .is_some_and(|database| Content::of(&database).is_ok_and(|it| it == Content::Database))
+            .is_some_and(|database| FileKind::of(&database).is_ok_and(|it| it == FileKind::Database))
         {
             return Ok(());
         }
         let left =
             match (search::file(self.request.secrets, path, content).doing("search it", path)?, content) {
-                (Found::Nothing, _) => None,
-                (Found::Unknown, _) => (is_asked_for && !places::is_installed(path)).then_some(Left::Packed),
-                (_, Content::Zip | Content::Packed) => Some(Left::InArchive),
-                (_, Content::Database) => Some(Left::InDatabase),
-                _ if layout::is_in_place(path) => Some(Left::InOtherLog),
-                (Found::Start, _) => Some(Left::CutShort),
-                (Found::Secret, _) => Some(Left::Untouched(role)),
+                (Evidence::Nothing, _) => None,
+                (Evidence::Unknown, _) => {
+                    (is_asked_for && !places::is_installed(path)).then_some(Leftover::Packed)
+                }
+                (_, FileKind::Zip | FileKind::Packed) => Some(Leftover::InArchive),
+                (_, FileKind::Database) => Some(Leftover::InDatabase),
+                _ if layout::is_in_place(path) => Some(Leftover::InOtherLog),
+                (Evidence::Start, _) => Some(Leftover::CutShort),
+                (Evidence::Secret, _) => Some(Leftover::Untouched(role)),
             };
-        left.into_iter().for_each(|left| report(Finding::Left(left)));
+        left.into_iter().for_each(|left| report(RedactionEvent::Left(left)));
         Ok(())
     }
 
     /// Redacts a file if it is a receipt, and says whether it is.
-    fn receipt(&self, kept: &KeptFile, report: &mut dyn FnMut(Finding)) -> Result<bool> {
+    fn receipt(&self, kept: &KeptFile, report: &mut dyn FnMut(RedactionEvent)) -> Result<bool> {
         let mut places = 0;
         let is_receipt = kept.edit_receipt(self.request.dry_run, |receipt| {
             places = receipts::redact(self.request.secrets, receipt);
             places > 0
         })?;
         if places > 0 {
-            report(Finding::Removed { places, dropped_bytes: 0 });
+            report(RedactionEvent::Removed { places, dropped_bytes: 0 });
         }
         Ok(is_receipt)
     }
@@ -281,12 +305,12 @@ impl<'a> Redaction<'a> {
     fn replace(
         &mut self,
         old: &Version,
-        target: Target,
-        plan: &Plan,
-        report: &mut dyn FnMut(Finding),
+        target: FileToSearch,
+        plan: &RedactionPlan,
+        report: &mut dyn FnMut(RedactionEvent),
     ) -> Result<()> {
         match target.role {
-            Role::Log => self.save(old, plan)?.into_iter().map(Finding::Warning).for_each(report),
+            FileRole::Log => self.save(old, plan)?.into_iter().map(RedactionEvent::Warning).for_each(report),
             _ => self.rewrite(old, plan, target.kept)?,
         }
         if sys::link_count(&old.metadata) > 1 {
@@ -295,8 +319,8 @@ impl<'a> Redaction<'a> {
         Ok(())
     }
 
-    /// Returns the warnings.
-    fn save(&self, old: &Version, plan: &Plan) -> Result<Vec<String>> {
+    /// Saves a redacted log like any edit, and returns the warnings of the save.
+    fn save(&self, old: &Version, plan: &RedactionPlan) -> Result<Vec<String>> {
         let (store, path) = (self.request.store, &old.path);
         let spool = store.state.spool()?;
         plan.write_text(old, &spool).doing("write the new text", path)?;
@@ -317,13 +341,13 @@ impl<'a> Redaction<'a> {
         Ok(warnings)
     }
 
-    fn rewrite(&self, old: &Version, plan: &Plan, kept: Option<&KeptFile>) -> Result<()> {
+    fn rewrite(&self, old: &Version, plan: &RedactionPlan, kept: Option<&KeptFile>) -> Result<()> {
         let (store, path) = (self.request.store, &old.path);
         let attributes =
             Attributes { modified: old.metadata.modified().ok(), ..Attributes::of(&old.metadata) };
         let mut new = store.candidate(path, attributes)?;
         plan.write_stored(old, new.file(), &store.state.spool_dir()).doing("write the new version", path)?;
-        // The hash first: after a crash in between, the next run still finds the secret and writes the same bytes.
+        // The hash is written first. After a crash, the next run still finds the secret and writes the same bytes.
         if let Some(kept) = kept {
             kept.rehash(&new.seal()?)?;
         }
@@ -331,12 +355,12 @@ impl<'a> Redaction<'a> {
     }
 }
 
-fn kept_files(stores: &[&Store], report: Report) -> BTreeMap<PathBuf, KeptFile> {
+fn kept_files(stores: &[&Store], report: EventSink) -> BTreeMap<PathBuf, KeptFile> {
     let by_folder: BTreeMap<_, _> = stores.iter().map(|store| (&store.config.state_dir, store)).collect();
     let mut all = BTreeMap::new();
     for store in by_folder.values() {
         let (files, errors) = store.history.files().unwrap_or_else(|error| (Vec::new(), vec![error]));
-        errors.into_iter().for_each(|error| report(&error.path.clone(), Finding::Failed(error)));
+        errors.into_iter().for_each(|error| report(&error.path.clone(), RedactionEvent::Failed(error)));
         all.extend(files.into_iter().map(|file| (file.path.clone(), file)));
     }
     all

@@ -1,5 +1,7 @@
-//! Every file in which a secret may be left, and what may be done to it.
-//! The only symbolic links that it follows are those that an agent does: to its roots, and in its home.
+//! Lists every file in which a secret may be left, and says what may be done to each.
+//!
+//! A walk that followed every symbolic link could change files that have nothing to do with a log. So it follows only
+//! the links that an agent does: those to its roots, and those in its home. Any other link to a log is reported.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -10,35 +12,35 @@ use crate::error::{Context, Error};
 use crate::own_folders::{self, Ours};
 use crate::sys::{self, fs};
 
-/// In the order of the work, so that the receipts which a redaction writes are searched too.
+/// What a file is to sessionfs. The roles up to `Kept` are redacted, and the later ones are only named to the user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
+pub enum FileRole {
     Log,
     /// Any other file in a store, or one named after a log: a `.bak`, an editor's temporary file.
     Copy,
-    /// In the state folder: a replaced version, a receipt, a refused text or the quarantine.
+    /// A file in the state folder: a replaced version, a receipt, a refused text or a quarantined file.
     Kept,
-    /// In the state folder, and in use by a running sessionfs. Only named.
+    /// A file in the state folder that a running sessionfs is using.
     InUse,
-    /// An agent's, outside the root. Only named.
+    /// A file that an agent keeps outside its root.
     Harness,
-    /// In a temporary folder that a sessionfs command has left behind, or is using. Only named.
+    /// A file in a temporary folder that a sessionfs command has left behind, or is using.
     Temporary,
-    /// Somebody else's, in a folder of logs. Only named.
+    /// An unrelated file in a folder of logs.
     Foreign,
 }
 
 #[derive(Default)]
 pub struct Places {
-    pub files: BTreeMap<PathBuf, Role>,
+    pub files: BTreeMap<PathBuf, FileRole>,
     /// Folders that could not be listed.
     pub errors: Vec<Error>,
-    /// Any that were met on the way.
+    /// The state folders that the walk came upon.
     pub state_folders: Vec<PathBuf>,
 }
 
 impl Places {
-    /// What is at or below `paths`. A log brings its other generations and its copies with it.
+    /// Lists what is at or below `paths`. A log brings its other generations and its copies with it.
     pub fn below(paths: &[PathBuf]) -> Self {
         let mut places = Self::default();
         for path in paths {
@@ -47,10 +49,10 @@ impl Places {
                 Some(folder) => {
                     let siblings = sys::entries(folder).filter(|(_, kind)| kind.is_file());
                     for (file, _) in siblings.filter(|(file, _)| belongs_to(file, path)) {
-                        places.files.insert(file.clone(), role_in_folder(&file).min(Role::Copy));
+                        places.files.insert(file.clone(), role_in_folder(&file).min(FileRole::Copy));
                     }
                     let is_copy = layout::store_root(path).is_some() && !layout::is_log(path);
-                    places.files.insert(path.clone(), if is_copy { Role::Copy } else { Role::Log });
+                    places.files.insert(path.clone(), if is_copy { FileRole::Copy } else { FileRole::Log });
                 }
             }
         }
@@ -65,8 +67,9 @@ impl Places {
         let mut places = Self::default();
         let temporary = sys::folders_in(&std::env::temp_dir()).filter(|folder| is_own_temporary(folder));
         let mut starts = BTreeMap::new();
-        for (path, role) in
-            outside.map(|path| (path, Role::Harness)).chain(temporary.map(|path| (path, Role::Temporary)))
+        for (path, role) in outside
+            .map(|path| (path, FileRole::Harness))
+            .chain(temporary.map(|path| (path, FileRole::Temporary)))
         {
             match sys::canonicalize(&path).doing("search it", &path) {
                 Ok(path) => _ = starts.insert(path, role),
@@ -80,7 +83,7 @@ impl Places {
         places
     }
 
-    fn walk(&mut self, start: &Path, role: &dyn Fn(&Path) -> Role) {
+    fn walk(&mut self, start: &Path, role: &dyn Fn(&Path) -> FileRole) {
         let (mut waiting, mut followed) = (vec![start.to_owned()], BTreeSet::new());
         while let Some(path) = waiting.pop() {
             let mut visit = || {
@@ -148,11 +151,11 @@ pub fn is_named_after_log(file: &Path) -> bool {
     memchr::memmem::find(name_of(file), b".jsonl").is_some()
 }
 
-fn role_in_folder(file: &Path) -> Role {
+fn role_in_folder(file: &Path) -> FileRole {
     match layout::is_log(file) {
-        true => Role::Log,
-        false if is_named_after_log(file) || is_inside_root(file) => Role::Copy,
-        false => Role::Foreign,
+        true => FileRole::Log,
+        false if is_named_after_log(file) || is_inside_root(file) => FileRole::Copy,
+        false => FileRole::Foreign,
     }
 }
 

@@ -1,4 +1,4 @@
-//! What one stored file holds of the secrets, and the same file without them.
+//! Works out what must be removed from one stored file, and writes the file without it.
 //!
 //! Torn and damaged bytes are no part of a log's text and cannot be changed, only dropped. They go if
 //! a secret shows in them, or if the user says so; otherwise they are a doubt that is reported.
@@ -8,25 +8,25 @@ use std::path::Path;
 
 use super::cuts;
 use super::cuts::Cut;
-use super::finder::Finder;
+use super::finder::SecretFinder;
 use super::secrets::Secrets;
 use crate::agents::{Version, layout};
 use crate::frames::{self, Chunk, Decoder, Encoding, FileSource, Framer, Framing, Kind, Source};
 use crate::rows::json::Scanner;
 use crate::sys::fs::File;
 
-/// So many bytes are at most the start of a frame's header.
+/// This many bytes hold at most the start of a frame's header, and so no secret.
 const HARMLESS: usize = 4;
 
 #[derive(Default)]
-pub struct Plan {
+pub struct RedactionPlan {
     cuts: Vec<Cut>,
     /// How many times a secret occurs.
     pub places: u64,
     pub cuts_torn_tail: bool,
-    /// Torn or damaged bytes that go.
+    /// The number of torn or damaged bytes that are dropped.
     pub dropped_bytes: u64,
-    /// Torn or damaged bytes that stay, and cannot be searched.
+    /// The number of torn or damaged bytes that stay, though they cannot be searched.
     pub doubtful_bytes: u64,
     /// A secret is in the header's id or cwd.
     pub secret_in_place: bool,
@@ -35,7 +35,7 @@ pub struct Plan {
     writes_last_row: bool,
 }
 
-impl Plan {
+impl RedactionPlan {
     /// A file that `is_log` must stay one that the harness reads. Any other is just text.
     pub fn of(
         version: &Version,
@@ -44,7 +44,7 @@ impl Plan {
         keeps_offsets: bool,
         drop_unreadable: bool,
     ) -> frames::Result<Self> {
-        let mut finder = Finder::new(secrets, is_log && layout::is_in_place(&version.path));
+        let mut finder = SecretFinder::new(secrets, is_log && layout::is_in_place(&version.path));
         let (mut rows, mut offset) = (version.text.rows(), 0);
         while let Some(row) = rows.next_row()? {
             if row.damage.is_none() {
@@ -133,7 +133,7 @@ impl Plan {
         }
     }
 
-    /// Writes the new file of what is no log, and so needs no judge.
+    /// Writes the new stored bytes of a file that is not a log, and so is not judged by any rules.
     pub fn write_stored(&self, version: &Version, out: &File, spool_dir: &Path) -> frames::Result<()> {
         if version.text.index().encoding == Encoding::Plain {
             return self.write_text(version, out);

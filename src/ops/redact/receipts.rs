@@ -1,4 +1,7 @@
-//! The commands and notes that the history's receipts quote.
+//! Removes secrets from the commands and notes that the history's receipts quote.
+//!
+//! A command such as `sed s/KEY/x/` has the secret in the shell's quoting, or only a part of it. Its place cannot be
+//! found exactly, so all the arguments or the whole note are replaced.
 
 use super::secrets::{PLACEHOLDER, Secrets, TELLING};
 use crate::store::history::Receipt;

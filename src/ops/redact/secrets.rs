@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use super::escapes::Escaping;
 use super::fragments::FragmentIndex;
-use super::spellings::Spelling;
+use super::spellings::SecretSpelling;
 
 /// The text that replaces a secret. It needs no escape at any depth of JSON.
 pub const PLACEHOLDER: &str = "[REDACTED]";
@@ -32,7 +32,7 @@ struct Secret {
 
 pub struct Secrets {
     secrets: Vec<Secret>,
-    spellings: Vec<Spelling>,
+    spellings: Vec<SecretSpelling>,
     fragments: FragmentIndex,
 }
 
@@ -66,7 +66,7 @@ impl Secrets {
                 1..SHORTEST => return Err(BadList::TooShort(line)),
                 _ if PLACEHOLDER.contains(text) => return Err(BadList::InPlaceholder(line)),
                 _ => {
-                    spellings.extend(Spelling::all_of(secrets.len(), text));
+                    spellings.extend(SecretSpelling::all_of(secrets.len(), text));
                     secrets.push(Secret { text: text.to_owned(), line, is_found: false.into() });
                 }
             }
@@ -132,7 +132,7 @@ impl Secrets {
 
     fn in_one_layer(&self, text: &[u8]) -> Vec<Occurrence> {
         let mut found: Vec<Occurrence> = Vec::new();
-        let mut note = |spelling: &Spelling, span: Range<usize>, is_whole: bool| {
+        let mut note = |spelling: &SecretSpelling, span: Range<usize>, is_whole: bool| {
             self.secrets[spelling.secret].is_found.set(true);
             // Joining at once keeps the list short for a secret that overlaps itself.
             match found.last_mut().filter(|last| last.span.contains(&span.start)) {

@@ -13,7 +13,7 @@ use memchr::memmem;
 /// Fewer characters of base64 than this occur by chance in images and encrypted reasoning.
 const UNMISTAKABLE_BASE64: usize = 7;
 
-pub struct Spelling {
+pub struct SecretSpelling {
     /// The position of the secret among the secrets.
     pub secret: usize,
     finder: memmem::Finder<'static>,
@@ -32,7 +32,7 @@ pub fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_')
 }
 
-impl Spelling {
+impl SecretSpelling {
     /// Returns every spelling of `text`, which is the secret at position `secret`.
     pub fn all_of(secret: usize, text: &str) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();

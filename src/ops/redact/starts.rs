@@ -1,4 +1,7 @@
-//! Caches hold prompts and replies on one line and cut short, perhaps in the middle of a secret.
+//! Notices the start of a secret in a file that is only named to the user.
+//!
+//! Agents' caches hold prompts and replies on one line and cut short, perhaps in the middle of a secret. Naming a file
+//! does no harm, so this accepts shorter parts than [`fragments`](super::fragments), whose finds are removed for good.
 
 use memchr::memmem;
 

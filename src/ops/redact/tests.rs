@@ -3,14 +3,14 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::cuts;
-use super::finder::Finder;
+use super::finder::SecretFinder;
 use super::secrets::{BadList, PLACEHOLDER, Secrets};
 
 const SECRET: &str = "sk-live/9\"é🔑\\x7";
 
 fn redact_with(list: &str, text: &str) -> String {
     let secrets = Secrets::parse(list.as_bytes()).unwrap();
-    let (mut finder, mut offset) = (Finder::new(&secrets, false), 0);
+    let (mut finder, mut offset) = (SecretFinder::new(&secrets, false), 0);
     for row in text.split('\n') {
         finder.row(offset, row.as_bytes());
         offset += row.len() as u64 + 1;
@@ -140,8 +140,11 @@ fn a_title_loses_the_start_of_a_secret_but_not_a_word_that_looks_like_it() {
         "My \"pass\" phrase is [REDACTED]"
     );
     assert_eq!(
-        title("Plan the quince harvest for forty walnut crates", "Plan the quince harvest for"),
-        "Plan the quince harvest for"
+        title(
+            "RedactionPlan the quince harvest for forty walnut crates",
+            "RedactionPlan the quince harvest for"
+        ),
+        "RedactionPlan the quince harvest for"
     );
     assert_eq!(title("mended by hand", "It is forty walnut"), "It is [REDACTED]");
     assert_eq!(

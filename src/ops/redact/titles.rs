@@ -15,18 +15,18 @@ const TELLING_WHEN_CUT: usize = 4;
 const OPENING_BYTES: usize = 256;
 const OPENINGS: usize = 256;
 
-/// The starts of the prompts that hold a secret, with white space as a title has it.
+/// Remembers the starts of the prompts that hold a secret, with white space as a title has it.
 #[derive(Default)]
-pub struct Titles(Vec<Vec<u8>>);
+pub struct TitleCuts(Vec<Vec<u8>>);
 
-impl Titles {
+impl TitleCuts {
     pub fn note_prompt(&mut self, secrets: &Secrets, prompt: &[u8]) {
         if self.0.len() < OPENINGS && !secrets.find(prompt).is_empty() {
             self.0.push(one_line(prompt).take(OPENING_BYTES).collect());
         }
     }
 
-    /// The end of a title, given as the inside of its string, if that is the start of a secret.
+    /// Returns the span at the end of a title that is the start of a secret. `raw` is the inside of the title's string.
     pub fn find(&self, secrets: &Secrets, raw: &[u8]) -> Option<Range<usize>> {
         let title = Escaping::Backslash.undo(raw).unwrap_or_else(|| raw.to_vec());
         let title = title.strip_suffix("…".as_bytes()).or(title.strip_suffix(b"...")).unwrap_or(&title);
