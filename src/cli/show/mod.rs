@@ -23,7 +23,7 @@ const EXAMPLES: &str = "\
 Examples:
   sessionfs show quince
   sessionfs show --turns quince
-  sessionfs show --markdown quince > quince.md
+  sessionfs show --markdown quince | less
   sessionfs show --full ./bug-report.jsonl.zstd | less";
 /// Problems shown of each rule.
 const MOST_PROBLEMS: usize = 1000;
