@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use parking_lot::Mutex;
 
@@ -169,6 +169,22 @@ pub fn remember_links(given: &Path) {
 /// The folders from which the user's paths led through a link.
 pub(super) fn folders_with_links() -> Vec<PathBuf> {
     FOLDERS_WITH_LINKS.lock().iter().cloned().collect()
+}
+
+/// Resolves links as far as the path exists, and takes the rest as written.
+pub fn canonical_so_far(path: &Path) -> PathBuf {
+    let path = sys::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolved = path
+        .ancestors()
+        .find_map(|start| Some((fs::canonicalize(start).ok()?, path.strip_prefix(start).ok()?)));
+    let Some((mut whole, rest)) = resolved else { return path };
+    for part in rest.components() {
+        match part {
+            Component::ParentDir => _ = whole.pop(),
+            _ => whole.push(part),
+        }
+    }
+    whole
 }
 
 /// The header of a stored file, without indexing it.

@@ -1,6 +1,6 @@
 //! How logs are to be judged.
 
-pub use super::dsh::Release;
+pub use super::dsh::{Homes, Release};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -14,6 +14,8 @@ pub struct Options {
     pub platform: Platform,
     /// Do not look whether a session's folder exists. A mount must not, since it may be inside the mount.
     pub skips_cwd: bool,
+    /// The homes in which to look for what lies outside a log.
+    pub homes: Homes,
 }
 
 /// Whose rules for paths apply.

@@ -232,6 +232,10 @@ pub struct Problem {
     pub stops_next_turn: bool,
     /// A save may not add it, even as a warning.
     pub blocks_save: bool,
+    /// The cause is a file or folder outside the log, which can come back. No save is refused for it.
+    pub is_outside_log: bool,
+    /// Its mend takes something from the conversation, so even as an error it waits for `repair --warnings`.
+    pub is_mended_only_on_request: bool,
     /// A newer release may have written the row, which is then not damaged.
     pub is_from_newer_release: bool,
     /// Counts from 1, header included.
@@ -266,6 +270,8 @@ impl Problem {
             refused_by: Readers::BOTH,
             stops_next_turn: false,
             blocks_save: false,
+            is_outside_log: false,
+            is_mended_only_on_request: false,
             is_from_newer_release: false,
             line,
             column: 1,
@@ -313,7 +319,7 @@ impl Problem {
     /// Whether a save that adds it is refused: an error, a fault for the log's own release, or a warning
     /// that [blocks a save](Self::blocks_save).
     pub fn refuses_save(&self) -> bool {
-        self.refused_by != Readers::NONE || self.stops_next_turn || self.blocks_save
+        self.refused_by != Readers::NONE || self.stops_next_turn && !self.is_outside_log || self.blocks_save
     }
 
     /// If the first choice is a script, it also becomes [`sed`](Self::sed).

@@ -25,10 +25,15 @@ pub struct Goal {
 }
 
 impl Goal {
+    /// Whether the user must pick the way out of this problem.
+    pub fn leaves_to_user(self, problem: &Problem) -> bool {
+        problem.rule.is_users_choice() || problem.is_mended_only_on_request && !self.warnings
+    }
+
     pub fn mends(self, problem: &Problem) -> bool {
         use Rule::*;
         match problem.rule {
-            rule if rule.is_users_choice() => false,
+            _ if self.leaves_to_user(problem) => false,
             _ if problem.severity() > Severity::Warning => true,
             _ if !self.warnings || problem.is_from_newer_release => false,
             Content | UnpairedCall | LoneSurrogate | Arguments | EmptyContent | Attachment => true,

@@ -1,12 +1,13 @@
 //! Turns the paths and the names of sessions that users give into canonical paths in a store.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::Global;
 use super::columns::{clip, session_name};
 use super::output::{Failure, print_stderr};
+pub use crate::agents::layout::canonical_so_far as canonical;
 use crate::agents::{self, layout};
 use crate::ops::catalog::{self, Catalog, Detail, Logs, Session};
 use crate::printable;
@@ -373,20 +374,4 @@ fn default_root() -> Result<PathBuf, Failure> {
         .clone()
         .or_else(layout::default_root)
         .ok_or_else(|| Failure::Usage("name a root, or set DSH_HOME or HOME".into()))
-}
-
-/// Resolves links as far as the path exists, and takes the rest as written.
-pub fn canonical(path: &Path) -> PathBuf {
-    let path = crate::sys::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolved = path
-        .ancestors()
-        .find_map(|start| Some((fs::canonicalize(start).ok()?, path.strip_prefix(start).ok()?)));
-    let Some((mut whole, rest)) = resolved else { return path };
-    for part in rest.components() {
-        match part {
-            Component::ParentDir => _ = whole.pop(),
-            _ => whole.push(part),
-        }
-    }
-    whole
 }

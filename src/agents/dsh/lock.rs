@@ -45,9 +45,8 @@ pub fn take(log: &Path, _: bool) -> io::Result<Option<SessionLock>> {
     let path = log.with_file_name(LOCK_NAME);
     // DSH resolves no junction, so it may spell the root differently.
     let as_configured = || {
-        let (found, root) = (layout::store_root(log)?, super::home::default_home()?.join("sessions"));
-        let is_same = sys::canonicalize(&root).is_ok_and(|root| root == found);
-        std::path::absolute(root.join(path.strip_prefix(found).ok()?)).ok().filter(|_| is_same)
+        let home = super::Homes::find(None).of_log(log).filter(|home| home.is_in_use)?;
+        std::path::absolute(home.spelled_root.join(path.strip_prefix(&home.root).ok()?)).ok()
     };
     let mut spellings: Vec<_> = [&path]
         .into_iter()

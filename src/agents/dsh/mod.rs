@@ -32,6 +32,7 @@ use super::{Agent, ChildSession, Host, Options, Problem, Rules, SessionLock, Sum
 use crate::error::Result;
 use crate::frames::Encoding;
 
+pub use home::Homes;
 pub use rules::Release;
 
 pub struct Dsh;
@@ -46,11 +47,11 @@ impl Agent for Dsh {
     }
 
     fn default_root(&self) -> Option<PathBuf> {
-        home::default_root()
+        Homes::default().default_roots().ok()?.into_iter().next()
     }
 
     fn root_in_home(&self, folder: &Path) -> Option<PathBuf> {
-        home::root_in(folder)
+        Homes::default().root_in(folder)
     }
 
     fn is_root(&self, folder: &Path) -> bool {
@@ -104,11 +105,11 @@ impl Agent for Dsh {
     }
 
     fn files_outside_logs(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
-        outside::files(paths)
+        outside::files(&Homes::default(), paths)
     }
 
     fn attachments(&self, root: &Path) -> Option<super::Attachments> {
-        home::attachments::of_root(root)
+        home::attachments::of_root(&Homes::default(), root)
     }
 
     fn surveyor<'a>(&self, options: &'a Options) -> Box<dyn Surveyor + 'a> {
@@ -151,7 +152,7 @@ impl Agent for Dsh {
     fn check_file(&self, host: &dyn Host, log: &Version, summary: &Summary) -> Result<Vec<Problem>> {
         let mut problems = container::check(log, summary)?;
         problems.extend(Family(host).conflicts_with_children(&log.path, summary));
-        problems.extend(home::check(log)?);
+        problems.extend(home::check(&host.options().homes, log)?);
         problems.extend(unread::check(host, log));
         Ok(problems)
     }
@@ -186,8 +187,8 @@ impl Agent for Dsh {
         (takes_no_lock && before.last_seq != after.last_seq).then(|| warning.to_owned()).into_iter().collect()
     }
 
-    fn side_effects(&self, _: &dyn Host, change: Change<'_>) -> Vec<SideEffect> {
-        home::side_effects(change)
+    fn side_effects(&self, host: &dyn Host, change: Change<'_>) -> Vec<SideEffect> {
+        home::side_effects(&host.options().homes, change)
     }
 
     fn plan_repair(&self, job: &Job, notes: &mut Notes) -> Result<Plan> {

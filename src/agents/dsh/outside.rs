@@ -1,13 +1,12 @@
 //! Where DSH keeps the text of sessions outside their logs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{home, layout};
-use crate::agents::layout::folders_with_links;
+use super::{Homes, layout};
 use crate::sys::fs;
-use crate::sys::{self, entries, folders_in};
+use crate::sys::{entries, folders_in};
 
-/// What DSH keeps beside `sessions`, for a home that is not known to be wholly DSH's.
+/// What DSH keeps beside `sessions`, in a folder that is not known to be wholly DSH's.
 const FOLDERS: [&str; 3] = ["storages", "attachments", "cache"];
 /// Its temporary folders that hold commands, their output or files of the workspace. They may outlive it.
 const TEMPORARY: [&str; 7] = [
@@ -21,24 +20,29 @@ const TEMPORARY: [&str; 7] = [
 ];
 
 /// DSH's files in the homes of the roots that `paths` are in, and its temporary folders.
-pub fn files(paths: &[PathBuf]) -> Vec<PathBuf> {
+pub fn files(homes: &Homes, paths: &[PathBuf]) -> Vec<PathBuf> {
     let mut roots: Vec<_> =
         paths.iter().filter_map(|path| path.ancestors().take(4).find(|root| layout::is_root(root))).collect();
     roots.sort();
     roots.dedup();
     let mut found = Vec::new();
     for root in roots {
-        let leads_here =
-            |home: &Path| sys::canonicalize(home.join("sessions")).is_ok_and(|found| found == root);
-        let linked = folders_with_links().into_iter().filter(|home| leads_here(home));
-        // A profile can put the root anywhere, and the rest then stays in the default home.
-        for home in linked.chain(root.parent().map(Path::to_owned)).chain(home::default_home()) {
-            let Ok(home) = sys::canonicalize(&home) else { continue };
-            let is_whole = home::is_surely_home(&home) && (leads_here(&home) || root.parent() == Some(&home));
-            let is_searched = |path: &Path| is_whole || FOLDERS.iter().any(|name| path.ends_with(name));
-            let all = entries(&home).map(|(path, _)| path);
-            found.extend(all.filter(|path| path != root && !path.ends_with("sessions") && is_searched(path)));
+        let own = homes.all_of_root(root);
+        // `dsh --patch` can put the root anywhere, and the rest then stays in the home that is in use.
+        for home in own.iter().chain(homes.in_use()) {
+            found.extend([home.storages.clone(), home.attachments.clone(), home.folder.join("cache")]);
         }
+        let around = root.parent().unwrap_or(root);
+        found.extend(FOLDERS.map(|name| around.join(name)));
+        let whole = own.into_iter().chain(homes.at(around)).map(|home| home.folder);
+        let is_no_root = |path: &PathBuf| !root.starts_with(path) && !path.ends_with("sessions");
+        found.extend(
+            whole
+                .filter(|home| home != root)
+                .flat_map(|home| entries(&home))
+                .map(|(path, _)| path)
+                .filter(is_no_root),
+        );
     }
     let is_ours = |folder: &PathBuf| {
         let name = folder.file_name().unwrap_or_default().as_encoded_bytes();

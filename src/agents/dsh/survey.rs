@@ -71,7 +71,7 @@ impl Surveyor for DshSurveyor<'_> {
         }
         self.alone =
             by_folder.into_values().filter(|logs| logs.len() == 1).map(|logs| logs[0].into()).collect();
-        [flat_files(path, logs), misplaced::logs_beside(path)].concat()
+        [flat_files(path, logs), misplaced::logs_beside(&self.options.homes, path)].concat()
     }
 
     fn judge(&mut self, path: &Path) -> Option<(Role, Vec<Problem>)> {
@@ -112,7 +112,7 @@ impl<'a> DshSurveyor<'a> {
 
     fn proper_root(&mut self, root: &Path) -> Option<PathBuf> {
         let known = self.proper_roots.entry(root.to_owned());
-        known.or_insert_with(|| misplaced::proper_root(root, &self.named)).clone()
+        known.or_insert_with(|| misplaced::proper_root(&self.options.homes, root, &self.named)).clone()
     }
 
     /// Only a warning if the proper root has the id too: that may be a copy that the user put aside.

@@ -36,14 +36,15 @@ impl Findings {
         let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
         for finding in report.findings {
             let (is_error, problem) = (finding.is_error(), finding.problem);
-            let is_first = seen.insert((problem.rule, is_error, problem.is_from_newer_release));
+            let is_first = !goal.leaves_to_user(&problem)
+                && seen.insert((problem.rule, is_error, problem.is_from_newer_release));
             match problem.rule {
                 _ if !is_error && own.role != Role::Read => {}
                 Rule::StaleCache => own.has_stale_cache = true,
                 rule if !is_error && !goal.warnings => {
                     own.has_skipped_warnings |= concerns_conversation(rule)
                 }
-                rule if rule.is_users_choice() => own.undecided.push(problem),
+                _ if goal.leaves_to_user(&problem) => own.undecided.push(problem),
                 Rule::UnreadTurns => {
                     let (path, role) =
                         (problem.about.clone().unwrap_or_default(), Role::Superseded(own.path.clone()));

@@ -22,7 +22,8 @@ sessionfs move chat '/srv/my app/' >out
 new=--srv-my~0020app--
 is "$(folders)" "$new/chat $new/child $new/grandchild --tmp--/other --tmp--/$fork"
 for log in "$ROOT/$new"/*/session*.zstd; do is "$(header "$log" .cwd)" '/srv/my app'; done
-sessionfs check >out
+# That folder is not on this machine, which is all that is wrong.
+exits 1 sessionfs check; is "$(grep -o ': error: [a-z-]*' out | sort -u)" ': error: cwd'
 sessionfs history chat >out
 has 'the first answer' out
 exits 0 sessionfs move chat '/srv/my app'

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::Homes;
 use crate::agents::Attachments;
 use crate::sys;
 
@@ -20,12 +21,10 @@ pub fn place(kind: &str, hash: &str) -> PathBuf {
 }
 
 /// An empty `sessions` counts as a home's, so that a backup can be restored into a new one.
-pub fn of_root(root: &Path) -> Option<Attachments> {
-    let is_new = root.ends_with("sessions") && root.is_dir() && sys::entries(root).next().is_none();
-    let folder = super::of_root(root)
-        .or_else(|| root.parent().filter(|_| is_new).map(Path::to_owned))?
-        .join("attachments");
-    Some(Attachments { folder: sys::canonicalize(&folder).unwrap_or(folder), sha256_of })
+pub fn of_root(homes: &Homes, root: &Path) -> Option<Attachments> {
+    let is_new = || root.ends_with("sessions") && root.is_dir() && sys::entries(root).next().is_none();
+    (homes.of_root(root).is_some() || is_new())
+        .then(|| Attachments { folder: homes.attachments_of(root), sha256_of })
 }
 
 fn sha256_of(below: &Path) -> Option<&str> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use regex::bytes::Regex;
 use serde_json::Value as Json;
 
-use super::listing;
+use super::{Home, listing};
 use crate::agents::dsh::layout;
 use crate::agents::effects::SideEffect;
 use crate::agents::{Problem, Rule, Version};
@@ -15,7 +15,7 @@ use crate::printable;
 use crate::sys;
 use crate::sys::fs;
 
-const UNIT: &str = "storages/session_projcache";
+const UNIT: &str = "session_projcache";
 pub const RESTART: &str = "restart DSH if it is running";
 
 /// A cached value that is a copy of a member of the last event of one type.
@@ -48,10 +48,10 @@ const COPIED: [Copied; 9] = [
 ];
 
 /// DSH keeps no record of an id with other characters than these.
-fn record_of(home: &Path, session: &Path) -> Option<PathBuf> {
+fn record_of(home: &Home, session: &Path) -> Option<PathBuf> {
     let is_plain = |id: &&str| id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
     let id = session.file_name()?.to_str().filter(is_plain)?;
-    Some(home.join(UNIT).join("sessions").join(format!("{id}.json")))
+    Some(home.storages.join(UNIT).join("sessions").join(format!("{id}.json")))
 }
 
 /// `None` if it is missing or is no JSON. DSH sets a record aside that it cannot parse.
@@ -60,20 +60,20 @@ pub(super) fn read(record: &Path) -> Option<Json> {
 }
 
 /// What must be done about the record of a session folder whose log has changed, or has come or gone.
-/// With `may_start_cache`, the session gets a record even if DSH has not made the cache's folder yet.
-pub fn renew(home: &Path, session: &Path, may_start_cache: bool) -> Vec<SideEffect> {
+/// A session that `is_added` gets a record even if DSH has not made the cache's folder yet.
+pub fn renew(home: &Home, session: &Path, is_added: bool) -> Vec<SideEffect> {
     let Some(record) = record_of(home, session) else { return Vec::new() };
     let warn = |file: &Path, why: &str| {
         let file = printable::path(file);
         SideEffect::Warn(format!("DSH may go on using old values from {file}, {why}; stop DSH and delete it"))
     };
-    let shared = home.join(UNIT).with_extension("json");
-    let (old, folder) = (read(&record), home.join(UNIT).join("sessions"));
+    let shared = home.storages.join(UNIT).with_extension("json");
+    let (old, folder) = (read(&record), home.storages.join(UNIT).join("sessions"));
     // DSH takes over the records of the shared file only while the folder has none.
     let has_cache = if shared.exists() {
         sys::entries(&folder).next().is_some()
     } else {
-        may_start_cache || folder.is_dir()
+        folder.is_dir() || is_added && (home.is_in_use || home.storages.is_dir())
     };
     let (old_format, session_folder) = (old.as_ref().and_then(listing::format_of), session.to_owned());
     let rebuild = SideEffect::Rebuild {
@@ -115,7 +115,7 @@ fn log_with_id_of(session: &Path) -> Option<PathBuf> {
 }
 
 /// A warning, if DSH would use a record that says something else than the log.
-pub fn check(home: &Path, log: &Version) -> Result<Option<Problem>> {
+pub fn check(home: &Home, log: &Version) -> Result<Option<Problem>> {
     let Some(path) = log.path.parent().and_then(|session| record_of(home, session)) else { return Ok(None) };
     let Some(record) = read(&path) else { return Ok(None) };
     let header = parse(&log.first_row()?).unwrap_or_default();

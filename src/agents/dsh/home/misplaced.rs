@@ -2,21 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{is_surely_home, of_root};
+use super::Homes;
 use crate::agents::dsh::layout;
-use crate::sys::{self, entries, folders_in};
+use crate::agents::layout::canonical_so_far;
+use crate::sys::{entries, folders_in};
 
 /// The root in which the projects of `folder` belong, if that is not `folder`. It need not exist.
 /// `named` is the path that the user gave.
-pub fn proper_root(folder: &Path, named: &Path) -> Option<PathBuf> {
+pub fn proper_root(homes: &Homes, folder: &Path, named: &Path) -> Option<PathBuf> {
+    // A patch file may put a root inside another profile's, or make the home itself the root.
+    if homes.of_root(folder).is_some_and(|home| home.is_moved()) {
+        return None;
+    }
     let is_outer_root = |outer: &&Path| {
         let is_named_root = || layout::is_root(outer) && outer.join("sessions") != folder;
-        of_root(outer).is_some() || *outer == named && (is_named_root() || is_bare_nest(outer, folder))
+        homes.of_root(outer).is_some() || *outer == named && (is_named_root() || is_bare_nest(outer, folder))
     };
     let outer = folder.ancestors().skip(1).filter(is_outer_root).last().map(Path::to_owned);
+    let of_home = || homes.at(folder).into_iter().next().map(|home| home.root);
     let own = folder.join("sessions");
-    let is_home = || is_surely_home(folder) || layout::is_root(&own) && !folder.ends_with("sessions");
-    outer.or_else(|| is_home().then(|| sys::canonicalize(&own).unwrap_or_else(|_| own.clone())))
+    let below = || (layout::is_root(&own) && !folder.ends_with("sessions")).then(|| canonical_so_far(&own));
+    outer.or_else(of_home).or_else(below)
 }
 
 /// Whether one `sessions` holds nothing but the path to another, as when an absolute path is restored into
@@ -28,10 +34,10 @@ fn is_bare_nest(outer: &Path, inner: &Path) -> bool {
 }
 
 /// The logs in project folders that lie beside this root.
-pub fn logs_beside(root: &Path) -> Vec<PathBuf> {
-    let home =
-        of_root(root).or_else(|| root.parent().filter(|_| root.ends_with("sessions")).map(Path::to_owned));
-    let folders = home.iter().flat_map(|home| folders_in(home));
+pub fn logs_beside(homes: &Homes, root: &Path) -> Vec<PathBuf> {
+    let around = || root.parent().filter(|_| root.ends_with("sessions")).map(Path::to_owned);
+    let home = homes.of_root(root).map(|home| home.folder).or_else(around);
+    let folders = home.iter().filter(|home| *home != root).flat_map(|home| folders_in(home));
     let projects = folders.filter(|folder| folder.file_name().is_some_and(layout::is_project_name));
     let sessions = projects.flat_map(|project| folders_in(&project));
     sessions.flat_map(|session| layout::generations(&session)).map(|(_, log)| log).collect()

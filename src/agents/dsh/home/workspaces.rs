@@ -4,18 +4,19 @@
 //! DSH refuses to start if a session is in two workspaces, a path has two, or the order misses one.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Map, Value as Json, json};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::Home;
 use super::cache::RESTART;
 use crate::agents::dsh::names::uuid;
 use crate::agents::effects::SideEffect;
 use crate::printable::{self, Printable};
 use crate::sys;
 
-const REGISTRY: &str = "storages/workspace.json";
+const REGISTRY: &str = "workspace.json";
 
 /// A session that is new to the root, or has a new `cwd`.
 pub struct Arrival {
@@ -25,9 +26,9 @@ pub struct Arrival {
     pub is_subagent: bool,
 }
 
-pub fn register(home: &Path, sessions: &[Arrival]) -> Vec<SideEffect> {
+pub fn register(home: &Home, sessions: &[Arrival]) -> Vec<SideEffect> {
     let Some(first) = sessions.first() else { return Vec::new() };
-    let path = home.join(REGISTRY);
+    let path = home.storages.join(REGISTRY);
     let left_alone = |why: &str| {
         vec![SideEffect::Warn(format!(
             "{} {why} and is left alone, so `dsh web` may not list this session under its workspace; \

@@ -124,7 +124,7 @@ impl Faults {
 
     fn add(&mut self, problem: Problem, criteria: Criteria<'_>) {
         self.is_refused_by_writer |= problem.refused_by.writer;
-        if problem.rule.is_users_choice() {
+        if criteria.goal.leaves_to_user(&problem) {
             let has_room = self.choices.len() < MOST_CHOICES || problem.stops_next_turn;
             return self.choices.extend(has_room.then_some(problem));
         }

@@ -56,6 +56,9 @@ struct ReleaseEntry {
     also: Vec<String>,
     #[serde(default)]
     lacks: Vec<Ability>,
+    /// The models of DeepSeek that it sends images. The others get a text in an image's place.
+    #[serde(default, rename = "image-models")]
+    image_models: Vec<String>,
     #[serde(flatten)]
     changes: Changes,
 }
@@ -84,6 +87,8 @@ pub struct NewerSigns {
 struct Vocabulary {
     formats: Vec<Changes>,
     releases: Vec<ReleaseEntry>,
+    /// The models of DeepSeek that any release comes with.
+    models: Vec<String>,
     newer: Newer,
 }
 
@@ -134,6 +139,12 @@ impl Release {
 
     pub fn has_file_blocks(self) -> bool {
         !self.entry().lacks.contains(&Ability::FileBlocks)
+    }
+
+    /// Whether it sends images to this model of DeepSeek. `None` for a model that only the user's settings know.
+    pub fn sends_images_to(self, model: &str) -> Option<bool> {
+        let is_in = |models: &[String]| models.iter().any(|known| known == model);
+        is_in(&self.vocabulary.models).then(|| is_in(&self.entry().image_models))
     }
 
     /// Whether the user named a later release than we know. It is judged as the newest known, but may

@@ -1,6 +1,8 @@
 //! Images and files that messages name by hash, against the objects in the home.
+//!
+//! An image whose object is unusable fails every turn with a model that is sent images. That is certain only in
+//! the home that is in use: a copy of a home may lack what its owner's machine has.
 
-use std::cell::OnceCell;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -8,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::super::report::Report;
 use super::super::surroundings::Surroundings;
+use super::failure::Failure;
 use super::{Effect, Finding};
 use crate::agents::dsh::home::attachments::{FILES, IMAGES, is_hash, place};
 use crate::agents::{Problem, Rule};
@@ -18,6 +21,9 @@ use crate::sys::fs::File;
 
 /// A larger object is compared by size alone. The harness stores no image that large.
 const MOST_HASHED_BYTES: u64 = 64 << 20;
+
+/// The harness may have rights that we lack.
+const UNREADABLE: &str = "cannot be read";
 
 /// An `image` or `file` block.
 #[derive(Debug)]
@@ -64,26 +70,38 @@ struct Object {
     shape: Option<Shape>,
 }
 
+/// Whether the model of the last request was sent images, and whether that of the next will be. `None` if the log
+/// does not tell.
+#[derive(Clone, Copy)]
+pub struct Sending {
+    pub last: Option<bool>,
+    pub next: Option<bool>,
+}
+
 pub struct Attachments<'a> {
     surroundings: &'a Surroundings,
-    /// Looked for at the first attachment. Without it, only the references themselves are judged.
-    folder: OnceCell<Option<PathBuf>>,
+    sending: Sending,
+    failure: Option<&'a Failure>,
     seen: FxHashMap<PathBuf, Result<Object, &'static str>>,
 }
 
 impl<'a> Attachments<'a> {
-    pub fn new(surroundings: &'a Surroundings) -> Self {
-        Self { surroundings, folder: OnceCell::new(), seen: FxHashMap::default() }
+    pub fn new(surroundings: &'a Surroundings, sending: Sending, failure: Option<&'a Failure>) -> Self {
+        Self { surroundings, sending, failure, seen: FxHashMap::default() }
     }
 
+    /// The paths outside the log that it has looked at.
     pub fn into_paths(self) -> impl Iterator<Item = PathBuf> {
-        self.seen.into_keys()
+        let home = (!self.seen.is_empty()).then(|| self.surroundings.home()).flatten();
+        let folder = home.map(|home| home.attachments.clone());
+        self.seen.into_keys().chain(folder)
     }
 
     pub fn check(&mut self, attachment: Attachment) -> Option<Finding> {
         let Attachment { image, hash, bytes, shape, mut problem } = attachment;
         // The model is sent a file's path, not its bytes.
-        let effect = if image.is_some() { Effect::MayFail } else { Effect::Harmless };
+        let may_be_sent = image.is_some() && self.sending.next != Some(false);
+        let effect = if may_be_sent { Effect::MayFail } else { Effect::Harmless };
         let is_complete = bytes.is_some() && (image.is_none() || shape.is_some());
         let Some(hash) = hash.filter(|_| is_complete) else {
             problem.message += ", whose attachment lacks a valid id, size or type";
@@ -93,9 +111,11 @@ impl<'a> Attachments<'a> {
             });
         };
         let objects = if image.is_some() { IMAGES } else { FILES };
-        let folder = self.folder.get_or_init(|| self.surroundings.attachments()).as_ref()?;
-        let path = folder.join(place(objects, &hash));
-        let fault = match *self.seen.entry(path.clone()).or_insert_with(|| inspect(&path, &hash)) {
+        // Without a home, only the references themselves are judged.
+        let home = self.surroundings.home()?;
+        let path = home.attachments.join(place(objects, &hash));
+        let object = *self.seen.entry(path.clone()).or_insert_with(|| inspect(&path, &hash));
+        let fault = match object {
             Err(fault) => fault,
             Ok(object) if Some(object.bytes) != bytes => "has another size than the log says",
             Ok(object) if image.is_some() && object.shape.is_some_and(|found| Some(found) != shape) => {
@@ -105,6 +125,21 @@ impl<'a> Attachments<'a> {
         };
         problem.message +=
             &format!(", whose object {} {fault}", Printable(path.as_os_str().as_encoded_bytes()));
+        problem.is_outside_log = object.is_err();
+        // A root that came without its attachments may be whole on its owner's machine, and its last turn may
+        // have failed there for the network: DSH has the same words for both.
+        let has_folder = home.attachments.is_dir();
+        if !may_be_sent || !has_folder && !home.is_in_use {
+            return Some(Finding { problem, effect: Effect::Harmless });
+        }
+        let is_certain = home.is_in_use && self.sending.next == Some(true) && fault != UNREADABLE;
+        let failure =
+            self.failure.filter(|failure| failure.fits(&problem) && self.sending.last != Some(false));
+        let has_failed_a_turn = failure.is_some_and(|failure| {
+            has_folder || failure.time.is_some_and(|time| self.surroundings.was_written_here(time))
+        });
+        problem.is_mended_only_on_request = !has_failed_a_turn && (is_certain || failure.is_some());
+        let effect = if is_certain || failure.is_some() { Effect::Fails } else { Effect::Harmless };
         Some(Finding { problem, effect })
     }
 }
@@ -112,7 +147,7 @@ impl<'a> Attachments<'a> {
 fn inspect(path: &Path, hash: &str) -> Result<Object, &'static str> {
     let describe = |error: io::Error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::NotADirectory => "is missing",
-        _ => "cannot be read",
+        _ => UNREADABLE,
     };
     let metadata = path.metadata().map_err(describe)?;
     if !metadata.is_file() {
@@ -121,7 +156,7 @@ fn inspect(path: &Path, hash: &str) -> Result<Object, &'static str> {
         return Ok(Object { bytes: metadata.len(), shape: None });
     }
     let file = File::open(path).map_err(describe)?;
-    if FileSource::new(&file, metadata.len()).sha256().map_err(|_| "cannot be read")? != hash {
+    if FileSource::new(&file, metadata.len()).sha256().map_err(|_| UNREADABLE)? != hash {
         return Err("does not have the hash of its name");
     }
     Ok(Object { bytes: metadata.len(), shape: shape_of(path) })

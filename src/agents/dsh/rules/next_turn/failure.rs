@@ -14,6 +14,7 @@ enum Cause {
     Cwd,
     Effort,
     Overflow,
+    Attachment,
     /// The harness reports an unreadable image as a failure of the network.
     Transport,
     /// The provider refused the request, perhaps with words that point at one rule.
@@ -36,7 +37,7 @@ const CAUSES: &[(&str, Cause)] = &[
     ("context_window_exceeded", Cause::Overflow),
     ("maximum context", Cause::Overflow),
     ("prompt is too long", Cause::Overflow),
-    ("attachment", Cause::Transport),
+    ("attachment", Cause::Attachment),
     ("transport", Cause::Transport),
     ("content exists risk", Cause::RejectedOtherwise),
     ("content_filter", Cause::RejectedOtherwise),
@@ -62,6 +63,8 @@ pub struct Failure {
     pub stated_reply: Option<u64>,
     /// Messages were replaced afterwards, so the next request differs from the one that failed.
     pub is_outdated: bool,
+    /// When the turn ended, in milliseconds since 1970.
+    pub time: Option<i64>,
     cause: Cause,
     /// The first of the turns that have failed in a row.
     since_turn: Option<u64>,
@@ -71,6 +74,10 @@ pub struct Failure {
 impl Failure {
     pub fn is_overflow(&self) -> bool {
         self.cause == Cause::Overflow
+    }
+
+    pub fn names_attachment(&self) -> bool {
+        self.cause == Cause::Attachment
     }
 
     /// Whether this problem can have caused the failure.
@@ -86,7 +93,7 @@ impl Failure {
                     )
                 }
                 (Cause::Content, Content) | (Cause::Cwd, Cwd) | (Cause::Effort, ReasoningEffort) => true,
-                (Cause::Overflow, ContextWindow) | (Cause::Transport, Attachment) => true,
+                (Cause::Overflow, ContextWindow) | (Cause::Attachment | Cause::Transport, Attachment) => true,
                 _ => false,
             }
     }
@@ -139,7 +146,7 @@ impl Failures {
         self.last = None;
     }
 
-    pub fn end_turn(&mut self, data: Value<'_>, report: &Report) {
+    pub fn end_turn(&mut self, data: Value<'_>, time: Option<i64>, report: &Report) {
         let reason = data.get("reason");
         if !reason.get("kind").is("error") {
             return *self = Self::default();
@@ -171,6 +178,7 @@ impl Failures {
             stated_window,
             stated_reply,
             is_outdated: false,
+            time,
             cause,
             since_turn: self.since_turn,
             warning,

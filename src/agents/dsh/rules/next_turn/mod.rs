@@ -5,6 +5,7 @@
 //! - System messages are not judged, since the first turn after a resume rewrites them.
 //! - What fails in the harness itself is an error. What depends on the provider, the model or the
 //!   installation is a warning, and an error if the last turn failed in a way that it explains.
+//!   A missing folder or image is an error at once in the home that DSH uses on this machine.
 //! - No text is kept: per message its size, its call ids and a bounded number of problems.
 
 mod attachments;
@@ -115,7 +116,7 @@ impl NextTurn {
             EventKind::StepEnd => self.open_since = self.open_since.map(|_| report.line),
             EventKind::TurnEnd => {
                 self.open_since = None;
-                self.failures.end_turn(event.data, report);
+                self.failures.end_turn(event.data, event.time(), report);
             }
             EventKind::RequestHeader => {
                 self.reader.note_provider(event.data.get("header").get("config").get("provider"));
@@ -176,7 +177,9 @@ impl NextTurn {
             }
         }
 
-        let mut attachments = Attachments::new(&self.surroundings);
+        let failure = self.failures.into_last();
+        let sending = self.settings.sending(failure.as_ref());
+        let mut attachments = Attachments::new(&self.surroundings, sending, failure.as_ref());
         let mut bytes = 0;
         for message in messages.into_iter().chain(self.queue.into_waiting(inbox)) {
             bytes += message.bytes;
@@ -186,10 +189,9 @@ impl NextTurn {
                 details.attachments.into_iter().filter_map(|attachment| attachments.check(attachment)),
             );
         }
-        let failure = self.failures.into_last();
         let mut consulted: Vec<_> = attachments.into_paths().collect();
         if self.surroundings.checks_cwd {
-            findings.extend(self.settings.missing_cwd(&mut consulted));
+            findings.extend(self.settings.missing_cwd(&self.surroundings, &mut consulted));
         }
         let tokens = self.settings.finish(bytes, failure.as_ref(), &mut findings);
 
@@ -199,8 +201,9 @@ impl NextTurn {
             problem.stops_next_turn =
                 effect == Effect::Fails || effect == Effect::MayFail && explained.is_some();
             // The release that ran the last turn may have sent arguments that the target does not.
-            let is_cause =
-                effect == Effect::MayFail || effect == Effect::Harmless && problem.rule == Rule::Arguments;
+            let is_cause = effect == Effect::MayFail
+                || effect == Effect::Fails && matches!(problem.rule, Rule::Cwd | Rule::Attachment)
+                || effect == Effect::Harmless && problem.rule == Rule::Arguments;
             if let Some(failure) = explained.filter(|_| is_cause) {
                 problem.message += &format!("; the last turn failed with {}", failure.quoted);
                 is_explained = true;

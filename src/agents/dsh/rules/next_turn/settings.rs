@@ -7,7 +7,9 @@ use std::path::PathBuf;
 
 use super::super::event::CheckedEvent;
 use super::super::report::{ReaderSet, Report};
+use super::super::surroundings::Surroundings;
 use super::super::vocabulary::Release;
+use super::attachments::Sending;
 use super::failure::{Failure, shrinking_choices};
 use super::{Effect, Finding};
 use crate::agents::dsh::model::EventKind;
@@ -31,6 +33,18 @@ const PERMISSION_ROWS: [(&str, &str); 3] =
 const PERMISSION_PRESETS: [[&str; 3]; 2] =
     [["workspace-write", "workspace-write", "ask"], ["danger-full-access", "danger-full-access", "never"]];
 
+#[derive(PartialEq, Eq)]
+struct Model {
+    provider: String,
+    name: String,
+}
+
+impl Model {
+    fn of(config: Value<'_>) -> Option<Self> {
+        Some(Self { provider: config.get("provider").string()?, name: config.get("model").string()? })
+    }
+}
+
 pub struct Settings {
     format: u32,
     target: Release,
@@ -46,6 +60,9 @@ pub struct Settings {
     no_cwd: Option<Problem>,
     changed_cwd: Option<String>,
     window: Option<u64>,
+    /// The model of the last request, and one that the user has selected since.
+    requested_model: Option<Model>,
+    selected_model: Option<Model>,
 
     /// The size of the tools, and of a system prompt that is no message.
     header_bytes: u64,
@@ -66,6 +83,8 @@ impl Settings {
             cwd: None,
             changed_cwd: None,
             window: None,
+            requested_model: None,
+            selected_model: None,
 
             header_bytes: 0,
         }
@@ -112,6 +131,7 @@ impl Settings {
             }
             EventKind::WorkingDirectory => self.changed_cwd = data.get("cwd").string(),
             _ if event.name == "agent-preset/selected" => self.select_agent_preset(data, report),
+            _ if event.name == "model/selection" => self.selected_model = Model::of(data),
             _ => {}
         }
     }
@@ -153,6 +173,8 @@ impl Settings {
 
     fn request_header(&mut self, header: Value<'_>, report: &Report) {
         let [config, defaults, tools] = header.pick(["config", "adapterDefaults", "tools"], |_| {});
+        self.requested_model = Model::of(config);
+        self.selected_model.take_if(|selected| Some(&*selected) == self.requested_model.as_ref());
         let compares_tools = ReaderSet::FROM_V4.contains(self.target);
         let is_nameless = |tool: &Value<'_>| {
             compares_tools && !tool.get("name").is_name() && !report.is_refused_within(*tool)
@@ -178,8 +200,25 @@ impl Settings {
         });
     }
 
+    /// Whether the last request had the images, and whether the next one will.
+    pub fn sending(&self, failure: Option<&Failure>) -> Sending {
+        let is_sent_images = |model: &Model| {
+            self.target.sends_images_to(&model.name).filter(|_| model.provider == "deepseek-official")
+        };
+        // The user's settings can give any model images, and then the error shows it.
+        let last = match failure.is_some_and(Failure::names_attachment) {
+            true => Some(true),
+            false => self.requested_model.as_ref().and_then(is_sent_images),
+        };
+        Sending { last, next: self.selected_model.as_ref().map_or(last, is_sent_images) }
+    }
+
     /// Adds the folders that it looks for to `consulted`. Releases before format 4 look for none.
-    pub fn missing_cwd(&mut self, consulted: &mut Vec<PathBuf>) -> Option<Finding> {
+    pub fn missing_cwd(
+        &mut self,
+        surroundings: &Surroundings,
+        consulted: &mut Vec<PathBuf>,
+    ) -> Option<Finding> {
         let (path, problem) = self.cwd.take().filter(|_| ReaderSet::FROM_V4.contains(self.target))?;
         // The harness falls back from a changed folder to the header's.
         let mut folders = std::iter::once(path).chain(self.changed_cwd.take());
@@ -187,7 +226,10 @@ impl Settings {
             consulted.push(PathBuf::from(&folder));
             is_gone(&folder)
         });
-        are_gone.then_some(Finding { problem, effect: Effect::MayFail })
+        are_gone.then(|| Finding {
+            problem: Problem { is_outside_log: true, ..problem },
+            effect: if surroundings.is_in_use() { Effect::Fails } else { Effect::MayFail },
+        })
     }
 
     /// `bytes` is the size of the messages. Returns the estimated tokens of the request.
