@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::cli::output::print_stdout;
-use crate::printable::{self, count};
+use crate::printable::{self, PatchRow, count};
 use crate::rows::quote::excerpt;
 use crate::store::save::Change;
 
@@ -59,12 +59,14 @@ impl Diff {
         print_stdout(format_args!("@@ -{} +{} @@", range(lines_before.0, old), range(lines_before.1, new)));
         let shared =
             old.iter().flatten().zip(new.iter().flatten()).take_while(|(old, new)| old == new).count();
-        let shown = match self.detail {
-            Detail::WholeRows => 0..usize::MAX,
-            Detail::Excerpts | Detail::Summary => shared.saturating_sub(SHOWN_BEFORE)..shared + SHOWN_AFTER,
+        let shown = |row: &[u8]| match self.detail {
+            Detail::WholeRows => PatchRow(row).to_string(),
+            Detail::Excerpts | Detail::Summary => {
+                excerpt(row, shared.saturating_sub(SHOWN_BEFORE)..shared + SHOWN_AFTER)
+            }
         };
         for (sign, row) in [('-', old), ('+', new)] {
-            row.iter().for_each(|row| print_stdout(format_args!("{sign}{}", excerpt(row, shown.clone()))));
+            row.iter().for_each(|row| print_stdout(format_args!("{sign}{}", shown(row))));
         }
     }
 

@@ -12,6 +12,7 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::Session;
+use crate::printable;
 
 /// In bytes. With a date, an id, a counter and a suffix, a name stays well below 255.
 const LONGEST_TITLE: usize = 120;
@@ -62,7 +63,9 @@ static NAME_WORD: LazyLock<Regex> =
 
 /// Joined by dashes, in at most `longest` bytes. `None` if there is none.
 fn words(word: &Regex, text: &str, longest: usize) -> Option<String> {
-    let joined = word.find_iter(text).take(longest).map(|word| word.as_str()).collect::<Vec<_>>().join("-");
+    // Unicode counts some invisible characters as letters or marks.
+    let text = text.replace(printable::is_unsafe, " ");
+    let joined = word.find_iter(&text).take(longest).map(|word| word.as_str()).collect::<Vec<_>>().join("-");
     let end = (0..=longest.min(joined.len())).rfind(|&end| joined.is_char_boundary(end))?;
     Some(joined[..end].trim_end_matches(['-', '.']).to_owned()).filter(|words| !words.is_empty())
 }
