@@ -13,6 +13,10 @@ use crate::store::{StateFolder, Warning, files};
 use crate::sys;
 use crate::sys::fs::{self, File};
 
+const LOG: &str = "SESSIONFS_LOG";
+const CANARY_ROOT: &str = "SESSIONFS_CANARY_ROOT";
+const RECEIPT: &str = "SESSIONFS_RECEIPT";
+
 /// How much of the end of a hook's output goes into the message.
 const OUTPUT_SHOWN: u64 = 1000;
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -48,7 +52,7 @@ impl HookRunner<'_> {
             files::copy_bytes(new, &File::create(&copy)?)
         };
         fill().doing("make the canary for --pre-save", &copy)?;
-        self.run(command, [("SESSIONFS_LOG", log), ("SESSIONFS_CANARY_ROOT", canary.path())]).map_err(|why| {
+        self.run(command, [(LOG, log), (CANARY_ROOT, canary.path())]).map_err(|why| {
             let hint = if self.is_interrupted() {
                 "save again"
             } else {
@@ -61,7 +65,7 @@ impl HookRunner<'_> {
 
     pub fn post_save(&self, log: &Path, receipt: &Path) -> Option<Warning> {
         let command = self.hooks.post_save.as_ref()?;
-        let why = self.run(command, [("SESSIONFS_LOG", log), ("SESSIONFS_RECEIPT", receipt)]).err()?;
+        let why = self.run(command, [(LOG, log), (RECEIPT, receipt)]).err()?;
         Some(Warning::PostSaveFailed(why))
     }
 
@@ -76,7 +80,8 @@ impl HookRunner<'_> {
         let output = self.state.spool().map_err(|error| format!("could not be started: {error}"))?;
         let start = || -> io::Result<_> {
             let mut shell = sys::shell(command);
-            shell.envs(paths).current_dir(folder);
+            // If a hook started this process, its variables are still set, and describe another save.
+            shell.env_remove(CANARY_ROOT).env_remove(RECEIPT).envs(paths).current_dir(folder);
             shell.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
             let (group, mut child) = sys::ProcessGroup::spawn(&mut shell)?;
             let (sender, exit) = crossbeam_channel::bounded(1);
