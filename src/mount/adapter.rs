@@ -19,6 +19,7 @@ use super::changes::Changes;
 use super::errno::{Errno, Result};
 use super::files::{Caching, Flock, OpenMode};
 use super::fs::{Fs, Ownership};
+use super::guests::Guest;
 use super::leases::LEASE;
 use super::processes::Caller;
 use super::view::Kind;
@@ -32,6 +33,8 @@ const BLOCK_SIZE: u32 = 1 << 20;
 pub struct Adapter {
     pub fs: Arc<Fs>,
     pub workers: Arc<Workers>,
+    /// Whether the kernel is spared from opening folders. It then keeps one listing of a folder for all users, so
+    /// this starts as false if the mount admits others. `init` also clears it if the kernel cannot do so.
     pub lists_without_opening: bool,
 }
 
@@ -39,6 +42,12 @@ impl Adapter {
     fn run(&self, job: impl FnOnce(&Fs) + Send + 'static) {
         let fs = self.fs.clone();
         self.workers.run(move || job(&fs));
+    }
+
+    fn guest(&self, request: &Request) -> Option<Guest> {
+        // A request has no ids only on an id-mapped mount. Its caller then owns nothing.
+        let [uid, gid] = [request.uid(), request.gid()].map(|id| id.unwrap_or(u32::MAX));
+        Guest::of(Caller(request.pid()), uid, gid, self.fs.services.context.owner.0)
     }
 }
 
@@ -140,7 +149,8 @@ fn name_only(id: u64, kind: Kind) -> Attr {
 fn open_mode(flags: i32) -> OpenMode {
     let access = flags & libc::O_ACCMODE;
     let (append, truncate) = (flags & libc::O_APPEND != 0, flags & libc::O_TRUNC != 0);
-    OpenMode { read: access != libc::O_WRONLY, write: access != libc::O_RDONLY, append, truncate }
+    let exclusive = flags & libc::O_EXCL != 0;
+    OpenMode { read: access != libc::O_WRONLY, write: access != libc::O_RDONLY, append, truncate, exclusive }
 }
 
 fn ownership(mode: u32, umask: u32, owner: Owner) -> Ownership {
@@ -154,15 +164,15 @@ impl fuser::Filesystem for Adapter {
         config.add_capabilities(InitFlags::FUSE_ATOMIC_O_TRUNC).map_err(missing)?;
         let _ = config.add_capabilities(InitFlags::FUSE_PARALLEL_DIROPS);
         let _ = config.add_capabilities(InitFlags::FUSE_FLOCK_LOCKS);
-        self.lists_without_opening = config.add_capabilities(InitFlags::FUSE_NO_OPENDIR_SUPPORT).is_ok();
+        self.lists_without_opening &= config.add_capabilities(InitFlags::FUSE_NO_OPENDIR_SUPPORT).is_ok();
         // Without the second, listing a log's frames would make a node for each.
         let _ = config.add_capabilities(InitFlags::FUSE_DO_READDIRPLUS | InitFlags::FUSE_READDIRPLUS_AUTO);
         Ok(())
     }
 
     fn lookup(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
-        let (caller, name) = (Caller(request.pid()), name.to_owned());
-        self.run(move |fs| entry(reply, fs.lookup(caller, parent.0, &name)));
+        let (guest, caller, name) = (self.guest(request), Caller(request.pid()), name.to_owned());
+        self.run(move |fs| entry(reply, fs.lookup_as(guest.as_ref(), caller, parent.0, &name)));
     }
 
     fn forget(&self, _: &Request, node: INodeNo, lookups: u64) {
@@ -439,9 +449,17 @@ impl fuser::Filesystem for Adapter {
         }
     }
 
-    fn readdir(&self, _: &Request, node: INodeNo, _: FileHandle, offset: u64, mut reply: ReplyDirectory) {
+    fn readdir(
+        &self,
+        request: &Request,
+        node: INodeNo,
+        _: FileHandle,
+        offset: u64,
+        mut reply: ReplyDirectory,
+    ) {
+        let guest = self.guest(request);
         self.run(move |fs| {
-            let listed = fs.listings.list(node.0, offset, |next, name, id, kind| {
+            let listed = fs.listings.list(guest.as_ref(), node.0, offset, |next, name, id, kind| {
                 reply.add(INodeNo(id), next, file_type(kind), name)
             });
             answer!(reply, listed, |next| {
@@ -453,19 +471,21 @@ impl fuser::Filesystem for Adapter {
 
     fn readdirplus(
         &self,
-        _: &Request,
+        request: &Request,
         node: INodeNo,
         _: FileHandle,
         offset: u64,
         mut reply: ReplyDirectoryPlus,
     ) {
+        let guest = self.guest(request);
         self.run(move |fs| {
-            let listed = fs.listings.list_with_attrs(node.0, offset, |next, name, id, kind, attr| {
-                let name_ttl = attr.as_ref().map_or(Duration::ZERO, |attr| name_ttl(attr).max(LEASE));
-                let attr_ttl = attr.as_ref().map_or(Duration::ZERO, entry_attr_ttl);
-                let attr = file_attr(&attr.unwrap_or_else(|| name_only(id, kind)), id);
-                reply.add_with_ttls(INodeNo(id), next, name, &attr_ttl, &name_ttl, &attr, Generation(0))
-            });
+            let listed =
+                fs.listings.list_with_attrs(guest.as_ref(), node.0, offset, |next, name, id, kind, attr| {
+                    let name_ttl = attr.as_ref().map_or(Duration::ZERO, |attr| name_ttl(attr).max(LEASE));
+                    let attr_ttl = attr.as_ref().map_or(Duration::ZERO, entry_attr_ttl);
+                    let attr = file_attr(&attr.unwrap_or_else(|| name_only(id, kind)), id);
+                    reply.add_with_ttls(INodeNo(id), next, name, &attr_ttl, &name_ttl, &attr, Generation(0))
+                });
             answer!(reply, listed, |next| {
                 reply.ok();
                 next.inspect(|folder| folder.read_ahead());

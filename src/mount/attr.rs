@@ -10,9 +10,9 @@ use rustix::fs::Access;
 use super::changes::Changes;
 use super::context::Context;
 use super::errno::{Errno, Result};
-use super::files::{Services, generated};
+use super::files::Services;
 use super::nodes::{Node, Opened};
-use super::view::{Backing, Entry, Kind, Likeness, Target};
+use super::view::{Backing, Entry, Generated, Kind, Likeness, Target};
 use crate::sys::Stamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,14 +105,24 @@ fn with_size(services: &Services, node: &Node, known: Option<(Metadata, u64)>) -
             }
         }
         Entry::Folder(folder) => match folder.backing() {
-            Backing::None => own,
+            Backing::None => {
+                let Changes { mode, uid, gid, modified } = *services.top_attributes.lock();
+                let (uid, gid) = (uid.unwrap_or(own.uid), gid.unwrap_or(own.gid));
+                Attr {
+                    mode: mode.unwrap_or(own.mode),
+                    uid,
+                    gid,
+                    modified: modified.unwrap_or(own.modified),
+                    ..own
+                }
+            }
             Backing::Real(real) | Backing::Scratch(real) => own.like(&fs::symlink_metadata(real)?),
             Backing::ReadOnly(like) => match fs::symlink_metadata(like) {
                 Ok(folder) if folder.is_dir() => own.like(&folder).writable(false),
-                Ok(file) => {
+                Ok(file) if file.is_file() => {
                     Attr { mode: (file.mode() & 0o444) | (file.mode() & 0o444) >> 2, ..own.like(&file) }
                 }
-                Err(_) => Attr { mode: 0o500, ..own },
+                _ => Attr { mode: 0o500, ..own },
             },
         },
         Entry::Link { target, real } => {
@@ -123,7 +133,7 @@ fn with_size(services: &Services, node: &Node, known: Option<(Metadata, u64)>) -
         Entry::Plain { real, writable } => own.like(&real_file(real)?).writable(*writable),
         Entry::Checked(file) => own.like(&real_file(file.path())?),
         Entry::Generated(file) => {
-            let size = if open.is_some() { generated::follow(node, &**file)?.len() } else { file.len()? };
+            let size = measure_generated(services, node, &**file)?;
             let attr = match file.likeness() {
                 Ok(Likeness::Of(like)) => own.like(&like).writable(false),
                 Ok(Likeness::Private(modified)) => Attr { mode: 0o400, modified, changed: modified, ..own },
@@ -141,6 +151,23 @@ fn with_size(services: &Services, node: &Node, known: Option<(Metadata, u64)>) -
         }
     };
     Ok(Attr { size: draft.map_or(attr.size, |draft| draft.len()), ..attr })
+}
+
+/// Returns the size of a generated file. A text that has become shorter gets another node at its lookup.
+fn measure_generated(services: &Services, node: &Node, file: &dyn Generated) -> Result<u64> {
+    loop {
+        let opened = node.state().open.clone();
+        if let Some(Opened::Generated(text)) = opened {
+            return text.update(&services.kernel, node, file);
+        }
+        let size = file.len()?;
+        let mut state = node.state();
+        if !matches!(state.open, Some(Opened::Generated(_))) {
+            state.is_outdated |= size < state.longest;
+            state.longest = state.longest.max(size);
+            return Ok(size);
+        }
+    }
 }
 
 /// The stored file and the decoded size.
@@ -235,7 +262,12 @@ pub fn change(services: &Services, node: &Node, changes: Changes) -> Result<()> 
         Entry::Folder(folder) => match folder.backing() {
             Backing::Real(real) => changes.apply(root.beneath(real)?),
             Backing::Scratch(_) => Ok(()),
-            Backing::None | Backing::ReadOnly(_) => Err(Errno::READ_ONLY),
+            Backing::None => {
+                let mut attributes = services.top_attributes.lock();
+                *attributes = changes.over(*attributes);
+                Ok(())
+            }
+            Backing::ReadOnly(_) => Err(Errno::READ_ONLY),
         },
         Entry::Text { target: Target { stored, section: None }, writable: true } => {
             changes.apply(root.file_beneath(stored)?)

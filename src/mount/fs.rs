@@ -14,14 +14,15 @@ use super::changes::Changes;
 use super::context::{Context, Settings};
 use super::errno::{Errno, Result};
 use super::files::{Caching, Files, Flock, OpenMode, PlainFile, Services};
+use super::guests::Guest;
 use super::kernel::Kernel;
 use super::listing::Listings;
 use super::nodes::{Node, Nodes};
 use super::processes::{Caller, Processes};
 use super::rename::Rename;
 use super::saving::Saver;
-use super::tree::{Arrival, Destination, Place, Tree};
-use super::view::{Backing, Entry, Found, Target};
+use super::tree::{Arrival, Destination, Place, Provisional, Tree};
+use super::view::{Backing, Entry, Found, Kind, Target};
 use super::{advice, control};
 use crate::agents::layout;
 use crate::store::{Store, commit};
@@ -66,10 +67,30 @@ impl Fs {
             processes: Processes::default(),
             saver: Saver::new(&context),
             kernel: Kernel::default(),
+            top_attributes: Default::default(),
             context,
         });
         let (files, listings) = (Files::new(services.clone()), Listings::new(services.clone(), tree.clone()));
         Self { services, tree, files, listings }
+    }
+
+    /// Like [`Self::lookup`], but refuses a file that a guest may not see. A folder is never refused: the kernel
+    /// would drop its name for every user, and one of them may be working in it.
+    pub fn lookup_as(
+        &self,
+        guest: Option<&Guest>,
+        caller: Caller,
+        parent: u64,
+        name: &OsStr,
+    ) -> Result<Attr> {
+        let Some(guest) = guest else { return self.lookup(caller, parent, name) };
+        let place = self.services.nodes.folder(parent)?;
+        let attr = self.lookup(caller, parent, name)?;
+        if attr.kind == Kind::Folder || place.folder.shows_to(guest, name) {
+            return Ok(attr);
+        }
+        self.services.nodes.forget(attr.id, 1);
+        Err(Errno(libc::EACCES))
     }
 
     pub fn lookup(&self, caller: Caller, parent: u64, name: &OsStr) -> Result<Attr> {
@@ -168,7 +189,7 @@ impl Fs {
     ) -> Result<(Attr, u64)> {
         let (nodes, folder) = (&self.services.nodes, self.services.nodes.folder(parent)?);
         let path = folder.path.join(name);
-        let arrival = self.tree.arrival(&folder, name)?;
+        let arrival = self.tree.arrival_by_create(&folder, name, mode)?;
         let was_hidden = self.tree.hidden.contains(&path);
         self.tree.hidden.reveal(&path);
         let (node, handle) = match (arrival, self.tree.child(&folder, name)) {
@@ -299,13 +320,24 @@ impl Fs {
         let activity = &self.services.context.activity;
         activity.wait_for_saves(PATIENCE, || self.files.has_drafts());
         self.files.new_files().iter().for_each(|path| _ = self.files.give_up_new(path));
+        self.store_provisional_files();
         activity.wait_for_reports();
         self.tree.hidden.bring_all_back();
+    }
+
+    /// Stores the files that were taken for temporary ones and never renamed. A refusal goes to `errors`.
+    fn store_provisional_files(&self) {
+        let rename =
+            Rename { services: &self.services, tree: &self.tree, files: &self.files, caller: Caller(0) };
+        for Provisional { real, path, file } in self.tree.take_provisional() {
+            let _ = rename.file(&real, &path, Arrival::Judged(Destination::Checked(file)));
+        }
     }
 
     /// Nothing that was written is lost, even if its writer never finished.
     pub fn shut_down(&self) {
         let activity = &self.services.context.activity;
+        self.store_provisional_files();
         activity.close();
         activity.wait_for_reports();
         self.files.give_up_all();

@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 use super::attr::{self, Attr};
 use super::errno::Result;
 use super::files::Services;
+use super::guests::Guest;
 use super::nodes;
 use super::tree::Tree;
 use super::view::{Backing, Children, Entry, Folder, Found, Kind};
@@ -57,11 +58,12 @@ impl Listings {
     /// Passes each entry from offset `from` on to `add`, with the next offset, until it says that it is full.
     pub fn list(
         &self,
+        guest: Option<&Guest>,
         folder: u64,
         from: u64,
         mut add: impl FnMut(u64, &OsStr, u64, Kind) -> bool,
     ) -> Result<Next> {
-        self.each_entry(folder, from, |next, name, child| match child {
+        self.each_entry(guest, folder, from, |next, name, child| match child {
             None => add(next, name, folder, Kind::Folder),
             Some((path, found)) => add(next, name, nodes::key(&path, &found), found.entry.kind()),
         })
@@ -70,12 +72,13 @@ impl Listings {
     /// Like [`Self::list`], and counts as a lookup of each entry. Only one with an [`Attr`] is leased.
     pub fn list_with_attrs(
         &self,
+        guest: Option<&Guest>,
         folder: u64,
         from: u64,
         mut add: impl FnMut(u64, &OsStr, u64, Kind, Option<Attr>) -> bool,
     ) -> Result<Next> {
         let nodes = &self.services.nodes;
-        self.each_entry(folder, from, |next, name, child| {
+        self.each_entry(guest, folder, from, |next, name, child| {
             let Some((path, found)) = child else { return add(next, name, folder, Kind::Folder, None) };
             let kind = found.entry.kind();
             let node = nodes.look_up(path, found);
@@ -89,6 +92,7 @@ impl Listings {
 
     fn each_entry(
         &self,
+        guest: Option<&Guest>,
         id: u64,
         from: u64,
         mut visit: impl FnMut(u64, &OsStr, Child) -> bool,
@@ -106,6 +110,9 @@ impl Listings {
             let is_full = match place.checked_sub(2).map(&children.at) {
                 None => visit(next, [".", ".."][place as usize].as_ref(), None),
                 Some((name, _)) if self.tree.hidden.contains(&folder.path.join(&name)) => continue,
+                Some((name, _)) if guest.is_some_and(|guest| !folder.folder.shows_to(guest, &name)) => {
+                    continue;
+                }
                 Some((name, found)) => visit(next, &name, Some((folder.path.join(&name), found))),
             };
             is_at_end = false;

@@ -25,6 +25,7 @@ mod errno;
 mod files;
 mod folders;
 mod fs;
+mod guests;
 mod hidden;
 mod kernel;
 mod leases;

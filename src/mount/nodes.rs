@@ -20,10 +20,11 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::cached::{CachedText, Extent};
 use super::draft::DraftStatus;
 use super::errno::{Errno, Result};
+use super::files::GeneratedText;
 use super::processes::Caller;
 use super::retries::Retries;
 use super::tree::Place;
-use super::view::{Content, Entry, Found, Target};
+use super::view::{Entry, Found, Target};
 use crate::agents::Version;
 use crate::store::save::Base;
 use crate::sys::Stamp;
@@ -48,6 +49,8 @@ pub struct NodeState {
     pub open: Option<Opened>,
     /// No reader has the page cache here.
     pub is_private: bool,
+    /// It was made for readers, even if a writer that had no name to look up has since made it private.
+    pub was_shared: bool,
     pub drafts: Vec<Arc<DraftStatus>>,
     /// Its file is not stored yet.
     pub is_new: bool,
@@ -66,10 +69,18 @@ pub enum Opened {
     Cached(Arc<CachedText>),
     Direct(Box<Version>),
     Plain(Arc<File>),
-    Generated(Arc<dyn Content>),
+    Generated(Arc<GeneratedText>),
 }
 
 impl NodeState {
+    /// Fails with `ESTALE` if the kernel may take the file to be longer than `len`. We can raise the kernel's
+    /// size but not lower it, and `sendfile` would pad the text with zeros. The next lookup makes another node.
+    pub fn ensure_not_shrunk(&mut self, len: u64) -> Result<()> {
+        let has_shrunk = self.longest > len;
+        self.is_outdated |= has_shrunk;
+        if has_shrunk { Err(Errno::STALE) } else { Ok(()) }
+    }
+
     /// The kernel is about to learn of this state of the file.
     pub fn show(&mut self, stamp: Stamp) {
         self.is_outdated |= self.stamp.replace(stamp).is_some_and(|shown| shown != stamp);
@@ -86,6 +97,7 @@ impl Node {
             handles: 0,
             open: None,
             is_private,
+            was_shared: !is_private,
             drafts: Vec::new(),
             is_new: false,
             stamp: None,
@@ -224,15 +236,15 @@ impl Nodes {
     }
 
     /// Fails with `ESTALE` if `has_shrunk`. The kernel then looks the name up again, and [`Self::is_reader`] tells
-    /// that lookup to make an unshared node. It does so only once, so a second try always passes.
+    /// that lookup to make an unshared node. An `open` that has no name to look up, as through `/proc/self/fd/N`,
+    /// comes back to the same node and is refused.
     pub fn send_reader_back(&self, caller: Caller, node: &Node, has_shrunk: bool) -> Result<()> {
         let (readers, state) = (&mut self.0.lock().readers, node.state());
-        let was_sent_back = readers.remove(caller, &state.path) || readers.contains(caller, &state.path);
-        if was_sent_back || !has_shrunk {
-            return Ok(());
+        let was_sent_back = readers.remove(caller, &state.path);
+        if has_shrunk && !was_sent_back {
+            readers.insert(caller, state.path.clone());
         }
-        readers.insert(caller, state.path.clone());
-        Err(Errno::STALE)
+        if has_shrunk { Err(Errno::STALE) } else { Ok(()) }
     }
 
     pub fn is_reader(&self, caller: Caller, path: &Path) -> bool {

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use super::view::Target;
 use crate::store::history::Author;
 use crate::store::save::Base;
-use crate::sys::linux::Task;
+use crate::sys::linux::{ProgramImage, Task};
 
 const FILES_REMEMBERED: NonZeroUsize = NonZeroUsize::new(1 << 16).expect("not zero");
 const FEWEST_PRUNED: usize = 64;
@@ -73,18 +73,22 @@ impl Bases {
     }
 }
 
+/// A process, for as long as it runs one program. After an `exec` it gets a new `Process`, because the history
+/// must name the new command. The bases carry over, because the new program may be handed text that was read.
 pub struct Process {
-    /// `None` for a caller that we cannot see, who has no base.
+    /// This is `None` for a caller that we cannot see. Such a caller has no base.
     task: Option<Task>,
+    image: Option<ProgramImage>,
     author: OnceLock<Author>,
-    bases: Mutex<Bases>,
+    bases: Arc<Mutex<Bases>>,
     /// The log of which it is making a backup.
     copying: Mutex<Option<PathBuf>>,
 }
 
 impl Process {
-    fn new(task: Option<Task>) -> Arc<Self> {
-        Arc::new(Self { task, author: OnceLock::new(), bases: Mutex::default(), copying: Mutex::default() })
+    fn new(seen: Option<(Task, ProgramImage)>, bases: Arc<Mutex<Bases>>) -> Arc<Self> {
+        let (task, image) = seen.unzip();
+        Arc::new(Self { task, image, author: OnceLock::new(), bases, copying: Mutex::default() })
     }
 
     pub fn id(&self) -> u32 {
@@ -178,8 +182,9 @@ pub struct Provenance {
 
 impl Provenance {
     pub fn bases(&self, target: &Target, saver: &Arc<Process>) -> Vec<Base> {
+        let is_saver = |process: &Process| Arc::ptr_eq(&process.bases, &saver.bases);
         let put_back =
-            self.renamed_away.iter().filter(|(process, _)| Arc::ptr_eq(process, saver)).map(|(_, base)| base);
+            self.renamed_away.iter().filter(|(process, _)| is_saver(process)).map(|(_, base)| base);
         let of_writer = |(process, recent): &(Arc<Process>, Recent)| {
             let then = recent.iter().find(|(other, _)| other == target).map(|(_, base)| base.clone());
             then.or_else(|| process.base(target).filter(|_| recent.len() == RECENT))
@@ -209,18 +214,25 @@ impl Default for Processes {
 
 impl Processes {
     pub fn of(&self, caller: Caller) -> Arc<Process> {
-        let Some(thread) = Task::of(caller.0) else { return Process::new(None) };
-        if let Some(process) = self.known.lock().0.get(&thread) {
+        let Some((thread, image)) = Task::inspect(caller.0) else {
+            return Process::new(None, Arc::default());
+        };
+        if let Some(process) = self.known.lock().0.get(&thread).filter(|process| process.image == Some(image))
+        {
             return process.clone();
         }
-        let first = thread.process().unwrap_or_else(|| thread.clone());
+        let first = thread.process().unwrap_or(thread);
         let (known, alive_before) = &mut *self.known.lock();
         if known.len() >= FEWEST_PRUNED.max(2 * *alive_before) {
             known.retain(|task, _| task.exists());
             *alive_before = known.len();
         }
-        let process = known.entry(first.clone()).or_insert_with(|| Process::new(Some(first))).clone();
-        known.insert(thread, process.clone());
+        let process = match known.get(&first) {
+            Some(process) if process.image == Some(image) => process.clone(),
+            Some(before_exec) => Process::new(Some((first, image)), before_exec.bases.clone()),
+            None => Process::new(Some((first, image)), Arc::default()),
+        };
+        known.extend([(first, process.clone()), (thread, process.clone())]);
         process
     }
 

@@ -74,7 +74,7 @@ impl Rename<'_> {
         Ok(())
     }
 
-    fn file(&self, real: &Path, to_path: &Path, arrival: Arrival) -> Result<Found> {
+    pub fn file(&self, real: &Path, to_path: &Path, arrival: Arrival) -> Result<Found> {
         self.tree.hidden.reveal(to_path);
         let (entry, stored) = match arrival {
             Arrival::Lock(lock) => {

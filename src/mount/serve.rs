@@ -74,7 +74,8 @@ impl Mount {
         let mountpoint = settings.mountpoint.clone();
         let fs = Arc::new(Fs::new(store, settings));
         let workers = Arc::<Workers>::default();
-        let adapter = Adapter { fs: fs.clone(), workers: workers.clone(), lists_without_opening: false };
+        let lists_without_opening = options.guests != Guests::All;
+        let adapter = Adapter { fs: fs.clone(), workers: workers.clone(), lists_without_opening };
         let session = fuser::Session::new(adapter, &mountpoint, &config)?;
         drop(fs.services.kernel.0.set(session.notifier()));
         drop(workers.device.set(session.as_fd().try_clone_to_owned()?));

@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::context::Context;
 use super::errno::{Errno, Result};
+use super::files::OpenMode;
 use super::hidden::Hidden;
 use super::root::regular;
 use super::view::{Allowed, Backing, Checked, Children, Denied, Entry, Folder, Found, NewFile, Target};
@@ -63,11 +64,21 @@ pub enum Arrival {
     Plain(PathBuf),
 }
 
+/// A file that was taken for a temporary one, although it could also be stored under its name.
+pub struct Provisional {
+    /// Where it is in scratch space.
+    pub real: PathBuf,
+    /// Its path below the mountpoint.
+    pub path: PathBuf,
+    pub file: Arc<dyn Checked>,
+}
+
 pub struct Tree {
     context: Arc<Context>,
     top: Arc<Top>,
     pub hidden: Arc<Hidden>,
     scratch: Mutex<Option<Scratch>>,
+    provisional: Mutex<Vec<Provisional>>,
 }
 
 impl Tree {
@@ -78,6 +89,7 @@ impl Tree {
             top: Arc::new(Top { views, control: control::entry(context) }),
             hidden: Arc::new(Hidden::new(context.notices.clone())),
             scratch: Mutex::default(),
+            provisional: Mutex::default(),
         }
     }
 
@@ -148,6 +160,30 @@ impl Tree {
             },
             Err(errno) => return Err(errno),
         })
+    }
+
+    /// Like [`Self::arrival`], for a file that is being created.
+    ///
+    /// A name cannot tell rsync's `.photo.a1B2c3` from an attachment called `.env.sample`. So a file counts as
+    /// temporary only if it is also opened as `mkstemp` does. Should that guess be wrong, the file is never renamed,
+    /// and [`Self::take_provisional`] hands it over to be stored.
+    pub fn arrival_by_create(&self, place: &Place, name: &OsStr, mode: OpenMode) -> Result<Arrival> {
+        let is_temporary = mode.is_like_mkstemp() && place.folder.could_be_temporary(name);
+        if !is_temporary || self.context.read_only || self.child(place, name).is_ok() {
+            return self.arrival(place, name);
+        }
+        let real = self.make_scratch_for(&place.path)?.join(name);
+        if let Ok(NewFile::Checked(file)) = place.folder.new_file(name) {
+            let mut provisional = self.provisional.lock();
+            provisional.push(Provisional { real: real.clone(), path: place.path.join(name), file });
+        }
+        Ok(Arrival::Plain(real))
+    }
+
+    /// Returns the provisional files that still have the name under which they were created.
+    pub fn take_provisional(&self) -> Vec<Provisional> {
+        let all = std::mem::take(&mut *self.provisional.lock());
+        all.into_iter().filter(|provisional| provisional.real.exists()).collect()
     }
 
     /// The real path for a folder of this name.

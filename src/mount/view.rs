@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::errno::{Errno, Result};
+use super::guests::Guest;
 use crate::agents::{Version, layout};
 use crate::error::{self, Hint};
 use crate::frames::Source;
@@ -29,6 +30,12 @@ pub trait Folder: Send + Sync {
     /// In the order in which they are to be listed.
     fn children(&self) -> Result<Children>;
 
+    /// Whether another user may see the entry `name`. A view needs this only where the modes of its folders are
+    /// not those of all the stored folders that lead to the entry.
+    fn shows_to(&self, _guest: &Guest, _name: &OsStr) -> bool {
+        true
+    }
+
     /// [`Self::children`] may be asked for next. Each call does a short step, while the walk is busy.
     fn read_ahead(&self) {}
 
@@ -38,6 +45,12 @@ pub trait Folder: Send + Sync {
             Backing::Real(_) | Backing::Scratch(_) => Ok(NewFile::Temporary),
             Backing::None | Backing::ReadOnly(_) => Err(Errno::READ_ONLY.into()),
         }
+    }
+
+    /// Whether tools give `name` to a temporary file, although [`Self::new_file`] would check or refuse it. See
+    /// [`super::tree::Tree::arrival_by_create`].
+    fn could_be_temporary(&self, _name: &OsStr) -> bool {
+        false
     }
 
     /// The real folder to make for `name`. [`Self::child`] must then find it.
@@ -57,7 +70,7 @@ pub trait Folder: Send + Sync {
 /// Where a folder's owner, mode and times come from, and what can be done to it.
 #[derive(Clone, Copy)]
 pub enum Backing<'a> {
-    /// It is the mount's user's, and read-only.
+    /// It is the top of the mount, which belongs to the mount's user and takes no files.
     None,
     /// It is as open to readers as this file or folder. If that is gone, only to the mount's user.
     ReadOnly(&'a Path),

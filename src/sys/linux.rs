@@ -5,37 +5,55 @@ use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
-/// A thread, or a process by its first thread. Not mistaken for a later one with the same number, nor
-/// for the program that it goes on to execute.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// A thread, or a process by its first thread. The start time tells it from a later one with the same number.
+/// Its name is no part of its identity, because a program can change that at any time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Task {
     pub id: u32,
     started: u64,
-    name: Vec<u8>,
 }
 
+/// The addresses of a program's code and stack. They change when a process executes another program. They are
+/// constant for a process that we have no right to inspect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ProgramImage([Option<u64>; 3]);
+
 impl Task {
-    /// Never call this while handling a `flush`: a process that closes files as it executes another
-    /// holds the lock that its `stat` needs.
-    pub fn of(id: u32) -> Option<Self> {
-        let (name, fields) = stat(id)?;
-        Some(Self { id, name, started: number(&fields, 22)? })
+    /// Returns the thread with this id and the program that it runs now.
+    ///
+    /// Never call this while handling a `flush`: a process that closes files as it executes another program
+    /// holds the lock that reading its `stat` needs.
+    pub fn inspect(id: u32) -> Option<(Self, ProgramImage)> {
+        let fields = stat(id)?;
+        let image = ProgramImage([26, 27, 28].map(|field| number(&fields, field)));
+        Some((Self { id, started: number(&fields, 22)? }, image))
     }
 
-    pub fn process(&self) -> Option<Self> {
+    /// Returns the first thread of the process that this thread belongs to.
+    pub fn process(self) -> Option<Self> {
         let process = process_of(self.id)?;
-        if process == self.id { Some(self.clone()) } else { Self::of(process) }
+        if process == self.id { Some(self) } else { Some(Self::inspect(process)?.0) }
     }
 
     pub fn exists(&self) -> bool {
         fs::exists(format!("/proc/{}", self.id)).unwrap_or(false)
     }
 
+    /// Returns the command line, or only the program's name if the command line is gone or was overwritten.
     pub fn arguments(&self) -> Vec<OsString> {
         let line = fs::read(format!("/proc/{}/cmdline", self.id)).unwrap_or_default();
-        let line = line.strip_suffix(b"\0").unwrap_or(&self.name);
+        let name = || fs::read(format!("/proc/{}/comm", self.id)).unwrap_or_default().trim_ascii().to_vec();
+        let line = line.strip_suffix(b"\0").map_or_else(name, <[u8]>::to_vec);
         line.split(|&byte| byte == 0).map(|word| OsString::from_vec(word.to_vec())).collect()
     }
+}
+
+/// Returns the supplementary groups of a thread, or none if the thread cannot be seen.
+pub fn groups_of(thread: u32) -> Vec<u32> {
+    let status = fs::read(format!("/proc/{thread}/status")).unwrap_or_default();
+    let status = String::from_utf8_lossy(&status);
+    let groups = status.lines().find_map(|line| line.strip_prefix("Groups:")).unwrap_or_default();
+    groups.split_ascii_whitespace().filter_map(|group| group.parse().ok()).collect()
 }
 
 pub fn process_of(thread: u32) -> Option<u32> {
@@ -46,24 +64,24 @@ pub fn process_of(thread: u32) -> Option<u32> {
 /// threads carry it after a clean exit.
 pub fn dying_of(thread: u32) -> Option<u64> {
     let has_memory = status(thread)?.lines().any(|line| line.starts_with("VmSize:"));
-    let exit_code = if has_memory { 0 } else { number(&stat(thread)?.1, 52)? };
+    let exit_code = if has_memory { 0 } else { number(&stat(thread)?, 52)? };
     Some(exit_code & 0x7F).filter(|&signal| signal != 0)
 }
 
 /// Whether a process is gone, or only waits to be reaped.
 pub fn has_ended(process: u32) -> bool {
-    stat(process).is_none_or(|(_, fields)| fields.starts_with(['Z', 'X']))
+    stat(process).is_none_or(|fields| fields.starts_with(['Z', 'X']))
 }
 
 fn status(thread: u32) -> Option<String> {
     Some(String::from_utf8_lossy(&read_small(&format!("/proc/{thread}/status"))?).into_owned())
 }
 
-/// The name, which may hold any byte, and the fields from the third on.
-fn stat(id: u32) -> Option<(Vec<u8>, String)> {
+/// Returns the fields of `stat` from the third on. The second is the name, which may hold any byte.
+fn stat(id: u32) -> Option<String> {
     let line = read_small(&format!("/proc/{id}/stat"))?;
-    let (open, close) = (memchr::memchr(b'(', &line)?, memchr::memrchr(b')', &line)?);
-    Some((line.get(open + 1..close)?.to_vec(), String::from_utf8_lossy(line.get(close + 2..)?).into_owned()))
+    let end_of_name = memchr::memrchr(b')', &line)?;
+    Some(String::from_utf8_lossy(line.get(end_of_name + 2..)?).into_owned())
 }
 
 /// In one call, where `fs::read` would take five: this runs for every file that is read.

@@ -9,8 +9,8 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
 use super::flock::Flock;
-use super::generated;
-use super::mode::{Caching, OpenMode, Parts, clip, one_part};
+use super::generated::GeneratedText;
+use super::mode::{Caching, OpenMode, Parts};
 use super::plain::PlainFile;
 use super::reader::CachedReader;
 use super::services::Services;
@@ -20,7 +20,7 @@ use crate::mount::errno::{Errno, Result};
 use crate::mount::nodes::{Node, Opened};
 use crate::mount::processes::Caller;
 use crate::mount::tree::Destination;
-use crate::mount::view::{Entry, Generated};
+use crate::mount::view::Entry;
 use crate::sys::{self, Stamp};
 
 struct Handle {
@@ -36,7 +36,7 @@ enum Body {
     Reader(CachedReader),
     Writer(Box<Writer>),
     Plain(PlainFile),
-    Generated(Arc<dyn Generated>),
+    Generated(Arc<GeneratedText>),
 }
 
 impl Handle {
@@ -118,7 +118,8 @@ impl Files {
             Entry::Checked(file) => plain(file.path()),
             Entry::Plain { real, .. } => plain(&real),
             Entry::Generated(file) => {
-                generated::follow(node, &*file).map(|_| (Body::Generated(file), Caching::None))
+                let text = GeneratedText::open(&services.kernel, node, &*file)?;
+                Ok((Body::Generated(text), Caching::Anew))
             }
             Entry::Folder(_) | Entry::Link { .. } => Err(Errno::IS_A_FOLDER),
         }
@@ -180,14 +181,7 @@ impl Files {
             Body::Reader(reader) => reader.read(&self.services, caller, wanted),
             Body::Writer(writer) => writer.read(&self.services, caller, wanted),
             Body::Plain(plain) => plain.read(wanted),
-            Body::Generated(file) => {
-                let open = handle.node.state().open.clone();
-                let text = match open {
-                    Some(Opened::Generated(text)) if offset < text.len() => text,
-                    _ => generated::follow(&handle.node, &**file)?,
-                };
-                text.read(clip(&wanted, text.len())).map(one_part)
-            }
+            Body::Generated(text) => text.read(wanted),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Open files: the table of handles, and a file for each kind of handle.
 
 mod flock;
-pub mod generated;
+mod generated;
 mod handles;
 mod mode;
 mod plain;
@@ -10,6 +10,7 @@ mod services;
 mod writer;
 
 pub use flock::Flock;
+pub use generated::GeneratedText;
 pub use handles::Files;
 pub use mode::{Caching, OpenMode};
 pub use plain::PlainFile;

@@ -11,10 +11,18 @@ pub struct OpenMode {
     pub write: bool,
     pub append: bool,
     pub truncate: bool,
+    /// `O_EXCL`: the file must not exist yet.
+    pub exclusive: bool,
 }
 
 impl OpenMode {
-    pub const WRITE: Self = Self { read: false, write: true, append: false, truncate: false };
+    pub const WRITE: Self =
+        Self { read: false, write: true, append: false, truncate: false, exclusive: false };
+
+    /// Whether these are the flags of `mkstemp`. Tools that copy a file to its final name do not ask to read it.
+    pub fn is_like_mkstemp(self) -> bool {
+        self.read && self.write && self.exclusive
+    }
 
     pub fn changes(self) -> bool {
         self.write || self.truncate

@@ -34,8 +34,11 @@ impl CachedReader {
                 (state.open.clone(), state.path.clone())
             };
             if let Some(Opened::Cached(text)) = open {
+                let len_before = text.shown().len();
                 let (_, was_rewritten) = text.update(kernel, |served| context.store.reopen(served))?;
-                node.state().is_outdated |= was_rewritten;
+                let mut state = node.state();
+                state.is_outdated |= was_rewritten;
+                state.longest = state.longest.max(len_before);
                 break text;
             }
             let extent = Extent::new(context.open_log(&target.stored, &path)?, &target)?;
@@ -52,7 +55,7 @@ impl CachedReader {
 
         // The log may have changed since its lookup, and `sendfile` and `mmap` do not ask for the size again. We
         // can raise the kernel's size but not lower it, and it would pad the text with zeros. So a log that has
-        // shrunk needs another node, or direct I/O if it has no name to look up.
+        // shrunk needs another node.
         let shown = text.shown();
         let (is_outdated, has_shrunk, is_alone) = {
             let state = node.state();
@@ -72,10 +75,6 @@ impl CachedReader {
         let process = own.caller.process(caller, processes);
         let has_this_base = process.note_open(&own.text.target, &own.base.0);
         let is_walking = process.is_walking();
-        if !is_walking {
-            // A shell opens the file, and the program that it then becomes reads it.
-            own.caller = LastCaller::default();
-        }
         if !has_this_base || !is_cold && is_alone {
             // The first read then reaches us, and tells who the reader is. Beside other readers this would have
             // to wait for theirs.
@@ -86,8 +85,7 @@ impl CachedReader {
         } else if is_cold {
             own.text.preload(kernel);
         }
-        let caching = if is_outdated { Caching::Anew } else { Caching::Keep };
-        Ok((own, if has_shrunk { Caching::None } else { caching }))
+        Ok((own, if is_outdated { Caching::Anew } else { Caching::Keep }))
     }
 
     pub fn read(&mut self, services: &Services, caller: Caller, wanted: Range<u64>) -> Result<Parts> {

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
+use crate::mount::changes::Changes;
 use crate::mount::context::Context;
 use crate::mount::kernel::Kernel;
 use crate::mount::nodes::Nodes;
@@ -14,4 +17,7 @@ pub struct Services {
     pub processes: Processes,
     pub saver: Saver,
     pub kernel: Kernel,
+    /// What `chmod`, `chown` and `utimens` have set on the top of the mount, as `rsync -a` does on its target.
+    /// No stored folder stands behind the top, so these last until the mount ends.
+    pub top_attributes: Mutex<Changes>,
 }

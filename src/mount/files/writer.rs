@@ -323,7 +323,12 @@ fn open_stored(services: &Services, node: &Node, target: &Target, mode: OpenMode
         Err(errno) if mode.changes() && errno != rustix::io::Errno::ROFS => return Err(errno.into()),
         _ => {}
     }
+    let range = target.range_in(&version)?;
     let mut state = node.state();
+    // A node that readers once shared was not looked up for this `open`, so its size may be long out of date.
+    if mode.read && !mode.truncate && state.was_shared && state.handles == 1 {
+        state.ensure_not_shrunk(range.end - range.start)?;
+    }
     state.show(version.stamp);
     state.open = Some(Opened::Direct(Box::new(version.clone())));
     drop(state);

@@ -54,7 +54,7 @@ impl System for Direct {
 
     fn open(&mut self, name: &str, mode: Mode) -> Result<Self::File, i32> {
         let (append, truncate) = (mode == Mode::Append, mode == Mode::Truncate);
-        let mode = OpenMode { read: true, write: mode != Mode::Read, append, truncate };
+        let mode = OpenMode { read: true, write: mode != Mode::Read, append, truncate, exclusive: false };
         let ownership = Ownership {
             mode: 0o600,
             uid: rustix::process::geteuid().as_raw(),

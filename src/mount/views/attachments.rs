@@ -16,13 +16,14 @@ use crate::error::{self, Context as _, Error, ErrorKind};
 use crate::frames::{FileSource, Source};
 use crate::mount::context::Context;
 use crate::mount::errno::{Errno, Result};
+use crate::mount::guests::Guest;
 use crate::mount::view::{Allowed, Backing, Checked, Children, Denied, Entry, Folder, Found, NewFile};
 use crate::printable;
 use crate::store::commit::Record;
 use crate::store::history::{Action, Author};
 use crate::sys::{self, Attributes};
 
-/// What rsync and others call a file before they rename it.
+/// What rsync and others call a file before they rename it. An attachment may be called so too: `.env.sample`.
 static TEMPORARY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s-u)^\..*\.[[:alnum:]]{6}$").expect("it is a valid pattern"));
 
@@ -79,10 +80,16 @@ impl Folder for Objects {
         Ok(Children::sorted(sys::entries(self.folder()?).filter_map(child).collect()))
     }
 
+    /// The attachments lie outside the root, so only the home's own mode may be keeping other users out.
+    fn shows_to(&self, guest: &Guest, _name: &OsStr) -> bool {
+        self.all.folder.parent().is_none_or(|home| guest.may_enter(home))
+    }
+
+    fn could_be_temporary(&self, name: &OsStr) -> bool {
+        TEMPORARY.is_match(name.as_encoded_bytes())
+    }
+
     fn new_file(&self, name: &OsStr) -> Allowed<NewFile> {
-        if TEMPORARY.is_match(name.as_encoded_bytes()) {
-            return Ok(NewFile::Temporary);
-        }
         let object = self.object(self.folder()?.join(name)).map(|object| NewFile::Checked(object));
         object.ok_or_else(|| {
             Denied::because(

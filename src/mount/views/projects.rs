@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use crate::mount::context::Context;
 use crate::mount::errno::Result;
+use crate::mount::guests::Guest;
 use crate::mount::view::{Backing, Children, Entry, Folder, Found};
 use crate::ops::catalog::names::{self, Names};
 use crate::ops::catalog::{Catalog, Detail};
@@ -65,9 +66,12 @@ struct Top {
 }
 
 impl Top {
-    fn project(&self, name: &str, sessions: &names::Project) -> Option<Found> {
-        let real = sessions.values().next()?.parent()?.to_owned();
-        Some(Entry::folder(Project { top: self.clone(), name: name.to_owned(), real }).into())
+    fn project(&self, name: &str) -> Found {
+        Entry::folder(Project { top: self.clone(), name: name.to_owned() }).into()
+    }
+
+    fn may_read(&self, guest: &Guest, log: &Path) -> bool {
+        guest.may_read(log, &self.projects.context.root.folder)
     }
 }
 
@@ -78,33 +82,47 @@ impl Folder for Top {
 
     fn child(&self, name: &OsStr) -> Result<Option<Found>> {
         let names = self.projects.names()?;
-        Ok(name.to_str().and_then(|name| self.project(name, names.get(name)?)))
+        Ok(name.to_str().filter(|name| names.contains_key(*name)).map(|name| self.project(name)))
     }
 
     fn children(&self) -> Result<Children> {
-        let project = |(name, sessions): (&String, _)| Some((name.into(), self.project(name, sessions)?));
-        Ok(Children::sorted(self.projects.names()?.iter().filter_map(project).collect()))
+        let project = |name: &String| (name.into(), self.project(name));
+        Ok(Children::sorted(self.projects.names()?.keys().map(project).collect()))
+    }
+
+    fn shows_to(&self, guest: &Guest, name: &OsStr) -> bool {
+        let (Ok(names), Some(name)) = (self.projects.names(), name.to_str()) else { return false };
+        names.get(name).is_some_and(|sessions| sessions.values().any(|log| self.may_read(guest, log)))
     }
 }
 
 struct Project {
     top: Top,
     name: String,
-    /// The names hold titles, so they are no more open than the folder of a log.
-    real: PathBuf,
 }
 
-impl Folder for Project {
-    fn backing(&self) -> Backing<'_> {
-        Backing::ReadOnly(&self.real)
-    }
-
-    fn child(&self, name: &OsStr) -> Result<Option<Found>> {
+impl Project {
+    /// Returns the log of the session that is shown as `name`.
+    fn log_named(&self, name: &OsStr) -> Result<Option<PathBuf>> {
         let Top { projects, leaf } = &self.top;
         let Some(name) = name.to_str().and_then(|name| name.strip_suffix(leaf.suffix())) else {
             return Ok(None);
         };
-        Ok(projects.names()?.get(&self.name).and_then(|sessions| leaf.clone().of(sessions.get(name)?)))
+        Ok(projects.names()?.get(&self.name).and_then(|sessions| sessions.get(name)).cloned())
+    }
+}
+
+impl Folder for Project {
+    fn backing(&self) -> Backing<'_> {
+        self.top.backing()
+    }
+
+    fn child(&self, name: &OsStr) -> Result<Option<Found>> {
+        Ok(self.log_named(name)?.and_then(|log| self.top.leaf.clone().of(&log)))
+    }
+
+    fn shows_to(&self, guest: &Guest, name: &OsStr) -> bool {
+        self.log_named(name).ok().flatten().is_some_and(|log| self.top.may_read(guest, &log))
     }
 
     fn children(&self) -> Result<Children> {
