@@ -46,7 +46,7 @@ impl Status {
 
     /// Once pending saves are over.
     pub fn when_idle(mountpoint: &Path) -> io::Result<Self> {
-        File::open(mountpoint.join(NAME))?.sync_all()?;
+        sys::sync_all(&File::open(mountpoint.join(NAME))?)?;
         Self::of(mountpoint)
     }
 }

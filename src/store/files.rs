@@ -36,22 +36,26 @@ pub fn exists(path: &Path) -> bool {
 }
 
 pub fn sync_parent(path: &Path) -> io::Result<()> {
-    File::open(parent(path))?.sync_all()
+    sys::sync_all(&File::open(parent(path))?)
 }
 
 /// Makes the missing folders of `path`, private and durable. Returns them, outermost first.
 pub fn make_folders(path: &Path) -> io::Result<Vec<PathBuf>> {
+    make_folders_with(path, sys::create_private_folders)
+}
+
+fn make_folders_with(path: &Path, create: fn(&Path) -> io::Result<()>) -> io::Result<Vec<PathBuf>> {
     let mut missing: Vec<_> =
         path.ancestors().take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
     missing.reverse();
-    sys::create_private_folders(path)?;
+    create(path)?;
     missing.iter().try_for_each(|folder| sync_parent(folder))?;
     Ok(missing)
 }
 
-/// Likewise, with the owner of the folder above them.
+/// Like [`make_folders`], in an agent's home. The new folders get the owner of the folder above them.
 pub fn make_owned_folders(path: &Path) -> io::Result<Vec<PathBuf>> {
-    let made = make_folders(path)?;
+    let made = make_folders_with(path, sys::create_agent_folders)?;
     if let Some(outermost) = made.first() {
         let like = Attributes::of(&fs::metadata(parent(outermost))?);
         made.iter().for_each(|folder| drop(File::open(folder).and_then(|folder| like.give_owner(&folder))));
@@ -63,7 +67,7 @@ pub fn make_owned_folders(path: &Path) -> io::Result<Vec<PathBuf>> {
 pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = sys::named_temporary_file(parent(path))?;
     file.write_all(bytes)?;
-    file.as_file().sync_data()?;
+    sys::sync_data(file.as_file())?;
     sys::persist(file, path)
 }
 
@@ -76,14 +80,15 @@ pub fn copy_bytes(from: &File, to: &File) -> io::Result<()> {
     copy_source(&mut FileSource::whole(from)?, to)
 }
 
-/// Copies a file's bytes, owner, mode and mtime, and syncs the copy.
+/// Copies a file's bytes, owner, mode, access list and mtime, and syncs the copy.
 pub fn copy_file(from: &File, to: &File) -> io::Result<()> {
     let metadata = from.metadata()?;
     let like = Attributes { modified: metadata.modified().ok(), ..Attributes::of(&metadata) };
+    sys::copy_access_list(from, to)?;
     copy_bytes(from, to)?;
     drop(like.give_owner(to));
     like.give_rest(to)?;
-    to.sync_all()
+    sys::sync_all(to)
 }
 
 /// Like [`copy_file`], to a file that appears whole or not at all.

@@ -1,4 +1,4 @@
-//! Linux and macOS.
+//! The items of [`super`] for Linux and macOS.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{DirBuilder, File, Metadata, TryLockError};
@@ -107,6 +107,68 @@ pub fn create_private(path: &Path) -> io::Result<File> {
 /// Makes the missing folders of `path`, which only their owner can enter.
 pub fn create_private_folders(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Makes the missing folders of `path` in an agent's home. They are private, as the agent's own folders are.
+pub fn create_agent_folders(path: &Path) -> io::Result<()> {
+    create_private_folders(path)
+}
+
+/// Makes a file or folder durable, with its attributes.
+pub fn sync_all(file: &File) -> io::Result<()> {
+    sync_with_fallback(file, File::sync_all)
+}
+
+/// Makes the bytes of a file durable, and of its attributes only those that are needed to read them.
+pub fn sync_data(file: &File) -> io::Result<()> {
+    sync_with_fallback(file, File::sync_data)
+}
+
+/// On macOS the standard library syncs with `F_FULLFSYNC`, which SMB shares and some other volumes do not support.
+/// Plain `fsync` is the best that they offer. Some filesystems cannot sync a folder at all, and then nothing more
+/// can be done for it. Any other error may mean that data was lost, so it is never retried.
+fn sync_with_fallback(file: &File, preferred: fn(&File) -> io::Result<()>) -> io::Result<()> {
+    let unsupported = [libc::ENOTSUP, libc::EOPNOTSUPP, libc::EINVAL, libc::ENOTTY, libc::ENOSYS];
+    let is_unsupported =
+        |error: &io::Error| error.raw_os_error().is_some_and(|errno| unsupported.contains(&errno));
+    let synced = match preferred(file) {
+        Err(error) if is_unsupported(&error) => rustix::fs::fsync(file).map_err(io::Error::from),
+        synced => synced,
+    };
+    match synced {
+        Err(error) if is_unsupported(&error) && file.metadata()?.is_dir() => Ok(()),
+        synced => synced,
+    }
+}
+
+/// Gives `to` the POSIX access list of `from`, or none if that has none. The group bits of a file with such a list
+/// are only a mask, so copying the mode alone would open the file to its whole group.
+#[cfg(target_os = "linux")]
+pub fn copy_access_list(from: &File, to: &File) -> io::Result<()> {
+    use rustix::fs::{XattrFlags, fgetxattr, fremovexattr, fsetxattr};
+    use rustix::io::Errno;
+
+    const ATTRIBUTE: &str = "system.posix_acl_access";
+    const LONGEST_ATTRIBUTE: usize = 64 << 10;
+    let mut list = vec![0; LONGEST_ATTRIBUTE];
+    let copied = match fgetxattr(from, ATTRIBUTE, &mut list[..]) {
+        Ok(len) => fsetxattr(to, ATTRIBUTE, &list[..len], XattrFlags::empty()),
+        // The new file may have inherited a list from its folder.
+        Err(Errno::NODATA) => {
+            fgetxattr(to, ATTRIBUTE, &mut list[..]).and_then(|_| fremovexattr(to, ATTRIBUTE))
+        }
+        Err(errno) => Err(errno),
+    };
+    match copied {
+        Err(Errno::NODATA | Errno::NOTSUP | Errno::NOSYS) => Ok(()),
+        copied => Ok(copied?),
+    }
+}
+
+/// The access lists of other Unix systems are not copied. They do not change what a file's mode means.
+#[cfg(not(target_os = "linux"))]
+pub fn copy_access_list(_from: &File, _to: &File) -> io::Result<()> {
+    Ok(())
 }
 
 pub fn make_folder_private(folder: &Path) -> io::Result<()> {

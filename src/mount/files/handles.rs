@@ -250,7 +250,7 @@ impl Files {
     pub fn flush(&self, caller: Caller, id: u64, is_sync: bool) -> Result<()> {
         let (handle, activity) = (self.get(id)?, &self.services.context.activity);
         match &mut *handle.body.lock() {
-            Body::Plain(plain) if is_sync => Ok(plain.file.sync_all()?),
+            Body::Plain(plain) if is_sync => Ok(sys::sync_all(&plain.file)?),
             Body::Writer(writer) => {
                 // So that whoever waits for this save also waits for the report of its refusal.
                 let _saving = activity.begin_save().filter(|_| writer.status.is_changed());

@@ -104,9 +104,10 @@ impl Effects<'_> {
     fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         let (old, mut new) = (sys::open_regular(path)?, new_temporary(path)?);
         let like = Attributes::of(&old.metadata()?);
+        sys::copy_access_list(&old, new.as_file())?;
         new.write_all(bytes)?;
         like.give_owner(new.as_file()).and_then(|()| like.give_rest(new.as_file()))?;
-        new.as_file().sync_all()?;
+        sys::sync_all(new.as_file())?;
         if let Some((folder, number)) = self.keep_in {
             let mut receipt = Receipt::read(&folder.receipt(number))?;
             files::copy_durably(&old, &folder.side_file(number, receipt.side_files.len()))?;

@@ -205,6 +205,11 @@ impl File {
         self.handle.lock().get()
     }
 
+    /// Returns the path at which the file was opened, or to which this process has moved it.
+    pub(super) fn path(&self) -> io::Result<PathBuf> {
+        self.handle.lock().names.first().cloned().ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+
     /// The file itself if it can be written, else another handle with the access that `options` asks for.
     fn for_writing(&self, options: &fs::OpenOptions) -> io::Result<Arc<fs::File>> {
         let mut handle = self.handle.lock();

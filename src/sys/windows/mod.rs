@@ -1,5 +1,6 @@
-//! Windows. There is no mount, and no owner or mode: a new file inherits its folder's access list.
+//! The items of [`super`] for Windows. It has no mount, and access lists take the place of owners and modes.
 
+mod access;
 mod file;
 pub mod fs;
 mod locks;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use self::fs::{File, Metadata};
+pub use access::{copy_access_list, create_private_folders, make_folder_private};
 pub use locks::{FileLock, Semaphore, open_lock_file};
 pub use paths::{absolute, below, canonicalize, is_within};
 pub use process::*;
@@ -90,16 +92,25 @@ pub fn lock(file: &File) -> io::Result<()> {
     file.lock()
 }
 
+/// Makes a new file, which is as private as its folder.
 pub fn create_private(path: &Path) -> io::Result<File> {
     File::create_new(path)
 }
 
-pub fn create_private_folders(path: &Path) -> io::Result<()> {
+/// Makes the missing folders of `path` in an agent's home. They inherit their parent's access list, as the agent's
+/// own folders do, so that the agent can use them even if it runs as another user.
+pub fn create_agent_folders(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
 }
 
-pub fn make_folder_private(_: &Path) -> io::Result<()> {
-    Ok(())
+/// Makes a file or folder durable, with its attributes.
+pub fn sync_all(file: &File) -> io::Result<()> {
+    file.sync_all()
+}
+
+/// Makes the bytes of a file durable. Windows has no cheaper call for that than [`sync_all`].
+pub fn sync_data(file: &File) -> io::Result<()> {
+    file.sync_data()
 }
 
 /// A file that goes when it is closed.
@@ -108,7 +119,8 @@ pub fn temporary_file(folder: &Path) -> io::Result<File> {
 }
 
 pub fn private_temporary_folder(parent: &Path, prefix: &str) -> io::Result<tempfile::TempDir> {
-    tempfile::Builder::new().prefix(prefix).tempdir_in(parent)
+    let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
+    make_folder_private(folder.path()).map(|()| folder)
 }
 
 pub fn copy_link(from: &Path, to: &Path, metadata: &Metadata) -> io::Result<()> {
