@@ -13,7 +13,7 @@ use super::output::{Failure, print_stderr};
 use super::{Global, Outcome, Status, locate, mount_options};
 use crate::frames::Encoding;
 use crate::mount::serve::Mount;
-use crate::mount::{Settings, control, serve};
+use crate::mount::{MountSettings, control, serve};
 use crate::printable::{self, Printable};
 use crate::store::{Config, Store};
 use crate::sys::{self, linux};
@@ -97,7 +97,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     }
     let was_made = prepare_mountpoint(&mountpoint)?;
 
-    let settings = Settings { root, mountpoint: mountpoint.clone(), read_only, announce };
+    let settings = MountSettings { root, mountpoint: mountpoint.clone(), read_only, announce };
     let mount = Mount::new(store, settings, &options).map_err(|error| {
         if was_made {
             drop(fs::remove_dir(&mountpoint));

@@ -1,5 +1,7 @@
-//! Work in progress that others must wait for: unmounting for saves, and readers of `errors` for the
-//! report of a refusal.
+//! Tracks the work in progress that others must wait for.
+//!
+//! Unmounting must not cut a save short, so it waits for the saves that have begun. A refusal is reported only
+//! after its writer's `close` has returned, so a reader of `errors` waits for the reports that are due.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -36,7 +38,7 @@ impl Drop for Saving<'_> {
 }
 
 impl Activity {
-    /// `None` once the mount is going down.
+    /// Returns `None` once the mount is going down.
     pub fn begin_save(&self) -> Option<Saving<'_>> {
         let mut work = self.work.lock();
         (!work.is_closed).then(|| work.saves += 1).map(|()| Saving(self))
@@ -80,7 +82,7 @@ impl Activity {
         self.update(|work| _ = work.unreported.remove(&handle));
     }
 
-    /// So that `cp bad log; cat errors` shows the refusal.
+    /// Waits for the reports that are due, so that `cp bad log; cat errors` shows the refusal.
     pub fn wait_for_reports(&self) {
         let mut work = self.work.lock();
         let awaited = work.unreported.clone();

@@ -22,7 +22,7 @@ use super::fs::{Fs, Ownership};
 use super::guests::Guest;
 use super::leases::LEASE;
 use super::processes::Caller;
-use super::view::Kind;
+use super::view::FileKind;
 use super::workers::Workers;
 
 /// How long the kernel may trust an answer, so that outside changes show within a second.
@@ -51,28 +51,29 @@ impl Adapter {
     }
 }
 
-impl From<Errno> for fuser::Errno {
-    fn from(errno: Errno) -> Self {
-        Self::from_i32(errno.0)
-    }
+/// Logs that a request failed, and returns the errno for its reply. Where there is more to say about the cause,
+/// the line before this one in the log says it.
+fn failed(request: &str, errno: Errno) -> fuser::Errno {
+    log::debug!("{request} failed: {}", io::Error::from_raw_os_error(errno.0));
+    fuser::Errno::from_i32(errno.0)
 }
 
-/// Sends the error, or else the answer that the expression gives.
+/// Replies to the named request with the error, or else with the answer that the expression sends.
 macro_rules! answer {
-    ($reply:ident, $result:expr, |$value:pat_param| $send:expr) => {
+    ($request:expr, $reply:ident, $result:expr, |$value:pat_param| $send:expr) => {
         match $result {
             Ok($value) => $send,
-            Err(errno) => $reply.error(Errno::into(errno)),
+            Err(errno) => $reply.error(failed($request, errno)),
         }
     };
 }
 
-fn done(reply: ReplyEmpty, result: Result<()>) {
-    answer!(reply, result, |()| reply.ok());
+fn reply_empty(request: &str, reply: ReplyEmpty, result: Result<()>) {
+    answer!(request, reply, result, |()| reply.ok());
 }
 
-fn entry(reply: ReplyEntry, result: Result<Attr>) {
-    answer!(reply, result, |attr| reply.entry_with_ttls(
+fn reply_entry(request: &str, reply: ReplyEntry, result: Result<Attr>) {
+    answer!(request, reply, result, |attr| reply.entry_with_ttls(
         &entry_attr_ttl(&attr),
         &name_ttl(&attr),
         &file_attr(&attr, attr.id),
@@ -80,8 +81,8 @@ fn entry(reply: ReplyEntry, result: Result<Attr>) {
     ));
 }
 
-fn attributes(reply: ReplyAttr, result: Result<Attr>) {
-    answer!(reply, result, |attr| reply.attr(&attr_ttl(&attr), &file_attr(&attr, attr.number)));
+fn reply_attributes(request: &str, reply: ReplyAttr, result: Result<Attr>) {
+    answer!(request, reply, result, |attr| reply.attr(&attr_ttl(&attr), &file_attr(&attr, attr.number)));
 }
 
 fn attr_ttl(attr: &Attr) -> Duration {
@@ -95,14 +96,14 @@ fn entry_attr_ttl(attr: &Attr) -> Duration {
 
 /// A file's name is looked up at each use: after a save it leads to another node.
 fn name_ttl(attr: &Attr) -> Duration {
-    if attr.kind == Kind::Folder { FRESH } else { Duration::ZERO }
+    if attr.kind == FileKind::Folder { FRESH } else { Duration::ZERO }
 }
 
-fn file_type(kind: Kind) -> FileType {
+fn file_type(kind: FileKind) -> FileType {
     match kind {
-        Kind::Folder => FileType::Directory,
-        Kind::File => FileType::RegularFile,
-        Kind::Link => FileType::Symlink,
+        FileKind::Folder => FileType::Directory,
+        FileKind::File => FileType::RegularFile,
+        FileKind::Link => FileType::Symlink,
     }
 }
 
@@ -123,14 +124,14 @@ fn file_attr(attr: &Attr, ino: u64) -> FileAttr {
         uid: attr.uid,
         gid: attr.gid,
         rdev: 0,
-        blksize: if attr.kind == Kind::File { BLOCK_SIZE } else { 4096 },
+        blksize: if attr.kind == FileKind::File { BLOCK_SIZE } else { 4096 },
         flags: 0,
     }
 }
 
 /// For a listed entry of which the kernel must keep nothing: it would apply any stand-in to a file that is
 /// being read. `fuser` cannot send the node id 0 that says so, but an impossible size has the same effect.
-fn name_only(id: u64, kind: Kind) -> Attr {
+fn name_only(id: u64, kind: FileKind) -> Attr {
     let never = SystemTime::UNIX_EPOCH;
     Attr {
         id,
@@ -172,7 +173,9 @@ impl fuser::Filesystem for Adapter {
 
     fn lookup(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
         let (guest, caller, name) = (self.guest(request), Caller(request.pid()), name.to_owned());
-        self.run(move |fs| entry(reply, fs.lookup_as(guest.as_ref(), caller, parent.0, &name)));
+        self.run(move |fs| {
+            reply_entry("lookup", reply, fs.lookup_as(guest.as_ref(), caller, parent.0, &name))
+        });
     }
 
     fn forget(&self, _: &Request, node: INodeNo, lookups: u64) {
@@ -181,7 +184,9 @@ impl fuser::Filesystem for Adapter {
 
     fn getattr(&self, request: &Request, node: INodeNo, handle: Option<FileHandle>, reply: ReplyAttr) {
         let caller = Caller(request.pid());
-        self.run(move |fs| attributes(reply, fs.get_attr(caller, node.0, handle.map(|handle| handle.0))));
+        self.run(move |fs| {
+            reply_attributes("getattr", reply, fs.get_attr(caller, node.0, handle.map(|handle| handle.0)))
+        });
     }
 
     fn setattr(
@@ -211,13 +216,18 @@ impl fuser::Filesystem for Adapter {
         };
         let (caller, changes) = (Caller(request.pid()), Changes { mode, uid, gid, modified });
         self.run(move |fs| {
-            attributes(reply, fs.set_attr(caller, node.0, handle.map(|handle| handle.0), size, changes))
+            reply_attributes(
+                "setattr",
+                reply,
+                fs.set_attr(caller, node.0, handle.map(|handle| handle.0), size, changes),
+            )
         });
     }
 
     fn readlink(&self, _: &Request, node: INodeNo, reply: ReplyData) {
         self.run(move |fs| {
-            answer!(reply, fs.read_link(node.0), |target| reply.data(target.as_os_str().as_bytes()))
+            answer!("readlink", reply, fs.read_link(node.0), |target| reply
+                .data(target.as_os_str().as_bytes()))
         });
     }
 
@@ -233,26 +243,30 @@ impl fuser::Filesystem for Adapter {
     ) {
         let (caller, name) = (Caller(request.pid()), name.to_owned());
         self.run(move |fs| {
-            entry(reply, fs.make_folder(caller, parent.0, &name, ownership(mode, umask, owner)))
+            reply_entry(
+                "mkdir",
+                reply,
+                fs.make_folder(caller, parent.0, &name, ownership(mode, umask, owner)),
+            )
         });
     }
 
     fn mknod(&self, _: &Request, _: INodeNo, _: &OsStr, _: u32, _: u32, _: u32, _: Owner, reply: ReplyEntry) {
-        reply.error(Errno::FORBIDDEN.into());
+        reply.error(failed("mknod", Errno::FORBIDDEN));
     }
 
     fn symlink(&self, _: &Request, _: INodeNo, _: &OsStr, _: &Path, _: Owner, reply: ReplyEntry) {
-        reply.error(Errno::FORBIDDEN.into());
+        reply.error(failed("symlink", Errno::FORBIDDEN));
     }
 
     fn link(&self, _: &Request, _: INodeNo, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
         let name = name.to_owned();
-        self.run(move |fs| reply.error(fs.link(parent.0, &name).into()));
+        self.run(move |fs| reply.error(failed("link", fs.link(parent.0, &name))));
     }
 
     fn unlink(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
         let name = name.to_owned();
-        self.run(move |fs| done(reply, fs.remove(parent.0, &name)));
+        self.run(move |fs| reply_empty("unlink", reply, fs.remove(parent.0, &name)));
     }
 
     fn rmdir(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
@@ -272,10 +286,12 @@ impl fuser::Filesystem for Adapter {
     ) {
         // The kernel has checked RENAME_NOREPLACE itself.
         if !RenameFlags::RENAME_NOREPLACE.contains(flags) {
-            return reply.error(Errno::INVALID.into());
+            return reply.error(failed("rename", Errno::INVALID));
         }
         let (caller, name, new_name) = (Caller(request.pid()), name.to_owned(), new_name.to_owned());
-        self.run(move |fs| done(reply, fs.rename(caller, (parent.0, &name), (new_parent.0, &new_name))));
+        self.run(move |fs| {
+            reply_empty("rename", reply, fs.rename(caller, (parent.0, &name), (new_parent.0, &new_name)))
+        });
     }
 
     fn open(
@@ -288,7 +304,7 @@ impl fuser::Filesystem for Adapter {
     ) {
         let (caller, mode) = (Caller(request.pid()), open_mode(flags.0));
         self.run(move |fs| {
-            answer!(reply, fs.open(caller, node.0, mode), |(handle, caching)| {
+            answer!("open", reply, fs.open(caller, node.0, mode), |(handle, caching)| {
                 let mut flags = match caching {
                     Caching::None => FopenFlags::FOPEN_DIRECT_IO,
                     Caching::Anew => FopenFlags::empty(),
@@ -318,7 +334,7 @@ impl fuser::Filesystem for Adapter {
         let (caller, name) = (Caller(request.pid()), name.to_owned());
         self.run(move |fs| {
             let created = fs.create(caller, parent.0, &name, ownership(mode, umask, owner), open_mode(flags));
-            answer!(reply, created, |(attr, handle)| {
+            answer!("create", reply, created, |(attr, handle)| {
                 let (never, direct) = (Duration::ZERO, FopenFlags::FOPEN_DIRECT_IO);
                 reply.created_with_ttls(
                     &never,
@@ -345,7 +361,7 @@ impl fuser::Filesystem for Adapter {
     ) {
         let caller = Caller(request.pid());
         self.run(move |fs| {
-            answer!(reply, fs.files.read(caller, handle.0, offset, size.into()), |parts| {
+            answer!("read", reply, fs.files.read(caller, handle.0, offset, size.into()), |parts| {
                 let slices: Vec<_> =
                     parts.iter().map(|(piece, range)| IoSlice::new(&piece[range.clone()])).collect();
                 // `writev` takes only so many, and a much damaged log has tiny pieces.
@@ -373,7 +389,7 @@ impl fuser::Filesystem for Adapter {
     ) {
         let (caller, data) = (Caller(request.pid()), data.to_vec());
         self.run(move |fs| {
-            answer!(reply, fs.files.write(caller, handle.0, offset, &data), |()| reply
+            answer!("write", reply, fs.files.write(caller, handle.0, offset, &data), |()| reply
                 .written(data.len() as u32))
         });
     }
@@ -389,20 +405,20 @@ impl fuser::Filesystem for Adapter {
         reply: ReplyEmpty,
     ) {
         if mode != 0 || offset != 0 {
-            return reply.error(Errno::UNSUPPORTED.into());
+            return reply.error(failed("fallocate", Errno::UNSUPPORTED));
         }
         let caller = Caller(request.pid());
-        self.run(move |fs| done(reply, fs.files.allocate(caller, handle.0, length)));
+        self.run(move |fs| reply_empty("fallocate", reply, fs.files.allocate(caller, handle.0, length)));
     }
 
     fn flush(&self, request: &Request, _: INodeNo, handle: FileHandle, _: LockOwner, reply: ReplyEmpty) {
         let caller = Caller(request.pid());
-        self.run(move |fs| done(reply, fs.files.flush(caller, handle.0, false)));
+        self.run(move |fs| reply_empty("flush", reply, fs.files.flush(caller, handle.0, false)));
     }
 
     fn fsync(&self, request: &Request, node: INodeNo, handle: FileHandle, _: bool, reply: ReplyEmpty) {
         let caller = Caller(request.pid());
-        self.run(move |fs| done(reply, fs.sync(caller, node.0, handle.0)));
+        self.run(move |fs| reply_empty("fsync", reply, fs.sync(caller, node.0, handle.0)));
     }
 
     fn release(
@@ -438,13 +454,13 @@ impl fuser::Filesystem for Adapter {
             _ => Flock::None,
         };
         let caller = Caller(request.pid());
-        self.run(move |fs| done(reply, fs.flock(caller, node.0, handle.0, lock, waits)));
+        self.run(move |fs| reply_empty("flock", reply, fs.flock(caller, node.0, handle.0, lock, waits)));
     }
 
     /// "Not implemented" stops the kernel from opening and releasing folders, if it can do without.
     fn opendir(&self, _: &Request, _: INodeNo, _: OpenFlags, reply: ReplyOpen) {
         match self.lists_without_opening {
-            true => reply.error(Errno(libc::ENOSYS).into()),
+            true => reply.error(fuser::Errno::from_i32(libc::ENOSYS)),
             false => reply.opened(FileHandle(0), FopenFlags::empty()),
         }
     }
@@ -462,7 +478,7 @@ impl fuser::Filesystem for Adapter {
             let listed = fs.listings.list(guest.as_ref(), node.0, offset, |next, name, id, kind| {
                 reply.add(INodeNo(id), next, file_type(kind), name)
             });
-            answer!(reply, listed, |next| {
+            answer!("readdir", reply, listed, |next| {
                 reply.ok();
                 next.inspect(|folder| folder.read_ahead());
             });
@@ -486,7 +502,7 @@ impl fuser::Filesystem for Adapter {
                     let attr = file_attr(&attr.unwrap_or_else(|| name_only(id, kind)), id);
                     reply.add_with_ttls(INodeNo(id), next, name, &attr_ttl, &name_ttl, &attr, Generation(0))
                 });
-            answer!(reply, listed, |next| {
+            answer!("readdirplus", reply, listed, |next| {
                 reply.ok();
                 next.inspect(|folder| folder.read_ahead());
             });
@@ -500,6 +516,7 @@ impl fuser::Filesystem for Adapter {
     fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {
         self.run(move |fs| {
             answer!(
+                "statfs",
                 reply,
                 rustix::fs::statvfs(&fs.services.context.root.folder).map_err(Errno::from),
                 |store| {
@@ -522,7 +539,11 @@ impl fuser::Filesystem for Adapter {
     fn access(&self, _: &Request, node: INodeNo, mask: AccessFlags, reply: ReplyEmpty) {
         let wanted = rustix::fs::Access::from_bits_truncate(mask.bits() as _);
         self.run(move |fs| {
-            done(reply, fs.services.nodes.get(node.0).and_then(|node| attr::access(&node, wanted)))
+            reply_empty(
+                "access",
+                reply,
+                fs.services.nodes.get(node.0).and_then(|node| attr::access(&node, wanted)),
+            )
         });
     }
 

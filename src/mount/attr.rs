@@ -12,7 +12,7 @@ use super::context::Context;
 use super::errno::{Errno, Result};
 use super::files::Services;
 use super::nodes::{Node, Opened};
-use super::view::{Backing, Entry, Generated, Kind, Likeness, Target};
+use super::view::{AttributeSource, Backing, Entry, FileKind, Generated, Target};
 use crate::sys::Stamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,14 +20,14 @@ pub struct Attr {
     pub id: u64,
     /// `st_ino`
     pub number: u64,
-    pub kind: Kind,
+    pub kind: FileKind,
     pub size: u64,
     pub mode: u32,
     pub uid: u32,
     pub gid: u32,
     pub modified: SystemTime,
     pub changed: SystemTime,
-    /// It must never lag, so the kernel has to ask again each time.
+    /// These attributes must never be out of date, so the kernel has to ask again each time.
     pub is_volatile: bool,
 }
 
@@ -54,7 +54,7 @@ pub fn of(services: &Services, node: &Node) -> Result<Attr> {
     with_size(services, node, None)
 }
 
-/// For a listing. `None` for a file that is open, or whose size would take decoding.
+/// Returns the attributes to send with a listing. Returns `None` for a file that is open, or whose size would take decoding.
 pub fn to_lease(services: &Services, node: &Node) -> Option<Attr> {
     let known = match node.entry() {
         _ if node.state().handles > 0 => return None,
@@ -134,9 +134,11 @@ fn with_size(services: &Services, node: &Node, known: Option<(Metadata, u64)>) -
         Entry::Checked(file) => own.like(&real_file(file.path())?),
         Entry::Generated(file) => {
             let size = measure_generated(services, node, &**file)?;
-            let attr = match file.likeness() {
-                Ok(Likeness::Of(like)) => own.like(&like).writable(false),
-                Ok(Likeness::Private(modified)) => Attr { mode: 0o400, modified, changed: modified, ..own },
+            let attr = match file.attribute_source() {
+                Ok(AttributeSource::Of(like)) => own.like(&like).writable(false),
+                Ok(AttributeSource::Private(modified)) => {
+                    Attr { mode: 0o400, modified, changed: modified, ..own }
+                }
                 Err(_) if open.is_some() => Attr { mode: 0o400, ..own },
                 Err(errno) => return Err(errno),
             };
@@ -170,7 +172,7 @@ fn measure_generated(services: &Services, node: &Node, file: &dyn Generated) -> 
     }
 }
 
-/// The stored file and the decoded size.
+/// Returns the stored file's metadata and the size of the decoded text.
 fn measure(
     services: &Services,
     node: &Node,
@@ -219,7 +221,7 @@ fn measure_stored(Context { store, prefetch, .. }: &Context, target: &Target) ->
     }
 }
 
-/// Asked only where the kernel does not check modes itself: then the caller is the mount's user.
+/// Answers `access`. The kernel asks only where it does not check modes itself, and then the caller is the mount's user.
 pub fn access(node: &Node, wanted: Access) -> Result<()> {
     let (entry, is_new) = (node.entry(), node.state().is_new);
     let real = match &entry {
@@ -237,7 +239,9 @@ pub fn access(node: &Node, wanted: Access) -> Result<()> {
     match real {
         Some(real) => Ok(rustix::fs::access(real, wanted)?),
         None if wanted.contains(Access::WRITE_OK) => Err(Errno::READ_ONLY),
-        None if wanted.contains(Access::EXEC_OK) && entry.kind() == Kind::File => Err(Errno(libc::EACCES)),
+        None if wanted.contains(Access::EXEC_OK) && entry.kind() == FileKind::File => {
+            Err(Errno(libc::EACCES))
+        }
         None => Ok(()),
     }
 }

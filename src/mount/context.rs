@@ -1,4 +1,4 @@
-//! What every part of one mount, and every view, may use.
+//! Holds the settings and services of one mount, which all of its parts and views share.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,13 +7,13 @@ use std::time::SystemTime;
 use super::activity::Activity;
 use super::errno::Result;
 use super::notices::Notices;
-use super::root::Root;
+use super::root::MountedRoot;
 use crate::agents::Version;
 use crate::error::ErrorKind;
 use crate::store::{Prefetch, Store};
 
-pub struct Settings {
-    /// A folder, or a single log. Canonical, like the mountpoint.
+pub struct MountSettings {
+    /// The root is a folder or a single log. Its path is canonical, as is the mountpoint.
     pub root: PathBuf,
     pub mountpoint: PathBuf,
     pub read_only: bool,
@@ -24,7 +24,7 @@ pub struct Settings {
 pub struct Context {
     pub store: Arc<Store>,
     pub prefetch: Prefetch,
-    pub root: Root,
+    pub root: MountedRoot,
     pub read_only: bool,
     pub mounted: SystemTime,
     /// The user and group of what exists only in the mount.
@@ -34,12 +34,15 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(store: Store, Settings { root, mountpoint, read_only, announce }: Settings) -> Arc<Self> {
+    pub fn new(
+        store: Store,
+        MountSettings { root, mountpoint, read_only, announce }: MountSettings,
+    ) -> Arc<Self> {
         let store = Arc::new(store);
         Arc::new(Self {
             prefetch: Prefetch::new(store.clone(), root.clone()),
             store,
-            root: Root::new(root, mountpoint.clone()),
+            root: MountedRoot::new(root, mountpoint.clone()),
             read_only,
             mounted: SystemTime::now(),
             owner: (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()),

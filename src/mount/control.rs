@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::context::Context;
 use super::errno::Result;
-use super::view::{Content, Entry, Generated, Likeness};
+use super::view::{AttributeSource, Entry, Generated, GeneratedBytes};
 use crate::agents::layout;
 use crate::store::history::ExactPath;
 use crate::sys::{self, linux};
@@ -106,11 +106,11 @@ pub(super) fn entry(context: &Arc<Context>) -> Entry {
 }
 
 impl Generated for Control {
-    fn text(&self) -> Result<Arc<dyn Content>> {
+    fn text(&self) -> Result<Arc<dyn GeneratedBytes>> {
         Ok(Arc::new(serde_json::to_vec(&Status::now(&self.0)).map_err(io::Error::from)?))
     }
 
-    fn likeness(&self) -> Result<Likeness> {
-        Ok(Likeness::Private(self.0.mounted))
+    fn attribute_source(&self) -> Result<AttributeSource> {
+        Ok(AttributeSource::Private(self.0.mounted))
     }
 }

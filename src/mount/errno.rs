@@ -1,9 +1,9 @@
-//! The one table from errors to errnos.
+//! Turns every error of the crate into the errno that a program sees. `docs/semantics.md` lists what they mean.
 
 use std::io;
 
 use crate::error::{self, ErrorKind};
-use crate::frames;
+use crate::{frames, printable};
 
 pub type Result<T> = std::result::Result<T, Errno>;
 
@@ -18,15 +18,18 @@ impl Errno {
     pub const INVALID: Self = Self(libc::EINVAL);
     pub const UNSUPPORTED: Self = Self(libc::EOPNOTSUPP);
     pub const READ_ONLY: Self = Self(libc::EROFS);
-    /// It would delete or move a log, or make a name that hurts the store.
+    /// The operation would delete or move a log, or make a name that hurts the store.
     pub const FORBIDDEN: Self = Self(libc::EPERM);
-    /// Also makes the kernel look a path up again.
+    /// The text is out of date. This errno also makes the kernel look the path up again and retry, once.
     pub const STALE: Self = Self(libc::ESTALE);
     pub const TOO_LARGE: Self = Self(libc::EFBIG);
 }
 
 impl From<&error::Error> for Errno {
     fn from(error: &error::Error) -> Self {
+        // The message is left out, because it may quote the log.
+        let (path, at) = (printable::path(&error.path), error.at.unwrap_or((1, 1)));
+        log::debug!("{path}:{}:{}: the cause is the rule {} ({:?})", at.0, at.1, error.rule, error.kind);
         match error.kind {
             // Not EINVAL, on which `mv` says "cannot move to a subdirectory of itself".
             ErrorKind::Invalid => Self(libc::EBADMSG),

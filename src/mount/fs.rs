@@ -11,7 +11,7 @@ use std::time::Duration;
 use super::attr::{self, Attr};
 use super::cached::Extent;
 use super::changes::Changes;
-use super::context::{Context, Settings};
+use super::context::{Context, MountSettings};
 use super::errno::{Errno, Result};
 use super::files::{Caching, Files, Flock, OpenMode, PlainFile, Services};
 use super::guests::Guest;
@@ -21,8 +21,8 @@ use super::nodes::{Node, Nodes};
 use super::processes::{Caller, Processes};
 use super::rename::Rename;
 use super::saving::Saver;
-use super::tree::{Arrival, Destination, Place, Provisional, Tree};
-use super::view::{Backing, Entry, Found, Kind, Target};
+use super::tree::{Destination, FolderInMount, IncomingFile, Provisional, Tree};
+use super::view::{Backing, Entry, FileKind, Found, Target};
 use super::{advice, control};
 use crate::agents::layout;
 use crate::store::{Store, commit};
@@ -56,7 +56,7 @@ pub struct Fs {
 }
 
 impl Fs {
-    pub fn new(store: Store, settings: Settings) -> Self {
+    pub fn new(store: Store, settings: MountSettings) -> Self {
         if !settings.read_only {
             store.recover();
         }
@@ -86,9 +86,10 @@ impl Fs {
         let Some(guest) = guest else { return self.lookup(caller, parent, name) };
         let place = self.services.nodes.folder(parent)?;
         let attr = self.lookup(caller, parent, name)?;
-        if attr.kind == Kind::Folder || place.folder.shows_to(guest, name) {
+        if attr.kind == FileKind::Folder || place.folder.shows_to(guest, name) {
             return Ok(attr);
         }
+        log::debug!("the store does not let the user of thread {} read node {:x}", caller.0, attr.id);
         self.services.nodes.forget(attr.id, 1);
         Err(Errno(libc::EACCES))
     }
@@ -170,7 +171,7 @@ impl Fs {
         self.files.open(caller, &self.services.nodes.get(id)?, mode)
     }
 
-    /// For a node that was just opened. It may list folders, so the reader should have its answer first.
+    /// Reads ahead for a node that was just opened. This may list folders, so the reader should have its answer first.
     pub fn read_ahead_of(&self, id: u64) {
         if let Ok(Entry::Text { target: Target { stored, section: None }, .. }) =
             self.services.nodes.get(id).map(|node| node.entry())
@@ -193,7 +194,7 @@ impl Fs {
         let was_hidden = self.tree.hidden.contains(&path);
         self.tree.hidden.reveal(&path);
         let (node, handle) = match (arrival, self.tree.child(&folder, name)) {
-            (Arrival::Plain(real), Err(_)) => {
+            (IncomingFile::Plain(real), Err(_)) => {
                 let mut plain = PlainFile::open(&self.services, &real, mode, Some(ownership.mode))?;
                 ownership.give(&real, 0o777)?;
                 self.note_backup(caller, &mut plain, &folder, name);
@@ -201,7 +202,10 @@ impl Fs {
                 let handle = self.files.add_plain(&node, plain);
                 (node, Ok(handle))
             }
-            (Arrival::Judged(destination @ (Destination::NewLog(_) | Destination::Checked(_))), Err(_)) => {
+            (
+                IncomingFile::Judged(destination @ (Destination::NewLog(_) | Destination::Checked(_))),
+                Err(_),
+            ) => {
                 let node = nodes.private(path, destination.entry().into());
                 let Ownership { mode: permissions, uid, gid } = ownership;
                 let like =
@@ -225,7 +229,7 @@ impl Fs {
     }
 
     /// vim, nano and Emacs copy `log` to `log~` just before they save.
-    fn note_backup(&self, caller: Caller, file: &mut PlainFile, folder: &Place, name: &OsStr) {
+    fn note_backup(&self, caller: Caller, file: &mut PlainFile, folder: &FolderInMount, name: &OsStr) {
         let original = name.to_str().and_then(|name| name.strip_suffix('~'));
         if let Some(Ok(Found { entry: Entry::Text { target, .. }, .. })) =
             original.map(|name| self.tree.child(folder, name.as_ref()))
@@ -330,7 +334,7 @@ impl Fs {
         let rename =
             Rename { services: &self.services, tree: &self.tree, files: &self.files, caller: Caller(0) };
         for Provisional { real, path, file } in self.tree.take_provisional() {
-            let _ = rename.file(&real, &path, Arrival::Judged(Destination::Checked(file)));
+            let _ = rename.file(&real, &path, IncomingFile::Judged(Destination::Checked(file)));
         }
     }
 

@@ -1,7 +1,8 @@
-//! Names that were unlinked or renamed away, which the store still has.
+//! Hides the name of a log that was unlinked or renamed away.
 //!
-//! Editors and `mv` do that just before they write the successor. If none arrives within a second, the
-//! name returns and the user is told why.
+//! The mount never deletes a log, but editors, `tar` and `mv` remove a file's name just before they write its
+//! successor. So the removal seems to succeed, while the store keeps the log. If no successor arrives within a
+//! second, the name returns and `errors` says why.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use crate::error::Error;
 
 const ABSENCE: Duration = Duration::from_secs(1);
 
-pub struct Hidden {
+pub struct HiddenNames {
     absences: Mutex<Absences>,
     notices: Arc<Notices>,
 }
@@ -27,7 +28,7 @@ struct Absences {
     is_watched: bool,
 }
 
-impl Hidden {
+impl HiddenNames {
     pub fn new(notices: Arc<Notices>) -> Self {
         Self { absences: Mutex::default(), notices }
     }

@@ -1,4 +1,4 @@
-//! What the mount tells the kernel unasked.
+//! Notifies the kernel that its cached pages or sizes are out of date.
 //!
 //! Both calls wait for the reads that are filling those pages, so a `read` must never wait for them.
 

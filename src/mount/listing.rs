@@ -20,7 +20,7 @@ use super::files::Services;
 use super::guests::Guest;
 use super::nodes;
 use super::tree::Tree;
-use super::view::{Backing, Children, Entry, Folder, Found, Kind};
+use super::view::{Backing, Children, Entry, FileKind, Folder, Found};
 
 /// Unfinished listings. One that was dropped goes on at the same place in a new one.
 const KEPT: NonZeroUsize = NonZeroUsize::new(128).expect("not zero");
@@ -29,7 +29,7 @@ const PLACE_BITS: u32 = 40;
 const MANY: u64 = 16;
 
 /// A listed name's path in the mount and what it stands for; `None` for `.` and `..`.
-type Child = Option<(PathBuf, Found)>;
+type ListedChild = Option<(PathBuf, Found)>;
 
 /// The folder to [read ahead](Folder::read_ahead) once the kernel has its answer.
 pub type Next = Option<Arc<dyn Folder>>;
@@ -61,10 +61,10 @@ impl Listings {
         guest: Option<&Guest>,
         folder: u64,
         from: u64,
-        mut add: impl FnMut(u64, &OsStr, u64, Kind) -> bool,
+        mut add: impl FnMut(u64, &OsStr, u64, FileKind) -> bool,
     ) -> Result<Next> {
         self.each_entry(guest, folder, from, |next, name, child| match child {
-            None => add(next, name, folder, Kind::Folder),
+            None => add(next, name, folder, FileKind::Folder),
             Some((path, found)) => add(next, name, nodes::key(&path, &found), found.entry.kind()),
         })
     }
@@ -75,11 +75,11 @@ impl Listings {
         guest: Option<&Guest>,
         folder: u64,
         from: u64,
-        mut add: impl FnMut(u64, &OsStr, u64, Kind, Option<Attr>) -> bool,
+        mut add: impl FnMut(u64, &OsStr, u64, FileKind, Option<Attr>) -> bool,
     ) -> Result<Next> {
         let nodes = &self.services.nodes;
         self.each_entry(guest, folder, from, |next, name, child| {
-            let Some((path, found)) = child else { return add(next, name, folder, Kind::Folder, None) };
+            let Some((path, found)) = child else { return add(next, name, folder, FileKind::Folder, None) };
             let kind = found.entry.kind();
             let node = nodes.look_up(path, found);
             let is_full = add(next, name, node.id, kind, attr::to_lease(&self.services, &node));
@@ -95,7 +95,7 @@ impl Listings {
         guest: Option<&Guest>,
         id: u64,
         from: u64,
-        mut visit: impl FnMut(u64, &OsStr, Child) -> bool,
+        mut visit: impl FnMut(u64, &OsStr, ListedChild) -> bool,
     ) -> Result<Next> {
         let (folder, first) = (self.services.nodes.folder(id)?, from % (1 << PLACE_BITS));
         let number = match from >> PLACE_BITS {

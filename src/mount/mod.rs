@@ -46,4 +46,4 @@ mod workers;
 #[cfg(test)]
 mod tests;
 
-pub use context::Settings;
+pub use context::MountSettings;

@@ -23,7 +23,7 @@ use super::errno::{Errno, Result};
 use super::files::GeneratedText;
 use super::processes::Caller;
 use super::retries::Retries;
-use super::tree::Place;
+use super::tree::FolderInMount;
 use super::view::{Entry, Found, Target};
 use crate::agents::Version;
 use crate::store::save::Base;
@@ -39,15 +39,15 @@ pub struct Node {
 }
 
 pub struct NodeState {
-    /// Below the mountpoint.
+    /// The path below the mountpoint.
     pub path: PathBuf,
     pub entry: Entry,
-    /// Of the stored file; 0 if there is none.
+    /// The inode of the stored file, or 0 if there is none.
     pub inode: u64,
     pub handles: usize,
     /// What it stands for while a handle is open: its path may lead elsewhere by then.
     pub open: Option<Opened>,
-    /// No reader has the page cache here.
+    /// The node belongs to one writer, and no reader uses its page cache.
     pub is_private: bool,
     /// It was made for readers, even if a writer that had no name to look up has since made it private.
     pub was_shared: bool,
@@ -56,7 +56,7 @@ pub struct NodeState {
     pub is_new: bool,
     /// The state of the file that the kernel has the size and pages of.
     pub stamp: Option<Stamp>,
-    /// Likewise its bytes, once it was opened: a stamp can outlast a quick rewrite.
+    /// The version that the kernel has pages of, once the node was opened. A stamp alone can miss a quick rewrite.
     pub pages_of: Option<Base>,
     /// The kernel may have a size or pages of two states. The next lookup makes another node.
     pub is_outdated: bool,
@@ -113,7 +113,7 @@ impl Node {
         self.state.lock()
     }
 
-    /// Counts a handle less, and lets go of the file with the last.
+    /// Notes that a handle was closed. Closing the last one lets go of the stored file.
     pub fn close(&self) {
         let mut state = self.state();
         state.handles -= 1;
@@ -144,7 +144,7 @@ struct Table {
     by_key: FxHashMap<u64, u64>,
     writers: Retries,
     readers: Retries,
-    /// For nodes whose key is another's id. Keys lack the top bit.
+    /// Numbers the nodes whose key is already another node's id. These ids have the top bit set, and keys do not.
     last_id: u64,
 }
 
@@ -170,11 +170,11 @@ impl Nodes {
         self.0.lock().by_id.get(&id).map(|known| known.node.clone()).ok_or(Errno::STALE)
     }
 
-    pub fn folder(&self, id: u64) -> Result<Place> {
+    pub fn folder(&self, id: u64) -> Result<FolderInMount> {
         let node = self.get(id)?;
         let state = node.state();
         let Entry::Folder(folder) = &state.entry else { return Err(Errno::NOT_A_FOLDER) };
-        Ok(Place { folder: folder.clone(), path: state.path.clone() })
+        Ok(FolderInMount { folder: folder.clone(), path: state.path.clone() })
     }
 
     /// The shared node for what was found at `path`, with one more lookup for the kernel to forget.
@@ -194,12 +194,12 @@ impl Nodes {
         node
     }
 
-    /// Likewise, a node that no other lookup leads to.
+    /// Makes a node for one writer. No other lookup leads to it.
     pub fn private(&self, path: PathBuf, found: Found) -> Arc<Node> {
         self.0.lock().add(path, found, true)
     }
 
-    /// Likewise for a reader. It stands for `extent` from now on, so its size cannot go stale before the `open`.
+    /// Makes a node for one reader. It stands for `extent` from now on, so its size cannot go stale before the `open`.
     pub fn unshared(&self, path: PathBuf, found: Found, target: Target, extent: Extent) -> Arc<Node> {
         let node = self.0.lock().add(path, found, false);
         node.state().open = Some(Opened::Cached(Arc::new(CachedText::new(node.id, target, extent))));
@@ -230,6 +230,7 @@ impl Nodes {
         // It has no name to look up, as with `/proc/self/fd/N`.
         state.is_private |= was_sent_back && state.handles == 0;
         if !state.is_private && !was_sent_back {
+            log::debug!("readers share node {:x}, so its writer must look it up again", node.id);
             writers.insert(caller, state.path.clone());
         }
         if state.is_private { Ok(()) } else { Err(Errno::STALE) }
@@ -242,6 +243,7 @@ impl Nodes {
         let (readers, state) = (&mut self.0.lock().readers, node.state());
         let was_sent_back = readers.remove(caller, &state.path);
         if has_shrunk && !was_sent_back {
+            log::debug!("node {:x} was longer at its lookup, so its reader must look it up again", node.id);
             readers.insert(caller, state.path.clone());
         }
         if has_shrunk { Err(Errno::STALE) } else { Ok(()) }

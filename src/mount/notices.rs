@@ -1,4 +1,7 @@
-//! What an errno cannot say: the `errors` file, the log and the terminal that started the mount.
+//! Tells the user what became of each save.
+//!
+//! A refused writer gets only an errno, which names neither the place nor the way out. The full message therefore
+//! goes to the `errors` file, to the log and to the terminal that started the mount.
 
 use std::collections::HashSet;
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -11,8 +14,8 @@ use parking_lot::Mutex;
 use tempfile::SpooledTempFile;
 
 use super::errno::Result;
-use super::root::{Root, shown_name};
-use super::view::Content;
+use super::root::{MountedRoot, shown_name};
+use super::view::GeneratedBytes;
 use crate::agents::Version;
 use crate::error::{Error, Hint};
 use crate::printable::{self, Printable, count};
@@ -24,14 +27,14 @@ const IN_MEMORY: usize = 1 << 20;
 pub struct Notices {
     mountpoint: PathBuf,
     announce: fn(&str),
-    errors: Mutex<Errors>,
+    errors: Mutex<ErrorLines>,
     /// The logs whose damage has been reported, each with the number of its markers.
     damaged: Mutex<HashSet<(PathBuf, usize)>>,
     stored: AtomicU64,
     refused: AtomicU64,
 }
 
-struct Errors {
+struct ErrorLines {
     lines: SpooledTempFile,
     size: u64,
     modified: SystemTime,
@@ -39,7 +42,8 @@ struct Errors {
 
 impl Notices {
     pub fn new(mountpoint: PathBuf, announce: fn(&str)) -> Self {
-        let errors = Errors { lines: SpooledTempFile::new(IN_MEMORY), size: 0, modified: SystemTime::now() };
+        let errors =
+            ErrorLines { lines: SpooledTempFile::new(IN_MEMORY), size: 0, modified: SystemTime::now() };
         Self {
             mountpoint,
             announce,
@@ -72,13 +76,13 @@ impl Notices {
         self.record(&(error.line_for(&self.mountpoint.join(path)) + &text));
     }
 
-    /// A failure that was no save.
+    /// Reports a failure of something other than a save.
     pub fn failed(&self, path: &Path, error: &Error) {
         self.record(&error.line_for(&self.mountpoint.join(path)));
     }
 
     /// Says once that a log of `root` is damaged, if it is. A backup tool would copy its text without a word.
-    pub fn report_damage(&self, root: &Root, log: &Version) {
+    pub fn report_damage(&self, root: &MountedRoot, log: &Version) {
         let Ok(below) = log.path.strip_prefix(&root.folder) else { return };
         // A log that cannot be read fails its reader instead.
         let damage = log.damage().unwrap_or_default();
@@ -96,7 +100,7 @@ impl Notices {
         }
     }
 
-    /// Saves stored and refused.
+    /// Returns how many saves were stored and how many were refused.
     pub fn counts(&self) -> (u64, u64) {
         (self.stored.load(Relaxed), self.refused.load(Relaxed))
     }
@@ -121,7 +125,7 @@ impl Notices {
     }
 }
 
-impl Content for Notices {
+impl GeneratedBytes for Notices {
     fn len(&self) -> u64 {
         self.errors.lock().size
     }

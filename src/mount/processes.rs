@@ -1,8 +1,12 @@
-//! Who read which version, and who wrote which file: together they give a save its base.
+//! Tracks which version of a log each process has read, and which processes wrote each file.
 //!
-//! The base is noted at the read, because `sed -i` opens the log before its temporary file. A file
-//! keeps what its writers had read when they last wrote to it, so it outlives them: `jq` is gone by the
-//! time of `mv`.
+//! A save must be refused if the log has changed since its writer read it, or it would undo another's edit. The
+//! kernel does not say where a written text came from, so we take the version that the writing process last read.
+//! That version is the save's *base*.
+//!
+//! The base is noted at the read, because `sed -i` opens the log before its temporary file. A written file keeps
+//! the bases that its writers had when they last wrote to it, since it may outlive them: in
+//! `jq … log > tmp && mv tmp log`, `jq` is gone by the time of `mv`.
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
@@ -13,6 +17,7 @@ use lru::LruCache;
 use parking_lot::Mutex;
 
 use super::view::Target;
+use crate::printable;
 use crate::store::history::Author;
 use crate::store::save::Base;
 use crate::sys::linux::{ProgramImage, Task};
@@ -23,7 +28,7 @@ const FEWEST_PRUNED: usize = 64;
 /// A file keeps this many of its writer's bases as they were; of the others, the writer's latest count.
 const RECENT: usize = 8;
 
-/// The thread that makes a request; 0 if it is outside our PID namespace.
+/// The thread that makes a request. Its id is 0 if it is outside our PID namespace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Caller(pub u32);
 
@@ -32,7 +37,7 @@ impl Caller {
         self.0 != 0
     }
 
-    /// Whether it was told to end. The kernel holds a signal back until we have answered.
+    /// Whether the caller got a signal that tells it to end. The kernel holds a signal back until we have answered.
     pub fn is_interrupted(self) -> bool {
         let pending = self.pending_signals();
         let ending = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGKILL, libc::SIGTERM];
@@ -54,7 +59,13 @@ impl Caller {
     }
 }
 
-/// The newest last. Shared until it changes.
+/// Names versions for the debug log, by the fingerprints of their stored bytes.
+pub fn describe_bases(bases: &[Base]) -> String {
+    let names: Vec<_> = bases.iter().map(|base| format!("version {:032x}", base.fingerprint())).collect();
+    if names.is_empty() { "no version".to_owned() } else { names.join(" and ") }
+}
+
+/// The bases that a process got most recently, with the newest last. Written files share the list until it changes.
 type Recent = Arc<Vec<(Target, Base)>>;
 
 #[derive(Default)]
@@ -65,6 +76,11 @@ struct Bases {
 
 impl Bases {
     fn set(&mut self, target: &Target, base: &Base) {
+        log::debug!(
+            "a reader of {} has {}",
+            printable::path(&target.stored),
+            describe_bases(std::slice::from_ref(base))
+        );
         self.all.insert(target.clone(), base.clone());
         let recent = Arc::make_mut(&mut self.recent);
         recent.retain(|(other, _)| other != target);
@@ -81,7 +97,7 @@ pub struct Process {
     image: Option<ProgramImage>,
     author: OnceLock<Author>,
     bases: Arc<Mutex<Bases>>,
-    /// The log of which it is making a backup.
+    /// The log of which the process is making a backup.
     copying: Mutex<Option<PathBuf>>,
 }
 
@@ -116,7 +132,7 @@ impl Process {
         }
     }
 
-    /// A cached read may never reach us, so opening counts until one does. Says whether `base` is its base now.
+    /// A cached read may never reach us, so opening counts until one does. Returns whether `base` is now the process's base.
     pub fn note_open(&self, target: &Target, base: &Base) -> bool {
         let mut bases = self.bases.lock();
         let known = bases.all.get(target).map(|known| Arc::ptr_eq(known, base));
@@ -143,7 +159,7 @@ impl Process {
                 both.filter(|(other, _)| noun(other) == noun(target) && other.stored == target.stored);
             others.filter(|(_, base)| base.same_bytes(replaced)).for_each(|(_, base)| *base = new.clone());
         }
-        // One that has read nothing stays free to overwrite, like `cp`.
+        // A process that has read nothing stays free to overwrite, like `cp`.
         if bases.all.contains_key(target) {
             bases.set(target, new);
         }
@@ -173,7 +189,7 @@ impl LastCaller {
 #[derive(Clone, Default)]
 pub struct Provenance {
     writers: Vec<(Arc<Process>, Recent)>,
-    /// It is a log that was renamed away: a base only if the same process puts it back.
+    /// The file is a log that was renamed to a backup name. That version is a base only if the same process puts it back.
     renamed_away: Option<(Arc<Process>, Base)>,
     pub time_was_set: bool,
     /// The thread whose rename of it has just been refused as stale.
@@ -201,7 +217,7 @@ impl Provenance {
 }
 
 pub struct Processes {
-    /// By thread.
+    /// The process of each thread, and how many threads were alive when the dead ones were last removed.
     known: Mutex<(HashMap<Task, Arc<Process>>, usize)>,
     files: Mutex<LruCache<PathBuf, Provenance>>,
 }
@@ -271,12 +287,12 @@ impl Processes {
         files.put(to.to_owned(), provenance);
     }
 
-    /// `None` for a file that was not written through this mount.
+    /// Returns `None` for a file that was not written through this mount.
     pub fn provenance(&self, file: &Path) -> Option<Provenance> {
         self.files.lock().get(file).cloned()
     }
 
-    /// The file is gone, or starts anew.
+    /// Call this when the file is removed or truncated.
     pub fn forget_file(&self, file: &Path) {
         self.files.lock().pop(file);
     }

@@ -10,14 +10,14 @@ use super::advice;
 use super::changes::Changes;
 use super::errno::{Errno, Result};
 use super::files::{Files, OpenMode, PlainFile, Services};
-use super::processes::Caller;
+use super::processes::{Caller, describe_bases};
 use super::saving::Submission;
-use super::tree::{Arrival, Destination, Tree};
+use super::tree::{Destination, IncomingFile, Tree};
 use super::view::{Backing, Entry, Folder, Found, Target};
 use crate::frames::{FileSource, Source};
 use crate::sys::{self, Attributes};
 
-/// One request.
+/// One `rename` request.
 pub struct Rename<'a> {
     pub services: &'a Services,
     pub tree: &'a Tree,
@@ -53,7 +53,7 @@ impl Rename<'_> {
                 node.inspect(|node| nodes.rename(node, to_path, arrived));
             }
             Entry::Text { target, writable: true } if from.0 == to.0 => {
-                let Arrival::Plain(backup) = tree.arrival(&to_folder, to.1)? else {
+                let IncomingFile::Plain(backup) = tree.arrival(&to_folder, to.1)? else {
                     return Err(stays(&target.stored));
                 };
                 self.back_up(target, &from_path, backup)?;
@@ -74,19 +74,19 @@ impl Rename<'_> {
         Ok(())
     }
 
-    pub fn file(&self, real: &Path, to_path: &Path, arrival: Arrival) -> Result<Found> {
+    pub fn file(&self, real: &Path, to_path: &Path, arrival: IncomingFile) -> Result<Found> {
         self.tree.hidden.reveal(to_path);
         let (entry, stored) = match arrival {
-            Arrival::Lock(lock) => {
+            IncomingFile::Lock(lock) => {
                 fs::remove_file(real)?;
                 return Ok(Entry::Plain { real: lock, writable: true }.into());
             }
-            Arrival::Plain(to) => {
+            IncomingFile::Plain(to) => {
                 fs::rename(real, &to)?;
                 self.services.processes.note_rename(real, &to);
                 (Entry::Plain { real: to.clone(), writable: true }, to)
             }
-            Arrival::Judged(destination) => {
+            IncomingFile::Judged(destination) => {
                 self.save(real, to_path, &destination)?;
                 // The save has happened, so nothing from here on may fail the rename.
                 drop(fs::remove_file(real));
@@ -124,6 +124,13 @@ impl Rename<'_> {
             saver: &saver,
             writers: &writers,
         };
+        log::debug!(
+            "process {} saves {} bytes by a rename onto {}, based on {}",
+            saver.id(),
+            metadata.len(),
+            destination.entry(),
+            describe_bases(&submission.bases)
+        );
         let mut text = FileSource::new(&file, metadata.len());
         let Err(error) = store.submit(&submission, &mut text) else { return Ok(()) };
         store.report_refusal(path, destination, &error, &mut text, false);

@@ -1,6 +1,8 @@
-//! Who was sent back with `ESTALE` to look a path up again, and has yet to open it.
+//! Remembers the callers whose `open` was answered with `ESTALE`.
 //!
-//! It is asked at each lookup and `open` of a log and is almost always empty, so then it allocates nothing.
+//! The kernel then looks the path up again and retries, but nothing marks those requests as a retry. This table
+//! lets the lookup recognise the caller and give it a node of its own. It is consulted at each lookup and `open` of
+//! a log and is almost always empty, so in that case it allocates nothing.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -25,7 +27,7 @@ impl Retries {
             && self.0.get(&(caller, path.to_owned())).is_some_and(|since| since.elapsed() < WITHIN)
     }
 
-    /// Whether it was removed. Callers outside our PID namespace stay: they cannot be told apart, so another of
+    /// Returns whether an entry was removed. Callers outside our PID namespace stay: they cannot be told apart, so another of
     /// them may still be on its way.
     pub fn remove(&mut self, caller: Caller, path: &Path) -> bool {
         self.0.retain(|_, since| since.elapsed() < WITHIN);

@@ -21,7 +21,7 @@ const SHADOWED: &str = ".shadowed";
 /// The kernel's own limit.
 const MOST_LINKS: usize = 40;
 
-pub struct Root {
+pub struct MountedRoot {
     pub folder: PathBuf,
     /// The one log to show of it, if the root that was asked for is a file.
     pub only: Option<PathBuf>,
@@ -30,13 +30,13 @@ pub struct Root {
 }
 
 /// Something in the root.
-pub struct Item {
+pub struct RootItem {
     pub real: PathBuf,
     pub inode: u64,
-    pub kind: ItemKind,
+    pub kind: RootItemKind,
 }
 
-pub enum ItemKind {
+pub enum RootItemKind {
     Folder,
     Log,
     File {
@@ -46,7 +46,7 @@ pub enum ItemKind {
     Link(PathBuf),
 }
 
-impl Root {
+impl MountedRoot {
     pub fn new(root: PathBuf, mountpoint: PathBuf) -> Self {
         let only = Some(root.clone()).filter(|root| !root.is_dir());
         Self {
@@ -78,10 +78,10 @@ impl Root {
         self.beneath(file.parent().unwrap_or(file)).map(|_| file)
     }
 
-    pub fn child(&self, folder: &Path, name: &OsStr) -> Result<Option<Item>> {
+    pub fn child(&self, folder: &Path, name: &OsStr) -> Result<Option<RootItem>> {
         let path = self.beneath(folder)?.join(name);
         if let Some((real, found)) = self.log_shown_as(&path) {
-            return Ok(Some(Item { real, inode: found.ino(), kind: ItemKind::Log }));
+            return Ok(Some(RootItem { real, inode: found.ino(), kind: RootItemKind::Log }));
         } else if self.only.is_some() {
             return Ok(None);
         }
@@ -94,7 +94,7 @@ impl Root {
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error.into()),
                 Err(_) => {}
                 Ok(found) if found.is_dir() && real == path && !is_temporary_name(name) => {
-                    return Ok(Some(Item { real, inode: 0, kind: ItemKind::Folder }));
+                    return Ok(Some(RootItem { real, inode: 0, kind: RootItemKind::Folder }));
                 }
                 Ok(found) => {
                     let shown = self.show(real, FileType::from_raw_mode(found.mode()), found.ino());
@@ -107,7 +107,7 @@ impl Root {
         Ok(None)
     }
 
-    pub fn children(&self, folder: &Path) -> Result<Vec<(OsString, Item)>> {
+    pub fn children(&self, folder: &Path) -> Result<Vec<(OsString, RootItem)>> {
         if let Some(only) = &self.only {
             let name = shown_name(only);
             return Ok(Vec::from_iter(self.child(folder, name)?.map(|item| (name.to_owned(), item))));
@@ -117,7 +117,7 @@ impl Root {
         let show = |DirEntry { name, kind, inode }| match folder.join(&name) {
             // Spares a store of thousands of sessions two system calls for each.
             real if kind.is_dir() && !has_compressed && !is_temporary_name(&name) => {
-                Some((name, Item { real, inode: 0, kind: ItemKind::Folder }))
+                Some((name, RootItem { real, inode: 0, kind: RootItemKind::Folder }))
             }
             real => self.show(real, kind, inode),
         };
@@ -136,7 +136,7 @@ impl Root {
     }
 
     /// The name under which something in the store shows, if it does.
-    fn show(&self, real: PathBuf, kind: FileType, inode: u64) -> Option<(OsString, Item)> {
+    fn show(&self, real: PathBuf, kind: FileType, inode: u64) -> Option<(OsString, RootItem)> {
         let mut name = real.file_name().filter(|name| !is_temporary_name(name))?.to_owned();
         let is_log = kind.is_file() && shows_as_text(&real);
         // A link to a log leads to text, so it drops its suffix as the log does.
@@ -152,13 +152,13 @@ impl Root {
             name.push(SHADOWED);
         }
         let (kind, inode) = match kind {
-            _ if is_log && !is_shadowed => (ItemKind::Log, inode),
-            kind if kind.is_dir() => (ItemKind::Folder, 0),
-            kind if kind.is_symlink() => (ItemKind::Link(self.link_target(&real)?), inode),
-            kind if kind.is_file() => (ItemKind::File { is_shadowed }, inode),
+            _ if is_log && !is_shadowed => (RootItemKind::Log, inode),
+            kind if kind.is_dir() => (RootItemKind::Folder, 0),
+            kind if kind.is_symlink() => (RootItemKind::Link(self.link_target(&real)?), inode),
+            kind if kind.is_file() => (RootItemKind::File { is_shadowed }, inode),
             _ => return None,
         };
-        Some((name, Item { real, inode, kind }))
+        Some((name, RootItem { real, inode, kind }))
     }
 
     /// `None` if it leaves the root.

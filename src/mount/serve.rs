@@ -14,15 +14,16 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::adapter::Adapter;
-use super::context::Settings;
+use super::context::MountSettings;
 use super::control::Status;
 use super::fs::Fs;
 use super::workers::{THREADS, Workers};
+use crate::printable;
 use crate::store::Store;
 
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
-/// Who besides the mounting user gets in. The kernel then enforces the stored files' modes.
+/// The users besides the mounting one who may use the mount. The kernel then enforces the stored files' modes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Guests {
     #[default]
@@ -49,7 +50,7 @@ pub struct Mount {
 
 impl Mount {
     /// Requests wait in the kernel from here until [`Self::serve`].
-    pub fn new(store: Store, settings: Settings, options: &KernelOptions) -> io::Result<Self> {
+    pub fn new(store: Store, settings: MountSettings, options: &KernelOptions) -> io::Result<Self> {
         let signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
         let mut config = fuser::Config::default();
         config.n_threads = Some(THREADS);
@@ -72,6 +73,12 @@ impl Mount {
         config.mount_options =
             wanted.into_iter().filter_map(|(is_wanted, option)| is_wanted.then_some(option)).collect();
         let mountpoint = settings.mountpoint.clone();
+        let (root, shown) = (printable::path(&settings.root), printable::path(&mountpoint));
+        log::debug!(
+            "sessionfs {} mounts {root} at {shown} with {:?}",
+            env!("CARGO_PKG_VERSION"),
+            config.mount_options
+        );
         let fs = Arc::new(Fs::new(store, settings));
         let workers = Arc::<Workers>::default();
         let lists_without_opening = options.guests != Guests::All;
@@ -92,7 +99,8 @@ impl Mount {
             wake.close();
             served
         })?;
-        let served = if signals.forever().next().is_some() {
+        let served = if let Some(signal) = signals.forever().next() {
+            log::debug!("signal {signal} ends the mount");
             fs.finish_pending_saves();
             // After a lazy unmount, another mount may have taken our place.
             let is_ours = Status::of(&mountpoint).is_ok_and(|status| status.pid == std::process::id());
@@ -108,6 +116,7 @@ impl Mount {
             serving.join().unwrap_or_else(|_| Err(io::Error::other("a thread of the mount failed")))
         };
         fs.shut_down();
+        log::debug!("{} is unmounted: {served:?}", printable::path(&mountpoint));
         served.map(|()| Status::now(&fs.services.context))
     }
 }

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::context::Context;
 use super::errno::{Errno, Result};
 use super::files::OpenMode;
-use super::hidden::Hidden;
+use super::hidden::HiddenNames;
 use super::root::regular;
 use super::view::{Allowed, Backing, Checked, Children, Denied, Entry, Folder, Found, NewFile, Target};
 use super::{control, views};
@@ -23,7 +23,7 @@ use crate::store::Scratch;
 use crate::sys;
 
 /// A folder, and its path below the mountpoint.
-pub struct Place {
+pub struct FolderInMount {
     pub folder: Arc<dyn Folder>,
     pub path: PathBuf,
 }
@@ -57,7 +57,7 @@ impl Destination {
 }
 
 /// What becomes of a file that arrives under a name.
-pub enum Arrival {
+pub enum IncomingFile {
     Judged(Destination),
     /// The harness's lock, which is never replaced.
     Lock(PathBuf),
@@ -75,8 +75,8 @@ pub struct Provisional {
 
 pub struct Tree {
     context: Arc<Context>,
-    top: Arc<Top>,
-    pub hidden: Arc<Hidden>,
+    top: Arc<MountTop>,
+    pub hidden: Arc<HiddenNames>,
     scratch: Mutex<Option<Scratch>>,
     provisional: Mutex<Vec<Provisional>>,
 }
@@ -86,8 +86,8 @@ impl Tree {
         let views = views::all(context).into_iter().filter_map(|(name, view)| Some((name, view?))).collect();
         Self {
             context: context.clone(),
-            top: Arc::new(Top { views, control: control::entry(context) }),
-            hidden: Arc::new(Hidden::new(context.notices.clone())),
+            top: Arc::new(MountTop { views, control: control::entry(context) }),
+            hidden: Arc::new(HiddenNames::new(context.notices.clone())),
             scratch: Mutex::default(),
             provisional: Mutex::default(),
         }
@@ -98,12 +98,12 @@ impl Tree {
     }
 
     /// Even if its name is hidden.
-    pub fn child(&self, place: &Place, name: &OsStr) -> Result<Found> {
+    pub fn child(&self, place: &FolderInMount, name: &OsStr) -> Result<Found> {
         let temporary = || temporary_file(self.scratch_of(&place.path)?.join(name));
         place.folder.child(name)?.or_else(temporary).ok_or(Errno::NOT_FOUND)
     }
 
-    pub fn visible_child(&self, place: &Place, name: &OsStr) -> Result<Found> {
+    pub fn visible_child(&self, place: &FolderInMount, name: &OsStr) -> Result<Found> {
         if self.hidden.contains(&place.path.join(name)) {
             Err(Errno::NOT_FOUND)
         } else {
@@ -112,7 +112,7 @@ impl Tree {
     }
 
     /// Hidden names included.
-    pub fn children(&self, place: &Place) -> Result<Children> {
+    pub fn children(&self, place: &FolderInMount) -> Result<Children> {
         let own = place.folder.children()?;
         let Some(scratch) = self.scratch_of(&place.path) else { return Ok(own) };
         let temporary = sys::entries(&scratch).filter_map(|(real, _)| {
@@ -134,29 +134,29 @@ impl Tree {
             return Ok(self.top().into());
         };
         let Entry::Folder(folder) = self.find(parent)?.entry else { return Err(Errno::NOT_A_FOLDER) };
-        self.child(&Place { folder, path: parent.to_owned() }, name)
+        self.child(&FolderInMount { folder, path: parent.to_owned() }, name)
     }
 
-    pub fn arrival(&self, place: &Place, name: &OsStr) -> Result<Arrival> {
+    pub fn arrival(&self, place: &FolderInMount, name: &OsStr) -> Result<IncomingFile> {
         if self.context.read_only || matches!(place.folder.backing(), Backing::None | Backing::ReadOnly(_)) {
             return Err(Errno::READ_ONLY);
         }
         let path = place.path.join(name);
         Ok(match self.child(place, name).map(|found| found.entry) {
-            Ok(Entry::Text { target, writable: true }) => Arrival::Judged(Destination::Log(target)),
-            Ok(Entry::Checked(file)) => Arrival::Judged(Destination::Checked(file)),
-            Ok(Entry::Plain { real, .. }) if self.is_lock(&real) => Arrival::Lock(real),
-            Ok(Entry::Plain { real, writable: true }) => Arrival::Plain(real),
+            Ok(Entry::Text { target, writable: true }) => IncomingFile::Judged(Destination::Log(target)),
+            Ok(Entry::Checked(file)) => IncomingFile::Judged(Destination::Checked(file)),
+            Ok(Entry::Plain { real, .. }) if self.is_lock(&real) => IncomingFile::Lock(real),
+            Ok(Entry::Plain { real, writable: true }) => IncomingFile::Plain(real),
             Ok(Entry::Folder(_)) => return Err(Errno::IS_A_FOLDER),
             Ok(_) => {
                 let denied = Denied::because("this file cannot be replaced here", "change it in the store");
                 return Err(self.deny(&path, denied));
             }
             Err(Errno::NOT_FOUND) => match self.allowed(&path, place.folder.new_file(name))? {
-                NewFile::Temporary => Arrival::Plain(self.make_scratch_for(&place.path)?.join(name)),
-                NewFile::Plain(real) => Arrival::Plain(real),
-                NewFile::Log(stored) => Arrival::Judged(Destination::NewLog(stored)),
-                NewFile::Checked(file) => Arrival::Judged(Destination::Checked(file)),
+                NewFile::Temporary => IncomingFile::Plain(self.make_scratch_for(&place.path)?.join(name)),
+                NewFile::Plain(real) => IncomingFile::Plain(real),
+                NewFile::Log(stored) => IncomingFile::Judged(Destination::NewLog(stored)),
+                NewFile::Checked(file) => IncomingFile::Judged(Destination::Checked(file)),
             },
             Err(errno) => return Err(errno),
         })
@@ -167,7 +167,12 @@ impl Tree {
     /// A name cannot tell rsync's `.photo.a1B2c3` from an attachment called `.env.sample`. So a file counts as
     /// temporary only if it is also opened as `mkstemp` does. Should that guess be wrong, the file is never renamed,
     /// and [`Self::take_provisional`] hands it over to be stored.
-    pub fn arrival_by_create(&self, place: &Place, name: &OsStr, mode: OpenMode) -> Result<Arrival> {
+    pub fn arrival_by_create(
+        &self,
+        place: &FolderInMount,
+        name: &OsStr,
+        mode: OpenMode,
+    ) -> Result<IncomingFile> {
         let is_temporary = mode.is_like_mkstemp() && place.folder.could_be_temporary(name);
         if !is_temporary || self.context.read_only || self.child(place, name).is_ok() {
             return self.arrival(place, name);
@@ -177,7 +182,7 @@ impl Tree {
             let mut provisional = self.provisional.lock();
             provisional.push(Provisional { real: real.clone(), path: place.path.join(name), file });
         }
-        Ok(Arrival::Plain(real))
+        Ok(IncomingFile::Plain(real))
     }
 
     /// Returns the provisional files that still have the name under which they were created.
@@ -187,7 +192,7 @@ impl Tree {
     }
 
     /// The real path for a folder of this name.
-    pub fn new_folder(&self, place: &Place, name: &OsStr) -> Result<PathBuf> {
+    pub fn new_folder(&self, place: &FolderInMount, name: &OsStr) -> Result<PathBuf> {
         let path = place.path.join(name);
         if self.context.read_only {
             return Err(Errno::READ_ONLY);
@@ -250,12 +255,12 @@ fn temporary_file(real: PathBuf) -> Option<Found> {
     Some(Found { inode: regular(&real)?.ino(), entry: Entry::Plain { real, writable: true } })
 }
 
-struct Top {
+struct MountTop {
     views: Vec<(&'static str, Entry)>,
     control: Entry,
 }
 
-impl Folder for Top {
+impl Folder for MountTop {
     fn backing(&self) -> Backing<'_> {
         Backing::None
     }

@@ -4,6 +4,7 @@
 //! A [`Folder`] is asked anew at each lookup, from any thread. It remembers only what it can check.
 
 use std::ffi::{OsStr, OsString};
+use std::fmt;
 use std::fs::{File, Metadata};
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
@@ -17,17 +18,19 @@ use super::guests::Guest;
 use crate::agents::{Version, layout};
 use crate::error::{self, Hint};
 use crate::frames::Source;
+use crate::printable;
 use crate::rows::lines::Line;
 use crate::store::history::Author;
 use crate::store::save::Part;
 use crate::sys::Attributes;
 
+/// A folder of a view.
 pub trait Folder: Send + Sync {
     fn backing(&self) -> Backing<'_>;
 
     fn child(&self, name: &OsStr) -> Result<Option<Found>>;
 
-    /// In the order in which they are to be listed.
+    /// Returns the entries in the order in which they are to be listed.
     fn children(&self) -> Result<Children>;
 
     /// Whether another user may see the entry `name`. A view needs this only where the modes of its folders are
@@ -72,7 +75,7 @@ pub trait Folder: Send + Sync {
 pub enum Backing<'a> {
     /// It is the top of the mount, which belongs to the mount's user and takes no files.
     None,
-    /// It is as open to readers as this file or folder. If that is gone, only to the mount's user.
+    /// It is as open to readers as this file or folder. If that is gone, it is open only to the mount's user.
     ReadOnly(&'a Path),
     /// It looks like this folder, and takes files.
     Scratch(&'a Path),
@@ -80,14 +83,15 @@ pub enum Backing<'a> {
     Real(&'a Path),
 }
 
+/// What a new file in a folder becomes.
 pub enum NewFile {
-    /// Such as an editor's. It lives in scratch space until it is renamed or the mount ends.
+    /// A temporary file, such as an editor's. It lives in scratch space until it is renamed or the mount ends.
     Temporary,
     /// An ordinary file at this real path.
     Plain(PathBuf),
     /// A log that is to be stored at this path: a restore.
     Log(PathBuf),
-    /// Drafted, and stored whole at `close` or `rename`.
+    /// A file that is written to a draft, and stored whole at `close` or `rename`.
     Checked(Arc<dyn Checked>),
 }
 
@@ -103,34 +107,34 @@ pub trait Checked: Send + Sync {
 
 /// A read-only file whose text a view makes.
 pub trait Generated: Send + Sync {
-    /// As it is now. While nothing changes, return the same `Arc`: an open file asks at each `fstat` and at its
+    /// Returns the text as it is now. While nothing changes, return the same `Arc`: an open file asks at each `fstat` and at its
     /// end, and moves on to a text that continues its own.
-    fn text(&self) -> Result<Arc<dyn Content>>;
+    fn text(&self) -> Result<Arc<dyn GeneratedBytes>>;
 
     /// The length of [`Self::text`], which may be known without making it.
     fn len(&self) -> Result<u64> {
         Ok(self.text()?.len())
     }
 
-    fn likeness(&self) -> Result<Likeness>;
+    fn attribute_source(&self) -> Result<AttributeSource>;
 }
 
 /// Where the owner, mode and times of a generated file come from.
-pub enum Likeness {
+pub enum AttributeSource {
     /// It is for the mount's user alone, and was modified then.
     Private(SystemTime),
     Of(Metadata),
 }
 
 /// Bytes that do not change, though more may follow.
-pub trait Content: Send + Sync {
+pub trait GeneratedBytes: Send + Sync {
     fn len(&self) -> u64;
 
     /// `range` is within [`Self::len`].
     fn read(&self, range: Range<u64>) -> Result<Vec<u8>>;
 }
 
-impl Content for Vec<u8> {
+impl GeneratedBytes for Vec<u8> {
     fn len(&self) -> u64 {
         self.as_slice().len() as u64
     }
@@ -140,7 +144,7 @@ impl Content for Vec<u8> {
     }
 }
 
-impl Content for File {
+impl GeneratedBytes for File {
     fn len(&self) -> u64 {
         self.metadata().map_or(0, |metadata| metadata.len())
     }
@@ -166,7 +170,7 @@ pub trait Division: Send + Sync {
     fn range(&self, log: &Version, number: u64) -> error::Result<Option<Range<u64>>>;
 
     /// Finds the sections of the next version of `log` while that is judged, if it would take a pass.
-    fn finder(&self, _log: &Version) -> Option<Box<dyn Finder + '_>> {
+    fn finder(&self, _log: &Version) -> Option<Box<dyn SectionFinder + '_>> {
         None
     }
 
@@ -182,13 +186,15 @@ pub trait Division: Send + Sync {
     fn how_to_remove(&self, log: &Path, number: u64) -> Hint;
 }
 
-pub trait Finder {
+/// Finds the sections of a log from its lines, during a pass that reads them anyway.
+pub trait SectionFinder {
     fn line(&mut self, line: &Line);
 
-    /// It has had every line of `log`.
+    /// This is called once [`Self::line`] has seen every line of `log`.
     fn finish(self: Box<Self>, log: &Version);
 }
 
+/// One numbered part of a log, such as a frame or a turn.
 #[derive(Clone)]
 pub struct Section {
     pub division: Arc<dyn Division>,
@@ -235,6 +241,7 @@ impl Target {
     }
 }
 
+/// What a name in the mount stands for.
 #[derive(Clone)]
 pub enum Entry {
     Folder(Arc<dyn Folder>),
@@ -251,7 +258,7 @@ pub enum Entry {
     /// A real file that shows as it is, and is written as [`NewFile::Checked`] is.
     Checked(Arc<dyn Checked>),
     Generated(Arc<dyn Generated>),
-    /// With `real` if the store has the link, which can then be removed.
+    /// A symbolic link. `real` is set if the store has the link, which can then be removed.
     Link {
         target: PathBuf,
         real: Option<PathBuf>,
@@ -259,10 +266,27 @@ pub enum Entry {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FileKind {
     Folder,
     File,
     Link,
+}
+
+/// Names an entry for the debug log. It gives stored paths only, because a name in the mount may hold a title.
+impl fmt::Display for Entry {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Text { target: Target { stored, section: Some(Section { division, number }) }, .. } => {
+                write!(out, "{} {number} of the log {}", division.noun(), printable::path(stored))
+            }
+            Self::Text { target, .. } => write!(out, "the log {}", printable::path(&target.stored)),
+            Self::Plain { real, .. } => write!(out, "the file {}", printable::path(real)),
+            Self::Checked(_) => out.write_str("an attachment"),
+            Self::Generated(_) => out.write_str("a generated file"),
+            Self::Folder(_) => out.write_str("a folder"),
+            Self::Link { .. } => out.write_str("a link"),
+        }
+    }
 }
 
 impl Entry {
@@ -270,11 +294,11 @@ impl Entry {
         Self::Folder(Arc::new(folder))
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> FileKind {
         match self {
-            Self::Folder(_) => Kind::Folder,
-            Self::Link { .. } => Kind::Link,
-            _ => Kind::File,
+            Self::Folder(_) => FileKind::Folder,
+            Self::Link { .. } => FileKind::Link,
+            _ => FileKind::File,
         }
     }
 }
@@ -282,7 +306,7 @@ impl Entry {
 #[derive(Clone)]
 pub struct Found {
     pub entry: Entry,
-    /// Of the stored file that it stands for or is made from, or 0. Another inode is another file to the kernel.
+    /// The inode of the stored file behind the entry, or 0. The kernel takes another inode for another file.
     pub inode: u64,
 }
 
@@ -319,9 +343,10 @@ impl Children {
 
 pub type Allowed<T> = std::result::Result<T, Denied>;
 
+/// Why a view does not allow a new name or a rename.
 pub enum Denied {
     Errno(Errno),
-    /// `EPERM`, with a line in `errors`.
+    /// The caller gets `EPERM`, and `errors` gets a line with this reason and hint.
     Because(String, Option<Hint>),
 }
 

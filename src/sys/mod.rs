@@ -1,7 +1,8 @@
-//! All that differs by operating system: a module per system, each with the same items. Knows nothing of
-//! the rest of the crate.
+//! Holds all that differs by operating system. Each system has a module with the same items, and none of them
+//! knows the rest of the crate.
 //!
 //! Other layers reach files through [`fs`]. On Unix that is `std::fs`; on Windows it is made to behave alike.
+//! They sync files and folders only through [`sync_all`] and [`sync_data`], which know what each system supports.
 
 #[cfg(all(feature = "mount", target_os = "linux"))]
 pub mod linux;
@@ -28,13 +29,13 @@ pub fn folders_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries(folder).filter(|(_, kind)| kind.is_dir()).map(|(path, _)| path)
 }
 
-/// What can be listed of a folder.
+/// Lists a folder, leaving out whatever cannot be read.
 pub fn entries(folder: &Path) -> impl Iterator<Item = (PathBuf, fs::FileType)> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?)))
 }
 
-/// All of a small file. Follows no link, and waits on no pipe.
+/// Reads all of a small file. It follows no link, and does not wait on a pipe.
 pub fn read_regular(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open_regular(path)?.read_to_end(&mut bytes).map(|_| bytes)
@@ -52,7 +53,7 @@ pub fn persist(mut file: NamedTempFile<fs::File>, path: &Path) -> io::Result<()>
     Ok(())
 }
 
-/// The specification says to ignore a relative path.
+/// Returns `program`'s folder below an XDG variable. The specification says to ignore a relative path.
 fn xdg_folder(variable: &str, program: &str) -> Option<PathBuf> {
     let given = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     Some(given?.join(program))

@@ -200,12 +200,12 @@ impl Attributes {
         Self { uid: metadata.uid(), gid: metadata.gid(), mode: metadata.mode() & 0o7777, modified: None }
     }
 
-    /// For its owner alone.
+    /// Makes the mode private to the owner.
     pub fn private(self) -> Self {
         Self { mode: 0o600, ..self }
     }
 
-    /// Without the right to run the file.
+    /// Takes away the right to run the file.
     pub fn for_text(self) -> Self {
         Self { mode: self.mode & 0o666, ..self }
     }
@@ -220,7 +220,7 @@ impl Attributes {
         if now.uid() == self.uid { Ok(()) } else { given }
     }
 
-    /// The mode, and the mtime if there is one.
+    /// Sets the mode, and the mtime if there is one.
     pub fn give_rest(&self, file: &File) -> io::Result<()> {
         file.set_permissions(fs::Permissions::from_mode(self.mode))?;
         self.modified.map_or(Ok(()), |time| file.set_modified(time))
@@ -249,7 +249,7 @@ pub fn lock(file: &File) -> io::Result<()> {
 pub struct FileLock(File);
 
 impl FileLock {
-    /// `None` if another holds it.
+    /// Returns `None` if another process holds the lock.
     pub fn try_take(file: File) -> io::Result<Option<Self>> {
         match try_lock(&file) {
             Ok(()) => Ok(Some(Self(file))),
@@ -308,7 +308,7 @@ pub fn editor(editor: &OsStr, file: &Path) -> Command {
     command
 }
 
-/// What a program wrote.
+/// Decodes what a program printed.
 pub fn text_of_output(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

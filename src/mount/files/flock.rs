@@ -1,4 +1,5 @@
-//! `flock`. The kernel would keep one for each node, and a log has several, so it is taken on the real file.
+//! Implements `flock`. The kernel would keep one lock for each node, but a log has several nodes. So the lock is
+//! taken on the stored file.
 
 use std::fs::{File, TryLockError};
 use std::time::{Duration, Instant};

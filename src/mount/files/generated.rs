@@ -14,14 +14,14 @@ use super::mode::{Parts, clip, one_part};
 use crate::mount::errno::Result;
 use crate::mount::kernel::Kernel;
 use crate::mount::nodes::{Node, Opened};
-use crate::mount::view::{Content, Generated};
+use crate::mount::view::{Generated, GeneratedBytes};
 
 const COMPARED_AT_ONCE: u64 = 1 << 20;
 
 /// The text behind the page cache of a generated file, while the file is open.
 pub struct GeneratedText {
     /// Reads are answered from this text.
-    served: Mutex<Arc<dyn Content>>,
+    served: Mutex<Arc<dyn GeneratedBytes>>,
     /// The size that the kernel has been told. It stays locked while the kernel is told of growth, so a `read`
     /// must never take it.
     shown_len: Mutex<u64>,
@@ -81,7 +81,7 @@ impl GeneratedText {
     }
 }
 
-fn continues(new: &Arc<dyn Content>, old: &Arc<dyn Content>) -> Result<bool> {
+fn continues(new: &Arc<dyn GeneratedBytes>, old: &Arc<dyn GeneratedBytes>) -> Result<bool> {
     if Arc::ptr_eq(new, old) || new.len() < old.len() {
         return Ok(Arc::ptr_eq(new, old));
     }

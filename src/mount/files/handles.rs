@@ -14,7 +14,7 @@ use super::mode::{Caching, OpenMode, Parts};
 use super::plain::PlainFile;
 use super::reader::CachedReader;
 use super::services::Services;
-use super::writer::Writer;
+use super::writer::DraftWriter;
 use crate::mount::changes::Changes;
 use crate::mount::errno::{Errno, Result};
 use crate::mount::nodes::{Node, Opened};
@@ -23,7 +23,7 @@ use crate::mount::tree::Destination;
 use crate::mount::view::Entry;
 use crate::sys::{self, Stamp};
 
-struct Handle {
+struct OpenFile {
     node: Arc<Node>,
     body: Mutex<Body>,
     /// More than one only for a new file that was opened again before it was stored.
@@ -34,12 +34,12 @@ struct Handle {
 
 enum Body {
     Reader(CachedReader),
-    Writer(Box<Writer>),
+    Writer(Box<DraftWriter>),
     Plain(PlainFile),
     Generated(Arc<GeneratedText>),
 }
 
-impl Handle {
+impl OpenFile {
     fn new(node: &Arc<Node>, body: Body) -> Arc<Self> {
         Arc::new(Self {
             node: node.clone(),
@@ -52,11 +52,11 @@ impl Handle {
 
 pub struct Files {
     services: Arc<Services>,
-    open: Mutex<FxHashMap<u64, Arc<Handle>>>,
+    open: Mutex<FxHashMap<u64, Arc<OpenFile>>>,
     last: AtomicU64,
     /// Files that are being written and are not stored yet, by path in the mount. All who open one share its
     /// handle, because restic closes and reopens a file between the parts that it restores.
-    new: Mutex<FxHashMap<PathBuf, Arc<Handle>>>,
+    new: Mutex<FxHashMap<PathBuf, Arc<OpenFile>>>,
 }
 
 impl Files {
@@ -66,6 +66,7 @@ impl Files {
 
     pub fn open(&self, caller: Caller, node: &Arc<Node>, mode: OpenMode) -> Result<(u64, Caching)> {
         let (entry, is_new) = (node.entry(), node.state().is_new);
+        log::debug!("thread {} opens node {:x}, {entry}, with {mode:?}", caller.0, node.id);
         let is_judged = matches!(entry, Entry::Text { writable: true, .. } | Entry::Checked(_));
         if mode.changes() {
             if self.services.context.read_only
@@ -82,7 +83,7 @@ impl Files {
         // Counted from here, so that the node stands for one file while the handle is made.
         node.state().handles += 1;
         let opened = self.open_body(caller, node, entry, mode);
-        let opened = opened.map(|(body, caching)| (self.add(Handle::new(node, body)), caching));
+        let opened = opened.map(|(body, caching)| (self.add(OpenFile::new(node, body)), caching));
         node.close();
         opened
     }
@@ -96,7 +97,7 @@ impl Files {
     ) -> Result<(Body, Caching)> {
         let services = &*self.services;
         let writer = |destination| {
-            Ok((Body::Writer(Box::new(Writer::open(services, node, destination, mode)?)), Caching::None))
+            Ok((Body::Writer(Box::new(DraftWriter::open(services, node, destination, mode)?)), Caching::None))
         };
         let plain = |real: &Path| {
             let plain = PlainFile::open(services, real, mode, None)?;
@@ -141,19 +142,20 @@ impl Files {
         mode: OpenMode,
         like: Changes,
     ) -> Result<u64> {
+        log::debug!("node {:x} is created as {}", node.id, destination.entry());
         node.state().is_new = true;
-        let writer = Writer::open(&self.services, node, destination, mode)?;
+        let writer = DraftWriter::open(&self.services, node, destination, mode)?;
         writer.status.change(like);
-        let handle = Handle::new(node, Body::Writer(Box::new(writer)));
+        let handle = OpenFile::new(node, Body::Writer(Box::new(writer)));
         let first = self.new.lock().entry(node.path()).or_insert_with(|| handle.clone()).clone();
         if Arc::ptr_eq(&first, &handle) { Ok(self.add(handle)) } else { Err(Errno::STALE) }
     }
 
     pub fn add_plain(&self, node: &Arc<Node>, plain: PlainFile) -> u64 {
-        self.add(Handle::new(node, Body::Plain(plain)))
+        self.add(OpenFile::new(node, Body::Plain(plain)))
     }
 
-    fn add(&self, handle: Arc<Handle>) -> u64 {
+    fn add(&self, handle: Arc<OpenFile>) -> u64 {
         let (body, mut state) = (handle.body.lock(), handle.node.state());
         state.handles += 1;
         handle.opens.fetch_add(1, Relaxed);
@@ -166,11 +168,11 @@ impl Files {
         id
     }
 
-    fn get(&self, id: u64) -> Result<Arc<Handle>> {
+    fn get(&self, id: u64) -> Result<Arc<OpenFile>> {
         self.open.lock().get(&id).cloned().ok_or(Errno::BAD_HANDLE)
     }
 
-    fn all(&self) -> Vec<Arc<Handle>> {
+    fn all(&self) -> Vec<Arc<OpenFile>> {
         let new: Vec<_> = self.new.lock().values().cloned().collect();
         self.open.lock().values().cloned().chain(new).collect()
     }
@@ -217,7 +219,7 @@ impl Files {
     }
 
     /// A file that was renamed onto a log while open, as `sponge` does, now writes to that log.
-    fn body_for_writing<'a>(&self, handle: &'a Handle) -> Result<MutexGuard<'a, Body>> {
+    fn body_for_writing<'a>(&self, handle: &'a OpenFile) -> Result<MutexGuard<'a, Body>> {
         let mut body = handle.body.lock();
         let Body::Plain(plain) = &*body else { return Ok(body) };
         let destination = match &handle.node.state().entry {
@@ -226,7 +228,7 @@ impl Files {
             _ => return Ok(body),
         };
         let mode = OpenMode { append: plain.mode.append, ..OpenMode::WRITE };
-        *body = Body::Writer(Box::new(Writer::open(&self.services, &handle.node, destination, mode)?));
+        *body = Body::Writer(Box::new(DraftWriter::open(&self.services, &handle.node, destination, mode)?));
         Ok(body)
     }
 
@@ -291,17 +293,17 @@ impl Files {
         activity.end_report(id);
     }
 
-    fn give_up(&self, handle: &Handle, writer: &mut Writer) {
+    fn give_up(&self, handle: &OpenFile, writer: &mut DraftWriter) {
         writer.give_up(&self.services);
         handle.node.state().drafts.retain(|draft| !Arc::ptr_eq(draft, &writer.status));
         self.forget_new(handle);
     }
 
-    fn new_handle(&self, path: &Path) -> Option<Arc<Handle>> {
+    fn new_handle(&self, path: &Path) -> Option<Arc<OpenFile>> {
         self.new.lock().get(path).cloned()
     }
 
-    fn forget_new(&self, handle: &Handle) {
+    fn forget_new(&self, handle: &OpenFile) {
         self.new.lock().retain(|_, new| new.node.id != handle.node.id);
     }
 

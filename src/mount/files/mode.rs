@@ -32,8 +32,11 @@ impl OpenMode {
 /// What the kernel's page cache does for a handle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Caching {
+    /// Every read and write goes to the mount.
     None,
+    /// The handle uses the cache, which is emptied at the `open`.
     Anew,
+    /// The handle uses the cache, with the pages that are already in it.
     Keep,
 }
 

@@ -1,4 +1,4 @@
-//! What open files share.
+//! Bundles the parts of the filesystem that an open file needs.
 
 use std::sync::Arc;
 

@@ -18,21 +18,21 @@ use crate::frames::Source;
 use crate::mount::draft::{Draft, DraftStatus};
 use crate::mount::errno::{Errno, Result};
 use crate::mount::nodes::{Node, Opened};
-use crate::mount::processes::{Caller, LastCaller, Process};
+use crate::mount::processes::{Caller, LastCaller, Process, describe_bases};
 use crate::mount::saving::Submission;
 use crate::mount::tree::Destination;
 use crate::mount::view::Target;
 use crate::store::save::{Base, Saved, check_appended};
 use crate::sys::{self, linux};
 
-pub struct Writer {
+pub struct DraftWriter {
     destination: Destination,
     /// Where it was opened, below the mountpoint.
     path: PathBuf,
     /// The stored log, if there is one.
     stored: Option<DirectReader>,
     append: bool,
-    /// Made at the first change.
+    /// The draft is made at the first change.
     draft: Option<Draft>,
     pub status: Arc<DraftStatus>,
     /// The stored version when the draft began, and whether the draft still has any of its text.
@@ -54,7 +54,7 @@ pub struct Writer {
     missing: Option<u64>,
 }
 
-impl Writer {
+impl DraftWriter {
     pub fn open(services: &Services, node: &Node, destination: Destination, mode: OpenMode) -> Result<Self> {
         let (path, spool) = (node.path(), || services.context.store.state.spool());
         let (stored, mut draft) = match &destination {
@@ -246,6 +246,13 @@ impl Writer {
             saver: &saver,
             writers: &writers,
         };
+        log::debug!(
+            "process {} saves {} bytes from node {:x}, based on {}",
+            saver.id(),
+            draft.len(),
+            node.id,
+            describe_bases(&submission.bases)
+        );
         let saved = services.saver.submit(&submission, &mut draft.text())?;
         if let Destination::NewLog(stored) = &self.destination {
             self.destination = Destination::Log(Target::whole(stored.clone()));
@@ -265,7 +272,7 @@ impl Writer {
         Ok(())
     }
 
-    /// What the draft was made from.
+    /// Returns the versions of the log that the draft was made from.
     fn bases(&self) -> Vec<Base> {
         let mut bases: Vec<Base> = self.writers.iter().filter_map(|(_, base)| base.clone()).collect();
         // Rows added to the log as it is now depend on nothing that their writer read earlier.

@@ -11,7 +11,7 @@ use super::errno::Errno;
 use super::files::OpenMode;
 use super::fs::{Fs, Ownership};
 use super::processes::Caller;
-use super::{Settings, nodes};
+use super::{MountSettings, nodes};
 use crate::store::{Config, Store};
 
 /// Makes the requests that the kernel would.
@@ -30,7 +30,7 @@ impl Direct {
     fn mount(scratch: PathBuf) -> Self {
         let (state_dir, cache_dir) = (Some(scratch.join("state")), Some(scratch.join("cache")));
         let store = Store::new(Config { state_dir, cache_dir, keep: usize::MAX, ..Config::default() });
-        let settings = Settings {
+        let settings = MountSettings {
             root: scratch.join("root"),
             mountpoint: "/mnt".into(),
             read_only: false,

@@ -28,7 +28,7 @@ static TEMPORARY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s-u)^\..*\.[[:alnum:]]{6}$").expect("it is a valid pattern"));
 
 #[derive(Clone)]
-struct Objects {
+struct AttachmentFolder {
     context: Arc<Context>,
     all: Arc<Attachments>,
     /// The top one is made when something is put into it.
@@ -37,13 +37,13 @@ struct Objects {
 
 pub fn top(context: &Arc<Context>) -> Option<Entry> {
     let all = Arc::new(ALL.iter().find_map(|agent| agent.attachments(context.root.path()))?);
-    Some(Entry::folder(Objects { context: context.clone(), real: all.folder.clone(), all }))
+    Some(Entry::folder(AttachmentFolder { context: context.clone(), real: all.folder.clone(), all }))
 }
 
-impl Objects {
-    fn object(&self, path: PathBuf) -> Option<Arc<Object>> {
+impl AttachmentFolder {
+    fn object(&self, path: PathBuf) -> Option<Arc<AttachmentFile>> {
         let hash = (self.all.sha256_of)(path.strip_prefix(&self.all.folder).ok()?)?.to_owned();
-        Some(Arc::new(Object { context: self.context.clone(), path, hash }))
+        Some(Arc::new(AttachmentFile { context: self.context.clone(), path, hash }))
     }
 
     fn show(&self, real: PathBuf) -> Option<Found> {
@@ -63,7 +63,7 @@ impl Objects {
     }
 }
 
-impl Folder for Objects {
+impl Folder for AttachmentFolder {
     fn backing(&self) -> Backing<'_> {
         match self.real.parent() {
             Some(home) if !self.real.exists() => Backing::Scratch(home),
@@ -105,13 +105,13 @@ impl Folder for Objects {
     }
 }
 
-struct Object {
+struct AttachmentFile {
     context: Arc<Context>,
     path: PathBuf,
     hash: String,
 }
 
-impl Checked for Object {
+impl Checked for AttachmentFile {
     fn path(&self) -> &Path {
         &self.path
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::mount::context::Context;
 use crate::mount::errno::Result;
-use crate::mount::view::{Content, Entry, Generated, Likeness};
+use crate::mount::view::{AttributeSource, Entry, Generated, GeneratedBytes};
 
 struct Errors(Arc<Context>);
 
@@ -13,12 +13,12 @@ pub fn top(context: &Arc<Context>) -> Entry {
 }
 
 impl Generated for Errors {
-    fn text(&self) -> Result<Arc<dyn Content>> {
+    fn text(&self) -> Result<Arc<dyn GeneratedBytes>> {
         self.0.activity.wait_for_reports();
         Ok(self.0.notices.clone())
     }
 
-    fn likeness(&self) -> Result<Likeness> {
-        Ok(Likeness::Private(self.0.notices.modified()))
+    fn attribute_source(&self) -> Result<AttributeSource> {
+        Ok(AttributeSource::Private(self.0.notices.modified()))
     }
 }

@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 use crate::agents::Version;
 use crate::sys::Stamp;
 
-pub struct PerVersion<T>(Mutex<LruCache<PathBuf, Kept<T>>>);
+pub struct PerVersion<T>(Mutex<LruCache<PathBuf, CachedValue<T>>>);
 
-struct Kept<T> {
+struct CachedValue<T> {
     /// [`Index::fingerprint`](crate::frames::Index::fingerprint)
     bytes: u128,
     /// `None` if the file could still have been written under the same stamp.
@@ -41,13 +41,13 @@ impl<T: Clone> PerVersion<T> {
         let kept =
             self.0.lock().get(&log.path).filter(|kept| kept.bytes == bytes).map(|kept| kept.value.clone());
         let value = kept.map_or_else(make, Ok)?;
-        self.0.lock().put(log.path.clone(), Kept { bytes, stamp, value: value.clone() });
+        self.0.lock().put(log.path.clone(), CachedValue { bytes, stamp, value: value.clone() });
         Ok(value)
     }
 
     pub fn put(&self, log: &Version, value: T) {
         self.0
             .lock()
-            .put(log.path.clone(), Kept { bytes: log.text.index().fingerprint(), stamp: None, value });
+            .put(log.path.clone(), CachedValue { bytes: log.text.index().fingerprint(), stamp: None, value });
     }
 }

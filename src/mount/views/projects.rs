@@ -26,11 +26,11 @@ pub trait Leaf: Send + Sync {
 
 pub struct Projects {
     context: Arc<Context>,
-    listing: Mutex<Listing>,
+    listing: Mutex<NameListing>,
 }
 
 #[derive(Default)]
-struct Listing {
+struct NameListing {
     catalog: Catalog,
     names: Arc<Names>,
     /// When it was done, and how many saves had been stored at its start.
@@ -56,18 +56,18 @@ impl Projects {
 }
 
 pub fn top(projects: &Arc<Projects>, leaf: Arc<dyn Leaf>) -> Entry {
-    Entry::folder(Top { projects: projects.clone(), leaf })
+    Entry::folder(ProjectList { projects: projects.clone(), leaf })
 }
 
 #[derive(Clone)]
-struct Top {
+struct ProjectList {
     projects: Arc<Projects>,
     leaf: Arc<dyn Leaf>,
 }
 
-impl Top {
+impl ProjectList {
     fn project(&self, name: &str) -> Found {
-        Entry::folder(Project { top: self.clone(), name: name.to_owned() }).into()
+        Entry::folder(ProjectFolder { top: self.clone(), name: name.to_owned() }).into()
     }
 
     fn may_read(&self, guest: &Guest, log: &Path) -> bool {
@@ -75,7 +75,7 @@ impl Top {
     }
 }
 
-impl Folder for Top {
+impl Folder for ProjectList {
     fn backing(&self) -> Backing<'_> {
         Backing::ReadOnly(&self.projects.context.root.folder)
     }
@@ -96,15 +96,15 @@ impl Folder for Top {
     }
 }
 
-struct Project {
-    top: Top,
+struct ProjectFolder {
+    top: ProjectList,
     name: String,
 }
 
-impl Project {
+impl ProjectFolder {
     /// Returns the log of the session that is shown as `name`.
     fn log_named(&self, name: &OsStr) -> Result<Option<PathBuf>> {
-        let Top { projects, leaf } = &self.top;
+        let ProjectList { projects, leaf } = &self.top;
         let Some(name) = name.to_str().and_then(|name| name.strip_suffix(leaf.suffix())) else {
             return Ok(None);
         };
@@ -112,7 +112,7 @@ impl Project {
     }
 }
 
-impl Folder for Project {
+impl Folder for ProjectFolder {
     fn backing(&self) -> Backing<'_> {
         self.top.backing()
     }
@@ -126,7 +126,7 @@ impl Folder for Project {
     }
 
     fn children(&self) -> Result<Children> {
-        let Top { projects, leaf } = &self.top;
+        let ProjectList { projects, leaf } = &self.top;
         let names = projects.names()?;
         let child = |(name, log): (&String, &PathBuf)| {
             Some((format!("{name}{}", leaf.suffix()).into(), leaf.clone().of(log)?))

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use crate::agents::Version;
 use crate::mount::context::Context;
 use crate::mount::errno::Result;
-use crate::mount::root::{Item, ItemKind, shown_name};
+use crate::mount::root::{RootItem, RootItemKind, shown_name};
 use crate::mount::view::{
     Allowed, Backing, Children, Denied, Division, Entry, Folder, Found, NewFile, Section, Target,
 };
 
 pub fn top(context: &Arc<Context>, division: Arc<dyn Division>) -> Entry {
     let shown = format!("{}s", division.noun()).into();
-    Entry::folder(Mirror(Place {
+    Entry::folder(Mirror(MirroredPath {
         context: context.clone(),
         division,
         real: context.root.folder.clone(),
@@ -29,7 +29,7 @@ pub fn number_in(name: &OsStr) -> Option<u64> {
 }
 
 #[derive(Clone)]
-struct Place {
+struct MirroredPath {
     context: Arc<Context>,
     division: Arc<dyn Division>,
     real: PathBuf,
@@ -38,17 +38,17 @@ struct Place {
 }
 
 /// A folder of the root.
-struct Mirror(Place);
+struct Mirror(MirroredPath);
 
 impl Mirror {
-    fn show(&self, Item { real, kind, .. }: Item) -> Option<Found> {
-        let Place { context, division, shown, .. } = &self.0;
+    fn show(&self, RootItem { real, kind, .. }: RootItem) -> Option<Found> {
+        let MirroredPath { context, division, shown, .. } = &self.0;
         let (context, division, shown) = (context.clone(), division.clone(), shown.join(shown_name(&real)));
-        let place = Place { context, division, real, shown };
+        let place = MirroredPath { context, division, real, shown };
         match kind {
-            ItemKind::Folder => Some(Entry::folder(Self(place)).into()),
-            ItemKind::Log => Some(Entry::folder(Sections(place)).into()),
-            ItemKind::File { .. } | ItemKind::Link(_) => None,
+            RootItemKind::Folder => Some(Entry::folder(Self(place)).into()),
+            RootItemKind::Log => Some(Entry::folder(Sections(place)).into()),
+            RootItemKind::File { .. } | RootItemKind::Link(_) => None,
         }
     }
 }
@@ -70,7 +70,7 @@ impl Folder for Mirror {
 
 /// A log.
 #[derive(Clone)]
-struct Sections(Place);
+struct Sections(MirroredPath);
 
 impl Sections {
     /// Wider than usual only where the names would not sort.
@@ -92,7 +92,7 @@ impl Folder for Sections {
     }
 
     fn child(&self, name: &OsStr) -> Result<Option<Found>> {
-        let Place { context, division, real, .. } = &self.0;
+        let MirroredPath { context, division, real, .. } = &self.0;
         let Some(number) = number_in(name) else { return Ok(None) };
         let version = context.store.open_guessing(context.root.file_beneath(real)?)?;
         let count = division.count(&version)?;
@@ -101,7 +101,7 @@ impl Folder for Sections {
     }
 
     fn children(&self) -> Result<Children> {
-        let Place { context, division, real, shown } = &self.0;
+        let MirroredPath { context, division, real, shown } = &self.0;
         let count = |version: Version| Some((division.count(&version).ok()?, version.stamp.inode));
         // One log that cannot be read must not fail `ls -R`.
         let (count, inode) = context.open_log(real, shown).ok().and_then(count).unwrap_or_default();

@@ -9,7 +9,7 @@ use crate::agents::layout;
 use crate::mount::advice;
 use crate::mount::context::Context;
 use crate::mount::errno::{Errno, Result};
-use crate::mount::root::{Item, ItemKind};
+use crate::mount::root::{RootItem, RootItemKind};
 use crate::mount::view::{Allowed, Backing, Children, Denied, Entry, Folder, Found, NewFile, Target};
 use crate::store::commit::is_temporary_name;
 use crate::sys;
@@ -26,12 +26,12 @@ pub fn top(context: &Arc<Context>) -> Entry {
 }
 
 impl Sessions {
-    fn show(&self, Item { real, inode, kind }: Item) -> Found {
+    fn show(&self, RootItem { real, inode, kind }: RootItem) -> Found {
         let entry = match kind {
-            ItemKind::Folder => Entry::folder(Self { context: self.context.clone(), real }),
-            ItemKind::Log => Entry::Text { target: Target::whole(real), writable: true },
-            ItemKind::File { is_shadowed } => Entry::Plain { real, writable: !is_shadowed },
-            ItemKind::Link(target) => Entry::Link { target, real: Some(real) },
+            RootItemKind::Folder => Entry::folder(Self { context: self.context.clone(), real }),
+            RootItemKind::Log => Entry::Text { target: Target::whole(real), writable: true },
+            RootItemKind::File { is_shadowed } => Entry::Plain { real, writable: !is_shadowed },
+            RootItemKind::Link(target) => Entry::Link { target, real: Some(real) },
         };
         Found { entry, inode }
     }

@@ -11,7 +11,7 @@ use crate::agents::Version;
 use crate::mount::context::Context;
 use crate::mount::errno::{Errno, Result};
 use crate::mount::root::regular;
-use crate::mount::view::{Content, Entry, Found, Generated, Likeness};
+use crate::mount::view::{AttributeSource, Entry, Found, Generated, GeneratedBytes};
 use crate::ops::render::{Failure, markdown};
 use crate::printable::Printable;
 use crate::sys::Stamp;
@@ -23,7 +23,7 @@ const LENGTHS_KEPT: usize = 1 << 15;
 
 struct Transcripts {
     context: Arc<Context>,
-    texts: PerVersion<Arc<dyn Content>>,
+    texts: PerVersion<Arc<dyn GeneratedBytes>>,
     lengths: PerVersion<u64>,
 }
 
@@ -52,7 +52,7 @@ struct Transcript {
 }
 
 impl Transcript {
-    fn render(&self, log: &Version) -> Result<Arc<dyn Content>> {
+    fn render(&self, log: &Version) -> Result<Arc<dyn GeneratedBytes>> {
         let write = |out: &mut dyn Write| -> Result<()> {
             let mut out = BufWriter::new(out);
             match markdown::write(log, &mut out) {
@@ -76,7 +76,7 @@ impl Transcript {
 }
 
 impl Generated for Transcript {
-    fn text(&self) -> Result<Arc<dyn Content>> {
+    fn text(&self) -> Result<Arc<dyn GeneratedBytes>> {
         let Transcripts { context, texts, lengths } = &*self.all;
         let log = match context.store.open(context.root.file_beneath(&self.log)?) {
             Ok(log) => log,
@@ -96,7 +96,7 @@ impl Generated for Transcript {
         known.map_or_else(|| Ok(self.text()?.len()), Ok)
     }
 
-    fn likeness(&self) -> Result<Likeness> {
-        self.metadata().map(Likeness::Of)
+    fn attribute_source(&self) -> Result<AttributeSource> {
+        self.metadata().map(AttributeSource::Of)
     }
 }

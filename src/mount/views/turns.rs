@@ -10,20 +10,20 @@ use crate::agents::timeline::Bounds;
 use crate::agents::{Agent, Version, layout};
 use crate::error::{Error, Hint, Result};
 use crate::mount::context::Context;
-use crate::mount::view::{Division, Entry, Finder};
+use crate::mount::view::{Division, Entry, SectionFinder};
 use crate::printable;
 use crate::rows::lines::Line;
 
 const LOGS_KEPT: usize = 1024;
 
 /// Each turn's bytes, from turn 0 on.
-struct Turns(PerVersion<Arc<[Range<u64>]>>);
+struct TurnDivision(PerVersion<Arc<[Range<u64>]>>);
 
 pub fn top(context: &Arc<Context>) -> Entry {
-    sections::top(context, Arc::new(Turns(PerVersion::new(LOGS_KEPT))))
+    sections::top(context, Arc::new(TurnDivision(PerVersion::new(LOGS_KEPT))))
 }
 
-impl Turns {
+impl TurnDivision {
     fn ranges(&self, log: &Version) -> Result<Arc<[Range<u64>]>> {
         self.0.get_or(log, || {
             let mut bounds = Bounds::new(log.agent()?);
@@ -40,13 +40,13 @@ fn bytes_of(bounds: Bounds, log: &Version) -> Arc<[Range<u64>]> {
     bounds.finish(log).1.iter().map(|turn| turn.start.offset..turn.end.offset).collect()
 }
 
-struct TurnFinder<'a> {
-    turns: &'a Turns,
+struct TurnSectionFinder<'a> {
+    turns: &'a TurnDivision,
     agent: &'static dyn Agent,
     bounds: Bounds,
 }
 
-impl Finder for TurnFinder<'_> {
+impl SectionFinder for TurnSectionFinder<'_> {
     fn line(&mut self, line: &Line) {
         self.bounds.line(line);
     }
@@ -59,7 +59,7 @@ impl Finder for TurnFinder<'_> {
     }
 }
 
-impl Division for Turns {
+impl Division for TurnDivision {
     fn noun(&self) -> &'static str {
         "turn"
     }
@@ -76,9 +76,9 @@ impl Division for Turns {
         Ok(self.ranges(log)?.get(number as usize).cloned())
     }
 
-    fn finder(&self, log: &Version) -> Option<Box<dyn Finder + '_>> {
+    fn finder(&self, log: &Version) -> Option<Box<dyn SectionFinder + '_>> {
         let agent = log.agent().ok()?;
-        Some(Box::new(TurnFinder { turns: self, agent, bounds: Bounds::new(agent) }))
+        Some(Box::new(TurnSectionFinder { turns: self, agent, bounds: Bounds::new(agent) }))
     }
 
     /// Editors empty a file while they save it.

@@ -78,7 +78,7 @@ impl Deref for Metadata {
 }
 
 #[derive(Debug)]
-enum State {
+enum HandleState {
     Open(Arc<fs::File>),
     /// With the file as it was last seen.
     Closed(Metadata),
@@ -86,7 +86,7 @@ enum State {
 
 #[derive(Debug)]
 struct Handle {
-    state: State,
+    state: HandleState,
     /// Absolute: where it was opened or moved to, and the links that this process has made to it.
     names: Vec<PathBuf>,
     is_writable: bool,
@@ -95,8 +95,8 @@ struct Handle {
 impl Handle {
     fn get(&mut self) -> io::Result<Arc<fs::File>> {
         let last = match &self.state {
-            State::Open(file) => return Ok(file.clone()),
-            State::Closed(last) => last,
+            HandleState::Open(file) => return Ok(file.clone()),
+            HandleState::Closed(last) => last,
         };
         let reopen = |name: &PathBuf| {
             let file = options().read(true).write(self.is_writable).open(name).ok()?;
@@ -104,7 +104,7 @@ impl Handle {
         };
         let file = self.names.iter().find_map(reopen);
         let file = file.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it has been replaced"))?;
-        self.state = State::Open(file.clone());
+        self.state = HandleState::Open(file.clone());
         Ok(file)
     }
 }
@@ -129,10 +129,10 @@ fn each_within(path: &Path, change: impl Fn(&mut Handle)) {
 
 pub(super) fn close_within(path: &Path) {
     each_within(path, |handle| {
-        if let State::Open(file) = &handle.state
+        if let HandleState::Open(file) = &handle.state
             && let Ok(last) = Metadata::of(file)
         {
-            handle.state = State::Closed(last);
+            handle.state = HandleState::Closed(last);
         }
     });
 }
@@ -140,7 +140,7 @@ pub(super) fn close_within(path: &Path) {
 pub(super) fn note_removal(path: &Path) {
     each_within(path, |handle| {
         handle.names.retain(|name| !is_within(name, path));
-        if let State::Closed(last) = &mut handle.state {
+        if let HandleState::Closed(last) = &mut handle.state {
             last.links = last.links.saturating_sub(1);
         }
     });
@@ -152,7 +152,7 @@ pub(super) fn note_move(from: &Path, to: &Path) {
             *name = to.components().chain(name.components().skip(from.components().count())).collect();
         }
         // FAT gives a file a new index when it is moved.
-        if let (State::Closed(last), Some(Ok(now))) =
+        if let (HandleState::Closed(last), Some(Ok(now))) =
             (&mut handle.state, handle.names.first().map(super::fs::symlink_metadata))
         {
             last.id = now.id;
@@ -197,7 +197,7 @@ impl File {
     }
 
     fn new(file: Arc<fs::File>, names: Vec<PathBuf>, is_writable: bool) -> Self {
-        let handle = Arc::new(Mutex::new(Handle { state: State::Open(file), names, is_writable }));
+        let handle = Arc::new(Mutex::new(Handle { state: HandleState::Open(file), names, is_writable }));
         Self { handle, position: Mutex::new(0), lock: Mutex::new(None) }
     }
 
@@ -231,7 +231,7 @@ impl File {
     pub fn metadata(&self) -> io::Result<Metadata> {
         let mut handle = self.handle.lock();
         match (handle.get(), &handle.state) {
-            (Err(_), State::Closed(last)) => Ok(last.clone()),
+            (Err(_), HandleState::Closed(last)) => Ok(last.clone()),
             (file, _) => Metadata::of(&*file?),
         }
     }
