@@ -38,8 +38,19 @@ pub struct Summary {
     pub children: Vec<Child>,
     /// How this log describes itself, if it is a subagent's.
     pub delegation: Option<Delegation>,
+    /// The system prompts in the log, if the agent writes its own in their place when it resumes a session.
+    pub system_prompts: SystemPrompts,
     /// Files and folders outside the log that the verdict depends on. They need not exist.
     pub consulted: Vec<PathBuf>,
+}
+
+/// What it takes to tell whether a save has edited a system prompt.
+#[derive(Clone, Debug, Default)]
+pub struct SystemPrompts {
+    /// The lines of the rows that hold one.
+    pub lines: Vec<u64>,
+    /// A hash of their texts, whatever the spelling.
+    pub fingerprint: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -24,6 +24,9 @@ pub enum Warning {
         log: PathBuf,
         count: u64,
     },
+    SystemPromptEdited {
+        agent: &'static str,
+    },
     TornTailCut,
     SalvagesAccepted(u64),
     /// A new log was made from a text with so many damage markers.
@@ -72,6 +75,11 @@ impl fmt::Display for Warning {
                     printable::path_word(log)
                 )
             }
+            Self::SystemPromptEdited { agent } => write!(
+                out,
+                "this edit of the system prompt will not last, because {agent} replaces the system prompt with its own \
+                 at the next turn; change the prompt in {agent}'s settings instead"
+            ),
             Self::TornTailCut => out.write_str(
                 "the unfinished end of the log was cut off; the old version in the history has it",
             ),

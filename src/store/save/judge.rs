@@ -166,10 +166,22 @@ impl Judge<'_> {
             let warnings = self.agent.save_warnings(self.options(), &self.old.path, before, &after);
             verdict.warnings.extend(warnings.into_iter().map(Warning::Agent));
         }
+        if self.written.is_some() && self.edits_system_prompt(&after)? {
+            verdict.warnings.push(Warning::SystemPromptEdited { agent: self.agent.name() });
+        }
         if self.options().json_only {
             verdict.errors_left = self.count_errors()?;
         }
         Ok(verdict)
+    }
+
+    /// The old version is read only if a row that holds a system prompt has changed.
+    fn edits_system_prompt(&self, after: &Summary) -> Result<bool> {
+        let prompts = &after.system_prompts;
+        let is_edited =
+            |&line: &u64| matches!(self.map.origin(line), Origin { is_changed: true, old_line: Some(_), .. });
+        Ok(prompts.lines.iter().any(is_edited)
+            && self.before()?.summary.system_prompts.fingerprint != prompts.fingerprint)
     }
 
     fn options(&self) -> &Options {

@@ -67,7 +67,7 @@ use self::tools::ToolRules;
 use self::turns::TurnRules;
 use crate::agents::dsh::model::formats::{CHUNK_ROWS, CLOSED_PAYLOADS, LEGACY_FORMS};
 use crate::agents::dsh::model::{Event, EventKind};
-use crate::agents::{Options, Problem, Rule, Summary};
+use crate::agents::{Options, Problem, Rule, Summary, SystemPrompts};
 use crate::rows::json::{Scanner, Value};
 
 /// The rows after the header.
@@ -81,6 +81,7 @@ pub struct Events {
 struct EventRules {
     format: u32,
     messages: u64,
+    system_prompts: SystemPrompts,
     turns: TurnRules,
     tools: ToolRules,
     surface: SurfaceRules,
@@ -266,6 +267,7 @@ impl EventRules {
         Self {
             format,
             messages: 0,
+            system_prompts: SystemPrompts::default(),
             turns: TurnRules::default(),
             tools: ToolRules::default(),
             surface: SurfaceRules::default(),
@@ -308,6 +310,11 @@ impl EventRules {
             event.kind,
             EventKind::UserMessage | EventKind::AssistantMessage | EventKind::ToolResult
         ));
+        if let Some(prompt) = event.system_prompt() {
+            self.system_prompts.lines.push(report.line);
+            self.system_prompts.fingerprint =
+                self.system_prompts.fingerprint.wrapping_add(prompt.fingerprint());
+        }
         message::check(event, shapes, report);
         self.turns.event(event, report);
         self.requests.event(event, self.turns.is_in_step(), report);
@@ -395,6 +402,7 @@ impl EventRules {
         summary.consulted =
             self.next_turn.finish(self.surface, &self.inbox, self.turns.position().is_some(), report);
         self.turns.finish(report);
+        summary.system_prompts = self.system_prompts;
         (summary.messages, summary.title) = (self.messages, self.titles.latest);
     }
 }
