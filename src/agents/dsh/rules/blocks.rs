@@ -1,4 +1,4 @@
-//! What format 4, and the upgrade to it, demand of content blocks.
+//! Checks what format 4, and the upgrade to format 4, require of the blocks in a message's content.
 
 use super::header::COUNT;
 use super::message::NAME;
@@ -7,12 +7,13 @@ use crate::agents::dsh::model::formats::RENAMED_BLOCKS;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
-/// Content in which a result may not be nested, and whose blocks an upgrade must be able to name.
+/// Checks that the content has no nested `tool-result` block, and that each block has a type if the upgrade needs
+/// that.
 pub fn check_upgradable(content: Value<'_>, format: u32, report: &mut Report) {
     check_blocks(content, format, false, report);
 }
 
-/// The same, outside a developer message.
+/// Checks what [`check_upgradable`] does, and that no block adds or removes a tool, as only a developer message may.
 pub fn check_ordinary(content: Value<'_>, format: u32, report: &mut Report) {
     check_blocks(content, format, true, report);
 }
@@ -28,7 +29,7 @@ fn check_blocks(content: Value<'_>, format: u32, is_ordinary: bool, report: &mut
     content.items().for_each(|block| check_type(block.get("type"), format, is_ordinary, report));
 }
 
-/// The blocks that a reply's stream opens and closes.
+/// Checks the types of the blocks that a reply's stream starts and ends.
 pub fn check_streamed(stream: Value<'_>, format: u32, report: &mut Report) {
     for record in stream.items().filter(|record| record.get("type").is("chunk")) {
         check_chunk(record.get("chunk"), format, report);
@@ -69,6 +70,7 @@ pub fn tool_additions(content: Value<'_>) -> impl Iterator<Item = Value<'_>> {
     content.items().filter(|block| block.get("type").is("tool-addition"))
 }
 
+/// Checks the blocks of a developer message, which must have a `headerSeq` exactly if it adds a tool.
 pub fn check_developer(content: Value<'_>, data: Value<'_>, report: &mut Report) {
     check_upgradable(content, 4, report);
     for name in

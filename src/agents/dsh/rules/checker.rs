@@ -1,4 +1,4 @@
-//! Reads the header, and passes the other rows to the rules of its format.
+//! The entry point of the rules. It reads the header, and passes the other rows to the rules of the log's format.
 
 use std::path::Path;
 
@@ -10,21 +10,23 @@ use crate::agents::dsh::layout::{self, Place};
 use crate::agents::{Options, Problem, Rule, Rules, Summary};
 use crate::rows::json::{Diagnosis, Value};
 
-enum Stage {
+/// How far the check of a log has come.
+enum CheckStage {
     BeforeHeader,
     Events(Box<Events>),
-    /// The header does not say which rules apply, or names a format that we do not know.
+    /// The header does not say which rules apply, or it names a format that sessionfs does not know.
     UnknownFormat,
 }
 
+/// One pass of the rules over a DSH log.
 pub struct DshRules<'a> {
     options: &'a Options,
     place: Option<Place>,
     surroundings: Surroundings,
-    stage: Stage,
+    stage: CheckStage,
     report: Report,
     summary: Summary,
-    /// The rules that ran, if any, may be those of the wrong format.
+    /// Whether the log's format is in doubt, so that the rules that ran may be those of the wrong format.
     is_format_unsure: bool,
 }
 
@@ -37,33 +39,33 @@ impl Rules for DshRules<'_> {
     ) -> Option<u64> {
         self.report.next_line();
         self.value(row, lone_surrogate);
-        self.hand_over(problems);
+        self.drain_problems(problems);
         self.report.seq
     }
 
     fn unreadable(&mut self, text: Option<&[u8]>, problems: &mut Vec<Problem>) {
         self.report.next_line();
         self.note_gap(text);
-        self.hand_over(problems);
+        self.drain_problems(problems);
     }
 
     fn finish(mut self: Box<Self>, problems: &mut Vec<Problem>) -> Summary {
-        match std::mem::replace(&mut self.stage, Stage::UnknownFormat) {
-            Stage::BeforeHeader => {
+        match std::mem::replace(&mut self.stage, CheckStage::UnknownFormat) {
+            CheckStage::BeforeHeader => {
                 let problem = Problem::new(Rule::Header, 1, "the log is empty, so it has no header");
                 self.report.add(
                     problem.with_fix("put the text back, or move the log away with `sessionfs quarantine`"),
                 );
             }
-            Stage::Events(log) => log.finish(&mut self.report, &mut self.summary),
-            Stage::UnknownFormat => self.report.suspend_lines(Rule::Seq, 1..self.report.line + 1),
+            CheckStage::Events(log) => log.finish(&mut self.report, &mut self.summary),
+            CheckStage::UnknownFormat => self.report.suspend_lines(Rule::Seq, 1..self.report.line + 1),
         }
         if self.is_format_unsure {
             for &rule in Rule::ALL.iter().filter(|&rule| !COMMON_RULES.contains(rule) && *rule != Rule::Seq) {
                 self.report.suspend_lines(rule, 1..self.report.line + 1);
             }
         }
-        self.hand_over(problems);
+        self.drain_problems(problems);
         let discrepancies = std::mem::take(&mut self.report.discrepancies);
         Summary { suspended: self.report.into_suspensions(), discrepancies, ..self.summary }
     }
@@ -74,7 +76,7 @@ impl<'a> DshRules<'a> {
         Self::with(options, log.and_then(layout::place), Surroundings::of(log, options))
     }
 
-    /// For a new text of this log: attachments and `cwd` are judged, but not where the log lies.
+    /// Makes the rules for a new text of this log. They check its attachments and `cwd`, but not the log's own path.
     pub fn of_draft(options: &'a Options, log: &Path) -> Self {
         Self::with(options, None, Surroundings::of(Some(log), options))
     }
@@ -85,7 +87,7 @@ impl<'a> DshRules<'a> {
             options,
             place,
             surroundings,
-            stage: Stage::BeforeHeader,
+            stage: CheckStage::BeforeHeader,
             report,
             summary,
             is_format_unsure: false,
@@ -95,9 +97,9 @@ impl<'a> DshRules<'a> {
     #[inline]
     fn value(&mut self, row: Value<'_>, lone_surrogate: Option<usize>) {
         match &mut self.stage {
-            Stage::BeforeHeader => self.first_row(row),
-            Stage::Events(log) => log.row(row, lone_surrogate, &mut self.report),
-            Stage::UnknownFormat => {
+            CheckStage::BeforeHeader => self.first_row(row),
+            CheckStage::Events(log) => log.row(row, lone_surrogate, &mut self.report),
+            CheckStage::UnknownFormat => {
                 self.summary.events += 1;
                 self.summary.last_seq = row.get("seq").count().or(self.summary.last_seq);
             }
@@ -114,30 +116,32 @@ impl<'a> DshRules<'a> {
         self.begin(&first_row);
         if first_row.is_event {
             self.value(row, None);
-        } else if let Stage::Events(events) = &mut self.stage {
+        } else if let CheckStage::Events(events) = &mut self.stage {
             events.header(row, &self.report);
         }
     }
 
     fn begin(&mut self, first_row: &FirstRow) {
         self.stage = match Events::new(first_row, self.options, self.surroundings.clone(), &mut self.report) {
-            Some(log) => Stage::Events(Box::new(log)),
-            None => Stage::UnknownFormat,
+            Some(log) => CheckStage::Events(Box::new(log)),
+            None => CheckStage::UnknownFormat,
         };
-        self.is_format_unsure = first_row.is_format_disputed || matches!(self.stage, Stage::UnknownFormat);
+        self.is_format_unsure =
+            first_row.is_format_disputed || matches!(self.stage, CheckStage::UnknownFormat);
     }
 
     fn note_gap(&mut self, text: Option<&[u8]>) {
-        if matches!(self.stage, Stage::BeforeHeader) {
+        if matches!(self.stage, CheckStage::BeforeHeader) {
             self.begin(&FirstRow::unreadable(self.place.as_ref()));
         }
-        if let Stage::Events(log) = &mut self.stage {
+        if let CheckStage::Events(log) = &mut self.stage {
             log.note_gap(text);
         }
     }
 
+    /// Moves the problems found since the last call into `problems`.
     #[inline]
-    fn hand_over(&mut self, problems: &mut Vec<Problem>) {
+    fn drain_problems(&mut self, problems: &mut Vec<Problem>) {
         if let Some(found) = self.report.take() {
             problems.extend(found);
         }

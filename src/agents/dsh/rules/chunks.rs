@@ -1,5 +1,7 @@
-//! Formats 0 and 1 store a reply's stream as events. The upgrade folds each run of them into the
-//! `assistant/message` that cites it, or else into an attempt of its own.
+//! Checks that the upgrade can attach each stream chunk to its reply.
+//!
+//! Formats 0 and 1 store a reply's stream as separate events, called chunks. The upgrade folds each run of chunks
+//! into the `assistant/message` that cites the run. A run that no message cites becomes an `assistant/attempt`.
 
 use std::ops::Range;
 
@@ -15,26 +17,28 @@ use crate::rows::quote::quote;
 
 const UPGRADE: ReaderSet = ReaderSet::FROM_V3;
 
+/// The chunks of one request to the model that no reply has cited yet.
 #[derive(Debug, Default)]
-struct Attempt {
+struct ChunkedAttempt {
     position: [Option<u64>; 2],
     runs: Vec<Range<u64>>,
     is_finished: bool,
     assembly: Assembly,
-    /// Its last chunk lies outside its step: a fault unless a message takes the chunks.
+    /// The problem to report if the last chunk lies outside its step. It is dropped if a reply cites the chunks.
     misplaced: Option<Problem>,
 }
 
+/// The rules about the chunks of formats 0 and 1.
 #[derive(Debug, Default)]
 pub struct Chunks {
-    attempt: Option<Attempt>,
-    /// Every chunk so far, ascending.
+    attempt: Option<ChunkedAttempt>,
+    /// The seqs of all chunks so far, in ascending order.
     folded: Vec<Range<u64>>,
-    /// The chunks since the last reply, retry or end of a step, whatever position they state.
+    /// The seqs of the chunks since the last reply, retry or end of a step, whatever turn and step they state.
     unclaimed: Vec<Range<u64>>,
     /// The first seq that is not inherited.
     cut: u64,
-    /// Rows of this step were lost or misnumbered.
+    /// Whether rows of this step were lost or misnumbered.
     has_gap: bool,
 }
 
@@ -47,7 +51,8 @@ impl Chunks {
         self.has_gap = true;
     }
 
-    /// Takes a row of chunks with these seqs, and returns the assembly that they belong to.
+    /// Records a row of chunks with these seqs, and returns the reply that is being assembled from them. `stated`
+    /// holds the row's turn and step.
     #[inline]
     pub fn take(
         &mut self,
@@ -64,7 +69,8 @@ impl Chunks {
             append(&mut self.folded, seqs.clone());
         }
         append(&mut self.unclaimed, seqs.clone());
-        let attempt = self.attempt.get_or_insert_with(|| Attempt { position, ..Attempt::default() });
+        let attempt =
+            self.attempt.get_or_insert_with(|| ChunkedAttempt { position, ..ChunkedAttempt::default() });
         attempt.misplaced = None;
         if turns.is_unsure() {
             report.suspend(Rule::Turn);
@@ -75,13 +81,13 @@ impl Chunks {
         }
         let previous = attempt.runs.last().map_or(seqs.start, |run| run.end - 1);
         if previous < self.cut && self.cut < seqs.end {
-            report_cut(report);
+            report_split_reply(report);
         }
         append(&mut attempt.runs, seqs);
         &mut attempt.assembly
     }
 
-    /// The chunk just taken was a `finish`.
+    /// Notes that the latest chunk was a `finish`, so that the next chunk starts a new attempt.
     pub fn finish_attempt(&mut self) {
         if let Some(attempt) = &mut self.attempt {
             attempt.is_finished = true;
@@ -98,24 +104,30 @@ impl Chunks {
             }
             EventKind::CommandDone => {
                 let source = event.data.get("sourceEventSeq");
-                self.check_unfolded(event, source.count().map(|seq| seq..seq + 1).as_slice(), source, report);
+                self.check_cites_no_chunk(
+                    event,
+                    source.count().map(|seq| seq..seq + 1).as_slice(),
+                    source,
+                    report,
+                );
             }
             _ => {}
         }
         if let Some(runs) = &event.sources.runs {
-            self.check_unfolded(event, runs, event.sources.value, report);
+            self.check_cites_no_chunk(event, runs, event.sources.value, report);
         }
     }
 
     pub fn end_attempt(&mut self, report: &mut Report) {
         if let Some(misplaced) = self.attempt.take().and_then(|attempt| attempt.misplaced) {
-            // The chunks before it are now an attempt of their own.
+            // The chunks before the misplaced chunk have become a separate attempt, so the reply cannot be compared.
             self.has_gap = true;
             report.add(misplaced);
         }
     }
 
-    fn check_unfolded(
+    /// Reports a reference to a chunk, since chunks have no seqs after the upgrade.
+    fn check_cites_no_chunk(
         &self,
         event: &CheckedEvent<'_>,
         runs: &[Range<u64>],
@@ -163,23 +175,25 @@ impl Chunks {
             let wanted = format!("[{}]", runs.join(","));
             let text = format!("{}, the chunks of this reply", quote(wanted.as_bytes()));
             let problem = report.problem_expecting(Rule::Chunks, UPGRADE, sources.value, text);
-            // The oldest releases read no pair, so a row without one gets none.
+            // The oldest releases cannot read a pair of seqs, so the fix uses pairs only if the row already does.
             let spelled = if sources.has_pair { Some(wanted.clone()) } else { listed(&attempt.runs) };
-            // A reply that replaces messages cites those, and would lose them.
+            // A reply that replaces messages also cites those messages, and the fix would drop their seqs.
             let spelled = spelled.filter(|_| sources.value.exists() && !event.is_replacement());
             let sed = spelled.and_then(|seqs| report.sed(event.row.row(), sources.value.span(), &seqs));
             report.add(problem.map(|problem| Problem { sed, about: Some(wanted), ..problem }));
             report.suspend(Rule::Stream);
         }
         if attempt.runs.last().is_some_and(|run| (run.end..=event.seq).contains(&self.cut)) {
-            report_cut(report);
+            report_split_reply(report);
         }
         attempt.assembly.compare(event, report);
     }
 }
 
-/// How far the ascending seqs that a reply cites are from its chunks. A chunk that is left out weighs more than any
-/// number of other rows that are cited, since those may be chunks that a fault has disguised.
+/// Measures how far the ascending seqs that a reply cites are from the seqs of its chunks.
+///
+/// One omitted chunk weighs more than any number of other cited rows, because those rows may be chunks that a fault
+/// has made unrecognisable.
 fn distance(cited: &[Range<u64>], chunks: &[Range<u64>]) -> u64 {
     let count = |runs: &[Range<u64>]| runs.iter().map(|run| run.end - run.start).fold(0, u64::saturating_add);
     let overlaps = chunks.iter().flat_map(|chunk| {
@@ -189,7 +203,7 @@ fn distance(cited: &[Range<u64>], chunks: &[Range<u64>]) -> u64 {
     });
     let shared = overlaps.fold(0, u64::saturating_add);
     let (left_out, others) = (count(chunks).saturating_sub(shared), count(cited).saturating_sub(shared));
-    // An empty list is no fault: it keeps the chunks as an attempt of their own.
+    // An empty list is not a fault, because the upgrade then keeps the chunks as a separate attempt.
     if cited.is_empty() { 0 } else { left_out.saturating_mul(1 << 32).saturating_add(others) }
 }
 
@@ -200,8 +214,9 @@ fn append(runs: &mut Vec<Range<u64>>, run: Range<u64>) {
     }
 }
 
+/// Reports that the inherited rows end in the middle of a reply.
 #[cold]
-fn report_cut(report: &mut Report) {
+fn report_split_reply(report: &mut Report) {
     let problem = Problem::new(Rule::Seed, report.line, "the header's seedLength ends inside this reply");
     if report.concerns(UPGRADE) {
         report.add(Problem {

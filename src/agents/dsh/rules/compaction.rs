@@ -1,4 +1,7 @@
-//! A compaction runs start, summary, checkpoint and end under one id, within one turn or between turns.
+//! Checks the order of a compaction's rows.
+//!
+//! A compaction consists of a start, a summary, a checkpoint message and an end, which all have the same id. It must
+//! lie within one turn, or between two turns.
 
 use super::event::CheckedEvent;
 use super::message::NAME;
@@ -9,20 +12,23 @@ use crate::agents::dsh::rules::report::Report;
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
+/// A compaction that has started and not ended. `id`, `command` and `turn` are fingerprints.
 #[derive(Debug)]
-struct Open {
+struct OpenCompaction {
     id: u64,
     command: u64,
     turn: u64,
     has_summary: bool,
-    /// A turn started or ended meanwhile. That is no fault if a `session/end-seed` abandons the compaction.
+    /// The problem to report if a turn started or ended during the compaction. It is dropped if a `session/end-seed`
+    /// abandons the compaction.
     crossing: Option<Problem>,
 }
 
+/// The rules about the order of a compaction's rows.
 #[derive(Debug, Default)]
 pub struct Compactions {
-    open: Option<Open>,
-    /// Rows were lost since the last turn or compaction began.
+    open: Option<OpenCompaction>,
+    /// Whether rows were lost since the last turn or compaction began.
     has_gap: bool,
     has_fault: bool,
 }
@@ -47,7 +53,7 @@ impl Compactions {
             {
                 self.check_owner(event, event.data.get("source"), report)
             }
-            EventKind::TurnStart | EventKind::TurnEnd => return self.cross(event, report),
+            EventKind::TurnStart | EventKind::TurnEnd => return self.turn_boundary(event, report),
             EventKind::EndSeed => return self.abandon(),
             _ => return,
         };
@@ -61,7 +67,8 @@ impl Compactions {
         report.add(self.open.and_then(|open| open.crossing));
     }
 
-    fn cross(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    /// Handles the start or end of a turn, which must not happen during a compaction.
+    fn turn_boundary(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         if std::mem::take(&mut self.has_gap) {
             self.open = None;
             report.suspend(Rule::Compaction);
@@ -76,7 +83,7 @@ impl Compactions {
     fn start(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut Report) -> bool {
         let by = event.structure_readers();
         let [id, command, turn] = event.data.pick(["compactionId", "sourceCommandId", "turn"], |_| {});
-        let open = Open {
+        let open = OpenCompaction {
             id: id.fingerprint(),
             command: command.fingerprint(),
             turn: turn.fingerprint(),
@@ -145,6 +152,7 @@ impl Compactions {
             && is_done
     }
 
+    /// Checks that the ids in `holder` are those of the open compaction.
     fn check_owner(&self, event: &CheckedEvent<'_>, holder: Value<'_>, report: &mut Report) -> bool {
         let [id, command] = holder.pick(["compactionId", "sourceCommandId"], |_| {});
         let mut expect = |by, holds, at, wanted| report.expect(Rule::Compaction, by, holds, at, wanted);
@@ -162,7 +170,7 @@ impl Compactions {
     }
 }
 
-/// The upgrade from format 0 supplies a missing id.
+/// Whether the id is missing in a log of format 0, where the upgrade supplies it.
 fn is_implied(event: &CheckedEvent<'_>, id: Value<'_>) -> bool {
     LEGACY_FORMS.is_in(event.format) && !id.exists()
 }

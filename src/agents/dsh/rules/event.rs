@@ -12,6 +12,7 @@ use crate::agents::{Problem, Rule};
 use crate::rows::json::{Member, Value};
 use crate::rows::quote::sed_pattern;
 
+/// Checks an event's envelope, which is every member of the row apart from the contents of `data`.
 pub fn check_envelope(event: &Event<'_>, event_type: EventType, format: u32, report: &mut Report) {
     if event.has_other_members {
         event.row.pick(Event::KEYS, |member: Member<'_>| {
@@ -20,7 +21,7 @@ pub fn check_envelope(event: &Event<'_>, event_type: EventType, format: u32, rep
     }
     let Event { type_name: name, stated_time: time, data, ignorable, .. } = *event;
     if time.integer().is_none() {
-        // Only the newer readers tell -0 from 0, and not in a chunk.
+        // Only releases from format 3 on tell -0 from 0, and even they accept -0 in a chunk.
         let by = if time.is_negative_zero() {
             ReaderSet::FROM_V3.when(event_type.kind != EventKind::AssistantChunk)
         } else {
@@ -39,7 +40,7 @@ pub fn check_envelope(event: &Event<'_>, event_type: EventType, format: u32, rep
     }
     if !event.kind.is_message() && (event.surface_op.exists() || event.source_seqs.exists()) {
         let by = match event_type.kind {
-            // The upgrade folds a chunk into its reply, and its envelope goes.
+            // The upgrade folds a chunk into its reply, and discards the chunk's envelope.
             EventKind::AssistantChunk => ReaderSet::BEFORE_V3,
             _ => event_type.known_to | ReaderSet::BEFORE_V3,
         };
@@ -78,7 +79,8 @@ fn unknown_type(event: &Event<'_>, unknown_to: ReaderSet, format: u32, report: &
     });
 }
 
-/// Marks every row that starts as this one does, or else this line.
+/// Returns a sed script that marks as ignorable every row that starts with this row's type. If the type is not the
+/// row's first member, the script marks only this line.
 fn marking_script(event: &Event<'_>, line: u64) -> Option<String> {
     let start = &event.row.row()[..event.type_name.span().end];
     let is_type_first = start.strip_suffix(event.type_name.raw()) == Some(b"{\"type\":");
@@ -93,15 +95,15 @@ fn marking_script(event: &Event<'_>, line: u64) -> Option<String> {
 pub struct CheckedEvent<'a> {
     event: Event<'a>,
     pub format: u32,
-    /// The name of its type, which is empty if no release knows that.
+    /// The name of the event's type. It is empty if neither the writer nor the target knows the type.
     pub name: &'static str,
-    /// The seq that the rules take it to have, even if it states none.
+    /// The seq that the rules assign to the event, even if the row states none.
     pub seq: u64,
     pub sources: Sources<'a>,
-    /// The value where DSH looks for the message. It is missing unless the event is one.
+    /// The value where DSH looks for the message. It is missing unless the event's type holds a message.
     pub message: Value<'a>,
     pub earlier: EarlierSeqs,
-    /// Whether half of a surrogate pair is anywhere in the row.
+    /// Whether the row contains half of a surrogate pair anywhere.
     pub has_lone_surrogate: bool,
     sequence: &'a Sequence,
 }
@@ -135,7 +137,7 @@ impl<'a> CheckedEvent<'a> {
         Self { event, format, name, seq, sources, message, earlier, has_lone_surrogate: false, sequence }
     }
 
-    /// Whether an earlier fault makes one of these seqs doubtful. If so, suspends the rule here.
+    /// Returns whether an earlier fault makes any of these seqs doubtful, and if so suspends the rule for this row.
     pub fn suspends_if_doubtful(&self, rule: Rule, seqs: RangeInclusive<u64>, report: &mut Report) -> bool {
         let is_doubtful = self.sequence.doubts(*seqs.start(), *seqs.end());
         if is_doubtful {
@@ -144,17 +146,17 @@ impl<'a> CheckedEvent<'a> {
         is_doubtful
     }
 
-    /// The readers that hold turns, steps and everything else that spans rows to their structure.
+    /// Returns the releases that check the structure between this log's rows, such as the nesting of turns and steps.
     pub fn structure_readers(&self) -> ReaderSet {
         ReaderSet::FROM_V4 | ReaderSet::ONLY_V3.when(CLOSED_PAYLOADS.is_in(self.format))
     }
 
-    /// The readers that hold payloads to closed shapes.
+    /// Returns the releases that require this log's payloads to have exactly the known members.
     pub fn payload_readers(&self) -> ReaderSet {
         ReaderSet::FROM_V3.when(CLOSED_PAYLOADS.is_in(self.format))
     }
 
-    /// Whether the message comes from this plugin, which has this kind of source from format 4.
+    /// Whether a message's `source` names this plugin. From format 4 on, the plugin has a `kind` of its own instead.
     pub fn is_from(&self, source: Value<'_>, plugin: &str, kind: &str) -> bool {
         let stated = source.get("kind");
         stated.is(kind)

@@ -10,9 +10,10 @@ use crate::agents::dsh::model::{Inbox, InboxSplice, QueueName};
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
-/// A longer queue is changed only at its end, so that the time stays linear.
+/// In a queue that is longer than this, every splice is applied at the end, so that the check takes linear time.
 const MOST_ORDERED: usize = 10_000;
 
+/// The rules about `agent/inbox/spliced` rows.
 #[derive(Debug, Default)]
 pub struct InboxRules {
     /// Each message is the fingerprint of its id, or `None` if a lost row inserted it.
@@ -27,7 +28,7 @@ impl InboxRules {
         self.is_unsure = [true; 2];
     }
 
-    /// Whether the message with this fingerprint of its id is in a queue.
+    /// Whether a message is in either queue. `id` is the fingerprint of the message's id.
     pub fn is_waiting(&self, id: u64) -> bool {
         self.waiting.contains(&id)
     }
@@ -39,7 +40,8 @@ impl InboxRules {
         let length = |value: Value<'_>| value.loose_count().and_then(|count| usize::try_from(count).ok());
         let queue = splice.queue();
         let (first, count) = (length(start), if removed.is_nullish() { Some(0) } else { length(removed) });
-        // JavaScript spreads a string too, and at most one item may lack an id.
+        // JavaScript's spread operator accepts a string too. Its characters have no id, and only one item may lack an
+        // id.
         let spreads =
             inserted.is_array() || inserted.string().is_some_and(|text| text.chars().nth(1).is_none());
         let is_well_formed = expect(queue.is_some(), target, "next-turn or next-step")

@@ -8,15 +8,16 @@ use crate::agents::dsh::model::formats::{CHUNK_ROWS, LEGACY_FORMS};
 use crate::agents::dsh::rules::report::ReaderSet;
 use crate::rows::json::Value;
 
-/// The only version that an upgrade takes.
+/// The only version of `subagent/descriptor` that an upgrade accepts.
 pub const DESCRIPTOR_VERSION: u64 = 3;
 
 pub const PACKED_TYPES: [&str; 3] = ["text-chunks", "reasoning-chunks", "tool-call-chunks"];
-/// Format 0 names that only the upgrade understands.
+/// Old type names in format 0, which only the upgrade understands.
 const RENAMED_TYPES: [&str; 4] = ["compact/start", "compact/summary", "compact/end", "compact/prune"];
-/// Format 0 types that every release refuses, even when marked ignorable.
+/// Types of format 0 that every release refuses, even when the row is marked ignorable.
 pub const RETIRED_TYPES: [&str; 2] = ["mode/set", "request/header-delta"];
 
+/// A type of event, with the releases that know it.
 #[derive(Clone, Copy, Debug)]
 pub struct EventType {
     pub name: &'static str,
@@ -30,11 +31,11 @@ impl EventType {
         Self { name: "", kind: EventKind::Unknown, known_to: ReaderSet::NONE, is_versioned: false };
 }
 
-/// The vocabulary of one log, as its writer and the target read it.
+/// The event types that one log's writer and the target know.
 #[derive(Clone, Debug)]
 pub struct Types {
     built_in: FxHashMap<&'static [u8], EventType>,
-    /// Those that only a later release than the target writes.
+    /// The types that only a later release than the target writes.
     newer: FxHashSet<&'static str>,
     format: u32,
     target: Release,
@@ -68,7 +69,7 @@ impl Types {
         Self { built_in, newer: target.newer_types(format), format, target, user_known }
     }
 
-    /// The part of a row which shows that a later release wrote it: its type, or a member of its `data`.
+    /// Returns the part of a row which shows that a later release wrote the row: its type, or a member of its `data`.
     #[inline]
     pub fn sign_of_newer<'a>(
         &self,

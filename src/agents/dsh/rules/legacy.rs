@@ -1,4 +1,5 @@
-//! Forms from before the first release, which every reader of format 0 mends unasked.
+//! Handles the forms of rows that DSH wrote before its first release. Every release that reads format 0 silently
+//! converts these rows, so the other rules must judge the converted row.
 
 use super::shape::Shapes;
 use crate::agents::Rule;
@@ -7,7 +8,7 @@ use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
-/// Holds the old forms to what the format 0 reader demands of them.
+/// Checks that a row in a legacy form has the shape that DSH needs to convert it.
 #[inline]
 pub fn check(kind: EventKind, data: Value<'_>, shapes: &'static Shapes, report: &mut Report) {
     let (shape, by) = match kind {
@@ -19,7 +20,7 @@ pub fn check(kind: EventKind, data: Value<'_>, shapes: &'static Shapes, report: 
     shapes.check(shape, data, Rule::Payload, by, report);
 }
 
-/// The row as the harness rewrites it, if it is a message in an old form.
+/// Returns the row as DSH rewrites it, or `None` unless the row is a message in a legacy form.
 #[inline]
 pub fn modernised(event: &Event<'_>) -> Option<Vec<u8>> {
     let data = event.data;
@@ -63,7 +64,7 @@ pub fn modernised(event: &Event<'_>) -> Option<Vec<u8>> {
     Some(edited(event.row, &["type", "data"], &[b"\"type\":", name, b",\"data\":", &data]))
 }
 
-/// The object without some members, and with more at its end.
+/// Returns the object's text without the members in `dropped`, and with the text in `added` at its end.
 fn edited(object: Value<'_>, dropped: &[&str], added: &[&[u8]]) -> Vec<u8> {
     let mut text = vec![b'{'];
     for member in object.members().filter(|member| !dropped.iter().any(|key| member.is(key))) {

@@ -1,4 +1,4 @@
-//! What ties a log to other sessions: inherited rows, delivery marks, and subagents.
+//! Checks the rows that tie a log to other sessions: inherited rows, delivery markers, and the list of subagents.
 
 use rustc_hash::FxHashSet;
 
@@ -12,9 +12,10 @@ use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Child, Delegation, Problem, Rule, Summary};
 use crate::rows::json::Value;
 
-/// Faults held back for a later marker; more than this are reported at once.
+/// At most this many problems wait for a later `session/end-seed` marker. Further problems are reported at once.
 const MOST_HELD: usize = 10_000;
 
+/// The rules about a session's parent and children.
 #[derive(Debug)]
 pub struct Lineage {
     id: Option<Vec<u8>>,
@@ -22,7 +23,7 @@ pub struct Lineage {
     has_parent: bool,
     has_marker: bool,
     has_gap: bool,
-    /// Faults that a later marker would excuse by making their rows inherited.
+    /// Problems that are dropped if a later marker shows that their rows are inherited.
     held: Vec<Problem>,
     child_ids: FxHashSet<u64>,
     children: Vec<Child>,
@@ -50,7 +51,7 @@ impl Lineage {
         self.has_gap = true;
     }
 
-    /// The seq of the first event that is the log's own, where the header says it.
+    /// Returns the seq of the first event that is not inherited, if the header states it.
     pub fn cut(&self) -> Option<u64> {
         if let Inherited::Count(count) = self.inherited { Some(count) } else { None }
     }
@@ -121,6 +122,7 @@ impl Lineage {
         self.child_ids.clear();
     }
 
+    /// Reports these problems unless their row is inherited, or holds them back until that is known.
     fn unless_inherited(&mut self, rule: Rule, seq: u64, problems: Vec<Problem>, report: &mut Report) {
         match self.inherited {
             Inherited::Unknown => report.suspend(rule),
@@ -185,7 +187,7 @@ impl Lineage {
     }
 }
 
-/// What a descriptor says, if the upgrade of its parent would believe it.
+/// Returns what a `subagent/descriptor` says, if the upgrade of the parent's log would accept it.
 fn described(data: Value<'_>) -> Option<Delegation> {
     let [version, provider, mode, label] = data.pick(["version", "provider", "mode", "label"], |_| {});
     let mode = match version.count()? {

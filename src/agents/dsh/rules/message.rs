@@ -1,4 +1,4 @@
-//! The identity and shape of messages, on the surface and elsewhere.
+//! Checks the id, role, source and content of every message, whether it is on the surface or inside another row.
 
 use super::blocks;
 use super::event::CheckedEvent;
@@ -10,11 +10,12 @@ use crate::agents::dsh::model::formats::{CHUNK_ROWS, PLUGIN_SOURCES, WRAPPED_RES
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
+/// The words with which a problem asks for an id or a name.
 pub const NAME: &str = "a string that is not empty";
 /// The only plugin whose system messages the upgrade to format 4 accepts.
 const SYSTEM_PROMPT_PLUGIN: &str = "@deepseek-ai/dsh-system-prompt";
 
-/// The array of messages that an inbox row or a title request carries.
+/// Returns the array of messages in an inbox row or a title request.
 pub fn queued_messages<'a>(event: &CheckedEvent<'a>) -> Value<'a> {
     event.data.get(if event.kind == EventKind::Inbox { "inserted" } else { "messages" })
 }
@@ -116,7 +117,7 @@ fn check_source(source: Value<'_>, format: u32, by: ReaderSet, report: &mut Repo
     }
 }
 
-/// The source of a type that has only one kind.
+/// Checks the source of a message whose type allows only one kind of source, which is `wanted`.
 fn check_own_source(event: &CheckedEvent<'_>, source: Value<'_>, wanted: &str, report: &mut Report) {
     let kind = source.get("kind");
     report.expect(Rule::Message, ReaderSet::ALL, kind.is(wanted), kind, format_args!("\"{wanted}\""));

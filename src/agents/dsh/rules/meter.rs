@@ -1,7 +1,8 @@
-//! Opening a log adds up its tokens, in JavaScript's arithmetic, and fails unless the sums are counts.
+//! Checks that DSH can add up a log's tokens.
 //!
-//! So a value of the wrong type is a fault only if the sum ends up wrong. Each sum keeps its suspects
-//! until the end of the log.
+//! When DSH opens a log, it adds up the token counts in JavaScript's arithmetic, and fails unless each sum is a whole
+//! number, 0 or more. A value of the wrong type is therefore a fault only if the final sum is wrong. So each sum
+//! keeps a problem for every suspect value, and those problems are reported or dropped at the end of the log.
 
 use super::event::CheckedEvent;
 use super::header::COUNT;
@@ -18,18 +19,18 @@ const NESTED_RESULTS: u32 = 16;
 
 /// A JavaScript value, as far as addition and subtraction can tell.
 #[derive(Debug)]
-enum Amount {
+enum JsValue {
     Number(f64),
     Text(String),
 }
 
-impl Default for Amount {
+impl Default for JsValue {
     fn default() -> Self {
         Self::Number(0.0)
     }
 }
 
-impl Amount {
+impl JsValue {
     fn of(value: Value<'_>) -> Self {
         match value.kind() {
             Type::Missing => Self::Number(f64::NAN),
@@ -63,36 +64,38 @@ impl Amount {
     }
 }
 
+/// The running total of one kind of token.
 #[derive(Debug, Default)]
-struct Sum {
-    total: Amount,
-    last: Amount,
+struct TokenSum {
+    total: JsValue,
+    last: JsValue,
     suspects: Vec<Problem>,
 }
 
-/// What a compaction says about the row that follows it.
+/// What a compaction says about the next row: the span that the row replaces, and the tokens in that span.
 #[derive(Debug)]
-struct Claim {
+struct CompactedSpan {
     ends: (u64, u64),
     tokens: f64,
     suspect: Option<Problem>,
 }
 
+/// The rules about token counts, which repeat DSH's arithmetic.
 #[derive(Debug, Default)]
 pub struct TokenMeter {
-    sums: [Sum; 4],
-    /// The turn and step of the last usage, which another of the same step supersedes.
+    sums: [TokenSum; 4],
+    /// The turn and step of the last usage. A further usage in the same step supersedes that usage.
     last_position: Option<[Option<u64>; 2]>,
-    /// Faults in the last usage, which alone decides how full the context is.
+    /// The problems in the last usage, from which alone DSH works out how full the context is.
     pressure: Vec<Problem>,
-    claim: Option<Claim>,
-    /// At least the tokens on the surface. The format 0 reader fails if compactions claim more.
+    claim: Option<CompactedSpan>,
+    /// An upper bound on the tokens on the surface. A release of format 0 fails if compactions subtract more.
     surface_bound: f64,
     claims: Vec<Problem>,
 }
 
 impl TokenMeter {
-    /// Any row at all ends a claim.
+    /// Notes a row that the meter does not read. A compaction's token count applies only to the very next row.
     pub fn interrupt(&mut self) {
         self.claim = None;
     }
@@ -101,7 +104,7 @@ impl TokenMeter {
         let (claim, data) = (self.claim.take(), event.data);
         match event.kind {
             EventKind::CompactionSummary | EventKind::CompactionPrune => {
-                self.claim = read_claim(data, report)
+                self.claim = read_compacted_span(data, report)
             }
             EventKind::RetryStarted if self.last_position == Some(position(data)) => {
                 self.last_position = None
@@ -121,24 +124,25 @@ impl TokenMeter {
     }
 
     pub fn usage(&mut self, data: Value<'_>, usage: Value<'_>, report: &mut Report) {
-        // Newer readers skip a usage chunk that has none.
+        // Releases from format 3 on skip a usage chunk that has no `usage`.
         let by = if usage.exists() { ReaderSet::ALL } else { ReaderSet::BEFORE_V3 };
         if !report.expect(Rule::Projection, by, usage.is_object(), usage, "an object with token counts") {
             return;
         }
         let supersedes = self.last_position.replace(position(data)) == Some(position(data));
         let values = usage.pick(BUCKETS, |_| {});
-        let mut pressure = Amount::default();
+        let mut pressure = JsValue::default();
         self.pressure.clear();
         for (index, (sum, value)) in self.sums.iter_mut().zip(values).enumerate() {
-            let amount = if index >= 2 && value.is_nullish() { Amount::default() } else { Amount::of(value) };
-            // A count this large makes the sum unsafe.
+            let amount =
+                if index >= 2 && value.is_nullish() { JsValue::default() } else { JsValue::of(value) };
+            // A count this large can push the sum beyond JavaScript's safe integers.
             if !amount.is_count() || amount.number() > 1e15 {
                 let suspect = report.problem_expecting(Rule::Projection, ReaderSet::ALL, value, COUNT);
                 self.pressure.extend(suspect.clone().filter(|_| index != 1));
                 sum.suspects.extend(suspect.filter(|_| sum.suspects.len() < MOST_SUSPECTS));
             }
-            if index != 1 && matches!(pressure, Amount::Number(_)) {
+            if index != 1 && matches!(pressure, JsValue::Number(_)) {
                 pressure = amount.added_to(pressure.number());
             }
             sum.total =
@@ -159,7 +163,7 @@ impl TokenMeter {
         problems.into_iter().for_each(|problem| report.add(problem));
     }
 
-    fn measure(&mut self, event: &CheckedEvent<'_>, claim: Option<Claim>, report: &mut Report) {
+    fn measure(&mut self, event: &CheckedEvent<'_>, claim: Option<CompactedSpan>, report: &mut Report) {
         let content = event.message.get("content");
         let is_counted = !event.is_replacement() || claim.is_some();
         check_lengths(
@@ -204,19 +208,19 @@ fn position(data: Value<'_>) -> [Option<u64>; 2] {
     data.pick(["turn", "step"], |_| {}).map(Value::count)
 }
 
-fn read_claim(data: Value<'_>, report: &Report) -> Option<Claim> {
+fn read_compacted_span(data: Value<'_>, report: &Report) -> Option<CompactedSpan> {
     let [range, stated] = data.pick(["shadowedRange", "shadowedTokenCount"], |_| {});
-    let tokens = Amount::of(stated).number();
+    let tokens = JsValue::of(stated).number();
     let by = match tokens {
         _ if !tokens.is_finite() => ReaderSet::ALL,
         _ if tokens.fract() != 0.0 => ReaderSet::BEFORE_V3 | ReaderSet::FROM_V4,
         _ => ReaderSet::BEFORE_V3,
     };
     let suspect = report.problem_expecting(Rule::Projection, by, stated, "the number of tokens in the span");
-    Some(Claim { ends: range.get("start").count().zip(range.get("end").count())?, tokens, suspect })
+    Some(CompactedSpan { ends: range.get("start").count().zip(range.get("end").count())?, tokens, suspect })
 }
 
-/// The last usage chunk of a stream. The harness looks for it from the end.
+/// Returns the usage in a stream's last usage chunk. DSH searches from the end, and fails on a `null` on the way.
 fn streamed_usage<'a>(stream: Value<'a>, report: &mut Report) -> Option<Value<'a>> {
     let chunk_of =
         |record: Value<'a>| if record.get("type").is("chunk") { record.get("chunk") } else { record };
@@ -229,7 +233,8 @@ fn streamed_usage<'a>(stream: Value<'a>, report: &mut Report) -> Option<Value<'a
     Some(chunk.get("usage")).filter(|usage| usage.exists())
 }
 
-/// The harness takes the length of each text. `null` throws; other types without a length spoil the sum.
+/// Checks that DSH can take the length of each text. On `null` every release throws. Any other value without a length
+/// makes the sum NaN, which the releases in `spoils` refuse.
 fn check_lengths(
     content: Value<'_>,
     event: &CheckedEvent<'_>,

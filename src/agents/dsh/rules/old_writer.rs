@@ -1,7 +1,8 @@
 //! Keeps a log that a release before 0.1.2 wrote readable for that release.
 //!
-//! Those releases list every seq in `sourceEventSeqs`, where later ones write three or more as a pair. So
-//! listed runs show who wrote a log. A later release may have resumed it since, and that is no fault.
+//! Those releases list every seq in `sourceEventSeqs`, whereas later releases write three or more consecutive seqs as
+//! a pair. A run that is listed in full therefore shows that an old release wrote the row. A later release may have
+//! resumed the session since then, and its rows are not faults.
 
 use std::ops::Range;
 
@@ -13,21 +14,23 @@ use crate::agents::{Choice, Problem, Rule};
 
 const MOST_HELD: usize = 100;
 
+/// The evidence that an old release wrote a log, and the warnings to give if it did.
 #[derive(Debug)]
 pub struct OldWriter {
     release: Release,
-    /// Rows that only it writes, and rows that it cannot read.
+    /// The number of rows that only the old release would write.
     own_rows: u64,
+    /// The number of rows that the old release cannot read.
     unreadable_rows: u64,
     held: Vec<Problem>,
-    /// A harness has opened the log since the last row that only it writes.
+    /// Whether DSH has resumed the session since the last row that only the old release would write.
     is_resumed: bool,
-    /// The first row that it cannot read came after that.
+    /// Whether the first unreadable row came after such a resume, which means that a later release has taken over.
     is_taken_over: bool,
 }
 
 impl OldWriter {
-    /// `None` for another format, and if the user has named the release that must read this one.
+    /// Returns `None` if the old releases do not write this format, or if the user has named a target of this format.
     pub fn of(format: u32, target: Release) -> Option<Self> {
         let release = target.last_without_seq_pairs().filter(|old| old.format() == format)?;
         (target.format() > format).then(|| Self {
@@ -55,7 +58,8 @@ impl OldWriter {
     fn unreadable_row(&mut self, event: &CheckedEvent<'_>, report: &Report) {
         self.is_taken_over |= self.is_resumed && self.unreadable_rows == 0;
         self.unreadable_rows += 1;
-        // A later release writes nothing but such rows, and they are not worth holding.
+        // If unreadable rows outnumber the old release's rows, a later release wrote the log and no warning is
+        // needed.
         if self.held.len() >= MOST_HELD || self.unreadable_rows > self.own_rows + 2 {
             return;
         }
@@ -79,7 +83,8 @@ impl OldWriter {
     }
 }
 
-/// The runs as an array of single seqs, which every release reads. `None` if that is too long for a command.
+/// Writes the runs as an array of single seqs, which every release reads. Returns `None` if the array would be too
+/// long for a command line.
 pub fn listed(runs: &[Range<u64>]) -> Option<String> {
     const MOST_SEQS: usize = 2000;
     let seqs: Vec<_> =

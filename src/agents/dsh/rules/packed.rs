@@ -1,4 +1,4 @@
-//! Runs of stream pieces: rows of their own in formats 0 and 1, records in `data.stream` later.
+//! Checks packed runs of stream pieces. A run is a row in formats 0 and 1, and a record in `data.stream` afterwards.
 
 use super::header::COUNT;
 use super::known_types::PACKED_TYPES;
@@ -8,7 +8,7 @@ use crate::rows::json::Value;
 
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
-/// The consecutive pieces of one block.
+/// Consecutive stream pieces of one content block.
 pub struct Run<'a> {
     /// The type of the block: `text`, `reasoning` or `tool-call`.
     pub block_type: &'static str,
@@ -16,11 +16,11 @@ pub struct Run<'a> {
     pub pieces: Value<'a>,
     pub id: Value<'a>,
     pub name: Value<'a>,
-    /// `None` if the row does not say.
+    /// The number of pieces, or `None` if the run is too malformed to tell.
     pub count: Option<u64>,
 }
 
-/// A row of its own.
+/// A run of pieces that is stored as a row, as in formats 0 and 1.
 pub struct PackedRow<'a> {
     pub seq: Value<'a>,
     pub turn: Value<'a>,
@@ -70,7 +70,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Reads and checks a record of `data.stream`, if it is a run.
+    /// Reads and checks a record of `data.stream`. Returns `None` if the record is not a packed run.
     pub fn from_record(record: Value<'a>, by: ReaderSet, report: &mut Report) -> Option<Self> {
         let kind = record.get("type");
         let name = PACKED_TYPES.into_iter().find(|name| kind.is(name))?;
@@ -120,7 +120,7 @@ impl<'a> Run<'a> {
     }
 }
 
-/// 0 for `-0`, which only the upgrade of a row of its own refuses.
+/// Returns 0 if the value is `-0`. Only the upgrade refuses `-0`, and only in a packed row.
 #[cold]
 fn negative_zero(value: Value<'_>, rule: Rule, report: &mut Report) -> Option<i64> {
     let by = ReaderSet::FROM_V3.when(rule == Rule::Packed);
@@ -128,7 +128,7 @@ fn negative_zero(value: Value<'_>, rule: Rule, report: &mut Report) -> Option<i6
     value.is_negative_zero().then_some(0)
 }
 
-/// The format 0 reader takes any number.
+/// Checks that the value is a count. Releases of format 0 accept any number.
 #[inline]
 fn check_count(value: Value<'_>, rule: Rule, by: ReaderSet, report: &mut Report) {
     if value.count().is_none() {

@@ -1,4 +1,5 @@
-//! Rows that answer an earlier one by id: commands, retries, and the tool calls that a program makes.
+//! Checks the rows that refer to an earlier row by id: the end of a command, the start of a retry, and the end of a
+//! dispatch. A dispatch is a tool call that is made by a program which the model wrote.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,7 +13,7 @@ use crate::agents::dsh::model::formats::LEGACY_FORMS;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
-/// All ids and values below are fingerprints.
+/// A dispatch that has started. `members` holds the fingerprints of the members in [`DISPATCH_KEYS`].
 #[derive(Debug)]
 struct Dispatch {
     members: [u64; 4],
@@ -21,25 +22,27 @@ struct Dispatch {
 
 const DISPATCH_KEYS: [&str; 4] = ["rootCallId", "parentCallId", "name", "arguments"];
 
+/// A retry that an `llm/retry` has scheduled. `position` holds the fingerprints of its turn and step.
 #[derive(Debug)]
 struct Retry {
     position: [u64; 2],
     is_started: bool,
 }
 
+/// The rules about commands, dispatches and retries. Ids and other values are kept as fingerprints.
 #[derive(Debug, Default)]
 pub struct Pairs {
     commands: FxHashSet<u64>,
     command_rows: FxHashSet<u64>,
     dispatches: FxHashMap<u64, Dispatch>,
-    /// By id and number.
+    /// The scheduled retries, by their id and number.
     retries: FxHashMap<(u64, u64), Retry>,
-    /// The id and last number of the retries of one turn, step, provider and policy.
+    /// For each turn, step, provider and policy, the id of its retries and the number of the last retry.
     chains: FxHashMap<[u64; 4], (u64, u64)>,
     provider: Option<u64>,
-    /// Rows were lost since the last `request/header`.
+    /// Whether rows were lost since the last `request/header`.
     may_have_lost_provider: bool,
-    /// Rows were lost since the last turn began, and with them perhaps the first of a pair.
+    /// Whether rows were lost since the last turn began. The row that a later row refers to may be among them.
     has_gap: bool,
     /// The rules that a row has broken since the last turn began.
     broken: Vec<Rule>,
@@ -73,6 +76,7 @@ impl Pairs {
         }
     }
 
+    /// Returns the releases that check structure, or no release if lost rows could explain the fault.
     fn unless_gap(&self, event: &CheckedEvent<'_>) -> ReaderSet {
         event.structure_readers().when(!self.has_gap)
     }

@@ -1,4 +1,5 @@
-//! What an upgrade from format 2 or older demands of `data`: its shape, and the rules between members.
+//! Checks what an upgrade from format 2 or older requires of an event's `data`: its shape, and the relations between
+//! its members.
 
 use rustc_hash::FxHashSet;
 

@@ -1,5 +1,7 @@
-//! Opening a log derives its title, todos, plan mode and the like. A value of the wrong type makes
-//! that fail: some at once, some only if no later row supersedes them.
+//! Checks the values from which DSH derives a session's title, todos, plan mode and similar state.
+//!
+//! DSH calls this state a projection, and computes it when it opens a log. A value of the wrong type makes the
+//! opening fail. Some values fail at once, and others fail only if no later row supersedes them.
 
 use super::event::CheckedEvent;
 use super::message::NAME;
@@ -10,7 +12,7 @@ use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Platform, Problem, Rule};
 use crate::rows::json::Value;
 
-/// What only the last row of its kind decides.
+/// A part of the state that depends only on the last row of its kind.
 #[derive(Clone, Copy)]
 enum Latest {
     Title,
@@ -20,8 +22,10 @@ enum Latest {
     ContextWindow,
 }
 
+/// The rules about the state that DSH derives when it opens a log.
 #[derive(Debug, Default)]
 pub struct Projections {
+    /// The problems in the last row of each kind, indexed by [`Latest`].
     latest: [Vec<Problem>; 5],
     has_model_policy: bool,
     is_plan_command_running: bool,
@@ -126,7 +130,7 @@ fn is_directory(cwd: Value<'_>, platform: Platform) -> bool {
     cwd.raw() == b"null" || cwd.bytes().is_some_and(|cwd| platform.is_absolute(&cwd))
 }
 
-/// Whether every release reads a member of this kind's `data`.
+/// Whether every release reads a member of `data` in an event of this kind, and so fails if `data` is `null`.
 fn reads_data(kind: EventKind) -> bool {
     use EventKind::*;
     matches!(

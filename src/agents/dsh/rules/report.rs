@@ -1,7 +1,9 @@
-//! Collects the problems of the current row, and the suspensions of the whole log.
+//! Collects what the rules find: the problems of the current row, and the suspensions of the whole log.
 //!
-//! A rule says which readers refuse a fault, as a [`ReaderSet`]. Faults that concern neither the writer nor
-//! the target are dropped here. Several rules that blame one member give one problem.
+//! Releases of DSH differ in what they refuse, but only two of them matter to the user: the *writer*, which writes
+//! this log's format, and the *target*, which is to open the log. A rule names all the releases that refuse a fault,
+//! as a [`ReaderSet`], and this module drops the fault if neither of the two is among them. When several rules blame
+//! the same member, their problems are merged into one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
@@ -16,13 +18,14 @@ use crate::rows::json::{Member, Value};
 use crate::rows::quote::sed_replace;
 
 const MOST_PROBLEMS_PER_ROW: usize = 64;
-/// Past this, a rule's last suspension grows instead.
+/// Once a rule has this many suspensions, its last suspension is extended instead, so that memory stays bounded.
 const MOST_SUSPENSIONS_PER_RULE: usize = 50_000;
 const MOST_DISCREPANCIES: usize = 10_000;
 
-/// A set of releases, each named by the format that it writes.
+/// A set of releases of DSH, in which each release is identified by the format that it writes.
 ///
-/// A set is open towards later formats unless its name gives an end, so a rule stays on for a new one.
+/// A set includes all later formats unless its name gives an upper limit, so a rule stays in force when a format is
+/// added.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ReaderSet(u32);
 
@@ -34,6 +37,7 @@ impl ReaderSet {
     pub const BEFORE_V3: Self = Self(!Self::FROM_V3.0);
     pub const ONLY_V3: Self = Self::writer_of(3);
 
+    /// Returns the releases that write this format or a later format.
     pub const fn since(format: u64) -> Self {
         Self(if format < u32::BITS as u64 { u32::MAX << format } else { 0 })
     }
@@ -42,11 +46,12 @@ impl ReaderSet {
         Self(1 << format)
     }
 
-    /// Those that must upgrade a log of this format.
+    /// Returns the releases that must upgrade a log of this format to open it.
     pub const fn upgrading(format: u32) -> Self {
         Self::since(format as u64 + 1)
     }
 
+    /// Returns this set if the condition holds, and otherwise the empty set.
     pub fn when(self, condition: bool) -> Self {
         if condition { self } else { Self::NONE }
     }
@@ -80,24 +85,25 @@ impl BitAnd for ReaderSet {
     }
 }
 
+/// The collector to which every rule reports. It also knows the line and seq of the current row.
 #[derive(Debug, Default)]
 pub struct Report {
     pub line: u64,
     pub seq: Option<u64>,
-    /// The readers that look into the current row; to the others its type is unknown.
+    /// The releases that know the current row's type. The other releases do not look inside the row.
     pub scope: ReaderSet,
-    /// The rules see a rewritten row, so offsets say nothing about the stored one.
+    /// Whether the rules are looking at a rewritten row, whose offsets do not match those of the stored row.
     pub is_rewritten: bool,
-    /// What is being checked has signs of a later release than the target.
+    /// Whether the value being checked seems to come from a later release than the target.
     pub is_from_newer_release: bool,
     has_seen_newer_release: bool,
-    /// `None` while every reader is alike: before the header, and in the generic dialect.
+    /// The writer and the target. This is `None` until the log's format is known, and every fault counts until then.
     releases: Option<(Release, Release)>,
     writer: ReaderSet,
     target: ReaderSet,
     found: Vec<Problem>,
     faults: u64,
-    /// The rules by which the target refuses the log so far.
+    /// The rules for which the target refuses the log so far.
     refused_for: BTreeSet<Rule>,
     suspended: BTreeMap<Rule, Vec<Range<u64>>>,
     pub discrepancies: Vec<Problem>,
@@ -108,7 +114,8 @@ impl Report {
         Self { scope: ReaderSet::ALL, writer: ReaderSet::ALL, target: ReaderSet::ALL, ..Self::default() }
     }
 
-    /// Settles who reads a log of this format. Returns its writer, or the target if none is known.
+    /// Sets the writer and the target for a log of this format. Returns the writer, or the target if no known release
+    /// writes the format.
     pub fn read_as(&mut self, format: u32, target: Release) -> Release {
         let writer = target.writer_of(format).unwrap_or(target);
         let reader =
@@ -124,7 +131,7 @@ impl Report {
         self.is_from_newer_release = false;
     }
 
-    /// Says so in the problems that the current row gets from now on.
+    /// Makes the current row's further problems say that a newer release may have written the row.
     pub fn mark_as_newer(&mut self) {
         (self.is_from_newer_release, self.has_seen_newer_release) = (true, true);
     }
@@ -133,18 +140,19 @@ impl Report {
         self.has_seen_newer_release
     }
 
-    /// Whether a fault that these readers refuse would be reported.
+    /// Whether a fault that the releases in `by` refuse would be reported.
     #[inline]
     pub fn concerns(&self, by: ReaderSet) -> bool {
         (by & self.scope & (self.writer | self.target)).any()
     }
 
+    /// Says whether the writer and the target are among the releases in `by` that look inside the current row.
     pub fn readers(&self, by: ReaderSet) -> Readers {
         let by = by & self.scope;
         Readers { writer: (by & self.writer).any(), target: (by & self.target).any() }
     }
 
-    /// How many faults have been reported, to tell whether a check found any.
+    /// Returns how many faults have been reported. A caller compares two counts to learn whether a check found any.
     pub fn faults(&self) -> u64 {
         self.faults
     }
@@ -153,7 +161,7 @@ impl Report {
         self.refused_for.contains(&rule)
     }
 
-    /// Whether the target refuses the current row for this value or a part of it.
+    /// Whether the target refuses the current row because of this value or a part of this value.
     pub fn is_refused_within(&self, at: Value<'_>) -> bool {
         let mut refusals = self.found.iter().filter(|problem| problem.refused_by.target).peekable();
         refusals.peek().is_some() && {
@@ -162,7 +170,7 @@ impl Report {
         }
     }
 
-    /// The release that stands for the log's writer, once the format is known.
+    /// Returns the release that is taken as the log's writer, once the format is known.
     pub fn writer(&self) -> Option<Release> {
         self.releases.map(|(writer, _)| writer)
     }
@@ -174,7 +182,9 @@ impl Report {
         std::mem::replace(&mut self.found, reported)
     }
 
-    /// A problem with this value that is not reported yet. Its message is the value's path, then `text`.
+    /// Makes a problem about this value without reporting it. The message is the value's path followed by `text`.
+    ///
+    /// Returns `None` if neither the writer nor the target is in `by`, or if the row already has too many problems.
     #[cold]
     pub fn problem_at(
         &self,
@@ -193,7 +203,8 @@ impl Report {
         })
     }
 
-    /// A warning about this value that is not reported yet, and is never merged with another rule's problem.
+    /// Makes a warning about this value without reporting it. The warning is never merged with another rule's
+    /// problem.
     pub fn warning_at(&self, rule: Rule, at: Value<'_>, text: impl Display) -> Problem {
         self.locate(rule, at, text).distinguished_by(rule)
     }
@@ -210,7 +221,7 @@ impl Report {
         }
     }
 
-    /// A problem, not reported yet, that says what the value should have been.
+    /// Makes a problem that says what the value should have been, without reporting it.
     #[cold]
     pub fn problem_expecting(
         &self,
@@ -222,6 +233,7 @@ impl Report {
         self.problem_at(rule, by, at, format_args!("is {at}, but must be {wanted}"))
     }
 
+    /// Reports a problem, or merges it into a recent problem about the same member.
     #[cold]
     pub fn add(&mut self, problem: impl Into<Option<Problem>>) {
         let Some(problem) = problem.into() else { return };
@@ -242,12 +254,13 @@ impl Report {
         }
     }
 
+    /// Reports a problem whose message is the value's path followed by `text`.
     #[cold]
     pub fn fault(&mut self, rule: Rule, by: ReaderSet, at: Value<'_>, text: impl Display) {
         self.add(self.problem_at(rule, by, at, text));
     }
 
-    /// Reports the value unless `holds`, which it returns.
+    /// Reports that the value must be `wanted`, unless `holds` is true. Returns `holds`.
     #[inline]
     pub fn expect(
         &mut self,
@@ -263,7 +276,7 @@ impl Report {
         holds
     }
 
-    /// Reports a member that may not be there.
+    /// Reports a member that is not allowed where it stands.
     #[cold]
     pub fn unexpected(&mut self, rule: Rule, by: ReaderSet, member: Member<'_>) {
         let Some(problem) = self.problem_at(rule, by, member.value, "is not allowed here") else { return };
@@ -289,7 +302,7 @@ impl Report {
         }
     }
 
-    /// A script that replaces this span of the current row.
+    /// Returns a sed script that replaces this span of the current row. Returns `None` for a rewritten row.
     pub fn sed(&self, row: &[u8], span: Range<usize>, replacement: &str) -> Option<String> {
         sed_replace(self.line, row, span, replacement).filter(|_| !self.is_rewritten)
     }
@@ -310,8 +323,11 @@ impl Report {
         ranges.push(lines);
     }
 
-    /// Notes how far a member is from what the other rows call for. A rule does so where it cannot be sure of the
-    /// member, even if the extent is 0, and where it reports only the first of the member's faults.
+    /// Records by how much a member differs from what the other rows require, so that a save can tell whether it
+    /// makes the member worse.
+    ///
+    /// A rule calls this where another fault keeps it from judging the member, even if `extent` is 0. It also calls
+    /// this where it reports only the first of the member's faults.
     #[cold]
     pub fn note_discrepancy(&mut self, rule: Rule, by: ReaderSet, at: Value<'_>, extent: u64) {
         if self.discrepancies.len() < MOST_DISCREPANCIES {
@@ -320,7 +336,7 @@ impl Report {
         }
     }
 
-    /// Hands over the problems found since the last call.
+    /// Removes and returns the problems found since the last call.
     #[inline]
     pub fn take(&mut self) -> Option<impl Iterator<Item = Problem>> {
         let releases = self.releases;
@@ -328,7 +344,7 @@ impl Report {
             .then(|| self.found.drain(..).map(move |problem| name_reader(problem, releases)))
     }
 
-    /// Ordered by rule, then by line. Those of one rule do not overlap.
+    /// Returns the suspensions, ordered by rule and then by line. The suspensions of one rule do not overlap.
     pub fn into_suspensions(self) -> Vec<Suspension> {
         let of_rule =
             |(rule, ranges): (Rule, Vec<_>)| ranges.into_iter().map(move |lines| Suspension { rule, lines });
@@ -337,12 +353,14 @@ impl Report {
 }
 
 impl Problem {
-    /// Tells this problem from others that blame the same member.
+    /// Gives this problem its own identity, so that it is not merged with other problems about the same member.
     pub(super) fn distinguished_by(self, mark: impl Hash) -> Self {
         Self { detail: FxBuildHasher.hash_one((self.detail, mark)), ..self }
     }
 }
 
+/// Adds to the message which release refuses the log, if the writer and the target disagree. If a newer release may
+/// have written the row, the message and the fix say that too.
 fn name_reader(mut problem: Problem, releases: Option<(Release, Release)>) -> Problem {
     match (releases, problem.refused_by) {
         (Some((writer, target)), Readers { writer: false, target: true })

@@ -1,4 +1,4 @@
-//! `request/header` rows, and the rows that depend on one.
+//! Checks `request/header` rows, and the rows that depend on a request header.
 
 use rustc_hash::FxHashMap;
 
@@ -13,25 +13,26 @@ use crate::rows::json::Value;
 
 const REASONS: [&str; 4] = ["initial", "resume", "change", "series"];
 
-/// A tool of a header, by the fingerprint of its name.
+/// A tool that a request header defines. `name` is the fingerprint of its name.
 #[derive(Debug)]
-struct Tool {
+struct DefinedTool {
     name: u64,
     is_complete: bool,
 }
 
+/// The rules about request headers and the system prompt.
 #[derive(Debug, Default)]
 pub struct Requests {
-    /// Format 4: what a developer message may add.
-    tools: FxHashMap<u64, Vec<Tool>>,
-    /// Formats 0 to 2: the fingerprint of the system prompt, if it is not empty.
+    /// The tools of each request header, by the header's seq. From format 4 on, a developer message may add them.
+    tools: FxHashMap<u64, Vec<DefinedTool>>,
+    /// The fingerprint of the system prompt, unless the prompt is empty. Request headers hold it in formats 0 to 2.
     prompt: Option<u64>,
     has_had_step: bool,
     has_had_early_message: bool,
 }
 
 impl Requests {
-    /// `is_in_step` is `None` if lost rows leave that open.
+    /// Checks one event. `is_in_step` is `None` if lost rows make it unknown whether a step is open.
     pub fn event(&mut self, event: &CheckedEvent<'_>, is_in_step: Option<bool>, report: &mut Report) {
         self.has_had_step |= is_in_step != Some(false);
         match event.kind {
@@ -41,7 +42,7 @@ impl Requests {
             }
             EventKind::DeveloperMessage => self.check_additions(event, report),
             kind if kind.is_message() && !self.has_had_step => {
-                // Without its step/start, a whole step would be reported.
+                // If a `step/start` is missing, this keeps every message of that step from being reported.
                 if std::mem::replace(&mut self.has_had_early_message, true) && kind != EventKind::UserMessage
                 {
                     return report.suspend(Rule::SystemPrompt);
@@ -69,7 +70,7 @@ impl Requests {
             }
         }
         if TOOL_CHANGES.is_in(event.format) {
-            let tool = |tool: Value<'_>| Tool {
+            let tool = |tool: Value<'_>| DefinedTool {
                 name: tool.get("name").fingerprint(),
                 is_complete: tool.get("description").is_string() && tool.get("parameters").is_object(),
             };

@@ -1,4 +1,5 @@
-//! Seqs run 0, 1, 2, … After a fault, counting goes on from the row at fault.
+//! Checks that seqs run 0, 1, 2 and so on. After a wrong seq, counting continues from that seq, so that one missing
+//! row gives one problem.
 
 use std::ops::Range;
 
@@ -9,11 +10,11 @@ use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
-/// Past this, the last doubtful range grows instead.
+/// Once there are this many doubtful ranges, the last range is extended instead, so that memory stays bounded.
 const MOST_DOUBTFUL_RANGES: usize = 256;
 const ANY_NUMBER: u64 = u64::MAX;
 
-/// How a row follows the one before.
+/// Whether a row directly follows the previous row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Continuity {
     Unbroken,
@@ -21,21 +22,22 @@ pub enum Continuity {
     Broken,
 }
 
-/// Consecutive rows with a wrong seq, which may turn out to be misnumbered rather than misplaced.
+/// Consecutive rows with wrong seqs. They may turn out to be misnumbered rather than misplaced.
 #[derive(Clone, Copy, Debug)]
-struct Streak {
+struct MisnumberedRows {
     first: u64,
-    /// The next seq, had the rows been numbered by their position.
+    /// The seq that would come next if the rows had been numbered by their position.
     next: u64,
 }
 
+/// The rule about seqs. It also tells the other rules which seqs an earlier fault has made doubtful.
 #[derive(Debug, Default)]
 pub struct Sequence {
     next: u64,
-    streak: Option<Streak>,
+    streak: Option<MisnumberedRows>,
     /// How many seqs the unreadable lines since the last row may have taken.
     unread: u64,
-    /// Seqs whose rows are missing, repeated or not understood.
+    /// The seqs whose rows are missing, repeated or not understood.
     doubtful: Vec<Range<u64>>,
     last: Option<u64>,
     pub events: u64,
@@ -43,7 +45,8 @@ pub struct Sequence {
 }
 
 impl Sequence {
-    /// Takes a row of `count` events that starts at `stated`, and returns the seq to know it by.
+    /// Checks a row of `count` events whose first seq is `stated`. Returns the seq that the rules assign to the row,
+    /// and whether the row directly follows the previous row.
     #[inline]
     pub fn advance(&mut self, stated: Value<'_>, count: u64, report: &mut Report) -> (u64, Continuity) {
         let seq = stated.count();
@@ -75,7 +78,7 @@ impl Sequence {
         let expected = self.next;
         let Some(seq) = stated.count() else {
             report.expect(Rule::Seq, ReaderSet::ALL, false, stated, COUNT);
-            // It takes its place in the count, but a row before it may be missing too.
+            // The row is given the expected seq, but a row before it may be missing too.
             self.doubt(expected..expected + count);
             report.suspend_lines(Rule::Seq, report.line + 1..report.line + 2);
             return Continuity::Broken;
@@ -110,13 +113,14 @@ impl Sequence {
             extent: seq.abs_diff(expected),
             ..problem.distinguished_by(seq > expected)
         }));
-        let streak = self.streak.get_or_insert(Streak { first: self.next, next: expected });
+        let streak = self.streak.get_or_insert(MisnumberedRows { first: self.next, next: expected });
         streak.next += count;
         streak.first = streak.first.min(seq);
         Continuity::Broken
     }
 
-    /// Takes a line that cannot be read: this text, or any number of rows if there is none.
+    /// Notes a line that cannot be read, and estimates from `text` how many seqs it took. Without a text, any number
+    /// of rows may be lost.
     pub fn note_gap(&mut self, text: Option<&[u8]>) {
         let taken = match text {
             Some(text) if text.trim_ascii().is_empty() => 0,
@@ -128,6 +132,7 @@ impl Sequence {
         self.unread = self.unread.saturating_add(taken);
     }
 
+    /// Records that the rows with these seqs may be missing, repeated or misunderstood.
     pub fn doubt(&mut self, seqs: Range<u64>) {
         let is_full = self.doubtful.len() >= MOST_DOUBTFUL_RANGES;
         match self.doubtful.last_mut() {
@@ -138,7 +143,7 @@ impl Sequence {
         }
     }
 
-    /// Whether what we know of any row from `first` to `last` may be wrong.
+    /// Whether any seq from `first` to `last` is doubtful.
     pub fn doubts(&self, first: u64, last: u64) -> bool {
         let open = self.streak.map(|streak| streak.first..u64::MAX);
         self.doubtful.iter().chain(&open).any(|range| range.start <= last && first < range.end)

@@ -1,4 +1,4 @@
-//! Members that name other rows by seq: `sourceEventSeqs`, and those inside payloads.
+//! Checks the members that refer to other rows by seq: `sourceEventSeqs`, and the references inside `data`.
 
 use std::ops::Range;
 
@@ -10,10 +10,10 @@ use crate::agents::dsh::model::run_of_seqs;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::rows::json::Value;
 
-/// A row's `sourceEventSeqs`: seqs and inclusive pairs.
+/// A row's `sourceEventSeqs`, which holds single seqs and inclusive pairs of seqs.
 pub struct Sources<'a> {
     pub value: Value<'a>,
-    /// In stored order, adjacent ones joined. `None` if the member is missing or malformed.
+    /// The seqs in stored order, with adjacent seqs joined. This is `None` if the member is missing or malformed.
     pub runs: Option<Vec<Range<u64>>>,
     pub has_pair: bool,
 }
@@ -51,7 +51,7 @@ fn read_runs(
     let is_reply = kind == EventKind::AssistantMessage;
     expect(!is_reply || CHUNK_ROWS.is_in(format), value, "left out, since a reply holds its own stream")?;
     expect(value.is_array(), value, "an array")?;
-    // The upgrade only unpacks those of a chunk.
+    // In a chunk, the upgrade only expands the pairs, and checks nothing else.
     let by = if kind == EventKind::AssistantChunk { ReaderSet::BEFORE_V3 } else { ReaderSet::ALL };
     let mut runs: Vec<Range<u64>> = Vec::new();
     let (mut has_pair, mut ascends, mut is_malformed) = (false, true, false);
@@ -67,7 +67,7 @@ fn read_runs(
             item,
             "a seq or an ascending pair of seqs",
         );
-        // The other items are still checked, so that this fault hides none of theirs.
+        // The remaining items are still checked, so that this fault does not hide a fault in them.
         let Some(run) = run.filter(|run| seq.admits(run.end - 1, item, by, report)) else {
             is_malformed = true;
             continue;
@@ -103,7 +103,7 @@ fn read_runs(
     Some(runs)
 }
 
-/// The oldest releases take only single seqs.
+/// Reports a pair of seqs if the log's writer is one of the oldest releases, which read only single seqs.
 fn check_pair_is_read(pair: Value<'_>, report: &mut Report) {
     if let Some(writer) = report.writer().filter(|writer| !writer.has_seq_pairs()) {
         let text = format!("is the pair {pair}, but {writer} reads only single seqs");
@@ -117,11 +117,11 @@ fn are_distinct(mut runs: Vec<Range<u64>>) -> bool {
     runs.is_sorted_by(|left, right| left.end <= right.start)
 }
 
-/// The current row's seq, as the bound for its references.
+/// The seqs that the current row may refer to, which are those below its own seq.
 #[derive(Clone, Copy, Debug)]
 pub struct EarlierSeqs {
     seq: u64,
-    /// The row's own seq is wrong, so only that is reported.
+    /// Whether the row's own seq is wrong. A reference that seems to point forwards is then not reported.
     is_misnumbered: bool,
 }
 
@@ -138,16 +138,16 @@ impl EarlierSeqs {
         report.expect(Rule::Reference, by, seq < self.seq, at, "the seq of an earlier row")
     }
 
-    /// The earlier seq that this member must hold.
+    /// Checks that the member holds the seq of an earlier row, and returns that seq.
     pub fn seq(self, at: Value<'_>, by: ReaderSet, report: &mut Report) -> Option<u64> {
         report.expect(Rule::Reference, by, at.count().is_some(), at, "the seq of an earlier row");
         at.count().filter(|&seq| self.admits(seq, at, by, report))
     }
 
-    /// The distinct earlier seqs that this member must list.
+    /// Checks that the member lists distinct seqs of earlier rows, and returns those seqs.
     pub fn seqs(self, at: Value<'_>, by: ReaderSet, report: &mut Report) -> Option<Vec<u64>> {
         report.expect(Rule::Reference, by, at.is_array(), at, "an array of seqs").then_some(())?;
-        // More than this many cannot be distinct.
+        // A list that is longer than this must repeat a seq, so the rest need not be read.
         let most = usize::try_from(self.seq).unwrap_or(usize::MAX).saturating_add(1);
         let checked: Vec<_> = at.items().take(most).map(|item| self.seq(item, by, report)).collect();
         let seqs: Vec<u64> = checked.into_iter().collect::<Option<_>>()?;

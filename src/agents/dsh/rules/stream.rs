@@ -1,4 +1,7 @@
-//! An upgrade assembles each reply from its stream again, and refuses the log if the two differ.
+//! Checks that a reply agrees with the stream that it arrived in.
+//!
+//! An upgrade assembles each reply from its stream again, and refuses the log if the result differs from the stored
+//! reply. This module repeats that assembly.
 
 use rustc_hash::FxHashMap;
 
@@ -16,34 +19,36 @@ const BLOCK_TYPES: [&str; 6] = ["text", "reasoning", "tool-call", "tool-result",
 /// A longer reply is not compared, so that memory stays bounded.
 const MOST_BYTES: usize = 32 << 20;
 
-/// One block, its parts held as JSON text.
+/// A content block that is being assembled from a stream. Its parts are held as JSON text.
 #[derive(Debug, Default)]
-struct Block {
-    /// Empty if pieces cannot make a block of its type.
+struct StreamedBlock {
+    /// The block's type. It is empty if a block of that type cannot be assembled from pieces.
     kind: &'static str,
     index: u64,
-    /// Arrays of strings, each followed by a comma.
+    /// The pieces of the text, as JSON arrays of strings with a comma after each array. `arguments` has the same
+    /// form.
     texts: Vec<u8>,
     arguments: Vec<u8>,
     id: Vec<u8>,
     name: Vec<u8>,
-    /// From `block-end`, which makes the pieces irrelevant.
+    /// The complete block from a `block-end` chunk. If there is such a chunk, the pieces are ignored.
     whole: Vec<u8>,
 }
 
+/// A reply that is being assembled from its stream.
 #[derive(Debug, Default)]
 pub struct Assembly {
-    blocks: Vec<Block>,
+    blocks: Vec<StreamedBlock>,
     positions: FxHashMap<u64, usize>,
     usage: Vec<u8>,
     replay: Vec<u8>,
     hit_token_limit: bool,
     bytes: usize,
-    /// A record was at fault, so what the stream gives is unknown.
+    /// Whether a record of the stream was at fault, so that the assembled reply is unknown.
     pub has_fault: bool,
 }
 
-/// Checks the `data.stream` of a reply or attempt in format 2 or 3.
+/// Checks the `data.stream` of a reply or attempt in format 2 or 3, and returns the reply that it assembles to.
 pub fn check_embedded(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) -> Assembly {
     let by = ReaderSet::upgrading(event.format);
     let mut assembly = Assembly::default();
@@ -88,7 +93,7 @@ impl Assembly {
             report.expect(Rule::Stream, by, false, kind, "a kind of stream chunk");
             return;
         };
-        // Only the upgrade that packs chunks into a stream prints them again.
+        // Only the upgrade that moves chunk rows into `data.stream` serialises the chunks again.
         report.expect(
             Rule::Stream,
             by.when(CHUNK_ROWS.is_in(format)),
@@ -158,9 +163,10 @@ impl Assembly {
         pieces.push(b',');
     }
 
-    /// The block with this index, begun as `kind` if it is new. `None` once it is whole.
+    /// Returns the block with this index, and creates it with the type `kind` if it is new. Returns `None` if the
+    /// block has already ended, or if the reply has grown too long to compare.
     #[inline]
-    fn block(&mut self, index: Value<'_>, kind: &'static str, bytes: usize) -> Option<&mut Block> {
+    fn block(&mut self, index: Value<'_>, kind: &'static str, bytes: usize) -> Option<&mut StreamedBlock> {
         self.bytes += bytes + 16;
         if self.bytes > MOST_BYTES {
             return None;
@@ -168,12 +174,12 @@ impl Assembly {
         let index = index.count().unwrap_or_else(|| index.fingerprint());
         let position = *self.positions.entry(index).or_insert(self.blocks.len());
         if position == self.blocks.len() {
-            self.blocks.push(Block { kind, index, ..Block::default() });
+            self.blocks.push(StreamedBlock { kind, index, ..StreamedBlock::default() });
         }
         self.blocks.get_mut(position).filter(|block| block.whole.is_empty())
     }
 
-    /// Compares the stream with the `assistant/message` that it led to.
+    /// Compares the assembled reply with the stored `assistant/message`.
     pub fn compare(self, event: &CheckedEvent<'_>, report: &mut Report) {
         if self.has_fault {
             return report.suspend(Rule::Stream);
@@ -191,12 +197,12 @@ impl Assembly {
             );
         }
         let is_interrupted = event.data.get("interrupted").is_true();
-        let is_kept = |block: &&Block| match block.kind {
+        let is_kept = |block: &&StreamedBlock| match block.kind {
             "text" | "reasoning" => !is_interrupted || !block.is_blank(),
             "tool-call" => !is_interrupted && !self.hit_token_limit,
             _ => !is_interrupted,
         };
-        let kept: Vec<&Block> = self.blocks.iter().filter(is_kept).collect();
+        let kept: Vec<&StreamedBlock> = self.blocks.iter().filter(is_kept).collect();
         let is_same = content.items().count() == kept.len()
             && content.items().zip(kept).all(|(stated, block)| block.equals(stated));
         let replay = event.message.get("source").get("replayState");
@@ -211,7 +217,8 @@ impl Assembly {
         }
     }
 
-    /// Replay state has an entry for each block, or else is dropped.
+    /// Whether the reply's `replayState` is what the stream gives. DSH drops a state whose `blocks` does not have one
+    /// entry for each block.
     fn replay_equals(&self, stated: Value<'_>) -> bool {
         let mut scanner = Scanner::default();
         let Ok(document) = scanner.scan(&self.replay) else { return !stated.exists() };
@@ -234,7 +241,7 @@ impl Assembly {
     }
 }
 
-impl Block {
+impl StreamedBlock {
     fn equals(&self, stated: Value<'_>) -> bool {
         if self.whole.is_empty() { equals(&self.assembled(), stated) } else { equals(&self.whole, stated) }
     }
@@ -266,11 +273,12 @@ impl Block {
     }
 }
 
+/// Returns the block's type if such a block can be assembled from pieces, and otherwise the empty string.
 fn assemblable(block_type: Value<'_>) -> &'static str {
     BLOCK_TYPES[..3].iter().find(|known| block_type.is(known)).unwrap_or(&"")
 }
 
-/// The pieces as one JSON string.
+/// Joins the pieces into one JSON string.
 fn joined(arrays: &[u8]) -> Vec<u8> {
     let mut text = vec![b'"'];
     if let Ok(document) = Scanner::default().scan(&[b"[", arrays, b"[]]"].concat()) {
@@ -280,7 +288,7 @@ fn joined(arrays: &[u8]) -> Vec<u8> {
     text
 }
 
-/// Whether the value is this JSON text; a missing one is the empty text.
+/// Whether the value equals this JSON text. A missing value equals the empty text.
 fn equals(text: &[u8], stated: Value<'_>) -> bool {
     text == stated.raw() || Scanner::default().scan(text).is_ok_and(|document| document.root().equals(stated))
 }

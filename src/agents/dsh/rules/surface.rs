@@ -18,25 +18,27 @@ use crate::rows::json::{Member, Value};
 
 /// What the rules remember of a message on the surface.
 #[derive(Debug)]
-struct Remembered {
+struct RememberedMessage {
     kind: EventKind,
-    /// For a tool result, this is the fingerprint of all but its content, which a replacement must repeat.
+    /// For a tool result, this is the fingerprint of everything but its content. A replacement must have the same
+    /// fingerprint.
     outline: u64,
     as_sent: Message,
 }
 
+/// The rules about the surface, with the surface as it stands after the rows read so far.
 #[derive(Debug, Default)]
 pub struct SurfaceRules {
-    surface: Surface<Remembered>,
+    surface: Surface<RememberedMessage>,
     /// For each image of a message, by the message's seq, whether an `image/offload` has taken it out of requests.
     images: FxHashMap<u64, Vec<bool>>,
-    /// A missing system prompt is reported only once.
+    /// Whether a missing system prompt has been reported, which is done only once.
     has_reported_no_system: bool,
 }
 
 impl SurfaceRules {
-    /// Checks an event against the surface. Returns the positions that it replaces, if it is a message that does.
-    /// The caller must then [`place`](Self::place) the message.
+    /// Checks an event against the surface. If the event is a message that replaces other messages, returns their
+    /// positions. The caller must then [`place`](Self::place) the message.
     pub fn check(
         &mut self,
         event: &CheckedEvent<'_>,
@@ -52,7 +54,7 @@ impl SurfaceRules {
         None
     }
 
-    /// Puts a message on the surface, and returns those that it replaces.
+    /// Puts a message on the surface, and returns the messages that it replaces.
     pub fn place(
         &mut self,
         event: &CheckedEvent<'_>,
@@ -70,14 +72,14 @@ impl SurfaceRules {
         }
         let outline = if is_result { result_outline(event) } else { 0 };
         let replaced =
-            self.surface.insert(event.seq, Remembered { kind: event.kind, outline, as_sent }, span);
+            self.surface.insert(event.seq, RememberedMessage { kind: event.kind, outline, as_sent }, span);
         replaced.iter().for_each(|node| _ = self.images.remove(&node.seq));
         replaced.into_iter().map(|node| node.message.as_sent)
     }
 
-    /// The messages on the surface, without the attachments that are offloaded.
+    /// Returns the messages on the surface, without the attachments that are offloaded.
     pub fn into_messages(self) -> Vec<Message> {
-        let without_offloaded = |Remembered { mut as_sent, .. }| {
+        let without_offloaded = |RememberedMessage { mut as_sent, .. }| {
             if let (Some(details), Some(images)) = (&mut as_sent.details, self.images.get(&as_sent.seq)) {
                 details
                     .attachments
@@ -119,7 +121,8 @@ impl SurfaceRules {
         self.check_replacement(event, report).or_else(|| self.surface.span_around(cited))
     }
 
-    /// Returns the span, if it is on the surface and cited in full.
+    /// Checks a `surfaceOp` other than `"append"`. Returns the positions that it replaces, or `None` if it names no
+    /// span that may be replaced.
     fn check_replacement(&self, event: &CheckedEvent<'_>, report: &mut Report) -> Option<Range<usize>> {
         let operation = event.surface_op;
         if !operation.is_object() {
@@ -181,7 +184,7 @@ impl SurfaceRules {
         if event.kind == EventKind::ToolResult {
             if !matches!(
                 covered,
-                [SurfaceNode { message: Remembered { kind: EventKind::ToolResult, .. }, .. }]
+                [SurfaceNode { message: RememberedMessage { kind: EventKind::ToolResult, .. }, .. }]
             ) {
                 report.expect(Rule::Surface, by, false, operation, "exactly one tool/result");
             } else if covered[0].message.outline != result_outline(event) {
@@ -207,11 +210,12 @@ impl SurfaceRules {
         Some(span)
     }
 
+    /// Checks that a compaction's `shadowedSeqs` lists exactly the messages in its `shadowedRange`.
     fn check_shadowed(&self, event: &CheckedEvent<'_>, report: &mut Report) {
         let (range, listed) = (event.data.get("shadowedRange"), event.compacted_seqs());
         let by = event.structure_readers();
         let ends = event.compacted_ends().map(|end| {
-            // Every reader fails on an end that is no seq at all.
+            // Every release fails if an end of the range is not a seq at all.
             event.earlier.seq(end, if end.count().is_some() { by } else { ReaderSet::ALL }, report)
         });
         let (Some(seqs), [Some(start), Some(end)]) = (event.earlier.seqs(listed, by, report), ends) else {
@@ -288,6 +292,7 @@ fn bounds<'a>(seqs: impl Iterator<Item = &'a u64>) -> RangeInclusive<u64> {
     first..=last
 }
 
+/// Returns a fingerprint of a tool result's `data` that ignores the result's content.
 fn result_outline(event: &CheckedEvent<'_>) -> u64 {
     fn with<'a>(object: Value<'a>, key: &str, stand_in: u64) -> u64 {
         object.fingerprint_with(

@@ -1,4 +1,4 @@
-//! What the rules may look at outside a log.
+//! Says what the rules may look at outside a log: its attachments and its working directory.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};

@@ -4,7 +4,7 @@ use super::Release;
 use crate::agents::dsh::Dsh;
 use crate::agents::{Checker, Options, Rule};
 
-/// The errors of a log in the target's own format.
+/// Returns the rule and line of each error in a log that has these events and the target's own format.
 fn errors(target: Release, events: &[Json]) -> Vec<(Rule, u64)> {
     let options = Options { target, ..Options::default() };
     let (mut checker, mut problems) = (Checker::new(&Dsh, &options, None), Vec::new());

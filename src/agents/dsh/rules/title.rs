@@ -1,4 +1,4 @@
-//! A title, and the request for one, cite the user's messages that they come from.
+//! Checks that a title, and a request for a title, cite the user's messages that the title is made from.
 
 use rustc_hash::FxHashSet;
 
@@ -9,6 +9,7 @@ use crate::agents::dsh::rules::report::Report;
 
 const TITLE_PLUGIN: &str = "dsh-session-title-llm";
 
+/// The rules about titles. They also remember the latest title for the log's summary.
 #[derive(Debug, Default)]
 pub struct Titles {
     /// The seqs of messages that the user wrote, or whose source is too broken to tell.

@@ -1,4 +1,5 @@
-//! A reply announces a tool call, a `tool/call` starts it, and a `tool/result` ends it within the step.
+//! Checks the life cycle of tool calls. A reply announces a call, a `tool/call` starts it, and a `tool/result` ends
+//! it, all within one step.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -11,7 +12,7 @@ use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 use crate::rows::quote::quote;
 
-/// The harness accepts only its own wording in the result of an interrupted call. This is its XXH3.
+/// The XXH3 hash of the text that DSH writes as the result of an interrupted call. DSH accepts no other wording.
 const NOT_STARTED_TEXT: u64 = 0xf351_1156_00e8_7724;
 
 /// What the rules remember of an announced call: its id, and the fingerprints that its `tool/call` must repeat.
@@ -22,13 +23,15 @@ struct Announcement {
     arguments: u64,
 }
 
+/// The rules about tool calls, with the calls of the current step that have no result yet.
 #[derive(Debug, Default)]
 pub struct ToolRules {
     open: OpenCalls<Announcement>,
-    /// Rows of this step were lost, and with them perhaps an announcement, a call or a result.
+    /// Whether rows of this step were lost. An announcement, a call or a result may be among them.
     has_gap: bool,
     has_fault: bool,
-    /// An id that older readers cannot write a closing result for, should the log end in this step.
+    /// The problem to report if the log ends in this step. Older releases then write a closing result for each open
+    /// call, and cannot do so for a call with an invalid id.
     unanswerable_id: Option<Problem>,
 }
 
@@ -117,7 +120,7 @@ impl ToolRules {
     fn resolve(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         let stated =
             [event.message.get("source").get("callId"), event.tool_result(event.format).get("toolCallId")];
-        // If the two disagree, the message rule says so.
+        // If the two ids disagree, the rules in `message` report that.
         let by = event.structure_readers().when(!self.has_gap);
         match stated.iter().find_map(|id| self.open.end(id.fingerprint())) {
             Some(call)
@@ -160,7 +163,7 @@ impl ToolRules {
     }
 }
 
-/// N, if the message's id is `<cause>-tool-result-<call>-N`.
+/// Returns N if the message's id is `<cause>-tool-result-<call>-N`.
 fn synthetic_number(event: &CheckedEvent<'_>, cause: &str, call: &str) -> Option<u64> {
     let id = event.message.get("id").string()?;
     let digits = id.strip_prefix(&format!("{cause}-tool-result-{call}-"))?;
@@ -183,7 +186,7 @@ fn is_not_started_error(event: &CheckedEvent<'_>) -> bool {
         && event.tool_result(event.format).get("isError").is_true()
 }
 
-/// Whether this is the result that the harness writes for a call that it never started.
+/// Whether this is the result that DSH writes for a call that it never started.
 fn is_not_started_result(event: &CheckedEvent<'_>, call: &str) -> bool {
     let has_wording =
         only_text(event).and_then(Value::bytes).is_some_and(|text| xxh3_64(&text) == NOT_STARTED_TEXT);
@@ -192,6 +195,7 @@ fn is_not_started_result(event: &CheckedEvent<'_>, call: &str) -> bool {
     is_not_started_error(event) && !event.sources.value.exists() && is_known
 }
 
+/// Checks the message id of a result that DSH wrote for a call that it never started.
 fn check_synthetic_id(event: &CheckedEvent<'_>, report: &mut Report) {
     if !event.is_result_of_unstarted_call() {
         return;

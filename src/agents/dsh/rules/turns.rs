@@ -1,7 +1,8 @@
-//! Turns count from 1 and hold steps that count from 1. A log may end inside either.
+//! Checks the nesting and numbering of turns and steps.
 //!
-//! After a fault the rules go on from the likeliest state, and their verdicts are suspended up to
-//! the next start or end that is in order.
+//! Turns count from 1, and the steps within each turn count from 1. A log may end inside a turn or a step. After a
+//! fault, the rules continue from the most likely position, and their verdicts are suspended until the next start or
+//! end that is in order.
 
 use super::event::CheckedEvent;
 use crate::agents::dsh::model::EventKind;
@@ -11,12 +12,13 @@ use crate::agents::dsh::rules::report::{ReaderSet, Report};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
-/// The number that a row at fault gave the open turn or step. If the next row agrees with it, so do the rules.
+/// The unexpected number that the previous row gave to the open turn or step. If the next row states the same number,
+/// the rules adopt that number.
 #[derive(Debug, Default)]
-struct Dispute(Option<u64>);
+struct DisputedNumber(Option<u64>);
 
-impl Dispute {
-    /// Checks that a row states the number of `counter`.
+impl DisputedNumber {
+    /// Checks that a row states the number of `counter`, and returns whether it does.
     fn check(
         &mut self,
         counter: &mut Counter,
@@ -41,17 +43,19 @@ impl Dispute {
     }
 }
 
+/// The rules about turns and steps, with the position after the rows read so far.
 #[derive(Debug, Default)]
 pub struct TurnRules {
     position: Position,
-    turn_dispute: Dispute,
-    step_dispute: Dispute,
-    /// Rows were lost, so the next row that names its turn sets the position.
+    turn_dispute: DisputedNumber,
+    step_dispute: DisputedNumber,
+    /// Whether rows were lost, so that the next row that names its turn sets the position.
     is_position_unknown: bool,
     is_unsure: bool,
-    /// The last row queued a message for the next turn, after which an upgrade closes an open turn.
+    /// Whether the previous row queued a message for the next turn. The upgrade closes an open turn after such a row.
     was_queued: bool,
-    /// Of the open turn and step. They count only if the log ends there.
+    /// The problems that would keep DSH from closing the open turn and the open step. They are reported only if the
+    /// log ends there.
     unclosable: [Option<Problem>; 2],
 }
 
@@ -73,13 +77,13 @@ impl TurnRules {
         self.position.turn.current()
     }
 
-    /// The open turn and step.
+    /// Returns the numbers of the open turn and step.
     #[inline]
     pub fn position(&self) -> Option<(u64, u64)> {
         self.position.current()
     }
 
-    /// The open step, or else the one that ended last.
+    /// Returns the number of the open step, or else of the step that ended last.
     pub fn latest_step(&self) -> u64 {
         self.position.step.number
     }
@@ -130,7 +134,8 @@ impl TurnRules {
         }
     }
 
-    /// Releases that ask for no order still close a cut log, with rows that copy the numbers of these starts.
+    /// Remembers a start row whose number is unusable. Even releases that do not check the order of rows close an
+    /// unfinished turn and step, and the rows that they add copy the numbers from the start rows.
     fn note_unclosable(&mut self, event: &CheckedEvent<'_>, report: &Report) {
         let [turn, step] = ["turn", "step"].map(|key| event.data.get(key));
         let problem = |by, number| report.problem_expecting(Rule::Turn, by, number, "a whole number above 0");
@@ -148,7 +153,7 @@ impl TurnRules {
         }
     }
 
-    /// After lost rows, takes the state from this row. Returns whether it did.
+    /// Takes the position from this row if rows were lost before it. Returns whether it did so.
     fn resync(&mut self, event: &CheckedEvent<'_>) -> bool {
         if !std::mem::take(&mut self.is_position_unknown) {
             return false;
@@ -157,7 +162,7 @@ impl TurnRules {
         true
     }
 
-    /// Takes the state in which this row would be in order.
+    /// Sets the position to the one in which this row would be in order.
     fn take_position_from(&mut self, event: &CheckedEvent<'_>) {
         let [turn, step] =
             ["turn", "step"].map(|key| event.data.get(key).count().filter(|&number| number > 0));
@@ -192,14 +197,14 @@ impl TurnRules {
             is_in_order = !report.concerns(by);
         }
         self.position.start_turn();
-        self.turn_dispute = Dispute::default();
+        self.turn_dispute = DisputedNumber::default();
         let by = event.structure_readers().when(is_in_order);
         is_in_order & self.turn_dispute.check(&mut self.position.turn, stated, "next turn", by, report)
     }
 
     fn end_turn(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         self.resync(event);
-        let mut is_in_order = self.in_turn(event, report);
+        let mut is_in_order = self.check_turn_number(event, report);
         if let Some(step) = self.position.step.current() {
             let text = format!("ends the turn, but step {step} has no step/end");
             report.fault(Rule::Turn, event.structure_readers(), event.row, text);
@@ -211,7 +216,7 @@ impl TurnRules {
 
     fn start_step(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         self.resync(event);
-        let mut is_in_order = self.in_turn(event, report);
+        let mut is_in_order = self.check_turn_number(event, report);
         let mut by = event.structure_readers();
         if let Some(open) = self.position.step.current() {
             report.fault(
@@ -223,7 +228,7 @@ impl TurnRules {
             (is_in_order, by) = (false, ReaderSet::NONE);
         }
         self.position.start_step();
-        self.step_dispute = Dispute::default();
+        self.step_dispute = DisputedNumber::default();
         is_in_order
             & self.step_dispute.check(
                 &mut self.position.step,
@@ -240,8 +245,9 @@ impl TurnRules {
         is_in_order
     }
 
-    /// Checks `data.turn`. Leaves a turn open in any case.
-    fn in_turn(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    /// Checks that `data.turn` names the open turn. If no turn is open, reports that and takes the position from the
+    /// row.
+    fn check_turn_number(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         if self.position.turn.is_open {
             return self.turn_dispute.check(
                 &mut self.position.turn,
@@ -261,6 +267,7 @@ impl TurnRules {
         false
     }
 
+    /// Checks that a turn is open, for a row that does not state the turn's number.
     fn inside_turn(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
         let is_in_order = self.position.turn.is_open || self.is_position_unknown;
         if !is_in_order {
@@ -284,7 +291,7 @@ impl TurnRules {
                 event.row,
                 "needs an open step, but there is none",
             );
-            // Either its step/start is missing or it is out of place. The next row will tell.
+            // Either the row's `step/start` is missing or the row is out of place. The next row will show which.
             self.take_position_from(event);
             self.is_position_unknown = true;
             return false;
@@ -295,6 +302,6 @@ impl TurnRules {
             "open step",
             event.structure_readers(),
             report,
-        ) & self.in_turn(event, report)
+        ) & self.check_turn_number(event, report)
     }
 }

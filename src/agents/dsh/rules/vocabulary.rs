@@ -1,8 +1,8 @@
-//! The known releases and what each reads, from `data/vocabulary.json`.
+//! The known releases of DSH and what each of them reads, loaded from `data/vocabulary.json`.
 //!
-//! There, `formats[n]` lists how the event types of format n differ from those of the one before.
-//! Each release lists how its own differ from its format's, and which other releases are taken as
-//! equal to it. The first release is the default, and the first of a format stands for its writers.
+//! In that file, `formats[n]` lists how the event types of format n differ from those of the previous format. Each
+//! release lists how its own types differ from its format's, and which other releases are treated as equal to it. The
+//! first release is the default target, and the first release of each format is taken as that format's writer.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,33 +12,34 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
-type Types = FxHashSet<&'static str>;
+type TypeNames = FxHashSet<&'static str>;
 
 /// How a release talks to DeepSeek's models.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
 pub enum Protocol {
-    /// It sends what it can of a message and checks nothing.
+    /// The release sends what it can of a message, and checks nothing.
     ChatCompletions,
-    /// It fails on a block that it cannot send, and on unpaired calls.
+    /// The release fails on a block that it cannot send, and on a call or result without its partner.
     Messages,
 }
 
+/// The event types that a format or a release adds and drops.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-struct Changes {
+struct TypeChanges {
     adds: Vec<String>,
     drops: Vec<String>,
 }
 
-impl Changes {
-    fn apply(&'static self, types: &mut Types) {
+impl TypeChanges {
+    fn apply(&'static self, types: &mut TypeNames) {
         types.extend(self.adds.iter().map(String::as_str));
         self.drops.iter().for_each(|name| _ = types.remove(name.as_str()));
     }
 }
 
-/// What later releases can do and an earlier one cannot.
+/// Something that later releases can do and an earlier release cannot.
 #[derive(Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
 enum Ability {
@@ -51,7 +52,7 @@ struct ReleaseEntry {
     name: String,
     format: u32,
     protocol: Protocol,
-    /// Whole names, or versions that stand for all their prereleases.
+    /// The releases that are treated as equal to this release. A plain version stands for all its prereleases.
     #[serde(default)]
     also: Vec<String>,
     #[serde(default)]
@@ -60,23 +61,23 @@ struct ReleaseEntry {
     #[serde(default, rename = "image-models")]
     image_models: Vec<String>,
     #[serde(flatten)]
-    changes: Changes,
+    changes: TypeChanges,
 }
 
-/// What upstream has announced since the newest release that can be tested.
+/// What DSH's makers have announced since the newest release that can be tested.
 #[derive(Debug, Deserialize)]
 struct Newer {
     releases: Vec<String>,
     types: Vec<String>,
     origins: Vec<String>,
-    /// By event type, the members of `data` that no known release writes.
+    /// For each event type, the members of `data` that no known release writes.
     members: BTreeMap<String, Vec<String>>,
-    /// By event type, the highest `data.version` that a known release writes.
+    /// For each event type, the highest `data.version` that a known release writes.
     #[serde(rename = "versions-above")]
     versions_above: BTreeMap<String, u64>,
 }
 
-/// What shows, in the `data` of a known type, that a later release wrote it.
+/// The signs, in the `data` of a known type, that a later release wrote the row.
 #[derive(Clone, Copy, Debug)]
 pub struct NewerSigns {
     pub version_above: u64,
@@ -85,7 +86,7 @@ pub struct NewerSigns {
 
 #[derive(Debug, Deserialize)]
 struct Vocabulary {
-    formats: Vec<Changes>,
+    formats: Vec<TypeChanges>,
     releases: Vec<ReleaseEntry>,
     /// The models of DeepSeek that any release comes with.
     models: Vec<String>,
@@ -97,7 +98,7 @@ const SOURCE: &str = include_str!("data/vocabulary.json");
 static VOCABULARY: LazyLock<Vocabulary> =
     LazyLock::new(|| serde_json::from_str(SOURCE).expect("the built-in vocabulary is valid"));
 
-/// A harness release, such as `0.2.1rc2`. `Default` is the newest known.
+/// A release of DSH, such as `0.2.1rc2`. The default is the newest known release.
 #[derive(Clone, Copy)]
 pub struct Release {
     vocabulary: &'static Vocabulary,
@@ -106,7 +107,7 @@ pub struct Release {
 }
 
 impl Release {
-    /// The releases that have rules of their own, the default first.
+    /// Returns the releases that have rules of their own, starting with the default.
     pub fn all() -> impl Iterator<Item = Self> {
         Self::default().siblings()
     }
@@ -123,7 +124,7 @@ impl Release {
         &self.entry().name
     }
 
-    /// The format that it writes, and upgrades older logs to.
+    /// Returns the format that this release writes, and to which it upgrades older logs.
     pub fn format(self) -> u32 {
         self.entry().format
     }
@@ -132,7 +133,7 @@ impl Release {
         self.entry().protocol
     }
 
-    /// Whether it reads `[first,last]` in `sourceEventSeqs`.
+    /// Whether this release reads a pair `[first,last]` in `sourceEventSeqs`.
     pub fn has_seq_pairs(self) -> bool {
         !self.entry().lacks.contains(&Ability::SeqPairs)
     }
@@ -147,25 +148,25 @@ impl Release {
         is_in(&self.vocabulary.models).then(|| is_in(&self.entry().image_models))
     }
 
-    /// Whether the user named a later release than we know. It is judged as the newest known, but may
-    /// well read what that one refuses.
+    /// Whether the user named a later release than sessionfs knows. The rules of the newest known release are then
+    /// used, although the later release may read what those rules refuse.
     pub fn is_newer_than_known(self) -> bool {
         self.is_newer
     }
 
-    /// The last format that there are rules for.
+    /// Returns the newest format for which there are rules.
     pub(super) fn newest_format(self) -> u32 {
         self.vocabulary.releases[0].format
     }
 
-    /// The release that stands for the writers of this format: this one, if it is among them.
+    /// Returns the release that is taken as the writer of this format. That is `self` if `self` writes the format.
     pub(super) fn writer_of(self, format: u32) -> Option<Self> {
         std::iter::once(self).chain(self.siblings()).find(|release| release.format() == format)
     }
 
-    /// The types that it accepts in a log of this format.
-    pub(super) fn types(self, format: u32) -> Types {
-        let mut types = Types::default();
+    /// Returns the event types that this release accepts in a log of this format.
+    pub(super) fn types(self, format: u32) -> TypeNames {
+        let mut types = TypeNames::default();
         self.vocabulary
             .formats
             .iter()
@@ -177,14 +178,14 @@ impl Release {
         types
     }
 
-    /// The types that only a later release writes into a log of this format.
-    pub(super) fn newer_types(self, format: u32) -> Types {
+    /// Returns the event types that only a later release writes into a log of this format.
+    pub(super) fn newer_types(self, format: u32) -> TypeNames {
         let announced = self.vocabulary.newer.types.iter().filter(|_| format == self.newest_format());
         let dropped = self.entry().changes.drops.iter().filter(|_| format == self.format());
         announced.chain(dropped).map(String::as_str).collect()
     }
 
-    /// `None` for a type whose `data` has no version.
+    /// Returns the signs that a later release wrote an event of this type, or `None` if its `data` has no version.
     pub(super) fn newer_signs(self, name: &str, format: u32) -> Option<NewerSigns> {
         let newer = &self.vocabulary.newer;
         let members = newer.members.get(name).filter(|_| format == self.newest_format());
@@ -194,17 +195,17 @@ impl Release {
         })
     }
 
-    /// The newest release that cannot read `[first,last]`.
+    /// Returns the newest release that cannot read a pair `[first,last]`.
     pub(super) fn last_without_seq_pairs(self) -> Option<Self> {
         self.siblings().find(|release| !release.has_seq_pairs())
     }
 
-    /// The types of its format that it does not know.
+    /// Returns the event types of this release's format that the release does not know.
     pub(super) fn lacked_types(self) -> &'static [String] {
         &self.entry().changes.drops
     }
 
-    /// The values of a header's `origin` that only a later release writes.
+    /// Returns the values of a header's `origin` that only a later release writes.
     pub(super) fn newer_origins(self, format: u32) -> impl Iterator<Item = &'static str> {
         self.vocabulary
             .newer
@@ -214,14 +215,15 @@ impl Release {
             .map(String::as_str)
     }
 
-    /// The writer of a format after the newest, registered as a contributor would and with no change.
+    /// Returns a release that writes a format after the newest. It is registered as a contributor would register it,
+    /// and its format changes nothing.
     #[cfg(test)]
     pub(super) fn of_next_format() -> Self {
         let mut vocabulary: Vocabulary = serde_json::from_str(SOURCE).expect("the vocabulary is valid");
         let entry =
             serde_json::json!({"name": "9.0.0", "format": vocabulary.formats.len(), "protocol": "messages"});
         vocabulary.releases.insert(0, serde_json::from_value(entry).expect("the entry is valid"));
-        vocabulary.formats.push(Changes::default());
+        vocabulary.formats.push(TypeChanges::default());
         Self { vocabulary: Box::leak(Box::new(vocabulary)), ..Self::default() }
     }
 }
@@ -272,7 +274,8 @@ fn with_equals(release: Release) -> String {
     format!("{release} ({})", equals.collect::<Vec<_>>().join(", "))
 }
 
-/// `0.2.1` of `0.2.1rc2`, if the name is well formed.
+/// Returns the version without its prerelease part, such as `0.2.1` for `0.2.1rc2`, or `None` if that part is
+/// malformed.
 fn version_of(name: &str) -> Option<&str> {
     let Some(end) = name.find(['a', 'b', 'r']) else { return Some(name) };
     let number = ["a", "b", "rc"].iter().find_map(|stage| name[end..].strip_prefix(stage))?;
@@ -282,7 +285,7 @@ fn version_of(name: &str) -> Option<&str> {
 impl FromStr for Release {
     type Err = UnknownRelease;
 
-    /// Takes PyPI's spelling, npm's and that of the tags: `0.2.1rc2`, `0.2.1-rc.2`, `dsh-v0.2.1-rc.2`.
+    /// Accepts the spellings of PyPI, npm and the git tags: `0.2.1rc2`, `0.2.1-rc.2` and `dsh-v0.2.1-rc.2`.
     fn from_str(name: &str) -> Result<Self, UnknownRelease> {
         let name = name.trim().to_ascii_lowercase();
         let name = name.trim_start_matches("dsh-").trim_start_matches('v');

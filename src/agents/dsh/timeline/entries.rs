@@ -1,46 +1,54 @@
-//! Events as entries.
+//! Turns a log's events into the entries of a transcript.
+//!
+//! DSH stores much of a conversation twice: a prompt is queued and then delivered, a reply is streamed and then
+//! stored whole, and a call is announced and then started. The first form is therefore held back, and it is shown
+//! only if the second form never comes.
 
 use std::collections::VecDeque;
 
-use super::{ends_attempt, reasoning, said, turns};
+use super::{ends_attempt, message_text, reasoning, turns};
 use crate::agents::dsh::model::stream::StreamRecord;
 use crate::agents::dsh::model::{Event, EventKind, HeaderRow, InboxSplice, blocks_of_type, is_prompt};
 use crate::agents::timeline::text::{arguments, content, failure, framed, join, plain};
 use crate::agents::timeline::{Ending, Entry, Kind, Moment, Record, Tone, text};
 use crate::rows::json::Value;
 
-/// How many calls or prompts are remembered, and how long a reply in pieces may grow, before they come out.
-const WAITING: usize = 256;
+/// At most this many calls or prompts are held back. Beyond that, the oldest is released.
+const MOST_PENDING: usize = 256;
+/// A reply that exists only as pieces is released once it is longer than this many bytes.
 const LONGEST_PARTIAL: usize = 16 << 20;
 
+/// The converter from events to entries, with the entries that it is holding back.
 #[derive(Default)]
-pub struct Entries {
-    /// The pieces since the last whole reply, and the block that the last one belongs to.
+pub struct EntryBuilder {
+    /// The text of the pieces since the last whole reply, and the index of the block that the last piece belongs to.
     partial: Option<(Entry, Option<u64>)>,
-    /// By id: calls that a reply announced, and prompts in the inbox, until their own rows come.
-    announced: Waiting<Entry>,
-    queued: Waiting<Entry>,
-    /// The tool of each call that has no result yet.
-    running: Waiting<String>,
-    /// Formats 0 to 2 repeat it in each request header.
+    /// The calls that a reply announced and whose `tool/call` has not come yet.
+    announced: PendingById<Entry>,
+    /// The prompts that are in the inbox and whose `user/message` has not come yet.
+    queued: PendingById<Entry>,
+    /// The tool's name for each call that has no result yet.
+    running: PendingById<String>,
+    /// The last system prompt that was shown. Formats 0 to 2 repeat the prompt in each request header.
     system_prompt: String,
-    /// The last row was a summary, which the next one repeats for the model.
+    /// Whether the previous row was a summary, which the next row repeats as a message for the model.
     follows_summary: bool,
 }
 
-struct Waiting<T>(VecDeque<(String, T)>);
+/// A bounded queue of items that can be looked up by id.
+struct PendingById<T>(VecDeque<(String, T)>);
 
-impl<T> Default for Waiting<T> {
+impl<T> Default for PendingById<T> {
     fn default() -> Self {
         Self(VecDeque::new())
     }
 }
 
-impl<T> Waiting<T> {
-    /// Returns the oldest if there are too many.
+impl<T> PendingById<T> {
+    /// Adds an item. If the queue is then too long, removes and returns the oldest item.
     fn put(&mut self, id: Value, item: T) -> Option<T> {
         self.0.push_back((plain(id), item));
-        (self.0.len() > WAITING).then(|| self.0.pop_front()).flatten().map(|(_, item)| item)
+        (self.0.len() > MOST_PENDING).then(|| self.0.pop_front()).flatten().map(|(_, item)| item)
     }
 
     fn position(&self, id: Value) -> Option<usize> {
@@ -57,8 +65,9 @@ impl<T> Waiting<T> {
     }
 }
 
-impl Entries {
-    /// Gives out what belongs before this event, and so perhaps to the turn before.
+impl EntryBuilder {
+    /// Releases the held entries that belong before this event. The caller does this first, because the event may
+    /// start a new turn.
     pub fn before(&mut self, event: &Event<'_>, out: &mut Record) {
         if ends_attempt(event.kind) {
             self.end_attempt(out);
@@ -74,7 +83,7 @@ impl Entries {
             EventKind::UserMessage | EventKind::Steering => {
                 let message = event.message();
                 self.queued.take(message.get("id"));
-                let mut entry = at.entry(kind_of(message), said(message));
+                let mut entry = at.entry(kind_of(message), message_text(message));
                 if follows_summary && event.is_replacement() {
                     entry.kind = Kind::Copy;
                 }
@@ -103,13 +112,13 @@ impl Entries {
                     self.system_prompt = prompt;
                 }
             }
-            // A job in the foreground has its call's result to speak for it.
+            // A foreground job needs no entry, because the result of its call says how it ended.
             _ if type_name.is("job/settled")
                 && self.running.position(data.get("toolCall").get("callId")).is_some() => {}
             _ if !type_name.is_name() => {
                 out.push(at.entry(Kind::Unreadable, plain(row)).labelled(Tone::Failure, "NO TYPE"))
             }
-            _ => out.extend(other(at, &plain(type_name), data)),
+            _ => out.extend(standalone_entry(at, &plain(type_name), data)),
         }
     }
 
@@ -124,7 +133,7 @@ impl Entries {
     }
 
     fn queue(&mut self, at: Moment, message: Value, out: &mut Record) {
-        let entry = at.entry(kind_of(message), said(message)).labelled(Tone::Notice, "QUEUED");
+        let entry = at.entry(kind_of(message), message_text(message)).labelled(Tone::Notice, "QUEUED");
         if entry.kind == Kind::Prompt {
             out.push(at.entry(Kind::Copy, &entry.text).labelled(Tone::Background, "queued"));
         }
@@ -134,14 +143,14 @@ impl Entries {
 
     fn reply(&mut self, at: Moment, message: Value, out: &mut Record) {
         self.partial = None;
-        let (thought, said) = (reasoning(message), said(message));
-        let (has_thought, has_said) = (!thought.is_empty(), !said.is_empty());
+        let (thought, message_text) = (reasoning(message), message_text(message));
+        let (has_thought, has_said) = (!thought.is_empty(), !message_text.is_empty());
         if has_thought {
             let tone = if has_said { Tone::Detail } else { Tone::Background };
             out.push(Entry { tone, ..at.entry(Kind::Reasoning, thought) });
         }
         if has_said || !has_thought {
-            out.push(at.entry(Kind::Reply, said));
+            out.push(at.entry(Kind::Reply, message_text));
         }
         for block in blocks_of_type(message, "tool-call") {
             let entry = call(at, block.get("name"), block.get("arguments")).labelled(Tone::Notice, "NOT RUN");
@@ -207,14 +216,14 @@ fn outcome(at: Moment, tool: String, output: String, is_error: bool) -> Entry {
     at.entry(Kind::Result, output).about(tool).labelled(tone, label)
 }
 
-/// The events that need no memory of earlier ones.
-fn other(at: Moment, kind: &str, data: Value) -> Option<Entry> {
+/// Returns the entry for an event that can be shown without knowing the earlier events.
+fn standalone_entry(at: Moment, kind: &str, data: Value) -> Option<Entry> {
     let get = |key| data.get(key);
     let entry =
         |tone, label: &str, parts: &[String]| Some(at.note(tone, label, join(parts.iter().cloned(), " ")));
     match kind {
-        "system/message" => Some(at.entry(Kind::System, said(get("message")))),
-        "developer/message" => Some(at.entry(Kind::Context, said(get("message")))),
+        "system/message" => Some(at.entry(Kind::System, message_text(get("message")))),
+        "developer/message" => Some(at.entry(Kind::Context, message_text(get("message")))),
         "session/title" => entry(Tone::Background, "title", &[plain(get("title"))]),
         "turn/end" => {
             let (tone, label, ending) = match turns::ending(get("reason")) {

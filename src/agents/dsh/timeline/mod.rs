@@ -1,4 +1,4 @@
-//! The conversation in a DSH log, in formats 0 to 4.
+//! Reads the conversation in a DSH log of formats 0 to 4: its turns, its transcript, and what the model is sent next.
 
 mod entries;
 mod sent;
@@ -16,8 +16,8 @@ use crate::rows::json::Value;
 /// DSH would refuse or skip. Only what the model is sent depends on the format.
 #[derive(Default)]
 pub struct DshTimeline {
-    turns: turns::TurnFinder,
-    entries: entries::Entries,
+    turns: turns::TurnTracker,
+    entries: entries::EntryBuilder,
     sent: sent::SentRows,
     /// Up to format 1, the header says how many events are inherited from a parent session.
     seed_length: Option<u64>,
@@ -48,7 +48,7 @@ impl Timeline for DshTimeline {
     fn finish(mut self: Box<Self>, out: &mut Record) -> Vec<Sent> {
         self.turns.count_request(out);
         if self.seed_length.is_some() {
-            // The log has no event of its own.
+            // Every event of the log is inherited, so the parent session spent all the tokens.
             out.disown_usage();
         }
         self.entries.finish(out);
@@ -64,11 +64,11 @@ impl Timeline for DshTimeline {
     }
 
     fn skim(&self) -> Option<Box<dyn Skim>> {
-        Some(Box::<skim::Joins>::default())
+        Some(Box::<skim::JoinedTextDetector>::default())
     }
 }
 
-/// A prompt is found in the row that queues it, and again in the row that delivers it.
+/// Returns the messages in a row. A prompt is found in the row that queues it, and again in the row that delivers it.
 fn messages(row: Value<'_>) -> Vec<Message> {
     let event = Event::of_any_format(row);
     let from_user = |message| Message::new(message, event.time(), is_prompt(message));
@@ -81,7 +81,8 @@ fn messages(row: Value<'_>) -> Vec<Message> {
 }
 
 impl DshTimeline {
-    /// Where the rows that a fork inherited end, the tokens so far turn out to have been spent by its parent.
+    /// At the end of the rows that a fork inherited, discounts the tokens so far, because the parent session spent
+    /// them.
     fn note_inherited(&mut self, event: &Event<'_>, out: &mut Record) {
         let is_marker = event.kind == EventKind::EndSeed && event.data.get("inherited").is_true();
         if is_marker || self.seed_length.take_if(|length| event.seq() >= Some(*length)).is_some() {
@@ -101,6 +102,7 @@ impl DshTimeline {
     }
 }
 
+/// Updates the conversation's title, model and context window from an event.
 fn describe(&Event { kind, data, .. }: &Event<'_>, about: &mut Conversation) {
     match kind {
         EventKind::Title => about.title = data.get("title").string().or(about.title.take()),
@@ -115,14 +117,14 @@ fn describe(&Event { kind, data, .. }: &Event<'_>, about: &mut Conversation) {
     }
 }
 
-/// Whether no reply can come any more for the pieces before an event of this kind.
+/// Whether an event of this kind ends a request, so that no reply can follow for the stream pieces before the event.
 fn ends_attempt(kind: EventKind) -> bool {
     use EventKind::*;
     matches!(kind, Retry | StepStart | StepEnd | TurnStart | TurnEnd)
 }
 
-/// The words of a message, without its reasoning and its tool calls.
-fn said(message: Value) -> String {
+/// Returns the text of a message, without its reasoning and its tool calls.
+fn message_text(message: Value) -> String {
     content(message.get("content"))
 }
 

@@ -1,6 +1,6 @@
 //! Finds the rows that the model is sent next, and turns each of them into entries.
 
-use super::{reasoning, said};
+use super::{message_text, reasoning};
 use crate::agents::dsh::model::{Event, EventKind, InboxSplice, NextRequest, blocks_of_type, is_prompt};
 use crate::agents::timeline::text::{arguments, content, plain};
 use crate::agents::timeline::{Kind, Record, Sent, Tone};
@@ -8,9 +8,10 @@ use crate::agents::timeline::{Kind, Record, Sent, Tone};
 /// The first turn after DSH opens a session writes the system prompt anew, whatever the log holds.
 const SYSTEM_PROMPT_NOTE: &str = "(DSH replaces this with its own)";
 
+/// The rows that the model would be sent next, given the events read so far.
 #[derive(Default)]
 pub struct SentRows {
-    /// Up to format 2, the system prompt is no message, but a member of the last request header.
+    /// The system prompt of the last request header. Up to format 2, the prompt is stored there and not in a message.
     system_prompt: Option<Sent>,
     request: NextRequest<Sent>,
 }
@@ -32,8 +33,8 @@ impl SentRows {
     }
 }
 
-/// Makes the entries that the model gets of a row that [`SentRows`] found. Of a row that queued several messages,
-/// `part` says which one is meant.
+/// Makes the entries that show what the model is sent from a row that [`SentRows`] found. If the row queued several
+/// messages, `part` says which message is meant.
 pub fn entries(event: &Event<'_>, part: Option<usize>, out: &mut Record) {
     let (at, message) = (out.moment(event.seq(), event.time()), event.message());
     let from_user = |message| if is_prompt(message) { Kind::Prompt } else { Kind::Context };
@@ -46,25 +47,23 @@ pub fn entries(event: &Event<'_>, part: Option<usize>, out: &mut Record) {
         ),
         EventKind::Inbox => {
             let queued = part.and_then(|part| InboxSplice::read(event.data).inserted.items().nth(part));
-            entries.extend(
-                queued.map(|message| {
-                    at.entry(from_user(message), said(message)).labelled(Tone::Notice, "QUEUED")
-                }),
-            );
+            entries.extend(queued.map(|message| {
+                at.entry(from_user(message), message_text(message)).labelled(Tone::Notice, "QUEUED")
+            }));
         }
-        // Its other blocks record changes of the tools, which the model is sent as a list of their own.
+        // The message's other blocks record changes to the tools, and the model is sent the tools as a separate list.
         EventKind::DeveloperMessage => entries.extend(
             blocks_of_type(message, "text").map(|block| at.entry(Kind::Context, plain(block.get("text")))),
         ),
-        EventKind::ToolResult => entries.push(at.entry(Kind::Result, said(message))),
+        EventKind::ToolResult => entries.push(at.entry(Kind::Result, message_text(message))),
         EventKind::AssistantMessage => {
             entries.push(at.entry(Kind::Reasoning, reasoning(message)));
-            entries.push(at.entry(Kind::Reply, said(message)));
+            entries.push(at.entry(Kind::Reply, message_text(message)));
             entries.extend(blocks_of_type(message, "tool-call").map(|call| {
                 at.entry(Kind::Call, arguments(call.get("arguments"))).about(plain(call.get("name")))
             }));
         }
-        _ => entries.push(at.entry(from_user(message), said(message))),
+        _ => entries.push(at.entry(from_user(message), message_text(message))),
     }
     let is_worth_a_line = |kind| matches!(kind, Kind::Call | Kind::Result);
     out.extend(entries.into_iter().filter(|entry| !entry.text.is_empty() || is_worth_a_line(entry.kind)));

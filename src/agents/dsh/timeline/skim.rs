@@ -1,25 +1,29 @@
-//! Finds the logs in which an entry is joined from several strings: a reply that exists only as stream
-//! pieces, or a command and its arguments. It mirrors `entries`, and says yes when in doubt.
+//! Detects the logs in which an entry's text is joined from several strings, so that a search of the raw rows could
+//! miss it.
+//!
+//! That happens for a reply that exists only as stream pieces, and for a command with its arguments. This module must
+//! agree with `entries`, and it answers yes when in doubt.
 
 use crate::agents::dsh::model::EventKind;
 use crate::agents::timeline::Skim;
 use crate::rows::json::Scanner;
 
+/// A quick pass that says whether a log has an entry whose text is joined from several strings.
 #[derive(Default)]
-pub struct Joins {
-    /// There are pieces, and their reply has not come.
+pub struct JoinedTextDetector {
+    /// Whether there are stream pieces whose reply has not come yet.
     has_pieces: bool,
     scanner: Scanner,
 }
 
-impl Joins {
+impl JoinedTextDetector {
     fn kind(&mut self, name: &[u8], row: &[u8]) -> bool {
         match EventKind::named(str::from_utf8(name).unwrap_or_default()) {
             EventKind::AssistantChunk | EventKind::Packed => {
                 self.has_pieces = true;
                 false
             }
-            // A reply that is not JSON does not stand for its pieces.
+            // If the reply is not valid JSON, the transcript shows its pieces instead.
             EventKind::AssistantMessage => {
                 std::mem::take(&mut self.has_pieces) && self.scanner.scan(row).is_err()
             }
@@ -29,9 +33,9 @@ impl Joins {
     }
 }
 
-impl Skim for Joins {
+impl Skim for JoinedTextDetector {
     fn row(&mut self, row: &[u8]) -> bool {
-        // The harness writes the type first, and once.
+        // DSH writes the type as the first member, and only once, so most rows need not be parsed.
         if let Some(rest) = row.strip_prefix(b"{\"type\":\"")
             && let Some(end) = rest.iter().position(|byte| matches!(byte, b'"' | b'\\'))
             && rest[end..].starts_with(b"\",\"seq")

@@ -1,22 +1,24 @@
-//! Where turns begin, how they end, and their tokens.
+//! Finds where each turn begins, how it ends, and how many tokens it used.
 
-use super::said;
+use super::message_text;
 use crate::agents::dsh::model::{Event, EventKind, InboxSplice, QueueName, is_prompt};
 use crate::agents::timeline::text::{failure, join, plain};
 use crate::agents::timeline::{Ending, Place, Record, Usage};
 use crate::rows::json::Value;
 
+/// The state needed to divide a log into turns. A turn begins at the row that queued its prompt.
 #[derive(Default)]
-pub struct TurnFinder {
-    /// The first of the rows just read that each queued a message.
+pub struct TurnTracker {
+    /// If the latest rows each queued a message, this is the place of the first of those rows.
     queuing: Option<Place>,
-    /// The number that the last step gave its turn.
+    /// The turn number that the last `step/start` stated.
     stated: Option<u64>,
-    /// Of the request under way. It is stored with the pieces and again with the reply, and the last counts.
+    /// The usage of the current request. DSH stores it with the pieces and again with the reply, and the last copy
+    /// counts.
     usage: Option<Usage>,
 }
 
-impl TurnFinder {
+impl TurnTracker {
     pub fn event(&mut self, event: &Event<'_>, out: &mut Record) {
         let (queuing, data) = (self.queuing.take(), event.data);
         let is_over = !matches!(out.turn().ending, Ending::Queued | Ending::Open);
@@ -25,7 +27,7 @@ impl TurnFinder {
                 let splice = InboxSplice::read(data);
                 let Some(message) = splice.inserted.items().next() else { return };
                 let start = *self.queuing.insert(queuing.unwrap_or(out.place()));
-                // Anything else that is queued for the next step waits until a turn starts.
+                // A message for the next step that is not a prompt starts no turn. It waits until a turn starts.
                 if is_over && (splice.queue() == Some(QueueName::NextTurn) || is_prompt(message)) {
                     self.begin(start, out);
                     out.set_ending(Ending::Queued);
@@ -35,7 +37,7 @@ impl TurnFinder {
             EventKind::StepStart => {
                 self.count_request(out);
                 let stated = data.get("turn").count();
-                // The turn/start was lost.
+                // A step that belongs to no open turn means that the `turn/start` was lost.
                 if out.turn().ending == Ending::Queued || is_over && stated != self.stated {
                     self.start(queuing, out);
                 }
@@ -52,19 +54,19 @@ impl TurnFinder {
                 self.usage = usage(data.get("usage")).or_else(streamed).or(self.usage);
             }
             EventKind::UserMessage | EventKind::Steering if !is_over && is_prompt(event.message()) => {
-                out.prompt(|| said(event.message()));
+                out.prompt(|| message_text(event.message()));
             }
             _ => {}
         }
         if event.kind == EventKind::Inbox && out.turn().ending == Ending::Queued {
             let prompt = InboxSplice::read(data).inserted.items().find(|message| is_prompt(*message));
-            prompt.into_iter().for_each(|prompt| out.prompt(|| said(prompt)));
+            prompt.into_iter().for_each(|prompt| out.prompt(|| message_text(prompt)));
         }
     }
 
     fn start(&mut self, queuing: Option<Place>, out: &mut Record) {
         if out.turn().ending == Ending::Queued {
-            // What was queued first may have been taken back, so the turn's own message is asked.
+            // The prompt that was queued first may have been withdrawn, so the turn's own message takes precedence.
             out.doubt_prompt();
             out.set_ending(Ending::Open);
         } else {
@@ -77,6 +79,7 @@ impl TurnFinder {
         out.begin_turn(start);
     }
 
+    /// Adds the current request's usage to the turn, once no later row can supersede that usage.
     pub fn count_request(&mut self, out: &mut Record) {
         self.usage.take().into_iter().for_each(|usage| out.count(usage));
     }
@@ -95,7 +98,7 @@ fn usage(stated: Value) -> Option<Usage> {
     })
 }
 
-/// From the `reason` of a `turn/end`.
+/// Returns how a turn ended, given the `reason` of its `turn/end`.
 pub fn ending(reason: Value) -> Ending {
     let [kind, error, cause] = reason.pick(["kind", "error", "reason"], |_| {});
     let cause = if cause.is_object() { cause.get("kind") } else { cause };

@@ -1,7 +1,8 @@
-//! Checks a value against a named shape from the data files.
+//! Checks a JSON value against a named shape, which is a small schema from the files in `data/`.
 //!
-//! `payloads.json` has the `data` that an upgrade from format 2 or older demands of each type,
-//! `parts.json` the objects inside, and `readers.json` what other rules demand. They share one namespace.
+//! `payloads.json` has the shape that an upgrade from format 2 or older requires of each type's `data`. `parts.json`
+//! has the objects inside those payloads, and `readers.json` has the shapes that other rules require. The three files
+//! share one namespace.
 
 mod parse;
 
@@ -21,9 +22,11 @@ const FILES: [&str; 3] = [
     include_str!("../data/parts.json"),
     include_str!("../data/readers.json"),
 ];
-/// Only results nested in results go this deep, and those are refused anyway.
+/// Named shapes are followed to this depth. Only tool results nested in tool results go deeper, and another rule
+/// refuses those.
 const CHECKED_DEPTH: u32 = 32;
 
+/// A schema for one JSON value. The [`parse`] module describes the notation and each variant's meaning.
 #[derive(Clone, Debug)]
 enum Shape {
     Any,
@@ -49,17 +52,18 @@ struct Field {
     shape: Shape,
 }
 
+/// The shapes of an object whose member `tag` says which shape applies.
 #[derive(Clone, Debug)]
 struct Variants {
     tag: String,
     cases: Vec<(String, Shape)>,
     absent: Option<Shape>,
     other: Option<Shape>,
-    /// The rule that an unlisted tag breaks, if it has one of its own.
+    /// The rule that an unlisted tag breaks, if that differs from the rule being checked.
     rule: Option<Rule>,
 }
 
-/// The shapes that hold for one format.
+/// The named shapes that apply to one format.
 #[derive(Debug)]
 pub struct Shapes(FxHashMap<String, Shape>);
 
@@ -78,7 +82,7 @@ impl Shapes {
         })
     }
 
-    /// Reports each way in which the value departs from the shape of this name, if there is one.
+    /// Reports each way in which the value departs from the named shape. Does nothing if no shape has that name.
     pub fn check(
         &'static self,
         name: &str,
@@ -88,19 +92,20 @@ impl Shapes {
         report: &mut Report,
     ) {
         if let Some(shape) = self.0.get(name).filter(|_| report.concerns(by)) {
-            Walk { shapes: self, rule, by, report }.value(shape, value, CHECKED_DEPTH);
+            ShapeCheck { shapes: self, rule, by, report }.value(shape, value, CHECKED_DEPTH);
         }
     }
 }
 
-struct Walk<'r> {
+/// One recursive check of a value against a shape.
+struct ShapeCheck<'r> {
     shapes: &'static Shapes,
     rule: Rule,
     by: ReaderSet,
     report: &'r mut Report,
 }
 
-impl Walk<'_> {
+impl ShapeCheck<'_> {
     fn value(&mut self, shape: &'static Shape, value: Value<'_>, depth: u32) {
         let fits = match shape {
             Shape::Any => value.exists(),
@@ -176,7 +181,7 @@ fn is_instant(text: &str) -> bool {
     text.strip_suffix('Z').and_then(|civil| civil.parse().ok()).is_some_and(is_canonical)
 }
 
-/// Completes "must be …".
+/// A shape is displayed as the words that complete "must be …" in a problem's message.
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let bounded = |f: &mut fmt::Formatter<'_>, noun, range: &RangeInclusive<f64>| match (

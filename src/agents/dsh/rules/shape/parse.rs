@@ -21,7 +21,7 @@ use serde_json::{Map, Value as Json};
 use super::{Field, Shape, Variants};
 use crate::agents::Rule;
 
-/// The entries that hold for this format, without their ranges.
+/// Returns the entries that apply to this format, with the range of formats removed from each key.
 pub fn entries(object: &Map<String, Json>, format: u32) -> impl Iterator<Item = (&str, &Json)> {
     object.iter().filter_map(move |(key, value)| {
         let (key, formats) = key.split_once(' ').unwrap_or((key, ".."));
