@@ -20,10 +20,6 @@ use crate::sys::{self, linux};
 
 /// Set for the process that stays behind, which says on its standard output when the mount is up.
 const DAEMON: &str = "SESSIONFS_DAEMON";
-/// Asks glibc for huge pages, which only a new process can do. Filling the cache then takes far fewer page faults.
-const HUGE_PAGES: (&str, &str) = ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
-/// Set for the process that stays behind if [`HUGE_PAGES`] is our doing and not the user's.
-const HUGE_PAGES_ADDED: &str = "SESSIONFS_DAEMON_TUNABLES";
 const WITHOUT_FUSE: &str = "`sessionfs edit` and `sessionfs cat` work without it";
 
 const EXAMPLES: &str = "\
@@ -73,7 +69,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     if !args.foreground && !is_daemon {
         return start_daemon();
     }
-    remove_own_variables();
+    remove_own_variable();
     let (options, read_only) = mount_options::for_kernel(&args.options).map_err(Failure::Usage)?;
     let read_only = read_only || args.read_only;
     let located = [locate::Located { state_dir: None, ..locate::existing(args.root.as_slice())?.remove(0) }];
@@ -123,12 +119,9 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
 
 /// Takes out of the environment what [`start_daemon`] put there, so that hooks and other children get the
 /// environment of the user's command. It must run before any thread is started.
-fn remove_own_variables() {
-    let tunables = std::env::var_os(HUGE_PAGES_ADDED).map(|_| HUGE_PAGES.0);
-    for name in [DAEMON, HUGE_PAGES_ADDED].into_iter().chain(tunables) {
-        // SAFETY: the process has only one thread so far, so nothing reads the environment meanwhile.
-        unsafe { std::env::remove_var(name) };
-    }
+fn remove_own_variable() {
+    // SAFETY: the process has only one thread so far, so nothing reads the environment meanwhile.
+    unsafe { std::env::remove_var(DAEMON) };
 }
 
 fn parent_id() -> OsString {
@@ -144,9 +137,6 @@ fn start_daemon() -> Outcome {
             .arg0(arguments.next().unwrap_or_default())
             .args(arguments)
             .env(DAEMON, std::process::id().to_string());
-        if std::env::var_os(HUGE_PAGES.0).is_none() {
-            command.envs([HUGE_PAGES, (HUGE_PAGES_ADDED, "1")]);
-        }
         let mut daemon = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
         if daemon.stdout.take().is_some_and(|mut ready| ready.read_exact(&mut [0]).is_ok()) {
             return Ok(Status::Fine);

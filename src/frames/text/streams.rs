@@ -21,7 +21,6 @@ const STREAM_MEMORY: u64 = 64 << 20;
 
 /// The piece of a chunk from which [`StreamAhead`] takes over. Shorter chunks are decoded side by side.
 pub(super) const DEEP: u64 = 4;
-const MOST_BLANKS: usize = 2;
 
 pub(super) struct Stream {
     key: u128,
@@ -36,8 +35,6 @@ pub(super) struct Stream {
 pub(super) struct StreamAhead {
     offsets: Mutex<VecDeque<u64>>,
     decoding: Mutex<()>,
-    /// Filling new memory costs half as much as decoding, so the other threads do that.
-    blanks: Mutex<Vec<Vec<u8>>>,
 }
 
 impl StreamAhead {
@@ -49,13 +46,9 @@ impl StreamAhead {
 
 impl Text {
     pub(super) fn stream_ahead(&self) {
-        let StreamAhead { offsets, decoding, blanks } = &self.ahead;
+        let StreamAhead { offsets, decoding } = &self.ahead;
         if let Some(_alone) = decoding.try_lock() {
             std::iter::from_fn(|| offsets.lock().pop_front()).for_each(|offset| self.decode_ahead(offset));
-            blanks.lock().clear();
-        } else if blanks.lock().len() < MOST_BLANKS {
-            let blank = vec![b' '; PIECE];
-            blanks.lock().push(blank);
         }
     }
 
@@ -70,11 +63,8 @@ impl Text {
 
     /// Decodes a large chunk up to the piece `wanted`, caching each piece on the way.
     pub(super) fn stream_to(&self, chunk: &Chunk, wanted: u64) -> Result<Piece> {
-        let blank = |number: u64| {
-            let len = (chunk.measure.len - number * PIECE as u64).min(PIECE as u64) as usize;
-            let ready = self.ahead.blanks.lock().pop_if(|blank| blank.len() == len);
-            ready.unwrap_or_else(|| vec![b' '; len])
-        };
+        let blank =
+            |number: u64| vec![b' '; (chunk.measure.len - number * PIECE as u64).min(PIECE as u64) as usize];
         // Made before the turn at the stream.
         let mut own = blank(wanted);
         loop {
