@@ -1,11 +1,14 @@
-//! Makes a session of its own of a file with turns that the log beside it lacks. The log does not change.
+//! Recovers turns that DSH no longer reads.
+//!
+//! A session folder can hold an older generation or a copy of its log, with turns that the current log lacks. Such a
+//! file becomes a new session, and the current log does not change.
 
 use std::io;
 use std::path::Path;
 
 use super::changes::Changes;
 use super::header::{self, Fallbacks};
-use super::working_copy::{Ending, WorkingCopy};
+use super::working_copy::{RepairResult, WorkingCopy};
 use super::{Planner, give_up};
 use crate::agents::Version;
 use crate::agents::dsh::layout::DshName;
@@ -18,14 +21,14 @@ use crate::printable::count;
 use crate::rows::splice::quoted;
 
 impl Planner<'_> {
-    /// The job is the other file's, and `log` is what the harness reads instead.
+    /// Plans a new session from the job's file. `log` is the file that DSH reads in its place.
     pub(super) fn plan_for_branch(&self, log: &Path, notes: &mut Notes) -> Result<Plan> {
         let (log, other) = (self.0.host.open(log)?, self.0.host.open(self.0.path)?);
         let Some(unread) = unread::find(&log, &other)? else { return Ok(Plan::Keep) };
         let Some(project) = log.path.ancestors().nth(2) else { return Ok(Plan::Keep) };
         let folder = project.join(&unread.session_id);
         if !super::layout::generations(&folder).is_empty() {
-            // Another file of this run had the same turns.
+            // Another file of this run had the same turns, and the new session has already been made from that file.
             return Ok(Plan::Keep);
         }
         let spool_dir = self.0.host.spool_dir();
@@ -41,7 +44,10 @@ impl Planner<'_> {
         self.branch(&log, other, &folder, (&unread.session_id, cwd), copy, changes).doing("mend it", &path)
     }
 
-    /// `cwd` is the JSON of the log's, if its header can be read: the session may have moved since.
+    /// Repairs `other` as the log of a new session in `folder`.
+    ///
+    /// `cwd` is the JSON text of the `cwd` of `log`, if its header can be read. It overrides the one in `other`,
+    /// because the session may have moved since `other` was written.
     fn branch(
         &self,
         log: &Version,
@@ -77,16 +83,16 @@ impl Planner<'_> {
 
         let path =
             folder.join(DshName { generation: format, encoding: log.text.index().encoding }.file_name());
-        Ok(match copy.mend(format, self.criteria(&path), &mut changes)? {
-            Ending::Opens { events, .. } => {
+        Ok(match copy.repair(format, self.criteria(&path), &mut changes)? {
+            RepairResult::Opens { events, .. } => {
                 let mark = if is_generation { "older release" } else { "copy" };
                 let title = copy.title()?.map(|title| format!("{title} ({mark})"));
                 let text = copy.finish(events, title.as_deref(), changes)?;
-                // The release that wrote an older generation still reads it.
+                // An older generation stays where it is, because the release that wrote it still reads it.
                 Plan::Create { source: Box::new(other), text, path, keeps_source: is_generation }
             }
-            Ending::Refused(problem) => give_up(&other, no_mend(&problem)),
-            Ending::Newer(problem) => self.leave_newer(&problem, &log.path),
+            RepairResult::Refused(problem) => give_up(&other, no_mend(&problem)),
+            RepairResult::Newer(problem) => self.leave_newer(&problem, &log.path),
         })
     }
 }

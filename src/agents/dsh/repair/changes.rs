@@ -1,8 +1,11 @@
-//! Records what a repair changes: notes for the user, and the text that it takes out of the log. That text
-//! is kept in carrier rows, which have a type that every release knows and none reads.
+//! Records what a repair changes: the notes for the user, and the text that the repair takes out of the log.
 //!
-//! A row that has a seq of its own is carried in its place. The rest is carried at the end of the
-//! log, which renumbers nothing.
+//! A repair must lose nothing, so text that DSH would refuse is stored as a string in a *carrier row*. A carrier has
+//! a type that every release of DSH knows and no release acts on. To *carry* a row or a member means to move it into
+//! a carrier.
+//!
+//! A row that has a seq of its own is carried in its place. Everything else is carried at the end of the log, so that
+//! no row has to be renumbered.
 
 use std::fmt::Display;
 use std::io;
@@ -23,9 +26,10 @@ const CARRIER_DATA: &str = concat!(
     r#""tools":[{"type":"web_search_20250305","name":"web_search","max_uses":1}]}}"#
 );
 
+/// The record of one repair, which every pass adds to.
 pub struct Changes<'a> {
     pub notes: &'a mut Notes,
-    /// The `data` of each carrier that goes at the end.
+    /// This spool holds the `data` of each carrier that goes at the end of the log.
     kept: Writer,
 }
 
@@ -34,19 +38,22 @@ impl<'a> Changes<'a> {
         Ok(Self { notes, kept: Writer::new(spool_dir)? })
     }
 
+    /// Notes a change that neither invents nor loses anything.
     pub fn mended(&mut self, what: impl Display) {
         self.notes.add(Effect::Mended, what);
     }
 
+    /// Notes that the repair invented a row or a value.
     pub fn made_up(&mut self, what: impl Display) {
         self.notes.add(Effect::MadeUp, what);
     }
 
+    /// Notes that something could not be recovered.
     pub fn lost(&mut self, what: impl Display) {
         self.notes.add(Effect::Lost, what);
     }
 
-    /// The carrier that takes the place of `row`. `seq` overrides the row's own.
+    /// Returns the carrier that takes the place of `row`. If `seq` is given, it overrides the row's own seq.
     pub fn carry(&mut self, row: Value<'_>, seq: Option<u64>, last_time: i64) -> Vec<u8> {
         let event = Event::of_any_format(row);
         let effect = match event.surface_op {
@@ -58,7 +65,7 @@ impl<'a> Changes<'a> {
         carrier(&carrier_data("row", row.row())).text(seq.or(event.seq()), event.time().unwrap_or(last_time))
     }
 
-    /// The user message that replaces what `row` does. The row itself is kept.
+    /// Returns a user message that replaces the same messages as `row` does. The row itself is kept in a carrier.
     pub fn stand_in(&mut self, row: Value<'_>, format: u32) -> Vec<u8> {
         self.made_up(format_args!(
             "a user message in place of {}, so that what it replaced stays hidden",
@@ -68,12 +75,12 @@ impl<'a> Changes<'a> {
         stand_ins::with_same_span(&Event::read(row, format), format)
     }
 
-    /// Keeps a line that has no place in the sequence.
+    /// Keeps a line that has no place among the numbered rows, in a carrier at the end of the log.
     pub fn keep_line(&mut self, line: &[u8]) {
         self.kept.push(&carrier_data("row", line));
     }
 
-    /// Keeps a member that is about to be replaced or removed, unless it holds nothing.
+    /// Keeps a member that is about to be replaced or removed, unless the member is missing, null or empty.
     pub fn keep_member(&mut self, row: Value<'_>, member: Value<'_>) {
         if matches!(member.raw(), b"" | b"null" | b"\"\"" | b"[]" | b"{}") {
             return;
@@ -85,7 +92,7 @@ impl<'a> Changes<'a> {
         self.kept.push(&carrier_data("member", &record));
     }
 
-    /// The `data` of the carriers that go at the end.
+    /// Returns the `data` of the carriers that go at the end of the log.
     pub fn finish(self) -> io::Result<Spool> {
         self.kept.finish()
     }
@@ -104,7 +111,7 @@ pub fn carrier(data: &[u8]) -> NewRow {
     NewRow::new(CARRIER_TYPE, data)
 }
 
-/// The carrier of a line that is no row.
+/// Returns a carrier for a line that does not parse as a row. The carrier has no seq yet.
 pub fn line_carrier(line: &[u8], time: i64) -> Vec<u8> {
     carrier(&carrier_data("row", line)).text(None, time)
 }

@@ -1,5 +1,7 @@
-//! Finds the working directory that a project folder stands for. Its name cannot be read backwards,
-//! so each guess is checked by deriving the name again.
+//! Finds the working directory that a project folder stands for, when a header has lost its `cwd`.
+//!
+//! DSH derives the folder's name from the directory in a way that cannot be reversed. So this module guesses, and
+//! checks a guess by deriving the name again.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,11 +13,12 @@ use crate::agents::Platform;
 use crate::agents::dsh::names::{project_folder, session_id};
 use crate::sys;
 
-/// The harness tells the model its directory after these words.
+/// DSH tells the model its directory after these words. The first letter is left out, since it may be a capital.
 const CUE: &[u8] = b"orking directory";
 const LONGEST_PATH: usize = 4096;
 
-/// From the log's own text, else from the folders of this machine, else with each `-` as a separator.
+/// Guesses the directory of a project folder. It looks in the log's own text first, and then among the folders of
+/// this machine. As a last resort, it reads each `-` in the name as a path separator.
 pub fn of_project(project: &str, copy: &WorkingCopy, platform: Platform) -> io::Result<Option<String>> {
     let here = || on_disk(project).filter(|_| platform == Platform::HOST);
     let spelled = || {
@@ -29,16 +32,17 @@ pub fn of_project(project: &str, copy: &WorkingCopy, platform: Platform) -> io::
     Ok(mentioned_in(copy, project)?.filter(is_usable).or_else(here).or_else(spelled))
 }
 
-/// The directory that the log's own text names, on whichever system.
+/// Returns the project's directory if the log's own text names it. The path may be one of another operating system.
 pub fn mentioned_in(copy: &WorkingCopy, project: &str) -> io::Result<Option<String>> {
     copy.find(|row| mentioned(project, row))
 }
 
+/// Returns the name of a project folder without the `--` at each end.
 fn inner(project: &str) -> Option<&str> {
     project.strip_prefix("--")?.strip_suffix("--")
 }
 
-/// The letter of a Windows drive, if the name can start with one.
+/// Returns the letter of a Windows drive, if the project's name could start with one.
 fn drive_of(project: &str) -> Option<char> {
     match inner(project)?.as_bytes() {
         [drive, b'-', ..] if drive.is_ascii_alphabetic() => Some(char::from(*drive)),
@@ -46,9 +50,10 @@ fn drive_of(project: &str) -> Option<char> {
     }
 }
 
+/// Returns a path that follows [`CUE`] in this row and belongs to this project folder.
 fn mentioned(project: &str, row: &[u8]) -> Option<String> {
     memmem::find_iter(row, CUE).find_map(|at| {
-        // A path in quotes inside a JSON string has each backslash four times.
+        // Each backslash of a quoted path inside a JSON string has been escaped twice, and so appears four times.
         let text = String::from_utf8_lossy(&row[at..row.len().min(at + LONGEST_PATH)]);
         let text = text.replace(r"\\\\", r"\\");
         let on_drive = drive_of(project).and_then(|drive| text.find(&format!(r"{drive}:\\")));
@@ -61,7 +66,7 @@ fn mentioned(project: &str, row: &[u8]) -> Option<String> {
     })
 }
 
-/// A directory that exists, and whose project folder this is.
+/// Searches this machine for an existing directory whose project folder has this name.
 pub fn on_disk(project: &str) -> Option<String> {
     let drive = drive_of(project).filter(|_| Platform::HOST == Platform::Windows);
     let mut folders = vec![PathBuf::from(drive.map_or("/".to_owned(), |drive| format!("{drive}:\\")))];

@@ -1,4 +1,4 @@
-//! Mends a header's members, or makes a new header from what else is known of the log.
+//! Repairs the members of a header, or makes a new header from what else is known about the log.
 
 use std::io;
 
@@ -10,21 +10,22 @@ use crate::rows::json::{Scanner, Step};
 use crate::rows::splice::{Splice, quoted};
 use crate::rows::spool::{Spool, scan};
 
-/// A row reports only so many problems at once.
+/// The rules report a limited number of problems for one row, so a header may need several rounds.
 const MOST_ROUNDS: usize = 16;
 
-/// What stands in for the members that a header lacks.
+/// The values to use for members that a header lacks.
 pub struct Fallbacks {
     pub id: Option<String>,
     pub cwd: Option<String>,
     pub created_at: u64,
 }
 
+/// Parses the header, and returns what `look` reads from it.
 pub fn read<T>(header: &[u8], look: impl FnOnce(HeaderRow<'_>) -> T) -> io::Result<T> {
     Ok(look(HeaderRow::read(scan(&mut Scanner::default(), header)?.root())))
 }
 
-/// The header with this member, or without it.
+/// Returns the header with the member `key` set to this JSON text, or without the member if `text` is `None`.
 pub fn with(header: &[u8], key: &str, text: Option<&[u8]>) -> io::Result<Vec<u8>> {
     let mut scanner = Scanner::default();
     let document = scan(&mut scanner, header)?;
@@ -36,7 +37,7 @@ pub fn with(header: &[u8], key: &str, text: Option<&[u8]>) -> io::Result<Vec<u8>
     Ok(splice.finish().into_owned())
 }
 
-/// Changes a member, and keeps what it held.
+/// Sets or removes a member, and keeps its old value in a carrier row.
 pub fn change(header: &mut Vec<u8>, key: &str, text: Option<&[u8]>, changes: &mut Changes) -> io::Result<()> {
     let changed = with(header, key, text)?;
     if changed != *header {
@@ -48,7 +49,10 @@ pub fn change(header: &mut Vec<u8>, key: &str, text: Option<&[u8]>, changes: &mu
     Ok(())
 }
 
-/// The format in which the rows have the fewest errors: the header's, the name's, or failing one of those any.
+/// Returns the format in which the rows have the fewest errors.
+///
+/// The candidates are the format that the header states and the one in the file's name, `named`. Every release's
+/// format is tried as well if the header states none, or if neither of the two is known.
 pub fn likeliest_format(
     header: &[u8],
     named: Option<u32>,
@@ -72,7 +76,7 @@ pub fn likeliest_format(
     Ok(best.1)
 }
 
-/// The header must have its `version`.
+/// Replaces or removes each member of the header that the rules refuse. The caller must already have set `version`.
 pub fn mend(
     header: &mut Vec<u8>,
     fallbacks: &Fallbacks,

@@ -1,7 +1,8 @@
-//! The first pass: from the lines of a log to its header and rows that are JSON objects.
+//! The first pass of a repair, which turns the lines of a log into a header and rows that are JSON objects.
 //!
-//! Keeps the rows salvaged from damage, splits rows that share a line, joins a row that is spread over several, and
-//! carries what still does not parse.
+//! Editors and crashes break the rule of one row per line, and every later pass relies on that rule. This pass keeps
+//! the rows that were salvaged from damage, splits rows that share a line, and joins a row that is spread over
+//! several lines. Whatever still does not parse goes into a carrier row.
 
 use std::io;
 
@@ -15,25 +16,27 @@ use crate::rows::json::{Scanner, Value};
 use crate::rows::spool::{Spool, Writer};
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
-/// How many lines a row with raw line breaks in its strings may have.
+/// A row with raw line breaks in its strings is joined only if it has at most this many lines.
 const MOST_BROKEN_LINES: usize = 32;
-/// How many places in a broken line are tried as the start of a whole row.
+/// At most this many places in a broken line are tried as the start of a whole row.
 const MOST_STARTS: usize = 32;
 const LONGEST_PRETTY_ROW: usize = 64 << 20;
 
+/// A log that has been split into its header and its rows.
 pub struct SplitLog {
     pub header: Option<Vec<u8>>,
     pub rows: Spool,
-    /// How many of the rows were there, as opposed to carrying something.
+    /// This counts the rows that came from the log, and leaves out the carriers that this pass added.
     pub readable: u64,
     pub first_time: Option<i64>,
 }
 
-pub struct Lines<'a, 'b> {
+/// A parser that takes a log line by line and builds a [`SplitLog`].
+pub struct RowSplitter<'a, 'b> {
     out: Writer,
     changes: &'a mut Changes<'b>,
     scanner: Scanner,
-    /// Lines that may yet turn out to be one row.
+    /// These lines are not rows on their own, but may yet turn out to be parts of one row.
     held: Vec<Vec<u8>>,
     held_bytes: usize,
     header: Option<Vec<u8>>,
@@ -42,7 +45,7 @@ pub struct Lines<'a, 'b> {
     last_time: i64,
 }
 
-impl<'a, 'b> Lines<'a, 'b> {
+impl<'a, 'b> RowSplitter<'a, 'b> {
     pub fn new(out: Writer, changes: &'a mut Changes<'b>) -> Self {
         let (scanner, held) = Default::default();
         Self {
@@ -67,12 +70,13 @@ impl<'a, 'b> Lines<'a, 'b> {
         self.changes.lost("the end of the last frame, which was never written in full");
     }
 
-    /// A line that is known to be a row, as `correct` rewrites it.
+    /// Takes a line that is known to be a row, after `correct` has rewritten it.
     pub fn corrected(&mut self, line: &[u8], correct: impl FnOnce(Value<'_>, &mut Changes) -> Vec<u8>) {
         let corrected = self.scanner.scan(line).map(|document| correct(document.root(), self.changes));
         self.line(corrected.as_deref().unwrap_or(line));
     }
 
+    /// Takes the next line of the log.
     pub fn line(&mut self, line: &[u8]) {
         let row = trimmed(line);
         let is_in_pretty_row = self.held.first().is_some_and(|first| first == b"{");
@@ -111,6 +115,7 @@ impl<'a, 'b> Lines<'a, 'b> {
         text.starts_with(b"{") && self.scanner.scan(text).is_ok()
     }
 
+    /// Takes a JSON object, which is either a header or an event. Text that does not parse is ignored.
     fn row(&mut self, text: &[u8]) {
         let Ok(document) = self.scanner.scan(text) else { return };
         let row = document.root();
@@ -143,7 +148,7 @@ impl<'a, 'b> Lines<'a, 'b> {
         self.held.push(line.to_vec());
     }
 
-    /// Takes the held lines as one row, if with this between them they are one.
+    /// Joins the held lines with `glue` between them. If the result is one row, takes it and returns true.
     fn join(&mut self, glue: &[u8]) -> bool {
         let joined = self.held.join(glue);
         let is_row = self.is_row(trimmed(&joined));
@@ -155,6 +160,7 @@ impl<'a, 'b> Lines<'a, 'b> {
         is_row
     }
 
+    /// Gives up on joining the held lines, and treats each as a broken line.
     fn release(&mut self) {
         self.held_bytes = 0;
         for line in std::mem::take(&mut self.held) {
@@ -162,7 +168,7 @@ impl<'a, 'b> Lines<'a, 'b> {
         }
     }
 
-    /// Takes whole rows from the start and the end of a line, and carries what is left between them.
+    /// Takes whole rows from the start and the end of a broken line, and carries the text that is left between them.
     fn broken(&mut self, mut line: &[u8]) {
         while let Some((row, rest)) = leading_value(line).filter(|(row, _)| self.is_event(row)) {
             self.changes.mended("gave a row a line of its own");
@@ -189,18 +195,20 @@ impl<'a, 'b> Lines<'a, 'b> {
     }
 }
 
-/// Tells the start of a row from that of a block inside one.
+/// Returns whether a `seq` member comes soon. That tells the start of a row from the start of a content block, which
+/// also begins with `{"type":"`.
 fn has_seq_early(text: &[u8]) -> bool {
     memmem::find(&text[..text.len().min(100)], br#","seq"#).is_some()
 }
 
+/// Splits `text` into its first JSON value and the rest.
 fn leading_value(text: &[u8]) -> Option<(&[u8], &[u8])> {
     let mut values = serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>();
     values.next()?.ok()?;
     text.split_at_checked(values.byte_offset())
 }
 
-/// Without what editors and power cuts put around a row.
+/// Strips what editors and power cuts leave around a row: a byte order mark, white space and zero bytes.
 fn trimmed(line: &[u8]) -> &[u8] {
     let line = line.strip_prefix(BOM).unwrap_or(line);
     let is_text = |byte: &u8| *byte != 0 && !byte.is_ascii_whitespace();

@@ -1,4 +1,26 @@
-//! Works out all that one file needs, without changing anything.
+//! Plans the repair of one file in a DSH root.
+//!
+//! A log can be wrong in many ways at once, and correcting one fault often uncovers another. The user may also have
+//! no other copy. So this module only works out a [`Plan`], with the new text in a temporary file, and changes
+//! nothing in the root. `ops::repair` carries the plan out.
+//!
+//! [`Planner`] first decides what kind of file it has. A copy in the other compression is compared with the log
+//! (`copies`), and a file with turns that DSH does not read becomes a new session (`branch`). An ordinary log goes
+//! through these steps:
+//!
+//! 1. `lines` reads the log into a `working_copy`, with one JSON object on each line.
+//! 2. `header`, `cwd` and `place` complete the header, and decide where in the root the log belongs.
+//! 3. `working_copy` runs rounds until no fault is left. In each round, `faults` asks the rules what is wrong.
+//!
+//! Each round runs one pass over the rows:
+//!
+//! - `members` corrects a row that is wrong on its own.
+//! - `order` sorts out rows whose seqs are repeated or out of order.
+//! - `structure` rebuilds what relates rows to each other, such as turns, steps and tool calls.
+//! - `next_turn` corrects what a provider would refuse in a log that opens.
+//!
+//! Every pass reports to `changes`, which collects the notes for the user and keeps removed text in carrier rows.
+//! `stand_ins` builds the user messages that replace rows which DSH cannot accept.
 
 mod branch;
 mod changes;
@@ -21,7 +43,7 @@ use std::path::{Path, PathBuf};
 use self::changes::Changes;
 use self::faults::Criteria;
 use self::place::{Placement, Placer};
-use self::working_copy::{Ending, WorkingCopy};
+use self::working_copy::{RepairResult, WorkingCopy};
 use super::layout;
 use super::layout::DshName;
 use crate::agents::notes::{Effect, Notes};
@@ -32,9 +54,11 @@ use crate::error::{Context, Result};
 use crate::frames::{self, Cause, Chunk, Encoding, Source};
 use crate::printable;
 
+/// The planner of the repair of one file.
 pub struct Planner<'a>(pub &'a Job<'a>);
 
 impl Planner<'_> {
+    /// Works out what the job's file needs, and describes each change in `notes`.
     pub fn plan(&self, notes: &mut Notes) -> Result<Plan> {
         let mut plan = match (DshName::of(self.0.path), self.0.role) {
             (_, Role::Superseded(log)) if self.0.has(Rule::UnreadTurns) => self.plan_for_branch(log, notes),
@@ -42,7 +66,7 @@ impl Planner<'_> {
             _ => self.plan_for_log(notes),
         }?;
         if let Plan::Store { log, path, choices, .. } = &mut plan {
-            choices.extend(way_back(log, path));
+            choices.extend(older_generation_choice(log, path));
         }
         Ok(plan)
     }
@@ -52,18 +76,24 @@ impl Planner<'_> {
         Criteria { options: self.0.host.options(), goal, path: Some(path), includes_writer: false }
     }
 
-    /// The root that a restore should have put the session in.
+    /// Returns the root that the session belongs in, if a restore put it somewhere else.
     fn proper_root(&self) -> Option<&Path> {
         self.0.errors.iter().find(|error| error.rule == Rule::Misplaced)?.about.as_deref().map(Path::new)
     }
 
-    /// The same project, session and name in that root.
+    /// Returns the path that the log should have in [`Self::proper_root`], with the same project, session and name.
     fn in_proper_root(&self) -> Option<PathBuf> {
         Some(self.proper_root()?.join(self.0.path.strip_prefix(layout::store_root(self.0.path)?).ok()?))
     }
 
-    /// What a newer release wrote is not damaged, and a mend would strip it of its meaning.
+    /// Plans to leave a log alone because a newer release may have written it. Such a log is not damaged, and a
+    /// repair would strip the new rows and members of their meaning.
     fn leave_newer(&self, problem: &Problem, log: &Path) -> Plan {
+        log::debug!(
+            "leaving the log alone: a newer release may explain {:?} at line {}",
+            problem.rule,
+            problem.line
+        );
         let target = self.0.host.options().target;
         let warnings = if self.0.goal.warnings { "--warnings " } else { "" };
         let release = if target.is_newer_than_known() { Release::default() } else { target };
@@ -78,15 +108,18 @@ impl Planner<'_> {
         Plan::Leave { reason: format!("line {}: {}", problem.line, problem.message), choices: vec![choice] }
     }
 
+    /// Returns the compression that the logs of this root use. The answer is cached for the whole run.
     fn encoding_of(&self, root: &Path) -> Option<Encoding> {
         *self.0.encodings.borrow_mut().entry(root.to_owned()).or_insert_with(|| layout::root_encoding(root))
     }
 
-    /// A copy in the other compression gives way to the log, unless it holds all of that and more.
+    /// Plans for a copy of the log in the other compression. The copy is quarantined, unless it has every row of the
+    /// log and more, in which case it takes the log's place.
     fn plan_for_copy(&self, name: DshName, notes: &mut Notes) -> Result<Plan> {
         let encoding = if name.encoding == Encoding::Zstd { Encoding::Plain } else { Encoding::Zstd };
         let twin = self.0.path.with_file_name(DshName { encoding, ..name }.file_name());
         let [own, twins] = copies::own_rows([&self.0.host.open(self.0.path)?, &self.0.host.open(&twin)?])?;
+        log::debug!("the copy in the other compression has {own} rows of its own, and the log has {twins}");
         let rows = printable::count(own as u64, "row");
         if own > 0 && twins == 0 {
             notes.add(
@@ -109,6 +142,7 @@ impl Planner<'_> {
         Ok(Plan::Quarantine(self.0.path.to_owned()))
     }
 
+    /// Plans for a log, or for a file that lies where DSH expects one.
     fn plan_for_log(&self, notes: &mut Notes) -> Result<Plan> {
         let path = self.0.path;
         let mut stray = |why: &str| {
@@ -169,13 +203,23 @@ impl Planner<'_> {
             .cloned()
             .collect();
         let copy = WorkingCopy::read(&log, &conflicts, spool_dir, &mut changes)?;
+        log::debug!(
+            "repairing {}: {} readable rows, has a header: {}",
+            printable::path(path),
+            copy.readable,
+            copy.has_header
+        );
         if !copy.has_header && copy.readable == 0 {
-            return Ok(give_up(&log, format!("it holds no row that can be read{}", conversion(&log)?)));
+            return Ok(give_up(
+                &log,
+                format!("it holds no row that can be read{}", conversion_advice(&log)?),
+            ));
         }
-        self.mend(log, root, encoding, copy, changes).doing("mend it", path)
+        self.repair(log, root, encoding, copy, changes).doing("mend it", path)
     }
 
-    fn mend(
+    /// Completes the header, decides where the log belongs, and repairs its rows.
+    fn repair(
         &self,
         log: Version,
         root: Option<&Path>,
@@ -206,8 +250,8 @@ impl Planner<'_> {
                 return Ok(Plan::Quarantine(path));
             }
         };
-        Ok(match copy.mend(format, self.criteria(&path), &mut changes)? {
-            Ending::Opens { events, left } => Plan::Store {
+        Ok(match copy.repair(format, self.criteria(&path), &mut changes)? {
+            RepairResult::Opens { events, left } => Plan::Store {
                 text: Some(copy.finish(events, None, changes)?),
                 log: Box::new(log),
                 path,
@@ -215,14 +259,15 @@ impl Planner<'_> {
                 left: Some(left),
                 choices: Vec::new(),
             },
-            Ending::Refused(problem) => give_up(&log, no_mend(&problem)),
-            Ending::Newer(problem) => self.leave_newer(&problem, &log.path),
+            RepairResult::Refused(problem) => give_up(&log, no_mend(&problem)),
+            RepairResult::Newer(problem) => self.leave_newer(&problem, &log.path),
         })
     }
 }
 
-/// An upgrade writes all earlier turns as one frame, and the log that it read stays beside it.
-fn way_back(log: &Version, now_at: &Path) -> Option<Choice> {
+/// Offers to go back to an older generation, if the first frames of an upgraded log are damaged. An upgrade writes
+/// all earlier turns as one frame, so they are lost together, but the log that it read stays beside the new one.
+fn older_generation_choice(log: &Version, now_at: &Path) -> Option<Choice> {
     log.text.index().damaged().next().filter(|chunk| chunk.first_frame() <= 1)?;
     let own = DshName::of(&log.path)?.generation;
     layout::generations(log.path.parent()?).first().filter(|(name, _)| name.generation < own)?;
@@ -235,8 +280,9 @@ fn give_up(log: &Version, reason: String) -> Plan {
     Plan::Leave { reason, choices: vec![Choice::quarantine("to take it out of the root", &log.path)] }
 }
 
-/// The end of a sentence about a log that is whole in some other form.
-fn conversion(log: &Version) -> Result<String> {
+/// Returns advice for a file that is a whole log in another form, such as gzip or UTF-16. The advice continues the
+/// caller's sentence, and is empty if the form is not recognised.
+fn conversion_advice(log: &Version) -> Result<String> {
     let is_gzip =
         log.text.index().damaged().filter_map(Chunk::damage).any(|damage| damage.cause == Cause::Gzip);
     let start = log.text.reader().to_vec(0..log.text.len().min(2)).doing("read it", &log.path)?;

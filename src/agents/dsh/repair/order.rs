@@ -1,8 +1,16 @@
-//! Decides, where seqs go wrong, which rows stay and in which order. It renumbers nothing.
+//! Decides which rows stay, and in which order, when the seqs of a log do not count up by one.
 //!
-//! The log is cut into runs of rows whose seqs follow each other, and each break is explained by the
-//! first of these that fits: the rows are copies, misplaced, misnumbered, stale, or a second branch.
-//! Afterwards a row's seq is the one by which later rows know it.
+//! The log is cut into *runs* of rows whose seqs follow each other. Each break between runs gets the first of these
+//! explanations that fits:
+//!
+//! - The rows are exact copies of earlier ones, and are removed.
+//! - The rows are misplaced, and are moved to where their seqs belong.
+//! - The rows are misnumbered, and get the seqs that their neighbours leave free.
+//! - The rows are stale, which means that other rows have taken their seqs. They go into carrier rows.
+//! - The rows are a second branch of the conversation, and stay as they are.
+//!
+//! This pass does not close gaps or renumber the log; `structure` does that. Afterwards, each row has the seq by
+//! which later rows refer to it.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -19,10 +27,10 @@ use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, array};
 use crate::rows::spool::{Spool, Writer, scan};
 
-/// A copy of a row further back than this many is taken for a second branch.
+/// At most this many rows are remembered, to bound memory. A copy of an older row is taken for a second branch.
 const REMEMBERED_ROWS: usize = 3_000_000;
 
-/// Leaves out each row that repeats an earlier one byte for byte.
+/// Removes each row that repeats an earlier one byte for byte.
 pub fn without_copies(rows: &Spool, mut out: Writer, changes: &mut Changes) -> io::Result<Spool> {
     let (mut seen, mut reader) = (FxHashSet::default(), rows.reader()?);
     while let Some(row) = reader.next_row()? {
@@ -37,7 +45,8 @@ pub fn without_copies(rows: &Spool, mut out: Writer, changes: &mut Changes) -> i
     out.finish()
 }
 
-/// Rows that a second writer or a repeated write adds without adding conversation.
+/// The kinds of row that a second writer or a repeated write adds without adding any conversation. A `Closer` ends a
+/// step, a turn or a call, as DSH does when it resumes a session. A `Chunk` is a piece of a streamed reply.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Filler {
     None,
@@ -56,25 +65,26 @@ fn filler(event: &Event<'_>) -> Filler {
     }
 }
 
-struct Run {
+/// A run of rows whose seqs follow each other.
+struct SeqRun {
     offset: u64,
-    /// `None` for a row that has no seq.
+    /// The first seq is `None` if the run is a row that has no seq.
     start: Option<u64>,
     len: u64,
     time: i64,
-    /// The filler that it starts with and ends with, and for how many seqs.
+    /// `head` and `tail` give the kind of filler that the run starts and ends with, and how many seqs it takes.
     head: (Filler, u32),
     tail: (Filler, u32),
-    /// How many seqs at its start and its end are stale.
+    /// These are the numbers of stale seqs at the start and at the end of the run.
     stale: (u32, u32),
 }
 
-impl Run {
+impl SeqRun {
     fn end(&self) -> Option<u64> {
         Some(self.start? + self.len)
     }
 
-    /// Relative to its start.
+    /// Returns the seqs that are not stale, counted from the start of the run.
     fn live(&self) -> Range<u64> {
         self.stale.0.into()..self.len.saturating_sub(self.stale.1.into())
     }
@@ -89,6 +99,7 @@ impl Run {
     }
 }
 
+/// Writes the rows in the order in which DSH wrote them, with corrected seqs and without the stale rows.
 pub fn reorder(rows: &Spool, format: u32, mut out: Writer, changes: &mut Changes) -> io::Result<Spool> {
     let mut runs = runs_of(rows, format)?;
     let order = written_order(&runs, changes);
@@ -125,14 +136,14 @@ pub fn reorder(rows: &Spool, format: u32, mut out: Writer, changes: &mut Changes
     out.finish()
 }
 
-fn runs_of(rows: &Spool, format: u32) -> io::Result<Vec<Run>> {
-    let (mut runs, mut offset) = (Vec::<Run>::new(), 0);
+fn runs_of(rows: &Spool, format: u32) -> io::Result<Vec<SeqRun>> {
+    let (mut runs, mut offset) = (Vec::<SeqRun>::new(), 0);
     rows.each(|row| {
         let event = Event::read(row, format);
         let (start, filler) = (row.get(event.seq_key()).count(), filler(&event));
         if runs.last().is_none_or(|run| run.end() != start) {
             let (time, edge) = (event.time().unwrap_or(0), (filler, 0));
-            runs.push(Run { offset, start, len: 0, time, head: edge, tail: edge, stale: (0, 0) });
+            runs.push(SeqRun { offset, start, len: 0, time, head: edge, tail: edge, stale: (0, 0) });
         }
         runs.last_mut().into_iter().for_each(|run| run.add(filler, event.width()));
         offset += row.row().len() as u64 + 1;
@@ -140,8 +151,9 @@ fn runs_of(rows: &Spool, format: u32) -> io::Result<Vec<Run>> {
     Ok(runs)
 }
 
-/// The stored order, except that a run comes forward if its seq is next and it was not written later.
-fn written_order(runs: &[Run], changes: &mut Changes) -> Vec<usize> {
+/// Returns the indexes of the runs in the order in which they were probably written. This is the stored order, except
+/// that a run moves forward if its seq is the next one due and its time is not later.
+fn written_order(runs: &[SeqRun], changes: &mut Changes) -> Vec<usize> {
     let mut waiting: BTreeSet<(u64, usize)> =
         runs.iter().enumerate().filter_map(|(index, run)| Some((run.start?, index))).collect();
     let (mut order, mut is_placed, mut next) = (Vec::new(), vec![false; runs.len()], Some(0));
@@ -162,8 +174,8 @@ fn written_order(runs: &[Run], changes: &mut Changes) -> Vec<usize> {
     order
 }
 
-/// Corrects the start of misnumbered runs, and marks what is stale.
-fn explain_breaks(runs: &mut [Run], order: &[usize]) {
+/// Corrects the first seq of each misnumbered run, and marks the stale seqs where two runs overlap.
+fn explain_breaks(runs: &mut [SeqRun], order: &[usize]) {
     let (mut previous, mut next) = (None::<usize>, 0);
     for (position, &index) in order.iter().enumerate() {
         let following = order.get(position + 1).and_then(|&following| runs[following].start);
@@ -195,7 +207,7 @@ fn explain_breaks(runs: &mut [Run], order: &[usize]) {
     }
 }
 
-/// Takes the first pieces off a packed row.
+/// Removes the first `count` pieces of a packed row, and moves its start time forward to match.
 fn drop_pieces<'a>(row: Value<'a>, count: usize, splice: &mut Splice<'a>) {
     if count == 0 {
         return;

@@ -1,18 +1,20 @@
-//! User messages that stand in for rows which the harness cannot take. Only a user message may replace
-//! any span, at any point of a log and in every format.
+//! Builds user messages that stand in for rows which DSH cannot accept.
+//!
+//! Simply removing a row that replaces earlier messages would send those messages to the model again. The stand-in is
+//! a user message because no other type may replace any span, at any point of a log and in every format.
 
 use crate::agents::dsh::model::{Event, EventKind, NewRow, new_id, own_message, text_block};
 use crate::rows::json::Value;
 
-/// A stand-in with nothing to quote says this, because some providers refuse an empty message.
+/// A stand-in with nothing to quote has this text, because some providers refuse an empty message.
 pub const WITHDRAWN: &str = "(Messages here were taken back.)";
 
-/// A user message with these blocks that stands in for `event`.
+/// Returns a user message with these content blocks, to stand in for `event`.
 pub fn message_for(event: &Event<'_>, blocks: &[Vec<u8>], format: u32) -> NewRow {
     own_message(&new_id(event.row, 0), blocks, format)
 }
 
-/// A user message with the seq, the span and the words of `event`, which has a `surfaceOp`.
+/// Returns a user message with the seq, the replaced span and the words of `event`, which must have a `surfaceOp`.
 pub fn with_same_span(event: &Event<'_>, format: u32) -> Vec<u8> {
     let mut row = message_for(event, &quoted_content(event), format);
     if event.source_seqs.items().next().is_some() {
@@ -21,12 +23,13 @@ pub fn with_same_span(event: &Event<'_>, format: u32) -> Vec<u8> {
     row.with("surfaceOp", event.surface_op.raw()).text(event.stated_seq.count(), event.time().unwrap_or(0))
 }
 
-/// Whether a message has anything to send.
+/// Returns whether a message has any content that a stand-in could quote.
 pub fn has_content(event: &Event<'_>) -> bool {
     !blocks_of(event.message().get("content")).is_empty()
 }
 
-/// What a message says, as blocks that a user message may hold, after one that names the speaker.
+/// Returns the content of a message as blocks that a user message may hold. If the speaker was the assistant or a
+/// tool, a first block says so.
 pub fn quoted_content(event: &Event<'_>) -> Vec<Vec<u8>> {
     let mut blocks = blocks_of(event.message().get("content"));
     let lead = match event.kind {
@@ -41,7 +44,7 @@ pub fn quoted_content(event: &Event<'_>) -> Vec<Vec<u8>> {
     blocks
 }
 
-/// Reasoning is left out, as the harness leaves it out of a user message.
+/// Converts content to blocks for a user message. Reasoning is left out, as DSH leaves it out of a user message.
 fn blocks_of(content: Value<'_>) -> Vec<Vec<u8>> {
     let words =
         |value: Value<'_>| value.units().map(|units| String::from_utf16_lossy(&units)).unwrap_or_default();

@@ -1,15 +1,15 @@
-//! Mends the text of one log, in passes from one spool to the next.
+//! Repairs the text of one log, in passes that each read one temporary file and write the next.
 //!
-//! Each round asks the rules for the faults, and runs the one pass that is for the
-//! earliest stage of those faults. Rounds end when none is left. So the rules alone say what is
-//! wrong, and a mend that uncovers or causes another fault is followed up.
+//! Each round asks the rules for the faults, and runs the pass for the earliest [`Stage`] that has any. The rounds
+//! end when no fault is left, or when a pass changes nothing. So the rules alone say what is wrong, and a correction
+//! that uncovers or causes another fault is followed up.
 
 use std::io;
 use std::path::PathBuf;
 
 use super::changes::{self, Changes};
 use super::faults::{Criteria, Faults, Stage};
-use super::lines::Lines;
+use super::lines::RowSplitter;
 use super::{header, members, next_turn, order, structure};
 use crate::agents::dsh::model::formats::{CLOSED_PAYLOADS, SEED_MARKER};
 use crate::agents::dsh::model::{Appender, Event, EventKind, NewRow, expand_seqs};
@@ -21,28 +21,30 @@ use crate::rows::splice::{Splice, array};
 use crate::rows::spool::{Spool, Writer};
 use crate::sys::fs::File;
 
-/// From this round on, a row that is still at fault is carried whole.
+/// From this round on, a row that is still at fault is moved into a carrier row as a whole.
 const LAST_RESORT_FROM: usize = 14;
 const MOST_ROUNDS: usize = 24;
-/// Rounds for the next turn are counted apart: each mends only as many faults as the rules name at once.
+/// The rounds for the next turn have a limit of their own, because each corrects only as many faults as the rules
+/// report at once.
 const MOST_NEXT_TURN_ROUNDS: usize = 64;
 
-/// How mending a working copy ended.
-pub enum Ending {
-    /// The target opens it. `left` are the user's choices, and a fault of the next turn that no pass could mend.
+/// The result of repairing a working copy.
+pub enum RepairResult {
+    /// The target release opens the log, whose rows take `events` seqs. `left` holds the problems that only the user
+    /// can settle, and a fault of the next turn if no pass could correct it.
     Opens { events: u64, left: Vec<Problem> },
-    /// The target refuses it for this problem, which no pass could mend.
+    /// The target release refuses the log because of this problem, which no pass could correct.
     Refused(Problem),
-    /// This problem may be the work of a newer release.
+    /// The repair stopped, because this problem may be the work of a newer release.
     Newer(Problem),
 }
 
-/// The header and rows of the log that is being mended.
+/// The header and the rows of the log that is being repaired.
 pub struct WorkingCopy {
-    /// `{}` if the log has none.
+    /// The header is `{}` if the log has none.
     pub header: Vec<u8>,
     pub has_header: bool,
-    /// How many rows of the log could be read, besides the header.
+    /// This is the number of rows that could be read, not counting the header.
     pub readable: u64,
     pub first_time: Option<i64>,
     rows: Spool,
@@ -50,7 +52,8 @@ pub struct WorkingCopy {
 }
 
 impl WorkingCopy {
-    /// `known` are problems that only other logs reveal, each with the right value of its member.
+    /// Reads a log into a temporary file. `known` holds problems that only other logs reveal. Each states the right
+    /// value of its member, which is corrected as the row is read.
     pub fn read(
         log: &Version,
         known: &[Problem],
@@ -58,14 +61,14 @@ impl WorkingCopy {
         changes: &mut Changes,
     ) -> error::Result<Self> {
         let mut lines =
-            Lines::new(Writer::new(&spool_dir).doing("make a temporary file", &spool_dir)?, changes);
+            RowSplitter::new(Writer::new(&spool_dir).doing("make a temporary file", &spool_dir)?, changes);
         let mut read = || -> crate::frames::Result<()> {
             let mut rows = log.text.rows();
             while let Some(row) = rows.next_row()? {
                 match (row.damage, known.iter().find(|problem| problem.line == row.line)) {
                     (Some(damage), _) => lines.damage(damage),
                     (None, Some(problem)) => {
-                        lines.corrected(row.bytes, |row, changes| agree(row, problem, changes))
+                        lines.corrected(row.bytes, |row, changes| agree_with_subagent(row, problem, changes))
                     }
                     (None, None) => lines.line(row.bytes),
                 }
@@ -92,11 +95,13 @@ impl WorkingCopy {
         header::likeliest_format(&self.header, named, &self.rows, options)
     }
 
-    /// What a newer release may have put in the header. Ask before the header is mended.
+    /// Returns a problem of the header that a newer release may explain. Call this before the header is repaired,
+    /// since the repair removes the evidence.
     pub fn newer_header(&self, options: &Options) -> io::Result<Option<Problem>> {
         Ok(Faults::find(&self.header, None, Criteria::errors(options))?.from_newer_release)
     }
 
+    /// Returns the last title that the log sets.
     pub fn title(&self) -> io::Result<Option<String>> {
         let mut title = None;
         self.rows.each(|row| {
@@ -108,7 +113,7 @@ impl WorkingCopy {
         Ok(title)
     }
 
-    /// The first answer that `find` has for a row.
+    /// Calls `find` on each row in turn, and returns its first answer.
     pub fn find<T>(&self, mut find: impl FnMut(&[u8]) -> Option<T>) -> io::Result<Option<T>> {
         let mut reader = self.rows.reader()?;
         while let Some(row) = reader.next_row()? {
@@ -119,12 +124,13 @@ impl WorkingCopy {
         Ok(None)
     }
 
-    pub fn mend(
+    /// Runs rounds of passes until the rules find no fault, or no pass can help.
+    pub fn repair(
         &mut self,
         format: u32,
         mut criteria: Criteria<'_>,
         changes: &mut Changes,
-    ) -> io::Result<Ending> {
+    ) -> io::Result<RepairResult> {
         if !criteria.options.target.has_seq_pairs() {
             self.expand_pairs(changes)?;
         }
@@ -137,39 +143,48 @@ impl WorkingCopy {
             let mut faults = Faults::find(&self.header, Some(&self.rows), criteria)?;
             if let Some(problem) = faults.from_newer_release.take().filter(|_| !criteria.goal.overrides_newer)
             {
-                return Ok(Ending::Newer(problem));
+                return Ok(RepairResult::Newer(problem));
             }
-            // If its own release opens the log now, it must afterwards.
+            // Once the release that wrote the log opens it, no later pass may make that release refuse it.
             criteria.includes_writer |= !faults.is_refused_by_writer;
             may_have_lost_rows |= faults.refusals > 0;
             let Some(stage) = faults.stage else {
                 let has_queue = faults.choices.iter().any(|problem| problem.rule == Rule::QueuedPrompt);
                 if has_queue && std::mem::take(&mut may_have_lost_rows) {
-                    let rows = next_turn::mend_inbox(&self.rows, faults.events, self.writer()?, changes)?;
+                    log::debug!(
+                        "running the inbox pass, because a prompt is queued and rows may have been lost"
+                    );
+                    let rows = next_turn::repair_inbox(&self.rows, faults.events, self.writer()?, changes)?;
                     if self.replace_rows(rows) {
                         continue;
                     }
                 }
-                return Ok(Ending::Opens { events: faults.events, left: faults.choices });
+                return Ok(RepairResult::Opens { events: faults.events, left: faults.choices });
             };
-            log::debug!("round {round}: {stage:?} faults, the first at line {}", faults.list[0].line);
+            log::debug!(
+                "round {round}: {} faults of the stage {stage:?}, the first by the rule {:?} at line {}",
+                faults.list.len(),
+                faults.list[0].rule,
+                faults.list[0].line
+            );
             let has_changed = if stage >= Stage::Content {
                 next_turn_round += 1;
-                next_turn_round <= MOST_NEXT_TURN_ROUNDS && self.mend_next_turn(format, &faults, changes)?
+                next_turn_round <= MOST_NEXT_TURN_ROUNDS && self.repair_next_turn(format, &faults, changes)?
             } else if round >= MOST_ROUNDS {
                 false
             } else if faults.has_seq_fault
                 && faults.is_countable()
                 && !std::mem::replace(&mut is_ordered, true)
             {
+                log::debug!("running the order pass, because a seq is wrong");
                 self.rows = order::without_copies(&self.rows, self.writer()?, changes)?;
                 self.rows = order::reorder(&self.rows, format, self.writer()?, changes)?;
                 true
             } else {
                 round += 1;
                 stage == Stage::Structure
-                    && (self.mend_seed_mark(format, &faults, changes)? || self.rebuild(format, changes)?)
-                    || self.mend_members(
+                    && (self.repair_seed_mark(format, &faults, changes)? || self.rebuild(format, changes)?)
+                    || self.repair_members(
                         format,
                         &faults,
                         criteria.options,
@@ -177,42 +192,50 @@ impl WorkingCopy {
                         changes,
                     )?
             };
+            if !has_changed {
+                log::debug!("giving up: no pass changed the log, or the rounds are used up");
+            }
             match faults.worst.filter(|_| !has_changed) {
                 Some(problem) if problem.severity() == Severity::Broken => {
-                    return Ok(Ending::Refused(problem));
+                    return Ok(RepairResult::Refused(problem));
                 }
                 Some(problem) => {
                     faults.choices.push(problem);
-                    return Ok(Ending::Opens { events: faults.events, left: faults.choices });
+                    return Ok(RepairResult::Opens { events: faults.events, left: faults.choices });
                 }
                 None => {}
             }
         }
     }
 
-    fn mend_next_turn(&mut self, format: u32, faults: &Faults, changes: &mut Changes) -> io::Result<bool> {
+    /// Runs the pass for faults that stop only the next turn. Returns whether a row changed.
+    fn repair_next_turn(&mut self, format: u32, faults: &Faults, changes: &mut Changes) -> io::Result<bool> {
         if faults.stage == Some(Stage::Content) {
-            let rows = next_turn::mend_content(&self.rows, &faults.list, format, self.writer()?, changes)?;
+            log::debug!("running the content pass");
+            let rows = next_turn::repair_content(&self.rows, &faults.list, format, self.writer()?, changes)?;
             return Ok(self.replace_rows(rows));
         }
-        // Unless a replacement is to blame, a row is missing: the system message, a call or a result.
+        // Unless a replacement is to blame, a row is missing: the system message, a call or a result. The structure
+        // pass supplies missing rows.
         if faults.list.iter().any(|fault| fault.other_line.is_none()) && self.rebuild(format, changes)? {
             return Ok(true);
         }
         let parted: Vec<_> =
             faults.list.iter().filter(|fault| fault.rule == Rule::UnpairedCall).cloned().collect();
+        log::debug!("running the pairing pass for {} unpaired calls or results", parted.len());
         let rows =
-            next_turn::mend_pairing(&self.rows, &parted, format, faults.events, self.writer()?, changes)?;
+            next_turn::repair_pairing(&self.rows, &parted, format, faults.events, self.writer()?, changes)?;
         Ok(self.replace_rows(rows))
     }
 
-    /// Spells out each `[first,last]` in `sourceEventSeqs`, for a release that cannot read those.
+    /// Spells out each pair `[first,last]` in `sourceEventSeqs`, for a release that cannot read pairs.
     fn expand_pairs(&mut self, changes: &mut Changes) -> io::Result<()> {
         let (mut out, mut bytes) = (self.writer()?, 0);
         self.rows.each(|row| {
             let event = Event::of_any_format(row);
             let (sources, mut splice) = (event.source_seqs, Splice::new(row));
-            // A garbled pair may be of any width, but every real seq takes a byte of the log.
+            // A garbled pair may span any number of seqs. Every real seq takes at least a byte of the log, which
+            // bounds the expansion.
             let most = event.seq().unwrap_or(0).min(bytes) as usize;
             if sources.items().any(Value::is_array) {
                 splice.replace(
@@ -241,7 +264,8 @@ impl WorkingCopy {
         Ok(())
     }
 
-    /// The whole text, and from `next_seq` on the carriers of what was kept, and a new title.
+    /// Returns the whole text of the repaired log. The carriers from `changes` are appended, numbered from
+    /// `next_seq`, and then a row that sets `title`, if one is given.
     pub fn finish(self, next_seq: u64, title: Option<&str>, changes: Changes) -> io::Result<File> {
         let (mut out, mut reader) = (self.writer()?, self.rows.reader()?);
         out.push(&self.header);
@@ -271,12 +295,14 @@ impl WorkingCopy {
         Writer::new(&self.spool_dir)
     }
 
+    /// Adopts the rows that a pass wrote, and returns false if the pass changed nothing.
     fn replace_rows(&mut self, rows: Option<Spool>) -> bool {
         rows.map(|rows| self.rows = rows).is_some()
     }
 
-    /// From format 2, the header says whether a row marks the end of inherited ones.
-    fn mend_seed_mark(&mut self, format: u32, faults: &Faults, changes: &mut Changes) -> io::Result<bool> {
+    /// Makes the header's `isSeeded` agree with the rows, and returns whether it had to. From format 2 on, that
+    /// member says whether some row marks the end of the rows inherited from a parent session.
+    fn repair_seed_mark(&mut self, format: u32, faults: &Faults, changes: &mut Changes) -> io::Result<bool> {
         let is_mark = |steps: &[Step]| matches!(steps, [_, Step::Key(key)] if key == "inherited");
         let mut seeds =
             faults.list.iter().filter(|fault| fault.rule == Rule::Seed && SEED_MARKER.is_in(format));
@@ -288,8 +314,10 @@ impl WorkingCopy {
         Ok(true)
     }
 
+    /// Runs the structure pass, and returns whether it changed a row or the header.
     fn rebuild(&mut self, format: u32, changes: &mut Changes) -> io::Result<bool> {
         let seed_length = header::read(&self.header, |row| row.seed_length.count())?;
+        log::debug!("running the structure pass in format {format}");
         let header = structure::HeaderFacts { format, seed_length };
         let rebuilt = structure::rebuild(&self.rows, &header, self.writer()?, changes)?;
         let moved = rebuilt.seed_length.filter(|_| rebuilt.seed_length != seed_length);
@@ -300,7 +328,8 @@ impl WorkingCopy {
         Ok(self.replace_rows(rebuilt.rows) || moved.is_some())
     }
 
-    fn mend_members(
+    /// Runs the members pass, and returns whether it changed a row.
+    fn repair_members(
         &mut self,
         format: u32,
         faults: &Faults,
@@ -308,7 +337,8 @@ impl WorkingCopy {
         is_last_resort: bool,
         changes: &mut Changes,
     ) -> io::Result<bool> {
-        let context = members::Context {
+        log::debug!("running the members pass, carrying faulty rows whole: {is_last_resort}");
+        let context = members::RowContext {
             format,
             marking_suffices: !CLOSED_PAYLOADS.is_in(format) || format == options.target.format(),
             session_id: header::read(&self.header, |row| row.id.raw().to_vec())?,
@@ -317,13 +347,13 @@ impl WorkingCopy {
             last_time: self.first_time.unwrap_or(0),
             route: [None, None],
         };
-        let rows = members::mend(&self.rows, &faults.list, context, self.writer()?, changes)?;
+        let rows = members::repair(&self.rows, &faults.list, context, self.writer()?, changes)?;
         Ok(self.replace_rows(rows))
     }
 }
 
-/// Makes a parent's row about a subagent say what the subagent's own log does.
-fn agree(row: Value<'_>, problem: &Problem, changes: &mut Changes) -> Vec<u8> {
+/// Corrects a parent's row about a subagent, so that it says what the subagent's own log says.
+fn agree_with_subagent(row: Value<'_>, problem: &Problem, changes: &mut Changes) -> Vec<u8> {
     let ([_, Step::Key(key)], Some(own)) = (&problem.member.0[..], &problem.about) else {
         return row.row().to_vec();
     };

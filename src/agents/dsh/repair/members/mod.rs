@@ -1,8 +1,8 @@
-//! Mends the member that a fault names, with the smallest change that can work.
+//! The members pass, which corrects the JSON member that a fault names with the smallest change that can work.
 //!
-//! A member gets a substitute if there is one, and is removed if not. If it is missing and has no
-//! substitute, the fault passes to the value around it, and from `data` to the whole row, which is
-//! carried. So each round gets further, and what a row loses is always kept.
+//! A faulty member gets a substitute if there is one, and is removed otherwise. If the member is missing or essential
+//! and has no substitute, the fault passes to the value that contains it. From `data` it passes to the whole row,
+//! which then goes into a carrier row. So each round makes progress, and whatever a row loses is kept.
 
 mod substitutes;
 
@@ -20,26 +20,26 @@ use crate::rows::spool::{Spool, Writer};
 pub use substitutes::empty_system_prompt;
 use substitutes::{FaultyMember, Substitute, substitute};
 
-/// What is known of the log at the current row.
-pub struct Context {
+/// What the members pass knows about the log when it reaches a row.
+pub struct RowContext {
     pub format: u32,
-    /// Whether every release that matters skips an unknown row that is marked.
+    /// This is true if every release that matters skips an unknown row once it is marked `ignorable`.
     pub marking_suffices: bool,
-    /// The header's id, as JSON.
+    /// This is the header's id, as JSON text.
     pub session_id: Vec<u8>,
-    /// Carry each faulty row whole.
+    /// If this is true, each faulty row is carried whole, with no attempt to correct its members.
     pub is_last_resort: bool,
     pub line: u64,
     pub last_time: i64,
-    /// The provider and the model of the last request, as JSON.
+    /// These are the provider and the model of the last request, as JSON text.
     pub route: [Option<Vec<u8>>; 2],
 }
 
-/// `faults` are ordered by line. Returns `None` if no row changed.
-pub fn mend(
+/// Corrects the rows that `faults` name, which must be ordered by line. Returns `None` if no row changed.
+pub fn repair(
     rows: &Spool,
     faults: &[Fault],
-    mut context: Context,
+    mut context: RowContext,
     mut out: Writer,
     changes: &mut Changes,
 ) -> io::Result<Option<Spool>> {
@@ -51,8 +51,8 @@ pub fn mend(
             out.push(row.row());
         } else {
             has_changed = true;
-            let mended = mend_row(row, own, &context, changes);
-            out.push(&mended.unwrap_or_else(|| give_up(row, &context, changes)));
+            let repaired = repair_row(row, own, &context, changes);
+            out.push(&repaired.unwrap_or_else(|| give_up(row, &context, changes)));
         }
         context.last_time = Event::of_any_format(row).time().unwrap_or(context.last_time);
         if row.get("type").is("request/header") {
@@ -64,7 +64,7 @@ pub fn mend(
     Ok(Some(out.finish()?).filter(|_| has_changed))
 }
 
-/// Whether the row takes a span out of what the model is sent, as a rewind or a summary does.
+/// Returns whether the row takes a span out of what the model is sent, as a rewind or a summary does.
 fn is_withdrawal(row: Value<'_>) -> bool {
     let event = Event::of_any_format(row);
     let (operation, message) = (event.surface_op, event.message());
@@ -75,8 +75,9 @@ fn is_withdrawal(row: Value<'_>) -> bool {
     !is_update && (has_span(["start", "end"]) || has_span(["startSeq", "endSeq"]))
 }
 
-/// A carrier replaces nothing, so it would send the model again what the row withdrew.
-fn give_up(row: Value<'_>, context: &Context, changes: &mut Changes) -> Vec<u8> {
+/// Returns the row that takes the place of one that cannot be corrected. That is usually a carrier. But a carrier
+/// replaces no messages, so a row that withdrew some gets a stand-in, or the model would be sent them again.
+fn give_up(row: Value<'_>, context: &RowContext, changes: &mut Changes) -> Vec<u8> {
     if is_withdrawal(row) && !context.is_last_resort {
         changes.stand_in(row, context.format)
     } else {
@@ -84,8 +85,13 @@ fn give_up(row: Value<'_>, context: &Context, changes: &mut Changes) -> Vec<u8> 
     }
 }
 
-/// `None` if the row must give way.
-fn mend_row(row: Value<'_>, faults: &[Fault], context: &Context, changes: &mut Changes) -> Option<Vec<u8>> {
+/// Returns the corrected row, or `None` if the row cannot be corrected.
+fn repair_row(
+    row: Value<'_>,
+    faults: &[Fault],
+    context: &RowContext,
+    changes: &mut Changes,
+) -> Option<Vec<u8>> {
     if context.is_last_resort {
         return None;
     }
@@ -108,7 +114,7 @@ fn mend_row(row: Value<'_>, faults: &[Fault], context: &Context, changes: &mut C
     (!splice.is_empty()).then(|| splice.finish().into_owned())
 }
 
-/// The type that a row on the surface must have, going by its message.
+/// Returns the type that a row on the surface must have, judging by the message that it holds.
 fn message_type(row: Value<'_>, format: u32) -> Option<&'static str> {
     let (message, is_nested) =
         (Event::of_kind(row, EventKind::Other).message(), row.get("data").get("message").exists());
@@ -126,16 +132,17 @@ fn message_type(row: Value<'_>, format: u32) -> Option<&'static str> {
     }
 }
 
-struct Edit<'a> {
+/// A change to one member of a row.
+struct MemberEdit<'a> {
     parent: Value<'a>,
-    /// `None` in an array.
+    /// The key is `None` if the parent is an array.
     key: Option<&'a str>,
     old: Value<'a>,
-    /// `None` removes it.
+    /// If this is `None`, the member is removed.
     new: Option<Substitute>,
 }
 
-impl<'a> Edit<'a> {
+impl<'a> MemberEdit<'a> {
     fn of(parent: Value<'a>, key: &'a str, new: Option<Substitute>) -> Self {
         Self { parent, key: Some(key), old: parent.get(key), new }
     }
@@ -165,14 +172,19 @@ impl<'a> Edit<'a> {
     }
 }
 
-/// So that notes on the items of one array count together.
+/// Spells a path with `[]` for every index, so that the notes about the items of one array are counted together.
 fn without_indexes(mut path: Path) -> String {
     path.0.iter_mut().filter(|step| matches!(step, Step::Index(_))).for_each(|step| *step = Step::Index(0));
     path.to_string().replace("[0]", "[]")
 }
 
-/// `None` if only carrying the row helps.
-fn edit_for<'a>(row: Value<'a>, kind: EventKind, fault: &'a Fault, context: &Context) -> Option<Edit<'a>> {
+/// Chooses the change that corrects a fault. Returns `None` if the whole row has to be carried.
+fn edit_for<'a>(
+    row: Value<'a>,
+    kind: EventKind,
+    fault: &'a Fault,
+    context: &RowContext,
+) -> Option<MemberEdit<'a>> {
     let (mut chain, mut keys) = (vec![row], Vec::new());
     for step in &fault.member.0 {
         let parent = *chain.last()?;
@@ -194,7 +206,7 @@ fn edit_for<'a>(row: Value<'a>, kind: EventKind, fault: &'a Fault, context: &Con
         return detach_stream(row, kind, context.format);
     }
     while let (Some(&key), &[.., parent, old]) = (keys.last(), &chain[..]) {
-        let edit = |new| Some(Edit { parent, key: parent.is_object().then_some(key), old, new });
+        let edit = |new| Some(MemberEdit { parent, key: parent.is_object().then_some(key), old, new });
         if is_unexpected && old.exists() && keys != ["data"] {
             return edit(None);
         }
@@ -202,9 +214,9 @@ fn edit_for<'a>(row: Value<'a>, kind: EventKind, fault: &'a Fault, context: &Con
         match substitute(&member).filter(|new| new.text() != old.raw()) {
             Some(new) => return edit(Some(new)),
             None if keys.len() == 1 && !["ignorable", "sourceEventSeqs"].contains(&key) => return None,
-            // A plugin's source may go without a form, and then needs no other member.
+            // A plugin's source need not have a `form`, and without one it needs no other member.
             None if !old.exists() && parent.get("kind").is("plugin") && parent.get("form").exists() => {
-                return Some(Edit::of(parent, "form", None));
+                return Some(MemberEdit::of(parent, "form", None));
             }
             None if old.exists() && !member.is_essential() => return edit(None),
             None => _ = (keys.pop(), chain.pop()),
@@ -213,10 +225,10 @@ fn edit_for<'a>(row: Value<'a>, kind: EventKind, fault: &'a Fault, context: &Con
     None
 }
 
-/// A reply is whole without the stream that it came in.
-fn detach_stream(row: Value<'_>, kind: EventKind, format: u32) -> Option<Edit<'_>> {
+/// Returns the change that empties a reply's stream, or its list of chunk rows. A reply is complete without them.
+fn detach_stream(row: Value<'_>, kind: EventKind, format: u32) -> Option<MemberEdit<'_>> {
     let (parent, key) =
         if CHUNK_ROWS.is_in(format) { (row, "sourceEventSeqs") } else { (row.get("data"), "stream") };
-    let edit = Edit::of(parent, key, Some(Substitute::Derived(b"[]".to_vec())));
+    let edit = MemberEdit::of(parent, key, Some(Substitute::Derived(b"[]".to_vec())));
     (kind == EventKind::AssistantMessage && edit.old.raw() != b"[]").then_some(edit)
 }

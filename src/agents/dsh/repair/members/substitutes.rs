@@ -1,6 +1,6 @@
-//! What can stand in for a member that is missing or wrong.
+//! Chooses the value that replaces a member which is missing or wrong.
 
-use super::Context;
+use super::RowContext;
 use crate::agents::Rule;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::{PLUGIN_SOURCES, WRAPPED_RESULTS};
@@ -11,11 +11,11 @@ use crate::rows::splice::{array, fill, quoted};
 
 const SYSTEM_PROMPT_SOURCE: &str = r#"{"kind":"plugin","plugin":"@deepseek-ai/dsh-system-prompt"}"#;
 
-/// JSON text, and how much of the old value it has.
+/// The JSON text of a member's new value. The variant says where the value came from, which the user is told.
 pub enum Substitute {
-    /// All of it, in another form.
+    /// The value holds all of the old value, in another form.
     Same(Vec<u8>),
-    /// The only value that fits the rest of the log.
+    /// The value is the only one that fits the rest of the log.
     Derived(Vec<u8>),
     Invented(Vec<u8>),
 }
@@ -29,20 +29,21 @@ impl Substitute {
     }
 }
 
-/// A member of a row.
+/// A member that needs a substitute, with its place in the row.
 pub struct FaultyMember<'a, 'b> {
     pub row: Value<'a>,
     pub kind: EventKind,
     pub rule: Rule,
-    /// The way to it, with `[]` for an item of an array.
+    /// These keys lead from the row to the member. `[]` stands for an item of an array.
     pub keys: &'b [&'a str],
     pub parent: Value<'a>,
     pub old: Value<'a>,
-    pub context: &'b Context,
+    pub context: &'b RowContext,
 }
 
 impl FaultyMember<'_, '_> {
-    /// Whether the value around it means nothing without it, so that the two are better kept together.
+    /// Returns whether the containing value means nothing without this member, so that the two are better carried
+    /// together.
     pub fn is_essential(&self) -> bool {
         matches!(self.keys, [.., "type" | "kind" | "attachment" | "inputTokens" | "outputTokens"])
             || matches!(
@@ -53,7 +54,7 @@ impl FaultyMember<'_, '_> {
                 && is_whole_or_nothing(self.kind)
     }
 
-    /// Whether the way to it ends with these keys, from a message.
+    /// Returns whether the member is reached from a message by exactly these keys.
     fn is_in_message(&self, keys: &[&str]) -> bool {
         match self.keys.strip_suffix(keys) {
             Some(["data"]) => self.kind == EventKind::UserMessage,
@@ -63,6 +64,7 @@ impl FaultyMember<'_, '_> {
         }
     }
 
+    /// Returns the `provider` or the `model` of the last request, or `"unknown"` if there was none.
     fn route(&self, key: &str) -> Substitute {
         Invented(
             self.context.route[usize::from(key == "model")].clone().unwrap_or_else(|| quoted(b"unknown")),
@@ -70,12 +72,13 @@ impl FaultyMember<'_, '_> {
     }
 }
 
-/// Whether a row of this kind only records something, which a part of it would misstate.
+/// Returns whether a row of this kind is only a record of something, which it would misstate if a part were removed.
 fn is_whole_or_nothing(kind: EventKind) -> bool {
     use EventKind::*;
     matches!(kind, Other | Retry | RetryStarted | DispatchStart | Dispatch | CommandRun | CommandDone)
 }
 
+/// Returns a new value for the member, or `None` if none is known.
 pub fn substitute(member: &FaultyMember<'_, '_>) -> Option<Substitute> {
     let FaultyMember { kind, old, parent, context, .. } = *member;
     let derived = |text: &str| Some(Derived(text.into()));
@@ -161,6 +164,7 @@ fn role(kind: EventKind, format: u32) -> &'static str {
     }
 }
 
+/// Returns a whole new `source` for a message.
 fn source(member: &FaultyMember<'_, '_>) -> Option<Substitute> {
     let (format, stated) = (member.context.format, member.old.get("kind"));
     Some(match member.kind {
@@ -168,7 +172,7 @@ fn source(member: &FaultyMember<'_, '_>) -> Option<Substitute> {
             let route = [member.route("provider"), member.route("model")];
             Invented(fill(r#"{"kind":"model","provider":$,"model":$}"#, &[route[0].text(), route[1].text()]))
         }
-        // The call id follows with the structure.
+        // The structure pass adds the call id later.
         EventKind::ToolResult => Derived(br#"{"kind":"tool"}"#.into()),
         EventKind::SystemMessage => Derived(system_source(format).into()),
         EventKind::TitleRequest => return None,
@@ -180,6 +184,7 @@ fn source(member: &FaultyMember<'_, '_>) -> Option<Substitute> {
     })
 }
 
+/// Returns a system message that has no content, as JSON text.
 pub fn empty_system_prompt(format: u32) -> Vec<u8> {
     let message = r#"{"id":"sessionfs-system-prompt","role":"system","content":[],"source":$}"#;
     fill(message, &[system_source(format).as_bytes()])
@@ -189,7 +194,7 @@ fn system_source(format: u32) -> &'static str {
     if PLUGIN_SOURCES.is_in(format) { SYSTEM_PROMPT_SOURCE } else { r#"{"kind":"system-prompt"}"# }
 }
 
-/// `None` leaves it to [`source`].
+/// Returns a new `source.kind`. After `None`, the fault passes to the whole source, which [`source`] replaces.
 fn source_kind(member: &FaultyMember<'_, '_>) -> Option<Substitute> {
     let plugin = member.parent.get("plugin");
     let kind = match (member.kind, plugin.escaped().filter(|name| !name.is_empty())) {
@@ -203,7 +208,7 @@ fn source_kind(member: &FaultyMember<'_, '_>) -> Option<Substitute> {
     Some(Derived(kind))
 }
 
-/// An array of blocks that holds whatever `old` does.
+/// Returns an array of content blocks that holds whatever `old` holds.
 fn content(old: Value<'_>) -> Substitute {
     match old {
         _ if old.is_nullish() => Invented(b"[]".into()),
@@ -213,7 +218,7 @@ fn content(old: Value<'_>) -> Substitute {
     }
 }
 
-/// Before format 4, a result is the content of one `tool-result` block.
+/// Returns the content of a tool result in the form used before format 4, which wraps it in one `tool-result` block.
 fn wrapped_result(member: &FaultyMember<'_, '_>) -> Substitute {
     let is_wrapper = |block: &Value<'_>| block.get("content").is_array() && block.get("toolCallId").exists();
     let blocks = member.old.items().flat_map(|block| match is_wrapper(&block) {
@@ -227,7 +232,8 @@ fn wrapped_result(member: &FaultyMember<'_, '_>) -> Substitute {
     Derived(fill(r#"[{"type":"tool-result","toolCallId":$,"content":$}]"#, &[id, inner.text()]))
 }
 
-/// The model reads the block's JSON instead of the block.
+/// Turns a faulty block into a text block, so that the model reads its JSON as text. A `tool-result` wrapper around a
+/// single block is only unwrapped.
 fn text_block(old: Value<'_>) -> Vec<u8> {
     let inner = old
         .get("content")
@@ -240,6 +246,7 @@ fn as_string(old: Value<'_>) -> Vec<u8> {
     if old.is_string() { old.raw().into() } else { quoted(old.raw()) }
 }
 
+/// Returns a new value for the member `key` of a content block.
 fn block_member(member: &FaultyMember<'_, '_>, key: &str) -> Option<Substitute> {
     let (block, old) = (member.parent, member.old);
     let has = |key| block.get(key).is_string();
@@ -262,6 +269,7 @@ fn block_member(member: &FaultyMember<'_, '_>, key: &str) -> Option<Substitute> 
     }
 }
 
+/// Returns a new `name` or `arguments` for a tool call.
 fn call_member(key: &str, old: Value<'_>) -> Option<Substitute> {
     match key {
         "name" => Some(Invented(quoted(b"unknown"))),

@@ -1,4 +1,6 @@
-//! The mends of one content block. Each depends on the block alone, so its copy in a stream gets the same.
+//! Corrects one content block that a provider would refuse.
+//!
+//! A correction depends on the block alone, so the block's copy in a stream gets exactly the same correction.
 
 use super::super::changes::Changes;
 use super::surrogates::{lossy, well_formed};
@@ -7,31 +9,38 @@ use crate::agents::dsh::model::text_block;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, fill, quoted};
 
-/// A longer run without a space is encoded data, which would only fill the model's window.
+/// A longer run of base64 characters is taken for encoded data, which would only fill the model's context window.
 const LONGEST_WORD: usize = 4096;
 
+/// The ways in which a content block is corrected.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum BlockMend {
-    /// For a block that cannot be sent.
+pub enum BlockRepair {
+    /// A block that cannot be sent becomes a text block.
     ToText,
+    /// A `text` that is not a string becomes one.
     TextAsString,
+    /// A tool call gets the name `unknown`.
     NameCall,
-    ReplaceHalves,
+    /// Each lone half of a surrogate pair becomes U+FFFD.
+    ReplaceLoneSurrogates,
+    /// The arguments of a tool call become a JSON object.
     WrapArguments,
+    /// Empty reasoning gets a text.
     FillReasoning,
+    /// An attachment that cannot be sent is replaced with a note.
     NoteAttachment,
 }
 
-use BlockMend::*;
+use BlockRepair::*;
 
-impl BlockMend {
-    /// `key` is the member of the block that is at fault, if not the whole.
+impl BlockRepair {
+    /// Chooses the correction for a fault. `key` is the member at fault, or `None` if the whole block is.
     pub fn of(rule: Rule, key: Option<&str>) -> Option<Self> {
         Some(match (rule, key) {
             (Rule::Content, Some("text")) => TextAsString,
             (Rule::Content, Some("name")) => NameCall,
             (Rule::Content, _) => ToText,
-            (Rule::LoneSurrogate, _) => ReplaceHalves,
+            (Rule::LoneSurrogate, _) => ReplaceLoneSurrogates,
             (Rule::Arguments, _) => WrapArguments,
             (Rule::EmptyContent, _) => FillReasoning,
             (Rule::Attachment, _) => NoteAttachment,
@@ -39,7 +48,7 @@ impl BlockMend {
         })
     }
 
-    /// The new text of the block.
+    /// Returns the JSON text of the corrected block.
     pub fn apply(self, block: Value<'_>) -> Vec<u8> {
         let (text, arguments) = (block.get("text"), block.get("arguments"));
         match self {
@@ -47,12 +56,12 @@ impl BlockMend {
             TextAsString if text.is_nullish() => with_string(block, "text", ""),
             TextAsString => with_string(block, "text", &lossy(text)),
             NameCall => with_string(block, "name", "unknown"),
-            ReplaceHalves => {
+            ReplaceLoneSurrogates => {
                 let inner = lossy(arguments);
                 match well_formed(inner.as_bytes()) {
                     same if same == inner.as_bytes() || !arguments.is_string() => well_formed(block.raw()),
-                    mended => {
-                        well_formed(&with_string(block, "arguments", &String::from_utf8_lossy(&mended)))
+                    repaired => {
+                        well_formed(&with_string(block, "arguments", &String::from_utf8_lossy(&repaired)))
                     }
                 }
             }
@@ -62,7 +71,7 @@ impl BlockMend {
         }
     }
 
-    /// Tells the user, and keeps what the new block lacks.
+    /// Notes the correction for the user, and keeps in a carrier row whatever the new block lacks.
     pub fn record(self, row: Value<'_>, block: Value<'_>, changes: &mut Changes) {
         match self {
             ToText if block.is_nullish() || block.is_string() => {
@@ -81,7 +90,7 @@ impl BlockMend {
                 changes.made_up("the name of a tool in a call");
                 changes.keep_member(row, block.get("name"));
             }
-            ReplaceHalves => changes.mended("wrote U+FFFD for half of a surrogate pair"),
+            ReplaceLoneSurrogates => changes.mended("wrote U+FFFD for half of a surrogate pair"),
             WrapArguments => {
                 changes.mended("made a call's arguments a JSON object that holds their old text")
             }
@@ -102,7 +111,7 @@ fn with_string<'a>(block: Value<'a>, key: &'a str, text: &str) -> Vec<u8> {
     splice.finish_part(block)
 }
 
-/// What the model can read of a block. `None` for an attachment or encoded data.
+/// Returns the text that the model can read in a block, or `None` for an attachment or encoded data.
 fn words_of(block: Value<'_>) -> Option<String> {
     let text = block.get("text");
     match block {
@@ -132,10 +141,12 @@ fn name_of(block: Value<'_>) -> String {
     }
 }
 
+/// Returns the note that the model is sent in place of a block.
 fn omission(block: Value<'_>) -> String {
     format!("(Left out, because it is no longer available: {}.)", name_of(block))
 }
 
+/// Returns a call's arguments as the text of a JSON object. Other text is wrapped in an object, under `unparsed`.
 fn as_object(arguments: Value<'_>) -> String {
     let old = lossy(arguments);
     if arguments.is_nullish() || old.trim().is_empty() {

@@ -1,4 +1,7 @@
-//! Mends the blocks that faults name, and the rows that repeat or count those blocks.
+//! The content pass, which corrects the content blocks that faults name.
+//!
+//! Other rows repeat or count those blocks: the stream of a reply, `tool/call` rows and `image/offload` rows. The
+//! pass changes them to match, since DSH may compare them with the message.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -7,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::super::changes::Changes;
 use super::super::faults::{ByLine, Fault};
-use super::blocks::BlockMend;
+use super::blocks::BlockRepair;
 use super::surrogates::well_formed;
 use crate::agents::Rule;
 use crate::agents::dsh::model::EventKind;
@@ -18,30 +21,30 @@ use crate::rows::json::{Scanner, Step, Value};
 use crate::rows::splice::{Splice, array};
 use crate::rows::spool::{Spool, Writer};
 
-/// A block of a reply: its turn, its step and its fingerprint.
+/// The identity of a block in a reply: its turn, its step and its fingerprint.
 type BlockKey = (Option<u64>, Option<u64>, u64);
 
 fn key_of(row: Value<'_>, block: Value<'_>) -> BlockKey {
     (row.get("data").get("turn").count(), row.get("data").get("step").count(), block.fingerprint())
 }
 
-/// `faults` are ordered by line. Returns `None` if no row changed.
-pub fn mend(
+/// Corrects the blocks that `faults` name, which must be ordered by line. Returns `None` if no row changed.
+pub fn repair(
     rows: &Spool,
     faults: &[Fault],
     format: u32,
     mut out: Writer,
     changes: &mut Changes,
 ) -> io::Result<Option<Spool>> {
-    let mut pass = Pass { format, ..Pass::default() };
+    let mut pass = ContentPass { format, ..ContentPass::default() };
     if CHUNK_ROWS.is_in(format) {
-        // A reply's chunks come before it.
+        // The chunk rows of a reply come before the reply, so its corrections have to be collected in advance.
         let mut faults = ByLine::new(faults);
         rows.each(|row| {
             let own = faults.of_next_row();
             if !own.is_empty() && Event::read(row, format).kind == EventKind::AssistantMessage {
-                let mends = block_mends(row, EventKind::AssistantMessage, own).into_values();
-                pass.streamed.extend(mends.map(|(block, mend)| (key_of(row, block), mend)));
+                let repairs = block_repairs(row, EventKind::AssistantMessage, own).into_values();
+                pass.streamed.extend(repairs.map(|(block, repair)| (key_of(row, block), repair)));
             }
         })?;
     }
@@ -54,36 +57,38 @@ pub fn mend(
     Ok(Some(out.finish()?).filter(|_| has_changed))
 }
 
+/// What the content pass remembers from one row to the next.
 #[derive(Default)]
-struct Pass {
+struct ContentPass {
     format: u32,
-    /// The mends of blocks that may have a `block-end` row, and those whose row was found.
-    streamed: FxHashMap<BlockKey, BlockMend>,
-    mended_in_stream: FxHashSet<BlockKey>,
-    /// The mended calls of the last reply, by the fingerprint of their old id.
+    /// `streamed` holds the corrections of blocks that may have a copy in a `block-end` row. The next field holds the
+    /// blocks whose copy was found and corrected.
+    streamed: FxHashMap<BlockKey, BlockRepair>,
+    repaired_in_stream: FxHashSet<BlockKey>,
+    /// These are the corrected calls of the last reply, by the fingerprint of their old id.
     calls: FxHashMap<u64, Vec<u8>>,
-    /// By a message's seq, the positions among its images of those that are text now.
+    /// For the seq of each message, this lists the positions among its images of those that have become text.
     removed_images: FxHashMap<u64, Vec<u64>>,
 }
 
-impl Pass {
+impl ContentPass {
     fn row(&mut self, row: Value<'_>, faults: &[Fault], changes: &mut Changes) -> Vec<u8> {
         let (kind, data, mut splice) =
             (Event::read(row, self.format).kind, row.get("data"), Splice::new(row));
-        let mends = block_mends(row, kind, faults);
-        for &(block, mend) in mends.values() {
-            if splice.replace(block, mend.apply(block)) {
-                mend.record(row, block, changes);
+        let repairs = block_repairs(row, kind, faults);
+        for &(block, repair) in repairs.values() {
+            if splice.replace(block, repair.apply(block)) {
+                repair.record(row, block, changes);
             }
         }
         match kind {
             EventKind::AssistantChunk => self.chunk(row, &mut splice),
-            EventKind::AssistantMessage => self.reply(row, &mends, &mut splice, changes),
+            EventKind::AssistantMessage => self.reply(row, &repairs, &mut splice, changes),
             EventKind::ToolCall => self.call(data, &mut splice),
             EventKind::ImageOffload => self.offload(data, &mut splice),
-            _ => self.note_removed_images(row, &mends),
+            _ => self.note_removed_images(row, &repairs),
         }
-        let mut has_halves_outside_blocks = false;
+        let mut has_surrogates_outside_blocks = false;
         for fault in faults {
             let Some(chain) = resolve(row, kind, &fault.member.0) else { continue };
             match (fault.rule, chain.last()) {
@@ -91,66 +96,71 @@ impl Pass {
                     fill_prompt(row, content, &mut splice, changes)
                 }
                 (Rule::LoneSurrogate, Some((Some("toolCallId" | "signature"), _))) => {
-                    has_halves_outside_blocks = true
+                    has_surrogates_outside_blocks = true
                 }
                 _ => {}
             }
         }
         let text = splice.finish();
-        if has_halves_outside_blocks {
-            BlockMend::ReplaceHalves.record(row, row, changes);
+        if has_surrogates_outside_blocks {
+            BlockRepair::ReplaceLoneSurrogates.record(row, row, changes);
             return well_formed(&text);
         }
         text.into_owned()
     }
 
+    /// Corrects the copy of a block in a `block-end` row.
     fn chunk<'a>(&mut self, row: Value<'a>, splice: &mut Splice<'a>) {
         let block = StreamRecord::read(row.get("data")).whole_block();
         if block.exists()
             && !self.streamed.is_empty()
-            && let Some(mend) = self.streamed.get(&key_of(row, block))
+            && let Some(repair) = self.streamed.get(&key_of(row, block))
         {
-            splice.replace(block, mend.apply(block));
-            self.mended_in_stream.insert(key_of(row, block));
+            splice.replace(block, repair.apply(block));
+            self.repaired_in_stream.insert(key_of(row, block));
         }
     }
 
+    /// Makes the stream of a reply agree with its corrected blocks, and remembers its corrected calls.
     fn reply<'a>(
         &mut self,
         row: Value<'a>,
-        mends: &Mends<'a>,
+        repairs: &BlockRepairs<'a>,
         splice: &mut Splice<'a>,
         changes: &mut Changes,
     ) {
-        let calls = mends.values().filter(|(block, _)| block.get("type").is("tool-call"));
-        self.calls = calls.map(|&(block, mend)| (block.get("id").fingerprint(), mend.apply(block))).collect();
-        if mends.is_empty() {
+        let calls = repairs.values().filter(|(block, _)| block.get("type").is("tool-call"));
+        self.calls =
+            calls.map(|&(block, repair)| (block.get("id").fingerprint(), repair.apply(block))).collect();
+        if repairs.is_empty() {
             return;
         }
         let has_chunk_rows = CHUNK_ROWS.is_in(self.format);
         let stream = if has_chunk_rows { row.get("sourceEventSeqs") } else { row.get("data").get("stream") };
         let by_key: FxHashMap<_, _> =
-            mends.values().map(|&(block, mend)| (key_of(row, block), mend)).collect();
+            repairs.values().map(|&(block, repair)| (key_of(row, block), repair)).collect();
         let mut copies = Vec::new();
         for copy in
             stream.items().map(|record| StreamRecord::read(record).whole_block()).filter(|copy| copy.exists())
         {
-            if let Some(mend) = by_key.get(&key_of(row, copy)) {
-                copies.push((copy, mend));
-                self.mended_in_stream.insert(key_of(row, copy));
+            if let Some(repair) = by_key.get(&key_of(row, copy)) {
+                copies.push((copy, repair));
+                self.repaired_in_stream.insert(key_of(row, copy));
             }
         }
-        // A block that was never ended is only in pieces, and an upgrade compares the reply with those.
+        // A block without a `block-end` is in the stream only as pieces. An upgrade compares the reply with those
+        // pieces, so in an older format the stream has to be detached.
         let is_compared = self.format < crate::agents::Release::default().format();
-        let is_whole = by_key.keys().all(|key| self.mended_in_stream.contains(key));
+        let is_whole = by_key.keys().all(|key| self.repaired_in_stream.contains(key));
         if is_whole || !is_compared {
-            copies.into_iter().for_each(|(copy, mend)| _ = splice.replace(copy, mend.apply(copy)));
+            copies.into_iter().for_each(|(copy, repair)| _ = splice.replace(copy, repair.apply(copy)));
         } else if splice.replace(stream, "[]") {
             changes.mended("detached a mended reply from the stream that it came in");
             changes.keep_member(row, stream);
         }
     }
 
+    /// Makes a `tool/call` row agree with the corrected block that announced it.
     fn call<'a>(&self, data: Value<'a>, splice: &mut Splice<'a>) {
         let mut scanner = Scanner::default();
         let block = self.calls.get(&data.get("callId").fingerprint());
@@ -163,17 +173,17 @@ impl Pass {
         }
     }
 
-    fn note_removed_images(&mut self, row: Value<'_>, mends: &Mends<'_>) {
-        let (Some(seq), false) = (row.get("seq").count(), mends.is_empty()) else { return };
+    fn note_removed_images(&mut self, row: Value<'_>, repairs: &BlockRepairs<'_>) {
+        let (Some(seq), false) = (row.get("seq").count(), repairs.is_empty()) else { return };
         let content = Event::read(row, self.format).message().get("content");
         let wrapped = content.only_item().filter(|block| block.get("type").is("tool-result"));
         let blocks = wrapped.map_or(content, |wrapper| wrapper.get("content")).items();
         let images = (0..).zip(blocks.filter(|block| block.get("type").is("image")));
-        let removed = images.filter(|(_, image)| mends.contains_key(&image.span().start));
+        let removed = images.filter(|(_, image)| repairs.contains_key(&image.span().start));
         self.removed_images.insert(seq, removed.map(|(position, _)| position).collect());
     }
 
-    /// An offload names images by their position in the message.
+    /// Renumbers the images in an `image/offload` row, which names them by their position in the message.
     fn offload<'a>(&self, data: Value<'a>, splice: &mut Splice<'a>) {
         for target in data.get("targets").items() {
             let Some(removed) = target.get("seq").count().and_then(|seq| self.removed_images.get(&seq))
@@ -198,11 +208,11 @@ fn fill_prompt<'a>(row: Value<'a>, content: Value<'a>, splice: &mut Splice<'a>, 
     }
 }
 
-/// By the offset of the block. Another fault of the same block waits for the next round.
-type Mends<'a> = BTreeMap<usize, (Value<'a>, BlockMend)>;
+/// The corrections of one row, by the offset of their block. A block's second fault waits for the next round.
+type BlockRepairs<'a> = BTreeMap<usize, (Value<'a>, BlockRepair)>;
 
-fn block_mends<'a>(row: Value<'a>, kind: EventKind, faults: &'a [Fault]) -> Mends<'a> {
-    let mut mends = Mends::new();
+fn block_repairs<'a>(row: Value<'a>, kind: EventKind, faults: &'a [Fault]) -> BlockRepairs<'a> {
+    let mut repairs = BlockRepairs::new();
     for fault in faults {
         let Some(chain) = resolve(row, kind, &fault.member.0) else { continue };
         let (content, block, key) = match chain[..] {
@@ -211,19 +221,20 @@ fn block_mends<'a>(row: Value<'a>, kind: EventKind, faults: &'a [Fault]) -> Mend
             [.., (Some("content"), content), (None, block), (key, _)] => (content, block, key),
             _ => continue,
         };
-        let Some(mend) = BlockMend::of(fault.rule, key) else { continue };
-        if mend == BlockMend::ToText && !block.is_object() && !mends.contains_key(&block.span().start) {
-            // The rules name only so many blocks of one message, and a tool may return thousands of strings.
+        let Some(repair) = BlockRepair::of(fault.rule, key) else { continue };
+        if repair == BlockRepair::ToText && !block.is_object() && !repairs.contains_key(&block.span().start) {
+            // The rules report a limited number of blocks for one message, and a tool may return thousands of bare
+            // strings. So all of them are corrected at once.
             let bare = content.items().filter(|other| !other.is_object());
-            mends.extend(bare.map(|other| (other.span().start, (other, mend))));
+            repairs.extend(bare.map(|other| (other.span().start, (other, repair))));
         }
-        mends.entry(block.span().start).or_insert((block, mend));
+        repairs.entry(block.span().start).or_insert((block, repair));
     }
-    mends
+    repairs
 }
 
-/// Each value on the way to a member, with its key. The rules name the members of a message in one of the
-/// oldest forms as if it had today's.
+/// Returns each value on the path to a member, with its key. The rules give the path as if every message had today's
+/// form, so the first steps are skipped for a message in one of the oldest forms.
 fn resolve<'a>(
     row: Value<'a>,
     kind: EventKind,

@@ -1,5 +1,7 @@
-//! Takes messages out of the inbox that were delivered, where the row that said so is lost or carried.
-//! The next turn would send them a second time.
+//! Takes messages that were already delivered out of the inbox, which is DSH's queue of prompts.
+//!
+//! If the row that took a message out is lost or carried, the message is still queued, and the next turn would send
+//! it a second time.
 
 use std::io;
 
@@ -9,8 +11,9 @@ use super::super::changes::Changes;
 use crate::agents::dsh::model::{Appender, Event, EventKind, Inbox, InboxSplice, NewRow};
 use crate::rows::spool::{Spool, Writer};
 
-/// The log must open. `next_seq` is the one after its last row. Returns `None` if no row was added.
-pub fn mend(
+/// Appends a row for each delivered message that is still queued. The log must be one that opens, and `next_seq` is
+/// the seq after its last row. Returns `None` if no row was added.
+pub fn repair(
     rows: &Spool,
     next_seq: u64,
     mut out: Writer,
@@ -26,7 +29,7 @@ pub fn mend(
             EventKind::Inbox => {
                 let splice = InboxSplice::read(event.data);
                 let ids = splice.inserted.items().map(|message| message.get("id").fingerprint());
-                // A message that is queued again is meant to be sent again.
+                // A message that is queued again after its delivery is meant to be sent again.
                 inbox.apply(&splice, ids.inspect(|id| _ = delivered.remove(id)));
             }
             _ => {}

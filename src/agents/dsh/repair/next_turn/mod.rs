@@ -1,7 +1,7 @@
-//! Mends what keeps a log that opens from running its next turn.
+//! Repairs the faults that let a log open but stop its next turn.
 //!
-//! - Only messages that the model would be sent are changed, and in them only the blocks at fault.
-//! - A reply stays equal to its stream and to its `tool/call` rows, whether or not the target compares them.
+//! Only the messages that the model would be sent are changed, and in those only the blocks at fault. A reply is kept
+//! equal to its stream and to its `tool/call` rows, whether or not the target release compares them.
 
 mod blocks;
 mod content;
@@ -9,6 +9,6 @@ mod delivered;
 mod pairing;
 mod surrogates;
 
-pub use content::mend as mend_content;
-pub use delivered::mend as mend_inbox;
-pub use pairing::mend as mend_pairing;
+pub use content::repair as repair_content;
+pub use delivered::repair as repair_inbox;
+pub use pairing::repair as repair_pairing;

@@ -1,7 +1,8 @@
-//! Mends a reply that would be sent without its results, or a result without its call.
+//! Repairs a reply that would be sent without its tool results, or a result that would be sent without its call.
 //!
-//! A row at the end of the log replaces the one that is left alone with a user message that quotes it. So
-//! what was hidden stays hidden, what was to be sent is sent, and no row changes.
+//! This happens when a summary replaces only one of the two. The pass appends a user message that quotes the
+//! remaining message and replaces it. So hidden messages stay hidden, the model is still sent the same words, and no
+//! existing row changes.
 
 use std::io;
 
@@ -13,8 +14,9 @@ use super::super::stand_ins;
 use crate::agents::dsh::model::{Appender, Event};
 use crate::rows::spool::{Spool, Writer};
 
-/// `next_seq` is the one after the last row. Returns `None` if no row was added.
-pub fn mend(
+/// Appends a stand-in for each unpaired message. `next_seq` is the seq after the last row. Returns `None` if no row
+/// was added.
+pub fn repair(
     rows: &Spool,
     faults: &[Fault],
     format: u32,

@@ -1,8 +1,8 @@
-//! Halves of surrogate pairs, which JSON can spell and UTF-8 cannot hold.
+//! Replaces lone halves of UTF-16 surrogate pairs, which JSON can spell as escapes but UTF-8 cannot hold.
 
 use crate::rows::json::Value;
 
-/// The JSON text with `\ufffd` for each escape that lacks its other half. Other bytes stay.
+/// Returns the JSON text with `\ufffd` for each surrogate escape that lacks its other half. All other bytes stay.
 pub fn well_formed(json: &[u8]) -> Vec<u8> {
     let unit = |at: usize| {
         let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
@@ -21,7 +21,7 @@ pub fn well_formed(json: &[u8]) -> Vec<u8> {
     text
 }
 
-/// A string with one U+FFFD for each half, or any other value as its JSON.
+/// Returns the text of a string, with U+FFFD for each lone surrogate. Any other value is returned as its JSON text.
 pub fn lossy(value: Value<'_>) -> String {
     match value.units() {
         Some(units) => String::from_utf16_lossy(&units),
@@ -33,7 +33,7 @@ pub fn lossy(value: Value<'_>) -> String {
 mod tests {
     #[test]
     fn only_escapes_without_their_other_half_change() {
-        let mended = super::well_formed(br#""\ud83c\udf50 \uD83C\ud83c\udf50 \\ud83c \udf50\n""#);
-        assert_eq!(mended, br#""\ud83c\udf50 \ufffd\ud83c\udf50 \\ud83c \ufffd\n""#);
+        let repaired = super::well_formed(br#""\ud83c\udf50 \uD83C\ud83c\udf50 \\ud83c \udf50\n""#);
+        assert_eq!(repaired, br#""\ud83c\udf50 \ufffd\ud83c\udf50 \\ud83c \ufffd\n""#);
     }
 }

@@ -1,6 +1,7 @@
-//! Keeps each compaction whole: one start, one summary and one end under one id, within a turn or between two.
+//! Keeps each compaction whole. DSH requires one start, one summary and one end under the same id, and they must all
+//! lie within one turn or between two turns.
 
-use super::{Fits, Replay};
+use super::{Replay, Replayed};
 use crate::agents::dsh::model::EventEdit;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::LEGACY_FORMS;
@@ -10,7 +11,7 @@ use crate::rows::splice::fill;
 
 const INCOMPLETE: &[u8] = br#""the log does not hold the whole of this compaction""#;
 
-/// Members are held as JSON text, which is empty for one that is left out.
+/// A compaction that has started and not ended. Its members are JSON text, which is empty for a missing member.
 pub struct OpenCompaction {
     id: Vec<u8>,
     command: Vec<u8>,
@@ -31,10 +32,10 @@ impl Replay<'_, '_> {
         self.state.compaction = Some(OpenCompaction { id, command, has_summary: false });
     }
 
-    /// A summary or a prune, which names the span that the next row replaces.
-    pub(super) fn shadow(&mut self, event: &mut EventEdit<'_>) -> Fits {
+    /// Replays a `compaction/summary` or `compaction/prune`, which names the span that the next row replaces.
+    pub(super) fn compact_span(&mut self, event: &mut EventEdit<'_>) -> Replayed {
         let data = event.data;
-        let span = self.spare_head(self.span(event.compacted_ends(), event.compacted_seqs())?)?;
+        let span = self.without_system_prompt(self.span(event.compacted_ends(), event.compacted_seqs())?)?;
         if event.kind == EventKind::CompactionSummary {
             if self.state.compaction.as_ref().is_some_and(|open| open.has_summary) {
                 self.abort_compaction();
@@ -51,7 +52,7 @@ impl Replay<'_, '_> {
         Some(())
     }
 
-    pub(super) fn end_compaction(&mut self, event: &mut EventEdit<'_>) -> Fits {
+    pub(super) fn end_compaction(&mut self, event: &mut EventEdit<'_>) -> Replayed {
         let has_summary = self.state.compaction.as_ref()?.has_summary;
         self.join_compaction(event, event.data);
         self.name_turn(event);
@@ -62,13 +63,15 @@ impl Replay<'_, '_> {
         Some(())
     }
 
+    /// Ends the open compaction, if there is one, with a made-up row.
     pub(super) fn abort_compaction(&mut self) {
         if self.state.compaction.is_some() {
             self.make_up(NewRow::new("compaction/end", "{}"));
         }
     }
 
-    /// Makes `holder` name the open compaction, which is made up from it if there is none.
+    /// Makes the object `holder` name the open compaction. If none is open, a start is made up from the ids in
+    /// `holder`.
     pub(super) fn join_compaction<'a>(&mut self, event: &mut EventEdit<'a>, holder: Value<'a>) {
         let [id, command] = holder.pick(["compactionId", "sourceCommandId"], |_| {});
         if self.state.compaction.is_none() {
@@ -93,6 +96,7 @@ impl Replay<'_, '_> {
         }
     }
 
+    /// Sets the row's `turn` to the open turn, or to null between turns.
     fn name_turn(&mut self, event: &mut EventEdit<'_>) {
         match self.state.turns.turn() {
             Some(turn) => event.splice.set_count(event.data, "turn", turn),

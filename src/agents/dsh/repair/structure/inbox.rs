@@ -1,11 +1,12 @@
-//! Makes each splice fit the queue of waiting messages that it changes.
+//! Keeps the inbox consistent. The inbox is DSH's queue of waiting messages, and each `agent/inbox/spliced` row must
+//! fit the queue that it changes.
 
 use rustc_hash::FxHashSet;
 
 use super::Replay;
 use crate::agents::dsh::model::{EventEdit, Inbox, InboxSplice, NewRow, new_id};
 
-/// The ids of the waiting messages, as JSON text.
+/// The ids of the waiting messages, as JSON text, both in queue order and as a set.
 #[derive(Default)]
 pub struct InboxState {
     inbox: Inbox<Vec<u8>>,
@@ -13,6 +14,7 @@ pub struct InboxState {
 }
 
 impl Replay<'_, '_> {
+    /// Replays a splice. Its span is clamped to the queue, and a message whose id is already waiting gets a new id.
     pub(super) fn splice_inbox(&mut self, event: &mut EventEdit<'_>) {
         let (data, InboxState { inbox, waiting }) = (event.data, &mut self.state.inbox);
         let stated = InboxSplice::read(data);
@@ -37,7 +39,8 @@ impl Replay<'_, '_> {
         inbox.replace(queue, span.start..span.start, ids);
     }
 
-    /// A message that is delivered must not wait any more, or a resume would send it again.
+    /// Takes a delivered message out of the inbox if the row that did so may be lost. Otherwise DSH would send the
+    /// message again when it resumes the session.
     pub(super) fn leave_inbox(&mut self, event: &EventEdit<'_>) {
         let (id, InboxState { inbox, waiting }) = (event.data.get("id"), &self.state.inbox);
         if !self.state.has_gap || !id.is_name() || !waiting.contains(id.raw()) {

@@ -1,9 +1,14 @@
-//! Replays a log and rebuilds what relates its rows: seqs and references, turns and steps, tool
-//! calls, the surface, compactions and the inbox.
+//! The structure pass, which rebuilds what relates the rows of a log to each other: seqs and references, turns and
+//! steps, tool calls, the surface, compactions and the inbox.
 //!
-//! - A row that fits where it stands keeps its bytes, but for numbers that have shifted.
-//! - A row that lacks what must precede it gets that made up. Made-up rows are replayed like any other.
-//! - A row that closes nothing, or repeats what is done, is carried in its place.
+//! One lost row can break several of these at once. So the pass does not correct faults one by one. It replays the
+//! whole log, tracks the state that DSH would, and treats each row in one of three ways:
+//!
+//! - A row that fits where it stands keeps its bytes, except for numbers that have shifted.
+//! - If a row lacks something that must precede it, that row is made up first, and is replayed like any other.
+//! - A row that closes nothing, or that repeats what is already done, is replaced with a carrier row.
+//!
+//! Each submodule adds the methods of [`Replay`] for one of those relations.
 
 mod compaction;
 mod inbox;
@@ -22,14 +27,15 @@ use crate::agents::dsh::model::{Event, EventEdit, NewRow, SeqMap};
 use crate::rows::json::{Scanner, Value};
 use crate::rows::spool::{Spool, Writer};
 
-/// What the header says.
+/// The members of the header that the structure pass needs.
 pub struct HeaderFacts {
     pub format: u32,
     pub seed_length: Option<u64>,
 }
 
+/// The output of the structure pass, with the `seedLength` that the header should now have.
 pub struct Rebuilt {
-    /// `None` if no row changed.
+    /// The rows are `None` if none of them changed.
     pub rows: Option<Spool>,
     pub seed_length: Option<u64>,
 }
@@ -50,6 +56,7 @@ pub fn rebuild(
     Ok(Rebuilt { rows, seed_length: header.seed_length.map(|_| cut.unwrap_or(next)) })
 }
 
+/// One replay of a log, which writes the repaired rows to `out`.
 struct Replay<'a, 'b> {
     header: &'a HeaderFacts,
     out: Writer,
@@ -57,38 +64,40 @@ struct Replay<'a, 'b> {
     state: ReplayState,
 }
 
+/// What the replay knows after the rows that it has written so far.
 #[derive(Default)]
 struct ReplayState {
-    /// The seq of the next row that is written.
+    /// This is the seq of the next row to be written.
     next: u64,
-    /// The seq that the next row states, unless rows are missing or repeated.
+    /// This is the seq that the next stored row should state, unless rows are missing or repeated.
     next_stated: u64,
-    /// The same, counting rows that state none.
+    /// This is like `next_stated`, but it also counts the stored rows that state no seq.
     next_cited: u64,
-    /// Rows are missing since the last turn ended.
+    /// This is true if rows have gone missing since the last turn ended.
     has_gap: bool,
     last_time: i64,
-    /// The new `seedLength`.
+    /// This is the new `seedLength`, once the replay has passed the inherited rows.
     cut: Option<u64>,
-    /// The row that is being replayed was not in the log.
+    /// This is true while the row being replayed is a made-up one.
     is_made_up: bool,
     has_changed: bool,
     has_renumbered: bool,
     seqs: SeqMap,
-    /// The new seqs of the messages that the user wrote.
+    /// These are the new seqs of the messages that the user wrote.
     prompts: Vec<u64>,
     turns: turns::TurnState,
-    attempt: replies::Attempt,
+    attempt: replies::ReplyAttempt,
     tools: tools::CallState,
     surface: surface::SurfaceState,
     compaction: Option<compaction::OpenCompaction>,
     inbox: inbox::InboxState,
 }
 
-/// `None` where a row has no place and must be carried.
-type Fits = Option<()>;
+/// The result of replaying a row. It is `None` if the row has no place in the log and must be carried.
+type Replayed = Option<()>;
 
 impl Replay<'_, '_> {
+    /// Replays one row, and writes it or its carrier with the next seq.
     fn take(&mut self, row: Value<'_>) {
         let event @ Event { kind, .. } = Event::read(row, self.header.format);
         let is_made_up = self.state.is_made_up;
@@ -122,7 +131,7 @@ impl Replay<'_, '_> {
             (self.state.has_changed, count) = (true, 1);
             self.out.push(&self.changes.carry(row, Some(seq), self.state.last_time));
         }
-        // Later rows know one without a usable seq by its place.
+        // If a row has no usable seq, later rows are assumed to refer to it by its position.
         let by_place = Some(self.state.next_cited).filter(|_| !is_made_up);
         if let Some(cited) = stated.or(by_place) {
             if stated.is_some() || kind != EventKind::Other && self.state.seqs.seq(cited).is_none() {
@@ -135,15 +144,15 @@ impl Replay<'_, '_> {
         self.state.last_time = event.time().unwrap_or(self.state.last_time);
     }
 
-    /// Writes what must precede the row, and edits the row to follow it.
-    fn fit(&mut self, event: &mut EventEdit<'_>) -> Fits {
+    /// Writes the rows that must precede this row, and edits the row so that it follows them.
+    fn fit(&mut self, event: &mut EventEdit<'_>) -> Replayed {
         use EventKind::{StepEnd, StepStart, ToolCall, TurnEnd, TurnStart};
         if matches!(event.kind, TurnStart | TurnEnd | StepStart | StepEnd | ToolCall)
             && !event.data.is_object()
         {
             return None;
         }
-        self.ensure_head(event);
+        self.ensure_system_prompt(event);
         self.withdraw_before(event);
         match event.kind {
             EventKind::TurnStart => self.start_turn(event)?,
@@ -162,7 +171,7 @@ impl Replay<'_, '_> {
             EventKind::ToolCall => self.call(event)?,
             EventKind::ToolResult => self.result(event)?,
             EventKind::CompactionStart => self.start_compaction(event),
-            EventKind::CompactionSummary | EventKind::CompactionPrune => self.shadow(event)?,
+            EventKind::CompactionSummary | EventKind::CompactionPrune => self.compact_span(event)?,
             EventKind::CompactionEnd => self.end_compaction(event)?,
             EventKind::EndSeed => self.state.compaction = None,
             EventKind::Inbox => self.splice_inbox(event),
@@ -174,12 +183,14 @@ impl Replay<'_, '_> {
         self.follow_references(event)
     }
 
-    /// Writes a row that the log lacks, and tells the user. Replaying it gives it its seq, turn, step and `surfaceOp`.
+    /// Writes a row that the log lacks, and tells the user. The replay gives the row its seq, turn, step and
+    /// `surfaceOp`.
     fn make_up(&mut self, row: NewRow) {
         self.changes.made_up(a_row_of(row.type_name));
         self.insert(row);
     }
 
+    /// Replays a made-up row without adding a note.
     fn insert(&mut self, row: NewRow) {
         if let Ok(document) = Scanner::default().scan(&row.text(None, self.state.last_time)) {
             let was_made_up = std::mem::replace(&mut self.state.is_made_up, true);
@@ -188,7 +199,7 @@ impl Replay<'_, '_> {
         }
     }
 
-    /// Sets a member to what other rows demand, and keeps what it held.
+    /// Sets a member to the value that other rows require, and keeps its old value in a carrier row.
     fn correct<'a>(&mut self, event: &mut EventEdit<'a>, object: Value<'a>, key: &'a str, text: &[u8]) {
         let old = object.get(key);
         let is_equal =

@@ -1,15 +1,15 @@
-//! Points each reference at the new seq of its row, or at a likely one if that row is gone.
+//! Points each reference to a row at that row's new seq. If the row is gone, a likely substitute is chosen.
 
 use rustc_hash::FxHashSet;
 
-use super::{Fits, Replay};
+use super::{Replay, Replayed};
 use crate::agents::dsh::model::EventEdit;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::expand_seqs;
 use crate::rows::json::Value;
 
 impl Replay<'_, '_> {
-    /// The rows that a list names, each once, by their new seqs.
+    /// Returns the new seqs of the rows that a list of stored seqs names, each once.
     pub(super) fn cited(&self, list: Value<'_>) -> Vec<u64> {
         let most = self.state.next.max(self.state.next_stated).min(4 * self.state.next + 1024) as usize;
         let mut seen = FxHashSet::default();
@@ -20,8 +20,8 @@ impl Replay<'_, '_> {
             .collect()
     }
 
-    /// Maps the members of `data` that hold a seq.
-    pub(super) fn follow_references(&mut self, event: &mut EventEdit<'_>) -> Fits {
+    /// Renumbers the members of `data` that hold a seq.
+    pub(super) fn follow_references(&mut self, event: &mut EventEdit<'_>) -> Replayed {
         let data = event.data;
         match event.kind {
             EventKind::Title if data.get("source").get("kind").is("user") => event.set_title_prompts(&[]),

@@ -1,4 +1,5 @@
-//! A reply and the stream that it came in: which chunks it cites, and one id for each of its calls in both.
+//! Keeps a reply consistent with the stream that it arrived in. The reply must cite its own chunk rows, and each of
+//! its tool calls must have the same id in both.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,35 +12,37 @@ use crate::agents::dsh::model::{NewRow, blocks_of_type, new_id};
 use crate::rows::json::Value;
 use crate::rows::splice::{array, fill};
 
-/// A longer reply is not put together again from its chunks.
+/// A lost reply is put together again from at most about this many bytes of its chunks.
 const MOST_BYTES: usize = 16 << 20;
 
-/// The chunks since the last reply, retry or `finish`.
+/// One attempt of the model to reply, which is the chunks since the last reply, retry or `finish` chunk.
 #[derive(Default)]
-pub struct Attempt {
+pub struct ReplyAttempt {
     seqs: Vec<u64>,
     is_finished: bool,
     has_succeeded: bool,
-    /// Each `block-end`'s block, and their size together.
+    /// These are the block of each `block-end` chunk, and their total size.
     blocks: Vec<Vec<u8>>,
     bytes: usize,
-    /// The id of each call, in the order in which the stream starts them, and by block index.
+    /// These are the ids of the calls, in the order in which the stream starts them. `call_by_index` maps the index
+    /// of a block to its position in this list.
     call_ids: Vec<Vec<u8>>,
     call_by_index: FxHashMap<u64, usize>,
     taken_ids: FxHashSet<Vec<u8>>,
 }
 
-impl Attempt {
+impl ReplyAttempt {
     pub fn is_open(&self) -> bool {
         !self.seqs.is_empty()
     }
 }
 
 impl Replay<'_, '_> {
+    /// Replays a chunk row or a packed row, and adds it to the current attempt.
     pub(super) fn chunk(&mut self, event: &mut EventEdit<'_>) {
         self.enter_reply(event);
         if self.state.attempt.is_finished {
-            self.state.attempt = Attempt::default();
+            self.state.attempt = ReplyAttempt::default();
         }
         let chunk = event.data.get("chunk");
         self.identify_call(event, if event.kind == EventKind::Packed { event.data } else { chunk });
@@ -55,6 +58,7 @@ impl Replay<'_, '_> {
         }
     }
 
+    /// Replays an `assistant/message`, which announces its calls and ends the current attempt.
     pub(super) fn reply(&mut self, event: &mut EventEdit<'_>) {
         self.enter_reply(event);
         for record in StreamRecord::embedded_in(event) {
@@ -86,7 +90,8 @@ impl Replay<'_, '_> {
         }
     }
 
-    /// Puts a lost reply together again from its chunks, which stay an attempt of their own.
+    /// Puts a lost reply together again from its chunks. The new reply does not cite them, so they remain an attempt
+    /// of their own.
     pub(super) fn recover_reply(&mut self) {
         let attempt = &mut self.state.attempt;
         if self.state.has_gap
@@ -99,6 +104,7 @@ impl Replay<'_, '_> {
         }
     }
 
+    /// Writes a reply with this content and no stream.
     pub(super) fn make_up_reply(&mut self, content: &[u8]) {
         let is_embedded = !CHUNK_ROWS.is_in(self.header.format);
         let data = fill(
@@ -113,7 +119,7 @@ impl Replay<'_, '_> {
         self.make_up(if is_embedded { reply } else { reply.with("sourceEventSeqs", "[]") });
     }
 
-    /// Gives a chunk or a run of pieces that belongs to a call an id that no other call has.
+    /// If a chunk or a run of pieces belongs to a tool call, gives it an id that no other call has.
     fn identify_call<'a>(&mut self, event: &mut EventEdit<'a>, record: Value<'a>) {
         let holder = match record.get("block") {
             block if block.get("type").is("tool-call") => block,

@@ -1,6 +1,8 @@
-//! Keeps the list of messages that the model sees, so that each replacement names a span that is on it.
+//! Tracks the surface, which is the list of messages that the model is sent, so that each replacement names a span
+//! that is on it.
 //!
-//! A replacement of which nothing is left to replace is appended: the model then sees more, never less.
+//! If nothing is left of the span that a message replaces, the message is appended. The model then sees more than it
+//! did, and never less.
 
 use std::ops::Range;
 
@@ -14,35 +16,38 @@ use crate::agents::dsh::repair::members::empty_system_prompt;
 use crate::rows::json::Value;
 use crate::rows::splice::fill;
 
-/// What the repair remembers of a message on the surface.
-pub struct Placed {
+/// What the repair remembers about a message on the surface.
+pub struct SurfaceMessage {
     kind: EventKind,
     result: Option<Box<ResultIdentity>>,
 }
 
-/// What a tool result that replaces another must repeat.
+/// The values that a tool result must repeat if it replaces this result.
 #[derive(Clone)]
 pub struct ResultIdentity {
     pub turn_and_step: [u64; 2],
-    /// The id of the call, as JSON text.
+    /// This is the id of the call, as JSON text.
     pub call_id: Vec<u8>,
     pub seq: u64,
 }
 
+/// The surface of the repaired log, and what is known in advance about its next message.
 #[derive(Default)]
 pub struct SurfaceState {
-    pub messages: Surface<Placed>,
-    /// The seq of a compaction's row, and the span that it says the next row replaces.
+    pub messages: Surface<SurfaceMessage>,
+    /// This holds the seq of a compaction's row, and the span that it says the next row replaces.
     claim: Option<(u64, Range<usize>)>,
-    /// The call that the result on its way here answers.
+    /// This is the id of the call that the result being replayed answers.
     pub next_call_id: Vec<u8>,
 }
 
 impl SurfaceState {
+    /// Forgets a claim that an earlier row made, since a claim holds only for the row that follows it.
     pub fn after_row(&mut self, seq: u64) {
         self.claim.take_if(|(claimed_at, _)| *claimed_at != seq);
     }
 
+    /// Records that the row after `seq` is to replace this span.
     pub fn claim(&mut self, seq: u64, span: Range<usize>) {
         self.claim = Some((seq, span));
     }
@@ -55,7 +60,8 @@ impl SurfaceState {
         self.messages.nodes()[position].message.result.as_deref()
     }
 
-    fn has_head(&self) -> bool {
+    /// Returns whether the surface starts with a system prompt.
+    fn has_system_prompt(&self) -> bool {
         self.messages.nodes().first().is_some_and(|node| node.message.kind == EventKind::SystemMessage)
     }
 }
@@ -71,7 +77,7 @@ impl Replay<'_, '_> {
         }
     }
 
-    /// Puts a message on the surface.
+    /// Puts a message on the surface, and corrects its `surfaceOp` and `sourceEventSeqs` to match.
     pub(super) fn place(&mut self, event: &mut EventEdit<'_>) {
         let span = self.replaced_span(event);
         let (row, seq) = (event.row, self.state.next);
@@ -106,12 +112,12 @@ impl Replay<'_, '_> {
                 seq,
             })
         });
-        surface.messages.insert(seq, Placed { kind: event.kind, result }, span);
+        surface.messages.insert(seq, SurfaceMessage { kind: event.kind, result }, span);
     }
 
-    /// Gives the surface an empty system prompt ahead of its first message. Without one the log may
-    /// open, but not after the next turn.
-    pub(super) fn ensure_head(&mut self, event: &EventEdit<'_>) {
+    /// Gives the surface an empty system prompt ahead of its first message. A log without one may open now, but it no
+    /// longer opens after the next turn.
+    pub(super) fn ensure_system_prompt(&mut self, event: &EventEdit<'_>) {
         let is_first = event.kind.is_message()
             && event.kind != EventKind::SystemMessage
             && self.state.surface.messages.nodes().is_empty();
@@ -121,12 +127,15 @@ impl Replay<'_, '_> {
         }
     }
 
+    /// Returns the tool result that this row replaces, if it replaces one.
     pub(super) fn replaced_result(&self, event: &EventEdit<'_>) -> Option<ResultIdentity> {
         self.state.surface.result_at(self.replaced_span(event)?.start).cloned()
     }
 
-    /// The span between two rows if `listed` agrees. Otherwise the one that holds whichever of `listed` are
-    /// on the surface, or failing that whichever of the rows between the two.
+    /// Finds the span of the surface that a row means by its two `ends` and its list of seqs.
+    ///
+    /// The span between the ends is used if `listed` agrees with them. The next choice is the span around those of
+    /// `listed` that are on the surface. The last is the span around the messages whose seqs lie between the ends.
     pub(super) fn span(&self, ends: [Value<'_>; 2], listed: Value<'_>) -> Option<Range<usize>> {
         let surface = &self.state.surface.messages;
         let ends = self.state.seqs.of(ends[0]).zip(self.state.seqs.of(ends[1]));
@@ -143,18 +152,19 @@ impl Replay<'_, '_> {
             .or_else(|| between(ends?))
     }
 
-    /// The span without the system prompt, which only another may replace.
-    pub(super) fn spare_head(&self, span: Range<usize>) -> Option<Range<usize>> {
-        Some(span.start.max(usize::from(self.state.surface.has_head()))..span.end)
+    /// Returns the span without the leading system prompt, which only another system message may replace.
+    pub(super) fn without_system_prompt(&self, span: Range<usize>) -> Option<Range<usize>> {
+        Some(span.start.max(usize::from(self.state.surface.has_system_prompt()))..span.end)
             .filter(|span| !span.is_empty())
     }
 
-    /// What a row says that it replaces, whether or not a row of its type may.
+    /// Returns the span that a row says it replaces, whether or not a row of its type may replace it.
     pub(super) fn stated_span(&self, event: &Event<'_>) -> Option<Range<usize>> {
         self.span(event.replaced_ends(), event.source_seqs)
     }
 
-    /// A row whose `surfaceOp` is lost or garbled still cites what it replaces.
+    /// Returns the span that a row replaces in the repaired log, or `None` if the row is appended. If its `surfaceOp`
+    /// is lost or garbled, the rows that it cites still show the span.
     pub(super) fn replaced_span(&self, event: &EventEdit<'_>) -> Option<Range<usize>> {
         let (operation, surface) = (event.surface_op, &self.state.surface);
         let claimed =
@@ -171,10 +181,11 @@ impl Replay<'_, '_> {
         match event.kind {
             EventKind::SystemMessage if span.start == 0 => Some(0..1),
             EventKind::ToolResult => Some(span).filter(|span| surface.is_one_result(span.clone())),
-            _ => self.spare_head(span),
+            _ => self.without_system_prompt(span),
         }
     }
 
+    /// Makes the row's `surfaceOp` name the first and the last of the `covered` seqs.
     fn name_span(&mut self, event: &mut EventEdit<'_>, covered: &[u64]) {
         let (&[first, ..], &[.., last]) = (covered, covered) else { return };
         let [start, end] = span_keys(self.header.format);

@@ -1,8 +1,9 @@
-//! Gives each tool call its three rows under one id: the reply that announces it, its start, its result.
+//! Gives each tool call its three rows under one id: the reply that announces the call, the `tool/call` that starts
+//! it, and its result.
 
 use rustc_hash::FxHashSet;
 
-use super::{Fits, Replay};
+use super::{Replay, Replayed};
 use crate::agents::dsh::model::formats::WRAPPED_RESULTS;
 use crate::agents::dsh::model::{CallText, EventEdit, NewRow, OpenCall, OpenCalls};
 use crate::rows::json::{Scanner, Value};
@@ -11,17 +12,17 @@ use crate::rows::splice::{array, fill};
 const OUTCOME_UNKNOWN: &str =
     "The log holds no result for this call. Whether it ran, and what it did, is unknown.";
 
-/// A call as the repaired log has it.
+/// A tool call as the repaired log has it.
 struct RepairedCall {
     text: CallText,
-    /// The id by which its stored rows know it, which may be empty or another call's too.
+    /// The stored rows know the call by this id, which may be empty or shared with another call.
     stated_id: Vec<u8>,
 }
 
-/// Tells whether an open call is the one that a row means.
+/// A test of whether an open call is the one that a row refers to.
 type CallTest<'t> = &'t dyn Fn(&OpenCall<RepairedCall>) -> bool;
 
-/// The calls of the open step. Ids are JSON text.
+/// The tool calls of the open step. All ids are JSON text.
 #[derive(Default)]
 pub struct CallState {
     open: OpenCalls<RepairedCall>,
@@ -29,6 +30,7 @@ pub struct CallState {
 }
 
 impl CallState {
+    /// Returns whether any call still lacks its result.
     pub fn is_waiting(&self) -> bool {
         !self.open.is_empty()
     }
@@ -37,7 +39,7 @@ impl CallState {
         self.open.get(key_of(id)).is_some()
     }
 
-    /// Takes a `tool-call` block of a reply, which is to have this id.
+    /// Records a `tool-call` block of a reply as an open call, which has this id in the repaired log.
     pub fn announce(&mut self, block: Value<'_>, id: Vec<u8>) {
         let CallText { id: stated_id, name, arguments } = CallText::of_block(block);
         self.open.announce(key_of(&id), RepairedCall { text: CallText { id, name, arguments }, stated_id });
@@ -55,13 +57,14 @@ impl RepairedCall {
     }
 }
 
-/// The key by which [`OpenCalls`] knows the call with this id.
+/// Returns the key by which [`OpenCalls`] knows the call with this id.
 fn key_of(id: &[u8]) -> u64 {
     Scanner::default().scan(id).map_or(0, |id| id.root().fingerprint())
 }
 
 impl Replay<'_, '_> {
-    pub(super) fn call(&mut self, event: &mut EventEdit<'_>) -> Fits {
+    /// Replays a `tool/call`. It is matched with an announced call, or else a reply is made up to announce it.
+    pub(super) fn call(&mut self, event: &mut EventEdit<'_>) -> Replayed {
         let [id, name, arguments] = ["callId", "name", "arguments"].map(|key| event.data.get(key).raw());
         self.recover_reply();
         let tools = &self.state.tools;
@@ -96,7 +99,8 @@ impl Replay<'_, '_> {
         Some(())
     }
 
-    pub(super) fn result(&mut self, event: &mut EventEdit<'_>) -> Fits {
+    /// Replays a `tool/result`. It is matched with an open call, or else the call is made up.
+    pub(super) fn result(&mut self, event: &mut EventEdit<'_>) -> Replayed {
         let holders = id_holders(event, self.header.format);
         if let Some(replaced) = self.replaced_result(event) {
             self.ensure_turn();
@@ -133,7 +137,7 @@ impl Replay<'_, '_> {
         Some(())
     }
 
-    /// Ends each call that has no result, as the harness does after a crash.
+    /// Makes up a result for each call that has none, as DSH does after a crash.
     pub(super) fn answer_calls(&mut self) {
         let keys: Vec<_> = self.state.tools.open.iter().map(|call| call.key).collect();
         for key in keys {
@@ -158,14 +162,15 @@ impl Replay<'_, '_> {
         }
     }
 
-    /// For a call whose reply is lost. `call` has its name and arguments, if anything does. Returns its key.
+    /// Makes up a reply that announces a call whose own reply is lost, and returns the key of the call. The name and
+    /// the arguments are taken from the object `call`, if it has them.
     fn make_up_announcement(
         &mut self,
         event: &EventEdit<'_>,
         stated_id: Value<'_>,
         call: Value<'_>,
     ) -> Option<u64> {
-        // A provider refuses a reply that comes between a call and its result.
+        // A provider refuses a reply that comes between a call and its result, so the waiting calls are ended first.
         if self.state.tools.is_waiting() {
             self.close_step();
         }
@@ -180,7 +185,7 @@ impl Replay<'_, '_> {
     }
 }
 
-/// The two objects in which a result names its call, each with its key.
+/// Returns the two objects in which a result names its call, each with the key of that member.
 fn id_holders<'a>(event: &EventEdit<'a>, format: u32) -> [(Value<'a>, &'static str); 2] {
     let message = event.message();
     if !event.data.get("message").exists() {
@@ -190,7 +195,8 @@ fn id_holders<'a>(event: &EventEdit<'a>, format: u32) -> [(Value<'a>, &'static s
     [(message.get("source"), "callId"), (wrapper.unwrap_or(message), "toolCallId")]
 }
 
-/// Returns whether the id changed. `seq` is that of the first result of this call.
+/// Makes a result name the call `id`, and returns whether that changed it. `seq` is the seq of the call's first
+/// result.
 fn identify_result<'a>(
     event: &mut EventEdit<'a>,
     holders: &[(Value<'a>, &'static str); 2],
@@ -199,7 +205,7 @@ fn identify_result<'a>(
 ) -> bool {
     let has_changed =
         holders.iter().fold(false, |any, &(holder, key)| event.splice.set(holder, key, id) | any);
-    // The id of a result for a call that never started spells out the call, and after a fork its own seq.
+    // If the call never started, the result's own id must contain the call's id, and after a fork its seq too.
     let own = event.message().get("id");
     let is_forked = own.raw().starts_with(b"\"forked-tool-result-");
     let is_spelled = own.raw().starts_with(&fill("\"interrupted-tool-result-$-", &[unquoted(id)]));

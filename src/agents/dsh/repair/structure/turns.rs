@@ -1,29 +1,30 @@
-//! Opens and closes turns and steps where rows need it, and numbers them from 1.
+//! Opens and closes turns and steps wherever other rows need that, and numbers them from 1.
 
-use super::{Fits, Replay};
+use super::{Replay, Replayed};
 use crate::agents::dsh::model::EventEdit;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::SYSTEM_MESSAGES;
 use crate::agents::dsh::model::{NewRow, Position};
 
-/// How the stored rows regard the current turn or step, whose new number may be another.
+/// The current turn or step as the stored rows know it. Its number in the repaired log may be different.
 #[derive(Clone, Copy, Default)]
 struct AsStored {
-    /// The number that its rows state. It is `None` while none has, as when its start was made up.
+    /// This is the number that its rows state. It is `None` until a row states one, as when its start was made up.
     number: Option<u64>,
-    /// Its start was made up and it has had no reply, so the real start may only be late.
+    /// This is true if its start was made up and it has had no reply yet, so the real start may only be late.
     is_provisional: bool,
 }
 
+/// The position of the replay among turns and steps.
 #[derive(Default)]
 pub struct TurnState {
-    /// The position in the repaired log.
+    /// This is the position in the repaired log.
     position: Position,
     stored_turn: AsStored,
     stored_step: AsStored,
     has_had_step: bool,
     has_reply: bool,
-    /// The fingerprint of the system prompt of the last request.
+    /// This is the fingerprint of the system prompt of the last request.
     prompt: Option<u64>,
 }
 
@@ -32,7 +33,7 @@ impl TurnState {
         self.position.turn.current()
     }
 
-    /// The numbers of the turn and the step that are open, or else of the last ones.
+    /// Returns the numbers of the turn and the step that are open, or else of the last ones.
     pub fn numbers(&self) -> [u64; 2] {
         [self.position.turn.number, self.position.step.number]
     }
@@ -48,10 +49,10 @@ impl TurnState {
 }
 
 impl Replay<'_, '_> {
-    pub(super) fn start_turn(&mut self, event: &mut EventEdit<'_>) -> Fits {
+    pub(super) fn start_turn(&mut self, event: &mut EventEdit<'_>) -> Replayed {
         let turns = &mut self.state.turns;
         if turns.position.turn.is_open && std::mem::take(&mut turns.stored_turn.is_provisional) {
-            // A start has already been made up for this one, which came late.
+            // This start came late, and another has already been made up for its turn.
             return None;
         }
         self.close_turn();
@@ -63,7 +64,7 @@ impl Replay<'_, '_> {
         Some(())
     }
 
-    pub(super) fn end_turn(&mut self, event: &mut EventEdit<'_>) -> Fits {
+    pub(super) fn end_turn(&mut self, event: &mut EventEdit<'_>) -> Replayed {
         self.state.turns.turn()?;
         self.close_step();
         self.abort_compaction();
@@ -73,7 +74,7 @@ impl Replay<'_, '_> {
         Some(())
     }
 
-    pub(super) fn start_step(&mut self, event: &mut EventEdit<'_>) -> Fits {
+    pub(super) fn start_step(&mut self, event: &mut EventEdit<'_>) -> Replayed {
         let turns = &mut self.state.turns;
         if turns.position.step.is_open && std::mem::take(&mut turns.stored_step.is_provisional) {
             return None;
@@ -89,7 +90,7 @@ impl Replay<'_, '_> {
         Some(())
     }
 
-    pub(super) fn end_step(&mut self, event: &mut EventEdit<'_>) -> Fits {
+    pub(super) fn end_step(&mut self, event: &mut EventEdit<'_>) -> Replayed {
         self.state.turns.position.step.current()?;
         self.recover_reply();
         self.answer_calls();
@@ -116,13 +117,14 @@ impl Replay<'_, '_> {
         }
     }
 
-    /// For a row that names its turn and step.
+    /// Puts a row in the open step, which is started if necessary, and makes the row name that turn and step.
     pub(super) fn enter_step(&mut self, event: &mut EventEdit<'_>) {
         self.ensure_step();
         self.number(event, &["turn", "step"]);
     }
 
-    /// For a row of a reply, which starts another step if this one has had its own.
+    /// Puts a row of a reply in a step. If the open step already has a reply, and this row names another step or
+    /// calls are still waiting, a new step is started.
     pub(super) fn enter_reply(&mut self, event: &mut EventEdit<'_>) {
         let TurnState { stored_turn, stored_step, has_reply, .. } = self.state.turns;
         let is_elsewhere = ["turn", "step"].map(|key| event.data.get(key).count())
@@ -137,7 +139,7 @@ impl Replay<'_, '_> {
     pub(super) fn request_header(&mut self, event: &EventEdit<'_>) {
         let system = event.data.get("header").get("system");
         let prompt = system.is_name().then(|| system.fingerprint());
-        // The upgrade turns a new prompt into a system message, which needs a step.
+        // An upgrade turns a changed prompt into a system message, which has to lie in a step.
         if std::mem::replace(&mut self.state.turns.prompt, prompt) != prompt {
             self.ensure_step()
         } else {
@@ -145,7 +147,8 @@ impl Replay<'_, '_> {
         }
     }
 
-    /// Before format 3, the upgrade needs a step for the system prompt ahead of the first message.
+    /// Starts a step ahead of the first message of a log before format 3. An upgrade needs that step to hold the
+    /// system prompt.
     pub(super) fn ensure_first_step(&mut self) {
         if !SYSTEM_MESSAGES.is_in(self.header.format) && !self.state.turns.has_had_step {
             self.ensure_step();
@@ -159,7 +162,7 @@ impl Replay<'_, '_> {
         }
     }
 
-    /// A hook's row keeps naming its turn when that gets another number.
+    /// Keeps a hook's row naming its turn when the turn gets a new number.
     pub(super) fn follow_turn(&mut self, event: &mut EventEdit<'_>) {
         let TurnState { position, stored_turn, .. } = self.state.turns;
         if event.is_of_hook()
@@ -170,7 +173,7 @@ impl Replay<'_, '_> {
         }
     }
 
-    /// Closes the turn if this row is in the first step of another, whose start is lost.
+    /// Closes the open turn if this row is in the first step of another turn, whose start is lost.
     fn leave_other_turn(&mut self, event: &EventEdit<'_>) {
         let TurnState { position, stored_turn, .. } = self.state.turns;
         let [stated_turn, stated_step] = ["turn", "step"].map(|key| event.data.get(key).count());
@@ -194,6 +197,7 @@ impl Replay<'_, '_> {
         }
     }
 
+    /// Sets the row's members `keys`, which are `turn` and perhaps `step`, to the numbers in the repaired log.
     fn number(&mut self, event: &mut EventEdit<'_>, keys: &[&'static str]) {
         let TurnState { position, stored_turn, stored_step, .. } = &mut self.state.turns;
         for ((counter, stored), key) in
