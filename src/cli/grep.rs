@@ -10,7 +10,7 @@ use super::findings::{BOLD, DIM, ERROR};
 use super::output::Failure;
 use super::{Global, Outcome, Status, locate};
 use crate::ops::catalog::Logs;
-use crate::ops::search::{Finding, Flags, Hit, Search, Source};
+use crate::ops::search::{Finding, Flags, Hit, HitSession, Search};
 use crate::printable::{self, Printable};
 use crate::store::Store;
 
@@ -109,7 +109,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     })
 }
 
-fn print_json(out: &mut impl Write, source: &Source, hit: &Hit) -> io::Result<()> {
+fn print_json(out: &mut impl Write, source: &HitSession, hit: &Hit) -> io::Result<()> {
     let object = json!({
         "id": source.id,
         "title": source.about.title,
@@ -127,7 +127,7 @@ fn print_json(out: &mut impl Write, source: &Source, hit: &Hit) -> io::Result<()
 /// Without a colour to `mark` it, the match stands between guillemets.
 fn print_text(
     out: &mut impl Write,
-    source: &Source,
+    source: &HitSession,
     hit: &Hit,
     width: usize,
     mark: Option<Style>,

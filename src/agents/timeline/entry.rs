@@ -1,33 +1,34 @@
-//! One thing that was said or that happened.
+//! The entries of a timeline. Each is one thing that was said or that happened.
 
-/// Where a row stands.
+/// The position of a row in its log and in time.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Moment {
     pub line: u64,
     pub turn: u64,
     pub seq: Option<u64>,
-    /// Milliseconds since 1970.
+    /// The time is in milliseconds since 1970.
     pub time: Option<i64>,
 }
 
+/// The kind of an [`Entry`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// What the user typed.
+    /// The user typed this text.
     Prompt,
     Reply,
     Reasoning,
     Call,
     Result,
     System,
-    /// What the agent or a plugin told the model.
+    /// The agent or a plugin told the model this.
     Context,
-    /// What stands for messages that were compacted.
+    /// This text stands for messages that were compacted.
     Summary,
-    /// Text that another entry has too, such as a queued prompt.
+    /// Another entry has this text too, as with a prompt that was queued and later sent.
     Copy,
-    /// Not a message: a title, a retry, the end of a turn.
+    /// This is an event and not a message, such as a title, a retry or the end of a turn.
     Note,
-    /// A row that is not JSON, or has no type, as it is.
+    /// This is the raw text of a row that is not JSON or has no type.
     Unreadable,
 }
 
@@ -48,7 +49,7 @@ impl Kind {
         }
     }
 
-    /// Who speaks.
+    /// Returns the role of the speaker, or `event` if nobody speaks.
     pub fn role(self) -> &'static str {
         match self {
             Self::Prompt => "user",
@@ -59,6 +60,7 @@ impl Kind {
         }
     }
 
+    /// Returns the tone and the label that entries of this kind have by default.
     fn look(self) -> (Tone, &'static str) {
         match self {
             Self::Prompt => (Tone::Speech, "user"),
@@ -72,33 +74,35 @@ impl Kind {
     }
 }
 
+/// How prominently an entry is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
-    /// What the user and the model said.
+    /// The user or the model said this.
     Speech,
     Plain,
-    /// What the harness added.
+    /// The agent added this by itself.
     Background,
-    /// Left out unless whole texts are wanted.
+    /// This is left out unless the user asks for whole texts.
     Detail,
     Notice,
     Failure,
 }
 
+/// One message or event of a conversation, ready to be shown or searched.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub at: Moment,
     pub kind: Kind,
     pub tone: Tone,
-    /// A word or two. Those of notices and failures are in capitals, to stand out without colour.
+    /// The label is a word or two. Notices and failures have theirs in capitals, to stand out without colour.
     pub label: String,
-    /// What the text is from or about, such as a tool. Often empty.
+    /// This names what the text comes from or is about, such as a tool. It is often empty.
     pub subject: String,
     pub text: String,
 }
 
 impl Moment {
-    /// With the usual tone and label of its kind.
+    /// Returns an entry at this moment, with the default tone and label of its kind.
     pub fn entry(self, kind: Kind, text: impl Into<String>) -> Entry {
         let (tone, label) = kind.look();
         Entry { at: self, kind, tone, label: label.to_owned(), subject: String::new(), text: text.into() }

@@ -1,13 +1,16 @@
-//! Rows in, a conversation out: its entries, its turns and what the model is sent next, in the same terms
-//! for every agent and format.
+//! Reads the rows of a log as a conversation: its entries, its turns, and what the model is sent next.
 //!
-//! - It judges nothing and takes any row, so that a broken log can still be read.
-//! - The turns tile the log: each starts where the last one ends, and turn 0 is what comes before the first.
-//! - Each message is one entry of its [`Kind`], however often the log stores it. Text that a row was to repeat
-//!   comes out late if that row never comes: a reply that only exists as pieces, a call that was only
-//!   announced, a prompt that was only queued.
-//! - Text is as the log has it, and not yet safe to print.
-//! - Nothing is kept of a row once it has been read, but for a [`Sent`] if those are wanted.
+//! Every agent and format stores a conversation differently, but `show`, `grep`, `ls` and the mount's views should
+//! not have to know that. So each agent implements [`Timeline`], and the rest of the program sees only the types of
+//! this module. Every timeline keeps these promises:
+//!
+//! - It judges nothing and accepts any row, so that a broken log can still be read.
+//! - The turns cover the log. Each starts where the one before ends, and turn 0 is everything before the first.
+//! - Each message is one entry of its [`Kind`], however often the log stores it. If a later row should have repeated
+//!   a text and never does, the entry comes out late. That happens to a reply that exists only as stream pieces, a
+//!   call that was only announced, and a prompt that was only queued.
+//! - Text is given as the log has it, so the caller must make it safe to print.
+//! - Nothing is kept of a row once it has been read, except for a [`Sent`] if those are wanted.
 
 mod entry;
 mod messages;
@@ -30,38 +33,44 @@ use crate::frames::Source;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::lines::Line;
 
-/// One pass of an agent over one log.
+/// An agent's reader of one log, which is given the rows in order.
 pub trait Timeline {
     /// Reads the row at [`Record::place`].
     fn row(&mut self, row: Value<'_>, out: &mut Record);
-    /// Gives out what is still waiting. Returns what the model is sent next, in its order, if that is wanted.
+    /// Writes the entries that are still held back. Returns what the model is sent next, in order, if that is wanted.
     fn finish(self: Box<Self>, out: &mut Record) -> Vec<Sent>;
-    /// The entries that the model gets of a row that `finish` returned, or of that [part](Sent::part) of it.
-    /// This is called on a new timeline.
+    /// Writes the entries that the model receives from a row that `finish` returned, or from one [part](Sent::part)
+    /// of that row. This is called on a new timeline.
     fn as_sent(&mut self, row: Value<'_>, _part: Option<usize>, out: &mut Record) {
         self.row(row, out);
     }
-    /// Finds the messages in a row, by which two copies of a log are compared. `None` if that is not known.
+    /// Returns a function that finds the messages in a row, by which two copies of a log are compared. Returns `None`
+    /// if the agent has no such function.
     fn message_finder(&self) -> Option<fn(Value<'_>) -> Vec<Message>> {
         None
     }
-    /// Lets a search pass over logs without parsing them. Only a timeline can have one whose entries, but
-    /// for notes, are the JSON strings of their rows with [`JOINERS`] between them, unless the skim objects.
+    /// Returns a [`Skim`], which lets a search skip logs without parsing them.
+    ///
+    /// A timeline may offer one only if the text of every entry, other than a note, consists of JSON strings of its
+    /// row with [`JOINERS`] between them. The skim must report each log for which that might not hold.
     fn skim(&self) -> Option<Box<dyn Skim>> {
         None
     }
 }
 
-/// What may stand between two strings in the text of an entry, also with a space beside it.
+/// The characters that may stand between two JSON strings in the text of an entry. A space may stand beside them.
 pub const JOINERS: [char; 5] = ['\n', '=', ':', '[', ']'];
 
-/// A quick look at each row of a log. Both methods say whether an entry may be joined in any other way.
+/// A quick look at the raw rows of a log. Both methods return true if the text of an entry may be put together in
+/// some other way than with [`JOINERS`], as a reply is from its stream pieces.
 pub trait Skim {
+    /// Looks at the next row.
     fn row(&mut self, row: &[u8]) -> bool;
+    /// Gives the answer for the whole log, after its last row.
     fn end(&mut self) -> bool;
 }
 
-/// A pass that is fed the lines of a log, for a caller that scans them anyway.
+/// A run of a timeline to which the caller feeds the lines of a log. It suits a caller that scans them anyway.
 pub struct Pass {
     timeline: Box<dyn Timeline>,
     record: Record,
@@ -86,12 +95,12 @@ impl Pass {
         }
     }
 
-    /// What the lines so far have completed.
+    /// Takes the events that the lines so far have completed.
     pub fn events(&mut self) -> impl Iterator<Item = Event> {
         self.record.events.drain(..)
     }
 
-    /// `len` is that of the whole text. Returns the last events too.
+    /// Ends the pass, and returns the conversation and the remaining events. `len` is the length of the whole text.
     pub fn finish(mut self, len: u64) -> (Conversation, Vec<Event>) {
         let sent = self.timeline.finish(&mut self.record);
         self.record.finish(len, sent)
@@ -116,7 +125,7 @@ impl Bounds {
         }
     }
 
-    /// The turns are from turn 0 on.
+    /// Ends the pass, and returns the conversation and the range of each turn, starting with turn 0.
     pub fn finish(mut self, log: &Version) -> (Conversation, Vec<Range<Place>>) {
         let (conversation, events) = self.pass.finish(log.text.len());
         self.turns.extend(events.into_iter().filter_map(bounds_of));
@@ -129,7 +138,7 @@ fn bounds_of(event: Event) -> Option<Range<Place>> {
     Some(Place { line: lines.start, offset: bytes.start }..Place { line: lines.end, offset: bytes.end })
 }
 
-/// Reads a log once, and passes on each event as it is complete.
+/// Reads a log once, and calls `each` with every event as soon as it is complete.
 pub fn read<E: From<Error>>(
     log: &Version,
     wanted: Wanted,
@@ -146,12 +155,12 @@ pub fn read<E: From<Error>>(
     Ok(conversation)
 }
 
-/// What a log says of itself.
+/// Reads a log only for the facts about its session.
 pub fn describe(log: &Version) -> Result<Conversation, Error> {
     read(log, Wanted::TURNS, |_| Ok(()))
 }
 
-/// A log's turns, by number from turn 0 on. No entry is made.
+/// Returns the conversation and its turns, indexed by number from turn 0. It makes no entries.
 pub fn outline(log: &Version, wanted: Wanted) -> Result<(Conversation, Vec<Turn>), Error> {
     let mut turns = Vec::new();
     let conversation = read(log, Wanted { entries: false, ..wanted }, |event| {
@@ -163,7 +172,7 @@ pub fn outline(log: &Version, wanted: Wanted) -> Result<(Conversation, Vec<Turn>
     Ok((conversation, turns))
 }
 
-/// Passes on the entries that the model gets of these rows.
+/// Calls `each` with the entries that the model receives from these rows.
 pub fn read_sent<E: From<Error>>(
     log: &Version,
     rows: &[Sent],
@@ -176,7 +185,7 @@ pub fn read_sent<E: From<Error>>(
     })
 }
 
-/// The entries that the model gets of `row`, which is the text of `sent`.
+/// Returns the entries that the model receives from `row`, which is the text of `sent`.
 pub fn as_sent(agent: &dyn Agent, sent: &Sent, row: &[u8]) -> Vec<Entry> {
     let mut record = Record::at(sent);
     if let Ok(document) = Scanner::default().scan(row) {

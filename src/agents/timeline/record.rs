@@ -1,4 +1,7 @@
-//! What an agent's timeline writes to. It numbers the turns and keeps them tiling the log.
+//! Collects what an agent's timeline finds in a log.
+//!
+//! Each agent only says where a turn begins and what a row holds. [`Record`] numbers the turns, and makes sure that
+//! they cover the log with no gap and no overlap.
 
 use std::ops::Range;
 
@@ -6,16 +9,16 @@ use serde::{Deserialize, Serialize};
 
 use super::{Ending, Entry, Moment, Place, Turn, Usage};
 
-/// Characters kept of a turn's prompt, and of the reason for its end.
+/// These are the numbers of characters that are kept of a turn's prompt, and of the reason why it ended.
 const PROMPT_LENGTH: usize = 200;
 const REASON_LENGTH: usize = 400;
 
-/// What a pass is to work out besides the turns and the [`Conversation`].
+/// The optional results of a pass. The turns and the [`Conversation`] are always worked out.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Wanted {
-    /// Their texts are most of the work.
+    /// This asks for the entries, whose texts are most of the work.
     pub entries: bool,
-    /// [`Conversation::sent`]
+    /// This asks for [`Conversation::sent`].
     pub sent: bool,
 }
 
@@ -25,37 +28,38 @@ impl Wanted {
     pub const SENT: Self = Self { entries: false, sent: true };
 }
 
+/// An item that a pass yields as it reads a log.
 #[derive(Clone, Debug)]
 pub enum Event {
     Entry(Entry),
-    /// It comes when the next one begins, or the log ends.
+    /// A turn is yielded when the next one begins, or when the log ends.
     Turn(Turn),
-    /// This line has been read.
+    /// The line with this number has been read.
     Line(u64),
 }
 
-/// What a whole log says of itself.
+/// The facts about a session that are known once its whole log has been read.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Conversation {
     pub id: Option<String>,
     pub title: Option<String>,
-    /// The start of the first prompt.
+    /// This is the start of the first prompt.
     pub prompt: Option<String>,
     pub cwd: Option<String>,
     pub format: Option<u32>,
-    /// Milliseconds since 1970. `updated` is the latest time of any row.
+    /// Both times are in milliseconds since 1970. `updated` is the latest time of any row.
     pub created: Option<i64>,
     pub updated: Option<i64>,
-    /// The last that was asked, and its window in tokens.
+    /// This is the last model that was asked. `window` is the size of its context window in tokens.
     pub model: Option<String>,
     pub window: Option<u64>,
-    /// The session that it is a subagent or a fork of.
+    /// This is the id of the session of which this one is a subagent or a fork.
     pub parent: Option<String>,
     pub is_subagent: bool,
-    /// Those that have started.
+    /// This counts the turns that have started.
     pub turns: u64,
     pub usage: Usage,
-    /// What the model is sent next, in its order. Empty unless wanted.
+    /// These are the rows that the model is sent next, in order. The list is empty unless [`Wanted::sent`] is set.
     #[serde(skip)]
     pub sent: Vec<Sent>,
 }
@@ -64,25 +68,27 @@ pub struct Conversation {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sent {
     pub line: u64,
-    /// In the decoded text, without the `\n`.
+    /// This is the row's range in the decoded text, without its newline.
     pub bytes: Range<u64>,
-    /// The turn in whose lines the row lies.
+    /// This is the turn in whose lines the row lies.
     pub turn: u64,
-    /// `None` for what is sent without being a message of the history, such as a queued prompt.
+    /// The seq is `None` for something that is sent without being a message of the history, such as a queued prompt.
     pub seq: Option<u64>,
-    /// If the row holds several messages that are sent or not each by itself, this is the position of one.
+    /// If the row holds several messages that can be sent independently, this is the index of the one that is meant.
     pub part: Option<usize>,
-    /// The bytes of its content alone: a row may hold that several times.
+    /// This is the size of the content in bytes. The row may be much larger, since it can hold the content several
+    /// times.
     pub size: u64,
 }
 
+/// The collector to which a [`Timeline`](super::Timeline) writes.
 pub struct Record {
     pub wanted: Wanted,
-    /// The timeline fills in all but `prompt`, `updated`, `turns`, `usage` and `sent`.
+    /// The timeline fills in every field except `prompt`, `updated`, `turns`, `usage` and `sent`.
     pub conversation: Conversation,
     pub(super) events: Vec<Event>,
     turn: Turn,
-    /// The row being read, and where the next would start.
+    /// This is the start of the row being read. `next_offset` is where the next row would start.
     place: Place,
     next_offset: u64,
 }
@@ -99,11 +105,13 @@ impl Record {
         }
     }
 
+    /// Returns a collector that is positioned at one row, to read that row alone.
     pub(super) fn at(sent: &Sent) -> Self {
         let place = Place { line: sent.line, offset: sent.bytes.start };
         Self { place, next_offset: sent.bytes.end + 1, ..Self::new(Wanted::ENTRIES) }
     }
 
+    /// Moves to the next row, which has `len` bytes without its newline.
     pub(super) fn advance(&mut self, len: usize) {
         self.place = Place { line: self.place.line + 1, offset: self.next_offset };
         self.next_offset += len as u64 + 1;
@@ -114,19 +122,20 @@ impl Record {
         (Conversation { sent, ..self.conversation }, self.events)
     }
 
-    /// Of the row being read.
+    /// Returns the start of the row being read.
     pub fn place(&self) -> Place {
         self.place
     }
 
-    /// Notes the time of the row being read. If the row begins a turn, say so first.
+    /// Records the time of the row being read, and returns its position. If the row begins a turn, call
+    /// [`Self::begin_turn`] first.
     pub fn moment(&mut self, seq: Option<u64>, time: Option<i64>) -> Moment {
         self.turn.time = self.turn.time.or(time);
         self.conversation.updated = self.conversation.updated.max(time);
         Moment { line: self.place.line, turn: self.turn.number, seq, time }
     }
 
-    /// The row being read, with `size` bytes of content.
+    /// Describes the row being read as one that is sent, with `size` bytes of content.
     pub fn as_sent(&self, seq: Option<u64>, size: usize) -> Sent {
         let (line, bytes) = (self.place.line, self.place.offset..self.next_offset - 1);
         Sent { line, bytes, turn: self.turn.number, seq, part: None, size: size as u64 }
@@ -138,12 +147,12 @@ impl Record {
         }
     }
 
-    /// The turn being read.
+    /// Returns the turn being read.
     pub fn turn(&self) -> &Turn {
         &self.turn
     }
 
-    /// The next turn begins at this row or an earlier one, and is [`Ending::Open`].
+    /// Begins the next turn at `start`, which is this row or an earlier one. The new turn is [`Ending::Open`].
     pub fn begin_turn(&mut self, start: Place) {
         let is_inside = start.line > self.turn.lines.start || self.turn.number == 0;
         let start = if is_inside { start.min(self.place) } else { self.place };
@@ -153,7 +162,7 @@ impl Record {
         self.turn = Turn { number, lines, bytes, ..Turn::default() };
     }
 
-    /// Rows go on counting towards the turn until the next one begins.
+    /// Records how the turn ended. Later rows still belong to the turn until the next one begins.
     pub fn set_ending(&mut self, mut ending: Ending) {
         if let Ending::Stopped(reason) | Ending::Failed(reason) = &mut ending {
             *reason = start_of(reason, REASON_LENGTH);
@@ -163,7 +172,7 @@ impl Record {
         }
     }
 
-    /// Calls `text` only if the turn has no prompt yet.
+    /// Sets the turn's prompt. `text` is called only if the turn has no prompt yet.
     pub fn prompt(&mut self, text: impl FnOnce() -> String) {
         if self.turn.prompt_line.is_none() || self.turn.prompt.is_empty() {
             self.turn.prompt = start_of(&text(), PROMPT_LENGTH);
@@ -171,12 +180,12 @@ impl Record {
         }
     }
 
-    /// The next prompt replaces the one that the turn has.
+    /// Marks the turn's prompt as provisional, so that the next prompt replaces it.
     pub fn doubt_prompt(&mut self) {
         self.turn.prompt_line = None;
     }
 
-    /// Counts one request.
+    /// Adds the tokens of one request to the turn and to the session.
     pub fn count(&mut self, usage: Usage) {
         self.turn.usage += usage;
         self.conversation.usage += usage;

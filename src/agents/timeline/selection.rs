@@ -1,9 +1,10 @@
-//! `TURNS`: `3`, `2-5`, `4-`, `last`, or several joined by commas.
+//! Parses the `TURNS` argument of a command, which is `3`, `2-5`, `4-`, `last`, or several of those joined by commas.
 
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+/// The turns that the user named, as ranges that have not yet been checked against a log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Selection(Vec<(Bound, Bound)>);
 
@@ -14,7 +15,8 @@ enum Bound {
 }
 
 impl Selection {
-    /// The turns among 1 to `last`, as ascending spans that do not touch. Fails if one does not exist.
+    /// Returns the selected turns of a log with `last` turns, as ascending ranges that do not touch. Fails if a
+    /// selected turn does not exist.
     pub fn spans(&self, last: u64) -> Result<Vec<RangeInclusive<u64>>, String> {
         let number = |bound| match bound {
             _ if last == 0 => Err("it has no turn".to_owned()),
@@ -60,7 +62,7 @@ impl FromStr for Selection {
                 Ok((from, to))
             }
         };
-        // A Chinese keyboard types the wide comma.
+        // A Chinese keyboard types the full-width comma, so that is accepted too.
         text.split([',', '，']).map(span).collect::<Result<_, _>>().map(Self)
     }
 }

@@ -1,35 +1,37 @@
-//! A prompt and all that follows from it.
+//! The turns of a conversation. A turn is a prompt and everything that follows from it.
 
 use std::ops::{AddAssign, Range};
 
 use serde::{Deserialize, Serialize};
 
-/// The start of a row.
+/// The position at which a row starts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
-    /// From 1.
+    /// Lines count from 1.
     pub line: u64,
-    /// In the decoded text.
+    /// The offset is in bytes of the decoded text.
     pub offset: u64,
 }
 
+/// One turn: where it lies in the log, what it cost and how it ended.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Turn {
-    /// Its position from 1, whatever its rows say. 0 is what comes before the first turn, and may be empty.
+    /// Turns count from 1 by their position, whatever number their rows state. Turn 0 is everything before the first
+    /// turn, and may be empty.
     pub number: u64,
-    /// From its queued prompt up to the next turn's, so with whatever happened between the two. A prompt
-    /// that was queued while an earlier turn ran lies in that turn's lines.
+    /// The lines run from the turn's queued prompt up to the next turn's, so they include whatever happened between
+    /// the two turns. A prompt that was queued while an earlier turn ran lies in that earlier turn's lines.
     pub lines: Range<u64>,
-    /// The same rows in the decoded text.
+    /// This is the range of the same rows in the decoded text.
     pub bytes: Range<u64>,
-    /// Of its first row, in milliseconds since 1970.
+    /// This is the time of the turn's first row, in milliseconds since 1970.
     pub time: Option<i64>,
-    /// The start of its first prompt.
+    /// This is the start of the turn's first prompt.
     pub prompt: String,
     pub prompt_line: Option<u64>,
-    /// The sum over its requests.
+    /// This is the sum over the turn's requests.
     pub usage: Usage,
-    /// The tokens of its last request and reply: how full the model's window was.
+    /// This counts the tokens of the turn's last request and reply, which shows how full the context window was.
     pub context: Option<u64>,
     pub ending: Ending,
 }
@@ -40,15 +42,16 @@ impl Turn {
     }
 }
 
+/// How a turn ended, or why it has not.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Ending {
-    /// Its prompt was queued, and it has not started. Only the last turn can be so.
+    /// The prompt is queued and the turn has not started. Only the last turn can be in this state.
     Queued,
-    /// It is running, or was cut off.
+    /// The turn is still running, or was cut off.
     #[default]
     Open,
     Completed,
-    /// With the reason.
+    /// The turn was stopped, for the reason given.
     Stopped(String),
     Failed(String),
 }
@@ -72,10 +75,10 @@ impl Ending {
     }
 }
 
-/// Tokens, as the provider counted them.
+/// Numbers of tokens, as the provider counted them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
-    /// Cached ones included.
+    /// The input includes cached tokens.
     pub input: u64,
     pub output: u64,
 }

@@ -1,10 +1,13 @@
-//! The conversation as Markdown.
+//! Writes a conversation as Markdown.
 //!
-//! - One version of a log always gives the same bytes: times are in UTC, and nothing else is looked at.
-//! - Text from the log cannot leave its place. Each of its lines is in a block quote or an indented code
-//!   block, neither of which a line can end. Speech that a renderer might take for HTML, an image or the
-//!   definition of a link is a code block too.
-//! - That text is not escaped, but for control characters, so that `grep` finds it as it was typed.
+//! One version of a log always gives the same bytes. Times are in UTC, and the only other input is a title that the
+//! user gave the session.
+//!
+//! Text from a log must not be able to change the document around it. Each of its lines is therefore in a block quote
+//! or an indented code block, neither of which a line can end. Speech that a renderer might take for HTML, an image
+//! or the definition of a link is put in a code block too.
+//!
+//! Only control characters are escaped, so that `grep` finds the text as it was typed.
 
 use std::io::{self, Write};
 
@@ -18,12 +21,12 @@ use crate::printable::Printable;
 const QUOTE: &str = "> ";
 const CODE: &str = "    ";
 const QUOTED_CODE: &str = ">     ";
-/// Characters shown of a title or a tool's name.
+/// At most this many characters of a title or a tool's name are shown.
 const LONGEST_NAME: usize = 1000;
 
-/// The whole conversation.
+/// Writes the whole conversation.
 pub fn write(log: &Version, out: &mut impl Write) -> Result<(), Failure> {
-    let mut document = Document::begin(log, &timeline::describe(log)?, out)?;
+    let mut document = MarkdownWriter::begin(log, &timeline::describe(log)?, out)?;
     timeline::read(log, Wanted::ENTRIES, |event| match event {
         Event::Entry(entry) if !is_boilerplate(&entry) => Ok(document.entry(&entry)?),
         _ => Ok::<_, Failure>(()),
@@ -31,11 +34,12 @@ pub fn write(log: &Version, out: &mut impl Write) -> Result<(), Failure> {
     Ok(())
 }
 
-/// All that the model is sent next, and nothing else.
+/// Writes everything that the model is sent next, and nothing else.
 pub fn write_sent(log: &Version, out: &mut impl Write) -> Result<(), Failure> {
     let about = timeline::read(log, Wanted::SENT, |_| Ok::<_, Failure>(()))?;
-    let mut document = Document::begin(log, &about, out)?;
-    // A summary stands first, and lies in a later turn than what follows it.
+    let mut document = MarkdownWriter::begin(log, &about, out)?;
+    // This turns off the headings of turns. They would be out of order, because a summary is sent first but lies in a
+    // later turn than the messages after it.
     document.turn = u64::MAX;
     timeline::read_sent(log, &about.sent, |entry| Ok(document.entry(&entry)?))
 }
@@ -49,13 +53,14 @@ fn is_boilerplate(entry: &Entry) -> bool {
     }
 }
 
-struct Document<'a, W> {
+/// A Markdown document that is being written.
+struct MarkdownWriter<'a, W> {
     out: &'a mut W,
-    /// The last that has its heading.
+    /// This is the last turn whose heading has been written.
     turn: u64,
 }
 
-impl<'a, W: Write> Document<'a, W> {
+impl<'a, W: Write> MarkdownWriter<'a, W> {
     fn begin(log: &Version, about: &Conversation, out: &'a mut W) -> io::Result<Self> {
         let given = about.id.as_ref().and_then(|id| GivenTitles::default().of(&log.path, id));
         let title = given.as_deref().or(about.title.as_deref()).filter(|title| !title.trim().is_empty());
@@ -130,7 +135,8 @@ fn time(milliseconds: i64) -> Option<String> {
     Some(jiff::Timestamp::from_millisecond(milliseconds).ok()?.strftime("%Y-%m-%d %H:%M UTC").to_string())
 }
 
-/// A short text within a line of ours: as it is if it has no markup, else as a code span.
+/// Formats a short text for use within a line. It is returned as it is if it has no markup, and as a code span
+/// otherwise.
 fn name(text: &str) -> String {
     let words = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
     let text = Printable(words.take(LONGEST_NAME).collect::<String>()).to_string();
@@ -142,8 +148,8 @@ fn name(text: &str) -> String {
     format!("{ticks}{space}{text}{space}{ticks}")
 }
 
-/// Whether Markdown of this text surely stays inside its block quote, and loads nothing. Code may hold
-/// anything, but counts as code only where no renderer could doubt it.
+/// Returns whether this text, read as Markdown, is sure to stay inside its block quote and to load nothing. Code may
+/// hold anything, but text counts as code only where no renderer could disagree.
 fn is_inert(text: &str) -> bool {
     let (mut fence, mut trusts_fences, mut trusts_spans) = (None::<&str>, true, true);
     text.lines().all(|line| {
@@ -152,7 +158,7 @@ fn is_inert(text: &str) -> bool {
         let marks = marks.into_iter().find(|marks| marks.len() >= 3);
         if let Some(marks) = marks {
             let rest = &bare[marks.len()..];
-            // An indented fence may belong to a list item, and end with it.
+            // An indented fence may belong to a list item, and would then end with that item.
             trusts_fences &= bare.len() == line.len() && !rest.contains(['`', '\t']);
             fence = match fence {
                 Some(open) if marks.starts_with(open) && rest.trim_matches(' ').is_empty() => None,
@@ -167,7 +173,7 @@ fn is_inert(text: &str) -> bool {
         let is_plain = line.matches('`').count() % 2 == 0 && !line.contains("``") && !line.contains("](");
         trusts_spans = bare.is_empty()
             || trusts_spans && is_plain && !(line.contains('`') && line.contains(['\\', '|', '\r']));
-        // Controls are shown as escapes, whose backslashes and letters cannot start markup.
+        // Control characters need no check. They are shown as escapes, which cannot start markup.
         match trusts_spans {
             true => line.split('`').step_by(2).all(has_no_markup),
             false => has_no_markup(line),

@@ -1,4 +1,4 @@
-//! A conversation as a document, written to any sink.
+//! Writes a conversation as a document, to any writer.
 
 pub mod markdown;
 
@@ -6,7 +6,7 @@ use std::io;
 
 use crate::error::Error;
 
-/// Which side failed.
+/// The error of a rendering, which tells a failure to read the log from a failure to write the output.
 #[derive(Debug)]
 pub enum Failure {
     Log(Error),

@@ -1,18 +1,21 @@
-//! Searches what was said: unescaped, stream pieces joined, each message once.
+//! Searches what was said in sessions, for `grep`.
 //!
-//! - Logs are searched in parallel, and their hits come out in the order of the logs.
-//! - Only a log that passes the [`Sieve`] is parsed, and the sieve passes every log that has a hit.
-//! - Memory does not follow the number of hits: a log with many is read again, and its hits streamed.
+//! A plain search of a log misses text that is escaped or cut into stream pieces, and finds other text several times.
+//! So this search runs on the timeline, which has each message once and as plain text.
+//!
+//! Logs are searched in parallel, and their hits come out in the order of the logs. Only a log that passes the
+//! [`Prefilter`] is parsed, and every log with a hit passes it. Memory does not grow with the number of hits, because
+//! a log that has many is read a second time and its hits are streamed.
 
 mod needles;
-mod sieve;
+mod prefilter;
 
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 
 use regex::{Regex, RegexBuilder};
 
-use self::sieve::Sieve;
+use self::prefilter::Prefilter;
 use super::{catalog, parallel};
 use crate::agents::Version;
 use crate::agents::given_titles::GivenTitles;
@@ -20,31 +23,33 @@ use crate::agents::timeline::{self, Conversation, Entry, Event, Kind, Moment, Wa
 use crate::error::Error;
 use crate::store::Store;
 
-/// Logs whose hits wait in memory together, and the bytes of hits that each may hold.
+/// The hits of `BATCH` logs wait in memory together, and each log may hold `MOST_HELD` bytes of them.
 const BATCH: usize = 256;
 const MOST_HELD: usize = 128 << 10;
-/// Bytes kept of a match, and on each side of it.
+/// A hit keeps at most `LONGEST_MATCH` bytes of the match, and `AROUND` bytes on each side of it.
 const LONGEST_MATCH: usize = 2000;
 const AROUND: usize = 200;
 
+/// The options of a search.
 #[derive(Clone, Copy)]
 pub struct Flags {
     pub ignores_case: bool,
     pub is_fixed: bool,
-    /// Also what the agent added.
+    /// This also searches what the agent added: system prompts, context and notes.
     pub takes_all: bool,
-    /// One hit of each log is enough.
+    /// This is true if one hit from each log is enough.
     pub wants_one: bool,
 }
 
+/// A compiled search, which can be run over many logs.
 pub struct Search {
     regex: Regex,
     flags: Flags,
-    sieve: Option<Sieve>,
+    prefilter: Option<Prefilter>,
 }
 
-/// The session of some hits.
-pub struct Source<'a> {
+/// The session in which a hit was found.
+pub struct HitSession<'a> {
     pub path: &'a Path,
     pub id: String,
     pub about: Conversation,
@@ -54,23 +59,24 @@ pub struct Source<'a> {
 pub struct Hit {
     pub at: Moment,
     pub kind: Kind,
-    /// The match and what is around it, and where in that the match lies.
+    /// This is the match with the text around it. `matched` is the range of the match within it.
     pub text: String,
     pub matched: Range<usize>,
-    /// The message goes on before, and after, `text`.
+    /// These say whether the message continues before `text`, and after it.
     pub is_cut: [bool; 2],
 }
 
+/// An item that a search reports to its caller.
 pub enum Finding<'a> {
-    Hit(&'a Source<'a>, &'a Hit),
-    /// A log could not be read. The search goes on.
+    Hit(&'a HitSession<'a>, &'a Hit),
+    /// A log could not be read. The search continues with the next log.
     Failure(Error),
 }
 
 /// A log that has hits.
-struct Found<'a> {
-    source: Source<'a>,
-    /// All of them, or else the version to read again.
+struct LogHits<'a> {
+    source: HitSession<'a>,
+    /// These are all the hits or, if there were too many to hold, the version of the log to read again.
     hits: Result<Vec<Hit>, Version>,
 }
 
@@ -82,12 +88,12 @@ impl Search {
             .multi_line(true)
             .crlf(true)
             .build()?;
-        // Notes have words of ours.
-        let sieve = (!flags.takes_all).then(|| Sieve::new(&pattern, flags.ignores_case)).flatten();
-        Ok(Self { regex, flags, sieve })
+        // The text of a note has words of sessionfs that are not in the log, so the prefilter could miss them.
+        let prefilter = (!flags.takes_all).then(|| Prefilter::new(&pattern, flags.ignores_case)).flatten();
+        Ok(Self { regex, flags, prefilter })
     }
 
-    /// Stops if `each` fails.
+    /// Searches the logs and calls `each` with every result. Stops at the first error that `each` returns.
     pub fn run<E>(
         &self,
         store: &Store,
@@ -98,19 +104,19 @@ impl Search {
         for batch in logs.chunks(BATCH) {
             let batch: Vec<_> = batch.iter().map(PathBuf::as_path).collect();
             for mut outcome in parallel::map(store, &batch, |log| self.in_log(store, log)) {
-                if let Ok(Some(Found { source, .. })) = &mut outcome {
+                if let Ok(Some(LogHits { source, .. })) = &mut outcome {
                     source.about.title = titles.of(source.path, &source.id).or(source.about.title.take());
                 }
                 match outcome {
                     Ok(None) => {}
-                    Ok(Some(Found { source, hits: Ok(hits) })) => {
+                    Ok(Some(LogHits { source, hits: Ok(hits) })) => {
                         hits.iter().try_for_each(|hit| each(Finding::Hit(&source, hit)))?;
                     }
-                    Ok(Some(Found { source, hits: Err(log) })) => {
+                    Ok(Some(LogHits { source, hits: Err(log) })) => {
                         match self.read(&log, |hit| each(Finding::Hit(&source, &hit))) {
                             Ok(_) => {}
-                            Err(Stop::Log(error)) => each(Finding::Failure(error))?,
-                            Err(Stop::Caller(error)) => return Err(error),
+                            Err(ReadStop::Log(error)) => each(Finding::Failure(error))?,
+                            Err(ReadStop::Caller(error)) => return Err(error),
                         }
                     }
                     Err(error) => each(Finding::Failure(error))?,
@@ -120,9 +126,9 @@ impl Search {
         Ok(())
     }
 
-    fn in_log<'a>(&self, store: &Store, path: &'a Path) -> Result<Option<Found<'a>>, Error> {
-        let log = match &self.sieve {
-            Some(sieve) => match sieve.open(store, path)? {
+    fn in_log<'a>(&self, store: &Store, path: &'a Path) -> Result<Option<LogHits<'a>>, Error> {
+        let log = match &self.prefilter {
+            Some(prefilter) => match prefilter.open(store, path)? {
                 ControlFlow::Continue(log) => log,
                 ControlFlow::Break(()) => return Ok(None),
             },
@@ -136,17 +142,19 @@ impl Search {
             }
             Ok::<_, Error>(())
         });
-        let about = about.map_err(|(Stop::Log(error) | Stop::Caller(error))| error)?;
-        let source = Source { path, id: catalog::id_of(path, &about), about };
-        Ok((bytes > 0).then(|| Found { source, hits: if bytes <= MOST_HELD { Ok(hits) } else { Err(log) } }))
+        let about = about.map_err(|(ReadStop::Log(error) | ReadStop::Caller(error))| error)?;
+        let source = HitSession { path, id: catalog::id_of(path, &about), about };
+        Ok((bytes > 0)
+            .then(|| LogHits { source, hits: if bytes <= MOST_HELD { Ok(hits) } else { Err(log) } }))
     }
 
     fn read<E>(
         &self,
         log: &Version,
         mut each: impl FnMut(Hit) -> Result<(), E>,
-    ) -> Result<Conversation, Stop<E>> {
-        // A reply and its reasoning are one message, and the reply speaks for both.
+    ) -> Result<Conversation, ReadStop<E>> {
+        // A reply and its reasoning are one message. A hit in the reasoning is held back, and is dropped if the reply
+        // has one too.
         let mut thought = None::<Hit>;
         timeline::read(log, Wanted::ENTRIES, |event| {
             let hit = match event {
@@ -160,7 +168,7 @@ impl Search {
                 },
                 Event::Line(_) | Event::Turn(_) => thought.take(),
             };
-            hit.map_or(Ok(()), &mut each).map_err(Stop::Caller)
+            hit.map_or(Ok(()), &mut each).map_err(ReadStop::Caller)
         })
     }
 
@@ -185,12 +193,13 @@ impl Search {
     }
 }
 
-enum Stop<E> {
+/// The reason why reading a log stopped: either the log or the caller's callback failed.
+enum ReadStop<E> {
     Log(Error),
     Caller(E),
 }
 
-impl<E> From<Error> for Stop<E> {
+impl<E> From<Error> for ReadStop<E> {
     fn from(error: Error) -> Self {
         Self::Log(error)
     }

@@ -1,20 +1,23 @@
-//! The runs of characters of which every match of a pattern holds one, such that a log holds it verbatim.
+//! Extracts *needles* from a pattern. They are runs of characters such that every match contains at least one of
+//! them.
 //!
-//! A run has no character that JSON escapes, or that a timeline may put between two strings.
+//! A needle must appear literally in the raw text of a log. So it has no character that JSON may escape, and none
+//! that a timeline may put between two strings.
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use crate::agents::timeline::JOINERS;
 
-/// More make a slow search, and a longer run is no rarer.
+/// These limits keep the filter fast. More needles would slow it down, and a longer needle would rule out no more
+/// logs.
 const MOST_NEEDLES: usize = 64;
 const LONGEST: usize = 48;
 const LARGEST_CLASS: usize = 10;
 
-/// For each position, the characters that may stand there.
+/// A needle, given as the characters that may stand at each of its positions.
 pub type Needle = Vec<Vec<char>>;
 
-/// `None` if a match need not hold any.
+/// Returns the needles of a pattern, or `None` if it can match without containing any.
 pub fn of(pattern: &Hir) -> Option<Vec<Needle>> {
     match pattern.kind() {
         HirKind::Capture(group) => of(&group.sub),
@@ -29,8 +32,9 @@ pub fn of(pattern: &Hir) -> Option<Vec<Needle>> {
     }
 }
 
+/// Returns the best needles for a sequence of patterns, which are those whose shortest needle is longest.
 fn best_in(parts: &[Hir]) -> Option<Vec<Needle>> {
-    // An empty position ends a run.
+    // A position without characters marks the end of a run.
     let (mut positions, mut choices) = (Needle::new(), Vec::new());
     for part in parts {
         match part.kind() {
@@ -51,7 +55,7 @@ fn best_in(parts: &[Hir]) -> Option<Vec<Needle>> {
     let ends_run = |members: &Vec<char>| {
         !(1..=LARGEST_CLASS).contains(&members.len()) || !members.iter().copied().all(is_verbatim)
     };
-    // A timeline may put a space beside a joiner.
+    // A timeline may put a space beside a joiner, so a needle must not start or end with a space.
     let is_solid = |members: &Vec<char>| !members.contains(&' ');
     choices.extend(positions.split(ends_run).filter_map(|run| {
         let run = &run[run.iter().position(is_solid)?..=run.iter().rposition(is_solid)?];

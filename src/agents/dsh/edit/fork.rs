@@ -1,9 +1,11 @@
-//! Makes a session that inherits turns of another, as DSH's own fork does: it names its parent, and marks its
-//! rows as inherited. So the subagents that they list stay the parent's, and the attachments are shared.
+//! Makes a new session that inherits turns of another, as DSH's own fork does.
+//!
+//! The new log names its parent and marks its rows as inherited. So the subagents that those rows list still belong
+//! to the parent, and the two sessions share their attachments.
 
 use std::hash::{BuildHasher, RandomState};
 
-use super::cut::Source;
+use super::cut::CutSource;
 use super::header::session_place;
 use super::rows::{changed, command, refusal, spool};
 use crate::agents::dsh::layout::{self, DshName};
@@ -16,13 +18,14 @@ use crate::agents::{Host, Version};
 use crate::error::{Hint, Result};
 use crate::rows::splice::quoted;
 
+/// Plans a fork that holds the selected turns, or all turns if there is no selection.
 pub fn fork(host: &dyn Host, log: &Version, selection: Option<&Selection>) -> Result<NewSession> {
     let (Some(root), Some(name)) = (layout::store_root(&log.path), DshName::of(&log.path)) else {
         let import = Hint::command("to add it to DSH's sessions first", command("import", &log.path, ""));
         return Err(refusal(&log.path, "no-root", "this log lies in no root, so a fork has no place")
             .with_hint(import));
     };
-    let source = Source::read(log)?;
+    let source = CutSource::read(log)?;
     let (header, last) = (&source.outline.header, source.outline.last_turn());
     let kept = match selection {
         Some(selection) => source.outline.select(log, selection)?,

@@ -1,6 +1,8 @@
-//! Takes turns off the surface: a short note replaces each run of their messages, as a summary would.
+//! The `hide` command, which takes turns out of what the model is sent and leaves them in the log.
 //!
-//! System prompts and changes of tools stay. DSH sends its other context again once that is off the surface.
+//! It only appends rows. A short note replaces each run of the turns' messages on the surface, as a summary would.
+//! System prompts and changes of tools are never hidden. Other context needs no such care, because DSH sends it again
+//! once it is off the surface.
 
 use std::cell::OnceCell;
 use std::ops::{Range, RangeInclusive};
@@ -20,14 +22,14 @@ use crate::rows::splice::{array, quoted};
 const NOTE_ID: &str = "sessionfs-hidden-";
 const NOTE: &str = "[The user has taken a part of the conversation out here.]";
 
-/// Whether this is a note that `hide` wrote.
+/// Returns whether this message is a note that `hide` wrote.
 pub fn is_note(event: &Event<'_>) -> bool {
     event.message().get("id").escaped().is_some_and(|id| id.starts_with(NOTE_ID.as_bytes()))
 }
 
-/// What `hide` may do with a message.
+/// The class of a message, which decides what `hide` may do with it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Part {
+enum MessageClass {
     /// A system prompt or a change of the tools is never hidden.
     Instruction,
     /// The note of an earlier `hide` is merged with a new one beside it.
@@ -35,21 +37,21 @@ enum Part {
     Conversation,
 }
 
-/// What `hide` remembers of a message that the model would be sent.
+/// What `hide` remembers about a message that the model would be sent.
 struct Hideable {
-    part: Part,
-    /// Its own line or, for a summary, those of the first and the last message that it stands for.
+    class: MessageClass,
+    /// This is the message's own line. For a summary, it spans the lines of the messages that the summary replaced.
     lines: RangeInclusive<u64>,
-    /// The turns of those lines, which are known once the whole log is read.
+    /// These are the turns of those lines, which are known only once the whole log has been read.
     turns: OnceCell<RangeInclusive<u64>>,
     bytes: u64,
 }
 
-/// How the log stands at its end.
+/// The state of the session after the last row of its log.
 #[derive(Default)]
 struct LogEnd {
     request: NextRequest<Hideable>,
-    /// The size of the tools, and of a system prompt that is no message.
+    /// This is the size of the tool definitions, and of the system prompt in formats where that is not a message.
     header_bytes: u64,
     open: OpenTurn,
 }
@@ -61,15 +63,16 @@ impl LogEnd {
             self.header_bytes = tokens::header_bytes(event.data.get("header"));
         }
         self.request.follow(event, |arrival| {
-            let part = match event.kind {
-                EventKind::SystemMessage | EventKind::DeveloperMessage => Part::Instruction,
-                _ if !arrival.replaces.is_empty() && is_note(event) => Part::Note,
-                _ => Part::Conversation,
+            let class = match event.kind {
+                EventKind::SystemMessage | EventKind::DeveloperMessage => MessageClass::Instruction,
+                _ if !arrival.replaces.is_empty() && is_note(event) => MessageClass::Note,
+                _ => MessageClass::Conversation,
             };
-            let covered = arrival.replaces.iter().filter(|node| node.message.part == Part::Conversation);
+            let covered =
+                arrival.replaces.iter().filter(|node| node.message.class == MessageClass::Conversation);
             let lines = covered.map(|node| node.message.lines.clone()).reduce(union).unwrap_or(line..=line);
             let bytes = tokens::message_bytes(arrival.message.get("content").raw().len());
-            Hideable { part, lines, turns: OnceCell::new(), bytes }
+            Hideable { class, lines, turns: OnceCell::new(), bytes }
         });
     }
 }
@@ -78,7 +81,8 @@ fn union(one: RangeInclusive<u64>, other: RangeInclusive<u64>) -> RangeInclusive
     *one.start().min(other.start())..=*one.end().max(other.end())
 }
 
-struct Hiding<'a> {
+/// One choice of turns to hide, which can be measured before it is written.
+struct HidePlan<'a> {
     outline: &'a Outline,
     end: &'a LogEnd,
     turns: Turns,
@@ -87,7 +91,7 @@ struct Hiding<'a> {
 pub fn hide(host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit> {
     let mut end = LogEnd::default();
     let outline = &Outline::read(log, Header::of_known_format(log)?, |line, event| end.follow(line, event))?;
-    let of = |turns| Hiding { outline, end: &end, turns };
+    let of = |turns| HidePlan { outline, end: &end, turns };
     let before = of(Turns::default()).tokens_left();
     let hiding = match wanted {
         Hidden::Turns(selection) => of(outline.select(log, selection)?),
@@ -98,6 +102,10 @@ pub fn hide(host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit> {
         Hidden::ToFit(most) => fewest_to_fit(log, *most, outline.last_turn(), of)?,
     };
     let (turns, warnings) = (&hiding.turns, hiding.summaries_left(log));
+    log::debug!(
+        "hiding {turns} of {} turns, of which the model is sent about {before} tokens",
+        outline.last_turn()
+    );
     if turns.others(outline.last_turn()).0.is_empty() || hiding.hides_any() && !hiding.keeps_any() {
         let message = format!("without {turns}, the model would be sent nothing of the conversation");
         return Err(
@@ -118,12 +126,13 @@ pub fn hide(host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit> {
     Ok(Edit { text: NewText::Appended(text), summary, warnings })
 }
 
+/// Chooses the fewest turns from the start whose hiding leaves at most `most` tokens. The last turn is never chosen.
 fn fewest_to_fit<'a>(
     log: &Version,
     most: u64,
     last: u64,
-    of: impl Fn(Turns) -> Hiding<'a>,
-) -> Result<Hiding<'a>> {
+    of: impl Fn(Turns) -> HidePlan<'a>,
+) -> Result<HidePlan<'a>> {
     let through = |turn| of(Turns(vec![0..=turn]));
     let candidates: Vec<u64> = (1..last).collect();
     match candidates.get(candidates.partition_point(|&turn| through(turn).tokens_left() > most)) {
@@ -139,9 +148,9 @@ fn fewest_to_fit<'a>(
     }
 }
 
-impl Hiding<'_> {
+impl HidePlan<'_> {
     fn hides(&self, message: &Hideable) -> bool {
-        message.part == Part::Conversation && self.turns.covers(self.turns_of(message))
+        message.class == MessageClass::Conversation && self.turns.covers(self.turns_of(message))
     }
 
     fn turns_of<'m>(&self, message: &'m Hideable) -> &'m RangeInclusive<u64> {
@@ -153,13 +162,18 @@ impl Hiding<'_> {
     }
 
     fn keeps_any(&self) -> bool {
-        self.end.request.messages().any(|message| message.part == Part::Conversation && !self.hides(message))
+        self.end
+            .request
+            .messages()
+            .any(|message| message.class == MessageClass::Conversation && !self.hides(message))
     }
 
-    /// The spans of the surface that a note replaces. They take in the earlier notes beside them.
+    /// Returns the spans of the surface that are each replaced with a note. A span includes any earlier notes beside
+    /// it.
     fn runs(&self) -> Vec<Range<usize>> {
-        let goes =
-            |node: &SurfaceNode<Hideable>| node.message.part == Part::Note || self.hides(&node.message);
+        let goes = |node: &SurfaceNode<Hideable>| {
+            node.message.class == MessageClass::Note || self.hides(&node.message)
+        };
         let (mut runs, mut start) = (Vec::new(), 0);
         for run in self.end.request.surface.nodes().chunk_by(|left, right| goes(left) && goes(right)) {
             if run.iter().any(|node| self.hides(&node.message)) {
@@ -170,7 +184,7 @@ impl Hiding<'_> {
         runs
     }
 
-    /// By the estimate of the rules.
+    /// Estimates the tokens that the model would still be sent, in the same way as the rules do.
     fn tokens_left(&self) -> u64 {
         let (nodes, runs) = (self.end.request.surface.nodes(), self.runs());
         let all: u64 = self.end.request.messages().map(|message| message.bytes).sum();
@@ -181,12 +195,13 @@ impl Hiding<'_> {
         tokens::of_bytes(all - gone + notes + self.end.header_bytes)
     }
 
+    /// Returns a warning for each summary that stays visible although it covers some of the hidden turns.
     fn summaries_left(&self, log: &Version) -> Vec<String> {
         let left = self
             .end
             .request
             .messages()
-            .filter(|message| message.part == Part::Conversation && !self.hides(message));
+            .filter(|message| message.class == MessageClass::Conversation && !self.hides(message));
         let spans =
             left.map(|message| self.turns_of(message).clone()).filter(|span| self.turns.overlaps(span));
         let warning = |span| {
@@ -199,11 +214,13 @@ impl Hiding<'_> {
         spans.map(warning).collect()
     }
 
+    /// Appends the rows that hide the turns and cancel their queued prompts.
     fn append(&self, out: &mut Appender) {
         let (format, LogEnd { request: NextRequest { surface, inbox }, open, .. }) =
             (self.outline.header.format, self.end);
         let mut runs: Vec<Vec<u64>> = self.runs().into_iter().map(|run| surface.seqs(run)).collect();
-        // Else DSH would answer the hidden calls on resuming, and send results without their calls.
+        // Whatever is open must be closed first. Otherwise DSH would answer the hidden calls when it resumes, and
+        // would send those results without their calls.
         if self.turns.contains(self.outline.last_turn()) || open.is_compacting {
             let (results, last) = (open.close(format, out), surface.nodes().last().map(|node| node.seq));
             runs.last_mut()

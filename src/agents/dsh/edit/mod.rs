@@ -1,9 +1,13 @@
-//! Edits of DSH's turns and sessions.
+//! The commands that edit DSH's turns and sessions: `hide`, `drop`, `trim`, `fork`, `move` and `import`.
 //!
-//! - A row keeps its bytes but for the members that the edit is about.
-//! - What renumbers or appends needs rows that are JSON and in sequence. Other faults may stay, since
-//!   removing the turn that has one is a reason to edit.
-//! - Texts go to temporary files. Of a message only its seq, its place and its size are kept.
+//! An edit should change only what the user asked for, so a row keeps its bytes except for the members that the edit
+//! is about.
+//!
+//! An edit that renumbers or appends rows needs every row to be JSON and in sequence. It tolerates other faults,
+//! because getting rid of a faulty turn is a common reason to edit.
+//!
+//! A log can be larger than memory, so new text goes to temporary files. An edit remembers only the seq, the position
+//! and the size of a message.
 
 mod cut;
 mod fork;

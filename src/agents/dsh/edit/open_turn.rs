@@ -1,4 +1,4 @@
-//! What a log that ends in mid-turn leaves open, and the rows that close it as DSH would on resuming.
+//! Tracks what is still open when a log ends in the middle of a turn, and closes it as DSH would on resuming.
 
 use crate::agents::dsh::model::{
     Appender, CallText, Event, EventKind, NewRow, OpenCalls, Position, blocks_of_type,
@@ -6,6 +6,7 @@ use crate::agents::dsh::model::{
 
 const NO_RESULT: &str = "The turn was cut off. Whether this call ran is unknown.";
 
+/// The turn, the step, the tool calls and the compaction that are open at some point of a log.
 #[derive(Default)]
 pub struct OpenTurn {
     position: Position,

@@ -1,4 +1,5 @@
-//! The first pass of an edit of turns: where the turns lie, and whether the rows can be relied on.
+//! The first pass of an edit of turns. It finds where the turns lie, and refuses a log whose rows cannot be relied
+//! on.
 
 use std::ops::RangeInclusive;
 
@@ -11,17 +12,19 @@ use crate::agents::edit::Turns;
 use crate::agents::timeline::{Bounds, Selection};
 use crate::error::{Hint, Result};
 
+/// The positions of the turns in a log, and what is needed to append to it.
 pub struct Outline {
     pub header: Header,
-    /// The first line of each turn, from turn 0 on.
+    /// This is the first line of each turn, starting with turn 0.
     starts: Vec<u64>,
     pub next_seq: u64,
-    /// The latest of any row.
+    /// This is the latest time of any row.
     pub time: i64,
 }
 
 impl Outline {
-    /// Passes on each event with its line.
+    /// Reads the log, and calls `visit` with each event and its line. Fails if a row is not JSON or is out of
+    /// sequence.
     pub fn read(log: &Version, header: Header, mut visit: impl FnMut(u64, &Event<'_>)) -> Result<Self> {
         refuse_unterminated_row(log)?;
         let (mut bounds, mut next_seq) = (Bounds::new(&Dsh), 0);
@@ -57,6 +60,7 @@ impl Outline {
         self.turn_at(*lines.start())..=self.turn_at(*lines.end())
     }
 
+    /// Resolves a selection against this log. Fails if it names a turn that does not exist.
     pub fn select(&self, log: &Version, selection: &Selection) -> Result<Turns> {
         selection.spans(self.last_turn()).map(Turns).map_err(|message| {
             let list = Hint::command("to list its turns", command("show --turns", &log.path, ""));

@@ -10,15 +10,15 @@ use crate::agents::dsh::model::{Event, Surface};
 use crate::rows::json::Value;
 use crate::rows::splice::Splice;
 
-/// DSH counts a token for so many characters, and a few more for each block.
+/// DSH counts one token for this many characters, and a few more tokens for each block.
 const CHARACTERS_PER_TOKEN: u64 = 4;
 
 /// What an edit leaves of one message of the old log, or of a span of them.
 #[derive(Clone, Copy, Default)]
 pub struct Remainder {
-    /// Whether any of the messages is still in the log. It is false for an empty span.
+    /// This is true if any of the messages is still in the log. It is false for an empty span.
     pub survives: bool,
-    /// Whether any of them was removed or shortened, or was made from one that was.
+    /// This is true if any of the messages was removed or shortened, or was made from one that was.
     pub is_changed: bool,
     /// What is left of them has at least this many tokens.
     pub tokens: u64,
@@ -34,12 +34,12 @@ impl Remainders {
         self.0.insert(event.seq().unwrap_or(0), remainder, self.0.replaced_by(event));
     }
 
-    /// What is left of the messages that this one replaces.
+    /// Returns what is left of the messages that `event` replaces.
     pub fn replaced_by(&self, event: &Event<'_>) -> Remainder {
         self.sum(self.0.replaced_by(event))
     }
 
-    /// What is left of the messages that a `compaction/summary` or `compaction/prune` is about.
+    /// Returns what is left of the messages that a `compaction/summary` or `compaction/prune` names.
     pub fn compacted_by(&self, event: &Event<'_>) -> Remainder {
         self.sum(self.0.compacted_by(event))
     }
@@ -54,7 +54,7 @@ impl Remainders {
 }
 
 impl Remainder {
-    /// The remainder of a message that stays in the log as `event`.
+    /// Returns the remainder of a message that stays in the log as `event`.
     pub fn kept(event: &Event<'_>, is_changed: bool) -> Self {
         Self { survives: true, is_changed, tokens: least_tokens(event.message().get("content"), true) }
     }
@@ -67,6 +67,7 @@ impl Remainder {
     }
 }
 
+/// Returns a lower bound on the tokens that DSH counts for these content blocks.
 fn least_tokens(blocks: Value<'_>, is_outermost: bool) -> u64 {
     let of_block = |block: Value<'_>| {
         let [text, arguments, content] = block.pick(["text", "arguments", "content"], |_| {});

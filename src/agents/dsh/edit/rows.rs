@@ -1,4 +1,4 @@
-//! Reading a log row by row, and writing the rows of an edit.
+//! Helpers that all edits share, to read a log row by row, write the new rows, and refuse an edit.
 
 use std::path::Path;
 
@@ -11,7 +11,8 @@ use crate::rows::splice::Splice;
 use crate::rows::spool::Writer;
 use crate::sys::fs::File;
 
-/// Visits each line with its number, and its value unless it is damage or no JSON.
+/// Calls `visit` with the number, the bytes and the value of each line. The value is `None` if the line is damaged or
+/// is not JSON.
 pub fn each_line(
     log: &Version,
     mut visit: impl FnMut(u64, &[u8], Option<Value<'_>>) -> Result<()>,
@@ -19,7 +20,7 @@ pub fn each_line(
     log.each_line(|line| visit(line.number, line.bytes, line.value()))
 }
 
-/// The rows that `write` pushes, in a temporary file.
+/// Returns a temporary file with the rows that `write` pushes.
 pub fn spool(host: &dyn Host, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<File> {
     let folder = host.spool_dir();
     let mut out = Writer::new(&folder).doing("make a temporary file", &folder)?;
@@ -27,7 +28,7 @@ pub fn spool(host: &dyn Host, write: impl FnOnce(&mut Writer) -> Result<()>) -> 
     Ok(out.finish().doing("write a temporary file", &folder)?.0)
 }
 
-/// A row with some members changed. The row must be JSON.
+/// Returns the row as `change` edits it. A row that is not JSON is returned as it is.
 pub fn changed(row: &[u8], change: impl for<'a> FnOnce(&mut Splice<'a>, Value<'a>)) -> Vec<u8> {
     let mut scanner = Scanner::default();
     let Ok(document) = scanner.scan(row) else { return row.to_vec() };
@@ -36,16 +37,18 @@ pub fn changed(row: &[u8], change: impl for<'a> FnOnce(&mut Splice<'a>, Value<'a
     splice.finish().into_owned()
 }
 
+/// Returns the error with which an edit is refused.
 pub fn refusal(path: &Path, rule: &'static str, message: impl Into<String>) -> Error {
+    log::debug!("the edit of {} is refused by the rule {rule}", printable::path(path));
     Error::new(ErrorKind::Invalid, path, rule, message)
 }
 
-/// `sessionfs VERB LOG REST`, for a shell.
+/// Returns the shell command `sessionfs VERB LOG REST`, with the path quoted.
 pub fn command(verb: &str, log: &Path, rest: &str) -> String {
     format!("sessionfs {verb} {} {rest}", printable::path_word(log)).trim_end().to_owned()
 }
 
-/// The text of a log leaves such a row out, so an edit would pass it by.
+/// Refuses a log whose last row lacks its newline. The decoded text leaves that row out, so an edit would miss it.
 pub fn refuse_unterminated_row(log: &Version) -> Result<()> {
     match unterminated_row(log).doing("read it", &log.path)? {
         Some(_) => Err(needs_repair(log, log.text.index().rows() + 1, "the last row lacks its newline")),
@@ -53,7 +56,9 @@ pub fn refuse_unterminated_row(log: &Version) -> Result<()> {
     }
 }
 
+/// Returns the error for a log that must be repaired before it can be edited.
 pub fn needs_repair(log: &Version, line: u64, cause: &str) -> Error {
+    log::debug!("the edit of {} needs a repair first, at line {line}", printable::path(&log.path));
     Error::invalid(&log.path, line, "needs-repair", format!("{cause}, so the log cannot be edited yet"))
         .with_hint(Hint::command("to mend it first", command("repair", &log.path, "")))
 }

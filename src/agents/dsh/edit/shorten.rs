@@ -1,9 +1,9 @@
-//! Cuts the middle out of JSON strings without decoding them, so that what stays keeps its spelling.
+//! Cuts the middle out of JSON strings without decoding them, so that the text that stays keeps its escapes.
 
-/// Room for the words that stand for the middle.
+/// This many bytes are reserved for the note that replaces the middle.
 const NOTE_ROOM: usize = 80;
 
-/// For each character between a string's quotes: its bytes there, and its bytes in UTF-8.
+/// Yields two sizes for each character of a JSON string's content: its bytes as written, and its bytes in UTF-8.
 fn characters(mut escaped: &[u8]) -> impl Iterator<Item = (usize, usize)> {
     std::iter::from_fn(move || {
         let unit = |at: usize| {
@@ -26,8 +26,8 @@ fn characters(mut escaped: &[u8]) -> impl Iterator<Item = (usize, usize)> {
     })
 }
 
-/// Several texts as one, with only its head and its tail. `None` if it has at most `longest` bytes; then so has
-/// the result. A text that lies wholly in the middle comes back empty.
+/// Treats several texts as one, and keeps only its head and its tail, so that it has at most `longest` bytes. Returns
+/// `None` if it is already short enough. A text that lies wholly in the middle comes back empty.
 pub fn shorten(texts: &[&[u8]], longest: usize) -> Option<Vec<Vec<u8>>> {
     if texts.iter().map(|text| text.len()).sum::<usize>() <= longest {
         return None;

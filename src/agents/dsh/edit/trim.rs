@@ -1,6 +1,7 @@
-//! Shortens tool results and pastes, and replaces images. No row comes or goes.
+//! The `trim` command, which shortens tool results and pasted text, and can replace images with notes.
 //!
-//! What becomes of a text depends on that text alone, so its copies stay alike.
+//! No row is added or removed, so nothing is renumbered. DSH stores some texts more than once. How a text is
+//! shortened depends on that text alone, so its copies stay equal.
 
 use rustc_hash::FxHashSet;
 
@@ -19,18 +20,21 @@ use crate::rows::splice::{Splice, array, fill};
 
 const DEEPEST: u32 = 8;
 
+/// The state of one `trim` as it goes through a log.
 struct Trimmer {
     format: u32,
     limits: Limits,
     remainders: Remainders,
-    /// By the fingerprint of their id, the results that were shortened. One that prunes it must keep its `meta`.
+    /// These are the results that were shortened, by the fingerprint of their id. A later result that prunes one of
+    /// them must repeat its `meta`, so both are shortened in the same way.
     shortened: FxHashSet<u64>,
-    /// Copies are not counted.
-    found: Found,
+    /// This counts what was changed, leaving out copies.
+    found: TrimCounts,
 }
 
+/// The numbers of texts that were shortened and images that were removed.
 #[derive(Clone, Copy, Default)]
-struct Found {
+struct TrimCounts {
     texts: u64,
     images: u64,
 }
@@ -39,7 +43,7 @@ pub fn trim(host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit> {
     let format = Header::of_known_format(log)?.format;
     refuse_unterminated_row(log)?;
     let (remainders, shortened) = (Remainders::default(), FxHashSet::default());
-    let mut trimmer = Trimmer { format, limits, remainders, shortened, found: Found::default() };
+    let mut trimmer = Trimmer { format, limits, remainders, shortened, found: TrimCounts::default() };
     let (mut rows, mut len) = (0, 0);
     let text = spool(host, |out| {
         each_line(log, |_, text, row| {
@@ -56,7 +60,7 @@ pub fn trim(host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit> {
         let summary = format!("no tool result or paste has over {} bytes{images}", limits.longest);
         return Ok(Edit { text: NewText::Unchanged, summary, warnings: Vec::new() });
     }
-    let Found { texts, images } = trimmer.found;
+    let TrimCounts { texts, images } = trimmer.found;
     let images =
         if limits.removes_images { format!(" and {}", count(images, "image")) } else { String::new() };
     let (before, rows) = (log.text.len(), count(rows, "row"));
@@ -67,10 +71,11 @@ pub fn trim(host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit> {
 }
 
 impl Trimmer {
+    /// Returns the trimmed row, or `None` if the row stays as it is.
     fn row(&mut self, row: Value<'_>) -> Option<Vec<u8>> {
         let event @ Event { kind, data, .. } = Event::read(row, self.format);
         let (is_original, mut splice) = (!event.is_replacement(), Splice::new(row));
-        let mut found = Found::default();
+        let mut found = TrimCounts::default();
         match kind {
             EventKind::UserMessage | EventKind::Steering => {
                 found = self.user_message(&mut splice, event.message())
@@ -92,7 +97,8 @@ impl Trimmer {
             EventKind::CompactionSummary | EventKind::CompactionPrune => {
                 self.remainders.compacted_by(&event).restate(&mut splice, data)
             }
-            // It would name images that are gone, and removing it would renumber the log.
+            // The row would name images that are gone, but removing it would renumber the log. So it gets a type that
+            // DSH ignores.
             EventKind::ImageOffload if self.limits.removes_images => {
                 splice.set(row, "type", r#""plugin:sessionfs/image-offload""#);
                 splice.set(row, "ignorable", "true");
@@ -118,26 +124,34 @@ impl Trimmer {
         new
     }
 
-    /// Instructions and summaries are no pastes, and the model needs them whole.
-    fn user_message<'a>(&self, splice: &mut Splice<'a>, message: Value<'a>) -> Found {
+    /// Trims a user message. Its text is shortened only if it is a prompt, a relay or a notice, because the model
+    /// needs instructions and summaries whole.
+    fn user_message<'a>(&self, splice: &mut Splice<'a>, message: Value<'a>) -> TrimCounts {
         let form = message.get("source").get("form");
         let is_paste = is_prompt(message) || form.is("relay") || form.is("notice");
         self.blocks(splice, message.get("content"), is_paste, 0)
     }
 
-    fn blocks<'a>(&self, splice: &mut Splice<'a>, blocks: Value<'a>, shortens: bool, depth: u32) -> Found {
+    /// Trims a list of content blocks. Their texts are shortened together, and only if `shortens` is true.
+    fn blocks<'a>(
+        &self,
+        splice: &mut Splice<'a>,
+        blocks: Value<'a>,
+        shortens: bool,
+        depth: u32,
+    ) -> TrimCounts {
         let text_of = |block: Value<'a>| block.get("text").escaped().filter(|_| block.get("type").is("text"));
         let texts: Vec<_> = blocks.items().filter(|_| shortens).filter_map(text_of).collect();
         let mut shortened = shorten(&texts, self.limits.longest).map(Vec::into_iter);
-        let mut found = Found { texts: shortened.is_some().into(), images: 0 };
+        let mut found = TrimCounts { texts: shortened.is_some().into(), images: 0 };
         let is_image = |block: Value<'a>| self.limits.removes_images && block.get("type").is("image");
         if shortened.is_none() && !blocks.items().any(is_image) {
-            // Up to format 3 a result's blocks lie inside a block.
+            // Up to format 3, the blocks of a result lie inside a `tool-result` block.
             for wrapper in
                 blocks.items().filter(|block| depth < DEEPEST && block.get("type").is("tool-result"))
             {
                 let inner = self.blocks(splice, wrapper.get("content"), shortens, depth + 1);
-                found = Found { texts: found.texts + inner.texts, images: found.images + inner.images };
+                found = TrimCounts { texts: found.texts + inner.texts, images: found.images + inner.images };
             }
             return found;
         }
@@ -151,15 +165,15 @@ impl Trimmer {
             };
             let mut own = Splice::new(block);
             own.replace(block.get("text"), fill("\"$\"", &[&text]));
-            // Providers refuse an empty text.
+            // Providers refuse an empty text block, so it is left out.
             (!text.is_empty()).then(|| own.finish_part(block))
         });
         splice.replace(blocks, array(new.collect::<Vec<_>>()));
         found
     }
 
-    /// Shortens each string in a value that repeats a text. With `cuts_lists`, a long list keeps only its start:
-    /// a file that was read is repeated as a list of lines.
+    /// Shortens each string in a value that repeats a text. With `cuts_lists`, a long list keeps only its start,
+    /// because DSH repeats a file that was read as a list of lines.
     fn copies<'a>(&self, splice: &mut Splice<'a>, value: Value<'a>, cuts_lists: bool, depth: u32) {
         let room = self.limits.longest / 2;
         if value.raw().len() <= room || depth > DEEPEST {

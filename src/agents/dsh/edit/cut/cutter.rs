@@ -1,8 +1,8 @@
-//! The second pass: decides for each row whether it stays, and writes it with its new numbers.
+//! The second pass of a cut, which decides whether each row stays, and writes the kept rows with their new numbers.
 
 use super::inbox::InboxCutter;
 use super::renumber::Renumberer;
-use super::state::{State, Zone};
+use super::session_rows::{CutZone, SessionRows};
 use crate::agents::dsh::edit::hide::is_note;
 use crate::agents::dsh::edit::open_turn::OpenTurn;
 use crate::agents::dsh::edit::remainder::{Remainder, Remainders};
@@ -12,56 +12,61 @@ use crate::agents::dsh::model::{Event, span_keys};
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::Splice;
 
-/// What the user must hear of.
+/// The effects of the dropped turns that the user must be warned about.
 #[derive(Default)]
-pub struct Traces {
-    /// Those that stay, and were made from a turn that goes.
+pub struct DropEffects {
+    /// This counts the kept summaries that were made from a dropped turn.
     pub summaries: u64,
     pub title: Option<TitleOutcome>,
-    /// Those that a dropped turn started.
+    /// These are the ids of the subagents that a dropped turn started.
     pub subagents: Vec<String>,
 }
 
+/// What became of a title that was made from a dropped turn.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TitleOutcome {
     Removed,
     MadeFromDropped,
 }
 
+/// The compaction that is in progress at the current row.
 enum Compaction {
     None,
-    /// Its start, which waits until the summary shows whether anything that it covers stays.
-    Undecided(Vec<u8>, Zone),
+    /// The start row is held back until the summary shows whether any message that it replaces is kept.
+    Undecided(Vec<u8>, CutZone),
     Decided {
         stays: bool,
     },
 }
 
-/// The first system message, which must stay the first message. No other row's span holds it.
+/// The first system message, which must remain the first message. It is tracked apart from the others, because no
+/// other row's span can include it.
 #[derive(Default)]
-struct Head {
+struct SystemPrompt {
     old_seq: Option<u64>,
     new_seq: Option<u64>,
-    /// The newest from a dropped turn, while none is written.
-    carried: Option<Vec<u8>>,
+    /// This is its newest version from a dropped turn, which is held as long as no version has been written.
+    held_back: Option<Vec<u8>>,
 }
 
+/// The state of the second pass, which sends each kept row to `out`.
 pub struct Cutter<'a> {
     format: u32,
     out: &'a mut dyn FnMut(&[u8]),
     pub numbers: Renumberer,
     inbox: InboxCutter,
     remainders: Remainders,
-    state: State,
+    session_rows: SessionRows,
     compaction: Compaction,
-    head: Head,
-    /// A later turn has a request header and context of its own only if they differ, so it gets these.
-    carried: [Option<Vec<u8>>; 2],
+    system_prompt: SystemPrompt,
+    /// These are the last request header and request context of a dropped turn. DSH writes them only when they
+    /// change, so the next kept step needs them.
+    held_back: [Option<Vec<u8>>; 2],
     turns_kept: u64,
     has_dropped: bool,
-    /// Of the rows that stay.
+    /// This tracks what the kept rows leave open.
     pub open: OpenTurn,
-    pub traces: Traces,
+    pub effects: DropEffects,
 }
 
 impl<'a> Cutter<'a> {
@@ -72,24 +77,27 @@ impl<'a> Cutter<'a> {
             numbers: Renumberer::new(format),
             inbox,
             remainders: Remainders::default(),
-            state: State::default(),
+            session_rows: SessionRows::default(),
             compaction: Compaction::None,
-            head: Head::default(),
-            carried: [None, None],
+            system_prompt: SystemPrompt::default(),
+            held_back: [None, None],
             turns_kept: 0,
             has_dropped: false,
             open: OpenTurn::default(),
-            traces: Traces::default(),
+            effects: DropEffects::default(),
         }
     }
 
-    pub fn event(&mut self, event: &Event<'_>, zone: Zone) {
-        let (Event { row, kind, data, .. }, is_kept) = (*event, zone == Zone::Kept);
+    /// Takes the next event of the old log, and writes it if it stays.
+    pub fn event(&mut self, event: &Event<'_>, zone: CutZone) {
+        let (Event { row, kind, data, .. }, is_kept) = (*event, zone == CutZone::Kept);
         self.has_dropped |= !is_kept;
         let mut splice = Splice::new(row);
-        self.state.count_rounds(&mut splice, event, zone);
+        self.session_rows.count_rounds(&mut splice, event, zone);
         let stays = match kind {
-            EventKind::SystemMessage if self.is_head(event) => return self.head(event, is_kept),
+            EventKind::SystemMessage if self.is_system_prompt(event) => {
+                return self.take_system_prompt(event, is_kept);
+            }
             EventKind::Inbox => self.inbox.splice(&mut splice, data, is_kept),
             EventKind::CompactionStart => return self.start_compaction(event, zone),
             EventKind::CompactionSummary => self.summary(&mut splice, event, zone),
@@ -100,7 +108,7 @@ impl<'a> Cutter<'a> {
             }
             EventKind::UserMessage if event.is_replacement() => self.keeps_replacement(event, zone),
             EventKind::RequestHeader | EventKind::RequestContext => {
-                self.carried[usize::from(kind == EventKind::RequestContext)] =
+                self.held_back[usize::from(kind == EventKind::RequestContext)] =
                     (!is_kept).then(|| row.row().to_vec());
                 is_kept
             }
@@ -110,10 +118,10 @@ impl<'a> Cutter<'a> {
             }
             EventKind::Title => self.title(&mut splice, event, zone),
             EventKind::TitleRequest => is_kept && !self.cites_dropped(event),
-            // It loses the targets that go.
+            // The renumberer removes the targets that were dropped.
             EventKind::ImageOffload => true,
             EventKind::Catalog if !is_kept => {
-                self.traces.subagents.extend(data.get("childId").string());
+                self.effects.subagents.extend(data.get("childId").string());
                 false
             }
             EventKind::Other
@@ -124,7 +132,7 @@ impl<'a> Cutter<'a> {
             | EventKind::WorkingDirectory
             | EventKind::Descriptor
             | EventKind::ModelPolicy
-            | EventKind::TeamMessage => self.state.keeps(event, zone),
+            | EventKind::TeamMessage => self.session_rows.keeps(event, zone),
             _ => is_kept,
         };
         let is_written = match stays {
@@ -155,12 +163,13 @@ impl<'a> Cutter<'a> {
             .is_ok_and(|document| self.write(&Event::read(document.root(), self.format)))
     }
 
+    /// Updates the state after a row. When a step starts, writes the rows that were held back from dropped turns.
     fn after(&mut self, event: &Event<'_>, is_written: bool) {
         let kind = event.kind;
         if kind.is_message() {
             let covered = self.remainders.replaced_by(event);
             let holds_words = is_written && covered.is_changed && !is_note(event);
-            self.traces.summaries += u64::from(holds_words);
+            self.effects.summaries += u64::from(holds_words);
             let remainder = match is_written {
                 true => Remainder::kept(event, holds_words),
                 false => Remainder { is_changed: true, ..covered },
@@ -170,32 +179,34 @@ impl<'a> Cutter<'a> {
             self.turns_kept += 1;
             self.open.set_turn(self.turns_kept);
         } else if kind == EventKind::StepStart && is_written {
-            if let Some(head) = self.head.carried.take() {
-                self.write_head(&head, event.data.get("step").count());
+            if let Some(prompt) = self.system_prompt.held_back.take() {
+                self.write_system_prompt(&prompt, event.data.get("step").count());
             }
-            for request in std::mem::take(&mut self.carried).into_iter().flatten() {
+            for request in std::mem::take(&mut self.held_back).into_iter().flatten() {
                 self.write_text(&request);
             }
         }
     }
 
-    fn is_head(&self, event: &Event<'_>) -> bool {
-        event.replaced_ends()[0].count() == self.head.old_seq
+    /// Returns whether this system message is the first one, or replaces the first one.
+    fn is_system_prompt(&self, event: &Event<'_>) -> bool {
+        event.replaced_ends()[0].count() == self.system_prompt.old_seq
     }
 
-    fn head(&mut self, event: &Event<'_>, is_kept: bool) {
-        self.head.old_seq = event.seq();
+    fn take_system_prompt(&mut self, event: &Event<'_>, is_kept: bool) {
+        self.system_prompt.old_seq = event.seq();
         self.numbers.skip(event);
         if is_kept {
-            self.write_head(event.row.row(), None);
-        } else if self.head.new_seq.is_none() {
-            self.head.carried = Some(event.row.row().to_vec());
+            self.write_system_prompt(event.row.row(), None);
+        } else if self.system_prompt.new_seq.is_none() {
+            self.system_prompt.held_back = Some(event.row.row().to_vec());
         }
     }
 
-    fn write_head(&mut self, row: &[u8], step: Option<u64>) {
+    /// Writes a version of the system prompt, which replaces the version written before, if there is one.
+    fn write_system_prompt(&mut self, row: &[u8], step: Option<u64>) {
         let (seq, turn, keys) = (self.numbers.reserve_seq(), self.turns_kept, span_keys(self.format));
-        let replaced = self.head.new_seq.replace(seq);
+        let replaced = self.system_prompt.new_seq.replace(seq);
         (self.out)(&changed(row, |splice, row| {
             splice.set_count(row, "seq", seq);
             splice.set_count(row.get("data"), "turn", turn);
@@ -210,7 +221,7 @@ impl<'a> Cutter<'a> {
         }));
     }
 
-    fn start_compaction(&mut self, event: &Event<'_>, zone: Zone) {
+    fn start_compaction(&mut self, event: &Event<'_>, zone: CutZone) {
         self.close_compaction();
         self.compaction = match self.has_dropped {
             true => Compaction::Undecided(event.row.row().to_vec(), zone),
@@ -218,12 +229,13 @@ impl<'a> Cutter<'a> {
         };
     }
 
-    /// Writes the start of a compaction that waits, if `decide` says so of its zone. Returns whether it stays.
-    fn settle_compaction(&mut self, decide: impl FnOnce(Zone) -> bool) -> Option<bool> {
+    /// Decides the compaction in progress. A start that was held back is written if `decide` accepts its zone.
+    /// Returns whether the compaction stays, or `None` if none is in progress.
+    fn settle_compaction(&mut self, decide: impl FnOnce(CutZone) -> bool) -> Option<bool> {
         let stays = match std::mem::replace(&mut self.compaction, Compaction::None) {
             Compaction::None => return None,
             Compaction::Decided { stays } => stays,
-            Compaction::Undecided(start, Zone::Kept) => decide(Zone::Kept) && self.write_text(&start),
+            Compaction::Undecided(start, CutZone::Kept) => decide(CutZone::Kept) && self.write_text(&start),
             Compaction::Undecided(start, zone) => {
                 decide(zone)
                     && self.write_text(&changed(&start, |splice, row| between_turns(splice, row.get("data"))))
@@ -233,18 +245,20 @@ impl<'a> Cutter<'a> {
         Some(stays)
     }
 
-    /// Returns whether one was under way that stays.
+    /// Ends the compaction in progress, and returns whether there was one that stays.
     fn close_compaction(&mut self) -> bool {
-        let stays = self.settle_compaction(|zone| zone == Zone::Kept);
+        let stays = self.settle_compaction(|zone| zone == CutZone::Kept);
         self.compaction = Compaction::None;
         stays == Some(true)
     }
 
-    /// The turns after a gap need its summary to fit the window. A rewind goes back to before it was made.
-    fn summary<'v>(&mut self, splice: &mut Splice<'v>, event: &Event<'v>, zone: Zone) -> bool {
+    /// Returns whether a summary stays. The turns after a gap need the gap's summary to fit the context window. But
+    /// dropping the last turns goes back to a time before their summary was made.
+    fn summary<'v>(&mut self, splice: &mut Splice<'v>, event: &Event<'v>, zone: CutZone) -> bool {
         let covered = self.remainders.compacted_by(event);
         covered.restate(splice, event.data);
-        self.settle_compaction(|zone| covered.survives && zone != Zone::Tail).unwrap_or(zone == Zone::Kept)
+        self.settle_compaction(|zone| covered.survives && zone != CutZone::Tail)
+            .unwrap_or(zone == CutZone::Kept)
     }
 
     fn end_compaction<'v>(&mut self, splice: &mut Splice<'v>, data: Value<'v>, is_kept: bool) -> bool {
@@ -255,11 +269,11 @@ impl<'a> Cutter<'a> {
         self.close_compaction() || is_alone && is_kept
     }
 
-    /// Without it, the model would see again what it covers.
-    fn keeps_replacement(&self, event: &Event<'_>, zone: Zone) -> bool {
+    /// Returns whether a replacing user message stays. Without it, the model would again be sent what it replaces.
+    fn keeps_replacement(&self, event: &Event<'_>, zone: CutZone) -> bool {
         match self.compaction {
             Compaction::Decided { stays } if !is_note(event) => stays,
-            _ => zone != Zone::Tail || is_note(event) || !self.remainders.replaced_by(event).is_changed,
+            _ => zone != CutZone::Tail || is_note(event) || !self.remainders.replaced_by(event).is_changed,
         }
     }
 
@@ -267,17 +281,21 @@ impl<'a> Cutter<'a> {
         event.title_prompts().items().filter_map(Value::count).any(|seq| self.numbers.new_seq(seq).is_none())
     }
 
-    /// A title that is only the start of a dropped prompt goes. One that a model gave is the session's name, so it
-    /// stays, as the user's own if it has no prompt left to cite.
-    fn title<'v>(&mut self, splice: &mut Splice<'v>, event: &Event<'v>, zone: Zone) -> bool {
+    /// Decides about a title that cites dropped prompts. The row is always passed on, and the renumberer skips it if
+    /// it cites no kept prompt.
+    ///
+    /// A title that is only the start of a dropped prompt is removed, and so is one set after the last kept turn. Any
+    /// other title is the session's name, so it stays. If it has no prompt left to cite, it is marked as the user's
+    /// own.
+    fn title<'v>(&mut self, splice: &mut Splice<'v>, event: &Event<'v>, zone: CutZone) -> bool {
         let data = event.data;
         let mut cited = event.title_prompts().items().filter_map(Value::count);
         let has_source = cited.any(|seq| self.numbers.new_seq(seq).is_some());
-        self.traces.title = match (self.cites_dropped(event), has_source) {
-            (false, _) => self.traces.title.filter(|&earlier| earlier == TitleOutcome::MadeFromDropped),
+        self.effects.title = match (self.cites_dropped(event), has_source) {
+            (false, _) => self.effects.title.filter(|&earlier| earlier == TitleOutcome::MadeFromDropped),
             (true, true) => Some(TitleOutcome::MadeFromDropped),
-            (true, false) if zone == Zone::Tail || data.get("source").get("kind").is("fallback") => {
-                self.traces.title.or(Some(TitleOutcome::Removed))
+            (true, false) if zone == CutZone::Tail || data.get("source").get("kind").is("fallback") => {
+                self.effects.title.or(Some(TitleOutcome::Removed))
             }
             (true, false) => {
                 splice.set(data, "messageSeqs", "[]");
@@ -289,6 +307,7 @@ impl<'a> Cutter<'a> {
     }
 }
 
+/// Sets a compaction's `turn` to null, which places it between turns.
 fn between_turns<'a>(splice: &mut Splice<'a>, data: Value<'a>) {
     splice.replace(data.get("turn"), "null");
 }

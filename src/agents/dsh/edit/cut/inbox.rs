@@ -1,4 +1,7 @@
-//! A queued message belongs to the turn that takes it, which need not be the one in whose lines it was queued.
+//! Cuts the queued messages of dropped turns out of the inbox.
+//!
+//! A queued message belongs to the turn that takes it, which may be later than the turn during which it was queued.
+//! So the first pass finds the owner of each message, and the second pass rewrites the splices.
 
 use rustc_hash::FxHashMap;
 
@@ -7,19 +10,20 @@ use crate::agents::dsh::model::{Event, Inbox, InboxSplice};
 use crate::rows::json::Value;
 use crate::rows::splice::{Splice, array};
 
-/// Found in the first pass. A message is known by its number, which it keeps if it is edited while it waits.
+/// The line that owns each queued message. Messages are numbered, and one that is edited while it waits keeps its
+/// number.
 #[derive(Default)]
-pub struct Owners {
-    /// By number, the line that decides: where it was sent or taken, else where it was queued.
+pub struct PromptOwners {
+    /// By its number, this is the line where a message was sent or taken, or else the line where it was queued.
     lines: Vec<u64>,
-    /// The number of each insertion, in order.
+    /// This is the number of the message of each insertion, in the order of the log.
     inserted: Vec<usize>,
-    /// By the fingerprint of their id, those that are not sent yet.
+    /// These are the numbers of the messages that have not been sent yet, by the fingerprint of their id.
     unsent: FxHashMap<u64, usize>,
     inbox: Inbox<usize>,
 }
 
-impl Owners {
+impl PromptOwners {
     pub fn follow(&mut self, line: u64, event: &Event<'_>) {
         match event.kind {
             EventKind::Inbox => self.splice(line, &InboxSplice::read(event.data)),
@@ -53,15 +57,15 @@ impl Owners {
     }
 }
 
-/// Replays the queues in the second pass.
+/// The replay of the queues in the second pass.
 pub struct InboxCutter {
-    /// For each insertion to come.
+    /// For each insertion still to come, this says whether its message stays.
     stays: std::vec::IntoIter<bool>,
     inbox: Inbox<bool>,
 }
 
 impl InboxCutter {
-    /// Leaves in a splice only the messages that stay. Returns whether the row is still needed.
+    /// Rewrites a splice so that it covers only the messages that stay. Returns whether the row is still needed.
     pub fn splice<'a>(&mut self, splice: &mut Splice<'a>, data: Value<'a>, is_in_kept_turn: bool) -> bool {
         let stated @ InboxSplice { inserted, .. } = InboxSplice::read(data);
         let stays: Vec<bool> = self.stays.by_ref().take(inserted.items().count()).collect();

@@ -1,18 +1,22 @@
-//! Cuts turns out of a log, with their queued prompts and whatever cites only them, and renumbers the rest.
+//! Cuts turns out of a log, for `drop` and `fork`, and renumbers the rest.
 //!
-//! What lies in a dropped turn but is needed by others stays: settings, the system prompt, the request header,
-//! a prompt that a later turn took, and replacements of messages that stay.
+//! A turn is not simply a range of lines. Its prompt may have been queued during another turn, and later rows may
+//! cite it, so those go with it. Some of its own rows are needed by other turns, so those stay: settings, the system
+//! prompt, the request header, a prompt that a later turn took, and replacements of messages that stay.
+//!
+//! The first pass, [`CutSource::read`], finds the turns and the owner of each queued prompt. The second pass, in
+//! `cutter`, writes the rows that stay.
 
 mod cutter;
 mod inbox;
 mod older;
 mod renumber;
-mod state;
+mod session_rows;
 
-use self::cutter::{Cutter, TitleOutcome, Traces};
-use self::inbox::Owners;
-use self::older::Older;
-use self::state::Zone;
+use self::cutter::{Cutter, DropEffects, TitleOutcome};
+use self::inbox::PromptOwners;
+use self::older::OlderGenerations;
+use self::session_rows::CutZone;
 use super::header::Header;
 use super::open_turn::OpenTurn;
 use super::outline::Outline;
@@ -25,39 +29,39 @@ use crate::agents::{Host, Version};
 use crate::error::{Hint, Result};
 use crate::printable::{Printable, count};
 
-/// A log after its first pass.
-pub struct Source<'a> {
+/// A log that has had its first pass, and from which turns can now be cut.
+pub struct CutSource<'a> {
     log: &'a Version,
     pub outline: Outline,
-    owners: Owners,
+    owners: PromptOwners,
 }
 
-/// What is known of the rows that stay.
+/// The result of a cut, apart from the rows themselves.
 pub struct Cut {
     pub next_seq: u64,
     pub open: OpenTurn,
-    /// How many of them are inherited, where the header says that.
+    /// This is the number of kept seqs that are inherited, for formats whose header has a `seedLength`.
     seed_length: u64,
-    traces: Traces,
+    effects: DropEffects,
 }
 
-impl<'a> Source<'a> {
+impl<'a> CutSource<'a> {
     pub fn read(log: &'a Version) -> Result<Self> {
-        let mut owners = Owners::default();
+        let mut owners = PromptOwners::default();
         let outline =
             Outline::read(log, Header::of_known_format(log)?, |line, event| owners.follow(line, event))?;
         Ok(Self { log, outline, owners })
     }
 
-    /// Passes on the events that stay. The header is the caller's.
+    /// Sends each row that stays to `out`. The caller writes the header.
     pub fn cut(&self, dropped: &Turns, out: &mut dyn FnMut(&[u8])) -> Result<Cut> {
         let (outline, Header { format, seed_length: inherited, .. }) = (&self.outline, &self.outline.header);
         let zone_of = |line| match outline.turn_at(line) {
-            turn if dropped.covers(&(turn..=outline.last_turn())) => Zone::Tail,
-            turn if dropped.contains(turn) => Zone::Gap,
-            _ => Zone::Kept,
+            turn if dropped.covers(&(turn..=outline.last_turn())) => CutZone::Tail,
+            turn if dropped.contains(turn) => CutZone::Gap,
+            _ => CutZone::Kept,
         };
-        let mut cutter = Cutter::new(*format, self.owners.inbox(|line| zone_of(line) == Zone::Kept), out);
+        let mut cutter = Cutter::new(*format, self.owners.inbox(|line| zone_of(line) == CutZone::Kept), out);
         let mut seed_length = 0;
         each_line(self.log, |line, _, row| {
             if let Some(row) = row.filter(|_| line > 1) {
@@ -70,17 +74,23 @@ impl<'a> Source<'a> {
             Ok(())
         })?;
         cutter.finish();
-        Ok(Cut { next_seq: cutter.numbers.next_seq(), open: cutter.open, seed_length, traces: cutter.traces })
+        log::debug!("cutting {dropped} leaves {} of {} seqs", cutter.numbers.next_seq(), outline.next_seq);
+        Ok(Cut {
+            next_seq: cutter.numbers.next_seq(),
+            open: cutter.open,
+            seed_length,
+            effects: cutter.effects,
+        })
     }
 }
 
 impl Cut {
     pub fn warnings(&self) -> Vec<String> {
-        let Traces { summaries, title, .. } = &self.traces;
+        let DropEffects { summaries, title, .. } = &self.effects;
         let summary = (*summaries > 0).then(|| {
             "a summary that was made from a dropped turn stays, and may still hold its words".to_owned()
         });
-        let title = title.map(|fate| match fate {
+        let title = title.map(|outcome| match outcome {
             TitleOutcome::Removed => "the title was made from a dropped turn, and goes with it".to_owned(),
             TitleOutcome::MadeFromDropped => {
                 "a title that was made from a dropped turn stays, and may still hold its words".to_owned()
@@ -91,7 +101,7 @@ impl Cut {
 }
 
 pub fn drop_turns(host: &dyn Host, log: &Version, selection: &Selection) -> Result<Edit> {
-    let source = Source::read(log)?;
+    let source = CutSource::read(log)?;
     let dropped = source.outline.select(log, selection)?;
     if dropped.others(source.outline.last_turn()).0.is_empty() {
         let folder = log.path.parent().filter(|_| layout::place(&log.path).is_some()).unwrap_or(&log.path);
@@ -104,7 +114,7 @@ pub fn drop_turns(host: &dyn Host, log: &Version, selection: &Selection) -> Resu
         let length = source.cut(&dropped, &mut |_| {})?.seed_length;
         header = changed(&header, |splice, row| _ = splice.set_count(row, "seedLength", length));
     }
-    let (mut rows_left, mut warnings, mut older) = (1, Vec::new(), Older::beside(host, log));
+    let (mut rows_left, mut warnings, mut older) = (1, Vec::new(), OlderGenerations::beside(host, log));
     let text = spool(host, |out| {
         out.push(&header);
         let cut = source.cut(&dropped, &mut |row| {
@@ -124,7 +134,7 @@ pub fn drop_turns(host: &dyn Host, log: &Version, selection: &Selection) -> Resu
         }
         let keeps_log =
             |id| format!("the subagent {}, which a dropped turn started, keeps its own log", Printable(id));
-        warnings.extend(cut.traces.subagents.iter().map(keeps_log));
+        warnings.extend(cut.effects.subagents.iter().map(keeps_log));
         Ok(())
     })?;
     warnings.extend(older.warnings());

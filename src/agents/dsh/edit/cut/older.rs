@@ -1,4 +1,4 @@
-//! The generations from before an upgrade, which keep the turns that are dropped from the log.
+//! Tracks the logs from before an upgrade, which still hold the turns that are dropped from the current log.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -9,23 +9,24 @@ use crate::agents::dsh::unread::{History, Reader};
 use crate::agents::{Host, Version};
 use crate::printable;
 
-pub struct Older(Vec<Generation>);
+/// The older generations that lie beside a log.
+pub struct OlderGenerations(Vec<Generation>);
 
 struct Generation {
     path: PathBuf,
     history: History,
     reader: Reader,
-    /// How many of its messages the log shares, without the drop and with it.
+    /// `before` and `after` count the messages that the log shares with this generation, before and after the drop.
     before: usize,
     after: usize,
 }
 
-impl Older {
+impl OlderGenerations {
     pub fn beside(host: &dyn Host, log: &Version) -> Self {
         let own = DshName::of(&log.path).map_or(0, |name| name.generation);
         let all = log.path.parent().into_iter().flat_map(layout::generations);
         let read = |(_, path): (_, PathBuf)| {
-            // One that cannot be read says nothing of the log.
+            // A generation that cannot be read is treated as empty.
             let history = host.open(&path).and_then(|older| History::of(&older)).unwrap_or_default();
             let before = history.shared_with(log).unwrap_or(0);
             Generation { path, history, reader: Reader::default(), before, after: 0 }
@@ -33,13 +34,15 @@ impl Older {
         Self(all.filter(|(name, _)| name.generation < own).map(read).collect())
     }
 
+    /// Takes a row that stays in the log.
     pub fn note_kept(&mut self, row: &[u8]) {
         for older in &mut self.0 {
             older.after = older.after.max(older.history.shown_by(&mut older.reader, row));
         }
     }
 
-    /// The times of the marks without which dropped turns would seem to be written after the upgrade.
+    /// Returns the times at which `session/end-seed` marks must be appended. Without them, the dropped turns would
+    /// seem to have been written to the older generation after the upgrade.
     pub fn marks(&self) -> BTreeSet<i64> {
         let cut = self.0.iter().filter(|older| older.after < older.before);
         cut.filter_map(|older| older.history.time_at(older.before)?.try_into().ok()).collect()

@@ -1,7 +1,7 @@
-//! Renumbers the rows that stay when turns are cut out of a log: every member that holds a seq, and the numbers of
-//! turns. A reference to a row that goes is left out.
+//! Renumbers the rows that stay when turns are cut out of a log. This covers every member that holds a seq, and the
+//! numbers of turns. A reference to a dropped row is left out.
 //!
-//! A row keeps its bytes but for numbers that have shifted. Nothing is judged or made up here.
+//! A row keeps its bytes except for the numbers that have shifted. This module judges nothing and makes nothing up.
 
 use std::ops::Range;
 
@@ -10,17 +10,20 @@ use rustc_hash::FxHashMap;
 use crate::agents::dsh::model::{Event, EventEdit, EventKind, SeqMap, Surface, expand_seqs};
 use crate::rows::json::Value;
 
-/// Give it each event of the old log in order, either to [`keep`](Self::keep) or to [`skip`](Self::skip).
+/// The mapping from the old numbers of a log to the new ones.
+///
+/// The caller gives each event of the old log, in order, either to [`keep`](Self::keep) or to [`skip`](Self::skip).
 pub struct Renumberer {
     format: u32,
     map: SeqMap,
     next_seq: u64,
-    /// The seq after the last one that was read.
+    /// This is the old seq that follows the last event read.
     seqs_read: u64,
-    /// The new number of each turn that is kept, by its old one.
+    /// This maps the old number of each kept turn to its new number.
     turns: FxHashMap<u64, u64>,
-    /// The surface of the old log. Each message has the new seqs of those in its place: its own, none if it was
-    /// skipped, or those that it covered if it was a replacement and was skipped.
+    /// This is the surface of the old log. Each message holds the new seqs of the messages that now take its place. A
+    /// kept message holds its own, and a skipped one holds none. A skipped replacement holds those of the messages
+    /// that it had replaced.
     surface: Surface<Vec<u64>>,
 }
 
@@ -30,38 +33,38 @@ impl Renumberer {
         Self { format, map, next_seq: 0, seqs_read: 0, turns, surface }
     }
 
-    /// The seq that the next row gets.
+    /// Returns the seq that the next row gets.
     pub fn next_seq(&self) -> u64 {
         self.next_seq
     }
 
-    /// Takes a seq for a row that the caller writes itself.
+    /// Reserves a seq for a row that the caller writes itself.
     pub fn reserve_seq(&mut self) -> u64 {
         self.next_seq += 1;
         self.next_seq - 1
     }
 
-    /// `None` if that row was skipped, or is yet to come.
+    /// Returns the new seq of a row, or `None` if the row was skipped or has not been read yet.
     pub fn new_seq(&self, old: u64) -> Option<u64> {
         self.map.seq(old)
     }
 
-    /// Leaves a row out. If it is a replacement, the model sees again what it covered.
+    /// Leaves a row out. If the row is a replacement, the model is again sent the messages that it replaced.
     pub fn skip(&mut self, event: &Event<'_>) {
         self.pass(event, None);
     }
 
-    /// The row with its new numbers. Its lists and spans lose the rows that were skipped.
+    /// Returns the row with its new numbers. Its lists and spans no longer name skipped rows.
     ///
-    /// `None`, and it is skipped too, if nothing is left of what it is about: a replacement's or a
-    /// compaction's span, a title's prompts, the images of an offload, or the turn that it names.
+    /// Returns `None`, and skips this row too, if nothing is left of what it refers to. That may be the span of a
+    /// replacement or a compaction, the prompts of a title, the images of an offload, or the turn that the row names.
     pub fn keep(&mut self, event: &Event<'_>) -> Option<Vec<u8>> {
         let text = self.renumbered(event);
         self.pass(event, text.is_some().then_some(self.next_seq));
         text
     }
 
-    /// Moves on past an event, which has got the seq `new` if it stays.
+    /// Moves past an event. `new` is its new seq, or `None` if it was skipped.
     fn pass(&mut self, event: &Event<'_>, new: Option<u64>) {
         let (old, count) = (event.seq().unwrap_or(self.seqs_read), event.width());
         self.seqs_read = old + count;
@@ -99,7 +102,7 @@ impl Renumberer {
                 )
             }
             EventKind::ImageOffload => edit.map_offload_targets(&self.map)?,
-            // A result that prunes another keeps the id of the first.
+            // A result that prunes another keeps the id of the original, which holds the original's seq.
             EventKind::ToolResult => {
                 edit.set_seq_in_forked_id(replaced.first().copied().unwrap_or(self.next_seq))
             }
@@ -113,14 +116,14 @@ impl Renumberer {
         Some(edit.splice.finish().into_owned())
     }
 
-    /// Returns `None` if the event belongs to a turn that goes.
+    /// Renumbers the turn that the event names. Returns `None` if that turn is dropped.
     fn map_turn(&mut self, edit: &mut EventEdit<'_>) -> Option<()> {
         let Some(old) = edit.data.get("turn").count() else { return Some(()) };
         if edit.kind == EventKind::TurnStart {
             self.turns.insert(old, self.turns.len() as u64 + 1);
         }
         match self.turns.get(&old) {
-            // A plugin may mean anything by `turn`.
+            // A plugin's row may mean anything by `turn`, so it is left alone.
             _ if edit.kind == EventKind::Other && !edit.is_of_hook() => {}
             Some(&new) => _ = edit.splice.set_count(edit.data, "turn", new),
             None if edit.is_of_hook() => {}
@@ -129,7 +132,7 @@ impl Renumberer {
         Some(())
     }
 
-    /// The new seqs of what is left of a span of the old surface. Returns `None` if nothing is.
+    /// Returns the new seqs of what is left of a span of the old surface, or `None` if nothing is left.
     fn survivors(&self, span: Option<Range<usize>>) -> Option<Vec<u64>> {
         let seqs: Vec<_> =
             self.surface.nodes()[span?].iter().flat_map(|node| &node.message).copied().collect();

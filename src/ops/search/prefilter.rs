@@ -1,7 +1,8 @@
-//! Tells from a log's raw text, without parsing it, that it has no hit.
+//! Rules out logs that cannot match, from their raw text and without parsing them.
 //!
-//! A log passes if it holds a needle, if it escapes a character that a needle may hide behind, or if its
-//! agent may join text from several strings.
+//! Parsing is most of the cost of a search, and most logs have no hit. A log passes this filter, and is then parsed,
+//! in any of three cases: it holds one of the pattern's [`needles`], it has a `\u` escape that could spell part of a
+//! needle, or its agent may join a text from several strings.
 
 use std::cell::RefCell;
 use std::io::Read;
@@ -20,19 +21,20 @@ use crate::frames::{self, Encoding};
 use crate::store::Store;
 use crate::sys;
 
-/// A log up to these sizes, stored and decoded, is sifted in one piece. Indexing it would cost as much again.
+/// A log up to these sizes, stored and decoded, is filtered in one piece, because indexing it would double the cost.
 const LARGEST_STORED: u64 = 2 << 20;
 const LARGEST_TEXT: usize = 8 << 20;
 
-pub struct Sieve {
+/// The filter for one pattern.
+pub struct Prefilter {
     needles: Regex,
-    /// The UTF-16 units of the needles.
+    /// These are the UTF-16 code units that occur in the needles.
     units: FxHashSet<u16>,
     escape: Finder<'static>,
 }
 
-impl Sieve {
-    /// `None` if the pattern has no needle.
+impl Prefilter {
+    /// Returns `None` if the pattern has no needle, in which case every log has to be parsed.
     pub fn new(pattern: &str, ignores_case: bool) -> Option<Self> {
         let mut parser = regex_syntax::ParserBuilder::new();
         let parsed = parser.case_insensitive(ignores_case).multi_line(true).crlf(true).build().parse(pattern);
@@ -52,7 +54,7 @@ impl Sieve {
         })
     }
 
-    /// Opens the log, unless it has no hit.
+    /// Opens the log, or returns `Break` if it cannot have a hit.
     pub fn open(&self, store: &Store, path: &Path) -> Result<ControlFlow<(), Version>> {
         let passes = self.passes_small(path);
         if passes == Some(false) {
@@ -63,7 +65,8 @@ impl Sieve {
         Ok(if passes { ControlFlow::Continue(log) } else { ControlFlow::Break(()) })
     }
 
-    /// `None` unless the log is small, undamaged and named as its agent names it.
+    /// Returns whether a log passes, without indexing it. Returns `None` unless the log is small, undamaged and named
+    /// as its agent names logs.
     fn passes_small(&self, path: &Path) -> Option<bool> {
         thread_local!(static BUFFERS: RefCell<[Vec<u8>; 2]> = RefCell::default());
         let (agent, encoding) = (layout::agent_named(path)?, layout::encoding_named(path)?);
@@ -87,6 +90,7 @@ impl Sieve {
         })
     }
 
+    /// Returns whether a log passes, by reading it row by row.
     fn passes_rows(&self, log: &Version) -> Result<bool> {
         let Some(mut skim) = log.agent()?.timeline().skim() else { return Ok(true) };
         let mut rows = log.text.rows();
@@ -102,7 +106,8 @@ impl Sieve {
         let hides_needle = |at: usize| {
             let digits = text.get(at + 2..at + 6).and_then(|digits| str::from_utf8(digits).ok());
             digits.and_then(|digits| u16::from_str_radix(digits, 16).ok()).is_some_and(|unit| {
-                // In a call's arguments, which are JSON in a string, these may spell a further escape.
+                // A call's arguments are JSON inside a string, so an escaped backslash, `u` or hex digit may be part
+                // of a second escape.
                 let is_in_escape =
                     u8::try_from(unit).is_ok_and(|byte| byte.is_ascii_hexdigit() || b"\\u".contains(&byte));
                 is_in_escape || self.units.contains(&unit)
@@ -112,7 +117,7 @@ impl Sieve {
     }
 }
 
-/// `text` is whole rows.
+/// Returns whether the agent may join a text from several strings of these rows. `text` must be whole rows.
 fn joins(skim: &mut dyn Skim, text: &[u8]) -> bool {
     let mut start = 0;
     let mut row = |end: usize| skim.row(&text[std::mem::replace(&mut start, end + 1)..end]);
