@@ -1,4 +1,5 @@
-//! Counts a file's problems, keeps the first of each rule, and finds their frames and text.
+//! Collects the problems of one file. It counts them all, keeps the first few of each rule, and finds the frame and
+//! the text of each one that it keeps.
 
 use std::collections::BTreeMap;
 
@@ -9,17 +10,18 @@ use crate::error::{Context, Result};
 use crate::frames::Encoding;
 use crate::rows::quote::excerpt;
 
-/// Bytes of a row shown before and after the column.
+/// An excerpt shows this many bytes of the row before and after the problem's column.
 const SHOWN_BEFORE: usize = 40;
 const SHOWN_AFTER: usize = 60;
 
+/// A problem as it is reported, with its place in the stored file.
 pub struct Finding {
     pub problem: Problem,
-    /// A warning, whatever the problem, in a file that is not read.
+    /// In a file that the agent does not read, every problem of a row is only a warning.
     pub severity: Severity,
-    /// Where the row starts, in a compressed log.
+    /// In a compressed log, this is the frame in which the row starts.
     pub frame: Option<u64>,
-    /// The row around the column, safe to print.
+    /// This is the text of the row around the column, made safe to print.
     pub excerpt: Option<String>,
 }
 
@@ -29,22 +31,23 @@ impl Finding {
     }
 }
 
-pub(super) struct Findings {
-    /// Whether the harness reads this file's rows.
+/// The findings of one file, while it is being checked.
+pub(super) struct FindingCollector {
+    /// This is true if the agent reads this file's rows.
     is_read: bool,
     most: usize,
     about_file: Vec<Finding>,
     about_rows: Vec<Finding>,
-    /// By rule and severity, so that warnings cannot crowd errors out.
+    /// Problems are counted by rule and severity, so that warnings cannot crowd out errors.
     counts: BTreeMap<(Rule, Severity), u64>,
 }
 
-impl Findings {
+impl FindingCollector {
     pub fn new(is_read: bool, most: usize) -> Self {
         Self { is_read, most, about_file: Vec::new(), about_rows: Vec::new(), counts: BTreeMap::new() }
     }
 
-    /// A problem with the file's name or place, which counts even if its rows do not.
+    /// Adds a problem with the file's name or place. It keeps its severity even if the agent does not read the rows.
     pub fn add_about_file(&mut self, problem: Problem) {
         let severity = problem.severity();
         *self.counts.entry((problem.rule, severity)).or_default() += 1;
@@ -60,7 +63,8 @@ impl Findings {
         }
     }
 
-    /// Reads the log again, as far as the last finding. The rules name some rows only after passing them.
+    /// Finds the frame and the excerpt of each finding. This reads the log again, as far as the last finding, because
+    /// the rules report some rows only after they have passed them.
     pub fn locate(&mut self, version: &Version) -> Result<()> {
         self.about_rows.sort_by_key(|finding| (finding.problem.line, finding.problem.column));
         let (mut rows, mut offset) = (version.text.rows(), 0);

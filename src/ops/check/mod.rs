@@ -1,8 +1,9 @@
-//! Everything that would stop the harness: in a log's rows, in its frames, and in its place in the store.
+//! Finds everything that would stop an agent from using a log: in its rows, in its frames, and in its place in the
+//! root.
 //!
-//! - Checking changes nothing and takes no lock.
-//! - Each [`Report`] stands alone, so logs are checked in parallel and reported as they are done.
-//! - Only a file that the target release reads, or that stops its root, can have an error.
+//! Checking changes nothing and takes no lock. Each [`Report`] is independent of the others, so logs are checked in
+//! parallel and reported batch by batch. A file can have an error only if the target release reads it, or if it stops
+//! its root from being listed.
 
 mod findings;
 
@@ -10,7 +11,7 @@ use std::path::PathBuf;
 
 pub use findings::Finding;
 
-use self::findings::Findings;
+use self::findings::FindingCollector;
 use super::parallel;
 use crate::agents::given_titles::GivenTitles;
 use crate::agents::survey::{Item, Role, Survey};
@@ -18,7 +19,8 @@ use crate::agents::{Host, Problem, Rule, Severity, Summary, Version, layout, run
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::Store;
 
-/// Reports wait in memory for the slowest of their batch. Their size follows that of their logs.
+/// Reports wait in memory for the slowest log of their batch, and larger logs give larger reports. So a batch is
+/// limited in bytes as well as in files.
 const BATCH_BYTES: u64 = 32 << 20;
 const BATCH_FILES: usize = 256;
 
@@ -27,7 +29,7 @@ const BATCH_FILES: usize = 256;
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Sound,
-    /// It opens, but its next turn will fail or will make it unopenable.
+    /// The log opens, but its next turn will fail, or will leave a log that no longer opens.
     Stuck,
     Broken,
 }
@@ -55,21 +57,21 @@ pub struct Report {
     pub path: PathBuf,
     pub role: Role,
     pub state: Verdict,
-    /// Empty for a file that was not read.
+    /// The summary is empty for a file that was not read.
     pub summary: Summary,
-    /// By line and column.
+    /// The findings about the file come first, and then those about its rows, by line and column.
     pub findings: Vec<Finding>,
-    /// How many more there are of each rule.
+    /// For each rule, this counts the findings that were left out.
     pub omitted: Vec<(Rule, u64)>,
-    /// These count the omitted findings too.
+    /// `errors` and `warnings` count the omitted findings too.
     pub errors: u64,
     pub warnings: u64,
-    /// The file could not be read, so its rows are unchecked.
+    /// This is true if the file could not be read, so that its rows are unchecked.
     pub is_unread: bool,
 }
 
-/// Checks the survey's files in parallel, keeps `most` findings of each rule and file, and passes
-/// on the reports in order. `progress` is called as each file is done.
+/// Checks the survey's files in parallel, and calls `each` with their reports in order. Up to `most` findings are
+/// kept for each rule and file. `progress` is called as each file is done.
 pub fn all<E>(
     store: &Store,
     survey: &Survey,
@@ -106,7 +108,7 @@ pub fn all<E>(
 /// Checks one file, and keeps `most` findings of each rule.
 pub fn file(store: &Store, item: &Item, most: usize) -> Report {
     let begin = || {
-        let mut findings = Findings::new(item.role == Role::Read, most);
+        let mut findings = FindingCollector::new(item.role == Role::Read, most);
         item.problems.iter().for_each(|problem| findings.add_about_file(problem.clone()));
         findings
     };
@@ -116,7 +118,7 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
         findings.locate(version)?;
         Ok((findings, summary))
     };
-    // While a large log is being indexed.
+    // This runs the rules while a large log is still being indexed.
     let read_early = |rows| {
         let (mut findings, agent) = (begin(), layout::agent_named(&item.path)?);
         let add = |problem| {
@@ -126,7 +128,7 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
         let summary = run_rules_over(rows, &item.path, agent, store.options(), add).ok()?;
         Some((findings, summary))
     };
-    let finish = |version: &Version, early: Option<(Findings, Summary)>| {
+    let finish = |version: &Version, early: Option<(FindingCollector, Summary)>| {
         let Some((mut findings, summary)) = early else { return read(version) };
         let problems = store.options().judge(version.agent()?).check_file(store, version, &summary)?;
         problems.into_iter().for_each(|problem| findings.add(problem));
@@ -154,7 +156,7 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
     Report { is_unread, ..findings.into_report(item, summary) }
 }
 
-/// Every problem of a log's frames and rows, and with its subagents, in no set order.
+/// Calls `each` with every problem of a log's frames, its rows and its subagents, in no particular order.
 fn problems_of(store: &Store, version: &Version, mut each: impl FnMut(Problem)) -> Result<Summary> {
     let (options, agent) = (store.options(), version.agent()?);
     let summary = version.run_rules(agent, options, |problem| {

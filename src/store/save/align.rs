@@ -1,9 +1,11 @@
-//! Pairs the lines of a new text with those of the old one, in one pass over both.
+//! Pairs the lines of a new text with the lines of the old one, in one pass over both.
 //!
-//! Equal stretches are compared as bytes. Where they differ, lines are read ahead on both sides until
-//! a row occurs on both; the rows in between are paired by event type and time, which survive
-//! renumbering, and else by position. Any pairing gives the right text: a poor one only rewrites
-//! more frames, and may take an old error for a new one.
+//! A save needs the pairing to keep the frames that did not change, and to tell old errors from new ones. The texts
+//! can be too large for an ordinary diff. So equal stretches are compared as bytes. Where the texts differ, lines are
+//! read ahead on both sides until the same row occurs on both. The rows in between are paired by event type and time,
+//! which survive renumbering, and otherwise by position.
+//!
+//! Any pairing gives the right text. A poor one only rewrites more frames, and may take an old error for a new one.
 
 use std::ops::Range;
 
@@ -16,17 +18,19 @@ use crate::agents::{self, Version};
 use crate::error::{self, Context};
 use crate::frames::{Result, Source};
 
-/// After this many rows without an equal one, events are compared too, and again at each doubling.
+/// After this many rows without an equal pair, the rows' events are compared too, and again each time the number
+/// doubles.
 const EVENTS_FROM: usize = 64;
-/// The most rows read ahead on one side.
+/// At most this many rows are read ahead on one side.
 const WINDOW: usize = 1 << 17;
-/// A longer row is not parsed to learn its event.
+/// A row longer than this is not parsed to find its event.
 const LONGEST_PARSED_ROW: u64 = 4 << 20;
 
-pub(super) enum Step {
-    /// Lines that stay as they are stored.
+/// One step on the way from the old text to the new one.
+pub(super) enum AlignStep {
+    /// This many lines stay as they are stored.
     Kept(u64),
-    /// A blank line of the new text, which is left out.
+    /// The new text has a blank line, which is left out.
     Blank,
     Changed {
         old: Line,
@@ -39,20 +43,21 @@ pub(super) enum Step {
     Deleted {
         old: Line,
     },
-    /// `row` and spaces take the place of a line. Unless `is_written`, the new text has no such line.
+    /// `row`, padded with spaces, takes the place of an old line. If `is_written` is false, the new text has no such
+    /// line, and the row only fills the gap.
     Padded {
         old: Line,
         row: Vec<u8>,
         is_written: bool,
     },
-    /// A blank line that stays, although the new text lacks it.
+    /// A blank line of the old text stays, although the new text lacks it.
     KeptBlank,
 }
 
-/// Takes each step, with the new text to read its rows from.
-pub(super) type Sink<'a> = dyn FnMut(Step, &mut dyn Source) -> Result<()> + 'a;
+/// The callback that takes each step. It is also given the new text, from which it reads the step's rows.
+pub(super) type StepSink<'a> = dyn FnMut(AlignStep, &mut dyn Source) -> Result<()> + 'a;
 
-/// Whether `text` is exactly the `range` of the log.
+/// Returns whether `text` is exactly the `range` of the log.
 pub(super) fn is_same(log: &Version, range: Range<u64>, text: &mut dyn Source) -> error::Result<bool> {
     let len = text.len();
     if range.end - range.start != len {
@@ -67,7 +72,7 @@ pub(super) fn align(
     old: &mut dyn Source,
     range: Range<u64>,
     new: &mut dyn Source,
-    sink: &mut Sink,
+    sink: &mut StepSink,
 ) -> Result<()> {
     let new_end = new.len();
     let mut aligner = Aligner { old: Side::new(old, range), new: Side::new(new, 0..new_end), sink };
@@ -83,18 +88,19 @@ pub(super) fn align(
 struct Aligner<'a, 'b> {
     old: Side<'a>,
     new: Side<'a>,
-    sink: &'a mut Sink<'b>,
+    sink: &'a mut StepSink<'b>,
 }
 
+/// The old or the new text, with the lines that have been read ahead in it.
 struct Side<'a> {
     text: &'a mut dyn Source,
-    /// What is not yet aligned.
+    /// This range of the text has not been aligned yet.
     left: Range<u64>,
-    /// The first lines of it.
+    /// These are the first lines of that range.
     ahead: Vec<Line>,
-    /// The first of those lines with each row's hash.
+    /// This maps the hash of a row to the first line in `ahead` that has it.
     rows: FxHashMap<u128, usize>,
-    /// The events of as many of them as were needed.
+    /// These are hashes of the type and time of the lines in `ahead`, for as many lines as were needed.
     events: Vec<Option<u64>>,
 }
 
@@ -111,7 +117,7 @@ impl<'a> Side<'a> {
         self.ahead.last().map_or(self.left.start, |line| line.whole.end)
     }
 
-    /// Reads one more line. If `other` has its row, returns the place of both, this side's first.
+    /// Reads one more line ahead. If `other` has the same row, returns its index on both sides, this side first.
     fn read(&mut self, other: &Side) -> Result<Option<(usize, usize)>> {
         if !self.has_more() {
             return Ok(None);
@@ -157,16 +163,16 @@ impl Aligner<'_, '_> {
         let most = old_len.min(new_len);
         let common =
             common_start(self.old.text, self.old.left.start, self.new.text, self.new.left.start, most)?;
-        // A last line without a newline counts only if both texts end with it.
+        // A last line without a newline is kept only if both texts end with it.
         let to_the_end = common.bytes == old_len && old_len == new_len && common.in_lines < common.bytes;
         let (bytes, lines) =
             if to_the_end { (common.bytes, common.lines + 1) } else { (common.in_lines, common.lines) };
         self.old.left.start += bytes;
         self.new.left.start += bytes;
-        if lines > 0 { self.emit(Step::Kept(lines)) } else { Ok(()) }
+        if lines > 0 { self.emit(AlignStep::Kept(lines)) } else { Ok(()) }
     }
 
-    /// Aligns at least one line.
+    /// Aligns the lines at which the texts differ. It always consumes at least one line.
     fn resolve_difference(&mut self) -> Result<()> {
         self.old.forget_ahead();
         self.new.forget_ahead();
@@ -193,13 +199,13 @@ impl Aligner<'_, '_> {
         self.emit_up_to(&pairs, ends)
     }
 
-    /// The places, in order, at which the first `old` and `new` lines hold the same event.
+    /// Returns the pairs of indexes, in order, at which the first `old` and `new` lines hold the same event.
     fn pair_events(&mut self, old: usize, new: usize) -> Result<Vec<(usize, usize)>> {
         if old == 0 || new == 0 || old + new == 2 {
             return Ok(Vec::new());
         }
         let (old, new) = (self.old.events(old)?, self.new.events(new)?);
-        // Leaving out what only one side has keeps the diff linear.
+        // Events that only one side has are left out, which keeps the diff fast.
         let shared_with = |own: &[Option<u64>], other: &[Option<u64>]| -> (Vec<usize>, Vec<u64>) {
             let other: FxHashSet<_> = other.iter().flatten().collect();
             let is_shared = |event: &u64| other.contains(event);
@@ -219,7 +225,8 @@ impl Aligner<'_, '_> {
         Ok(pairs)
     }
 
-    /// Emits the lines before `ends`: `pairs` as changed, and those between them by position.
+    /// Emits the steps for the lines before `ends`. Each of `pairs` is a changed line, and the lines between them are
+    /// paired by position.
     fn emit_up_to(&mut self, pairs: &[(usize, usize)], ends: (usize, usize)) -> Result<()> {
         let mut done = (0, 0);
         for &(old, new) in pairs {
@@ -234,48 +241,53 @@ impl Aligner<'_, '_> {
         for place in new {
             let new = self.new.take(place);
             let step = match (new.is_blank(), old.is_empty()) {
-                (true, _) => Step::Blank,
-                (false, true) => Step::Inserted { at: self.old.left.start, new },
-                (false, false) => Step::Changed { old: self.old.take(old.next().unwrap_or_default()), new },
+                (true, _) => AlignStep::Blank,
+                (false, true) => AlignStep::Inserted { at: self.old.left.start, new },
+                (false, false) => {
+                    AlignStep::Changed { old: self.old.take(old.next().unwrap_or_default()), new }
+                }
             };
             self.emit(step)?;
         }
         old.try_for_each(|place| {
             let old = self.old.take(place);
-            self.emit(Step::Deleted { old })
+            self.emit(AlignStep::Deleted { old })
         })
     }
 
-    /// Two lines with the same row: the stored one stays, unless the writer tidied it.
+    /// Emits the step for two lines that hold the same row. The stored line stays, unless it has stray bytes around
+    /// the row and the writer changed those.
     fn emit_equal_rows(&mut self, old: usize, new: usize) -> Result<()> {
         let (old, new) = (self.old.take(old), self.new.take(new));
         let is_kept = old.is_tidy(self.old.text)?
             || self.old.text.hash(old.whole.clone())? == self.new.text.hash(new.whole.clone())?;
-        self.emit(if is_kept { Step::Kept(1) } else { Step::Changed { old, new } })
+        self.emit(if is_kept { AlignStep::Kept(1) } else { AlignStep::Changed { old, new } })
     }
 
-    fn emit(&mut self, step: Step) -> Result<()> {
+    fn emit(&mut self, step: AlignStep) -> Result<()> {
         (self.sink)(step, self.new.text)
     }
 }
 
+/// The size of the prefix that two texts have in common.
 #[derive(Default)]
-pub(super) struct Common {
+pub(super) struct CommonPrefix {
     pub bytes: u64,
-    /// How many of them make whole lines, and how many lines.
+    /// `in_lines` counts the bytes of the prefix that make whole lines, and `lines` counts those lines.
     pub in_lines: u64,
     pub lines: u64,
 }
 
+/// Measures the common prefix of two texts from the given offsets, up to `most` bytes.
 pub(super) fn common_start(
     a: &mut dyn Source,
     a_from: u64,
     b: &mut dyn Source,
     b_from: u64,
     most: u64,
-) -> Result<Common> {
+) -> Result<CommonPrefix> {
     const STRIDE: usize = 1024;
-    let mut common = Common::default();
+    let mut common = CommonPrefix::default();
     while common.bytes < most {
         let (x, y) = (a.bytes_at(a_from + common.bytes)?, b.bytes_at(b_from + common.bytes)?);
         let len = x.len().min(y.len()).min((most - common.bytes) as usize);

@@ -1,45 +1,46 @@
-//! Aligns a new text with a log in which no row may move.
+//! Aligns a new text with a log in which no row may move, because its agent refers to rows by their byte offsets.
 //!
-//! - Every old line keeps its length: a shorter row is padded with spaces, and a deleted one is blanked.
-//! - Rows are paired by their numbers, so a row never ends up in the place of another.
-//! - New rows go at the end, or back into a blank line of exactly their length.
+//! Every old line keeps its length: a shorter row is padded with spaces, and a deleted row is blanked. Rows are
+//! paired by their numbers, so that no row ends up in the place of another. A new row goes at the end, or back into a
+//! blank line of exactly its length.
 
 use std::ops::Range;
 
-use super::align::{Sink, Step, common_start};
+use super::align::{AlignStep, StepSink, common_start};
 use super::tidy::Line;
 use crate::agents::{FixedOffsets, Rule, Version};
 use crate::error::Error;
 use crate::frames::{MARKER, Reader, Result, Source};
 use crate::printable::count;
 
-/// A row's number is within this many bytes of its start.
+/// A row's number lies within this many bytes of its start.
 const START: u64 = 256;
-/// A line of fewer spaces is an editor's, and no row that was blanked.
+/// A blank line shorter than this was added by an editor, and is not a row that was blanked.
 const SHORTEST_ROW: u64 = 32;
 
-pub(super) struct Aligner<'a, 'b> {
+/// One alignment that keeps the offset of every row.
+pub(super) struct InPlaceAligner<'a, 'b> {
     log: &'a Version,
     fixed: &'a FixedOffsets,
     old: Reader,
-    /// What is not yet aligned of it.
+    /// This range of the old text has not been aligned yet.
     left: Range<u64>,
     new: &'a mut dyn Source,
     new_offset: u64,
-    /// The line of the new text at that offset.
+    /// This is the number of the line that starts at `new_offset`.
     line: u64,
-    sink: &'a mut Sink<'b>,
+    sink: &'a mut StepSink<'b>,
     drops_last_row: bool,
 }
 
-impl<'a, 'b> Aligner<'a, 'b> {
-    /// For all of `new`, and the whole lines that `range` covers in `log`.
+impl<'a, 'b> InPlaceAligner<'a, 'b> {
+    /// Prepares to align all of `new` with the whole lines that `range` covers in `log`.
     pub fn new(
         log: &'a Version,
         fixed: &'a FixedOffsets,
         range: Range<u64>,
         new: &'a mut dyn Source,
-        sink: &'a mut Sink<'b>,
+        sink: &'a mut StepSink<'b>,
     ) -> Self {
         Self {
             log,
@@ -54,7 +55,7 @@ impl<'a, 'b> Aligner<'a, 'b> {
         }
     }
 
-    /// Returns the refusal, if the text does not fit.
+    /// Sends every step to the sink. Returns the refusal if the text does not fit.
     pub fn run(mut self, allow_drop: bool) -> Result<Option<Error>> {
         loop {
             self.keep_equal_lines()?;
@@ -68,7 +69,7 @@ impl<'a, 'b> Aligner<'a, 'b> {
             {
                 self.append(&new)?;
             } else if new.is_blank() {
-                self.emit(Step::Blank)?;
+                self.emit(AlignStep::Blank)?;
             } else if let Some(refusal) = self.place(&new)? {
                 return Ok(Some(refusal));
             }
@@ -88,9 +89,10 @@ impl<'a, 'b> Aligner<'a, 'b> {
         self.left.start += common.in_lines;
         self.new_offset += common.in_lines;
         self.line += common.lines;
-        if common.lines > 0 { self.emit(Step::Kept(common.lines)) } else { Ok(()) }
+        if common.lines > 0 { self.emit(AlignStep::Kept(common.lines)) } else { Ok(()) }
     }
 
+    /// Puts a row of the new text in its place. Returns the refusal if there is no room for it.
     fn place(&mut self, new: &Line) -> Result<Option<Error>> {
         let Some(old) = self.old_line_for(new)? else {
             if self.left.end < self.old.len() || self.next_row(self.left.start..self.left.end)?.is_some() {
@@ -104,13 +106,14 @@ impl<'a, 'b> Aligner<'a, 'b> {
         self.left.start = old.whole.end;
         let excess = (len(&new.row) + 1).saturating_sub(len(&old.whole));
         if self.is_equal(&old, new)? {
-            self.emit(Step::Kept(1))?;
+            self.emit(AlignStep::Kept(1))?;
         } else if excess == 0 {
             let row = self.new.to_vec(new.row.clone())?;
-            self.emit(Step::Padded { old, row, is_written: true })?;
+            self.emit(AlignStep::Padded { old, row, is_written: true })?;
         } else if old.whole.end == self.old.len() && number_of(self.fixed, &mut self.old, &old)?.is_none() {
-            // Nothing counts on the end of a last row that lacks its number, and it needs room for one.
-            self.emit(Step::Changed { old, new: new.clone() })?;
+            // A last row that lacks its number may grow. No offset depends on its end, and it needs room for a
+            // number.
+            self.emit(AlignStep::Changed { old, new: new.clone() })?;
         } else {
             let excess = count(excess, "byte");
             let hint = format!("shorten the row by {excess}, and write it as compact JSON");
@@ -122,18 +125,18 @@ impl<'a, 'b> Aligner<'a, 'b> {
         Ok(None)
     }
 
-    /// With its padding: the text may be a later copy of this log, with offsets of its own.
+    /// Appends a row with its padding, because the text may be a later copy of this log that has offsets of its own.
     fn append(&mut self, new: &Line) -> Result<()> {
         let new = Line { row: new.padded(self.new)?, ..new.clone() };
-        self.emit(Step::Inserted { at: self.left.end, new })
+        self.emit(AlignStep::Inserted { at: self.left.end, new })
     }
 
-    /// The old line that `new` takes the place of. The rows before it were deleted.
+    /// Returns the old line whose place `new` takes. Any unaligned rows before that line have been deleted.
     fn old_line_for(&mut self, new: &Line) -> Result<Option<Line>> {
         let number = number_of(self.fixed, self.new, new)?;
         if let Some(first) = self.next_row(self.left.clone())? {
             let first_number = number_of(self.fixed, &mut self.old, &first)?;
-            // Rows that lack their numbers, or repeat them, go by their text and their position.
+            // Rows that lack their numbers, or repeat them, are paired by their text and their position.
             if let Some(second) = self.next_row(first.whole.end..self.left.end)?
                 && !self.is_equal(&first, new)?
                 && (self.is_equal(&second, new)?
@@ -146,7 +149,8 @@ impl<'a, 'b> Aligner<'a, 'b> {
                 return Ok(Some(first));
             }
         }
-        // A row that was deleted earlier goes back between the rows that its number lies between.
+        // A row that an earlier save deleted goes back into a blank line, where its number fits between its
+        // neighbours.
         let (mut from, mut blank) = (self.left.start, None);
         while from < self.left.end || blank.is_some() && from < self.old.len() {
             let (old, is_inside) = (Line::at(&mut self.old, from)?, from < self.left.end);
@@ -166,21 +170,22 @@ impl<'a, 'b> Aligner<'a, 'b> {
         Ok(None)
     }
 
+    /// Blanks the old rows before `end`. The last row of the log is replaced with the agent's filler, if that fits.
     fn delete_until(&mut self, end: u64) -> Result<()> {
         while self.left.start < end {
             let old = Line::at(&mut self.old, self.left.start)?;
             self.left.start = old.whole.end;
             let step = if old.is_blank() {
-                Step::KeptBlank
+                AlignStep::KeptBlank
             } else if self.is_marker(&old)? && !self.is_stored(&old) {
-                Step::Deleted { old }
+                AlignStep::Deleted { old }
             } else if self.is_marker(&old)? || self.has_row_from(old.whole.end)? {
-                Step::Padded { old, row: Vec::new(), is_written: false }
+                AlignStep::Padded { old, row: Vec::new(), is_written: false }
             } else {
                 self.drops_last_row = true;
                 let filler = (self.fixed.filler)(&self.old.to_vec(old.row.clone())?);
                 let row = filler.filter(|row| (row.len() as u64) < len(&old.whole)).unwrap_or_default();
-                Step::Padded { old, row, is_written: false }
+                AlignStep::Padded { old, row, is_written: false }
             };
             self.emit(step)?;
         }
@@ -191,12 +196,13 @@ impl<'a, 'b> Aligner<'a, 'b> {
         Ok(start_of(&mut self.old, old)?.starts_with(MARKER.as_bytes()))
     }
 
-    /// The marker of damaged bytes is no part of the stored text, so it leaves no gap. That of a restored log is.
+    /// Returns whether a damage marker is part of the stored text, as in a log that was restored from a backup. A
+    /// marker that only stands for damaged bytes is not stored, so deleting it leaves no gap.
     fn is_stored(&self, marker: &Line) -> bool {
         self.log.text.index().damaged().all(|chunk| chunk.marker() != Some(marker.whole.clone()))
     }
 
-    /// Whether the old text has a row at or after `offset`. A marker is none.
+    /// Returns whether the old text has a row at or after `offset`. A damage marker does not count as a row.
     fn has_row_from(&mut self, mut offset: u64) -> Result<bool> {
         while let Some(line) = self.next_row(offset..self.old.len())? {
             if !self.is_marker(&line)? {
@@ -207,7 +213,7 @@ impl<'a, 'b> Aligner<'a, 'b> {
         Ok(false)
     }
 
-    /// The first line of the old text within `range` that is not blank.
+    /// Returns the first line of the old text within `range` that is not blank.
     fn next_row(&mut self, mut range: Range<u64>) -> Result<Option<Line>> {
         while !range.is_empty() {
             let line = Line::at(&mut self.old, range.start)?;
@@ -221,7 +227,7 @@ impl<'a, 'b> Aligner<'a, 'b> {
 
     fn is_equal(&mut self, old: &Line, new: &Line) -> Result<bool> {
         let length = len(&old.row);
-        // A row behind a byte order mark is not yet the row.
+        // An old row behind a byte order mark counts as different, so that the mark is removed.
         Ok(length == len(&new.row)
             && (old.row.start == old.whole.start
                 || self.old.bytes_at(old.whole.start)?.first() != Some(&0xEF))
@@ -233,7 +239,7 @@ impl<'a, 'b> Aligner<'a, 'b> {
         Error::invalid(&self.log.path, self.line, "offsets", message)
     }
 
-    fn emit(&mut self, step: Step) -> Result<()> {
+    fn emit(&mut self, step: AlignStep) -> Result<()> {
         (self.sink)(step, self.new)
     }
 }

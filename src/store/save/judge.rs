@@ -1,12 +1,15 @@
-//! Decides whether a new version is no worse than the old one.
+//! Decides whether a new version of a log is no worse than the old one.
 //!
-//! A problem is old if the aligned row had it, no less gravely. The old version is read only if that must be known.
+//! A broken log must stay editable, so a save is refused only for a problem that is new. A problem is old if the row
+//! that it is aligned with had the same problem, at least as severely. The old version is read only when that has to
+//! be known.
 //!
 //! One fault can hide another, so a broken log needs two more tests:
-//! - A problem on an unchanged row, where a fault kept its rule from being sure, may have been uncovered by mending
-//!   that fault. It counts as new only if the save mends nothing.
-//! - A changed row may not move further from what the other rows call for, even where its rule reports the same
-//!   problem as before, or none. See [`Summary::discrepancies`].
+//!
+//! - An old fault may have kept a rule from judging a row. If that row is unchanged and now has a problem, repairing
+//!   the old fault may merely have uncovered it. The problem counts as new only if the save repairs nothing.
+//! - A changed row may not move further from what the other rows call for, even if its rule reports the same problem
+//!   as before, or none. See [`Summary::discrepancies`].
 
 use std::cell::OnceCell;
 use std::path::Path;
@@ -24,18 +27,19 @@ use crate::printable::{self, count};
 use crate::rows::lines;
 use crate::store::Warning;
 
-/// From this size of text on, the old version is not read for a warning alone, on a row that is unchanged,
-/// unless rows came or went or the text grew by [`MUCH_GROWTH`].
+/// From this size of text on, a warning about an unchanged row is not worth reading the old version for, and is left
+/// out. The exceptions are a save that adds or deletes rows, and one that grows the text by [`MUCH_GROWTH`].
 const LARGE: u64 = 8 << 20;
 const MUCH_GROWTH: u64 = 16 << 10;
 const MOST_WARNINGS: usize = 10;
-/// So many problems wait for the end of the pass. Weighing one may read the old version, and the two passes
-/// would each hold a copy of a long row.
+/// Up to this many problems wait for the end of the pass before they are weighed. Weighing one may read the old
+/// version, and two passes at once would each hold a copy of a long row.
 const MOST_HELD: usize = 10_000;
 
-/// Is shown each line of the new version during the judge's pass, which spares its owner a pass of its own.
+/// A callback that sees each line of the new version while it is judged, which saves its owner a pass of its own.
 pub type LineObserver<'a> = &'a mut dyn FnMut(&lines::Line);
 
+/// The comparison of one new version with the version that it replaces.
 pub(super) struct Judge<'a> {
     pub host: &'a dyn Host,
     pub agent: &'a dyn Agent,
@@ -45,37 +49,41 @@ pub(super) struct Judge<'a> {
     pub policy: Policy,
     pub allow_drop: bool,
     pub is_append: bool,
-    /// No message of the old version's last turn is left.
+    /// This is true if no message of the old version's last turn is left.
     pub lacks_last_turn: bool,
-    /// What the text stands for, if the user wrote it.
+    /// If the user wrote the text, this is the part of the log that it replaces. It is `None` for sessionfs's own
+    /// edits.
     pub written: Option<&'a Part>,
-    pub before: OnceCell<Result<Before>>,
+    pub before: OnceCell<Result<OldProblems>>,
 }
 
-pub(super) struct Verdict {
+/// What the user is told about a save that was accepted.
+pub(super) struct Acceptance {
     pub errors_left: u64,
     pub warnings: Vec<Warning>,
 }
 
+/// The result of comparing the new version's problems with the old version's.
 #[derive(Default)]
-struct Weighed {
-    /// The warnings that are new.
+struct ComparedProblems {
+    /// These are the new warnings that are shown. `unshown` counts the rest.
     shown: Vec<Warning>,
     unshown: u64,
-    /// The problems of the old version that are still there, just as they were.
-    unmended: FxHashSet<ProblemKey>,
-    /// The first error that the old version may have had, hidden by another.
+    /// These problems of the old version are still there, exactly as they were.
+    unrepaired: FxHashSet<ProblemKey>,
+    /// This is the first error that the old version may have had too, hidden by another fault.
     uncovered: Option<Problem>,
 }
 
-/// The line of a problem in the old version, its rule and its detail.
+/// The identity of a problem: its line in the old version, its rule and its detail.
 type ProblemKey = (u64, Rule, u64);
 
 fn may_refuse(problem: &Problem, origin: Origin) -> bool {
     problem.refuses_save() && (problem.rule != Rule::Utf8 || origin.is_changed)
 }
 
-/// Refuses what needs no alignment. The shell hands over an empty text before every `> log`.
+/// Refuses a text that is empty or in UTF-16, for which no alignment is needed. An empty text is common, because the
+/// shell hands one over before every `> log`.
 pub(super) fn refuse_obvious(old: &Version, text: &mut dyn Source, must_have_rows: bool) -> Result<()> {
     if must_have_rows && text.len() == 0 && old.text.len() > 0 {
         let rows = count(old.text.index().rows(), "row");
@@ -98,7 +106,7 @@ pub(super) fn refuse_utf16(path: &Path, text: &mut dyn Source) -> Result<()> {
     Ok(())
 }
 
-/// Checks the grammar of the whole lines of `text` from `from` on. Returns where they end.
+/// Checks that the whole lines of `text` from the offset `from` on are JSON. Returns the offset at which they end.
 pub fn check_appended(path: &Path, text: &mut dyn Source, mut from: u64) -> Result<u64> {
     let (options, mut problems) = (Options::default(), Vec::new());
     let mut checker = Checker::of_json(&options);
@@ -122,25 +130,27 @@ pub fn check_appended(path: &Path, text: &mut dyn Source, mut from: u64) -> Resu
     }
 }
 
-/// What the rules said of the old version.
-pub(super) struct Before {
-    problems: FxHashMap<ProblemKey, Gravity>,
+/// What the rules found in the old version.
+pub(super) struct OldProblems {
+    problems: FxHashMap<ProblemKey, Impact>,
     is_broken: bool,
     summary: Summary,
 }
 
+/// How severe a problem is. A save may not make any part of this worse.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Gravity {
+struct Impact {
     refused_by: Readers,
     stops_next_turn: bool,
     extent: u64,
 }
 
-impl Gravity {
+impl Impact {
     fn is_error(self) -> bool {
         self.refused_by != Readers::NONE || self.stops_next_turn
     }
 
+    /// Returns the worse of this impact and that of `problem`, part by part.
     fn with(self, problem: &Problem) -> Self {
         let (own, other) = (self.refused_by, problem.refused_by);
         Self {
@@ -152,15 +162,25 @@ impl Gravity {
 }
 
 impl Judge<'_> {
-    pub fn decide(&self, observer: Option<LineObserver>) -> Result<Verdict> {
+    /// Accepts the new version, or returns the error that refuses it.
+    pub fn decide(&self, observer: Option<LineObserver>) -> Result<Acceptance> {
         let is_reshaped = self.is_reshaped();
+        log::debug!(
+            "judging {} as {:?}: {} rows differ, {} inserted and {} deleted",
+            printable::path(&self.old.path),
+            self.policy,
+            self.map.rows_changed(),
+            self.map.inserted,
+            self.map.deleted
+        );
         let (after, mut verdict) = self.judge_rows(observer)?;
-        // `redact` changes the logs of a family one after the other.
+        // Only an edit is checked against other logs. `redact` changes a parent and its subagents one after the
+        // other, so they disagree in between.
         if self.policy == Policy::Edit {
             self.refuse_conflicts(&after, verdict.errors_left == 0)?;
         }
         if is_reshaped || self.is_append {
-            // An append loses nothing, and differs from any log in its end.
+            // An append loses nothing and always changes the end of the log, so the old version need not be read.
             let before = if is_reshaped { &self.before()?.summary } else { &Summary::default() };
             is_reshaped.then(|| self.refuse_loss(before, &after)).transpose()?;
             let warnings = self.agent.save_warnings(self.options(), &self.old.path, before, &after);
@@ -175,7 +195,8 @@ impl Judge<'_> {
         Ok(verdict)
     }
 
-    /// The old version is read only if a row that holds a system prompt has changed.
+    /// Returns whether the save changes a system prompt. The old version is read only if a row that holds one has
+    /// changed.
     fn edits_system_prompt(&self, after: &Summary) -> Result<bool> {
         let prompts = &after.system_prompts;
         let is_edited =
@@ -188,7 +209,8 @@ impl Judge<'_> {
         self.host.options()
     }
 
-    /// Whether rows came, other than by an append, or went, or the last one changed.
+    /// Returns whether rows were deleted, rows were inserted other than by an append, or the last row or turn
+    /// changed.
     fn is_reshaped(&self) -> bool {
         self.map.deleted > 0
             || self.lacks_last_turn
@@ -196,17 +218,17 @@ impl Judge<'_> {
             || self.map.origin(self.old.text.index().rows()).is_changed
     }
 
-    fn judge_rows(&self, observer: Option<LineObserver>) -> Result<(Summary, Verdict)> {
+    fn judge_rows(&self, observer: Option<LineObserver>) -> Result<(Summary, Acceptance)> {
         let (old_len, new_len) = (self.old.text.len(), self.new.text.len());
         let weighs_all =
             old_len < LARGE || new_len > old_len + MUCH_GROWTH && !self.is_append || self.is_reshaped();
-        let (mut errors_left, mut held, mut weighed) = (0, Vec::new(), Weighed::default());
+        let (mut errors_left, mut held, mut weighed) = (0, Vec::new(), ComparedProblems::default());
         let take = |problem: Problem| {
             let origin = self.map.origin(problem.line);
             errors_left += u64::from(problem.is_error());
-            // Whoever repairs or redacts reports what is left.
+            // `repair` and `redact` report the remaining problems themselves.
             let is_reported = self.policy == Policy::Edit && (weighs_all || origin.is_changed);
-            // A failed turn stays on record when its cause is mended.
+            // A failed turn stays in the log after its cause is repaired, so it is not worth a warning.
             if may_refuse(&problem, origin) || is_reported && problem.rule != Rule::LastTurn {
                 held.push(problem);
             }
@@ -215,19 +237,20 @@ impl Judge<'_> {
         let (new, agent, options) = (self.new, self.agent, self.options());
         let summary = new.run_rules_with(agent, options, observer.unwrap_or(&mut |_| {}), take)?;
         self.weigh(&mut held, &mut weighed)?;
-        // Our own edits renumber rows, and carry the faults of a broken log along as they are.
+        // This applies only to the user's text. The edits of sessionfs renumber rows, and carry the faults of a
+        // broken log along as they are.
         if self.written.is_some() && !options.json_only {
             self.refuse_hidden_faults(&weighed, &summary)?;
         }
-        let Weighed { shown: mut warnings, unshown, .. } = weighed;
+        let ComparedProblems { shown: mut warnings, unshown, .. } = weighed;
         warnings.extend(
             (unshown > 0).then(|| Warning::MoreProblems { log: self.old.path.clone(), count: unshown }),
         );
-        Ok((summary, Verdict { errors_left, warnings }))
+        Ok((summary, Acceptance { errors_left, warnings }))
     }
 
-    /// Refuses the save for the first of `problems` that is a new error, and warns of the others that are new.
-    fn weigh(&self, problems: &mut Vec<Problem>, weighed: &mut Weighed) -> Result<()> {
+    /// Refuses the save for the first of `problems` that is a new error, and adds a warning for each other new one.
+    fn weigh(&self, problems: &mut Vec<Problem>, weighed: &mut ComparedProblems) -> Result<()> {
         for problem in problems.drain(..) {
             let origin = self.map.origin(problem.line);
             let is_unreadable = matches!(problem.rule, Rule::Json | Rule::Damaged);
@@ -235,7 +258,7 @@ impl Judge<'_> {
             if let Some(line) = origin.old_line.filter(|_| !must_parse) {
                 let (before, key) = (self.before()?, (line, problem.rule, problem.detail));
                 if let Some(old) = before.problems.get(&key).filter(|old| old.with(&problem) == **old) {
-                    weighed.unmended.extend((Gravity::default().with(&problem) == *old).then_some(key));
+                    weighed.unrepaired.extend((Impact::default().with(&problem) == *old).then_some(key));
                     continue;
                 } else if !origin.is_changed && before.was_suspended(problem.rule, line) {
                     if may_refuse(&problem, origin) {
@@ -258,10 +281,10 @@ impl Judge<'_> {
     }
 
     /// Refuses a new fault that an old one would otherwise cover up.
-    fn refuse_hidden_faults(&self, weighed: &Weighed, after: &Summary) -> Result<()> {
+    fn refuse_hidden_faults(&self, weighed: &ComparedProblems, after: &Summary) -> Result<()> {
         if let Some(problem) = &weighed.uncovered {
-            let mut errors = self.before()?.problems.iter().filter(|(_, gravity)| gravity.is_error());
-            if self.map.deleted == 0 && errors.all(|(key, _)| weighed.unmended.contains(key)) {
+            let mut errors = self.before()?.problems.iter().filter(|(_, impact)| impact.is_error());
+            if self.map.deleted == 0 && errors.all(|(key, _)| weighed.unrepaired.contains(key)) {
                 return Err(self.refusal(problem, self.map.origin(problem.line)));
             }
         }
@@ -276,7 +299,8 @@ impl Judge<'_> {
         Ok(())
     }
 
-    /// A secret must go whatever the next turn does, and a log that opens is better than one that did not.
+    /// Returns whether the policy tolerates a new problem that stops only the next turn. A secret must be redacted
+    /// whatever the next turn does, and a repaired log that opens is better than one that did not.
     fn excuses(&self, problem: &Problem) -> Result<bool> {
         let is_of_next_turn = problem.refused_by == Readers::NONE && problem.rule != Rule::Utf8;
         Ok(match self.policy {
@@ -286,6 +310,7 @@ impl Judge<'_> {
         })
     }
 
+    /// Refuses a save that adds a conflict between this log and other logs, such as those of its subagents.
     fn refuse_conflicts(&self, after: &Summary, is_sound: bool) -> Result<()> {
         let conflicts =
             |summary, is_sound| self.agent.conflicts(self.host, &self.old.path, summary, is_sound);
@@ -298,6 +323,7 @@ impl Judge<'_> {
         }
     }
 
+    /// Refuses a save that shortens the log without `--allow-drop`, or that deletes rows beside damage.
     fn refuse_loss(&self, before: &Summary, after: &Summary) -> Result<()> {
         if !self.allow_drop
             && let Some(loss) = self.loss(before, after)?
@@ -306,16 +332,18 @@ impl Judge<'_> {
                 "the log would end earlier than it does: {loss}. A killed writer, a stale buffer and an old backup \
                  all look like this"
             );
+            log::debug!("the save is refused, because the log would end earlier");
             let line = self.map.origin(self.new.text.index().rows().max(1)).written_line;
             let error = Error::invalid(&self.old.path, line, Rule::EventsDropped.name(), message);
             return Err(error.with_hint(self.advisor().for_loss()));
         }
-        // Damage excuses a gap of any width, so the rules cannot see one grow.
+        // The rules excuse a gap of any width beside damage, so they cannot see that a gap has grown.
         let is_excused = !self.old.markers()?.is_empty() && !self.options().json_only;
         let Some(line) = self.map.first_deleted.filter(|_| is_excused && after.skipped > before.skipped)
         else {
             return Ok(());
         };
+        log::debug!("the save is refused, because it deletes rows beside damage at line {line}");
         let missing = count(after.skipped, "seq");
         let message = format!(
             "deleting rows beside the damage would leave {missing} missing instead of {}",
@@ -326,7 +354,7 @@ impl Judge<'_> {
         Err(Error::invalid(&self.old.path, line, Rule::Seq.name(), message).with_hint(hint))
     }
 
-    /// By all rules, whichever the save was judged by.
+    /// Counts the new version's errors by all the rules, even if the save was judged by fewer.
     fn count_errors(&self) -> Result<u64> {
         let (options, mut errors) = (Options { json_only: false, ..self.options().clone() }, 0);
         self.new.run_rules(self.agent, &options, |problem| {
@@ -336,10 +364,10 @@ impl Judge<'_> {
         Ok(errors)
     }
 
-    /// What the new version lacks at its end, in words.
+    /// Describes what the new version lacks at its end, or returns `None` if it lacks nothing.
     fn loss(&self, before: &Summary, after: &Summary) -> Result<Option<String>> {
         let (old_lines, old_markers) = (self.old.text.index().rows(), self.old.markers()?);
-        // Markers are not rows, and deleting one at the end drops nothing.
+        // Damage markers are not rows, so deleting one at the end loses nothing.
         let old_rows = old_lines - old_markers.len() as u64;
         let new_rows = self.new.text.index().rows() - self.new.markers()?.len() as u64;
         let from_the_end = old_markers.iter().rev().zip((1..=old_lines).rev());
@@ -351,16 +379,17 @@ impl Judge<'_> {
         Ok(self.options().judge(self.agent).loss(before, after, cut).or_else(of_turn))
     }
 
-    fn before(&self) -> Result<&Before> {
+    /// Returns what the rules find in the old version, which is read on the first call.
+    fn before(&self) -> Result<&OldProblems> {
         let judge = || {
-            let (mut problems, mut is_broken) = (FxHashMap::<_, Gravity>::default(), false);
+            let (mut problems, mut is_broken) = (FxHashMap::<_, Impact>::default(), false);
             let summary = self.old.run_rules(self.agent, self.options(), |problem| {
-                let gravity = problems.entry((problem.line, problem.rule, problem.detail)).or_default();
-                *gravity = gravity.with(&problem);
+                let impact = problems.entry((problem.line, problem.rule, problem.detail)).or_default();
+                *impact = impact.with(&problem);
                 is_broken |= problem.refused_by.target;
                 Ok(())
             })?;
-            Ok(Before { problems, is_broken, summary })
+            Ok(OldProblems { problems, is_broken, summary })
         };
         self.before.get_or_init(judge).as_ref().map_err(Error::clone)
     }
@@ -371,6 +400,11 @@ impl Judge<'_> {
     }
 
     fn refusal(&self, problem: &Problem, origin: Origin) -> Error {
+        log::debug!(
+            "the save is refused by the rule {} at line {}: {origin:?}",
+            problem.rule.name(),
+            problem.line
+        );
         let error = problem
             .to_error(&self.old.path, origin.written_line)
             .with_hint(self.advisor().for_problem(problem));
@@ -385,14 +419,15 @@ impl Judge<'_> {
     }
 }
 
-impl Before {
+impl OldProblems {
+    /// Returns whether another fault kept this rule from judging this line.
     fn was_suspended(&self, rule: Rule, line: u64) -> bool {
         let all = &self.summary.suspended;
         let next = all.get(all.partition_point(|pause| (pause.rule, pause.lines.end) <= (rule, line)));
         next.is_some_and(|pause| pause.rule == rule && pause.lines.contains(&line))
     }
 
-    /// The extent of the discrepancy that this rule noted on this line.
+    /// Returns the extent of the discrepancy that this rule noted on this line.
     fn discrepancy(&self, line: u64, rule: Rule) -> Option<u64> {
         let all = &self.summary.discrepancies;
         let on_line = all[all.partition_point(|noted| noted.line < line)..].iter();

@@ -1,7 +1,7 @@
 //! Finds out whether a new text still has the last turn of the rows that it replaces.
 //!
-//! The rules cannot tell. When two machines have each added a turn to a session, the log of one is a sound text for
-//! the other, and may be of any length.
+//! The rules cannot tell that. When two machines have each added a turn to a session, either log is a sound text to
+//! save over the other, and it need not be shorter.
 
 use std::ops::Range;
 
@@ -9,11 +9,11 @@ use crate::agents::timeline::{Messages, TurnFate};
 use crate::agents::{Agent, Version};
 use crate::frames::{Result, Source};
 
-/// How many bytes at the end of both texts are read. Nearly every save keeps the last message, which the first
-/// attempt shows, so that a large log is not read once more.
+/// Each attempt reads this many bytes at the end of both texts. Nearly every save keeps the last message, and the
+/// first attempt shows that, so a large log is rarely read again in full.
 const REACHES: [u64; 3] = [128 << 10, 8 << 20, u64::MAX];
 
-/// `text` is to take the place of the `replaced` part of `old`.
+/// Returns what becomes of the last turn if `text` takes the place of the `replaced` range of `old`.
 pub(super) fn fate(
     agent: &dyn Agent,
     old: &Version,

@@ -1,4 +1,7 @@
-//! The alignment as the judge needs it: for each line of the new log, which old line it was.
+//! Records the alignment for the judge, which asks for each line of the new log which old line it was.
+//!
+//! A line has three numbers: in the new log, in the old log, and in the *written text*, which is what the user saved.
+//! The written text may be only a part of the log, and may have blank lines that the log does not get.
 
 use std::ops::Range;
 
@@ -9,38 +12,39 @@ use rustc_hash::FxHashMap;
 pub(super) struct Origin {
     pub old_line: Option<u64>,
     pub is_changed: bool,
-    /// In the text as the writer wrote it, blank lines included.
+    /// This is the line's number in the written text, where blank lines count.
     pub written_line: u64,
 }
 
-/// The next line of the new log, the old log and the written text.
+/// A line's numbers in the new log, the old log and the written text.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Lines {
+struct LineNumbers {
     new: u64,
     old: u64,
     written: u64,
 }
 
+/// The origin of every line of the new log, stored as stretches so that it stays small.
 pub(super) struct LineMap {
-    /// The start of each stretch in which the three advance together, and whether it was inserted.
-    runs: Vec<(Lines, bool)>,
-    /// A sparse bit set of the new lines that were changed.
+    /// Each entry is the start of a stretch in which the numbers advance together, and says whether it was inserted.
+    runs: Vec<(LineNumbers, bool)>,
+    /// This is a sparse bit set of the new lines that were changed.
     changed: FxHashMap<u64, u64>,
-    next: Lines,
-    /// The line of the log on which the written text starts.
+    next: LineNumbers,
+    /// This is the line of the log at which the written text starts.
     first: u64,
     changed_count: u64,
     pub inserted: u64,
     pub deleted: u64,
-    /// Of the old log.
+    /// These are numbered as in the old log.
     deleted_lines: Vec<Range<u64>>,
-    /// The line of the written text before which the first row was deleted.
+    /// This is the line of the written text before which the first row was deleted.
     pub first_deleted: Option<u64>,
 }
 
 impl LineMap {
     pub fn starting_at(first: u64) -> Self {
-        let next = Lines { new: first, old: first, written: 1 };
+        let next = LineNumbers { new: first, old: first, written: 1 };
         let (runs, changed) = (Vec::new(), FxHashMap::default());
         Self {
             runs,
@@ -84,12 +88,12 @@ impl LineMap {
         self.next.written += 1;
     }
 
-    /// The last line is not in the written text.
+    /// Records that the line just added is not in the written text.
     pub fn unwritten(&mut self) {
         self.next.written -= 1;
     }
 
-    /// The line of the written text that the next step is about.
+    /// Returns the line of the written text that the next step is about.
     pub fn written_line(&self) -> u64 {
         self.next.written
     }
@@ -102,27 +106,27 @@ impl LineMap {
         self.changed_count + self.inserted + self.deleted
     }
 
-    /// Whether `line` of the new log is in the written text, or right behind it.
+    /// Returns whether `line` of the new log is in the written text, or directly after it.
     pub fn is_written(&self, line: u64) -> bool {
         (self.first..=self.next.new).contains(&line)
     }
 
-    /// Whether a line of the old log is in the new one, changed or not.
+    /// Returns whether a line of the old log is in the new one, changed or not.
     pub fn keeps(&self, old_line: u64) -> bool {
         let ends = self.runs.iter().skip(1).map(|(start, _)| start.new).chain([self.next.new]);
-        let holds = |(&(start, is_inserted), end): (&(Lines, bool), u64)| {
+        let holds = |(&(start, is_inserted), end): (&(LineNumbers, bool), u64)| {
             !is_inserted && (start.old..start.old + end - start.new).contains(&old_line)
         };
         !(self.first..self.next.old).contains(&old_line) || self.runs.iter().zip(ends).any(holds)
     }
 
-    /// Lines before and after the written text are kept.
+    /// Returns where a line of the new log comes from. Lines before and after the written text count as unchanged.
     pub fn origin(&self, line: u64) -> Origin {
         let (start, is_inserted) =
             match self.runs.partition_point(|(start, _)| start.new <= line).checked_sub(1) {
                 _ if line >= self.next.new => (self.next, false),
                 Some(run) => self.runs[run],
-                None => (Lines { new: line, old: line, written: 1 }, false),
+                None => (LineNumbers { new: line, old: line, written: 1 }, false),
             };
         let is_changed = self.changed.get(&(line / 64)).is_some_and(|bits| bits >> (line % 64) & 1 == 1);
         let step = line - start.new;
@@ -134,12 +138,12 @@ impl LineMap {
     }
 
     fn advance(&mut self, lines: u64, is_inserted: bool) {
-        let after = |start: Lines, lines| Lines {
+        let after = |start: LineNumbers, lines| LineNumbers {
             new: start.new + lines,
             old: start.old + if is_inserted { 0 } else { lines },
             written: start.written + lines,
         };
-        let goes_on = |&(start, was_inserted): &(Lines, bool)| {
+        let goes_on = |&(start, was_inserted): &(LineNumbers, bool)| {
             was_inserted == is_inserted && after(start, self.next.new - start.new) == self.next
         };
         if !self.runs.last().is_some_and(goes_on) {

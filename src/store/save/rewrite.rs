@@ -1,4 +1,7 @@
-//! Writes the candidate: each step of the alignment goes to the framer and into the line map.
+//! Writes the candidate, which is the file that replaces the log if the save is accepted.
+//!
+//! Each step of the alignment goes to the framer, which copies the frames that did not change and compresses the
+//! others, and into the line map, which the judge reads afterwards.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
@@ -6,7 +9,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::Part;
-use super::align::{Step, align};
+use super::align::{AlignStep, align};
 use super::in_place;
 use super::line_map::LineMap;
 use super::tidy::Line;
@@ -19,39 +22,41 @@ use crate::sys::{self, fs::File};
 pub(super) const WRITE_BUFFER: usize = 256 << 10;
 const WRITEBACK_EVERY: usize = 4 << 20;
 
+/// The description of one rewrite of a log.
 pub(super) struct Job<'a> {
     pub old: &'a Version,
     pub part: Part,
-    /// Where that part lies in the old text.
+    /// This is the range of `part` in the old text.
     pub replaced: Range<u64>,
     pub fixed: Option<&'a FixedOffsets>,
     pub allow_drop: bool,
-    /// The header is alone in the first frame, and no frame is skippable.
+    /// If this is true, the header must be alone in the first frame, and no frame may be skippable.
     pub strict: bool,
-    /// Make that so even where no row changes.
+    /// If this is true, the frames are made to meet `strict` even when no row changes.
     pub mend_container: bool,
     pub cut_torn_tail: bool,
-    /// The file will be synced, so the disk may as well begin.
+    /// This is true if the file will be synced, so that writing to the disk may as well begin early.
     pub is_synced: bool,
 }
 
+/// What a rewrite changed.
 pub(super) struct Rewritten {
     pub map: LineMap,
     pub frames_changed: u64,
     pub warnings: Vec<Warning>,
     strict: bool,
-    /// The length that the new text must have.
+    /// This is the length that the new text must have.
     len: u64,
     accepted_salvages: usize,
 }
 
 impl Job<'_> {
-    /// `None` if the tidied text is the old one.
+    /// Writes the new version to `out`. Returns `None` if the text, once tidied, is the same as the old one.
     pub fn run(&self, text: &mut dyn Source, out: &File, spool_dir: &Path) -> Result<Option<Rewritten>> {
         self.rewrite(text, out, spool_dir).doing("write the new version", &self.old.path)?
     }
 
-    /// The inner error is a refusal.
+    /// The outer error is a failure to read or write, and the inner error is a refusal of the text.
     fn rewrite(
         &self,
         text: &mut dyn Source,
@@ -64,12 +69,12 @@ impl Job<'_> {
         let rows = whole_rows(&mut reader, replaced.clone())?;
         let home = if let Part::Frame(number) = self.part { Some(number) } else { None };
         let framing = Framing { strict: self.strict, home, cut_torn_tail: self.cut_torn_tail };
-        let mut writer = Writer {
+        let mut writer = StepWriter {
             framer: Framer::new(
                 old,
                 BufWriter::with_capacity(
                     WRITE_BUFFER,
-                    Output { file: out, is_synced: self.is_synced, unsent: 0 },
+                    CandidateOutput { file: out, is_synced: self.is_synced, unsent: 0 },
                 ),
                 framing,
                 spool_dir,
@@ -80,14 +85,14 @@ impl Job<'_> {
             home: framing.home,
             touched: BTreeMap::new(),
         };
-        let mends = self.mend_container && self.strict && self.container_is_faulty()?;
-        if mends
+        let repairs_frames = self.mend_container && self.strict && self.container_is_faulty()?;
+        if repairs_frames
             && !old.first_row_is_alone()?
             && old.index().chunks().first().is_some_and(|chunk| chunk.damage().is_none())
         {
             writer.framer.edit_at(0)?;
         }
-        let mut new = InRows {
+        let mut new = WithWholeRows {
             log: old.reader(),
             before: rows.start..replaced.start,
             text,
@@ -95,21 +100,23 @@ impl Job<'_> {
         };
         let sink = &mut |step, new: &mut dyn Source| writer.take(step, new);
         if let Some(fixed) = self.fixed {
+            log::debug!("aligning in place, because the rows of this log must keep their offsets");
             if let Some(refusal) =
-                in_place::Aligner::new(self.old, fixed, rows, &mut new, sink).run(self.allow_drop)?
+                in_place::InPlaceAligner::new(self.old, fixed, rows, &mut new, sink).run(self.allow_drop)?
             {
                 return Ok(Err(refusal));
             }
         } else {
             align(&mut reader, rows, &mut new, sink)?;
         }
-        if writer.map.rows_changed() == 0 && !mends && !self.cut_torn_tail {
+        if writer.map.rows_changed() == 0 && !repairs_frames && !self.cut_torn_tail {
             return Ok(Ok(None));
         }
 
-        let Writer { framer, map, len, touched, .. } = writer;
+        let StepWriter { framer, map, len, touched, .. } = writer;
         let reframed = framer.finish()?;
         if let Some(line) = touched.values().find_map(|touch| touch.line.filter(|_| !touch.marker_is_gone)) {
+            log::debug!("the save is refused, because it changes salvaged rows at line {line}");
             let message = "these rows were salvaged from damage and cannot be changed yet";
             let hint = "first accept them by deleting the `#sessionfs damaged` line above them";
             return Ok(Err(
@@ -144,7 +151,7 @@ impl Job<'_> {
 }
 
 impl Rewritten {
-    /// Checks that the candidate reads back as what was meant.
+    /// Checks that the candidate reads back as it was meant to be written.
     pub fn verify(&self, old: &Version, new: &Version) -> Result<()> {
         let (before, after) = (old.text.index(), new.text.index());
         let is_meant = after.text_len() == self.len
@@ -164,14 +171,15 @@ impl Rewritten {
     }
 }
 
-struct Output<'a> {
+/// The candidate file, which starts writing back to the disk while it is still being written.
+struct CandidateOutput<'a> {
     file: &'a File,
     is_synced: bool,
-    /// Bytes written since the last writeback began.
+    /// This counts the bytes written since the last writeback began.
     unsent: usize,
 }
 
-impl Write for Output<'_> {
+impl Write for CandidateOutput<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.is_synced && self.unsent >= WRITEBACK_EVERY {
             sys::start_writeback(self.file);
@@ -187,44 +195,45 @@ impl Write for Output<'_> {
 
 /// What an edit did to one stretch of damage.
 #[derive(Default)]
-struct Touch {
+struct DamageEdit {
     line: Option<u64>,
     marker_is_gone: bool,
 }
 
-struct Writer<'a> {
-    framer: Framer<BufWriter<Output<'a>>>,
+/// The consumer of the alignment's steps, which writes the frames and fills the line map.
+struct StepWriter<'a> {
+    framer: Framer<BufWriter<CandidateOutput<'a>>>,
     map: LineMap,
     len: u64,
     damaged: Vec<&'a Chunk>,
     home: Option<u64>,
-    /// By stored offset.
-    touched: BTreeMap<u64, Touch>,
+    /// These are the stretches of damage that the edit touched, by their offset in the stored file.
+    touched: BTreeMap<u64, DamageEdit>,
 }
 
-impl Writer<'_> {
-    fn take(&mut self, step: Step, text: &mut dyn Source) -> frames::Result<()> {
+impl StepWriter<'_> {
+    fn take(&mut self, step: AlignStep, text: &mut dyn Source) -> frames::Result<()> {
         match step {
-            Step::Kept(lines) => self.map.keep(lines),
-            Step::Blank => self.map.skip_blank(),
-            Step::Inserted { at, new } => {
+            AlignStep::Kept(lines) => self.map.keep(lines),
+            AlignStep::Blank => self.map.skip_blank(),
+            AlignStep::Inserted { at, new } => {
                 self.note_damage(at..at);
                 self.framer.insert_at(at)?;
                 self.add(&new, text)?;
                 self.map.insert();
             }
-            Step::Changed { old, new } => {
+            AlignStep::Changed { old, new } => {
                 self.framer.edit_at(old.whole.start)?;
                 self.add(&new, text)?;
                 self.remove(&old)?;
                 self.map.change();
             }
-            Step::Deleted { old } => {
+            AlignStep::Deleted { old } => {
                 self.framer.edit_at(old.whole.start)?;
                 self.remove(&old)?;
                 self.map.delete();
             }
-            Step::Padded { old, mut row, is_written } => {
+            AlignStep::Padded { old, mut row, is_written } => {
                 row.resize((old.whole.end - old.whole.start - 1) as usize, b' ');
                 row.push(b'\n');
                 self.framer.edit_at(old.whole.start)?;
@@ -236,7 +245,7 @@ impl Writer<'_> {
                     self.map.unwritten();
                 }
             }
-            Step::KeptBlank => {
+            AlignStep::KeptBlank => {
                 self.map.keep(1);
                 self.map.unwritten();
             }
@@ -269,21 +278,21 @@ impl Writer<'_> {
     }
 }
 
-/// `range` widened to whole lines: other tools cut frames in the middle of rows.
+/// Widens `range` to whole lines, because other tools end frames in the middle of rows.
 fn whole_rows(text: &mut Reader, range: Range<u64>) -> frames::Result<Range<u64>> {
     let end = if text.row_start(range.end)? == range.end { range.end } else { text.row_end(range.end)? };
     Ok(text.row_start(range.start)?..end)
 }
 
-/// A frame's new text between the parts of the rows that it cuts.
-struct InRows<'a> {
+/// The new text of a frame, extended at both ends with the rest of any row that the frame cuts through.
+struct WithWholeRows<'a> {
     log: Reader,
     before: Range<u64>,
     text: &'a mut dyn Source,
     after: Range<u64>,
 }
 
-impl Source for InRows<'_> {
+impl Source for WithWholeRows<'_> {
     fn len(&self) -> u64 {
         self.before.end - self.before.start + self.text.len() + self.after.end - self.after.start
     }

@@ -1,4 +1,4 @@
-//! Properties of a save, for any text, any framing and any edit.
+//! Tests the properties that a save must have for any text, any framing and any edit.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -14,16 +14,16 @@ use crate::store::{Config, Store};
 use crate::sys::fs;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Edit {
+enum RowEdit {
     Keep,
     Change,
     Delete,
     InsertBefore,
 }
 
-fn edits() -> impl Strategy<Value = Vec<Edit>> {
-    let edit = prop_oneof![6 => Just(Edit::Keep), 1 => Just(Edit::Change), 1 => Just(Edit::Delete), 1 => Just(Edit::InsertBefore)];
-    // Long runs of one kind reach the pairing by event.
+fn edits() -> impl Strategy<Value = Vec<RowEdit>> {
+    let edit = prop_oneof![6 => Just(RowEdit::Keep), 1 => Just(RowEdit::Change), 1 => Just(RowEdit::Delete), 1 => Just(RowEdit::InsertBefore)];
+    // Long runs of one kind of edit make the aligner pair rows by their events.
     vec((edit, prop_oneof![20 => Just(1), 1 => 60..140usize]), 1..25)
         .prop_map(|runs| runs.into_iter().flat_map(|(edit, count)| vec![edit; count]).collect())
 }
@@ -36,7 +36,7 @@ struct Case {
     folder: tempfile::TempDir,
     store: Store,
     log: PathBuf,
-    /// The text and the stored bytes of each frame.
+    /// For each frame, this holds the range of its text and its stored bytes.
     frames: Vec<(Range<usize>, Vec<u8>)>,
 }
 
@@ -62,7 +62,7 @@ impl Case {
         self.frames.iter().flat_map(|(_, stored)| stored.clone()).collect()
     }
 
-    /// Says whether anything was stored.
+    /// Saves the text, and returns whether anything was stored.
     fn save(&self, text: &str, frame: Option<u64>) -> bool {
         let path = self.folder.path().join("text");
         fs::write(&path, text).unwrap();
@@ -102,14 +102,14 @@ proptest! {
             starts.push(start);
             old += &row(number, "old");
             new += &match edit {
-                Edit::Keep => row(number, "old"),
-                Edit::Change => row(number, "changed"),
-                Edit::Delete => String::new(),
-                Edit::InsertBefore => row(number + 10_000, "inserted") + &row(number, "old"),
+                RowEdit::Keep => row(number, "old"),
+                RowEdit::Change => row(number, "changed"),
+                RowEdit::Delete => String::new(),
+                RowEdit::InsertBefore => row(number + 10_000, "inserted") + &row(number, "old"),
             };
             match edit {
-                Edit::Keep => {}
-                Edit::InsertBefore => touched.push(start.saturating_sub(1)..start + 1),
+                RowEdit::Keep => {}
+                RowEdit::InsertBefore => touched.push(start.saturating_sub(1)..start + 1),
                 _ => touched.push(start..old.len()),
             }
         }

@@ -1,5 +1,5 @@
-//! Finds the row within a line: what is left without the byte order mark, the carriage return and the
-//! white space that editors add around it. The row itself is never parsed and printed again.
+//! Finds the row within a line, by leaving out the byte order mark, the carriage return and the white space that
+//! editors add around it. The row itself is never parsed and printed again, so it keeps its bytes.
 
 use std::ops::Range;
 
@@ -7,16 +7,17 @@ use crate::frames::{Limit, MAX_ROW, Result, Source};
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
+/// The position of a line in a text, and of the row within that line.
 #[derive(Clone, Debug)]
 pub(super) struct Line {
-    /// With its newline, if it has one.
+    /// This range includes the newline, if the line has one.
     pub whole: Range<u64>,
-    /// Empty for a blank line.
+    /// This range is empty for a blank line.
     pub row: Range<u64>,
 }
 
 impl Line {
-    /// The line that starts at `start`, which is before the end of `text`.
+    /// Returns the line that starts at `start`, which must be before the end of `text`.
     pub fn at(text: &mut dyn Source, start: u64) -> Result<Self> {
         let end = text.row_end(start)?;
         let has_bom = match text.bytes_at(start)? {
@@ -45,13 +46,13 @@ impl Line {
         self.row.is_empty()
     }
 
-    /// The row with the spaces behind it.
+    /// Returns the range of the row together with the spaces that follow it.
     pub fn padded(&self, text: &mut dyn Source) -> Result<Range<u64>> {
         let behind = text.to_vec(self.row.end..self.whole.end)?;
         Ok(self.row.start..self.row.end + behind.iter().take_while(|&&byte| byte == b' ').count() as u64)
     }
 
-    /// Whether it is its row and a newline.
+    /// Returns whether the line is exactly its row and a newline.
     pub fn is_tidy(&self, text: &mut dyn Source) -> Result<bool> {
         let fits = self.row.start == self.whole.start && self.row.end + 1 == self.whole.end;
         Ok(fits && text.bytes_at(self.row.end)?.starts_with(b"\n"))

@@ -1,4 +1,4 @@
-//! What is to be mended in a working copy, and which pass mends each fault.
+//! Asks the rules what is wrong with a working copy, and sorts the faults into stages that say which pass to run.
 
 use std::io;
 use std::rc::Rc;
@@ -11,25 +11,27 @@ use crate::agents::{Checker, Flaw, Options, Problem, Rule};
 use crate::rows::json::{Path, Step};
 use crate::rows::spool::Spool;
 
-/// Further faults of a stage wait for the next round.
+/// These limits bound memory. Any further faults of a stage wait for the next round.
 const MOST_FAULTS: usize = 1_500_000;
 const MOST_PATHS: usize = 100_000;
-/// Each of the user's choices has few problems, but for the prompts of a long queue.
+/// At most this many problems are kept for the user to settle. Only a long queue of prompts gives more.
 const MOST_CHOICES: usize = 32;
 
-/// Earlier stages go first: the structure can be judged only once each row is sound alone.
+/// The stages of a repair, in the order in which they run. The structure of a log can be judged only once each row is
+/// sound on its own, and what the model is sent only once the log opens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Member,
     Structure,
-    /// Between rows, and mended by giving up a member or a row.
+    /// The fault lies between rows, and is corrected by giving up a member or a row.
     Relation,
-    /// A message that the model would be sent, in a log that opens.
+    /// The log opens, but a provider would refuse a message that the model is sent.
     Content,
-    /// The order of those messages.
+    /// The log opens, but a provider would refuse the order of its messages.
     Pairing,
 }
 
+/// The part of a [`Problem`] that a pass needs. It is small, because a log may have a million of them.
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub line: u64,
@@ -39,7 +41,7 @@ pub struct Fault {
     pub member: Rc<Path>,
 }
 
-/// Hands out faults that are ordered by line, row by row.
+/// A cursor that hands out the faults of each row in turn. The faults must be ordered by line.
 pub struct ByLine<'a> {
     rest: &'a [Fault],
     line: u64,
@@ -50,7 +52,7 @@ impl<'a> ByLine<'a> {
         Self { rest: faults, line: 1 }
     }
 
-    /// Starts with the row after the header.
+    /// Returns the faults of the next row. The first call is for the row after the header.
     pub fn of_next_row(&mut self) -> &'a [Fault] {
         self.line += 1;
         self.rest = &self.rest[self.rest.iter().take_while(|fault| fault.line < self.line).count()..];
@@ -58,14 +60,14 @@ impl<'a> ByLine<'a> {
     }
 }
 
-/// How a working copy is judged.
+/// The settings by which a working copy is judged.
 #[derive(Clone, Copy)]
 pub struct Criteria<'a> {
     pub options: &'a Options,
     pub goal: Goal,
-    /// Where the log will be, for the rules that look at attachments and folders.
+    /// This is where the log will be, for the rules that look at attachments and folders.
     pub path: Option<&'a std::path::Path>,
-    /// Also mend what only the log's own release refuses.
+    /// If this is true, a problem also counts when only the release that wrote the log refuses it.
     pub includes_writer: bool,
 }
 
@@ -75,28 +77,29 @@ impl<'a> Criteria<'a> {
     }
 }
 
+/// The result of running the rules over a working copy.
 #[derive(Default)]
 pub struct Faults {
-    /// Those of the earliest stage that has any, by line.
+    /// These are the faults of the earliest stage that has any, ordered by line.
     pub list: Vec<Fault>,
     pub stage: Option<Stage>,
-    /// How many the target refuses the log for.
+    /// This counts the faults for which the target release refuses the log.
     pub refusals: u64,
     pub has_seq_fault: bool,
     pub is_refused_by_writer: bool,
-    /// The first of the worst.
+    /// This is the first of the most severe problems.
     pub worst: Option<Problem>,
-    /// The problems that only the user can settle.
+    /// These are the problems that only the user can settle.
     pub choices: Vec<Problem>,
-    /// The first refusal that a newer release may explain.
+    /// This is the first refusal that a newer release may explain.
     pub from_newer_release: Option<Problem>,
-    /// How many seqs the rows take.
+    /// This is the number of seqs that the rows take.
     pub events: u64,
     paths: FxHashSet<Rc<Path>>,
 }
 
 impl Faults {
-    /// `rows` is `None` to judge the header alone.
+    /// Runs the rules. If `rows` is `None`, only the header is judged.
     pub fn find(header: &[u8], rows: Option<&Spool>, criteria: Criteria<'_>) -> io::Result<Self> {
         let Criteria { options, path, .. } = criteria;
         let rules =
@@ -117,7 +120,7 @@ impl Faults {
         Ok(faults)
     }
 
-    /// Whether it is known how many seqs each row takes.
+    /// Returns whether it is known how many seqs each row takes, which a faulty packed row leaves in doubt.
     pub fn is_countable(&self) -> bool {
         self.stage != Some(Stage::Member) || self.list.iter().all(|fault| fault.rule != Rule::Packed)
     }
@@ -130,7 +133,7 @@ impl Faults {
         }
         let is_wanted =
             criteria.goal.mends(&problem) || criteria.includes_writer && problem.refused_by.writer;
-        // Bytes that are not UTF-8 are in no one member, and have a pass of their own.
+        // Bytes that are not UTF-8 belong to no particular member, and are replaced by a pass of their own.
         if !is_wanted || problem.rule == Rule::Utf8 {
             return;
         }
