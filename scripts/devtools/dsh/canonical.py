@@ -55,9 +55,14 @@ def _frames(rows: list[Row]) -> Iterator[bytes]:
         yield frame.encode()
 
 
+def _first_seq(row: Row) -> int:
+    """The header has no seq, and counts as the first event."""
+    return int(row["seq0"] if "seq0" in row else row.get("seq", 0))
+
+
 def _retimed(row: Row) -> Row:
     """A time of an event follows from its seq. Other times, which several rows repeat, are all `START`."""
-    row_time = START + EVENT_GAP * (1 + row.get("seq", row.get("seq0", 0)))
+    row_time = START + EVENT_GAP * (1 + _first_seq(row))
 
     def retime(key: str, value: Any) -> Any:
         if key == "dt":
@@ -82,7 +87,7 @@ def _repacked(rows: list[Row]) -> Iterator[Row]:
             continue
         kind, position, block = run
         single, packed = PIECE_MEMBERS[kind]
-        first_seq = members[0].get("seq0", members[0].get("seq"))
+        first_seq = _first_seq(members[0])
         pieces = [piece for row in members for piece in row["data"].get(packed) or [row["data"]["chunk"][single]]]
         for start in range(0, len(pieces), PIECES_PER_ROW):
             part = pieces[start : start + PIECES_PER_ROW]

@@ -1,4 +1,4 @@
-# needs: harness jq python3
+# needs: codex jq python3
 source "$PARTS/home.sh"
 record plain
 log=$(rollout chat)

@@ -7,13 +7,13 @@ seq=0 append=',"surfaceOp":"append"' model='{"kind":"model","provider":"p","mode
 {
     cat $STORED
     row turn/start '{"turn":1}'; row step/start '{"turn":1,"step":1}'
-    row user/message "$(message one user question '{"kind":"user"}')" $append
+    row user/message "$(message one user question '{"kind":"user"}')" "$append"
     for piece in a b c d; do chunk "{\"type\":\"text-delta\",\"index\":0,\"text\":\"$piece\"}"; done
     chunk '{"type":"finish","reason":{"kind":"stop"}}'
     row assistant/message "{\"turn\":1,\"step\":1,\"message\":$(message two assistant abcd "$model")}" "$append,\"sourceEventSeqs\":[[3,7]]"
     row step/end '{"turn":1,"step":1}'; row turn/end '{"turn":1,"reason":{"kind":"completed"}}'
     row turn/start '{"turn":2}'; row step/start '{"turn":2,"step":1}'
-    row user/message "$(message three user again '{"kind":"user"}')" $append
+    row user/message "$(message three user again '{"kind":"user"}')" "$append"
     row user/message "$(message four user summary '{"kind":"user"}')" ',"surfaceOp":{"op":"replace","start":2,"end":13},"sourceEventSeqs":[2,8,13]'
     row step/end '{"turn":2,"step":1}'; row turn/end '{"turn":2,"reason":{"kind":"completed"}}'
 } >sound

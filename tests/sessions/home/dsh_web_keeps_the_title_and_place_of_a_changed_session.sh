@@ -15,8 +15,9 @@ sessionfs move "$id" "$PWD/new"
 fork=$(sessionfs fork "$id")
 for format in 0 3 4; do
     stored_log "from$format" format=$format plain >log.jsonl
+    last=$(tail -n 1 log.jsonl)
     jq -c '{type: "session/title", seq: (.seq + 1), time, data: {title: "Imported", messageSeqs: [], source: {kind: "user"}}}' \
-        <(tail -n 1 log.jsonl) >>log.jsonl
+        <<<"$last" >>log.jsonl
     sessionfs import log.jsonl
 done
 exits 0 sessionfs check; lacks stale-cache out

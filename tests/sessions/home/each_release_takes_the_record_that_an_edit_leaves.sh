@@ -1,4 +1,4 @@
-# needs: harness jq
+# needs: harness-0.1.2rc1 harness-0.1.5rc1 jq
 source "$PARTS/harness.sh"
 for release in 0.1.2rc1 0.1.5rc1; do
     rm -rf "${DSH_HOME:?}"/*

@@ -1,8 +1,9 @@
 # needs: fuse jq
 source "$PARTS/../../session_edits/parts/export.sh"
 add_log chat plain
+last=$(tail -n 1 "$STORED")
 jq -c '{type: "model/selection", seq: (.seq + 1), time, data: {provider: "deepseek-official", model: "deepseek-flash"}}' \
-    <(tail -n 1 "$STORED") >>"$STORED"
+    <<<"$last" >>"$STORED"
 cp "$STORED" backup; with_attachments backup
 sessionfs mount "$MNT"
 cp backup "$LOG"

@@ -9,7 +9,7 @@ rmdir work
 is "$(state)" stuck; is "$(verdict)" 'stuck cwd'
 is "$(state --harness 0.1.5rc1)" sound
 cp -r "$DSH_HOME" copy; is "$(verdict copy)" 'sound cwd'
-is "$(DSH_HOME=$PWD/elsewhere state "$DSH_HOME")" sound
+in_use=$DSH_HOME; is "$(DSH_HOME=$PWD/elsewhere state "$in_use")" sound
 
 # The choice of a folder is the user's, and the session can still be changed.
 old=$(tree); exits 1 sessionfs repair; has 'sessionfs move' out; is "$(tree)" "$old"
@@ -20,8 +20,9 @@ rm -r "${ROOT:?}"/*
 # with_model NAME: the session has an image that is gone, and the user has selected this model.
 with_model() {
     rm -rf "${ROOT:?}"/*; add_log chat plain; with_attachments "$STORED"
+    last=$(tail -n 1 "$STORED")
     jq -c --arg model "$1" '{type: "model/selection", seq: (.seq + 1), time, data: {provider: "deepseek-official", $model}}' \
-        <(tail -n 1 "$STORED") >>"$STORED"
+        <<<"$last" >>"$STORED"
 }
 mkdir -p "$DSH_HOME/attachments/v1"
 with_model deepseek-v4-flash; is "$(state)" sound
