@@ -101,24 +101,24 @@ fn problems(report: &Report) -> (String, String) {
     )
 }
 
-impl From<render::Failure> for Failure {
-    fn from(failure: render::Failure) -> Self {
+impl From<render::RenderError> for Failure {
+    fn from(failure: render::RenderError) -> Self {
         match failure {
-            render::Failure::Log(error) => Self::Store(error),
-            render::Failure::Sink(error) => Self::Output(error),
+            render::RenderError::Log(error) => Self::Store(error),
+            render::RenderError::Sink(error) => Self::Output(error),
         }
     }
 }
 
-fn print_markdown(log: &Version, only_sent: bool) -> Result<(), render::Failure> {
+fn print_markdown(log: &Version, only_sent: bool) -> Result<(), render::RenderError> {
     let mut out = io::BufWriter::new(io::stdout().lock());
     if only_sent { markdown::write_sent(log, &mut out) } else { markdown::write(log, &mut out) }?;
     Ok(out.flush()?)
 }
 
-fn print_context(log: &Version, out: &mut Printer) -> Result<(), render::Failure> {
-    let about = timeline::read(log, Wanted::SENT, |_| Ok::<_, render::Failure>(()))?;
-    timeline::read_sent(log, &about.sent, |entry| out.entry(&entry).map_err(render::Failure::Sink))?;
+fn print_context(log: &Version, out: &mut Printer) -> Result<(), render::RenderError> {
+    let about = timeline::read(log, Wanted::SENT, |_| Ok::<_, render::RenderError>(()))?;
+    timeline::read_sent(log, &about.sent, |entry| out.entry(&entry).map_err(render::RenderError::Sink))?;
     out.flush()?;
     if let Printer::Page(_) = out {
         let size = columns::size(about.sent.iter().map(|sent| sent.size).sum());
@@ -130,7 +130,7 @@ fn print_context(log: &Version, out: &mut Printer) -> Result<(), render::Failure
 }
 
 /// With the problems in place by their line, and by their time the children that the log does not name.
-fn print_entries(log: &Version, report: &Report, out: &mut Printer) -> Result<(), render::Failure> {
+fn print_entries(log: &Version, report: &Report, out: &mut Printer) -> Result<(), render::RenderError> {
     let mut problems: Vec<_> = report.findings.iter().map(problem).collect();
     problems.sort_by_key(|entry| entry.at.line);
     let mut problems = problems.into_iter().peekable();
@@ -153,7 +153,7 @@ fn print_entries(log: &Version, report: &Report, out: &mut Printer) -> Result<()
             }
             Event::Turn(ended) => turn = ended.number + 1,
         }
-        Ok::<_, render::Failure>(())
+        Ok::<_, render::RenderError>(())
     })?;
     problems.try_for_each(|problem| out.problem(&in_turn(problem, turn - 1)))?;
     children.try_for_each(|child| out.entry(&in_turn(child, turn - 1)))?;

@@ -10,7 +10,7 @@ use crate::agents::Version;
 use crate::agents::timeline::{self, Ending, Turn, Wanted};
 use crate::cli::columns::{self, NARROWEST_TEXT, clip};
 use crate::cli::findings::{BOLD, DIM, ERROR, WARNING};
-use crate::ops::render::Failure;
+use crate::ops::render::RenderError;
 use crate::printable;
 
 /// A turn is large from these sizes on: by itself, or if it is a quarter of the log.
@@ -28,7 +28,7 @@ struct Row<'a> {
     has_many_tokens: bool,
 }
 
-pub fn print(log: &Version, as_json: bool) -> Result<(), Failure> {
+pub fn print(log: &Version, as_json: bool) -> Result<(), RenderError> {
     let (about, turns) = timeline::outline(log, Wanted::SENT)?;
     let mut sent: Vec<_> = about.sent.into_iter().map(|sent| sent.line).collect();
     sent.sort_unstable();

@@ -12,7 +12,7 @@ use crate::mount::context::Context;
 use crate::mount::errno::{Errno, Result};
 use crate::mount::root::regular;
 use crate::mount::view::{AttributeSource, Entry, Found, Generated, GeneratedBytes};
-use crate::ops::render::{Failure, markdown};
+use crate::ops::render::{RenderError, markdown};
 use crate::printable::Printable;
 use crate::sys::Stamp;
 
@@ -57,8 +57,8 @@ impl Transcript {
             let mut out = BufWriter::new(out);
             match markdown::write(log, &mut out) {
                 Ok(()) => Ok(out.flush()?),
-                Err(Failure::Log(error)) => Err(error.into()),
-                Err(Failure::Sink(error)) => Err(io::Error::into(error)),
+                Err(RenderError::Log(error)) => Err(error.into()),
+                Err(RenderError::Sink(error)) => Err(io::Error::into(error)),
             }
         };
         if log.text.len() <= LONGEST_IN_MEMORY {

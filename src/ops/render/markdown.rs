@@ -11,7 +11,7 @@
 
 use std::io::{self, Write};
 
-use super::Failure;
+use super::RenderError;
 use crate::agents::Version;
 use crate::agents::given_titles::GivenTitles;
 use crate::agents::timeline::{self, Conversation, Entry, Event, Kind, Tone, Wanted};
@@ -25,18 +25,18 @@ const QUOTED_CODE: &str = ">     ";
 const LONGEST_NAME: usize = 1000;
 
 /// Writes the whole conversation.
-pub fn write(log: &Version, out: &mut impl Write) -> Result<(), Failure> {
+pub fn write(log: &Version, out: &mut impl Write) -> Result<(), RenderError> {
     let mut document = MarkdownWriter::begin(log, &timeline::describe(log)?, out)?;
     timeline::read(log, Wanted::ENTRIES, |event| match event {
         Event::Entry(entry) if !is_boilerplate(&entry) => Ok(document.entry(&entry)?),
-        _ => Ok::<_, Failure>(()),
+        _ => Ok::<_, RenderError>(()),
     })?;
     Ok(())
 }
 
 /// Writes everything that the model is sent next, and nothing else.
-pub fn write_sent(log: &Version, out: &mut impl Write) -> Result<(), Failure> {
-    let about = timeline::read(log, Wanted::SENT, |_| Ok::<_, Failure>(()))?;
+pub fn write_sent(log: &Version, out: &mut impl Write) -> Result<(), RenderError> {
+    let about = timeline::read(log, Wanted::SENT, |_| Ok::<_, RenderError>(()))?;
     let mut document = MarkdownWriter::begin(log, &about, out)?;
     // This turns off the headings of turns. They would be out of order, because a summary is sent first but lies in a
     // later turn than the messages after it.

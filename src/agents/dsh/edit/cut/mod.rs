@@ -37,7 +37,7 @@ pub struct CutSource<'a> {
 }
 
 /// The result of a cut, apart from the rows themselves.
-pub struct Cut {
+pub struct CutResult {
     pub next_seq: u64,
     pub open: OpenTurn,
     /// This is the number of kept seqs that are inherited, for formats whose header has a `seedLength`.
@@ -54,7 +54,7 @@ impl<'a> CutSource<'a> {
     }
 
     /// Sends each row that stays to `out`. The caller writes the header.
-    pub fn cut(&self, dropped: &Turns, out: &mut dyn FnMut(&[u8])) -> Result<Cut> {
+    pub fn cut(&self, dropped: &Turns, out: &mut dyn FnMut(&[u8])) -> Result<CutResult> {
         let (outline, Header { format, seed_length: inherited, .. }) = (&self.outline, &self.outline.header);
         let zone_of = |line| match outline.turn_at(line) {
             turn if dropped.covers(&(turn..=outline.last_turn())) => CutZone::Tail,
@@ -75,7 +75,7 @@ impl<'a> CutSource<'a> {
         })?;
         cutter.finish();
         log::debug!("cutting {dropped} leaves {} of {} seqs", cutter.numbers.next_seq(), outline.next_seq);
-        Ok(Cut {
+        Ok(CutResult {
             next_seq: cutter.numbers.next_seq(),
             open: cutter.open,
             seed_length,
@@ -84,7 +84,7 @@ impl<'a> CutSource<'a> {
     }
 }
 
-impl Cut {
+impl CutResult {
     pub fn warnings(&self) -> Vec<String> {
         let DropEffects { summaries, title, .. } = &self.effects;
         let summary = (*summaries > 0).then(|| {

@@ -12,7 +12,7 @@ use crate::rows::splice::fill;
 const INCOMPLETE: &[u8] = br#""the log does not hold the whole of this compaction""#;
 
 /// A compaction that has started and not ended. Its members are JSON text, which is empty for a missing member.
-pub struct OpenCompaction {
+pub struct PendingCompaction {
     id: Vec<u8>,
     command: Vec<u8>,
     has_summary: bool,
@@ -29,7 +29,7 @@ impl Replay<'_, '_> {
         }
         self.name_turn(event);
         let command = event.data.get("sourceCommandId").raw().to_vec();
-        self.state.compaction = Some(OpenCompaction { id, command, has_summary: false });
+        self.state.compaction = Some(PendingCompaction { id, command, has_summary: false });
     }
 
     /// Replays a `compaction/summary` or `compaction/prune`, which names the span that the next row replaces.

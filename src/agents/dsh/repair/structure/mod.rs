@@ -89,7 +89,7 @@ struct ReplayState {
     attempt: replies::ReplyAttempt,
     tools: tools::CallState,
     surface: surface::SurfaceState,
-    compaction: Option<compaction::OpenCompaction>,
+    compaction: Option<compaction::PendingCompaction>,
     inbox: inbox::InboxState,
 }
 
