@@ -11,7 +11,7 @@ use super::notes::Notes;
 use super::repair::{Job, Plan};
 use super::survey::Surveyor;
 use super::timeline::Timeline;
-use super::{Options, Problem, Rules, Summary, Version};
+use super::{Homes, Options, Problem, Rules, Summary, Version};
 use crate::error::Result;
 use crate::frames::Encoding;
 
@@ -21,10 +21,10 @@ pub trait Agent: Sync {
 
     // Layout
 
-    /// Where it keeps its logs, going by the environment.
-    fn default_root(&self) -> Option<PathBuf>;
+    /// Where it keeps its logs, going by the environment and its settings. The first is the default.
+    fn default_roots(&self, homes: &Homes) -> Result<Vec<PathBuf>>;
     /// The root that `folder` stands for, if that is its home.
-    fn root_in_home(&self, folder: &Path) -> Option<PathBuf>;
+    fn root_in_home(&self, homes: &Homes, folder: &Path) -> Option<PathBuf>;
     fn is_root(&self, folder: &Path) -> bool;
     /// The root, if `file` lies where one of its logs would.
     fn root_of<'p>(&self, file: &'p Path) -> Option<&'p Path>;
@@ -48,7 +48,7 @@ pub trait Agent: Sync {
     /// Where to store a new log that shows as `shown`. `default` is for a root without logs.
     fn path_for_new_log(&self, shown: &Path, default: Encoding) -> PathBuf;
     /// Its files and folders that are no logs, and may hold text of the sessions at or below `paths`.
-    fn files_outside_logs(&self, paths: &[PathBuf]) -> Vec<PathBuf>;
+    fn files_outside_logs(&self, homes: &Homes, paths: &[PathBuf]) -> Vec<PathBuf>;
     /// Where it keeps what the logs of this canonical root name by hash, if that is a home's root.
     fn attachments(&self, root: &Path) -> Option<Attachments>;
     fn surveyor<'a>(&self, options: &'a Options) -> Box<dyn Surveyor + 'a>;

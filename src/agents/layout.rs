@@ -8,7 +8,8 @@ use std::path::{Component, Path, PathBuf};
 use parking_lot::Mutex;
 
 pub use super::find::{find, find_logs};
-use super::{ALL, Agent, FALLBACK};
+use super::{ALL, Agent, FALLBACK, Homes};
+use crate::error::Result;
 use crate::frames::{self, Encoding};
 use crate::sys::fs::{self, File};
 use crate::sys::{self, open_regular};
@@ -143,20 +144,20 @@ pub fn encoding_named(path: &Path) -> Option<Encoding> {
     Some(if without_suffix(path.file_name()?).is_some() { Encoding::Zstd } else { Encoding::Plain })
 }
 
-pub fn default_root() -> Option<PathBuf> {
-    ALL.first()?.default_root()
+pub fn default_root(homes: &Homes) -> Result<Option<PathBuf>> {
+    ALL.first().map_or(Ok(None), |agent| Ok(agent.default_roots(homes)?.into_iter().next()))
 }
 
 /// An agent's home stands for its root.
-pub fn enter_home(path: PathBuf) -> PathBuf {
-    let Some(root) = ALL.iter().find_map(|agent| agent.root_in_home(&path)) else { return path };
+pub fn enter_home(homes: &Homes, path: PathBuf) -> PathBuf {
+    let Some(root) = ALL.iter().find_map(|agent| agent.root_in_home(homes, &path)) else { return path };
     if !root.starts_with(&path) {
         FOLDERS_WITH_LINKS.lock().insert(path);
     }
     root
 }
 
-/// A link cannot be followed backwards, so a root that is one has a home only by the way it was named.
+/// A link cannot be followed backwards, so a root of Codex that is one has a home only by the way it was named.
 static FOLDERS_WITH_LINKS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// Takes a path as the user gave it, before its links are resolved.

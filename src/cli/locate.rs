@@ -8,7 +8,7 @@ use super::Global;
 use super::columns::{clip, session_name};
 use super::output::{Failure, print_stderr};
 pub use crate::agents::layout::canonical_so_far as canonical;
-use crate::agents::{self, layout};
+use crate::agents::{self, Homes, layout};
 use crate::ops::catalog::{self, Catalog, Detail, Logs, Session};
 use crate::printable;
 use crate::store::Store;
@@ -32,6 +32,10 @@ pub fn use_flags(global: &Global) {
 
 fn flags() -> &'static Global {
     FLAGS.get_or_init(Global::default)
+}
+
+fn homes() -> Homes {
+    Homes::find(flags().default_root.as_deref())
 }
 
 /// How much of a session's id or title names it.
@@ -61,12 +65,14 @@ pub fn existing_exactly(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
 
 /// As [`existing_exactly`], except that no path means the root of every agent that has one.
 pub fn exactly_or_all_roots(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
+    paths.is_empty().then(known_default_root).transpose()?;
     let all = if paths.is_empty() { roots() } else { Vec::new() };
     if all.is_empty() { existing_exactly(paths) } else { Ok(all) }
 }
 
 /// As [`existing`], for a command that reads any agent's logs: it does without the first one's root.
 pub fn to_read(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
+    paths.is_empty().then(known_default_root).transpose()?;
     match paths.is_empty().then(|| roots().into_iter().next()).flatten() {
         Some(root) => Ok(vec![root]),
         None => existing(paths),
@@ -127,7 +133,7 @@ fn resolve(path: &Path) -> Result<Located, Failure> {
     // A log may be named as it shows in a mount, without its suffix.
     let stored = || layout::stored_paths(&path).find(|stored| stored.is_file());
     let path = if path.exists() { path } else { stored().unwrap_or(path) };
-    Ok(Located { path: layout::enter_home(path), state_dir })
+    Ok(Located { path: layout::enter_home(&homes(), path), state_dir })
 }
 
 /// The one log that `path` means: itself, or the one that the harness reads in a session folder.
@@ -311,6 +317,9 @@ fn details(Session { about, .. }: &Session) -> String {
 }
 
 fn no_session(name: &str, naming: Naming) -> Failure {
+    if let Err(failure) = known_default_root() {
+        return failure;
+    }
     let roots: Vec<_> = roots().iter().map(|root| printable::path(&root.path)).collect();
     let (place, list) = (roots.join(" or "), flags().default_root.as_deref().map(printable::path_word));
     let list = format!("sessionfs ls {}", list.unwrap_or_default());
@@ -330,7 +339,8 @@ fn no_session(name: &str, naming: Naming) -> Failure {
 
 /// Where sessions are looked for: in `--root`, or else in each agent's root that exists.
 fn roots() -> Vec<Located> {
-    let of_agents = || agents::ALL.iter().filter_map(|agent| agent.default_root()).collect();
+    let of_agents =
+        || agents::ALL.iter().filter_map(|agent| agent.default_roots(&homes()).ok()).flatten().collect();
     let roots: Vec<_> = flags().default_root.clone().map_or_else(of_agents, |root| vec![root]);
     roots.iter().filter_map(|root| resolve(root).ok()).filter(|root| root.path.exists()).collect()
 }
@@ -369,9 +379,13 @@ fn must_exist(located: Located, way_out: &str) -> Result<Located, Failure> {
 }
 
 fn default_root() -> Result<PathBuf, Failure> {
-    flags()
-        .default_root
-        .clone()
-        .or_else(layout::default_root)
-        .ok_or_else(|| Failure::Usage("name a root, or set DSH_HOME or HOME".into()))
+    known_default_root()?.ok_or_else(|| Failure::Usage("name a root, or set DSH_HOME or HOME".into()))
+}
+
+/// Fails if the agent's settings put its root where we cannot tell. No other agent's root may stand in for it.
+fn known_default_root() -> Result<Option<PathBuf>, Failure> {
+    match &flags().default_root {
+        Some(root) => Ok(Some(root.clone())),
+        None => Ok(layout::default_root(&homes())?),
+    }
 }

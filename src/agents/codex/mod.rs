@@ -28,8 +28,8 @@ use super::repair::{Choice, Job, Plan};
 use super::survey::{Role, Surveyor};
 use super::timeline::Timeline;
 use super::{
-    Agent, ChildSession, FixedOffsets, Host, Intent, Options, Problem, Rule, Rules, SessionLock, Summary,
-    Version,
+    Agent, ChildSession, FixedOffsets, Homes, Host, Intent, Options, Problem, Rule, Rules, SessionLock,
+    Summary, Version,
 };
 use crate::error::Result;
 use crate::frames::Encoding;
@@ -43,11 +43,11 @@ impl Agent for Codex {
         "Codex"
     }
 
-    fn default_root(&self) -> Option<PathBuf> {
-        layout::default_home()
+    fn default_roots(&self, _: &Homes) -> Result<Vec<PathBuf>> {
+        Ok(Vec::from_iter(layout::default_home()))
     }
 
-    fn root_in_home(&self, folder: &Path) -> Option<PathBuf> {
+    fn root_in_home(&self, _: &Homes, folder: &Path) -> Option<PathBuf> {
         layout::root_in_home(folder)
     }
 
@@ -102,7 +102,7 @@ impl Agent for Codex {
         shown.to_owned()
     }
 
-    fn files_outside_logs(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+    fn files_outside_logs(&self, _: &Homes, paths: &[PathBuf]) -> Vec<PathBuf> {
         outside::files(paths)
     }
 

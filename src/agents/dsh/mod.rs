@@ -46,12 +46,12 @@ impl Agent for Dsh {
         "DSH"
     }
 
-    fn default_root(&self) -> Option<PathBuf> {
-        Homes::default().default_roots().ok()?.into_iter().next()
+    fn default_roots(&self, homes: &Homes) -> Result<Vec<PathBuf>> {
+        homes.default_roots()
     }
 
-    fn root_in_home(&self, folder: &Path) -> Option<PathBuf> {
-        Homes::default().root_in(folder)
+    fn root_in_home(&self, homes: &Homes, folder: &Path) -> Option<PathBuf> {
+        homes.root_in(folder)
     }
 
     fn is_root(&self, folder: &Path) -> bool {
@@ -104,8 +104,8 @@ impl Agent for Dsh {
         layout::path_for_new_log(shown, default)
     }
 
-    fn files_outside_logs(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
-        outside::files(&Homes::default(), paths)
+    fn files_outside_logs(&self, homes: &Homes, paths: &[PathBuf]) -> Vec<PathBuf> {
+        outside::files(homes, paths)
     }
 
     fn attachments(&self, root: &Path) -> Option<super::Attachments> {

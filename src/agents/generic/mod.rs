@@ -13,7 +13,7 @@ use super::repair::{Job, Plan};
 use super::survey::{Role, Surveyor};
 use super::timeline::Timeline;
 use super::{
-    Agent, ChildSession, Host, Options, Problem, Readers, Rule, Rules, SessionLock, Summary, Version,
+    Agent, ChildSession, Homes, Host, Options, Problem, Readers, Rule, Rules, SessionLock, Summary, Version,
 };
 use crate::error::Result;
 use crate::frames::{Encoding, Kind};
@@ -26,11 +26,11 @@ impl Agent for Generic {
         "another tool"
     }
 
-    fn default_root(&self) -> Option<PathBuf> {
-        None
+    fn default_roots(&self, _: &Homes) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
     }
 
-    fn root_in_home(&self, _: &Path) -> Option<PathBuf> {
+    fn root_in_home(&self, _: &Homes, _: &Path) -> Option<PathBuf> {
         None
     }
 
@@ -82,7 +82,7 @@ impl Agent for Generic {
         shown.to_owned()
     }
 
-    fn files_outside_logs(&self, _: &[PathBuf]) -> Vec<PathBuf> {
+    fn files_outside_logs(&self, _: &Homes, _: &[PathBuf]) -> Vec<PathBuf> {
         Vec::new()
     }
 

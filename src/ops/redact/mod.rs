@@ -147,7 +147,7 @@ impl<'a> Redaction<'a> {
         let stores: Vec<_> = [store].into_iter().chain(other_stores).chain(&met).collect();
         stores.iter().filter(|_| !dry_run).for_each(|store| store.recover());
 
-        let mut outside = Places::outside_logs(paths, &named);
+        let mut outside = Places::outside_logs(&store.config.rules.homes, paths, &named);
         for path in kept_files(&stores, &mut |_, _| {}).keys() {
             named.files.remove(path);
             outside.files.remove(path);

@@ -60,10 +60,10 @@ impl Places {
     }
 
     /// Lists what the agents and sessionfs keep outside the logs that were found at or below `paths`.
-    pub fn outside_logs(paths: &[PathBuf], found: &Self) -> Self {
+    pub fn outside_logs(homes: &agents::Homes, paths: &[PathBuf], found: &Self) -> Self {
         let roots: BTreeSet<_> = found.files.keys().filter_map(|file| layout::store_root(file)).collect();
         let paths: Vec<_> = roots.into_iter().map(Path::to_owned).chain(paths.iter().cloned()).collect();
-        let outside = agents::ALL.iter().flat_map(|agent| agent.files_outside_logs(&paths));
+        let outside = agents::ALL.iter().flat_map(|agent| agent.files_outside_logs(homes, &paths));
         let mut places = Self::default();
         let temporary = sys::folders_in(&std::env::temp_dir()).filter(|folder| is_own_temporary(folder));
         let mut starts = BTreeMap::new();

@@ -60,6 +60,8 @@ pub(super) struct Judge<'a> {
 /// What the user is told about a save that was accepted.
 pub(super) struct Acceptance {
     pub errors_left: u64,
+    /// The target release opens the new version, though its next turn may fail.
+    opens: bool,
     pub warnings: Vec<Warning>,
 }
 
@@ -177,7 +179,7 @@ impl Judge<'_> {
         // Only an edit is checked against other logs. `redact` changes a parent and its subagents one after the
         // other, so they disagree in between.
         if self.policy == Policy::Edit {
-            self.refuse_conflicts(&after, verdict.errors_left == 0)?;
+            self.refuse_conflicts(&after, verdict.opens)?;
         }
         if is_reshaped || self.is_append {
             // An append loses nothing and always changes the end of the log, so the old version need not be read.
@@ -222,10 +224,12 @@ impl Judge<'_> {
         let (old_len, new_len) = (self.old.text.len(), self.new.text.len());
         let weighs_all =
             old_len < LARGE || new_len > old_len + MUCH_GROWTH && !self.is_append || self.is_reshaped();
+        let mut opens = true;
         let (mut errors_left, mut held, mut weighed) = (0, Vec::new(), ComparedProblems::default());
         let take = |problem: Problem| {
             let origin = self.map.origin(problem.line);
             errors_left += u64::from(problem.is_error());
+            opens &= !problem.refused_by.target;
             // `repair` and `redact` report the remaining problems themselves.
             let is_reported = self.policy == Policy::Edit && (weighs_all || origin.is_changed);
             // A failed turn stays in the log after its cause is repaired, so it is not worth a warning.
@@ -246,7 +250,7 @@ impl Judge<'_> {
         warnings.extend(
             (unshown > 0).then(|| Warning::MoreProblems { log: self.old.path.clone(), count: unshown }),
         );
-        Ok((summary, Acceptance { errors_left, warnings }))
+        Ok((summary, Acceptance { errors_left, opens, warnings }))
     }
 
     /// Refuses the save for the first of `problems` that is a new error, and adds a warning for each other new one.
