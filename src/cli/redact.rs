@@ -80,8 +80,8 @@ fn redact(global: &Global, args: &Args, report: &mut RedactionReport) -> Outcome
         Config { is_dry: args.dry_run, ..args.save.apply(args.rules.apply(global.config(&located))) };
     let mut other_stores = state_folders::stores(config.clone(), &located);
     // A mount that systemd started may lack the shell's XDG_CACHE_HOME too.
-    let cache_dir = std::env::home_dir().map(|home| home.join(".cache/sessionfs"));
-    other_stores.push(Store::new(Config { cache_dir, ..config.clone() }));
+    let with_cache = |folder| Store::new(Config { cache_dir: Some(folder), ..config.clone() });
+    other_stores.extend(state_folders::other_cache_folders().into_iter().map(with_cache));
     let store = Store::new(config);
     other_stores.iter().for_each(Store::recover);
     let paths: Vec<_> = located.into_iter().map(|located| located.path).collect();

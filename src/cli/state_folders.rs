@@ -1,6 +1,7 @@
 //! Finds every state folder that may hold the history of a store. A mount that systemd started often has
 //! another one than the user's shell.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,8 @@ use crate::sys::{self, fs};
 struct Mounted {
     root: ExactPath,
     state_dir: ExactPath,
+    /// It holds the titles that the mount has shown. Rows of release 0.2.0 lack it.
+    cache_dir: Option<ExactPath>,
 }
 
 /// A store for each state folder that has served these paths, the configured one first.
@@ -40,13 +43,26 @@ pub fn stores_unless_chosen(config: Config, paths: &[Located]) -> Vec<Store> {
     if is_chosen { vec![Store::new(config)] } else { stores(config, paths) }
 }
 
+/// Returns the cache folders that may hold titles although this shell's variables do not name them: the usual one,
+/// and those that mounts have used.
+pub fn other_cache_folders() -> BTreeSet<PathBuf> {
+    let of_mounts = registered().into_iter().filter_map(|mount| Some(mount.cache_dir?.0));
+    of_mounts.chain(usual_cache_folder()).collect()
+}
+
+fn usual_cache_folder() -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(".cache/sessionfs"))
+}
+
 /// Lets later commands find the state folder of a mount. If that fails, they still do while it runs.
 #[cfg(all(feature = "mount", target_os = "linux"))]
 pub fn register(root: &Path, config: &Config) {
     use std::io::Write;
     let (Some(file), Some(state_dir)) = (in_home(REGISTRY), config.state_dir.clone()) else { return };
-    let mount = Mounted { root: ExactPath(root.to_owned()), state_dir: ExactPath(state_dir) };
-    let is_usual = in_home("sessionfs").is_some_and(|usual| locate::canonical(&usual) == mount.state_dir.0);
+    let cache_dir = config.cache_dir.clone().map(ExactPath);
+    let mount = Mounted { root: ExactPath(root.to_owned()), state_dir: ExactPath(state_dir), cache_dir };
+    let is_usual = in_home("sessionfs").is_some_and(|usual| locate::canonical(&usual) == mount.state_dir.0)
+        && config.cache_dir == usual_cache_folder();
     let append = || {
         file.parent().map(sys::create_private_folders).transpose()?;
         let line = [serde_json::to_vec(&mount)?, vec![b'\n']].concat();
@@ -86,7 +102,11 @@ fn running() -> Vec<Mounted> {
     drop(sender);
     let deadline = std::time::Instant::now() + std::time::Duration::from_secs(2);
     let answers = std::iter::from_fn(|| answers.recv_deadline(deadline).ok()).flatten();
-    answers.filter_map(|status| Some(Mounted { root: status.root, state_dir: status.state_dir? })).collect()
+    answers
+        .filter_map(|status| {
+            Some(Mounted { root: status.root, state_dir: status.state_dir?, cache_dir: None })
+        })
+        .collect()
 }
 
 #[cfg(not(all(feature = "mount", target_os = "linux")))]

@@ -1,50 +1,72 @@
-//! The records of one root, in one file of the cache folder.
+//! Keeps the records of one root in one file of the cache folder.
+//!
+//! RootRecords hold titles and first prompts. A process may have read one long before it writes the file, and `redact` may
+//! have changed the log in between. So a record is written only if its log is still the file that it was read from.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::files;
-use super::record::Record;
+use super::cache_files::CacheFiles;
+use super::record::LogRecord;
+use crate::error::Result;
 use crate::store::Store;
 use crate::sys::{Stamp, fs};
 
+/// Two builds of one release may have different rules, so the version of the files names the program file too.
+static VERSION: LazyLock<String> = LazyLock::new(|| {
+    let program = std::env::current_exe().and_then(fs::metadata).ok();
+    let program = program.map(|file| (file.len(), file.modified().ok()));
+    format!("catalog {} {program:?}", env!("CARGO_PKG_VERSION"))
+});
+
+/// Deletes what is cached of every root.
+pub fn forget_all(store: &Store) -> Result<()> {
+    files(store).clear()
+}
+
+fn files(store: &Store) -> CacheFiles {
+    CacheFiles::new(store.config.cache_dir.as_deref(), "catalog", &VERSION)
+}
+
 #[derive(Default)]
-pub struct Records {
-    /// By the log's path. A string hashes faster than a path, and need not be UTF-8 to be written.
-    by_log: FxHashMap<OsString, Record>,
+pub struct RootRecords {
+    /// The key is the log's path. A string hashes faster than a path, and need not be UTF-8 to be written.
+    by_log: FxHashMap<OsString, LogRecord>,
     is_changed: bool,
-    /// Of the file when it was last read or written.
+    /// The stamp that the cache file had when this process last read or wrote it.
     file: Option<Stamp>,
 }
 
-impl Records {
-    /// Those of the file, if another process has written it since: it may know more.
+impl RootRecords {
+    /// Returns the records of the file if another process has written it since, because that may know more.
     pub fn refreshed(self, store: &Store, root: &Path) -> Self {
         let load = || {
-            let path = file_of(store, root)?;
-            let file = stamp_of(&path).filter(|stamp| Some(*stamp) != self.file)?;
-            let by_log = postcard::from_bytes(&files::read(&path)?).ok()?;
-            Some(Self { by_log, is_changed: false, file: Some(file) })
+            let files = files(store);
+            let file = files.stamp(root).filter(|stamp| Some(*stamp) != self.file)?;
+            Some(Self { by_log: files.read(root)?, is_changed: false, file: Some(file) })
         };
         load().unwrap_or(self)
     }
 
     pub fn save(&mut self, store: &Store, root: &Path) {
-        if std::mem::take(&mut self.is_changed)
-            && let (Some(target), Ok(bytes)) = (file_of(store, root), postcard::to_stdvec(&self.by_log))
-            && files::write(&target, bytes)
-        {
-            self.file = stamp_of(&target);
+        let is_current = |(log, record): &(&OsString, &LogRecord)| {
+            fs::metadata(Path::new(log)).is_ok_and(|now| Stamp::of(&now) == record.stamp)
+        };
+        let current = || self.by_log.iter().filter(is_current).collect::<FxHashMap<_, _>>();
+        let files = files(store);
+        if std::mem::take(&mut self.is_changed) && files.write(root, current) {
+            self.file = files.stamp(root);
         }
     }
 
-    pub fn get(&self, log: &Path) -> Option<&Record> {
+    pub fn get(&self, log: &Path) -> Option<&LogRecord> {
         self.by_log.get(log.as_os_str())
     }
 
-    pub fn set(&mut self, log: &Path, record: Option<Record>) {
+    pub fn set(&mut self, log: &Path, record: Option<LogRecord>) {
         self.is_changed |= match record {
             Some(record) => {
                 self.by_log.insert(log.into(), record);
@@ -54,8 +76,8 @@ impl Records {
         };
     }
 
-    /// Of a record that has just been set.
-    pub fn edit(&mut self, log: &Path, edit: impl FnOnce(&mut Record)) {
+    /// Changes a record that has just been set, and so is going to be saved anyway.
+    pub fn edit(&mut self, log: &Path, edit: impl FnOnce(&mut LogRecord)) {
         self.by_log.get_mut(log.as_os_str()).map(edit);
     }
 
@@ -65,12 +87,4 @@ impl Records {
         self.by_log.retain(|log, _| logs.contains(&**log) || !Path::new(log).starts_with(path));
         self.is_changed |= self.by_log.len() < before;
     }
-}
-
-fn file_of(store: &Store, root: &Path) -> Option<PathBuf> {
-    Some(files::folder(store)?.join(files::name_for(root)))
-}
-
-fn stamp_of(file: &Path) -> Option<Stamp> {
-    fs::symlink_metadata(file).ok().as_ref().map(Stamp::of)
 }

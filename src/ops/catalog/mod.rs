@@ -1,4 +1,7 @@
-//! The sessions at or below some paths, with their titles and states, from a cache where that is still true.
+//! Lists the sessions at or below some paths, with their titles and states.
+//!
+//! Learning a session's title and state means reading its whole log, and a root may hold thousands. So the catalog
+//! caches a [record](record) of each log, and reads again only those whose record may no longer be true.
 //!
 //! - A session is a log that its agent reads, however broken. An older generation counts only if it is named.
 //! - What a log says of itself is kept while the file has the same stamp. Its state is kept while, besides,
@@ -6,7 +9,7 @@
 //! - The cache holds titles and first prompts. [`forget_all`] deletes it, which only costs time.
 
 mod cache;
-mod files;
+mod cache_files;
 pub mod names;
 mod record;
 
@@ -16,10 +19,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use files::forget_all;
+pub use cache::forget_all;
 
-use self::cache::Records;
-use self::record::{Record, Surroundings};
+use self::cache::RootRecords;
+use self::record::{ListingContext, LogRecord};
 use super::check::Verdict;
 use super::parallel;
 use crate::agents::given_titles::GivenTitles;
@@ -35,16 +38,16 @@ pub const USEFUL_CACHE: usize = 32 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Session {
-    /// Of its log.
+    /// The path of the session's log.
     pub path: PathBuf,
-    /// From the header, or else from the name of its folder or file.
+    /// The id comes from the header, or else from the name of the folder or file.
     pub id: String,
-    /// Without `sent`.
+    /// What the log says of itself. Its `sent` is always empty.
     pub about: Arc<Conversation>,
-    /// Of the decoded text, and of the file.
+    /// The sizes of the decoded text and of the stored file.
     pub bytes: u64,
     pub stored_bytes: u64,
-    /// Only with [`Detail::State`].
+    /// This is set only in a listing with [`Detail::State`].
     pub state: Option<Verdict>,
 }
 
@@ -58,7 +61,7 @@ pub enum Detail {
 
 #[derive(Default)]
 pub struct Listing {
-    /// In the order of their paths.
+    /// The sessions are in the order of their paths.
     pub sessions: Vec<Session>,
     /// The logs that could not be read, which are among the sessions too, and folders that may hide some.
     pub failures: Vec<Error>,
@@ -69,12 +72,12 @@ pub struct Listing {
 /// Keeps in memory what it has read, for a caller that lists again.
 #[derive(Default)]
 pub struct Catalog {
-    /// By root.
-    roots: FxHashMap<PathBuf, Records>,
+    /// The key is the root's path.
+    roots: FxHashMap<PathBuf, RootRecords>,
 }
 
 impl Catalog {
-    /// `paths` are canonical.
+    /// Lists the sessions at or below `paths`, which must be canonical, and brings the cache up to date.
     pub fn list(&mut self, store: &Store, paths: &[PathBuf], detail: Detail) -> Result<Listing> {
         let (mut listing, mut seen) = (Listing::default(), FxHashSet::default());
         for path in paths {
@@ -86,8 +89,8 @@ impl Catalog {
             records.keep_only(path, items.iter().map(|item| &*item.path));
             items.retain(|item| paths.len() == 1 || seen.insert(item.path.clone()));
             listing.failures.extend(unlisted);
-            let surroundings = (detail == Detail::State).then(|| Surroundings::new(store, root));
-            update(store, &mut records, items, surroundings, &mut listing);
+            let context = (detail == Detail::State).then(|| ListingContext::new(store, root));
+            update(store, &mut records, items, context, &mut listing);
             records.save(store, root);
             self.roots.insert(root.to_owned(), records);
         }
@@ -96,16 +99,18 @@ impl Catalog {
         Ok(listing)
     }
 
-    /// One log, without a look at others. Its record is not written to the cache.
+    /// Describes one log without looking at any other. Its record is not written to the cache.
     pub fn session(&mut self, store: &Store, log: &Path) -> Result<Session> {
         let root = root_above(log);
-        let records =
-            self.roots.entry(root.to_owned()).or_insert_with(|| Records::default().refreshed(store, root));
+        let records = self
+            .roots
+            .entry(root.to_owned())
+            .or_insert_with(|| RootRecords::default().refreshed(store, root));
         let stamp = fs::symlink_metadata(log).ok().as_ref().map(Stamp::of);
         let mut session = match records.get(log).filter(|record| record.is_of(stamp)) {
             Some(record) => Session::of(log.to_owned(), record),
             None => {
-                let record = Record::read(store, log, None)?;
+                let record = LogRecord::read(store, log, None)?;
                 let session = Session::of(log.to_owned(), &record);
                 records.set(log, Some(record));
                 session
@@ -157,7 +162,7 @@ pub fn own_folder(log: &Path) -> Option<&Path> {
 }
 
 impl Session {
-    /// Of a log that cannot be read.
+    /// Makes the session of a log that cannot be read, of which only the path is known.
     pub fn unread(path: PathBuf) -> Self {
         let about = Arc::default();
         Self { id: id_of(&path, &about), path, about, bytes: 0, stored_bytes: 0, state: None }
@@ -169,40 +174,41 @@ impl Session {
         }
     }
 
-    fn of(path: PathBuf, record: &Record) -> Self {
+    fn of(path: PathBuf, record: &LogRecord) -> Self {
         let (about, stored_bytes) = (record.about.clone(), record.stamp.len);
         Self { id: id_of(&path, &about), path, about, bytes: record.bytes, stored_bytes, state: None }
     }
 }
 
-/// So that a listing of a project or a session shares the cache of its root.
+/// Returns the root around `path`, so that a listing of one project or session shares the cache of its root.
 fn root_above(path: &Path) -> &Path {
     let below = |folder: &&Path| layout::is_root(folder);
     layout::store_root(path).or_else(|| path.ancestors().take(3).find(below)).unwrap_or(path)
 }
 
-/// Reads the logs whose records are not true any more, and lists them all. Only with `surroundings` are
+/// Reads the logs whose records are not true any more, and lists them all. Only with `context` are
 /// they judged.
 fn update(
     store: &Store,
-    records: &mut Records,
+    records: &mut RootRecords,
     items: Vec<Item>,
-    mut surroundings: Option<Surroundings>,
+    mut context: Option<ListingContext>,
     listing: &mut Listing,
 ) {
     let is_true = |item: &Item| {
         records.get(&item.path).is_some_and(|record| {
-            record.is_of(item.stamp) && surroundings.as_mut().is_none_or(|now| record.is_judged_in(now))
+            record.is_of(item.stamp) && context.as_mut().is_none_or(|now| record.is_judged_in(now))
         })
     };
     let are_true: Vec<_> = items.iter().map(is_true).collect();
     let unread: BTreeSet<_> = (0..items.len()).filter(|&at| !are_true[at]).collect();
-    let mut failed = read(store, records, &items, &unread, surroundings.as_ref());
+    log::debug!("reading {} of {} logs; the records of the others are still true", unread.len(), items.len());
+    let mut failed = read(store, records, &items, &unread, context.as_ref());
 
     // A log may have been judged without a relative that has come since.
-    if surroundings.is_some() {
+    if context.is_some() {
         let known = || items.iter().filter_map(|item| records.get(&item.path));
-        let wanted: FxHashSet<_> = known().flat_map(Record::absent).collect();
+        let wanted: FxHashSet<_> = known().flat_map(LogRecord::absent).collect();
         let ids = known().filter_map(|record| record.about.id.as_ref()).filter(|id| wanted.contains(id));
         let ids: FxHashSet<_> = ids.cloned().collect();
         let has_newcomer = |at: &usize| {
@@ -211,7 +217,7 @@ fn update(
                 .is_some_and(|record| record.absent().iter().any(|id| ids.contains(id)))
         };
         let again = (0..items.len()).filter(|&at| are_true[at]).filter(has_newcomer).collect();
-        failed.extend(read(store, records, &items, &again, surroundings.as_ref()));
+        failed.extend(read(store, records, &items, &again, context.as_ref()));
         for &at in unread.union(&again) {
             records.edit(&items[at].path, |record| record.note_present(&ids));
         }
@@ -220,12 +226,12 @@ fn update(
     listing.failures.extend(failed);
     listing.sessions.extend(items.into_iter().map(|Item { path, problems, size, .. }| {
         let Some(record) = records.get(&path) else {
-            let state = surroundings.is_some().then_some(Verdict::Broken);
+            let state = context.is_some().then_some(Verdict::Broken);
             return Session { stored_bytes: size, state, ..Session::unread(path) };
         };
         let of_place = problems.iter().filter(|_| !store.config.rules.json_only);
         let of_place = of_place.map(|problem| Verdict::of(problem.severity())).max();
-        let state = record.state().max(of_place).filter(|_| surroundings.is_some());
+        let state = record.state().max(of_place).filter(|_| context.is_some());
         Session { state, ..Session::of(path, record) }
     }));
 }
@@ -233,14 +239,14 @@ fn update(
 /// Replaces the records of the items at these positions. Returns the failures.
 fn read(
     store: &Store,
-    records: &mut Records,
+    records: &mut RootRecords,
     items: &[Item],
     at: &BTreeSet<usize>,
-    surroundings: Option<&Surroundings>,
+    context: Option<&ListingContext>,
 ) -> Vec<Error> {
     let logs: Vec<_> = at.iter().map(|&at| &*items[at].path).collect();
-    let outcomes = parallel::map(store, &logs, |log| Record::read(store, log, surroundings));
-    let keep = |(log, outcome): (&Path, Result<Record>)| {
+    let outcomes = parallel::map(store, &logs, |log| LogRecord::read(store, log, context));
+    let keep = |(log, outcome): (&Path, Result<LogRecord>)| {
         let (record, failure) =
             outcome.map_or_else(|error| (None, Some(error)), |record| (Some(record), None));
         records.set(log, record);

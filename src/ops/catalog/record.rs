@@ -1,4 +1,7 @@
-//! What is known of one version of a log, and what it takes for that to stay true.
+//! Records what is known of one version of a log, and decides whether that is still true.
+//!
+//! A title depends on the log alone, so the file's stamp vouches for it. A state also depends on the rules' options and
+//! on other files, such as attachments and subagents' logs. The record notes each of those as the rules saw it.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -17,11 +20,11 @@ use crate::ops::check::Verdict;
 use crate::store::Store;
 use crate::sys::{Stamp, fs};
 
-/// Characters kept of any one text, so that no log can make its record large.
+/// At most this many characters of any one text are kept, so that no log can make its record large.
 const LONGEST_TEXT: usize = 4096;
 
 #[derive(Serialize, Deserialize)]
-pub struct Record {
+pub struct LogRecord {
     pub stamp: Stamp,
     /// The file could not have been written again under the same stamp.
     is_settled: bool,
@@ -33,16 +36,16 @@ pub struct Record {
 #[derive(Serialize, Deserialize)]
 struct Judgement {
     state: Verdict,
-    /// Of the [`Surroundings`].
+    /// The `setting` of the [`ListingContext`] in which the log was judged.
     setting: u64,
-    consulted: Vec<(OsString, Look)>,
+    consulted: Vec<(OsString, PathState)>,
     /// The ids of the sessions that it names, and that were not in the listing.
     absent: Vec<String>,
 }
 
 /// What is at a path. A folder's own stamp would change with any work in it.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-enum Look {
+enum PathState {
     Nothing,
     Folder,
     File(Stamp),
@@ -50,7 +53,7 @@ enum Look {
     Unsettled,
 }
 
-impl Look {
+impl PathState {
     fn at(path: &Path) -> Self {
         match fs::metadata(path) {
             Ok(found) if found.is_dir() => Self::Folder,
@@ -69,42 +72,42 @@ impl Look {
 }
 
 /// The world outside the logs, as it is during one listing.
-pub struct Surroundings {
+pub struct ListingContext {
     /// A hash of the rules' options, and of whether the root is a home's.
     setting: u64,
-    looks: FxHashMap<OsString, Look>,
+    looks: FxHashMap<OsString, PathState>,
 }
 
-impl Surroundings {
+impl ListingContext {
     pub fn new(store: &Store, root: &Path) -> Self {
         let attachments = agents::ALL.iter().filter_map(|agent| Some(agent.attachments(root)?.folder));
         let setting = format!("{:?} {:?}", store.config.rules, attachments.collect::<Vec<_>>());
         Self { setting: xxh3_64(setting.as_bytes()), looks: FxHashMap::default() }
     }
 
-    fn look(&mut self, path: &OsString) -> Look {
+    fn look(&mut self, path: &OsString) -> PathState {
         match self.looks.get(path) {
             Some(look) => *look,
-            None => *self.looks.entry(path.clone()).or_insert(Look::at(path.as_ref())),
+            None => *self.looks.entry(path.clone()).or_insert(PathState::at(path.as_ref())),
         }
     }
 }
 
-impl Record {
-    /// Judges the log too, if there are `surroundings`.
-    pub fn read(store: &Store, log: &Path, surroundings: Option<&Surroundings>) -> Result<Self> {
+impl LogRecord {
+    /// Reads the log, and judges it too if there is a `context`.
+    pub fn read(store: &Store, log: &Path, context: Option<&ListingContext>) -> Result<Self> {
         let version = store.open(log)?;
-        match Self::of(store, &version, surroundings) {
+        match Self::of(store, &version, context) {
             Err(error) if error.kind == ErrorKind::Stale => {
-                Self::of(store, &store.reindex(&version)?, surroundings)
+                Self::of(store, &store.reindex(&version)?, context)
             }
             outcome => outcome,
         }
     }
 
-    fn of(store: &Store, log: &Version, surroundings: Option<&Surroundings>) -> Result<Self> {
+    fn of(store: &Store, log: &Version, context: Option<&ListingContext>) -> Result<Self> {
         let is_settled = log.stamp.has_settled();
-        let (mut about, judgement) = match surroundings {
+        let (mut about, judgement) = match context {
             None => (timeline::describe(log)?, None),
             Some(now) => judge(store, log, now.setting).map(|(about, judgement)| (about, Some(judgement)))?,
         };
@@ -124,7 +127,7 @@ impl Record {
         self.is_settled && Some(self.stamp) == stamp
     }
 
-    pub fn is_judged_in(&self, now: &mut Surroundings) -> bool {
+    pub fn is_judged_in(&self, now: &mut ListingContext) -> bool {
         self.judgement.as_ref().is_some_and(|then| {
             then.setting == now.setting && then.consulted.iter().all(|(path, look)| now.look(path) == *look)
         })
@@ -158,7 +161,7 @@ fn judge(store: &Store, log: &Version, setting: u64) -> Result<(Conversation, Ju
     let state = of_file.iter().map(Problem::severity).chain(worst).max().map_or(Verdict::Sound, Verdict::of);
     log.text.evict();
     let mut consulted = host.opened.into_inner();
-    consulted.extend(summary.consulted.iter().map(|path| Look::to_keep(path)));
+    consulted.extend(summary.consulted.iter().map(|path| PathState::to_keep(path)));
     consulted.retain(|(path, _)| path != log.path.as_os_str());
     let absent = summary.children.into_iter().map(|child| child.id).chain(about.parent.clone()).collect();
     Ok((about, Judgement { state, setting, consulted, absent }))
@@ -167,7 +170,7 @@ fn judge(store: &Store, log: &Version, setting: u64) -> Result<(Conversation, Ju
 /// Notes the other logs that the rules read.
 struct NotingHost<'a> {
     store: &'a Store,
-    opened: Mutex<Vec<(OsString, Look)>>,
+    opened: Mutex<Vec<(OsString, PathState)>>,
 }
 
 impl Host for NotingHost<'_> {
@@ -176,7 +179,7 @@ impl Host for NotingHost<'_> {
     }
 
     fn open(&self, log: &Path) -> Result<Version> {
-        self.opened.lock().push(Look::to_keep(log));
+        self.opened.lock().push(PathState::to_keep(log));
         self.store.open(log)
     }
 
