@@ -23,6 +23,9 @@ const TEMPORARY: [&str; 7] = [
 pub fn files(homes: &Homes, paths: &[PathBuf]) -> Vec<PathBuf> {
     let mut roots: Vec<_> =
         paths.iter().filter_map(|path| path.ancestors().take(4).find(|root| layout::is_root(root))).collect();
+    // A root whose sessions are all gone does not look like one, but its home may still quote them.
+    let is_in_use = |path: &&PathBuf| homes.in_use().iter().any(|home| home.root == **path);
+    roots.extend(paths.iter().filter(is_in_use).map(PathBuf::as_path));
     roots.sort();
     roots.dedup();
     let mut found = Vec::new();
