@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::frames::{Cause, Damage};
+use crate::frames::{Damage, DamageCause};
 use crate::printable;
 
 /// Notes past this many kinds are counted together.
@@ -62,7 +62,7 @@ impl Notes {
 
     pub fn damage(&mut self, Damage { cause, bytes, rows, .. }: &Damage) {
         match (rows, cause) {
-            (0, Cause::Zeros) => {
+            (0, DamageCause::Zeros) => {
                 self.add(Effect::Lost, format_args!("any row that {bytes} zero bytes stand for"))
             }
             (0, _) => self.add(Effect::Lost, format_args!("any row from {bytes} stored bytes: {cause}")),

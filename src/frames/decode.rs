@@ -1,4 +1,4 @@
-//! Turns frames into text: in one call where the text is small, else as a stream.
+//! Decodes zstd frames. Small frames are decoded in one call, and large frames as a stream.
 
 use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader, Read};
@@ -10,16 +10,18 @@ use super::cache::PIECE;
 use super::walk::MAX_BLOCK;
 
 thread_local! {
-    /// Making a context costs more than decoding a typical frame.
+    /// Each thread reuses one context, because making a context costs more than decoding a typical frame.
     static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
 }
 
-/// Decodes whole frames into the capacity of `text`. False if they are unsound or do not fit.
+/// Decodes whole frames into `text` without growing it. Returns false if the frames are damaged or their text does
+/// not fit.
 pub fn decode_into(stored: &[u8], text: &mut Vec<u8>) -> bool {
     decode(stored, text, false)
 }
 
-/// Likewise for bytes that have the hash of ones that were found sound, so that their checksums need no check.
+/// Does what [`decode_into`] does, but skips the checksums. The bytes must have the hash of frames that decoded
+/// before.
 pub fn decode_again(stored: &[u8], text: &mut Vec<u8>) -> bool {
     decode(stored, text, true)
 }
@@ -27,31 +29,34 @@ pub fn decode_again(stored: &[u8], text: &mut Vec<u8>) -> bool {
 fn decode(stored: &[u8], text: &mut Vec<u8>, is_verified: bool) -> bool {
     text.clear();
     CONTEXT.with_borrow_mut(|context| {
-        // A decode that failed leaves the context in mid-frame, where it takes no setting.
+        // A failed decode leaves the context in the middle of a frame, where it accepts no parameter, so it is reset
+        // first.
         context.reset(ResetDirective::SessionOnly).is_ok()
             && context.set_parameter(DParameter::ForceIgnoreChecksum(is_verified)).is_ok()
             && context.decompress(text, stored).is_ok()
     })
 }
 
-/// How a [`Decoder`] came to its end.
+/// The reason why a [`Decoder`] stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum End {
+pub enum DecodeEnd {
     Sound,
     Cut,
     BadChecksum,
     Corrupt,
 }
 
-/// Streams the text of frames. It stops at a fault as at the end, after handing out every block
-/// before the fault; only a failure to read the input is an error.
+/// A stream of the text of some frames.
+///
+/// At a fault, the stream gives the text of every block before the fault and then simply ends, and [`Self::end`] says
+/// why. A read fails only if the input cannot be read or memory runs out.
 pub struct Decoder<R> {
     input: BufReader<R>,
     context: DCtx<'static>,
-    /// How much input zstd asks for next; 0 between frames.
+    /// The number of input bytes that zstd asks for next. It is 0 between frames.
     wanted: usize,
     has_output_waiting: bool,
-    end: Option<End>,
+    end: Option<DecodeEnd>,
 }
 
 impl<R: Read> Decoder<R> {
@@ -60,20 +65,20 @@ impl<R: Read> Decoder<R> {
         Self { input, context: DCtx::create(), wanted: 0, has_output_waiting: false, end: None }
     }
 
-    /// For frames as in [`decode_again`].
+    /// Makes a decoder that skips the checksums, under the same condition as [`decode_again`].
     pub fn again(input: R) -> Self {
         let mut decoder = Self::new(input);
         _ = decoder.context.set_parameter(DParameter::ForceIgnoreChecksum(true));
         decoder
     }
 
-    /// `None` until a read has returned 0.
-    pub fn end(&self) -> Option<End> {
+    /// Returns why the stream ended, or `None` if it has not ended yet.
+    pub fn end(&self) -> Option<DecodeEnd> {
         self.end
     }
 
     pub fn has_ended_well(&self) -> bool {
-        self.end == Some(End::Sound)
+        self.end == Some(DecodeEnd::Sound)
     }
 }
 
@@ -83,24 +88,25 @@ impl<R: Read> Read for Decoder<R> {
         while self.end.is_none() && room > 0 {
             let available = self.input.fill_buf()?;
             if available.is_empty() && !self.has_output_waiting {
-                self.end = Some(if self.wanted == 0 { End::Sound } else { End::Cut });
+                self.end = Some(if self.wanted == 0 { DecodeEnd::Sound } else { DecodeEnd::Cut });
                 break;
             }
-            // A call that fails loses the text it made. zstd asks for a block and the next block's
-            // header together, so hold those three bytes back until the block's text is out.
+            // A zstd call that fails loses the text that it produced. zstd asks for a block together with the next
+            // block's header, so the three bytes of that header are held back until the block's text has been
+            // returned.
             let step = if self.has_output_waiting { 0 } else { self.wanted.saturating_sub(3).max(1) };
             let mut input = InBuffer::around(&available[..step.min(available.len())]);
             let mut output = OutBuffer::around(buffer);
             match self.context.decompress_stream(&mut output, &mut input) {
                 Ok(wanted) => self.wanted = wanted,
                 Err(code) if zstd_safe::get_error_name(code).contains("checksum") => {
-                    self.end = Some(End::BadChecksum);
+                    self.end = Some(DecodeEnd::BadChecksum);
                 }
-                // No fault of the log's, so it must not show as damage.
+                // Running out of memory is not the log's fault, so it must not be shown as damage.
                 Err(code) if zstd_safe::get_error_name(code).starts_with("Allocation error") => {
                     return Err(io::ErrorKind::OutOfMemory.into());
                 }
-                Err(_) => self.end = Some(End::Corrupt),
+                Err(_) => self.end = Some(DecodeEnd::Corrupt),
             }
             let (consumed, produced) = (input.pos(), output.pos());
             self.input.consume(consumed);
@@ -119,7 +125,8 @@ pub fn read_piece(stream: &mut impl Read, piece: &mut Vec<u8>, size: usize) -> i
     stream.take(size as u64).read_to_end(piece).map(drop)
 }
 
-/// Decodes on another thread while this one takes the pieces. Does nothing if no thread can be had.
+/// Decodes on another thread, while the calling thread passes the pieces to `take`. Does nothing if no thread can be
+/// started.
 pub fn decode_beside(
     decoder: &mut Decoder<impl Read + Send>,
     take: &mut impl FnMut(&[u8]) -> Result<()>,

@@ -1,5 +1,5 @@
-//! Writes text as a stored log. Every frame has a checksum and declares its size, and the same text
-//! always gives the same bytes.
+//! Writes text as a stored log. Every frame has a checksum and declares its size, and the same text always gives the
+//! same bytes.
 
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -10,16 +10,17 @@ use zstd::zstd_safe::{self, CCtx, CParameter, InBuffer, OutBuffer};
 use super::index::Encoding;
 use super::walk::MAX_BLOCK;
 
-/// The harness's own level.
+/// The compression level that DSH uses.
 const LEVEL: i32 = 3;
 const SPOOL_IN_MEMORY: usize = 4 << 20;
 
+/// A writer that compresses text into frames. For an uncompressed log it passes the text through.
 pub struct FrameWriter<W> {
     out: W,
     encoding: Encoding,
     context: CCtx<'static>,
     spool_dir: PathBuf,
-    /// The text of the frame being made, which waits here until its size is known.
+    /// The text of the current frame. It waits here because the frame's header must declare the text's size.
     spool: SpooledTempFile,
     spooled: u64,
     input: Vec<u8>,
@@ -51,12 +52,12 @@ impl<W: Write> FrameWriter<W> {
         }
     }
 
-    /// Bytes of text added since the last frame ended.
+    /// Returns how many bytes of text were added since the last frame ended.
     pub fn pending(&self) -> u64 {
         self.spooled
     }
 
-    /// Makes a frame of the text added since the last one, even if there is none.
+    /// Writes a frame with the text added since the last frame ended, even if that text is empty.
     pub fn end_frame(&mut self) -> io::Result<()> {
         let mut left = std::mem::take(&mut self.spooled);
         if self.encoding == Encoding::Plain {
@@ -77,7 +78,7 @@ impl<W: Write> FrameWriter<W> {
         }
     }
 
-    /// Copies bytes that are stored already. Only between frames.
+    /// Copies bytes that are already in stored form. This may be called only between frames.
     pub(super) fn add_stored(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.out.write_all(bytes)
     }

@@ -1,7 +1,7 @@
-//! The map from a log's text to its stored bytes.
+//! The index, which maps a log's text to its stored bytes.
 //!
-//! Chunks cover the stored file and the text without gaps, in order. An index holds a record per
-//! chunk, not per frame, so it stays small for logs of millions of frames.
+//! The index is a list of chunks, which cover both the stored file and the text in order and without gaps. It has one
+//! record for each chunk rather than for each frame, so it stays small for a log of millions of frames.
 
 use std::ops::Range;
 
@@ -19,41 +19,44 @@ pub enum Encoding {
     Plain,
 }
 
+/// What the stored bytes of a chunk are.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
-    /// One or more sound frames.
+    /// One or more undamaged frames.
     Frames,
-    /// A slice of an uncompressed log. All slices together are frame 0.
+    /// A slice of an uncompressed log. All the slices together count as frame 0.
     Plain,
     /// Skippable frames, which hold no text.
     Skippable,
-    /// An unfinished last frame, or last row of a plain log. Its text is its whole rows.
+    /// An unfinished last frame, or the unfinished last row of an uncompressed log. Its text has only its complete
+    /// rows.
     Torn,
-    /// Its text is a marker row and the rows salvaged.
+    /// Damaged bytes. Their text is a marker row, followed by the rows that could be salvaged.
     Damaged(Box<Damage>),
 }
 
-/// Facts about a stretch of text that hold wherever it stands.
+/// Facts about a stretch of text that do not depend on where in the log the stretch lies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Measure {
+pub struct TextStats {
     pub len: u64,
     pub newlines: u64,
-    /// Bytes before the first newline and after the last.
+    /// The number of bytes before the first newline.
     pub head: u64,
+    /// The number of bytes after the last newline.
     pub tail: u64,
     pub hash: u128,
-    /// The stretch, or a line in it, starts with `#`, as a marker does and no JSON row.
+    /// Whether the stretch, or a line in it, starts with `#`. A damage marker does so, and a JSON row never does.
     pub may_hold_marker: bool,
 }
 
-/// Measures a text that arrives in pieces, each shorter than the row limit.
+/// Collects the [`TextStats`] of a text that arrives in pieces. Each piece must be shorter than the limit on a row.
 #[derive(Default)]
-pub struct Measuring {
-    measure: Measure,
+pub struct TextStatsBuilder {
+    measure: TextStats,
     hasher: Xxh3Default,
 }
 
-impl Measuring {
+impl TextStatsBuilder {
     pub fn add(&mut self, piece: &[u8]) -> Result<()> {
         let measure = &mut self.measure;
         let head = memchr::memchr(b'\n', piece).unwrap_or(piece.len()) as u64;
@@ -75,45 +78,45 @@ impl Measuring {
         Ok(())
     }
 
-    pub fn finish(self) -> Measure {
-        Measure { hash: self.hasher.digest128(), ..self.measure }
+    pub fn finish(self) -> TextStats {
+        TextStats { hash: self.hasher.digest128(), ..self.measure }
     }
 }
 
-/// Stored bytes that are decoded together.
+/// A range of stored bytes that is decoded as a unit. A chunk usually consists of many frames.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Chunk {
     pub kind: Kind,
     pub stored: Range<u64>,
-    /// Of the stored bytes.
+    /// The hash of the stored bytes.
     pub(super) hash: u128,
-    pub(super) measure: Measure,
+    pub(super) measure: TextStats,
     pub(super) frames: u64,
     /// Whether an append to the log leaves this chunk as it is.
     pub(super) settled: bool,
-    pub(super) start: Position,
+    pub(super) start: ChunkBoundary,
 }
 
-/// A place between two chunks.
+/// The place in a log at which a chunk starts or ends, as counts of what comes before that place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Position {
+pub(super) struct ChunkBoundary {
     pub text: u64,
     pub newlines: u64,
     pub frame: u64,
-    /// Bytes of text since the last newline.
+    /// The number of bytes of text since the last newline.
     pub open_row: u64,
 }
 
 impl Chunk {
-    pub(super) fn new(kind: Kind, stored: Range<u64>, hash: u128, measure: Measure, frames: u64) -> Self {
-        Self { kind, stored, hash, measure, frames, settled: false, start: Position::default() }
+    pub(super) fn new(kind: Kind, stored: Range<u64>, hash: u128, measure: TextStats, frames: u64) -> Self {
+        Self { kind, stored, hash, measure, frames, settled: false, start: ChunkBoundary::default() }
     }
 
     pub fn text(&self) -> Range<u64> {
         self.start.text..self.start.text + self.measure.len
     }
 
-    /// The line, from 1, on which this chunk's text starts.
+    /// Returns the line on which this chunk's text starts, counted from 1.
     pub fn first_line(&self) -> u64 {
         self.start.newlines + 1
     }
@@ -129,7 +132,7 @@ impl Chunk {
         }
     }
 
-    /// Where a damaged chunk's marker row stands in the text.
+    /// Returns the offsets in the text of a damaged chunk's marker row.
     pub fn marker(&self) -> Option<Range<u64>> {
         let damage = self.damage()?;
         let end = self.start.text + damage.preface(self.hash).len() as u64;
@@ -140,18 +143,18 @@ impl Chunk {
         Some(self.first_line() + u64::from(self.damage()?.breaks_row))
     }
 
-    /// Names this chunk's text in the cache.
+    /// Returns the key under which this chunk's text is cached.
     pub(super) fn key(&self) -> u128 {
         match self.kind {
-            // Known before decoding, so that a scan can offer pieces as it goes.
+            // This hash is known before decoding, so a scan can cache each piece as soon as it is decoded.
             Kind::Frames => self.hash,
             _ => self.measure.hash ^ self.hash.rotate_left(1),
         }
     }
 
-    fn end(&self) -> Position {
+    fn end(&self) -> ChunkBoundary {
         let Self { start, measure, .. } = self;
-        Position {
+        ChunkBoundary {
             text: start.text + measure.len,
             newlines: start.newlines + measure.newlines,
             frame: start.frame + self.frames,
@@ -160,11 +163,12 @@ impl Chunk {
     }
 }
 
+/// The chunks of one version of a log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Index {
     pub encoding: Encoding,
     pub(super) chunks: Vec<Chunk>,
-    /// A hash of the first and last stored bytes, to tell an append from a rewrite cheaply.
+    /// A hash of the first and last stored bytes, which cheaply tells an append from a rewrite.
     pub(super) edges: u128,
 }
 
@@ -181,7 +185,7 @@ impl Index {
         self.end().text
     }
 
-    /// A last row without a newline counts.
+    /// Returns the number of rows, including a last row that has no newline.
     pub fn rows(&self) -> u64 {
         self.end().newlines + u64::from(self.ends_inside_row())
     }
@@ -201,33 +205,33 @@ impl Index {
         self.chunks.iter().filter(|chunk| chunk.damage().is_some())
     }
 
-    /// False if [`Text::markers`](super::Text::markers) would find none.
+    /// Returns false if [`Text::markers`](super::Text::markers) would certainly find no marker.
     pub fn may_hold_markers(&self) -> bool {
         self.chunks.iter().any(|chunk| chunk.measure.may_hold_marker)
     }
 
-    /// Whether both were made from the same stored bytes.
+    /// Whether both indexes were made from the same stored bytes.
     pub fn same_bytes(&self, other: &Self) -> bool {
         self.chunks.iter().map(|chunk| chunk.hash).eq(other.chunks.iter().map(|chunk| chunk.hash))
     }
 
-    /// Equal for two that have the [same bytes](Self::same_bytes).
+    /// Returns a hash that is equal for two indexes that have the [same bytes](Self::same_bytes).
     pub fn fingerprint(&self) -> u128 {
         let mut hasher = Xxh3Default::new();
         self.chunks.iter().for_each(|chunk| hasher.update(&chunk.hash.to_le_bytes()));
         hasher.digest128()
     }
 
-    /// Whether `file` starts and, where this index ends, ends with the bytes that were indexed.
+    /// Whether `file` still has the indexed bytes at its start, and at the place where this index ends.
     pub fn has_edges_of(&self, file: &File) -> bool {
         edges(file, self.stored_len()).is_ok_and(|edges| edges == self.edges)
     }
 
-    /// Whether an index from outside keeps the invariants that readers rely on.
+    /// Whether the index keeps the invariants that readers rely on. An index that was read from a file might not.
     pub fn is_consistent(&self) -> bool {
         let mut rebuilt = Self { chunks: Vec::new(), ..*self };
         let mut fits = |chunk: &Chunk| {
-            let Measure { len, newlines, head, tail, .. } = chunk.measure;
+            let TextStats { len, newlines, head, tail, .. } = chunk.measure;
             let stored_len = chunk.stored.end.saturating_sub(chunk.stored.start);
             let is_plausible =
                 len <= MAX_TEXT && newlines.max(head).max(tail) <= len && chunk.frames <= stored_len;
@@ -238,12 +242,13 @@ impl Index {
         self.chunks.iter().all(&mut fits)
     }
 
-    /// Whether `text` is the text that this index was made from, which need no longer exist.
+    /// Whether `text` is the text that this index was made from. The indexed file need no longer exist.
     pub fn describes(&self, text: &mut dyn Source) -> Result<bool> {
         Ok(text.len() == self.text_len() && self.describes_start_of(text, &[])?)
     }
 
-    /// Like [`Self::describes`] for the start of `text`, not reading the chunks it has in common.
+    /// Does what [`Self::describes`] does for the start of `text`. It skips the leading chunks that this index shares
+    /// with `its_chunks`, which are the chunks of `text`.
     pub(super) fn describes_start_of(&self, text: &mut dyn Source, its_chunks: &[Chunk]) -> Result<bool> {
         let shared = self.chunks.iter().zip(its_chunks).take_while(|(a, b)| a.key() == b.key()).count();
         for chunk in &self.chunks[shared..] {
@@ -254,7 +259,7 @@ impl Index {
         Ok(true)
     }
 
-    /// The chunk that holds the text at `offset`.
+    /// Returns the chunk that holds the text at `offset`.
     pub(super) fn chunk_at(&self, offset: u64) -> Option<&Chunk> {
         self.chunks.get(self.chunks.partition_point(|chunk| chunk.text().end <= offset))
     }
@@ -276,12 +281,12 @@ impl Index {
         Ok(())
     }
 
-    fn end(&self) -> Position {
+    fn end(&self) -> ChunkBoundary {
         self.chunks.last().map(Chunk::end).unwrap_or_default()
     }
 }
 
-/// A hash of the first and last bytes of the first `len` bytes of `file`.
+/// Returns a hash of both ends of the first `len` bytes of `file`.
 pub(super) fn edges(file: &File, len: u64) -> Result<u128> {
     let edge = len.min(4096);
     let mut bytes = vec![0; 2 * edge as usize];

@@ -1,12 +1,16 @@
-//! The container: a stored log as a chain of zstd frames, or as plain text. Knows nothing of JSON or
-//! DSH; a row is whatever ends in `\n`.
+//! Reads and writes the container of a log, which is a chain of zstd frames or plain text.
 //!
-//! Invariants:
-//! - Every stored byte belongs to exactly one [`Chunk`] of the [`Index`], damaged bytes included.
-//! - Decoded text is cached under the hash of the bytes it came from, and those bytes are hashed
-//!   before they are decoded. So a stale index gives [`Error::Changed`], never wrong text, and two
-//!   versions of a log share the text of the frames they have in common.
-//! - No buffer follows the size of a log or of a frame. Only [`reader::Rows`] holds a whole row.
+//! A log can be gigabytes long, and readers want its text at any offset. So [`scan()`] builds an [`Index`] that
+//! divides the stored file into *chunks*, and [`Text`] decodes a chunk on demand into *pieces*, which a [`Cache`]
+//! keeps. This layer knows nothing of JSON or DSH: to it, a row is whatever ends in `\n`.
+//!
+//! Every stored byte belongs to exactly one [`Chunk`] of the index, even if the byte is damaged.
+//!
+//! Decoded text is cached under the hash of the bytes that it came from, and those bytes are hashed before they are
+//! decoded. A stale index therefore gives [`Error::Changed`], never wrong text, and two versions of a log share the
+//! text of the frames that they have in common.
+//!
+//! No buffer grows with the size of a log or of a frame. Only [`Rows`] holds a whole row.
 
 mod cache;
 mod decode;
@@ -29,7 +33,7 @@ pub use encode::FrameWriter;
 pub use index::{Chunk, Encoding, Index, Kind};
 pub use reader::{Reader, Rows};
 pub use reframe::{Framer, Framing};
-pub use salvage::{Cause, Damage, MARKER, Marker};
+pub use salvage::{Damage, DamageCause, MARKER, Marker};
 pub use scan::{Prior, scan};
 pub use source::{FileRange, FileSource, Slice, Source};
 pub use tap::{Tap, TappedText};
@@ -41,7 +45,7 @@ use crate::error::{self, Context, ErrorKind};
 pub const MAX_ROW: u64 = 512 << 20;
 pub const MAX_TEXT: u64 = 16 << 30;
 const MAX_WINDOW: u64 = 128 << 20;
-/// A sound log of the largest size has half as many.
+/// The limit on the chunks in an index. An undamaged log of the largest allowed size has about half as many.
 const MAX_CHUNKS: usize = 1 << 18;
 
 #[derive(Debug, thiserror::Error)]
@@ -55,13 +59,14 @@ pub enum Error {
 }
 
 impl Error {
-    /// For a read of bytes that were there when the log was indexed.
+    /// Converts the error from reading bytes that existed when the log was indexed. An early end means that the file
+    /// changed.
     fn of_short_read(error: std::io::Error) -> Self {
         if error.kind() == std::io::ErrorKind::UnexpectedEof { Self::Changed } else { Self::Io(error) }
     }
 }
 
-/// Why a log as a whole cannot be shown.
+/// A limit that a log exceeds, so that none of the log can be shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, thiserror::Error)]
 pub enum Limit {
     #[error("a row is longer than the limit of 512 MiB")]

@@ -1,4 +1,4 @@
-//! Reads a [`Text`] by offset or by row, decoding ahead while the reading is sequential.
+//! Reads a [`Text`] by offset or by row. While the reading is sequential, later pieces are decoded in the background.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,11 +9,12 @@ use super::salvage::Damage;
 use super::source::Source;
 use super::text::Text;
 
+/// A reader of a [`Text`] by offset. It holds on to the piece that it read last.
 pub struct Reader {
     text: Arc<Text>,
     start: u64,
     piece: Piece,
-    /// Where the pieces asked for in the background end.
+    /// The offset up to which pieces have been requested in the background.
     ahead: u64,
 }
 
@@ -22,7 +23,7 @@ impl Reader {
         Self { text, start: 0, piece: Piece::default(), ahead: 0 }
     }
 
-    /// The bytes of `range`, as parts of shared pieces. Stops at the end of the text.
+    /// Returns the bytes of `range` as parts of cached pieces, without copying them. Stops at the end of the text.
     pub fn share(&mut self, range: Range<u64>) -> Result<Vec<(Piece, Range<usize>)>> {
         let (mut parts, mut offset) = (Vec::new(), range.start);
         while offset < range.end.min(self.len()) {
@@ -59,8 +60,9 @@ impl Source for Reader {
 
     fn bytes_at(&mut self, offset: u64) -> Result<&[u8]> {
         if !(self.start..self.end()).contains(&offset) {
-            // Not on the first piece, so that a look at the header decodes nothing else.
-            // The kernel's own read-ahead arrives a little out of order.
+            // The first piece starts no read-ahead, so that reading only the header decodes nothing else. A small
+            // jump still counts as sequential, because the kernel's own read-ahead requests arrive slightly out of
+            // order.
             if self.end() > 0 && (self.end()..self.end() + (1 << 20)).contains(&offset) {
                 self.read_ahead(offset);
             }
@@ -71,22 +73,24 @@ impl Source for Reader {
     }
 }
 
-pub struct Row<'a> {
-    /// Without the newline.
+/// One line of a log's text.
+pub struct TextRow<'a> {
+    /// The line's text, without the newline.
     pub bytes: &'a [u8],
-    /// From 1.
+    /// The line's number, counted from 1.
     pub line: u64,
-    /// Set if this row is a damage marker, word for word.
+    /// The damage that the line stands for, if the line is exactly a damage marker.
     pub damage: Option<&'a Damage>,
 }
 
+/// A reader that gives the lines of a [`Source`] in order.
 pub struct Rows<S = Reader> {
     reader: S,
     offset: u64,
     line: u64,
-    /// A row that spans pieces.
+    /// The buffer for a row that spans several pieces.
     joined: Vec<u8>,
-    /// What the last row said, if it was a marker.
+    /// The damage that the last row stands for, if that row was a marker.
     current: Option<Damage>,
 }
 
@@ -95,7 +99,7 @@ impl<S: Source> Rows<S> {
         Self { reader, offset: 0, line: 0, joined: Vec::new(), current: None }
     }
 
-    pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
+    pub fn next_row(&mut self) -> Result<Option<TextRow<'_>>> {
         let start = self.offset;
         let available = self.reader.bytes_at(start)?;
         if available.is_empty() {
@@ -113,11 +117,11 @@ impl<S: Source> Rows<S> {
             &self.joined[..]
         };
         self.current = Damage::of_marker(bytes);
-        Ok(Some(Row { bytes, line: self.line, damage: self.current.as_ref() }))
+        Ok(Some(TextRow { bytes, line: self.line, damage: self.current.as_ref() }))
     }
 
-    /// Like [`Self::next_row`], but copies the row to the end of `text`.
-    pub fn append_row<'a>(&'a mut self, text: &'a mut Vec<u8>) -> Result<Option<Row<'a>>> {
+    /// Does what [`Self::next_row`] does, but appends the row to `text`.
+    pub fn append_row<'a>(&'a mut self, text: &'a mut Vec<u8>) -> Result<Option<TextRow<'a>>> {
         if self.reader.bytes_at(self.offset)?.is_empty() {
             return Ok(None);
         }
@@ -125,17 +129,17 @@ impl<S: Source> Rows<S> {
         let start = text.len();
         copy_row(&mut self.reader, &mut self.offset, text)?;
         self.current = Damage::of_marker(&text[start..]);
-        Ok(Some(Row { bytes: &text[start..], line: self.line, damage: self.current.as_ref() }))
+        Ok(Some(TextRow { bytes: &text[start..], line: self.line, damage: self.current.as_ref() }))
     }
 }
 
-/// Moves `offset` past the row.
+/// Appends the row at `offset` to `to`, and advances `offset` past the row's newline.
 fn copy_row(text: &mut impl Source, offset: &mut u64, to: &mut Vec<u8>) -> Result<()> {
     loop {
         let available = text.bytes_at(*offset)?;
         let newline = memchr::memchr(b'\n', available);
         let part = &available[..newline.unwrap_or(available.len())];
-        // Doubling would take twice the row's size.
+        // The usual doubling of the capacity could take twice the row's size.
         to.reserve_exact(part.len());
         to.extend_from_slice(part);
         *offset += part.len() as u64 + u64::from(newline.is_some());

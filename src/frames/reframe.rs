@@ -1,10 +1,10 @@
 //! Applies edits of a log's text to its stored bytes.
 //!
-//! Invariants:
-//! - A frame whose text no edit touches keeps its bytes, damaged or not.
-//! - New text stays in the frame of the text it replaces, and an emptied frame stays, so frame
-//!   numbers hold still.
-//! - Edits arrive in order and do not overlap.
+//! Compressing a whole log again would be slow, and would destroy damaged bytes that the user may still want. So a
+//! frame whose text no edit touches keeps its bytes, whether it is damaged or not. New text goes into the frame of
+//! the text that it replaces, and an emptied frame is kept, so that the other frames keep their numbers.
+//!
+//! The caller must give the edits in order, and the edits must not overlap.
 
 use std::io::Write;
 use std::ops::Range;
@@ -18,39 +18,43 @@ use super::source::{FileSource, Source};
 use super::text::{Frame, Text};
 use super::{Error, Result};
 
+/// The options that decide how edited text is divided into frames.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Framing {
-    /// The reader wants the first row alone in the first frame, and knows no skippable frames.
+    /// Whether the agent needs the first row alone in the first frame, and cannot read skippable frames.
     pub strict: bool,
-    /// The frame that takes inserted text on its borders, instead of its neighbour.
+    /// The frame that takes text which is inserted at its start or end, in preference to the neighbouring frame.
     pub home: Option<u64>,
-    /// Of a torn tail only the whole rows are kept, even if no edit touches them.
+    /// Whether a torn tail is cut down to its complete rows even if no edit touches them.
     pub cut_torn_tail: bool,
 }
 
+/// What applying the edits did to the stored file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Reframed {
     pub frames_changed: u64,
-    /// Stored bytes of a torn tail were dropped, because its rows changed or rows now follow it.
+    /// Whether stored bytes of a torn tail were dropped, because its rows changed or new rows follow it.
     pub cut_torn_tail: bool,
 }
 
+/// A writer of a new stored file, made from an old version of the log and a series of edits.
 pub struct Framer<W> {
     old: Arc<Text>,
     reader: Reader,
     out: FrameWriter<W>,
     framing: Framing,
-    /// The old frame whose successor is being written. A new frame has empty ranges.
+    /// The old frame whose replacement is being written. For a newly inserted frame, the ranges are empty.
     open: Option<Frame>,
-    /// How far the old text and the old stored bytes are dealt with.
+    /// The offset up to which the old text has been kept or dropped. `stored_done` is the same for the old stored
+    /// bytes.
     text_done: u64,
     stored_done: u64,
     next_frame: u64,
-    /// In a strict log, nothing but a part of the first row has been written.
+    /// Whether the first row needs a frame of its own and has not been written completely yet.
     in_first_row: bool,
-    /// The open frame has had its successor already: the frame of the first row.
+    /// Whether the open frame has already been replaced by the frame that holds the first row.
     gave_first_row: bool,
-    /// Rows were added at the end of an uncompressed log.
+    /// Whether rows were added at the end of an uncompressed log.
     extends_plain: bool,
     outcome: Reframed,
 }
@@ -74,7 +78,7 @@ impl<W: Write> Framer<W> {
         })
     }
 
-    /// Starts an edit of the row at `offset`. Follow with [`Self::add`] and [`Self::drop_until`].
+    /// Starts an edit of the row at `offset`. The caller then uses [`Self::add`] and [`Self::drop_until`].
     pub fn edit_at(&mut self, offset: u64) -> Result<()> {
         match self.old.frame_at(offset)? {
             Some(frame) => self.enter(frame, offset),
@@ -82,7 +86,7 @@ impl<W: Write> Framer<W> {
         }
     }
 
-    /// Starts an insertion of rows at `offset`. Follow with [`Self::add`].
+    /// Starts an insertion of rows at `offset`. The caller then uses [`Self::add`].
     pub fn insert_at(&mut self, offset: u64) -> Result<()> {
         let touches = |frame: &Frame| frame.text.start <= offset && offset <= frame.text.end;
         let home = self.framing.home.map(|number| self.old.frame(number)).transpose()?.flatten();
@@ -159,12 +163,12 @@ impl<W: Write> Framer<W> {
         Ok(self.outcome)
     }
 
-    /// Makes `frame` the open one, unless a later one is, and keeps its old text up to `offset`.
+    /// Opens `frame` unless it or a later frame is already open, and keeps the old text up to `offset`.
     fn enter(&mut self, frame: Frame, offset: u64) -> Result<()> {
         let is_ahead = |open: &Frame| frame != *open && frame.stored.start >= open.stored.end;
         if self.open.as_ref().is_none_or(is_ahead) {
             self.close_before(Some(&frame))?;
-            // Empty frames may not come before the first row's.
+            // Empty frames must not come before the frame of the first row, so they are skipped.
             if self.in_first_row && frame.text.start == 0 {
                 self.stored_done = self.stored_done.max(frame.stored.start);
             }
@@ -199,7 +203,8 @@ impl<W: Write> Framer<W> {
         Ok(())
     }
 
-    /// Finishes the open frame. If the first row is then unfinished, frames up to `next` join it.
+    /// Finishes the open frame. If the first row is still incomplete, the following frames before `next` are merged
+    /// into it.
     fn close_before(&mut self, next: Option<&Frame>) -> Result<()> {
         while let Some(frame) = self.open.take() {
             self.keep_until(frame.text.end)?;
@@ -250,7 +255,7 @@ impl<W: Write> Framer<W> {
                 hasher.update(bytes);
                 Ok(self.out.add_stored(bytes)?)
             })?;
-            // A part of a chunk was verified when its frames were found.
+            // If only a part of the chunk is copied, the chunk was already verified when its frames were looked up.
             if range == chunk.stored && hasher.digest128() != chunk.hash {
                 return Err(Error::Changed);
             }
@@ -260,7 +265,8 @@ impl<W: Write> Framer<W> {
         Ok(())
     }
 
-    /// The size hints of pzstd and the table of the seekable format would be wrong after an edit.
+    /// Whether these skippable frames are to be left out. Some agents cannot read any, and the size hints of pzstd
+    /// and the table of the seekable format would be wrong after an edit.
     fn drops_skippable(&self, stored: &mut FileSource, chunk: &Chunk) -> Result<bool> {
         let header = stored.at_least(chunk.stored.start, 8)?;
         Ok(self.framing.strict

@@ -1,7 +1,8 @@
-//! What to make of bytes that are not a sound frame: where they end, and which rows they still give.
+//! Handles stored bytes that are not an intact frame: it finds where the damage ends, and which rows can still be
+//! read.
 //!
-//! A stretch of damage ends at the next true frame. The magic number also occurs inside data, so a
-//! frame is true only if its headers can be walked and it decodes or is followed by another.
+//! A stretch of damage ends at the next real frame. The zstd magic number can also occur inside data, so a frame
+//! counts as real only if its headers are valid, and it either decodes or is followed by another magic number.
 
 use std::io::{self, Cursor, Read};
 use std::ops::Range;
@@ -10,17 +11,19 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::cache::PIECE;
-use super::decode::{Decoder, End, decode_into, read_piece};
-use super::index::{Chunk, Kind, Measure, Measuring};
+use super::decode::{DecodeEnd, Decoder, decode_into, read_piece};
+use super::index::{Chunk, Kind, TextStats, TextStatsBuilder};
 use super::source::{FileRange, FileSource, Source};
-use super::walk::{Found, MAGIC, MAX_BLOCK, walk};
+use super::walk::{FrameProbe, MAGIC, MAX_BLOCK, walk};
 use super::{Limit, MAX_TEXT, Result};
 use crate::sys::fs::File;
 
+/// The words with which every damage marker starts.
 pub const MARKER: &str = "#sessionfs damaged";
 
+/// What is wrong with a stretch of stored bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-pub enum Cause {
+pub enum DamageCause {
     #[error("a frame's checksum does not match its text")]
     BadChecksum,
     #[error("a frame is broken")]
@@ -39,31 +42,32 @@ pub enum Cause {
     Window,
 }
 
+/// A description of one stretch of damaged bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Damage {
-    pub cause: Cause,
+    pub cause: DamageCause,
     pub bytes: u64,
-    /// How many salvaged rows follow the marker.
+    /// The number of salvaged rows that follow the marker.
     pub rows: u64,
-    /// The text before it ends inside a row, so a newline comes before the marker.
+    /// Whether the text before the damage ends inside a row, so that a newline must come before the marker.
     pub(super) breaks_row: bool,
-    pub(super) recipe: Recipe,
+    pub(super) recipe: SalvageMethod,
 }
 
 /// A line of a log's text that stands for damage.
 #[derive(Clone, Debug)]
 pub struct Marker {
-    /// From 1.
+    /// The marker's line, counted from 1.
     pub line: u64,
     pub damage: Damage,
-    /// Where the damaged bytes start in the stored file. `None` if the log was restored from a text with this line,
-    /// and stores the line instead of those bytes.
+    /// The offset of the damaged bytes in the stored file. This is `None` if the log was restored from a text that
+    /// had the marker, and so stores the marker instead of those bytes.
     pub stored_at: Option<u64>,
 }
 
 impl Damage {
-    /// What a marker says, if `row` is exactly one. Backups and restored logs hold markers, so their wording is a
-    /// stored format.
+    /// Returns the damage that `row` describes, if the row is exactly a marker. Backups and restored logs contain
+    /// markers, so their wording is a stored format and must not change.
     #[inline]
     pub fn of_marker(row: &[u8]) -> Option<Self> {
         row.strip_prefix(MARKER.as_bytes()).and_then(|words| Self::parse(words, row))
@@ -71,7 +75,7 @@ impl Damage {
 
     #[cold]
     fn parse(words: &[u8], row: &[u8]) -> Option<Self> {
-        use Cause::*;
+        use DamageCause::*;
         let mut clauses = str::from_utf8(words).ok()?.strip_prefix(": ")?.split("; ");
         let (stated, size, salvage) = (clauses.next()?, clauses.next()?, clauses.next()?);
         let causes = [BadChecksum, BrokenFrame, Zeros, PlainText, Gzip, Foreign, Dictionary, Window];
@@ -81,13 +85,14 @@ impl Damage {
             bytes: bytes.parse().ok()?,
             rows: salvage.split_once(' ')?.0.parse().ok()?,
             breaks_row: false,
-            recipe: Recipe::Nothing,
+            recipe: SalvageMethod::Nothing,
         };
         let exact = damage.preface(u128::from_str_radix(hash, 16).ok()?);
         (exact.trim_end().as_bytes() == row).then_some(damage)
     }
 
-    /// The text before the salvaged rows. It names no offset, so edits elsewhere leave it as it is.
+    /// Returns the marker line that comes before the salvaged rows. It names no offset, so edits elsewhere do not
+    /// change it.
     pub(super) fn preface(&self, hash: u128) -> String {
         let Self { cause, bytes, rows, .. } = self;
         format!(
@@ -100,22 +105,23 @@ impl Damage {
     }
 }
 
-/// How to get text out of damaged bytes.
+/// The way to get text out of damaged bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Recipe {
+pub(super) enum SalvageMethod {
     Nothing,
-    /// They are text.
+    /// The bytes are already text.
     Verbatim,
-    /// Decode up to the fault.
+    /// The bytes are decoded up to the fault.
     Decode,
-    /// They are one block and its checksum behind `skip` bytes of ruined headers.
+    /// The bytes are one block and its checksum, after `skip` bytes of damaged headers, and are decoded with new
+    /// headers.
     Rebuild {
         skip: u8,
         compressed: bool,
     },
 }
 
-impl Recipe {
+impl SalvageMethod {
     pub(super) fn open(self, file: &Arc<File>, range: Range<u64>) -> Box<dyn Read + Send> {
         let part = |range| FileRange { file: file.clone(), range };
         match self {
@@ -131,32 +137,33 @@ impl Recipe {
     }
 }
 
-/// The headers of a frame with a checksum, a 2 MiB window and one block.
+/// Returns the headers of a frame that has a checksum, a 2 MiB window and one block.
 fn fresh_headers(size: u64, compressed: bool) -> Vec<u8> {
     let block = size << 3 | if compressed { 0b101 } else { 0b001 };
     [&MAGIC[..], &[0x04, 0x58], &block.to_le_bytes()[..3]].concat()
 }
 
+/// The search for the end and the contents of each damaged stretch in one file.
 pub(super) struct Salvager<'a> {
     file: &'a Arc<File>,
     stored: FileSource<'a>,
-    /// Bytes left to spend on false leads, so that no file makes the search quadratic.
-    patience: u64,
-    /// Bytes left to decode, so that many bombs cost no more than one.
-    allowance: u64,
+    /// The bytes that may still be read while trying possible frames, so that no file can make the search quadratic.
+    search_budget: u64,
+    /// The bytes that may still be decoded, so that many decompression bombs cost no more than a single bomb.
+    decode_budget: u64,
 }
 
 impl<'a> Salvager<'a> {
     pub fn new(file: &'a Arc<File>, len: u64) -> Self {
-        let patience = 16 * len + (256 << 20);
-        Self { file, stored: FileSource::new(file, len), patience, allowance: 2 * MAX_TEXT }
+        let search_budget = 16 * len + (256 << 20);
+        Self { file, stored: FileSource::new(file, len), search_budget, decode_budget: 2 * MAX_TEXT }
     }
 
-    /// The chunk that starts at `start`, where no sound frame does.
+    /// Returns the torn or damaged chunk that starts at `start`, where no intact frame starts.
     pub fn chunk(&mut self, start: u64, breaks_row: bool) -> Result<Chunk> {
         let found = walk(&mut self.stored, start)?;
         let bad_checksum_until = match found {
-            Found::Frame { end, .. } if self.decode(start..end)? == End::BadChecksum => Some(end),
+            FrameProbe::Frame { end, .. } if self.decode(start..end)? == DecodeEnd::BadChecksum => Some(end),
             _ => None,
         };
         let end = self.next_frame(start, bad_checksum_until)?;
@@ -164,21 +171,26 @@ impl<'a> Salvager<'a> {
         let hash = self.stored.hash(range.clone())?;
 
         let (cause, recipe) = match (found, self.rebuild(range.clone())?) {
-            (Found::NeedsDictionary, recipe) => (Cause::Dictionary, recipe.unwrap_or(Recipe::Nothing)),
-            (Found::WindowTooLarge, recipe) => (Cause::Window, recipe.unwrap_or(Recipe::Nothing)),
-            (_, Some(recipe)) => (Cause::BrokenFrame, recipe),
-            (Found::Cut, None)
-                if is_last && (end - start < 4 || matches!(self.decode(range.clone())?, End::Cut)) =>
+            (FrameProbe::NeedsDictionary, recipe) => {
+                (DamageCause::Dictionary, recipe.unwrap_or(SalvageMethod::Nothing))
+            }
+            (FrameProbe::WindowTooLarge, recipe) => {
+                (DamageCause::Window, recipe.unwrap_or(SalvageMethod::Nothing))
+            }
+            (_, Some(recipe)) => (DamageCause::BrokenFrame, recipe),
+            (FrameProbe::Cut, None)
+                if is_last && (end - start < 4 || matches!(self.decode(range.clone())?, DecodeEnd::Cut)) =>
             {
-                let rows = self.measure(Recipe::Decode.open(self.file, range.clone()))?;
-                let whole =
-                    self.measure(Recipe::Decode.open(self.file, range.clone()).take(rows.len - rows.tail))?;
+                let rows = self.measure(SalvageMethod::Decode.open(self.file, range.clone()))?;
+                let whole = self.measure(
+                    SalvageMethod::Decode.open(self.file, range.clone()).take(rows.len - rows.tail),
+                )?;
                 return Ok(Chunk::new(Kind::Torn, range, hash, whole, u64::from(whole.len > 0)));
             }
-            _ if bad_checksum_until == Some(end) => (Cause::BadChecksum, Recipe::Decode),
+            _ if bad_checksum_until == Some(end) => (DamageCause::BadChecksum, SalvageMethod::Decode),
 
-            (Found::Foreign, _) => self.name_foreign(range.clone())?,
-            _ => (Cause::BrokenFrame, Recipe::Decode),
+            (FrameProbe::Foreign, _) => self.name_foreign(range.clone())?,
+            _ => (DamageCause::BrokenFrame, SalvageMethod::Decode),
         };
         let rows = self.measure(recipe.open(self.file, range.clone()))?;
         let damage = Damage { cause, bytes: end - start, rows: rows.newlines, breaks_row, recipe };
@@ -187,16 +199,18 @@ impl<'a> Salvager<'a> {
         Ok(Chunk::new(Kind::Damaged(Box::new(damage)), range, hash, measure, 1))
     }
 
-    /// Where the next true frame starts, or the end of the file.
+    /// Returns the offset of the next real frame, or the end of the file. `claimed_end` is the stated end of a frame
+    /// whose only fault is its checksum.
     fn next_frame(&mut self, start: u64, claimed_end: Option<u64>) -> Result<u64> {
         let len = self.stored.len();
         let mut from = start + 1;
         while let Some(candidate) = self.find_magic(from, claimed_end.unwrap_or(len))? {
-            if self.patience == 0 {
+            if self.search_budget == 0 {
                 return Ok(len);
             }
             let is_true = match claimed_end {
-                // Every block decoded, so this is data, unless a wrong length swallowed whole frames.
+                // Every block decoded, so this magic number is just data, unless a wrong block length swallowed whole
+                // frames.
                 Some(end) => self.chain_reaches(candidate, end)?,
                 None => self.is_true_frame(candidate)?,
             };
@@ -222,79 +236,82 @@ impl<'a> Salvager<'a> {
     }
 
     fn is_true_frame(&mut self, start: u64) -> Result<bool> {
-        let Some(end) = self.walk_lead(start)? else { return Ok(false) };
+        let Some(end) = self.try_frame_at(start)? else { return Ok(false) };
         let next = self.stored.at_least(end, MAGIC.len())?;
-        Ok(next.starts_with(&MAGIC) || matches!(self.decode(start..end)?, End::Sound | End::BadChecksum))
+        Ok(next.starts_with(&MAGIC)
+            || matches!(self.decode(start..end)?, DecodeEnd::Sound | DecodeEnd::BadChecksum))
     }
 
     fn chain_reaches(&mut self, mut at: u64, end: u64) -> Result<bool> {
         while at < end {
-            let Some(next) = self.walk_lead(at)? else { return Ok(false) };
+            let Some(next) = self.try_frame_at(at)? else { return Ok(false) };
             at = next;
         }
         Ok(true)
     }
 
-    /// The end of the frame at `start`, if it has one.
-    fn walk_lead(&mut self, start: u64) -> Result<Option<u64>> {
+    /// Returns the end of the frame at `start`, if its headers are valid, and charges the search for the bytes
+    /// covered.
+    fn try_frame_at(&mut self, start: u64) -> Result<Option<u64>> {
         let (end, reached) = match walk(&mut self.stored, start)? {
-            Found::Frame { end, .. } => (Some(end), end),
-            Found::Cut => (None, self.stored.len()),
-            Found::Broken { at } => (None, at),
+            FrameProbe::Frame { end, .. } => (Some(end), end),
+            FrameProbe::Cut => (None, self.stored.len()),
+            FrameProbe::Broken { at } => (None, at),
             _ => (None, start),
         };
-        self.patience = self.patience.saturating_sub(reached - start + 256);
+        self.search_budget = self.search_budget.saturating_sub(reached - start + 256);
         Ok(end)
     }
 
-    /// Tries fresh headers on the bytes as one block. The checksum says whether a guess is right.
-    fn rebuild(&mut self, range: Range<u64>) -> Result<Option<Recipe>> {
+    /// Tries to decode the bytes as one block with new headers. The checksum shows whether a guess is right.
+    fn rebuild(&mut self, range: Range<u64>) -> Result<Option<SalvageMethod>> {
         if range.end - range.start > MAX_BLOCK + 32 {
             return Ok(None);
         }
         let bytes = self.stored.to_vec(range)?;
         let mut text = Vec::with_capacity(MAX_BLOCK as usize);
-        // The lengths that a frame's headers and its first block's have together. Below 9, a cut frame
-        // before it has taken the start of its magic number for the end of a checksum.
+        // These are the possible lengths of a frame's header and its first block's header together. A length below 9
+        // occurs when a truncated frame before this frame has taken the start of the magic number as the end of its
+        // own checksum.
         let guesses =
             [9, 10, 11, 12, 13, 8, 7, 6, 5].into_iter().flat_map(|skip| [(skip, true), (skip, false)]);
         for (skip, compressed) in guesses {
             let Some(body) = bytes.get(usize::from(skip)..).filter(|body| body.len() > 4) else { continue };
             if decode_into(&[&fresh_headers(body.len() as u64 - 4, compressed), body].concat(), &mut text) {
-                return Ok(Some(Recipe::Rebuild { skip, compressed }));
+                return Ok(Some(SalvageMethod::Rebuild { skip, compressed }));
             }
         }
         Ok(None)
     }
 
-    fn name_foreign(&mut self, range: Range<u64>) -> Result<(Cause, Recipe)> {
+    fn name_foreign(&mut self, range: Range<u64>) -> Result<(DamageCause, SalvageMethod)> {
         let sample = self.stored.to_vec(range.start..range.end.min(range.start + 4096))?;
         let is_text = sample.iter().all(|byte| *byte >= b' ' || byte.is_ascii_whitespace());
         Ok(if sample.iter().all(|&byte| byte == 0) {
-            (Cause::Zeros, Recipe::Nothing)
+            (DamageCause::Zeros, SalvageMethod::Nothing)
         } else if sample.starts_with(&[0x1F, 0x8B]) {
-            (Cause::Gzip, Recipe::Nothing)
+            (DamageCause::Gzip, SalvageMethod::Nothing)
         } else if is_text && sample.trim_ascii_start().starts_with(b"{") {
-            (Cause::PlainText, Recipe::Verbatim)
+            (DamageCause::PlainText, SalvageMethod::Verbatim)
         } else {
-            (Cause::Foreign, Recipe::Nothing)
+            (DamageCause::Foreign, SalvageMethod::Nothing)
         })
     }
 
-    fn decode(&mut self, range: Range<u64>) -> Result<End> {
+    fn decode(&mut self, range: Range<u64>) -> Result<DecodeEnd> {
         let mut decoder = Decoder::new(FileRange { file: self.file.clone(), range });
         self.measure(&mut decoder)?;
-        Ok(decoder.end().unwrap_or(End::Corrupt))
+        Ok(decoder.end().unwrap_or(DecodeEnd::Corrupt))
     }
 
-    fn measure(&mut self, mut text: impl Read) -> Result<Measure> {
-        let (mut measuring, mut piece) = (Measuring::default(), Vec::new());
+    fn measure(&mut self, mut text: impl Read) -> Result<TextStats> {
+        let (mut measuring, mut piece) = (TextStatsBuilder::default(), Vec::new());
         loop {
             read_piece(&mut text, &mut piece, PIECE)?;
             if piece.is_empty() {
                 return Ok(measuring.finish());
             }
-            self.allowance = self.allowance.checked_sub(piece.len() as u64).ok_or(Limit::Text)?;
+            self.decode_budget = self.decode_budget.checked_sub(piece.len() as u64).ok_or(Limit::Text)?;
             measuring.add(&piece)?;
         }
     }

@@ -1,8 +1,8 @@
 //! Builds the index of a stored log.
 //!
-//! The result depends only on the stored bytes: an earlier index saves work and changes nothing.
-//! Chunks are cut where the frames' own bytes say so, not at fixed sizes, so that after an edit all
-//! but the chunks near it are the same again and need no decoding.
+//! The result depends only on the stored bytes: an earlier index saves work, but never changes the result. The
+//! boundaries between chunks are chosen by a hash of the frames' own bytes rather than at fixed sizes. After an edit,
+//! all chunks except those near the edit are therefore the same as before, and need no decoding.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,34 +13,36 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cache::{Cache, PIECE};
-use super::decode::{Decoder, End, decode_beside, decode_into, read_piece};
-use super::index::{Chunk, Encoding, Index, Kind, Measure, Measuring, edges};
-use super::salvage::{Cause, Salvager};
+use super::decode::{DecodeEnd, Decoder, decode_beside, decode_into, read_piece};
+use super::index::{Chunk, Encoding, Index, Kind, TextStats, TextStatsBuilder, edges};
+use super::salvage::{DamageCause, Salvager};
 use super::source::{FileRange, FileSource, Source};
 use super::tap::Tap;
-use super::walk::{Found, walk};
+use super::walk::{FrameProbe, walk};
 use super::{Limit, MAX_TEXT, Result};
 use crate::sys::fs::File;
 
-/// Stored sizes of a chunk of frames.
+/// A chunk of frames ends after this many stored bytes plus about `MEAN_EXTRA` more, or once it exceeds `MAX_CHUNK`.
 const MIN_CHUNK: u64 = 96 << 10;
 const MEAN_EXTRA: u64 = 64 << 10;
 const MAX_CHUNK: u64 = 320 << 10;
-/// Most stored bytes that a chunk of several frames can have.
+/// The most stored bytes that a chunk of several frames can have.
 pub(super) const SMALL_CHUNK: u64 = 2 * MAX_CHUNK;
 
-/// What is known from before.
+/// What the caller already knows about the log, which can save the scan some work.
 #[derive(Clone, Copy)]
 pub enum Prior<'a> {
     Nothing,
-    /// Nothing, and the text is wanted as it is decoded.
+    /// Nothing is known, and the caller wants the text while it is being decoded.
     Tapped(&'a Tap),
-    /// Any earlier version. Every stored byte is hashed, and only new chunks are decoded.
+    /// The index of any earlier version is known. Every stored byte is hashed, but only new chunks are decoded.
     Similar(&'a Index),
-    /// The same file, believed to have been appended to. If its edges agree, only its end is read.
+    /// The index of the same file is known, and the file is believed to have only grown. If the bytes at both ends of
+    /// the indexed part are unchanged, only the end of the file is read.
     Start(&'a Index),
 }
 
+/// Builds the index of the first `len` bytes of `file`.
 pub fn scan(file: &Arc<File>, len: u64, encoding: Encoding, prior: Prior, cache: &Cache) -> Result<Index> {
     let mut index = Index { encoding, chunks: Vec::new(), edges: edges(file, len)? };
     let mut earlier: &[Chunk] = &[];
@@ -58,7 +60,7 @@ pub fn scan(file: &Arc<File>, len: u64, encoding: Encoding, prior: Prior, cache:
         Encoding::Plain => scan_plain(&mut FileSource::new(file, len), &mut index)?,
         Encoding::Zstd => {
             let tap = if let Prior::Tapped(tap) = prior { Some(tap) } else { None };
-            Scanner { tap, ..Scanner::new(file, len, earlier, cache) }.run(&mut index)?
+            FrameScanner { tap, ..FrameScanner::new(file, len, earlier, cache) }.run(&mut index)?
         }
     }
     Ok(index)
@@ -69,7 +71,7 @@ fn scan_plain(stored: &mut FileSource, index: &mut Index) -> Result<()> {
     let whole_rows = stored.row_start(len)?;
     while index.stored_len() < whole_rows {
         let range = index.stored_len()..whole_rows.min(index.stored_len() + SMALL_CHUNK);
-        let mut measuring = Measuring::default();
+        let mut measuring = TextStatsBuilder::default();
         stored.feed(range.clone(), &mut |bytes| measuring.add(bytes))?;
         let (measure, settled) = (measuring.finish(), range.end - range.start == SMALL_CHUNK);
         index.push(Chunk { settled, ..Chunk::new(Kind::Plain, range, measure.hash, measure, 0) })?;
@@ -80,35 +82,35 @@ fn scan_plain(stored: &mut FileSource, index: &mut Index) -> Result<()> {
             Kind::Torn,
             torn.clone(),
             stored.hash(torn)?,
-            Measuring::default().finish(),
+            TextStatsBuilder::default().finish(),
             0,
         ))?;
     }
     Ok(())
 }
 
-/// Frames that walk, not yet known to decode.
-struct Group {
+/// Consecutive frames that will form a chunk. Their headers are valid, but they have not been decoded yet.
+struct FrameGroup {
     stored: Range<u64>,
-    /// Of each frame; empty for skippable frames.
+    /// The end offset of each frame. This is empty for a group of skippable frames.
     ends: Vec<u64>,
     settled: bool,
 }
 
-/// Hands out the groups that follow each other from an offset, up to anything that is no frame.
-struct Groups<'a> {
+/// A reader of consecutive groups of frames from an offset on. It stops at anything that is not a frame.
+struct FrameGroups<'a> {
     stored: FileSource<'a>,
     next: u64,
 }
 
-impl Groups<'_> {
-    fn next(&mut self) -> Result<Option<Group>> {
-        let mut group = Group { stored: self.next..self.next, ends: Vec::new(), settled: false };
+impl FrameGroups<'_> {
+    fn next(&mut self) -> Result<Option<FrameGroup>> {
+        let mut group = FrameGroup { stored: self.next..self.next, ends: Vec::new(), settled: false };
         while !group.settled && self.next < self.stored.len() {
             let is_first = group.stored.is_empty();
             match walk(&mut self.stored, self.next)? {
-                Found::Skippable { end } if group.ends.is_empty() => self.next = end,
-                Found::Frame { end, .. }
+                FrameProbe::Skippable { end } if group.ends.is_empty() => self.next = end,
+                FrameProbe::Frame { end, .. }
                     if is_first || !group.ends.is_empty() && end - self.next <= MAX_CHUNK =>
                 {
                     let (frame_len, group_len) = (end - self.next, end - group.stored.start);
@@ -117,7 +119,7 @@ impl Groups<'_> {
                     group.ends.push(end);
                     self.next = end;
                 }
-                Found::Frame { .. } | Found::Skippable { .. } => group.settled = true,
+                FrameProbe::Frame { .. } | FrameProbe::Skippable { .. } => group.settled = true,
                 _ => break,
             }
             group.stored.end = self.next;
@@ -126,25 +128,27 @@ impl Groups<'_> {
     }
 }
 
-struct Scanner<'a> {
+/// One scan of a compressed log, whose state all decoding threads share.
+struct FrameScanner<'a> {
     file: &'a Arc<File>,
     len: u64,
     cache: &'a Cache,
-    known: FxHashMap<u128, Measure>,
+    known: FxHashMap<u128, TextStats>,
     tap: Option<&'a Tap>,
-    /// Bytes of text that may still go into the cache. The start of a log is read first.
+    /// The bytes of text that may still go into the cache. Once they are spent nothing more is cached, since readers
+    /// want the start of a log first.
     to_offer: AtomicU64,
-    /// Bytes of text that may still be decoded, over all threads and retries.
-    allowance: AtomicU64,
+    /// The bytes of text that may still be decoded, over all threads and retries.
+    decode_budget: AtomicU64,
 }
 
-/// What a thread keeps between groups.
-struct Buffers<'a> {
+/// The buffers that a thread reuses from one group to the next.
+struct ThreadBuffers<'a> {
     stored: FileSource<'a>,
     text: Vec<u8>,
 }
 
-impl<'a> Scanner<'a> {
+impl<'a> FrameScanner<'a> {
     fn new(file: &'a Arc<File>, len: u64, earlier: &[Chunk], cache: &'a Cache) -> Self {
         let sound = earlier.iter().filter(|chunk| chunk.kind == Kind::Frames);
         Self {
@@ -154,13 +158,13 @@ impl<'a> Scanner<'a> {
             tap: None,
             known: sound.map(|chunk| (chunk.hash, chunk.measure)).collect(),
             to_offer: AtomicU64::new(cache.begin_scan() as u64),
-            allowance: AtomicU64::new(MAX_TEXT + MAX_TEXT / 16),
+            decode_budget: AtomicU64::new(MAX_TEXT + MAX_TEXT / 16),
         }
     }
 
     fn run(&self, index: &mut Index) -> Result<()> {
         let mut salvager = Salvager::new(self.file, self.len);
-        let groups = Mutex::new(Groups { stored: FileSource::new(self.file, self.len), next: 0 });
+        let groups = Mutex::new(FrameGroups { stored: FileSource::new(self.file, self.len), next: 0 });
         let mut buffers = self.buffers();
         while index.stored_len() < self.len {
             groups.lock().next = index.stored_len();
@@ -176,24 +180,25 @@ impl<'a> Scanner<'a> {
                 index.push(salvager.chunk(index.stored_len(), index.ends_inside_row())?)?;
             }
         }
-        // One such frame among sound ones is a flipped bit; a log of nothing else was written so.
+        // Among intact frames, a frame that needs a dictionary or a huge window has a flipped bit. If no frame is
+        // intact, the log was probably written with that setting.
         let is_readable = index.chunks.iter().any(|chunk| chunk.kind == Kind::Frames);
         match index.damaged().next().and_then(Chunk::damage).map(|damage| damage.cause) {
-            Some(Cause::Dictionary) if !is_readable => Err(Limit::Dictionary.into()),
-            Some(Cause::Window) if !is_readable => Err(Limit::Window.into()),
+            Some(DamageCause::Dictionary) if !is_readable => Err(Limit::Dictionary.into()),
+            Some(DamageCause::Window) if !is_readable => Err(Limit::Window.into()),
             _ => Ok(()),
         }
     }
 
-    /// Decodes groups on all threads until one is unsound or none is left. Returns them in order.
+    /// Decodes groups on all threads, until a group is damaged or none is left. Returns the groups in order.
     fn decode_groups(
         &self,
-        groups: &Mutex<Groups>,
-        buffers: &mut Buffers,
-    ) -> Result<Vec<(Group, Option<Chunk>)>> {
+        groups: &Mutex<FrameGroups>,
+        buffers: &mut ThreadBuffers,
+    ) -> Result<Vec<(FrameGroup, Option<Chunk>)>> {
         let stop = AtomicBool::new(false);
         let done = Mutex::new(Vec::new());
-        let step = |buffers: &mut Buffers| -> Result<bool> {
+        let step = |buffers: &mut ThreadBuffers| -> Result<bool> {
             let group = if stop.load(Relaxed) { None } else { groups.lock().next()? };
             let Some(group) = group else { return Ok(false) };
             let chunk = self.decode_group(&group, buffers).inspect_err(|_| stop.store(true, Relaxed))?;
@@ -201,11 +206,12 @@ impl<'a> Scanner<'a> {
             done.lock().push((group, chunk));
             Ok(!stop.load(Relaxed))
         };
-        let work = |buffers: &mut Buffers| -> Result<()> {
+        let work = |buffers: &mut ThreadBuffers| -> Result<()> {
             while step(buffers)? {}
             Ok(())
         };
-        // Small logs and short runs between faults are over before a thread would have started.
+        // The first group is decoded alone, because a small log, or a short run between faults, ends before a thread
+        // could start.
         if step(buffers)? {
             let left = self.len - groups.lock().next;
             std::thread::scope(|scope| {
@@ -226,8 +232,8 @@ impl<'a> Scanner<'a> {
         Ok(done)
     }
 
-    /// `None` if one of its frames is unsound.
-    fn decode_group(&self, group: &Group, buffers: &mut Buffers) -> Result<Option<Chunk>> {
+    /// Returns the group's chunk, or `None` if any of its frames is damaged.
+    fn decode_group(&self, group: &FrameGroup, buffers: &mut ThreadBuffers) -> Result<Option<Chunk>> {
         let stored = group.stored.clone();
         let stretch = self.tap.map(|tap| tap.begin(stored.clone()));
         if stored.end - stored.start <= SMALL_CHUNK {
@@ -235,7 +241,7 @@ impl<'a> Scanner<'a> {
         }
         let hash = buffers.stored.hash(stored.clone())?;
         let (kind, measure) = match self.known.get(&hash) {
-            _ if group.ends.is_empty() => (Kind::Skippable, Some(Measuring::default().finish())),
+            _ if group.ends.is_empty() => (Kind::Skippable, Some(TextStatsBuilder::default().finish())),
             Some(&measure) => (Kind::Frames, Some(measure)),
             None => (Kind::Frames, self.measure(stored.clone(), Some(hash), buffers)?),
         };
@@ -246,10 +252,10 @@ impl<'a> Scanner<'a> {
         Ok(chunk.map(|chunk| Chunk { settled: group.settled, ..chunk }))
     }
 
-    /// The frames of an unsound group that come before its first unsound one.
-    fn sound_start(&self, mut group: Group, buffers: &mut Buffers) -> Result<Option<Chunk>> {
+    /// Returns a chunk of the frames that come before the first damaged frame of a group.
+    fn sound_start(&self, mut group: FrameGroup, buffers: &mut ThreadBuffers) -> Result<Option<Chunk>> {
         let (mut start, mut sound) = (group.stored.start, 0);
-        // The last frame need not be tried: if all others are sound, it is not.
+        // The last frame need not be tried, because it must be the damaged frame if all the others are intact.
         while sound + 1 < group.ends.len() && self.measure(start..group.ends[sound], None, buffers)?.is_some()
         {
             start = group.ends[sound];
@@ -259,17 +265,17 @@ impl<'a> Scanner<'a> {
             return Ok(None);
         }
         group.ends.truncate(sound);
-        self.decode_group(&Group { stored: group.stored.start..start, settled: false, ..group }, buffers)
+        self.decode_group(&FrameGroup { stored: group.stored.start..start, settled: false, ..group }, buffers)
     }
 
-    /// Decodes frames, offering their text to the cache under `key`. `None` if one is unsound.
+    /// Decodes frames, and offers their text to the cache under `key`. Returns `None` if any frame is damaged.
     fn measure(
         &self,
         stored: Range<u64>,
         key: Option<u128>,
-        buffers: &mut Buffers,
-    ) -> Result<Option<Measure>> {
-        let mut measuring = Measuring::default();
+        buffers: &mut ThreadBuffers,
+    ) -> Result<Option<TextStats>> {
+        let mut measuring = TextStatsBuilder::default();
         let (start, len) = (stored.start, (stored.end - stored.start) as usize);
         buffers.text.clear();
         buffers.text.reserve_exact(PIECE);
@@ -291,12 +297,12 @@ impl<'a> Scanner<'a> {
             read_piece(&mut decoder, &mut buffers.text, PIECE)?;
             take(&buffers.text)?;
         }
-        Ok((decoder.end() == Some(End::Sound)).then(|| measuring.finish()))
+        Ok((decoder.end() == Some(DecodeEnd::Sound)).then(|| measuring.finish()))
     }
 
     fn take_piece(
         &self,
-        measuring: &mut Measuring,
+        measuring: &mut TextStatsBuilder,
         start: u64,
         key: Option<u128>,
         number: u64,
@@ -305,7 +311,7 @@ impl<'a> Scanner<'a> {
         let spend = |budget: &AtomicU64| {
             budget.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(text.len() as u64))
         };
-        spend(&self.allowance).map_err(|_| Limit::Text)?;
+        spend(&self.decode_budget).map_err(|_| Limit::Text)?;
         measuring.add(text)?;
         if let Some(tap) = self.tap {
             tap.send(start, text);
@@ -317,7 +323,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    fn buffers(&self) -> Buffers<'a> {
-        Buffers { stored: FileSource::new(self.file, self.len), text: Vec::new() }
+    fn buffers(&self) -> ThreadBuffers<'a> {
+        ThreadBuffers { stored: FileSource::new(self.file, self.len), text: Vec::new() }
     }
 }

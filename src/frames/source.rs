@@ -1,4 +1,4 @@
-//! Bytes that are read at any offset, a buffer at a time.
+//! Gives files and decoded text one interface, through which bytes are read at any offset, a buffer at a time.
 
 use std::io::{self, Read};
 use std::ops::Range;
@@ -11,10 +11,11 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::{Error, Limit, MAX_ROW, Result};
 use crate::sys::fs::File;
 
+/// Bytes that can be read at any offset without being held in memory all at once.
 pub trait Source {
     fn len(&self) -> u64;
 
-    /// Some of the bytes from `offset` on. Empty only at the end.
+    /// Returns some of the bytes from `offset` on. The result is empty only at the end.
     fn bytes_at(&mut self, offset: u64) -> Result<&[u8]>;
 
     /// Passes the bytes of `range` to `sink`, in order.
@@ -50,7 +51,7 @@ pub trait Source {
         Ok(hasher.digest128())
     }
 
-    /// Of all the bytes, in lower-case hex.
+    /// Returns the SHA-256 hash of all the bytes, in lower-case hex.
     fn sha256(&mut self) -> Result<String> {
         let mut hasher = Sha256::new();
         self.feed(0..self.len(), &mut |bytes| {
@@ -69,10 +70,11 @@ pub trait Source {
         Ok(count)
     }
 
-    /// Where the row that holds `offset` ends, past its newline.
+    /// Returns the offset after the newline of the row that holds `start`, or the end of the text if there is no
+    /// newline.
     fn row_end(&mut self, start: u64) -> Result<u64> {
         let mut offset = start;
-        // With room for the white space that is no part of the row.
+        // The limit leaves room for white space around the row, which does not count towards the row's length.
         while offset - start <= MAX_ROW + BUFFER as u64 {
             let bytes = self.bytes_at(offset)?;
             match memchr::memchr(b'\n', bytes) {
@@ -84,7 +86,7 @@ pub trait Source {
         Err(Limit::Row.into())
     }
 
-    /// The offset just past the last newline before `offset`, or 0.
+    /// Returns the offset after the last newline before `offset`, or 0 if there is none.
     fn row_start(&mut self, mut offset: u64) -> Result<u64> {
         while offset > 0 {
             let from = offset.saturating_sub(BUFFER as u64);
@@ -99,7 +101,7 @@ pub trait Source {
 
 const BUFFER: usize = 128 << 10;
 
-/// The first `len` bytes of a file.
+/// The first `len` bytes of a file, as a [`Source`].
 pub struct FileSource<'a> {
     file: &'a File,
     len: u64,
@@ -116,7 +118,7 @@ impl<'a> FileSource<'a> {
         Ok(Self::new(file, file.metadata()?.len()))
     }
 
-    /// At least `count` bytes from `offset` on, or all that are left.
+    /// Returns at least `count` bytes from `offset` on, or all the bytes that are left.
     pub(super) fn at_least(&mut self, offset: u64, count: usize) -> Result<&[u8]> {
         let left = self.len.saturating_sub(offset);
         if left == 0 {
@@ -164,7 +166,7 @@ impl Source for Slice<'_> {
     }
 }
 
-/// A range of a file as a stream that leaves the file's own position alone.
+/// A range of a file as a stream. Reading it does not move the file's own position.
 pub struct FileRange {
     pub file: Arc<File>,
     pub range: Range<u64>,

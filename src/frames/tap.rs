@@ -1,6 +1,6 @@
-//! Hands the text that a scan decodes to a reader on another thread, who need not wait for the index.
+//! Passes the text that a scan decodes to a reader on another thread, so that the reader need not wait for the index.
 //!
-//! The text arrives in order, whichever thread decoded it. At the first fault the reader is cut off.
+//! The text arrives in order, whichever thread decoded it. The reader is cut off at the first fault.
 //!
 //! This takes about a fifth off the benchmark's `check` of a 100 MB log that was never seen. It takes 30% off where
 //! the log outgrows the cache, because such a log would otherwise be decoded twice.
@@ -14,11 +14,12 @@ use super::Result;
 use super::index::{Index, Kind};
 use super::source::Source;
 
-/// Beyond these the log may be one that the scan is about to refuse, and the reader is cut off.
+/// The reader is cut off beyond this row length or compression ratio, because the scan may be about to refuse the
+/// log.
 const LONGEST_ROW: u64 = 32 << 20;
 const HIGHEST_RATIO: u64 = 40;
 
-/// The scan's end.
+/// The end of the channel that the scan writes to.
 pub struct Tap {
     flow: Mutex<Flow>,
     moved_on: Condvar,
@@ -26,14 +27,14 @@ pub struct Tap {
 
 struct Flow {
     pieces: Option<Sender<Vec<u8>>>,
-    /// Where the stored bytes begin whose text comes next.
+    /// The offset of the stored bytes whose text is to be sent next.
     next: u64,
     sent: u64,
     most: u64,
     open_row: u64,
 }
 
-/// The reader's end. It can only be read forwards.
+/// The end of the channel that the reader reads from. It can only be read forwards.
 pub struct TappedText {
     pieces: Receiver<Vec<u8>>,
     start: u64,
@@ -54,7 +55,7 @@ impl Tap {
         (tap, TappedText { pieces, start: 0, piece: Vec::new() })
     }
 
-    /// The text of the stored bytes behind `stored` waits until this is dropped.
+    /// Starts a range of stored bytes. The text of later bytes waits until the returned value is dropped.
     pub(super) fn begin(&self, stored: Range<u64>) -> Stretch<'_> {
         Stretch { tap: self, stored, is_sound: false }
     }
@@ -79,14 +80,14 @@ impl Tap {
     fn wait_for(&self, start: u64) -> MutexGuard<'_, Flow> {
         let mut flow = self.flow.lock();
         self.moved_on.wait_while(&mut flow, |flow| flow.pieces.is_some() && flow.next < start);
-        // The scan has started over.
+        // The scan has gone back to bytes whose text was already sent.
         if flow.next > start {
             flow.pieces = None;
         }
         flow
     }
 
-    /// Ends the reader's text, and says whether that was the text of `index`.
+    /// Ends the reader's text, and returns whether the reader got the whole text of `index`.
     pub fn finish(self, index: &Index) -> bool {
         let flow = self.flow.into_inner();
         let is_sound =
@@ -95,7 +96,7 @@ impl Tap {
     }
 }
 
-/// Stored bytes that one thread is decoding.
+/// A range of stored bytes that one thread is decoding.
 pub(super) struct Stretch<'a> {
     tap: &'a Tap,
     stored: Range<u64>,
@@ -114,7 +115,7 @@ impl Drop for Stretch<'_> {
 }
 
 impl Source for TappedText {
-    /// So far.
+    /// Returns the length of the text that has arrived so far.
     fn len(&self) -> u64 {
         self.start + self.piece.len() as u64
     }
@@ -135,7 +136,8 @@ mod tests {
     use super::*;
     use crate::frames::{Cache, Encoding, Prior, scan};
 
-    /// What a reader gets of a scan of `stored` on four threads, and whether that is said to be all.
+    /// Scans `stored` on four threads. Returns the text that a reader gets, and whether the tap calls that text
+    /// complete.
     fn tapped(stored: &[u8]) -> (Vec<u8>, bool) {
         let (file, len) = (Arc::new(tempfile::tempfile().unwrap()), stored.len() as u64);
         std::io::Write::write_all(&mut &*file, stored).unwrap();

@@ -1,4 +1,4 @@
-//! Finds where a frame ends by walking its headers (RFC 8878), without decoding it.
+//! Finds where a frame ends by following its frame and block headers (RFC 8878), without decoding the frame.
 
 use super::source::{FileSource, Source, read_exact_at};
 use super::{MAX_WINDOW, Result};
@@ -7,9 +7,9 @@ pub const MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
 pub const MAX_BLOCK: u64 = 128 << 10;
 const MAX_HEADER: usize = 18;
 
-/// What stands at an offset of a stored log.
+/// What the headers at an offset of a stored log turn out to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Found {
+pub enum FrameProbe {
     Frame {
         end: u64,
         window: u64,
@@ -19,47 +19,57 @@ pub enum Found {
     },
     /// The file ends inside a frame.
     Cut,
-    /// A frame with an impossible header at `at`.
+    /// The frame has an impossible header at the offset `at`.
     Broken {
         at: u64,
     },
     NeedsDictionary,
     WindowTooLarge,
+    /// The bytes are not a zstd frame.
     Foreign,
 }
 
-pub fn walk(stored: &mut FileSource, start: u64) -> Result<Found> {
+/// Reads the headers of the frame at `start`, and returns where the frame ends or why it has no end.
+pub fn walk(stored: &mut FileSource, start: u64) -> Result<FrameProbe> {
     let len = stored.len();
     let head = stored.at_least(start, MAX_HEADER)?;
-    let Some((magic, head)) = head.split_first_chunk::<4>() else { return Ok(Found::Cut) };
+    let Some((magic, head)) = head.split_first_chunk::<4>() else { return Ok(FrameProbe::Cut) };
     if is_skippable(*magic) {
         let end = head.first_chunk().map(|size| start + 8 + u64::from(u32::from_le_bytes(*size)));
-        return Ok(end.filter(|&end| end <= len).map_or(Found::Foreign, |end| Found::Skippable { end }));
+        return Ok(end
+            .filter(|&end| end <= len)
+            .map_or(FrameProbe::Foreign, |end| FrameProbe::Skippable { end }));
     }
     if *magic != MAGIC {
-        return Ok(Found::Foreign);
+        return Ok(FrameProbe::Foreign);
     }
-    let Some(header) = Header::parse(head) else { return Ok(Found::Cut) };
+    let Some(header) = FrameHeader::parse(head) else { return Ok(FrameProbe::Cut) };
     if header.reserved {
-        return Ok(Found::Broken { at: start });
+        return Ok(FrameProbe::Broken { at: start });
     } else if header.dictionary != 0 {
-        return Ok(Found::NeedsDictionary);
+        return Ok(FrameProbe::NeedsDictionary);
     } else if header.window > MAX_WINDOW {
-        return Ok(Found::WindowTooLarge);
+        return Ok(FrameProbe::WindowTooLarge);
     }
 
     let mut at = start + 4 + header.len;
     loop {
-        let Some(block) = stored.at_least(at, 3)?.get(..3).map(little_endian) else { return Ok(Found::Cut) };
+        let Some(block) = stored.at_least(at, 3)?.get(..3).map(little_endian) else {
+            return Ok(FrameProbe::Cut);
+        };
         let (last, kind, size) = (block & 1 == 1, (block >> 1) & 3, block >> 3);
         if kind == 3 || size > MAX_BLOCK {
-            return Ok(Found::Broken { at });
+            return Ok(FrameProbe::Broken { at });
         }
         let is_run = kind == 1;
         at += 3 + if is_run { 1 } else { size };
         if last {
             let end = at + if header.checksum { 4 } else { 0 };
-            return Ok(if end <= len { Found::Frame { end, window: header.window } } else { Found::Cut });
+            return Ok(if end <= len {
+                FrameProbe::Frame { end, window: header.window }
+            } else {
+                FrameProbe::Cut
+            });
         }
     }
 }
@@ -74,7 +84,7 @@ fn is_skippable(magic: [u8; 4]) -> bool {
 }
 
 /// The part of a frame between its magic number and its first block.
-struct Header {
+struct FrameHeader {
     len: u64,
     window: u64,
     dictionary: u64,
@@ -82,7 +92,7 @@ struct Header {
     reserved: bool,
 }
 
-impl Header {
+impl FrameHeader {
     fn parse(bytes: &[u8]) -> Option<Self> {
         let (&flags, rest) = bytes.split_first()?;
         let single_segment = flags & 0x20 != 0;
@@ -97,7 +107,7 @@ impl Header {
             },
             dictionary: little_endian(dictionary),
             checksum: flags & 4 != 0,
-            // zstd ignores the upper one, but no encoder sets it and DSH refuses it.
+            // zstd ignores the upper of these two bits, but no encoder sets that bit and DSH refuses it.
             reserved: flags & 0x18 != 0,
         })
     }

@@ -1,32 +1,36 @@
-//! A pass over the lines of a log, each with its JSON. A long log is scanned on another thread, a batch ahead.
+//! Visits each line of a log together with its scanned JSON.
 //!
-//! Both ways give the same lines, and neither holds more than one long row at a time.
+//! Scanning takes much of the time of a pass over a long log. So [`each_scanned_ahead`] scans batches of lines on
+//! another thread, while the caller visits earlier lines. It gives the same lines as [`each`], and neither function
+//! holds more than one long row at a time.
 
 use std::ops::{ControlFlow, Range};
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::json::{Document, Scanner, SyntaxError, Taped, Value};
+use super::json::{Document, Scanner, SyntaxError, TapeSpan, Value};
 use crate::frames::{Damage, Result, Rows, Source};
 
-/// Bytes of text. With its tape a batch should stay in the processor's cache.
+/// The size of a batch in bytes. A batch and its tape should fit in the processor's cache.
 const BATCH: usize = 256 << 10;
 const BATCHES: usize = 4;
-/// Lines. They should stay in the innermost cache until they are visited.
+/// This many lines are loaded into the processor's innermost cache at once. They should stay there until they are
+/// visited.
 const FETCHED_TOGETHER: usize = 16;
 
+/// One line of a log, with the result of scanning it as JSON.
 pub struct Line<'a> {
-    /// Without the newline.
+    /// The line's text, without the newline.
     pub bytes: &'a [u8],
-    /// From 1.
+    /// The line's number, counted from 1.
     pub number: u64,
-    /// Set if this line is a damage marker.
+    /// The damage that the line stands for, if the line is a damage marker.
     pub damage: Option<&'a Damage>,
     pub json: std::result::Result<Document<'a>, SyntaxError>,
 }
 
 impl Line<'_> {
-    /// `None` if it is no JSON, which a damage marker never is.
+    /// Returns the row, or `None` if the line is not JSON. A damage marker is never JSON.
     pub fn value(&self) -> Option<Value<'_>> {
         self.json.as_ref().ok().map(Document::root)
     }
@@ -34,6 +38,7 @@ impl Line<'_> {
 
 pub type Visit<'a> = dyn FnMut(&Line) -> ControlFlow<()> + 'a;
 
+/// Visits the lines in order, until they end or the visitor breaks.
 pub fn each(rows: &mut Rows<impl Source>, visit: &mut Visit) -> Result<()> {
     let mut scanner = Scanner::default();
     while let Some(row) = rows.next_row()? {
@@ -46,7 +51,7 @@ pub fn each(rows: &mut Rows<impl Source>, visit: &mut Visit) -> Result<()> {
     Ok(())
 }
 
-/// Like [`each`], which it falls back on if no thread can be had.
+/// Does what [`each`] does, but scans on another thread. Falls back to [`each`] if no thread can be started.
 pub fn each_scanned_ahead(rows: &mut Rows<impl Source + Send>, visit: &mut Visit) -> Result<()> {
     let threaded = std::thread::scope(|scope| {
         let (send_full, full) = crossbeam_channel::bounded(BATCHES);
@@ -85,26 +90,27 @@ fn scan_batches(rows: &mut Rows<impl Source>, full: &Sender<Batch>, visited: &Re
 struct Batch {
     text: Vec<u8>,
     scanner: Scanner,
-    lines: Vec<Scanned>,
+    lines: Vec<ScannedLine>,
 }
 
-struct Scanned {
+struct ScannedLine {
     bytes: Range<usize>,
     number: u64,
     damage: Option<Box<Damage>>,
-    json: std::result::Result<Taped, SyntaxError>,
+    json: std::result::Result<TapeSpan, SyntaxError>,
 }
 
 impl Batch {
-    /// False at the end of the log.
+    /// Reads and scans lines until the batch is full. Returns false at the end of the log.
     fn fill(&mut self, rows: &mut Rows<impl Source>) -> Result<bool> {
         self.text.reserve_exact(2 * BATCH);
-        while self.text.len() + self.lines.len() * size_of::<Scanned>() < BATCH && !self.scanner.is_full() {
+        while self.text.len() + self.lines.len() * size_of::<ScannedLine>() < BATCH && !self.scanner.is_full()
+        {
             let start = self.text.len();
             let Some(row) = rows.append_row(&mut self.text)? else { return Ok(false) };
             let (number, damage) = (row.line, row.damage.cloned().map(Box::new));
             let json = self.scanner.add(row.bytes);
-            self.lines.push(Scanned { bytes: start..self.text.len(), number, damage, json });
+            self.lines.push(ScannedLine { bytes: start..self.text.len(), number, damage, json });
         }
         Ok(true)
     }
@@ -119,7 +125,7 @@ impl Batch {
         })
     }
 
-    fn document(&self, line: &Scanned) -> std::result::Result<Document<'_>, SyntaxError> {
+    fn document(&self, line: &ScannedLine) -> std::result::Result<Document<'_>, SyntaxError> {
         line.json.map(|row| self.scanner.document(&self.text[line.bytes.clone()], row))
     }
 
@@ -139,7 +145,7 @@ mod tests {
     use super::*;
     use crate::frames::FileSource;
 
-    /// What each way makes of the first `most` lines of `text`.
+    /// Describes the first `most` lines of `text`, once as `each` gives them and once as `each_scanned_ahead` does.
     fn both_ways(text: &str, most: u64) -> [Vec<String>; 2] {
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(text.as_bytes()).unwrap();
@@ -165,7 +171,8 @@ mod tests {
 
     #[test]
     fn scanning_ahead_gives_the_same_lines() {
-        // Rows that fill a batch's tape, that overflow it, and that are no JSON, between short ones.
+        // The text has rows that fill a batch's tape, rows that overflow it, and lines that are not JSON, between
+        // short rows.
         let odd = [row_of(20_000), row_of(300_000), row_of(300_000), "{\"items\":[1,\n".into(), "\n".into()];
         let text: String = odd.iter().map(|row| row_of(3).repeat(5000) + row).collect::<String>() + "[1]";
         let [serial, ahead] = both_ways(&text, u64::MAX);

@@ -1,6 +1,7 @@
-//! Rows of JSON as bytes: scanning, splicing, spooling and quoting them. Knows nothing of any agent.
+//! Works on rows of JSON as bytes: it scans, splices, spools and quotes them. This layer knows nothing of any agent.
 //!
-//! A row is never parsed and printed again, so every byte that an edit does not name stays.
+//! A row is never parsed into a tree and printed again, so an edit leaves every byte outside the edited members as it
+//! was.
 
 pub mod json;
 pub mod lines;

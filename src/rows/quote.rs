@@ -1,4 +1,4 @@
-//! Text from a log, made safe for a terminal or a sed script.
+//! Makes text from a log safe to put in a message or a sed script.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use crate::printable::Printable;
 const QUOTED_BYTES: usize = 60;
 const LONGEST_SED_PATTERN: usize = 160;
 
-/// That part of the text, widened to whole characters, with `…` where it was cut.
+/// Returns this part of the text, widened to whole characters and made printable, with `…` wherever text was cut off.
 pub fn excerpt(text: &[u8], part: Range<usize>) -> String {
     let continues = |at: &usize| text.get(*at).is_some_and(|byte| byte & 0xC0 == 0x80);
     let (start, end) = (part.start.min(text.len()), part.end.min(text.len()));
@@ -17,17 +17,19 @@ pub fn excerpt(text: &[u8], part: Range<usize>) -> String {
     format!("{}{}{}", cut(start > 0), Printable(&text[start..end]), cut(end < text.len()))
 }
 
-/// The start of the text, short enough for a message.
+/// Returns the start of the text, short enough for a message.
 pub fn quote(text: &[u8]) -> String {
     excerpt(text, 0..QUOTED_BYTES)
 }
 
-/// Short printable ASCII as a basic regular expression between slashes.
+/// Escapes text as a basic regular expression between slashes. Returns `None` unless the text is short, printable
+/// ASCII.
 pub fn sed_pattern(text: &[u8]) -> Option<String> {
     sed_escape(text, br"\/.*[]^$").filter(|_| text.len() <= LONGEST_SED_PATTERN)
 }
 
-/// A script that replaces one span of one line, if the span's text occurs there only once.
+/// Returns a script that replaces one span of one line. Returns `None` if the span's text occurs more than once in
+/// the line, or cannot be written as a pattern.
 pub fn sed_replace(line: u64, row: &[u8], span: Range<usize>, replacement: &str) -> Option<String> {
     let old = row.get(span.clone())?;
     let (pattern, replacement) = (sed_pattern(old)?, sed_escape(replacement.as_bytes(), br"\/&")?);

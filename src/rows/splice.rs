@@ -1,6 +1,6 @@
-//! Changes members of a row and leaves every other byte as it is.
+//! Changes members of a row, and leaves every other byte as it is.
 //!
-//! An edit that overlaps an earlier one is declined, so the result is always JSON.
+//! An edit that overlaps an earlier edit is declined, so the result is always valid JSON.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use crate::rows::json::Value;
 
+/// A set of edits to one row, which [`Self::finish`] applies.
 pub struct Splice<'a> {
     row: &'a [u8],
-    /// By start: the end, and the text in place of that span.
+    /// The edits by their start offset, each with its end offset and its new text.
     edits: BTreeMap<usize, (usize, Vec<u8>)>,
 }
 
@@ -19,13 +20,15 @@ impl<'a> Splice<'a> {
         Self { row: row.row(), edits: BTreeMap::new() }
     }
 
-    /// Gives `object` this member. Returns whether that changes the row.
+    /// Sets a member of `object` to this JSON text, and adds the member if it is missing. Returns whether the row
+    /// changes.
     pub fn set(&mut self, object: Value<'a>, key: &'a str, text: impl AsRef<[u8]>) -> bool {
         let old = object.get(key);
         if old.exists() || !object.is_object() {
             return self.replace(old, text);
         }
-        // Written over the closing brace, so that it collides with a removal of the only member.
+        // The new member overwrites the closing brace, so that it conflicts with a removal of the object's only
+        // member.
         let brace = object.span().end - 1;
         let member = [&quoted(key.as_bytes())[..], b":", text.as_ref(), b"}"].concat();
         if let Some((_, added)) = self.edits.get_mut(&brace) {
@@ -38,17 +41,17 @@ impl<'a> Splice<'a> {
         self.edit(brace..brace + 1, [comma, &member].concat())
     }
 
-    /// Like [`Self::set`], but any spelling of the number stays.
+    /// Sets a member to a number like [`Self::set`], but keeps the old spelling if the member already has that value.
     pub fn set_count(&mut self, object: Value<'a>, key: &'a str, count: u64) -> bool {
         object.get(key).count() != Some(count) && self.set(object, key, count.to_string())
     }
 
-    /// Returns whether that changes the row.
+    /// Replaces a value with this JSON text. Returns whether the row changes.
     pub fn replace(&mut self, old: Value<'a>, text: impl AsRef<[u8]>) -> bool {
         old.exists() && old.raw() != text.as_ref() && self.edit(old.span(), text.as_ref().to_vec())
     }
 
-    /// Takes a member out of its object, or an item out of its array. Returns whether that changes the row.
+    /// Removes a member from its object, or an item from its array. Returns whether the row changes.
     pub fn remove(&mut self, parent: Value<'a>, child: Value<'a>) -> bool {
         let member = parent.members().find(|member| member.value.span() == child.span());
         let span = member.map_or(child.span(), |member| member.span());
@@ -75,7 +78,7 @@ impl<'a> Splice<'a> {
         self.edits.is_empty()
     }
 
-    /// The new text of `part`, within which all edits lie.
+    /// Returns the new text of `part`, which must contain all the edits.
     pub fn finish_part(self, part: Value<'a>) -> Vec<u8> {
         let after = self.row.len() - part.span().end;
         let text = self.finish();
@@ -97,12 +100,12 @@ impl<'a> Splice<'a> {
     }
 }
 
-/// Text as a JSON string. Bytes that are not UTF-8 become U+FFFD, as they do for the harness.
+/// Writes text as a JSON string. Bytes that are not UTF-8 become U+FFFD, as they do when DSH reads them.
 pub fn quoted(text: &[u8]) -> Vec<u8> {
     serde_json::to_vec(&String::from_utf8_lossy(text)).unwrap_or_default()
 }
 
-/// JSON texts as an array.
+/// Joins JSON texts into a JSON array.
 pub fn array<T: AsRef<[u8]>>(items: impl IntoIterator<Item = T>) -> Vec<u8> {
     let mut text = vec![b'['];
     for item in items {
@@ -115,7 +118,7 @@ pub fn array<T: AsRef<[u8]>>(items: impl IntoIterator<Item = T>) -> Vec<u8> {
     text
 }
 
-/// The template with each `$` replaced by the next of `parts`.
+/// Returns the template with each `$` replaced by the next of `parts`.
 pub fn fill(template: &str, parts: &[&[u8]]) -> Vec<u8> {
     let parts = parts.iter().copied().chain([&[][..]]);
     template

@@ -1,4 +1,5 @@
-//! Rows in a file without a name, so that memory follows the longest row and not the log.
+//! Keeps rows in an anonymous temporary file, so that a pass which rewrites a log needs memory only for the longest
+//! row.
 
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::Path;
@@ -8,7 +9,7 @@ use crate::sys::fs::File;
 
 const BUFFER: usize = 256 << 10;
 
-/// Remembers its first error and reports it at the end.
+/// A writer of rows to a new [`Spool`]. It remembers its first I/O error, which [`Self::finish`] returns.
 pub struct Writer {
     out: BufWriter<File>,
     written: io::Result<()>,
@@ -34,16 +35,18 @@ impl Writer {
     }
 }
 
+/// A temporary file of rows, each of which ends in a newline.
 pub struct Spool(pub File);
 
 impl Spool {
-    /// One reader at a time: they share the file's position.
-    pub fn reader(&self) -> io::Result<Reader<'_>> {
+    /// Returns a reader at the first row. Only one reader may be used at a time, because readers share the file's
+    /// position.
+    pub fn reader(&self) -> io::Result<SpoolReader<'_>> {
         (&self.0).rewind()?;
-        Ok(Reader { input: BufReader::with_capacity(BUFFER, &self.0), offset: 0, row: Vec::new() })
+        Ok(SpoolReader { input: BufReader::with_capacity(BUFFER, &self.0), offset: 0, row: Vec::new() })
     }
 
-    /// Visits each row of a spool that holds only JSON.
+    /// Visits each row. Fails if a row is not valid JSON.
     pub fn each(&self, mut visit: impl FnMut(Value<'_>)) -> io::Result<()> {
         let (mut reader, mut scanner) = (self.reader()?, Scanner::default());
         while let Some(row) = reader.next_row()? {
@@ -53,17 +56,19 @@ impl Spool {
     }
 }
 
+/// Scans a row that sessionfs wrote itself, which can fail only if the row exceeds a limit of the scanner.
 pub fn scan<'a>(scanner: &'a mut Scanner, row: &'a [u8]) -> io::Result<crate::rows::json::Document<'a>> {
     scanner.scan(row).map_err(|_| io::Error::other("a mended row is past the limits on length or nesting"))
 }
 
-pub struct Reader<'a> {
+/// A reader of the rows in a [`Spool`].
+pub struct SpoolReader<'a> {
     input: BufReader<&'a File>,
     offset: u64,
     row: Vec<u8>,
 }
 
-impl Reader<'_> {
+impl SpoolReader<'_> {
     pub fn next_row(&mut self) -> io::Result<Option<&[u8]>> {
         self.row.clear();
         self.offset += self.input.read_until(b'\n', &mut self.row)? as u64;

@@ -1,14 +1,15 @@
-//! Runs the sed scripts that sessionfs suggests, where there is no sed.
+//! Runs the sed scripts that sessionfs suggests, so that they also work on a system without sed.
 //!
-//! A script is `s/OLD/NEW/` commands joined by `;`, each after a line number, a `/PATTERN/` or nothing, and
-//! before an optional `g`. Patterns have `.`, `*`, `^`, `$` and escapes. A script gives what GNU sed gives, or is
-//! refused.
+//! A script consists of `s/OLD/NEW/` commands joined by `;`. Each command may have a line number or a `/PATTERN/`
+//! before it, and a `g` after it. Patterns may use `.`, `*`, `^`, `$` and escapes. A script either gives the same
+//! result as in GNU sed, or is refused.
 
 use std::io::{self, Write};
 use std::str::FromStr;
 
 use regex::bytes::{NoExpand, Regex};
 
+/// A parsed sed script.
 #[derive(Clone, Debug)]
 pub struct Script(Vec<Substitution>);
 
@@ -20,6 +21,7 @@ struct Substitution {
     is_global: bool,
 }
 
+/// The lines to which a command applies.
 #[derive(Clone, Debug)]
 enum Address {
     Every,
@@ -34,7 +36,8 @@ enum Token {
     Escaped(char),
 }
 
-/// The script without `"`, which Windows PowerShell drops from the arguments of a program.
+/// Rewrites a script so that it has no `"`, because Windows PowerShell drops that character from a program's
+/// arguments.
 pub fn without_quotes(script: &str) -> String {
     script.replace('"', r"\x22")
 }
@@ -80,7 +83,7 @@ fn skip(rest: &mut &str, start: &str) -> bool {
     rest.strip_prefix(start).map(|after| *rest = after).is_some()
 }
 
-/// Up to the next `/`, which is skipped.
+/// Reads the characters up to the next unescaped `/`, and skips that slash.
 fn tokens(rest: &mut &str) -> Option<Vec<Token>> {
     let mut tokens = Vec::new();
     while !skip(rest, "/") {
@@ -111,7 +114,8 @@ fn pattern(tokens: &[Token]) -> Option<Regex> {
     Regex::new(&tokens.iter().enumerate().map(translate).collect::<Option<String>>()?).ok()
 }
 
-/// Passes text on with the script applied to each line. [`Self::finish`] must follow.
+/// A writer that applies a script to each line and passes the result on. The caller must call [`Self::finish`] at the
+/// end.
 pub struct Substituter<'a, W> {
     script: &'a Script,
     out: W,

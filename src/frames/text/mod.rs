@@ -1,4 +1,5 @@
-//! One version of a log's text: an open file, its index, and the way from an offset to its bytes.
+//! Gives the bytes at any offset of a log's text, by finding the chunk in the index and decoding it through the
+//! cache.
 
 mod streams;
 
@@ -9,7 +10,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_128;
 
-use self::streams::{DEEP, Stream, StreamAhead};
+use self::streams::{ChunkDecoder, DEEP, StreamAhead};
 use super::cache::{Cache, PIECE, Piece};
 use super::decode::{Decoder, decode_again};
 use super::index::{Chunk, Encoding, Index, Kind};
@@ -20,22 +21,25 @@ use super::source::{FileSource, Source, read_exact_at};
 use super::{Error, Result};
 use crate::sys::fs::File;
 
-/// A chunk's table of frames is cached like a piece of its text, under this number.
+/// A chunk's table of frames is cached like a piece of its text, under this piece number.
 const FRAME_TABLE: u64 = u64::MAX;
-/// No marker is longer.
+/// No damage marker is longer than this many bytes.
 const LONGEST_MARKER: u64 = 512;
-/// Where a frame ends within its chunk: in the stored bytes, and in the text.
+/// The offsets at which a frame ends within its chunk: first in the stored bytes, then in the text.
 type FrameEnd = [[u8; 8]; 2];
 
+/// One version of a log's text, which consists of an open file and its index.
 pub struct Text {
     file: Arc<File>,
     index: Arc<Index>,
     pub(super) cache: Arc<Cache>,
-    /// Decoders standing inside large chunks, so that reading on does not start over.
-    streams: Arc<Mutex<Vec<Arc<Stream>>>>,
+    /// Decoders that have stopped inside large chunks, kept so that the next read need not decode from the chunk's
+    /// start.
+    streams: Arc<Mutex<Vec<Arc<ChunkDecoder>>>>,
     ahead: StreamAhead,
 }
 
+/// One frame of a log, with its ranges in the stored file and in the text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
     pub number: u64,
@@ -48,7 +52,7 @@ impl Text {
         Arc::new(Self { file, index, cache, streams: Arc::default(), ahead: StreamAhead::default() })
     }
 
-    /// The same file under a newer index.
+    /// Returns the text of the same file under a newer index.
     pub fn reindexed(&self, index: Arc<Index>) -> Arc<Self> {
         let (file, cache, streams) = (self.file.clone(), self.cache.clone(), self.streams.clone());
         Arc::new(Self { file, index, cache, streams, ahead: StreamAhead::default() })
@@ -78,7 +82,7 @@ impl Text {
         Rows::of(self.reader())
     }
 
-    /// The damage markers, in the order of their lines. It decodes only the chunks that may store one.
+    /// Returns the damage markers in the order of their lines. Only the chunks that may store a marker are decoded.
     pub fn markers(self: &Arc<Self>) -> Result<Vec<Marker>> {
         let (mut markers, mut reader) = (Vec::new(), self.reader());
         for chunk in self.index.chunks().iter().filter(|chunk| chunk.measure.may_hold_marker) {
@@ -101,8 +105,8 @@ impl Text {
         Ok(markers)
     }
 
-    /// Takes the text out of the cache. In a pass over many logs the next one then reuses its memory, where new
-    /// memory would cost half as much as decoding.
+    /// Removes this text from the cache. In a pass over many logs, the next log then reuses the memory. That matters
+    /// because filling fresh memory costs half as much as decoding.
     pub fn evict(&self) {
         for chunk in self.index.chunks() {
             let pieces = 0..chunk.measure.len.div_ceil(PIECE as u64);
@@ -110,12 +114,12 @@ impl Text {
         }
     }
 
-    /// Whether this text is the one that `earlier` was made from, with or without more behind it.
+    /// Whether this text starts with the whole text that `earlier` was made from.
     pub fn continues(self: &Arc<Self>, earlier: &Index) -> Result<bool> {
         earlier.describes_start_of(&mut self.reader(), self.index.chunks())
     }
 
-    /// The line, from 1, that holds the byte at `offset`.
+    /// Returns the line that holds the byte at `offset`, counted from 1.
     pub fn line_at(self: &Arc<Self>, offset: u64) -> Result<u64> {
         let Some(chunk) = self.index.chunk_at(offset) else {
             return Ok(self.index.rows() + u64::from(!self.index.ends_inside_row()));
@@ -131,7 +135,7 @@ impl Text {
         self.frame_in(chunk, |_| (number - chunk.first_frame()) as usize)
     }
 
-    /// The frame that holds the byte at `offset`.
+    /// Returns the frame that holds the byte at `offset`.
     pub fn frame_at(&self, offset: u64) -> Result<Option<Frame>> {
         let Some(chunk) = self.index.chunk_at(offset) else { return Ok(None) };
         if self.index.encoding == Encoding::Plain {
@@ -146,7 +150,7 @@ impl Text {
         let Some(chunk) = self.index.chunks().first().filter(|chunk| chunk.kind == Kind::Frames) else {
             return Ok(false);
         };
-        // Not by the table of frames, which would decode most of a small log a second time.
+        // This avoids the table of frames, because building the table would decode most of a small log a second time.
         let end = match chunk.frames {
             1 => chunk.measure.len,
             _ => take_frame(&mut &self.verified_bytes(chunk)?[..], &mut Vec::with_capacity(PIECE))?,
@@ -155,7 +159,7 @@ impl Text {
         Ok(end > 0 && reader.row_end(0)? == end && reader.to_vec(end - 1..end)? == b"\n")
     }
 
-    /// The frame at `place` within `chunk`.
+    /// Returns the frame of `chunk` whose position `place` chooses from the chunk's table of frames.
     fn frame_in(&self, chunk: &Chunk, place: impl FnOnce(&[FrameEnd]) -> usize) -> Result<Option<Frame>> {
         if chunk.frames == 1 {
             return Ok(Some(Frame {
@@ -191,7 +195,7 @@ impl Text {
         Ok(table)
     }
 
-    /// The piece that holds the byte at `offset`, and the offset at which it starts.
+    /// Returns the offset at which the piece that holds `offset` starts, and that piece.
     pub(super) fn piece_at(&self, offset: u64) -> Result<Option<(u64, Piece)>> {
         let Some((chunk, number, range)) = self.locate(offset) else { return Ok(None) };
         let piece = self.cache.get_or_load((chunk.key(), number), || match is_small(chunk) {
@@ -204,7 +208,7 @@ impl Text {
         Ok(Some((range.start, piece)))
     }
 
-    /// Has the piece at `offset` decoded in the background. Returns where it ends.
+    /// Asks for the piece at `offset` to be decoded in the background. Returns the offset at which the piece ends.
     pub(super) fn prefetch(self: &Arc<Self>, offset: u64) -> Option<u64> {
         let (chunk, number, range) = self.locate(offset)?;
         if !self.cache.has_or_is_loading((chunk.key(), number)) {
@@ -221,7 +225,8 @@ impl Text {
         Some(range.end)
     }
 
-    /// An error is met again by the reader, who can report it.
+    /// Decodes a piece into the cache. An error is ignored here, because the reader will meet it again and can report
+    /// it.
     fn decode_ahead(&self, offset: u64) {
         if self.is_near(offset) {
             drop(self.piece_at(offset));
@@ -257,8 +262,8 @@ impl Text {
     }
 }
 
-/// Moves past the first of some verified frames, and returns the length of its text. Few frames declare that, so
-/// it is decoded.
+/// Advances `stored` past its first frame, whose bytes must have been verified, and returns the length of the frame's
+/// text. Few frames declare that length, so the frame is decoded.
 fn take_frame(stored: &mut &[u8], buffer: &mut Vec<u8>) -> Result<u64> {
     let size = zstd::zstd_safe::find_frame_compressed_size(stored).map_err(|_| Error::Changed)?;
     let frame = stored.split_off(..size).ok_or(Error::Changed)?;
@@ -268,7 +273,7 @@ fn take_frame(stored: &mut &[u8], buffer: &mut Vec<u8>) -> Result<u64> {
     })
 }
 
-/// Whether a chunk is decoded in one call.
+/// Whether a chunk is small enough to be decoded in one call.
 fn is_small(chunk: &Chunk) -> bool {
     matches!(chunk.kind, Kind::Frames | Kind::Plain)
         && chunk.measure.len <= PIECE as u64
@@ -280,7 +285,7 @@ mod tests {
     use super::*;
     use crate::frames::{Prior, scan};
 
-    /// With nothing of it in the cache.
+    /// Returns a text with these frames, none of which is in the cache yet.
     fn text_of(frames: &[&[u8]]) -> Arc<Text> {
         let stored: Vec<_> = frames.iter().flat_map(|text| zstd::encode_all(*text, 1).unwrap()).collect();
         let file = Arc::new(tempfile::tempfile().unwrap());

@@ -1,4 +1,7 @@
-//! The pieces of a chunk that is too large to decode in one call, from decoders that stay where they stopped.
+//! Decodes the pieces of a chunk that is too large to decode in one call.
+//!
+//! A zstd frame can only be decoded from its start. So each decoder is kept where it stopped, and a later read
+//! continues with the nearest decoder before its piece.
 
 use std::collections::VecDeque;
 use std::io::{Cursor, Read};
@@ -11,26 +14,29 @@ use super::Text;
 use crate::frames::cache::{PIECE, Piece};
 use crate::frames::decode::Decoder;
 use crate::frames::index::{Chunk, Kind};
-use crate::frames::salvage::Recipe;
+use crate::frames::salvage::SalvageMethod;
 use crate::frames::source::{FileRange, FileSource};
-use crate::frames::walk::{Found, walk};
+use crate::frames::walk::{FrameProbe, walk};
 use crate::frames::{Error, Result};
 
-/// What the zstd windows of one log's streams may take together.
+/// The memory that the zstd windows of one log's decoders may take together.
 const STREAM_MEMORY: u64 = 64 << 20;
 
-/// The piece of a chunk from which [`StreamAhead`] takes over. Shorter chunks are decoded side by side.
+/// From this piece of a chunk on, [`StreamAhead`] does the read-ahead. Shorter chunks are decoded in parallel.
 pub(super) const DEEP: u64 = 4;
 
-pub(super) struct Stream {
+/// A decoder that has stopped between two pieces of the chunk whose cache key is `key`.
+pub(super) struct ChunkDecoder {
     key: u128,
-    /// The piece that `text` gives next.
+    /// The number of the piece that `text` gives next.
     next: AtomicU64,
     text: Mutex<Box<dyn Read + Send>>,
 }
 
-/// Read-ahead deep inside a large chunk. One thread decodes piece after piece, since a second could only take
-/// turns with it, and would have to fetch the window from the other's cache at each turn.
+/// The state of read-ahead deep inside a large chunk.
+///
+/// One thread decodes all the pieces. A second thread could only take turns with the first, and would have to fetch
+/// the zstd window from the other core's cache at each turn.
 #[derive(Default)]
 pub(super) struct StreamAhead {
     offsets: Mutex<VecDeque<u64>>,
@@ -38,7 +44,7 @@ pub(super) struct StreamAhead {
 }
 
 impl StreamAhead {
-    /// For the next [`Text::stream_ahead`], or for one that is under way.
+    /// Queues a piece for the [`Text::stream_ahead`] that is running, or else for the next call.
     pub fn push(&self, offset: u64) {
         self.offsets.lock().push_back(offset);
     }
@@ -52,7 +58,7 @@ impl Text {
         }
     }
 
-    /// Whether the piece at `offset` can be had without decoding much that comes before it.
+    /// Whether the piece at `offset` can be decoded without first decoding much of the text before it.
     pub(super) fn is_near(&self, offset: u64) -> bool {
         let reach = self.cache.read_ahead() / PIECE as u64 + 1;
         self.locate(offset).is_some_and(|(chunk, number, _)| {
@@ -65,10 +71,11 @@ impl Text {
     pub(super) fn stream_to(&self, chunk: &Chunk, wanted: u64) -> Result<Piece> {
         let blank =
             |number: u64| vec![b' '; (chunk.measure.len - number * PIECE as u64).min(PIECE as u64) as usize];
-        // Made before the turn at the stream.
+        // The buffer is allocated before the decoder is locked, so that other threads do not wait for the allocation.
         let mut own = blank(wanted);
         loop {
-            // In this order: a stream that has just passed the piece has cached it.
+            // The cache is checked after the decoder is chosen, because a decoder that has just passed the piece has
+            // cached it.
             let stream = self.stream_before(chunk, wanted);
             if let Some(piece) = self.cache.get((chunk.key(), wanted)) {
                 return Ok(piece);
@@ -91,15 +98,15 @@ impl Text {
         }
     }
 
-    /// The stream that has least to decode before it gives the piece `number`.
-    fn stream_before(&self, chunk: &Chunk, number: u64) -> Option<Arc<Stream>> {
+    /// Returns the decoder that has the least to decode before it reaches the piece `number`.
+    fn stream_before(&self, chunk: &Chunk, number: u64) -> Option<Arc<ChunkDecoder>> {
         let streams = self.streams.lock();
         let usable =
             streams.iter().filter(|stream| stream.key == chunk.key() && stream.next.load(Relaxed) <= number);
         usable.max_by_key(|stream| stream.next.load(Relaxed)).cloned()
     }
 
-    fn open_stream(&self, chunk: &Chunk) -> Result<Arc<Stream>> {
+    fn open_stream(&self, chunk: &Chunk) -> Result<Arc<ChunkDecoder>> {
         let mut streams = self.streams.lock();
         if let Some(fresh) =
             streams.iter().find(|stream| stream.key == chunk.key() && stream.next.load(Relaxed) == 0)
@@ -108,7 +115,7 @@ impl Text {
         }
         self.verify(chunk)?;
         let window = match walk(&mut FileSource::new(&self.file, chunk.stored.end), chunk.stored.start)? {
-            Found::Frame { window, .. } => window,
+            FrameProbe::Frame { window, .. } => window,
             _ => STREAM_MEMORY / 2,
         };
         let most = (STREAM_MEMORY / window.max(PIECE as u64)).max(1) as usize;
@@ -122,9 +129,10 @@ impl Text {
             ),
             Kind::Plain => Box::new(FileRange { file: self.file.clone(), range: stored }),
             Kind::Frames => Box::new(Decoder::again(FileRange { file: self.file.clone(), range: stored })),
-            Kind::Torn | Kind::Skippable => Recipe::Decode.open(&self.file, stored),
+            Kind::Torn | Kind::Skippable => SalvageMethod::Decode.open(&self.file, stored),
         };
-        let stream = Arc::new(Stream { key: chunk.key(), next: AtomicU64::new(0), text: Mutex::new(text) });
+        let stream =
+            Arc::new(ChunkDecoder { key: chunk.key(), next: AtomicU64::new(0), text: Mutex::new(text) });
         streams.push(stream.clone());
         Ok(stream)
     }

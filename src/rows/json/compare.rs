@@ -1,4 +1,4 @@
-//! Deep equality and other questions about everything inside a value.
+//! Answers questions about everything inside a value, such as whether two values are deeply equal.
 
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -6,10 +6,10 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::scan::{byte, value_end};
 use super::value::{Member, Type, Value, is_negative_zero, parse_number};
 
-/// Below this depth values are compared as they are spelled, which bounds the recursion.
+/// Values that are nested deeper than this are compared by their spelling, which bounds the recursion.
 const COMPARED_DEPTH: u32 = 48;
 
-/// Past this many members a repeated key counts twice, which bounds the memory.
+/// Repeated keys are merged only among this many members of an object, which bounds the memory.
 const DEDUPLICATED_MEMBERS: usize = 10_000;
 
 fn mix(left: u64, right: u64) -> u64 {
@@ -17,12 +17,12 @@ fn mix(left: u64, right: u64) -> u64 {
 }
 
 impl<'a> Value<'a> {
-    /// A hash that deeply equal values share, whatever their spelling and key order.
+    /// Returns a hash that is the same for deeply equal values, whatever their spelling and the order of their keys.
     pub fn fingerprint(self) -> u64 {
         self.fingerprint_within(COMPARED_DEPTH)
     }
 
-    /// An object's fingerprint, with `of` giving that of each member's value.
+    /// Returns an object's fingerprint, using `of` to get the fingerprint of each member's value.
     pub fn fingerprint_with(self, mut of: impl FnMut(&Member<'a>) -> u64) -> u64 {
         let mut members = self.members().map(|member| (xxh3_64(&member.key()), of(&member)));
         let last: FxHashMap<u64, u64> = members.by_ref().take(DEDUPLICATED_MEMBERS).collect();
@@ -50,7 +50,8 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Whether printing it after `JSON.parse` gives an equal value: no `-0`, no number that overflows.
+    /// Whether JavaScript can parse the value and print it again without loss. It cannot if the value contains `-0`
+    /// or a number that overflows a double.
     pub fn is_lossless(self) -> bool {
         let raw = self.raw();
         let mut at = 0;

@@ -1,8 +1,9 @@
-//! The likely cause of a syntax error, and the way out.
+//! Explains a JSON syntax error to the user, by guessing its likely cause and suggesting a fix.
 
 use super::scan::{MAX_DEPTH, SyntaxError};
 use crate::rows::quote::quote;
 
+/// The explanation of why a line is not a JSON row, and what the user can do about it.
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
     pub message: String,
@@ -26,6 +27,7 @@ pub fn diagnose(row: &[u8], error: SyntaxError) -> Diagnosis {
     of_whole_row(row, error).unwrap_or_else(|| at_offset(row, error))
 }
 
+/// Recognises the mistakes that affect a whole line, such as a wrong encoding or pretty-printed JSON.
 fn of_whole_row(row: &[u8], error: SyntaxError) -> Option<Diagnosis> {
     let trimmed = row.trim_ascii();
     Some(match (row, trimmed) {
@@ -59,6 +61,7 @@ fn of_whole_row(row: &[u8], error: SyntaxError) -> Option<Diagnosis> {
     })
 }
 
+/// Explains the error from its kind and from the text around its offset.
 fn at_offset(row: &[u8], error: SyntaxError) -> Diagnosis {
     let (before, rest) = row.split_at(error.offset().min(row.len()));
     match error {

@@ -15,5 +15,5 @@ mod value;
 mod tests;
 
 pub use diagnose::{Diagnosis, diagnose};
-pub use scan::{Document, Scanner, SyntaxError, Taped};
+pub use scan::{Document, Scanner, SyntaxError, TapeSpan};
 pub use value::{Member, Path, Step, Type, Value};

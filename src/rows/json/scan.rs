@@ -1,26 +1,31 @@
-//! Validates a row and notes on a tape where each value lies.
+//! Checks that a row is valid JSON, and records where each of its values lies.
 //!
-//! The tape is bounded. When it fills, the container that holds most of it gives up its children,
-//! and [`Value`] finds those again in the text when asked.
+//! Building a tree for every row would be slow, and would take many times the row's size in memory. So the scanner
+//! writes a *tape*: a flat list with one node for each value, in the order of the text.
+//!
+//! The tape's length is bounded. When the tape is full, the container that takes up most of it has its children
+//! removed from the tape, and [`Value`] finds those children in the text again when they are needed.
 
 use super::value::Value;
 
-/// Containers may nest this deep.
+/// Arrays and objects may nest this deep.
 pub const MAX_DEPTH: usize = 10_000;
 const TAPE_CAPACITY: usize = 1 << 18;
+/// The node index of a value that is not on the tape.
 pub(super) const UNTAPED: u32 = u32::MAX;
 
+/// Why a row is not valid JSON. The number in a variant is a byte offset in the row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SyntaxError {
-    /// The offset of a byte that cannot stand there, or the row's length if it ends too soon.
+    /// The byte at this offset is not allowed there. If the row ends too soon, the offset is the row's length.
     Unexpected(usize),
-    /// A whole value, then more text at this offset.
+    /// More text follows a complete value.
     Trailing(usize),
-    /// An unescaped control character inside a string.
+    /// A string contains an unescaped control character.
     Control(usize),
     Escape(usize),
     TooDeep(usize),
-    /// Offsets would not fit in 32 bits.
+    /// The row is so long that its offsets would not fit in 32 bits.
     TooLong,
 }
 
@@ -37,36 +42,38 @@ impl SyntaxError {
     }
 }
 
-/// The text between a key's quotes.
+/// The offsets of the text between a key's quotes, and whether that text has an escape.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Key {
+pub(super) struct KeySpan {
     pub start: u32,
     pub end: u32,
     pub escaped: bool,
 }
 
+/// One value on the tape, with its key if it is a member of an object.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Node {
-    pub key: Key,
+pub(super) struct TapeNode {
+    pub key: KeySpan,
     pub start: u32,
     pub end: u32,
-    /// The index of the first node that is not a descendant.
+    /// The index of the first later node that is not a descendant of this node.
     pub next: u32,
 }
 
+/// An array or object whose closing bracket has not been reached yet.
 #[derive(Clone, Copy, Debug)]
-struct Open {
+struct OpenContainer {
     node: u32,
     closer: u8,
 }
 
-/// Reusable buffers for scanning rows.
+/// A JSON scanner. Reusing one scanner for many rows avoids allocating its buffers again.
 #[derive(Debug, Default)]
 pub struct Scanner {
-    tape: Vec<Node>,
-    open: Vec<Open>,
-    /// Inside a container that gave up its children.
-    muted: bool,
+    tape: Vec<TapeNode>,
+    open: Vec<OpenContainer>,
+    /// Whether the scanner is inside a container whose children are left off the tape.
+    is_off_tape: bool,
     lone_surrogate: Option<usize>,
 }
 
@@ -74,13 +81,13 @@ pub struct Scanner {
 #[derive(Debug)]
 pub struct Document<'a> {
     pub(super) text: &'a [u8],
-    pub(super) tape: &'a [Node],
-    row: Taped,
+    pub(super) tape: &'a [TapeNode],
+    row: TapeSpan,
 }
 
-/// Where a row is on its scanner's tape.
+/// The place of one row on its scanner's tape.
 #[derive(Clone, Copy, Debug)]
-pub struct Taped {
+pub struct TapeSpan {
     root: u32,
     end: u32,
     lone_surrogate: Option<usize>,
@@ -91,17 +98,17 @@ impl Document<'_> {
         Value::taped(self, self.row.root)
     }
 
-    /// The offset of the first `\uD800`-style escape that lacks its other half.
+    /// Returns the offset of the first surrogate escape, such as `\uD800`, that lacks its other half.
     pub fn lone_surrogate(&self) -> Option<usize> {
         self.row.lone_surrogate
     }
 
-    /// Brings a row that another core has scanned into this one's cache. These loads overlap, where a walk
-    /// through its values would wait for each cache line in turn.
+    /// Loads a row that another core has scanned into this core's cache. The processor overlaps these loads, whereas
+    /// reading the row's values would wait for each cache line in turn.
     pub fn fetch(&self) {
         const CACHE_LINE: usize = 64;
         let nodes = self.tape[self.row.root as usize..self.row.end as usize].iter();
-        let nodes = nodes.step_by(CACHE_LINE / size_of::<Node>()).map(|node| node.next);
+        let nodes = nodes.step_by(CACHE_LINE / size_of::<TapeNode>()).map(|node| node.next);
         let bytes = self.text.iter().step_by(CACHE_LINE).map(|&byte| u32::from(byte));
         std::hint::black_box(nodes.chain(bytes).fold(0, |all, one| all | one));
     }
@@ -114,24 +121,25 @@ impl Scanner {
         Ok(self.document(text, row))
     }
 
-    /// Scans a row onto the tape behind the earlier ones. It must not be [full](Self::is_full).
-    pub fn add(&mut self, text: &[u8]) -> Result<Taped, SyntaxError> {
+    /// Scans a row, and appends it to the rows already on the tape. The tape must not be [full](Self::is_full).
+    pub fn add(&mut self, text: &[u8]) -> Result<TapeSpan, SyntaxError> {
         if text.len() >= UNTAPED as usize {
             return Err(SyntaxError::TooLong);
         }
         let root = self.tape.len() as u32;
         self.open.clear();
-        (self.muted, self.lone_surrogate) = (false, None);
+        (self.is_off_tape, self.lone_surrogate) = (false, None);
         self.run(text)?;
-        Ok(Taped { root, end: self.tape.len() as u32, lone_surrogate: self.lone_surrogate })
+        Ok(TapeSpan { root, end: self.tape.len() as u32, lone_surrogate: self.lone_surrogate })
     }
 
-    /// `text` is what [`Self::add`] gave `row` for.
-    pub fn document<'a>(&'a self, text: &'a [u8], row: Taped) -> Document<'a> {
+    /// Returns a row that was scanned earlier. `text` must be the text for which [`Self::add`] returned `row`.
+    pub fn document<'a>(&'a self, text: &'a [u8], row: TapeSpan) -> Document<'a> {
         Document { text, tape: &self.tape, row }
     }
 
-    /// A row must start in the first half of the tape, for its outermost container to be able to give way.
+    /// Whether the tape is too full for another row. A row must start in the first half of the tape, so that removing
+    /// its outermost container's children always frees enough room.
     pub fn is_full(&self) -> bool {
         self.tape.len() >= TAPE_CAPACITY / 8
     }
@@ -142,13 +150,13 @@ impl Scanner {
 
     fn run(&mut self, text: &[u8]) -> Result<(), SyntaxError> {
         let mut at = 0;
-        // The byte that ends the innermost open container, or 0 outside of all.
+        // This is the bracket that ends the innermost open container, or 0 if no container is open.
         let mut closer = 0;
         loop {
-            let mut key = Key::default();
+            let mut key = KeySpan::default();
             if closer == b'}' {
                 (key, at) = self.key(text, at)?;
-            } else if closer == b']' && !self.muted {
+            } else if closer == b']' && !self.is_off_tape {
                 at = short_items(text, at, &mut self.tape);
             }
             at = skip_space(text, at);
@@ -163,13 +171,13 @@ impl Scanner {
                     if self.open.len() == MAX_DEPTH {
                         return Err(SyntaxError::TooDeep(at));
                     }
-                    // In ASCII each closing bracket is two past its opening one.
+                    // In ASCII, each closing bracket comes two places after its opening bracket.
                     let own_closer = opener + 2;
                     at = skip_space(text, at + 1);
                     if byte(text, at) != own_closer {
                         closer = own_closer;
                         let node = self.record(key, start, start);
-                        self.open.push(Open { node, closer });
+                        self.open.push(OpenContainer { node, closer });
                         continue;
                     }
                     at + 1
@@ -197,21 +205,21 @@ impl Scanner {
         }
     }
 
-    /// Reads `"key":` and returns the offset past it.
+    /// Reads `"key":`, and returns the key and the offset after the colon.
     #[inline(always)]
-    fn key(&mut self, text: &[u8], at: usize) -> Result<(Key, usize), SyntaxError> {
+    fn key(&mut self, text: &[u8], at: usize) -> Result<(KeySpan, usize), SyntaxError> {
         if let Some(window) = window(text, at)
             && let Some(length) = short_string(window)
             && window[length] == b':'
         {
-            let key = Key { start: at as u32 + 1, end: (at + length) as u32 - 1, escaped: false };
+            let key = KeySpan { start: at as u32 + 1, end: (at + length) as u32 - 1, escaped: false };
             return Ok((key, at + length + 1));
         }
         self.any_key(text, skip_space(text, at))
     }
 
     #[inline(never)]
-    fn any_key(&mut self, text: &[u8], at: usize) -> Result<(Key, usize), SyntaxError> {
+    fn any_key(&mut self, text: &[u8], at: usize) -> Result<(KeySpan, usize), SyntaxError> {
         if byte(text, at) != b'"' {
             return Err(SyntaxError::Unexpected(at));
         }
@@ -220,10 +228,10 @@ impl Scanner {
         if byte(text, colon) != b':' {
             return Err(SyntaxError::Unexpected(colon));
         }
-        Ok((Key { start: at as u32 + 1, end: end as u32 - 1, escaped }, colon + 1))
+        Ok((KeySpan { start: at as u32 + 1, end: end as u32 - 1, escaped }, colon + 1))
     }
 
-    /// Returns the offset past the closing quote, and whether there was an escape.
+    /// Reads the rest of a string. Returns the offset after the closing quote, and whether the string has an escape.
     #[inline(never)]
     fn string(&mut self, text: &[u8], mut at: usize) -> Result<(usize, bool), SyntaxError> {
         let mut escaped = false;
@@ -254,30 +262,30 @@ impl Scanner {
     }
 
     #[inline(always)]
-    fn record(&mut self, key: Key, start: usize, end: usize) -> u32 {
+    fn record(&mut self, key: KeySpan, start: usize, end: usize) -> u32 {
         if self.tape.len() == TAPE_CAPACITY {
             self.collapse();
         }
-        if self.muted {
+        if self.is_off_tape {
             return UNTAPED;
         }
         let index = self.tape.len() as u32;
-        self.tape.push(Node { key, start: start as u32, end: end as u32, next: index + 1 });
+        self.tape.push(TapeNode { key, start: start as u32, end: end as u32, next: index + 1 });
         index
     }
 
-    /// Ends the innermost container and returns the closer of the one around it.
+    /// Ends the innermost container, and returns the closing bracket of the container around it.
     #[inline(always)]
     fn close(&mut self, end: usize) -> u8 {
         let next = self.tape.len() as u32;
         if let Some(node) = self.open.pop().and_then(|open| self.tape.get_mut(open.node as usize)) {
             (node.end, node.next) = (end as u32, next);
-            self.muted = false;
+            self.is_off_tape = false;
         }
         self.open.last().map_or(0, |open| open.closer)
     }
 
-    /// Frees at least half of the tape, from the innermost container that can.
+    /// Frees at least half of the tape, by removing the children of the innermost container that takes up so much.
     #[cold]
     fn collapse(&mut self) {
         for open in self.open.iter_mut().rev() {
@@ -287,11 +295,11 @@ impl Scanner {
             }
             open.node = UNTAPED;
         }
-        self.muted = true;
+        self.is_off_tape = true;
     }
 }
 
-/// Enough bytes for a short token and the one after it, so that they are read without bounds checks.
+/// Enough bytes to hold a short token and the byte after it, so that both can be read without bounds checks.
 type Window = [u8; 18];
 
 #[inline(always)]
@@ -299,7 +307,7 @@ fn window(text: &[u8], at: usize) -> Option<&Window> {
     text.get(at..at + size_of::<Window>())?.first_chunk()
 }
 
-/// The length, with its quotes, of a string that has no escape and ends within the window.
+/// Returns the length of a string, including its quotes, if it has no escape and ends within the window.
 #[inline(always)]
 fn short_string(window: &Window) -> Option<usize> {
     let special = match first_special(window[1..].first_chunk()?) {
@@ -309,10 +317,10 @@ fn short_string(window: &Window) -> Option<usize> {
     (window[0] == b'"' && window[special] == b'"').then_some(special + 1)
 }
 
-/// Records the short strings and small counts that come next in an array, each followed by a comma, and
-/// returns the offset past them. Streamed replies make these most of a log's tokens.
+/// Records the short strings and small numbers that come next in an array, as long as a comma follows each of them.
+/// Returns the offset after them. Such items are most of a log's tokens, because replies are stored as streams.
 #[inline(never)]
-fn short_items(text: &[u8], mut at: usize, tape: &mut Vec<Node>) -> usize {
+fn short_items(text: &[u8], mut at: usize, tape: &mut Vec<TapeNode>) -> usize {
     while let Some(window) = window(text, at) {
         let length = match window {
             [b'0'..=b'9', b',', ..] => 1,
@@ -327,13 +335,13 @@ fn short_items(text: &[u8], mut at: usize, tape: &mut Vec<Node>) -> usize {
             break;
         }
         let (start, next) = (at as u32, tape.len() as u32 + 1);
-        tape.push(Node { key: Key::default(), start, end: start + length as u32, next });
+        tape.push(TapeNode { key: KeySpan::default(), start, end: start + length as u32, next });
         at += length + 1;
     }
     at
 }
 
-/// NUL, which the grammar allows nowhere, stands for the end.
+/// Returns the byte at this offset, or NUL past the end. JSON allows NUL nowhere, so NUL can stand for the end.
 #[inline(always)]
 pub(super) fn byte(text: &[u8], at: usize) -> u8 {
     text.get(at).copied().unwrap_or(0)
@@ -350,19 +358,19 @@ pub(super) fn skip_space(text: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// The offset of the first quote, backslash or control character.
+/// Returns the offset of the first quote, backslash or control character among eight bytes.
 #[inline(always)]
 fn first_special(chunk: &[u8; 8]) -> Option<usize> {
     const ONES: u64 = u64::MAX / 255;
     let word = u64::from_le_bytes(*chunk);
-    // Flipping bit 1 turns a quote into 0x20 and keeps control characters below that.
+    // Flipping bit 1 turns a quote into 0x20 and keeps control characters below 0x20, so one comparison finds both.
     let quote_or_control = (word ^ (ONES * 2)).wrapping_sub(ONES * 0x21);
     let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
     let hits = (quote_or_control | backslash) & !word & (ONES * 0x80);
     (hits != 0).then(|| hits.trailing_zeros() as usize / 8)
 }
 
-/// The next quote, backslash or control character, or the end.
+/// Returns the offset of the next quote, backslash or control character, or of the end of the text.
 #[inline(always)]
 pub(super) fn next_special(text: &[u8], mut at: usize) -> usize {
     while let Some(chunk) = text.get(at..at + 8).and_then(|rest| rest.first_chunk()) {
@@ -377,7 +385,7 @@ pub(super) fn next_special(text: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// The UTF-16 unit that a `\uXXXX` at this offset spells.
+/// Returns the UTF-16 code unit of the `\uXXXX` escape at this offset.
 pub(super) fn escaped_unit(text: &[u8], at: usize) -> Option<u16> {
     let digits = text.get(at..at + 6)?.strip_prefix(b"\\u")?;
     digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
@@ -409,7 +417,7 @@ fn digits(text: &[u8], start: usize) -> Result<usize, SyntaxError> {
     if at > start { Ok(at) } else { Err(SyntaxError::Unexpected(at)) }
 }
 
-/// The end of the value that starts here, in text known to be valid.
+/// Returns the end of the value that starts at this offset. The text must be valid JSON.
 pub(super) fn value_end(text: &[u8], mut at: usize) -> usize {
     let mut depth = 0_usize;
     while at < text.len() {

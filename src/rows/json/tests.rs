@@ -88,7 +88,8 @@ proptest! {
         }
     }
 
-    /// Short keys and items are read by another path when enough text follows them.
+    /// The scanner takes a faster path for short keys and items when enough text follows them, so this test pads the
+    /// text.
     #[test]
     fn accepts_the_same_soups_far_from_the_end(tokens in prop::collection::vec(prop::sample::select(TOKENS), 0..5)) {
         let (soup, padding) = (tokens.concat(), [b' '; 20]);

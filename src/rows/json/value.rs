@@ -1,15 +1,20 @@
-//! A place in a scanned row. Like JavaScript's `undefined`, a member that is not there is a value too.
+//! Reads the values in a scanned row.
+//!
+//! The rules must judge rows in which any member may be absent or have the wrong type. So, as with JavaScript's
+//! `undefined`, asking for an absent member gives a *missing* value, and lookups can be chained without a check at
+//! each step. A missing value still knows its path, so that a problem can name it.
 
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use super::scan::{Document, Key, Node, UNTAPED, byte, skip_space, value_end};
+use super::scan::{Document, KeySpan, TapeNode, UNTAPED, byte, skip_space, value_end};
 use super::text;
 use crate::rows::quote::quote;
 
 const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
 
+/// The JSON type of a value, or `Missing` for a member that is not there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Missing,
@@ -21,20 +26,21 @@ pub enum Type {
     Object,
 }
 
+/// A JSON value inside a scanned row, or a member that is missing from the row.
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     document: &'a Document<'a>,
     start: u32,
     end: u32,
     node: u32,
-    /// The key that was asked for in vain. The span is then that of the value that lacks it.
+    /// For a missing member, the key that was not found. The span is then that of the value which lacks the member.
     missing: Option<&'a str>,
 }
 
-/// A member of an object, or an item of an array, whose key is then empty.
+/// A member of an object, or an item of an array. An item's key is empty.
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
-    key: Key,
+    key: KeySpan,
     pub value: Value<'a>,
 }
 
@@ -56,7 +62,7 @@ impl<'a> Member<'a> {
         (self.key.end - self.key.start) as usize == key.len() && self.raw_key() == key.as_bytes()
     }
 
-    /// From the key's opening quote to the end of the value.
+    /// Returns the byte offsets from the key's opening quote to the end of the value.
     pub fn span(&self) -> Range<usize> {
         (self.key.start as usize).saturating_sub(1)..self.value.span().end
     }
@@ -69,18 +75,19 @@ impl<'a> Value<'a> {
         Self { document, start: taped.start, end: taped.end, node, missing: None }
     }
 
-    /// Byte offsets in the row; for a missing member, those of the value that lacks it.
+    /// Returns the value's byte offsets in the row. For a missing member, these are the offsets of the value that
+    /// lacks it.
     #[inline]
     pub fn span(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
-    /// The whole row.
+    /// Returns the text of the whole row that contains this value.
     pub fn row(self) -> &'a [u8] {
         self.document.text
     }
 
-    /// The value as it is spelled in the row; empty if it is missing.
+    /// Returns the value's text exactly as the row spells it. The text is empty if the value is missing.
     #[inline]
     pub fn raw(self) -> &'a [u8] {
         if self.exists() { &self.document.text[self.span()] } else { &[] }
@@ -109,7 +116,7 @@ impl<'a> Value<'a> {
         self.exists() && byte(self.document.text, self.start as usize) == first
     }
 
-    /// Missing or `null`: reading a member of it throws in JavaScript.
+    /// Whether the value is missing or `null`. JavaScript throws when it reads a member of such a value.
     pub fn is_nullish(self) -> bool {
         !self.exists() || self.starts_with(b'n')
     }
@@ -126,7 +133,7 @@ impl<'a> Value<'a> {
         self.starts_with(b'"')
     }
 
-    /// A string that is not empty.
+    /// Whether the value is a string that is not empty.
     pub fn is_name(self) -> bool {
         self.is_string() && self.end - self.start > 2
     }
@@ -135,7 +142,8 @@ impl<'a> Value<'a> {
         self.starts_with(b't')
     }
 
-    /// Whether this is that string, which must hold no quote or backslash, in any spelling.
+    /// Whether the value is the string `expected`, however it is escaped. `expected` must contain no quote or
+    /// backslash.
     #[inline]
     pub fn is(self, expected: &str) -> bool {
         let Some(raw) = self.escaped() else { return false };
@@ -146,28 +154,29 @@ impl<'a> Value<'a> {
         may_match && raw.len() <= 6 * expected.len() && spells(raw, expected)
     }
 
-    /// The text between a string's quotes.
+    /// Returns the text between a string's quotes, with its escapes still in place.
     #[inline]
     pub fn escaped(self) -> Option<&'a [u8]> {
         self.is_string().then(|| &self.document.text[self.start as usize + 1..self.end as usize - 1])
     }
 
-    /// A string without loss: UTF-8, but for lone surrogates (WTF-8) and bytes that were invalid.
+    /// Returns a string's contents without loss. They are UTF-8, except that lone surrogates are encoded as in WTF-8
+    /// and invalid bytes are kept.
     pub fn bytes(self) -> Option<Cow<'a, [u8]>> {
         self.escaped().map(text::unescape)
     }
 
-    /// A string, with U+FFFD for what UTF-8 cannot hold.
+    /// Returns a string's contents, with U+FFFD in place of anything that UTF-8 cannot hold.
     pub fn string(self) -> Option<String> {
         self.bytes().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    /// A string's UTF-16 units.
+    /// Returns a string's UTF-16 code units.
     pub fn units(self) -> Option<Vec<u16>> {
         self.escaped().map(text::units)
     }
 
-    /// Up to 15 plain digits, which every double holds exactly.
+    /// Parses a number of up to 15 plain digits, which a double always holds exactly. This is the fast path.
     #[inline(always)]
     fn small_count(self) -> Option<u64> {
         let raw = self.raw();
@@ -186,19 +195,19 @@ impl<'a> Value<'a> {
         self.small_count().map(|count| count as f64).or_else(|| parse_number(self.raw()))
     }
 
-    /// A safe integer other than `-0`, in any spelling.
+    /// Returns the number, however it is spelled, if it is a safe integer in JavaScript and is not `-0`.
     #[inline(always)]
     pub fn integer(self) -> Option<i64> {
         self.small_count().map(|count| count as i64).or_else(|| unusual_integer(self.raw()))
     }
 
-    /// An [`integer`](Self::integer) that is not negative.
+    /// Returns the number if it is an [`integer`](Self::integer) that is not negative.
     #[inline]
     pub fn count(self) -> Option<u64> {
         self.integer()?.try_into().ok()
     }
 
-    /// A [`count`](Self::count), or 0 for `-0`.
+    /// Returns what [`count`](Self::count) does, but also accepts `-0` as 0.
     pub fn loose_count(self) -> Option<u64> {
         self.count().or_else(|| self.is_negative_zero().then_some(0))
     }
@@ -207,19 +216,19 @@ impl<'a> Value<'a> {
         self.starts_with(b'-') && self.number() == Some(0.0)
     }
 
-    /// An object's members in stored order, repeated keys included. Nothing for other values.
+    /// Returns an object's members in stored order, including repeated keys. Any other value has no members.
     #[inline]
     pub fn members(self) -> impl Iterator<Item = Member<'a>> + Clone {
-        Children::of(self, b'{')
+        ChildIter::of(self, b'{')
     }
 
-    /// An array's items. Nothing for other values.
+    /// Returns an array's items. Any other value has no items.
     #[inline]
     pub fn items(self) -> impl Iterator<Item = Value<'a>> + Clone {
-        Children::of(self, b'[').map(|item| item.value)
+        ChildIter::of(self, b'[').map(|item| item.value)
     }
 
-    /// The item of an array that has exactly one.
+    /// Returns an array's item if the array has exactly one item.
     pub fn only_item(self) -> Option<Value<'a>> {
         let mut items = self.items();
         items.next().filter(|_| items.next().is_none())
@@ -230,7 +239,7 @@ impl<'a> Value<'a> {
         Self { missing: self.missing.or(Some(key)), ..self }
     }
 
-    /// The last member with this key.
+    /// Returns the value of the last member with this key, or a missing value.
     #[inline(always)]
     pub fn get(self, key: &'a str) -> Self {
         let mut found = self.lacking(key);
@@ -242,7 +251,7 @@ impl<'a> Value<'a> {
         found
     }
 
-    /// [`get`](Self::get) for several keys in one pass; `other` is given the members left over.
+    /// Does what [`get`](Self::get) does for several keys in one pass, and calls `other` with each remaining member.
     #[inline(always)]
     pub fn pick<const N: usize>(self, keys: [&'a str; N], mut other: impl FnMut(Member<'a>)) -> [Self; N] {
         let mut found = keys.map(|key| self.lacking(key));
@@ -255,12 +264,12 @@ impl<'a> Value<'a> {
         found
     }
 
-    /// The way here from the top of the row.
+    /// Returns the keys and indexes that lead from the top of the row to this value.
     pub fn path(self) -> Path {
         let mut steps = Vec::new();
         let mut parent = self.document.root();
         while parent.start != self.start {
-            let children = Children::of(parent, if parent.is_array() { b'[' } else { b'{' });
+            let children = ChildIter::of(parent, if parent.is_array() { b'[' } else { b'{' });
             let Some((index, child)) = children.enumerate().find(|(_, child)| child.value.end > self.start)
             else {
                 break;
@@ -294,24 +303,25 @@ pub(super) fn is_negative_zero(number: f64) -> bool {
     number == 0.0 && number.is_sign_negative()
 }
 
-/// Clipped and safe to print.
+/// A value is displayed as the start of its text, made safe for a terminal.
 impl fmt::Display for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.exists() { f.write_str(&quote(self.raw())) } else { f.write_str("missing") }
     }
 }
 
+/// An iterator over the members of an object or the items of an array.
 #[derive(Clone)]
-struct Children<'a> {
+struct ChildIter<'a> {
     document: &'a Document<'a>,
-    /// The children that are on the tape.
+    /// The indexes of the remaining children, if the children are on the tape.
     nodes: Range<u32>,
-    /// The text of the children that are not.
+    /// The offsets of the remaining children's text, if the children are not on the tape.
     text: Range<u32>,
     keyed: bool,
 }
 
-impl<'a> Children<'a> {
+impl<'a> ChildIter<'a> {
     #[inline(always)]
     fn of(parent: Value<'a>, opener: u8) -> Self {
         let mut children = Self { document: parent.document, nodes: 0..0, text: 0..0, keyed: opener == b'{' };
@@ -325,7 +335,7 @@ impl<'a> Children<'a> {
     }
 }
 
-impl<'a> Iterator for Children<'a> {
+impl<'a> Iterator for ChildIter<'a> {
     type Item = Member<'a>;
 
     #[inline(always)]
@@ -348,28 +358,32 @@ impl<'a> Iterator for Children<'a> {
     }
 }
 
-/// The first child within this part of a container. Its `next` is the offset of the one after.
+/// Finds the first child in this part of a container's text. The node's `next` is the offset of the following child.
 #[cold]
-fn untaped_child(text: &[u8], part: Range<u32>, keyed: bool) -> Option<Node> {
+fn untaped_child(text: &[u8], part: Range<u32>, keyed: bool) -> Option<TapeNode> {
     let mut start = Some(skip_space(text, part.start as usize)).filter(|&start| start < part.end as usize)?;
-    let mut key = Key::default();
+    let mut key = KeySpan::default();
     if keyed {
         let end = value_end(text, start);
-        key =
-            Key { start: start as u32 + 1, end: end as u32 - 1, escaped: text[start..end].contains(&b'\\') };
+        key = KeySpan {
+            start: start as u32 + 1,
+            end: end as u32 - 1,
+            escaped: text[start..end].contains(&b'\\'),
+        };
         start = skip_space(text, skip_space(text, end) + 1);
     }
     let end = value_end(text, start);
-    Some(Node { key, start: start as u32, end: end as u32, next: skip_space(text, end) as u32 + 1 })
+    Some(TapeNode { key, start: start as u32, end: end as u32, next: skip_space(text, end) as u32 + 1 })
 }
 
+/// One key or index in a [`Path`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
     Key(String),
     Index(usize),
 }
 
-/// A member of a row, such as `data.message.content[0].id`. Empty for the row itself.
+/// The path to a member of a row, such as `data.message.content[0].id`. The path of the row itself is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Path(pub Vec<Step>);
 

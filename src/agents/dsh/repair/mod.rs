@@ -51,7 +51,7 @@ use crate::agents::repair::{Choice, Job, Plan, no_mend};
 use crate::agents::survey::Role;
 use crate::agents::{Problem, Release, Rule, Version};
 use crate::error::{Context, Result};
-use crate::frames::{self, Cause, Chunk, Encoding, Source};
+use crate::frames::{self, Chunk, DamageCause, Encoding, Source};
 use crate::printable;
 
 /// The planner of the repair of one file.
@@ -284,7 +284,7 @@ fn give_up(log: &Version, reason: String) -> Plan {
 /// caller's sentence, and is empty if the form is not recognised.
 fn conversion_advice(log: &Version) -> Result<String> {
     let is_gzip =
-        log.text.index().damaged().filter_map(Chunk::damage).any(|damage| damage.cause == Cause::Gzip);
+        log.text.index().damaged().filter_map(Chunk::damage).any(|damage| damage.cause == DamageCause::Gzip);
     let start = log.text.reader().to_vec(0..log.text.len().min(2)).doing("read it", &log.path)?;
     let (form, filter) = match start[..] {
         _ if is_gzip => ("gzip", "gzip -dc"),

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::report::Report;
-use super::surroundings::Surroundings;
-use super::{Events, FirstRow};
+use super::surroundings::LogEnvironment;
+use super::{EventChecker, FirstRow};
 use crate::agents::checker::{COMMON_RULES, diagnosed};
 use crate::agents::dsh::layout::{self, Place};
 use crate::agents::{Options, Problem, Rule, Rules, Summary};
@@ -13,7 +13,7 @@ use crate::rows::json::{Diagnosis, Value};
 /// How far the check of a log has come.
 enum CheckStage {
     BeforeHeader,
-    Events(Box<Events>),
+    Events(Box<EventChecker>),
     /// The header does not say which rules apply, or it names a format that sessionfs does not know.
     UnknownFormat,
 }
@@ -22,7 +22,7 @@ enum CheckStage {
 pub struct DshRules<'a> {
     options: &'a Options,
     place: Option<Place>,
-    surroundings: Surroundings,
+    surroundings: LogEnvironment,
     stage: CheckStage,
     report: Report,
     summary: Summary,
@@ -73,15 +73,15 @@ impl Rules for DshRules<'_> {
 
 impl<'a> DshRules<'a> {
     pub fn new(options: &'a Options, log: Option<&Path>) -> Self {
-        Self::with(options, log.and_then(layout::place), Surroundings::of(log, options))
+        Self::with(options, log.and_then(layout::place), LogEnvironment::of(log, options))
     }
 
     /// Makes the rules for a new text of this log. They check its attachments and `cwd`, but not the log's own path.
     pub fn of_draft(options: &'a Options, log: &Path) -> Self {
-        Self::with(options, None, Surroundings::of(Some(log), options))
+        Self::with(options, None, LogEnvironment::of(Some(log), options))
     }
 
-    fn with(options: &'a Options, place: Option<Place>, surroundings: Surroundings) -> Self {
+    fn with(options: &'a Options, place: Option<Place>, surroundings: LogEnvironment) -> Self {
         let (report, summary) = (Report::new(), Summary::default());
         Self {
             options,
@@ -122,10 +122,11 @@ impl<'a> DshRules<'a> {
     }
 
     fn begin(&mut self, first_row: &FirstRow) {
-        self.stage = match Events::new(first_row, self.options, self.surroundings.clone(), &mut self.report) {
-            Some(log) => CheckStage::Events(Box::new(log)),
-            None => CheckStage::UnknownFormat,
-        };
+        self.stage =
+            match EventChecker::new(first_row, self.options, self.surroundings.clone(), &mut self.report) {
+                Some(log) => CheckStage::Events(Box::new(log)),
+                None => CheckStage::UnknownFormat,
+            };
         self.is_format_unsure =
             first_row.is_format_disputed || matches!(self.stage, CheckStage::UnknownFormat);
     }

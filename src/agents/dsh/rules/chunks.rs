@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::event::CheckedEvent;
 use super::old_writer::listed;
-use super::stream::Assembly;
+use super::stream::ReplyAssembler;
 use super::turns::TurnRules;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::rules::report::{ReaderSet, Report};
@@ -23,14 +23,14 @@ struct ChunkedAttempt {
     position: [Option<u64>; 2],
     runs: Vec<Range<u64>>,
     is_finished: bool,
-    assembly: Assembly,
+    assembly: ReplyAssembler,
     /// The problem to report if the last chunk lies outside its step. It is dropped if a reply cites the chunks.
     misplaced: Option<Problem>,
 }
 
 /// The rules about the chunks of formats 0 and 1.
 #[derive(Debug, Default)]
-pub struct Chunks {
+pub struct ChunkRules {
     attempt: Option<ChunkedAttempt>,
     /// The seqs of all chunks so far, in ascending order.
     folded: Vec<Range<u64>>,
@@ -42,7 +42,7 @@ pub struct Chunks {
     has_gap: bool,
 }
 
-impl Chunks {
+impl ChunkRules {
     pub fn new(cut: Option<u64>) -> Self {
         Self { cut: cut.unwrap_or(0), ..Self::default() }
     }
@@ -60,7 +60,7 @@ impl Chunks {
         stated: [Value<'_>; 2],
         turns: &TurnRules,
         report: &mut Report,
-    ) -> &mut Assembly {
+    ) -> &mut ReplyAssembler {
         let position = stated.map(Value::count);
         if self.attempt.as_ref().is_some_and(|attempt| attempt.is_finished || attempt.position != position) {
             self.end_attempt(report);

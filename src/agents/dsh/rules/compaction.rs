@@ -14,7 +14,7 @@ use crate::rows::json::Value;
 
 /// A compaction that has started and not ended. `id`, `command` and `turn` are fingerprints.
 #[derive(Debug)]
-struct OpenCompaction {
+struct StartedCompaction {
     id: u64,
     command: u64,
     turn: u64,
@@ -26,14 +26,14 @@ struct OpenCompaction {
 
 /// The rules about the order of a compaction's rows.
 #[derive(Debug, Default)]
-pub struct Compactions {
-    open: Option<OpenCompaction>,
+pub struct CompactionRules {
+    open: Option<StartedCompaction>,
     /// Whether rows were lost since the last turn or compaction began.
     has_gap: bool,
     has_fault: bool,
 }
 
-impl Compactions {
+impl CompactionRules {
     pub fn note_gap(&mut self) {
         self.has_gap = true;
     }
@@ -83,7 +83,7 @@ impl Compactions {
     fn start(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut Report) -> bool {
         let by = event.structure_readers();
         let [id, command, turn] = event.data.pick(["compactionId", "sourceCommandId", "turn"], |_| {});
-        let open = OpenCompaction {
+        let open = StartedCompaction {
             id: id.fingerprint(),
             command: command.fingerprint(),
             turn: turn.fingerprint(),

@@ -33,7 +33,7 @@ impl EventType {
 
 /// The event types that one log's writer and the target know.
 #[derive(Clone, Debug)]
-pub struct Types {
+pub struct KnownTypes {
     built_in: FxHashMap<&'static [u8], EventType>,
     /// The types that only a later release than the target writes.
     newer: FxHashSet<&'static str>,
@@ -43,7 +43,7 @@ pub struct Types {
     user_known: Vec<String>,
 }
 
-impl Types {
+impl KnownTypes {
     pub fn new(format: u32, writer: Release, target: Release, user_known: Vec<String>) -> Self {
         let mut built_in = FxHashMap::default();
         let mut add = |name: &'static str, by: ReaderSet| {

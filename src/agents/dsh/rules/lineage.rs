@@ -17,7 +17,7 @@ const MOST_HELD: usize = 10_000;
 
 /// The rules about a session's parent and children.
 #[derive(Debug)]
-pub struct Lineage {
+pub struct LineageRules {
     id: Option<Vec<u8>>,
     inherited: Inherited,
     has_parent: bool,
@@ -31,7 +31,7 @@ pub struct Lineage {
     delegation: Option<Delegation>,
 }
 
-impl Lineage {
+impl LineageRules {
     pub fn new(first_row: &FirstRow) -> Self {
         Self {
             id: first_row.id.clone(),

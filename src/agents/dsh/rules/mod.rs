@@ -1,9 +1,15 @@
-//! The rules of the harness's own logs.
+//! The rules that say whether DSH can open a log, and whether the session's next turn can run.
 //!
-//! The harness reads an old log by rewriting it format by format. We never rewrite: each rule looks
-//! at the stored row and says which readers would refuse it. `header`, `event`, `packed`, `sources`,
-//! `message`, `blocks` and `payload` judge a row alone; the other modules remember earlier rows.
-//! `next_turn` judges whether a log that opens can go on.
+//! Each release of DSH checks different things, and it reads an older log by upgrading it one format at a time. These
+//! rules never upgrade a log. Instead, each rule looks at the stored row and says which releases would refuse it.
+//! Such a set of releases is a `ReaderSet`, and a parameter that holds one is called `by`, for "refused by".
+//!
+//! One fault should give one problem, however many later rows it confuses. So after a *gap*, which is a place where
+//! rows are missing, repeated or unreadable, a rule that depends on earlier rows *suspends* itself: it records that
+//! its verdict on those lines is unsure.
+//!
+//! The modules `header`, `event`, `packed`, `sources`, `message`, `blocks` and `payload` judge each row alone, and
+//! the other modules remember earlier rows. `next_turn` judges whether a session that opens can be continued.
 
 mod blocks;
 mod checker;
@@ -43,26 +49,26 @@ use std::ops::Range;
 pub use checker::DshRules;
 pub use vocabulary::Release;
 
-use self::chunks::Chunks;
-use self::compaction::Compactions;
+use self::chunks::ChunkRules;
+use self::compaction::CompactionRules;
 use self::event::{CheckedEvent, check_envelope};
 use self::header::FirstRow;
 use self::inbox::InboxRules;
-use self::known_types::{EventType, Types};
-use self::lineage::Lineage;
+use self::known_types::{EventType, KnownTypes};
+use self::lineage::LineageRules;
 use self::meter::TokenMeter;
 use self::next_turn::NextTurn;
 use self::old_writer::OldWriter;
 use self::packed::PackedRow;
-use self::pairs::Pairs;
-use self::projection::Projections;
+use self::pairs::PairedRowRules;
+use self::projection::ProjectionRules;
 use self::report::{ReaderSet, Report};
-use self::request::Requests;
+use self::request::RequestRules;
 use self::sequence::{Continuity, Sequence};
 use self::shape::Shapes;
 use self::surface::SurfaceRules;
-use self::surroundings::Surroundings;
-use self::title::Titles;
+use self::surroundings::LogEnvironment;
+use self::title::TitleRules;
 use self::tools::ToolRules;
 use self::turns::TurnRules;
 use crate::agents::dsh::model::formats::{CHUNK_ROWS, CLOSED_PAYLOADS, LEGACY_FORMS};
@@ -70,14 +76,14 @@ use crate::agents::dsh::model::{Event, EventKind};
 use crate::agents::{Options, Problem, Rule, Summary, SystemPrompts};
 use crate::rows::json::{Scanner, Value};
 
-/// The rows after the header.
-pub struct Events {
-    types: Types,
+/// The checker of the rows after the header. It finds each row's type and seq, and passes the row to the rules.
+pub struct EventChecker {
+    types: KnownTypes,
     sequence: Sequence,
     rules: EventRules,
 }
 
-/// The rules that relate an event to earlier ones, and what they remember.
+/// The rules that relate an event to earlier events, with the state that they keep.
 struct EventRules {
     format: u32,
     messages: u64,
@@ -85,44 +91,45 @@ struct EventRules {
     turns: TurnRules,
     tools: ToolRules,
     surface: SurfaceRules,
-    compactions: Compactions,
-    pairs: Pairs,
-    titles: Titles,
-    requests: Requests,
+    compactions: CompactionRules,
+    pairs: PairedRowRules,
+    titles: TitleRules,
+    requests: RequestRules,
     inbox: InboxRules,
-    /// The format 0 reader replays only the rows that are not inherited.
+    /// The inbox as a release of format 0 sees it. Those releases replay only the rows that are not inherited.
     own_inbox: InboxRules,
-    lineage: Lineage,
-    projections: Projections,
+    lineage: LineageRules,
+    projections: ProjectionRules,
     meter: TokenMeter,
-    chunks: Chunks,
+    chunks: ChunkRules,
     next_turn: NextTurn,
     old_writer: Option<OldWriter>,
 }
 
-impl Events {
-    /// `None` if we have no rules for the log's format.
+impl EventChecker {
+    /// Returns `None` if there are no rules for the log's format.
     pub fn new(
         first_row: &FirstRow,
         options: &Options,
-        surroundings: Surroundings,
+        surroundings: LogEnvironment,
         report: &mut Report,
     ) -> Option<Self> {
         let format = first_row.format.filter(|&format| format <= options.target.newest_format())?;
         let (target, user_known) = (options.target, options.known_types.clone());
         let writer = report.read_as(format, target);
         Some(Self {
-            types: Types::new(format, writer, target, user_known),
+            types: KnownTypes::new(format, writer, target, user_known),
             sequence: Sequence::default(),
             rules: EventRules::new(format, first_row, options, surroundings),
         })
     }
 
-    /// Takes what the next turn needs from the header.
+    /// Gives the header to the rules about the next turn.
     pub fn header(&mut self, row: Value<'_>, report: &Report) {
         self.rules.next_turn.header(row, report);
     }
 
+    /// Checks one row. `lone_surrogate` is the offset of an unpaired surrogate escape, if the row has any.
     #[inline]
     pub fn row(&mut self, row: Value<'_>, lone_surrogate: Option<usize>, report: &mut Report) {
         if !report.expect(Rule::Envelope, ReaderSet::ALL, row.is_object(), row, "an object") {
@@ -135,7 +142,7 @@ impl Events {
         let event = Event::of_kind(row, event_type.kind);
         let seq = self.advance(event.stated_seq, 1, report).start;
         let sign = self.types.sign_of_newer(event_type, event.type_name, event.data);
-        // Upstream's notes may not name every type of a newer release.
+        // The release notes of a newer DSH may not name all its types, so any later unknown type may be its own too.
         if sign.is_some() || event_type.kind == EventKind::Unknown && report.has_seen_newer_release() {
             report.mark_as_newer();
         }
@@ -174,7 +181,7 @@ impl Events {
         self.event(event, event_type, seq, lone_surrogate, report);
     }
 
-    /// The current line stands for rows that cannot be read: this text, or any number if there is none.
+    /// Notes that the current line cannot be read. `text` is the line, or `None` if any number of rows may be lost.
     pub fn note_gap(&mut self, text: Option<&[u8]>) {
         self.sequence.note_gap(text);
     }
@@ -189,6 +196,8 @@ impl Events {
         self.rules.finish(report, summary);
     }
 
+    /// Checks the seq that a row of `count` events states, and returns the seqs that the rules assign to those
+    /// events.
     #[inline]
     fn advance(&mut self, stated: Value<'_>, count: u64, report: &mut Report) -> Range<u64> {
         let (first, continuity) = self.sequence.advance(stated, count, report);
@@ -196,13 +205,13 @@ impl Events {
             self.rules.note_gap();
         }
         if self.rules.lineage.cut() == Some(first) {
-            // The upgrade puts a session/end-seed here.
+            // The upgrade inserts a `session/end-seed` here, which abandons an open compaction.
             self.rules.compactions.abandon();
         }
         first..first + count
     }
 
-    /// The row has its seq, but no type.
+    /// Handles a row that has no type. The row takes up a seq, but the rules cannot know what it did.
     fn untyped_event(&mut self, seq: u64, event: &Event<'_>) {
         self.sequence.doubt(seq..seq + 1);
         self.rules.note_gap();
@@ -229,6 +238,7 @@ impl Events {
         }
     }
 
+    /// Checks a row in a legacy form. `text` is the row as DSH rewrites it while reading.
     #[cold]
     fn rewritten_event(&mut self, text: &[u8], seq: u64, report: &mut Report) {
         if let Ok(document) = Scanner::default().scan(text) {
@@ -262,8 +272,8 @@ impl Events {
 }
 
 impl EventRules {
-    fn new(format: u32, first_row: &FirstRow, options: &Options, surroundings: Surroundings) -> Self {
-        let lineage = Lineage::new(first_row);
+    fn new(format: u32, first_row: &FirstRow, options: &Options, surroundings: LogEnvironment) -> Self {
+        let lineage = LineageRules::new(first_row);
         Self {
             format,
             messages: 0,
@@ -271,15 +281,15 @@ impl EventRules {
             turns: TurnRules::default(),
             tools: ToolRules::default(),
             surface: SurfaceRules::default(),
-            compactions: Compactions::default(),
-            pairs: Pairs::default(),
-            titles: Titles::default(),
-            requests: Requests::default(),
+            compactions: CompactionRules::default(),
+            pairs: PairedRowRules::default(),
+            titles: TitleRules::default(),
+            requests: RequestRules::default(),
             inbox: InboxRules::default(),
             own_inbox: InboxRules::default(),
-            projections: Projections::new(options.platform),
+            projections: ProjectionRules::new(options.platform),
             meter: TokenMeter::default(),
-            chunks: Chunks::new(lineage.cut()),
+            chunks: ChunkRules::new(lineage.cut()),
             lineage,
             old_writer: OldWriter::of(format, options.target),
             next_turn: NextTurn::new(format, options.target, surroundings),
@@ -290,7 +300,7 @@ impl EventRules {
         Shapes::of_format(self.format)
     }
 
-    /// Rows are missing, repeated or out of order here.
+    /// Tells the rules that rows are missing, repeated or out of order here.
     fn note_gap(&mut self) {
         self.turns.note_gap();
         self.tools.note_gap();
@@ -342,7 +352,7 @@ impl EventRules {
         }
     }
 
-    /// The rules that only an upgrade applies.
+    /// Runs the rules that apply only when DSH upgrades the log.
     fn upgrade(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         if CLOSED_PAYLOADS.is_in(self.format) {
             payload::check(event, self.shapes(), report);
@@ -367,6 +377,7 @@ impl EventRules {
         }
     }
 
+    /// Checks an `assistant/chunk`. Chunks are very frequent, so they skip the rules that they cannot affect.
     fn chunk(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         let [turn, step, chunk] = event.data.pick(["turn", "step", "chunk"], |_| {});
         let kind = chunk.get("type");

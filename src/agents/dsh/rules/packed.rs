@@ -9,7 +9,7 @@ use crate::rows::json::Value;
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
 /// Consecutive stream pieces of one content block.
-pub struct Run<'a> {
+pub struct PackedRun<'a> {
     /// The type of the block: `text`, `reasoning` or `tool-call`.
     pub block_type: &'static str,
     pub index: Value<'a>,
@@ -25,7 +25,7 @@ pub struct PackedRow<'a> {
     pub seq: Value<'a>,
     pub turn: Value<'a>,
     pub step: Value<'a>,
-    pub run: Run<'a>,
+    pub run: PackedRun<'a>,
 }
 
 impl<'a> PackedRow<'a> {
@@ -41,7 +41,7 @@ impl<'a> PackedRow<'a> {
             [turn, step, index, gaps, pieces, pieces.get("id"), pieces.get("name")]
         };
         report.seq = seq.count();
-        let mut run = Run::new(name, index, pieces, id, tool);
+        let mut run = PackedRun::new(name, index, pieces, id, tool);
         if report.expect(Rule::Packed, ReaderSet::ALL, data.is_object(), data, "an object") {
             for count in [turn, step] {
                 check_count(count, Rule::Packed, ReaderSet::ALL, report);
@@ -52,7 +52,7 @@ impl<'a> PackedRow<'a> {
     }
 }
 
-impl<'a> Run<'a> {
+impl<'a> PackedRun<'a> {
     fn new(
         record_type: &'static str,
         index: Value<'a>,

@@ -31,7 +31,7 @@ struct Retry {
 
 /// The rules about commands, dispatches and retries. Ids and other values are kept as fingerprints.
 #[derive(Debug, Default)]
-pub struct Pairs {
+pub struct PairedRowRules {
     commands: FxHashSet<u64>,
     command_rows: FxHashSet<u64>,
     dispatches: FxHashMap<u64, Dispatch>,
@@ -48,7 +48,7 @@ pub struct Pairs {
     broken: Vec<Rule>,
 }
 
-impl Pairs {
+impl PairedRowRules {
     pub fn note_gap(&mut self) {
         (self.has_gap, self.may_have_lost_provider) = (true, true);
     }

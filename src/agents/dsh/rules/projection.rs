@@ -24,7 +24,7 @@ enum Latest {
 
 /// The rules about the state that DSH derives when it opens a log.
 #[derive(Debug, Default)]
-pub struct Projections {
+pub struct ProjectionRules {
     /// The problems in the last row of each kind, indexed by [`Latest`].
     latest: [Vec<Problem>; 5],
     has_model_policy: bool,
@@ -33,7 +33,7 @@ pub struct Projections {
     platform: Platform,
 }
 
-impl Projections {
+impl ProjectionRules {
     pub fn new(platform: Platform) -> Self {
         Self { platform, ..Self::default() }
     }

@@ -22,7 +22,7 @@ struct DefinedTool {
 
 /// The rules about request headers and the system prompt.
 #[derive(Debug, Default)]
-pub struct Requests {
+pub struct RequestRules {
     /// The tools of each request header, by the header's seq. From format 4 on, a developer message may add them.
     tools: FxHashMap<u64, Vec<DefinedTool>>,
     /// The fingerprint of the system prompt, unless the prompt is empty. Request headers hold it in formats 0 to 2.
@@ -31,7 +31,7 @@ pub struct Requests {
     has_had_early_message: bool,
 }
 
-impl Requests {
+impl RequestRules {
     /// Checks one event. `is_in_step` is `None` if lost rows make it unknown whether a step is open.
     pub fn event(&mut self, event: &CheckedEvent<'_>, is_in_step: Option<bool>, report: &mut Report) {
         self.has_had_step |= is_in_step != Some(false);

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::event::CheckedEvent;
-use super::packed::Run;
+use super::packed::PackedRun;
 use super::shape::Shapes;
 use crate::agents::Rule;
 use crate::agents::dsh::model::formats::{CHUNK_ROWS, CLOSED_PAYLOADS};
@@ -37,7 +37,7 @@ struct StreamedBlock {
 
 /// A reply that is being assembled from its stream.
 #[derive(Debug, Default)]
-pub struct Assembly {
+pub struct ReplyAssembler {
     blocks: Vec<StreamedBlock>,
     positions: FxHashMap<u64, usize>,
     usage: Vec<u8>,
@@ -49,12 +49,16 @@ pub struct Assembly {
 }
 
 /// Checks the `data.stream` of a reply or attempt in format 2 or 3, and returns the reply that it assembles to.
-pub fn check_embedded(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) -> Assembly {
+pub fn check_embedded(
+    event: &CheckedEvent<'_>,
+    shapes: &'static Shapes,
+    report: &mut Report,
+) -> ReplyAssembler {
     let by = ReaderSet::upgrading(event.format);
-    let mut assembly = Assembly::default();
+    let mut assembly = ReplyAssembler::default();
     let faults = report.faults();
     for record in event.data.get("stream").items() {
-        if let Some(run) = Run::from_record(record, by, report) {
+        if let Some(run) = PackedRun::from_record(record, by, report) {
             assembly.run(&run);
         } else if report.expect(
             Rule::Stream,
@@ -79,9 +83,9 @@ pub fn check_embedded(event: &CheckedEvent<'_>, shapes: &'static Shapes, report:
     assembly
 }
 
-impl Assembly {
+impl ReplyAssembler {
     #[inline]
-    pub fn run(&mut self, run: &Run<'_>) {
+    pub fn run(&mut self, run: &PackedRun<'_>) {
         self.pieces(run.block_type, run.index, run.id, run.name, &[run.pieces.raw()]);
     }
 

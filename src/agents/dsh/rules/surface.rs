@@ -8,7 +8,7 @@ use std::ops::{Range, RangeInclusive};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::event::CheckedEvent;
-use super::next_turn::Message;
+use super::next_turn::SentMessage;
 use super::shape::Shapes;
 use crate::agents::dsh::model::formats::{CHUNK_ROWS, WRAPPED_RESULTS};
 use crate::agents::dsh::model::{EventKind, Surface, SurfaceNode, blocks_of_type, span_keys};
@@ -23,7 +23,7 @@ struct RememberedMessage {
     /// For a tool result, this is the fingerprint of everything but its content. A replacement must have the same
     /// fingerprint.
     outline: u64,
-    as_sent: Message,
+    as_sent: SentMessage,
 }
 
 /// The rules about the surface, with the surface as it stands after the rows read so far.
@@ -58,9 +58,9 @@ impl SurfaceRules {
     pub fn place(
         &mut self,
         event: &CheckedEvent<'_>,
-        as_sent: Message,
+        as_sent: SentMessage,
         span: Option<Range<usize>>,
-    ) -> impl Iterator<Item = Message> + use<> {
+    ) -> impl Iterator<Item = SentMessage> + use<> {
         let is_result = event.kind == EventKind::ToolResult;
         if is_result || event.kind == EventKind::UserMessage {
             let holder = if is_result { event.tool_result(event.format) } else { event.message };
@@ -78,7 +78,7 @@ impl SurfaceRules {
     }
 
     /// Returns the messages on the surface, without the attachments that are offloaded.
-    pub fn into_messages(self) -> Vec<Message> {
+    pub fn into_messages(self) -> Vec<SentMessage> {
         let without_offloaded = |RememberedMessage { mut as_sent, .. }| {
             if let (Some(details), Some(images)) = (&mut as_sent.details, self.images.get(&as_sent.seq)) {
                 details

@@ -9,7 +9,7 @@ use crate::agents::{Options, Platform};
 use crate::sys::fs;
 
 #[derive(Clone, Debug, Default)]
-pub struct Surroundings {
+pub struct LogEnvironment {
     log: Option<PathBuf>,
     homes: Homes,
     /// Most logs never need it.
@@ -18,7 +18,7 @@ pub struct Surroundings {
     pub checks_cwd: bool,
 }
 
-impl Surroundings {
+impl LogEnvironment {
     pub fn of(log: Option<&Path>, options: &Options) -> Self {
         let log = log.filter(|_| !options.json_only).map(Path::to_owned);
         let checks_cwd = log.is_some() && !options.skips_cwd && options.platform == Platform::HOST;

@@ -11,13 +11,13 @@ const TITLE_PLUGIN: &str = "dsh-session-title-llm";
 
 /// The rules about titles. They also remember the latest title for the log's summary.
 #[derive(Debug, Default)]
-pub struct Titles {
+pub struct TitleRules {
     /// The seqs of messages that the user wrote, or whose source is too broken to tell.
     prompts: FxHashSet<u64>,
     pub latest: Option<String>,
 }
 
-impl Titles {
+impl TitleRules {
     pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
         let (data, by) = (event.data, event.structure_readers());
         match event.kind {

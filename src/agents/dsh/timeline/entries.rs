@@ -143,14 +143,14 @@ impl EntryBuilder {
 
     fn reply(&mut self, at: Moment, message: Value, out: &mut Record) {
         self.partial = None;
-        let (thought, message_text) = (reasoning(message), message_text(message));
-        let (has_thought, has_said) = (!thought.is_empty(), !message_text.is_empty());
+        let (thought, said) = (reasoning(message), message_text(message));
+        let (has_thought, has_said) = (!thought.is_empty(), !said.is_empty());
         if has_thought {
             let tone = if has_said { Tone::Detail } else { Tone::Background };
             out.push(Entry { tone, ..at.entry(Kind::Reasoning, thought) });
         }
         if has_said || !has_thought {
-            out.push(at.entry(Kind::Reply, message_text));
+            out.push(at.entry(Kind::Reply, said));
         }
         for block in blocks_of_type(message, "tool-call") {
             let entry = call(at, block.get("name"), block.get("arguments")).labelled(Tone::Notice, "NOT RUN");
@@ -188,7 +188,8 @@ impl EntryBuilder {
     }
 }
 
-fn kind_of(message: Value) -> Kind {
+/// Returns the kind of entry for a message in the user role, which either the user or DSH may have written.
+pub fn kind_of(message: Value) -> Kind {
     if is_prompt(message) { Kind::Prompt } else { Kind::Context }
 }
 

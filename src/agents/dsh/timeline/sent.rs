@@ -1,7 +1,8 @@
 //! Finds the rows that the model is sent next, and turns each of them into entries.
 
+use super::entries::kind_of;
 use super::{message_text, reasoning};
-use crate::agents::dsh::model::{Event, EventKind, InboxSplice, NextRequest, blocks_of_type, is_prompt};
+use crate::agents::dsh::model::{Event, EventKind, InboxSplice, NextRequest, blocks_of_type};
 use crate::agents::timeline::text::{arguments, content, plain};
 use crate::agents::timeline::{Kind, Record, Sent, Tone};
 
@@ -37,7 +38,6 @@ impl SentRows {
 /// messages, `part` says which message is meant.
 pub fn entries(event: &Event<'_>, part: Option<usize>, out: &mut Record) {
     let (at, message) = (out.moment(event.seq(), event.time()), event.message());
-    let from_user = |message| if is_prompt(message) { Kind::Prompt } else { Kind::Context };
     let mut entries = Vec::new();
     match event.kind {
         EventKind::RequestHeader | EventKind::SystemMessage => entries.extend(
@@ -48,7 +48,7 @@ pub fn entries(event: &Event<'_>, part: Option<usize>, out: &mut Record) {
         EventKind::Inbox => {
             let queued = part.and_then(|part| InboxSplice::read(event.data).inserted.items().nth(part));
             entries.extend(queued.map(|message| {
-                at.entry(from_user(message), message_text(message)).labelled(Tone::Notice, "QUEUED")
+                at.entry(kind_of(message), message_text(message)).labelled(Tone::Notice, "QUEUED")
             }));
         }
         // The message's other blocks record changes to the tools, and the model is sent the tools as a separate list.
@@ -63,7 +63,7 @@ pub fn entries(event: &Event<'_>, part: Option<usize>, out: &mut Record) {
                 at.entry(Kind::Call, arguments(call.get("arguments"))).about(plain(call.get("name")))
             }));
         }
-        _ => entries.push(at.entry(from_user(message), message_text(message))),
+        _ => entries.push(at.entry(kind_of(message), message_text(message))),
     }
     let is_worth_a_line = |kind| matches!(kind, Kind::Call | Kind::Result);
     out.extend(entries.into_iter().filter(|entry| !entry.text.is_empty() || is_worth_a_line(entry.kind)));

@@ -1,7 +1,7 @@
-//! Images and files that messages name by hash, against the objects in the home.
+//! Checks the images and files that messages name by hash against the objects stored in DSH's home.
 //!
-//! An image whose object is unusable fails every turn with a model that is sent images. That is certain only in
-//! the home that is in use: a copy of a home may lack what its owner's machine has.
+//! If an image's object is unusable, every turn fails with a model that is sent images. That is certain only in the
+//! home that DSH uses on this machine, because a copy of a home may lack objects that its owner's machine has.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::super::report::Report;
-use super::super::surroundings::Surroundings;
-use super::failure::Failure;
-use super::{Effect, Finding};
+use super::super::surroundings::LogEnvironment;
+use super::failure::TurnFailure;
+use super::{PendingProblem, TurnEffect};
 use crate::agents::dsh::home::attachments::{FILES, IMAGES, is_hash, place};
 use crate::agents::{Problem, Rule};
 use crate::frames::{FileSource, Source};
@@ -19,28 +19,28 @@ use crate::printable::Printable;
 use crate::rows::json::Value;
 use crate::sys::fs::File;
 
-/// A larger object is compared by size alone. The harness stores no image that large.
+/// A larger object is checked by its size alone. DSH stores no image that large.
 const MOST_HASHED_BYTES: u64 = 64 << 20;
 
-/// The harness may have rights that we lack.
+/// This fault does not prove that the next turn fails, because DSH may have permissions that sessionfs lacks.
 const UNREADABLE: &str = "cannot be read";
 
-/// An `image` or `file` block.
+/// An `image` or `file` block of a message.
 #[derive(Debug)]
 pub struct Attachment {
-    /// For an image, how many come before it in its message.
+    /// For an image, the number of images before it in its message.
     pub image: Option<usize>,
-    /// `None` if the id is malformed.
+    /// The hash in the attachment's id, or `None` if the id is malformed.
     hash: Option<String>,
     bytes: Option<u64>,
-    /// What an image's reference says of it.
-    shape: Option<Shape>,
-    /// Says which block it is, and lacks what is wrong.
+    /// The type and dimensions that the log states for an image.
+    shape: Option<ImageFormat>,
+    /// A problem that names the block. What is wrong with the attachment is appended to its message later.
     problem: Problem,
 }
 
-/// The place in [`MEDIA_TYPES`], width and height.
-type Shape = (usize, u64, u64);
+/// An image's media type as an index into [`MEDIA_TYPES`], its width and its height.
+type ImageFormat = (usize, u64, u64);
 
 const MEDIA_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "image/gif"];
 
@@ -63,49 +63,54 @@ impl Attachment {
     }
 }
 
-/// What an object is, if it has the hash of its name.
+/// The properties of a stored object whose contents match the hash in its name.
 #[derive(Clone, Copy, Debug)]
-struct Object {
+struct StoredObject {
     bytes: u64,
-    shape: Option<Shape>,
+    shape: Option<ImageFormat>,
 }
 
-/// Whether the model of the last request was sent images, and whether that of the next will be. `None` if the log
-/// does not tell.
+/// Whether the model of the last request was sent images, and whether the model of the next request will be. Each is
+/// `None` if the log does not tell.
 #[derive(Clone, Copy)]
-pub struct Sending {
+pub struct ImageSupport {
     pub last: Option<bool>,
     pub next: Option<bool>,
 }
 
-pub struct Attachments<'a> {
-    surroundings: &'a Surroundings,
-    sending: Sending,
-    failure: Option<&'a Failure>,
-    seen: FxHashMap<PathBuf, Result<Object, &'static str>>,
+/// The checker of attachments. It inspects each stored object only once.
+pub struct AttachmentChecker<'a> {
+    surroundings: &'a LogEnvironment,
+    sending: ImageSupport,
+    failure: Option<&'a TurnFailure>,
+    seen: FxHashMap<PathBuf, Result<StoredObject, &'static str>>,
 }
 
-impl<'a> Attachments<'a> {
-    pub fn new(surroundings: &'a Surroundings, sending: Sending, failure: Option<&'a Failure>) -> Self {
+impl<'a> AttachmentChecker<'a> {
+    pub fn new(
+        surroundings: &'a LogEnvironment,
+        sending: ImageSupport,
+        failure: Option<&'a TurnFailure>,
+    ) -> Self {
         Self { surroundings, sending, failure, seen: FxHashMap::default() }
     }
 
-    /// The paths outside the log that it has looked at.
+    /// Returns the paths outside the log that the checks depended on.
     pub fn into_paths(self) -> impl Iterator<Item = PathBuf> {
         let home = (!self.seen.is_empty()).then(|| self.surroundings.home()).flatten();
         let folder = home.map(|home| home.attachments.clone());
         self.seen.into_keys().chain(folder)
     }
 
-    pub fn check(&mut self, attachment: Attachment) -> Option<Finding> {
+    pub fn check(&mut self, attachment: Attachment) -> Option<PendingProblem> {
         let Attachment { image, hash, bytes, shape, mut problem } = attachment;
         // The model is sent a file's path, not its bytes.
         let may_be_sent = image.is_some() && self.sending.next != Some(false);
-        let effect = if may_be_sent { Effect::MayFail } else { Effect::Harmless };
+        let effect = if may_be_sent { TurnEffect::MayFail } else { TurnEffect::Harmless };
         let is_complete = bytes.is_some() && (image.is_none() || shape.is_some());
         let Some(hash) = hash.filter(|_| is_complete) else {
             problem.message += ", whose attachment lacks a valid id, size or type";
-            return Some(Finding {
+            return Some(PendingProblem {
                 problem: problem.with_fix("correct it, or run `sessionfs repair --warnings`"),
                 effect,
             });
@@ -126,11 +131,11 @@ impl<'a> Attachments<'a> {
         problem.message +=
             &format!(", whose object {} {fault}", Printable(path.as_os_str().as_encoded_bytes()));
         problem.is_outside_log = object.is_err();
-        // A root that came without its attachments may be whole on its owner's machine, and its last turn may
-        // have failed there for the network: DSH has the same words for both.
+        // A root that was copied without its attachments may be complete on its owner's machine. Its last turn may
+        // have failed there because of the network, since DSH gives the same error for both causes.
         let has_folder = home.attachments.is_dir();
         if !may_be_sent || !has_folder && !home.is_in_use {
-            return Some(Finding { problem, effect: Effect::Harmless });
+            return Some(PendingProblem { problem, effect: TurnEffect::Harmless });
         }
         let is_certain = home.is_in_use && self.sending.next == Some(true) && fault != UNREADABLE;
         let failure =
@@ -139,12 +144,12 @@ impl<'a> Attachments<'a> {
             has_folder || failure.time.is_some_and(|time| self.surroundings.was_written_here(time))
         });
         problem.is_mended_only_on_request = !has_failed_a_turn && (is_certain || failure.is_some());
-        let effect = if is_certain || failure.is_some() { Effect::Fails } else { Effect::Harmless };
-        Some(Finding { problem, effect })
+        let effect = if is_certain || failure.is_some() { TurnEffect::Fails } else { TurnEffect::Harmless };
+        Some(PendingProblem { problem, effect })
     }
 }
 
-fn inspect(path: &Path, hash: &str) -> Result<Object, &'static str> {
+fn inspect(path: &Path, hash: &str) -> Result<StoredObject, &'static str> {
     let describe = |error: io::Error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::NotADirectory => "is missing",
         _ => UNREADABLE,
@@ -153,16 +158,16 @@ fn inspect(path: &Path, hash: &str) -> Result<Object, &'static str> {
     if !metadata.is_file() {
         return Err("is no regular file");
     } else if metadata.len() > MOST_HASHED_BYTES {
-        return Ok(Object { bytes: metadata.len(), shape: None });
+        return Ok(StoredObject { bytes: metadata.len(), shape: None });
     }
     let file = File::open(path).map_err(describe)?;
     if FileSource::new(&file, metadata.len()).sha256().map_err(|_| UNREADABLE)? != hash {
         return Err("does not have the hash of its name");
     }
-    Ok(Object { bytes: metadata.len(), shape: shape_of(path) })
+    Ok(StoredObject { bytes: metadata.len(), shape: image_format_of(path) })
 }
 
-fn shape_of(path: &Path) -> Option<Shape> {
+fn image_format_of(path: &Path) -> Option<ImageFormat> {
     use imagesize::ImageType::{Gif, Jpeg, Png, Webp};
     let mut file = io::BufReader::new(File::open(path).ok()?);
     let kind = imagesize::reader_type(&mut file).ok()?;

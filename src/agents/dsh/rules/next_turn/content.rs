@@ -1,4 +1,5 @@
-//! Reads one message as the target release's request builder would.
+//! Reads one message the way the target release does when it builds a request, and notes what would make that request
+//! fail.
 
 use std::fmt::Display;
 
@@ -7,7 +8,7 @@ use super::super::message::NAME;
 use super::super::report::Report;
 use super::super::vocabulary::{Protocol, Release};
 use super::attachments::Attachment;
-use super::{Effect, Finding};
+use super::{PendingProblem, TurnEffect};
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::{LEGACY_FORMS, WRAPPED_RESULTS};
 use crate::agents::dsh::model::tokens;
@@ -17,11 +18,11 @@ use crate::rows::quote::quote;
 
 const MOST_FINDINGS_PER_RULE: usize = 64;
 const MOST_ATTACHMENTS: usize = 256;
-/// A longer id is known only by its fingerprint and its start.
+/// Of an id that is longer than this, only the fingerprint and the start are kept.
 const LONGEST_KEPT_ID: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum MessageRole {
     System,
     Developer,
     User,
@@ -29,12 +30,12 @@ pub enum Role {
     Tool,
 }
 
-/// A call that a reply makes, or that a result answers.
+/// The id of a call that a reply makes, or that a result answers.
 #[derive(Debug)]
 pub struct CallId {
     pub fingerprint: u64,
     pub text: Box<str>,
-    /// Its position in the message's content.
+    /// The index of the call's block in the message's content.
     pub block: usize,
 }
 
@@ -46,42 +47,43 @@ impl CallId {
     }
 }
 
-/// What is kept of a message that may be sent.
+/// What the rules keep of a message that may be sent to the model. The text itself is not kept.
 #[derive(Debug)]
-pub struct Message {
+pub struct SentMessage {
     pub line: u64,
     pub seq: u64,
     pub bytes: u64,
-    pub role: Role,
+    pub role: MessageRole,
     pub is_replacement: bool,
-    /// Whether the request has a message for it, apart from the results in it.
+    /// Whether the request contains a message for it, not counting any tool results inside it.
     pub is_sent: bool,
     pub calls: Box<[CallId]>,
-    pub details: Option<Box<Details>>,
+    pub details: Option<Box<MessageDetails>>,
 }
 
-/// What few messages have.
+/// The problems and attachments of a message. They are boxed because few messages have any.
 #[derive(Debug, Default)]
-pub struct Details {
-    pub findings: Vec<Finding>,
+pub struct MessageDetails {
+    pub findings: Vec<PendingProblem>,
     pub attachments: Vec<Attachment>,
 }
 
-impl Message {
-    /// A warning about the message's whole row.
+impl SentMessage {
+    /// Returns a warning about the message's whole row.
     pub fn warning(&self, rule: Rule, text: impl Into<String>) -> Problem {
         Problem { seq: Some(self.seq), ..Problem::warning(rule, self.line, text) }.distinguished_by(rule)
     }
 }
 
-pub struct Reader {
+/// A reader of messages for the target release and the current provider.
+pub struct MessageReader {
     target: Release,
-    /// Another provider's requests are built by another adapter, which may send empty prompts.
+    /// Whether the provider is not DeepSeek. Another adapter then builds the requests, and it may send empty prompts.
     is_other_provider: bool,
     scanner: Scanner,
 }
 
-impl Reader {
+impl MessageReader {
     pub fn new(target: Release) -> Self {
         Self { target, is_other_provider: false, scanner: Scanner::default() }
     }
@@ -90,64 +92,64 @@ impl Reader {
         self.is_other_provider = provider.escaped().is_some_and(|name| !name.starts_with(b"deepseek"));
     }
 
-    pub fn read_event(&mut self, event: &CheckedEvent<'_>, report: &Report) -> Message {
+    pub fn read_event(&mut self, event: &CheckedEvent<'_>, report: &Report) -> SentMessage {
         let (role, holder) = match event.kind {
-            EventKind::SystemMessage => (Role::System, event.message),
-            EventKind::DeveloperMessage => (Role::Developer, event.message),
-            EventKind::AssistantMessage => (Role::Assistant, event.message),
-            EventKind::ToolResult => (Role::Tool, event.tool_result(event.format)),
-            _ => (Role::User, event.message),
+            EventKind::SystemMessage => (MessageRole::System, event.message),
+            EventKind::DeveloperMessage => (MessageRole::Developer, event.message),
+            EventKind::AssistantMessage => (MessageRole::Assistant, event.message),
+            EventKind::ToolResult => (MessageRole::Tool, event.tool_result(event.format)),
+            _ => (MessageRole::User, event.message),
         };
         self.read(event, role, holder, report)
     }
 
-    /// `holder` is the object in the event that has the `content`.
+    /// Reads a message. `holder` is the object in the event that has the message's `content`.
     pub fn read(
         &mut self,
         event: &CheckedEvent<'_>,
-        role: Role,
+        role: MessageRole,
         holder: Value<'_>,
         report: &Report,
-    ) -> Message {
+    ) -> SentMessage {
         let content = holder.get("content");
         let protocol = self.target.protocol();
-        let mut walk = Walk {
+        let mut checker = BlockChecker {
             reader: self,
             event,
             report,
             role,
             protocol,
             calls: Vec::new(),
-            details: Details::default(),
+            details: MessageDetails::default(),
             images: 0,
             has_content: false,
         };
-        if role != Role::System {
-            content.items().enumerate().for_each(|(index, block)| walk.block(index, block));
+        if role != MessageRole::System {
+            content.items().enumerate().for_each(|(index, block)| checker.block(index, block));
         }
-        if role == Role::Assistant && protocol == Protocol::Messages && event.has_lone_surrogate {
+        if role == MessageRole::Assistant && protocol == Protocol::Messages && event.has_lone_surrogate {
             let replayed = holder.get("source").get("replayState").get("blocks");
-            replayed.items().for_each(|block| walk.half_pairs(block.get("signature")));
+            replayed.items().for_each(|block| checker.check_lone_surrogates(block.get("signature")));
         } else if event.kind == EventKind::Inbox {
-            walk.queued(holder);
-        } else if role == Role::Tool {
+            checker.queued(holder);
+        } else if role == MessageRole::Tool {
             let id = holder.get("toolCallId");
-            walk.half_pairs(id);
-            walk.calls.push(CallId::new(id, 0));
+            checker.check_lone_surrogates(id);
+            checker.calls.push(CallId::new(id, 0));
         }
-        let is_empty_prompt = role == Role::User && !walk.has_content && walk.calls.is_empty();
-        if is_empty_prompt && content.is_array() && walk.details.findings.is_empty() {
-            walk.empty_prompt(content);
+        let is_empty_prompt = role == MessageRole::User && !checker.has_content && checker.calls.is_empty();
+        if is_empty_prompt && content.is_array() && checker.details.findings.is_empty() {
+            checker.empty_prompt(content);
         }
-        let Walk { calls, details, has_content, .. } = walk;
+        let BlockChecker { calls, details, has_content, .. } = checker;
         let is_sent = match (role, protocol) {
-            (Role::System | Role::Developer | Role::Tool, _) => false,
+            (MessageRole::System | MessageRole::Developer | MessageRole::Tool, _) => false,
             (_, Protocol::Messages) => has_content,
-            (Role::User, Protocol::ChatCompletions) => has_content || is_empty_prompt,
-            (Role::Assistant, Protocol::ChatCompletions) => content.items().next().is_some(),
+            (MessageRole::User, Protocol::ChatCompletions) => has_content || is_empty_prompt,
+            (MessageRole::Assistant, Protocol::ChatCompletions) => content.items().next().is_some(),
         };
         let has_details = !details.findings.is_empty() || !details.attachments.is_empty();
-        Message {
+        SentMessage {
             line: report.line,
             seq: event.seq,
             bytes: tokens::message_bytes(content.raw().len()),
@@ -161,22 +163,22 @@ impl Reader {
 }
 
 /// One pass over the blocks of a message.
-struct Walk<'w, 'a> {
-    reader: &'w mut Reader,
+struct BlockChecker<'w, 'a> {
+    reader: &'w mut MessageReader,
     event: &'w CheckedEvent<'a>,
     report: &'w Report,
-    role: Role,
+    role: MessageRole,
     protocol: Protocol,
     calls: Vec<CallId>,
-    details: Details,
+    details: MessageDetails,
     images: usize,
     has_content: bool,
 }
 
-impl Walk<'_, '_> {
+impl BlockChecker<'_, '_> {
     fn block(&mut self, index: usize, block: Value<'_>) {
         let [kind, text] = block.pick(["type", "text"], |_| {});
-        let is_reply = self.role == Role::Assistant;
+        let is_reply = self.role == MessageRole::Assistant;
         if kind.is("text") {
             self.text(text);
             self.has_content |= text.raw() != b"\"\"";
@@ -187,9 +189,9 @@ impl Walk<'_, '_> {
         } else if kind.is("image") || kind.is("file") {
             self.attachment(block, kind.is("image"));
         } else if kind.is("tool-result") && WRAPPED_RESULTS.is_in(self.event.format) {
-            if self.role == Role::User {
+            if self.role == MessageRole::User {
                 self.calls.push(CallId::new(block.get("toolCallId"), index));
-                block.get("content").items().for_each(|inner| self.half_pairs(inner.get("text")));
+                block.get("content").items().for_each(|inner| self.check_lone_surrogates(inner.get("text")));
             }
         } else if !["reasoning", "tool-call", "tool-addition", "tool-removal"]
             .iter()
@@ -200,11 +202,11 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// The harness checks a queued message only once a turn has written it to the log.
+    /// Checks the members of a queued message. DSH checks them only once a turn has written the message to the log.
     fn queued(&mut self, message: Value<'_>) {
         let [id, role, content, source] = message.pick(["id", "role", "content", "source"], |_| {});
         let kind = source.get("kind");
-        // The format 0 reader supplies the two together.
+        // In format 0, DSH supplies the id and the role if both are missing.
         let is_legacy = LEGACY_FORMS.is_in(self.event.format) && !id.exists() && !role.exists();
         for (holds, at, wanted) in [
             (id.is_name() || is_legacy, id, NAME),
@@ -214,14 +216,15 @@ impl Walk<'_, '_> {
         ] {
             if !holds && !self.report.is_refused_within(message) {
                 let text = format!("is {at}, but must be {wanted} for the next turn to take the message");
-                self.add(Rule::Message, Effect::Fails, at, text);
+                self.add(Rule::Message, TurnEffect::Fails, at, text);
             }
         }
     }
 
-    /// A reply's blocks are left out of other messages, and only a developer message changes tools.
+    /// Whether DSH can handle a reasoning, call or tool-change block in this message. It drops the first two kinds
+    /// from prompts and results, and accepts tool changes only in a developer message.
     fn is_known_here(&self, kind: Value<'_>) -> bool {
-        (self.role == Role::Developer) != (kind.is("reasoning") || kind.is("tool-call"))
+        (self.role == MessageRole::Developer) != (kind.is("reasoning") || kind.is("tool-call"))
     }
 
     #[cold]
@@ -234,26 +237,26 @@ impl Walk<'_, '_> {
         if self.protocol == Protocol::Messages {
             self.has_content = true;
             self.malformed(
-                Effect::Fails,
+                TurnEffect::Fails,
                 block,
                 format_args!("{what}, which {target} cannot send to the model"),
             );
         } else {
             let text =
                 format!("{what}, which {target} leaves out of its requests and later releases fail on");
-            self.malformed(Effect::Harmless, block, text);
+            self.malformed(TurnEffect::Harmless, block, text);
         }
     }
 
     fn text(&mut self, text: Value<'_>) {
         if !text.is_string() {
             self.malformed(
-                Effect::MayFail,
+                TurnEffect::MayFail,
                 text,
                 format_args!("is {text}, but providers take only a string"),
             );
         }
-        self.half_pairs(text);
+        self.check_lone_surrogates(text);
     }
 
     fn reasoning(&mut self, block: Value<'_>, text: Value<'_>) {
@@ -262,7 +265,7 @@ impl Walk<'_, '_> {
         if self.protocol == Protocol::Messages && text.raw() == b"\"\"" {
             self.add(
                 Rule::EmptyContent,
-                Effect::MayFail,
+                TurnEffect::MayFail,
                 block,
                 "is empty reasoning, which some providers reject",
             );
@@ -273,24 +276,24 @@ impl Walk<'_, '_> {
         let [id, name, arguments] = block.pick(["id", "name", "arguments"], |_| {});
         self.has_content = true;
         self.calls.push(CallId::new(id, index));
-        [id, name].into_iter().for_each(|value| self.half_pairs(value));
+        [id, name].into_iter().for_each(|value| self.check_lone_surrogates(value));
         if !name.is_name() {
             self.malformed(
-                Effect::MayFail,
+                TurnEffect::MayFail,
                 name,
                 format_args!("is {name}, but providers want the tool's name"),
             );
         }
         let json = arguments.bytes().unwrap_or_default();
-        let (is_json, escaped_halves) = match self.reader.scanner.scan(&json) {
-            Ok(document) => (true, document.lone_surrogate().map_or(0, |_| escaped_halves(&json))),
+        let (is_json, lone_surrogate_count) = match self.reader.scanner.scan(&json) {
+            Ok(document) => (true, document.lone_surrogate().map_or(0, |_| lone_surrogate_count(&json))),
             Err(error) => (matches!(error, SyntaxError::TooDeep(_)), 0),
         };
         if !is_json {
             self.broken_arguments(arguments);
         }
-        if escaped_halves > 0 || self.event.has_lone_surrogate {
-            self.add_half_pairs(arguments, escaped_halves);
+        if lone_surrogate_count > 0 || self.event.has_lone_surrogate {
+            self.add_lone_surrogates(arguments, lone_surrogate_count);
         }
     }
 
@@ -299,13 +302,13 @@ impl Walk<'_, '_> {
         let target = self.reader.target;
         if self.protocol == Protocol::ChatCompletions {
             let text = format!("is not JSON; {target} sends it as it is, which providers reject");
-            if let Some(problem) = self.add(Rule::Arguments, Effect::MayFail, arguments, text) {
+            if let Some(problem) = self.add(Rule::Arguments, TurnEffect::MayFail, arguments, text) {
                 problem.blocks_save = true;
             }
         } else if arguments.raw() != b"\"\"" {
             let text =
                 format!("is not JSON; {target} sends {{}} instead, but older releases send it as it is");
-            self.add(Rule::Arguments, Effect::Harmless, arguments, text);
+            self.add(Rule::Arguments, TurnEffect::Harmless, arguments, text);
         }
     }
 
@@ -315,12 +318,12 @@ impl Walk<'_, '_> {
         self.images += usize::from(is_image);
         self.has_content = true;
         if reference.is_nullish() && (is_image || self.reader.target.has_file_blocks()) {
-            self.malformed(Effect::Fails, block, "has no attachment, so the harness cannot send it");
-        } else if is_image && !matches!(self.role, Role::User | Role::Tool) {
+            self.malformed(TurnEffect::Fails, block, "has no attachment, so the harness cannot send it");
+        } else if is_image && !matches!(self.role, MessageRole::User | MessageRole::Tool) {
             if !block.get("offloaded").is_true() {
                 let text =
                     "is an image outside a prompt or a result, which fails with a model that takes images";
-                self.malformed(Effect::MayFail, block, text);
+                self.malformed(TurnEffect::MayFail, block, text);
             }
         } else if self.details.attachments.len() < MOST_ATTACHMENTS && !block.get("offloaded").is_true() {
             self.details.attachments.push(Attachment::new(block, image, self.report));
@@ -332,7 +335,7 @@ impl Walk<'_, '_> {
         if self.protocol == Protocol::ChatCompletions || self.reader.is_other_provider {
             self.add(
                 Rule::EmptyContent,
-                Effect::MayFail,
+                TurnEffect::MayFail,
                 content,
                 "is an empty prompt, which some providers reject",
             );
@@ -340,39 +343,43 @@ impl Walk<'_, '_> {
             let target = self.reader.target;
             let text =
                 format!("is an empty prompt; {target} leaves it out for DeepSeek, but others may reject it");
-            self.add(Rule::EmptyContent, Effect::Harmless, content, text);
+            self.add(Rule::EmptyContent, TurnEffect::Harmless, content, text);
         }
     }
 
     #[inline]
-    fn half_pairs(&mut self, text: Value<'_>) {
+    fn check_lone_surrogates(&mut self, text: Value<'_>) {
         if self.event.has_lone_surrogate {
-            self.add_half_pairs(text, 0);
+            self.add_lone_surrogates(text, 0);
         }
     }
 
-    /// `escaped` counts those that are spelled out in the JSON that the string holds.
+    /// Reports the lone surrogates in a string. `escaped` counts further lone surrogates, which are escapes in the
+    /// JSON that the string contains.
     #[cold]
-    fn add_half_pairs(&mut self, text: Value<'_>, escaped: u64) {
+    fn add_lone_surrogates(&mut self, text: Value<'_>, escaped: u64) {
         let first = self.reader.scanner.scan(text.raw()).ok().and_then(|document| document.lone_surrogate());
-        let count = first.map_or(0, |_| escaped_halves(text.raw())) + escaped;
+        let count = first.map_or(0, |_| lone_surrogate_count(text.raw())) + escaped;
         if count == 0 {
             return;
         }
         let offset = first.filter(|_| !self.report.is_rewritten).unwrap_or(0) as u64;
         let message = "holds half of a surrogate pair, which providers reject";
-        if let Some(problem) = self.add(Rule::LoneSurrogate, Effect::MayFail, text, message) {
+        if let Some(problem) = self.add(Rule::LoneSurrogate, TurnEffect::MayFail, text, message) {
             (problem.blocks_save, problem.extent) = (true, count);
             problem.column += offset;
         }
     }
 
-    /// Adds content that cannot be sent, unless it already keeps the log from opening.
+    /// Reports content that cannot be sent, unless the content is already reported for keeping the log from opening.
     #[cold]
-    fn malformed(&mut self, effect: Effect, at: Value<'_>, text: impl Display) {
+    fn malformed(&mut self, effect: TurnEffect, at: Value<'_>, text: impl Display) {
         // Only some models are sent developer messages.
-        let effect =
-            if self.role == Role::Developer && effect == Effect::Fails { Effect::MayFail } else { effect };
+        let effect = if self.role == MessageRole::Developer && effect == TurnEffect::Fails {
+            TurnEffect::MayFail
+        } else {
+            effect
+        };
         if self.has_room(Rule::Content) && !self.report.is_refused_within(at) {
             self.add(Rule::Content, effect, at, text);
         }
@@ -384,17 +391,25 @@ impl Walk<'_, '_> {
     }
 
     #[cold]
-    fn add(&mut self, rule: Rule, effect: Effect, at: Value<'_>, text: impl Display) -> Option<&mut Problem> {
+    fn add(
+        &mut self,
+        rule: Rule,
+        effect: TurnEffect,
+        at: Value<'_>,
+        text: impl Display,
+    ) -> Option<&mut Problem> {
         if !self.has_room(rule) {
             return None;
         }
-        self.details.findings.push(Finding { problem: self.report.warning_at(rule, at, text), effect });
+        self.details
+            .findings
+            .push(PendingProblem { problem: self.report.warning_at(rule, at, text), effect });
         self.details.findings.last_mut().map(|finding| &mut finding.problem)
     }
 }
 
-/// How many `\uD800`-style escapes of valid JSON lack their other half.
-fn escaped_halves(json: &[u8]) -> u64 {
+/// Counts the surrogate escapes in valid JSON, such as `\uD800`, that lack their other half.
+fn lone_surrogate_count(json: &[u8]) -> u64 {
     let unit = |at: usize| {
         let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()

@@ -1,4 +1,4 @@
-//! How the last turn failed, and which faults can make a turn fail that way.
+//! Reads how the last turn failed, and decides which faults in the log can make a turn fail that way.
 
 use super::super::report::Report;
 use crate::agents::{Choice, Problem, Rule};
@@ -7,77 +7,79 @@ use crate::rows::quote::excerpt;
 
 const QUOTED_BYTES: usize = 300;
 
+/// The kind of error with which a turn failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Cause {
-    /// The harness could not build the request.
+enum FailureCause {
+    /// DSH could not build the request.
     Content,
     Cwd,
     Effort,
     Overflow,
     Attachment,
-    /// The harness reports an unreadable image as a failure of the network.
+    /// The network failed. DSH reports an unreadable image in the same way.
     Transport,
-    /// The provider refused the request, perhaps with words that point at one rule.
+    /// The provider refused the request. The error's words may point to one rule.
     Rejected(Option<Rule>),
-    /// The provider refused it for something that no rule looks for.
+    /// The provider refused the request for a reason that no rule looks for.
     RejectedOtherwise,
     Other,
 }
 
-/// Words of an error's code or message, in lower case. The first that occurs decides.
-const CAUSES: &[(&str, Cause)] = &[
-    ("unsupported_content", Cause::Content),
-    ("tool calls need immediate results", Cause::Rejected(Some(Rule::UnpairedCall))),
-    ("tool result has no matching call", Cause::Rejected(Some(Rule::UnpairedCall))),
-    ("history ends with unresolved tools", Cause::Rejected(Some(Rule::UnpairedCall))),
-    ("duplicate tool call id", Cause::Rejected(Some(Rule::UnpairedCall))),
-    ("directory does not exist", Cause::Cwd),
-    ("{{cwd}}", Cause::Cwd),
-    ("unsupported_reasoning_effort", Cause::Effort),
-    ("context_window_exceeded", Cause::Overflow),
-    ("maximum context", Cause::Overflow),
-    ("prompt is too long", Cause::Overflow),
-    ("attachment", Cause::Attachment),
-    ("transport", Cause::Transport),
-    ("content exists risk", Cause::RejectedOtherwise),
-    ("content_filter", Cause::RejectedOtherwise),
-    ("model not exist", Cause::RejectedOtherwise),
-    ("surrogate", Cause::Rejected(Some(Rule::LoneSurrogate))),
-    ("hex escape", Cause::Rejected(Some(Rule::LoneSurrogate))),
-    ("thinking block", Cause::Rejected(Some(Rule::EmptyContent))),
-    ("too large", Cause::Rejected(Some(Rule::ContextWindow))),
-    ("invalid_request", Cause::Rejected(None)),
-    ("bad request", Cause::Rejected(None)),
-    ("http_400", Cause::Rejected(None)),
-    ("http_413", Cause::Rejected(Some(Rule::ContextWindow))),
-    ("http_422", Cause::Rejected(None)),
-    ("(400)", Cause::Rejected(None)),
+/// Words to look for in an error's code or message, in lower case. The first entry that matches decides the cause.
+const CAUSES: &[(&str, FailureCause)] = &[
+    ("unsupported_content", FailureCause::Content),
+    ("tool calls need immediate results", FailureCause::Rejected(Some(Rule::UnpairedCall))),
+    ("tool result has no matching call", FailureCause::Rejected(Some(Rule::UnpairedCall))),
+    ("history ends with unresolved tools", FailureCause::Rejected(Some(Rule::UnpairedCall))),
+    ("duplicate tool call id", FailureCause::Rejected(Some(Rule::UnpairedCall))),
+    ("directory does not exist", FailureCause::Cwd),
+    ("{{cwd}}", FailureCause::Cwd),
+    ("unsupported_reasoning_effort", FailureCause::Effort),
+    ("context_window_exceeded", FailureCause::Overflow),
+    ("maximum context", FailureCause::Overflow),
+    ("prompt is too long", FailureCause::Overflow),
+    ("attachment", FailureCause::Attachment),
+    ("transport", FailureCause::Transport),
+    ("content exists risk", FailureCause::RejectedOtherwise),
+    ("content_filter", FailureCause::RejectedOtherwise),
+    ("model not exist", FailureCause::RejectedOtherwise),
+    ("surrogate", FailureCause::Rejected(Some(Rule::LoneSurrogate))),
+    ("hex escape", FailureCause::Rejected(Some(Rule::LoneSurrogate))),
+    ("thinking block", FailureCause::Rejected(Some(Rule::EmptyContent))),
+    ("too large", FailureCause::Rejected(Some(Rule::ContextWindow))),
+    ("invalid_request", FailureCause::Rejected(None)),
+    ("bad request", FailureCause::Rejected(None)),
+    ("http_400", FailureCause::Rejected(None)),
+    ("http_413", FailureCause::Rejected(Some(Rule::ContextWindow))),
+    ("http_422", FailureCause::Rejected(None)),
+    ("(400)", FailureCause::Rejected(None)),
 ];
 
+/// The error with which the last turn ended.
 #[derive(Debug)]
-pub struct Failure {
+pub struct TurnFailure {
     pub quoted: String,
-    /// The window that an overflow's message states.
+    /// The context window that an overflow error states.
     pub stated_window: Option<u64>,
-    /// The tokens that it says were kept free for the reply.
+    /// The number of tokens that an overflow error says were reserved for the reply.
     pub stated_reply: Option<u64>,
-    /// Messages were replaced afterwards, so the next request differs from the one that failed.
+    /// Whether messages were replaced afterwards, so that the next request differs from the request that failed.
     pub is_outdated: bool,
-    /// When the turn ended, in milliseconds since 1970.
+    /// The time at which the turn ended, in milliseconds since 1970.
     pub time: Option<i64>,
-    cause: Cause,
-    /// The first of the turns that have failed in a row.
+    cause: FailureCause,
+    /// The number of the first of the consecutive turns that failed.
     since_turn: Option<u64>,
     warning: Problem,
 }
 
-impl Failure {
+impl TurnFailure {
     pub fn is_overflow(&self) -> bool {
-        self.cause == Cause::Overflow
+        self.cause == FailureCause::Overflow
     }
 
     pub fn names_attachment(&self) -> bool {
-        self.cause == Cause::Attachment
+        self.cause == FailureCause::Attachment
     }
 
     /// Whether this problem can have caused the failure.
@@ -85,26 +87,30 @@ impl Failure {
         use Rule::*;
         problem.line < self.warning.line
             && match (self.cause, problem.rule) {
-                (Cause::Rejected(Some(named)), rule) => rule == named,
-                (Cause::Rejected(None), rule) => {
+                (FailureCause::Rejected(Some(named)), rule) => rule == named,
+                (FailureCause::Rejected(None), rule) => {
                     matches!(
                         rule,
                         LoneSurrogate | Arguments | EmptyContent | Content | UnpairedCall | ContextWindow
                     )
                 }
-                (Cause::Content, Content) | (Cause::Cwd, Cwd) | (Cause::Effort, ReasoningEffort) => true,
-                (Cause::Overflow, ContextWindow) | (Cause::Attachment | Cause::Transport, Attachment) => true,
+                (FailureCause::Content, Content)
+                | (FailureCause::Cwd, Cwd)
+                | (FailureCause::Effort, ReasoningEffort) => true,
+                (FailureCause::Overflow, ContextWindow)
+                | (FailureCause::Attachment | FailureCause::Transport, Attachment) => true,
                 _ => false,
             }
     }
 
-    /// The warning for a failure that no problem explains.
+    /// Returns the warning to give if no problem explains the failure.
     pub fn into_warning(self, tokens: u64) -> Problem {
         let choices = match self.cause {
             _ if self.is_outdated => Vec::new(),
-            Cause::Overflow => shrinking_choices(tokens),
-            // Where the error points at a rule, and that finds nothing, the cause has been mended.
-            Cause::Rejected(None) | Cause::RejectedOtherwise => {
+            FailureCause::Overflow => shrinking_choices(tokens),
+            // Hiding is not offered if the error points to a rule, because that rule found nothing and so the cause
+            // is gone.
+            FailureCause::Rejected(None) | FailureCause::RejectedOtherwise => {
                 let turns = self.since_turn.filter(|&turn| turn > 1).map(|turn| format!("{turn}-"));
                 let hide = |turns| {
                     Choice::command(
@@ -121,9 +127,9 @@ impl Failure {
     }
 }
 
-/// The commands that make a history fit well within this many tokens.
+/// Returns the commands that shrink a history to well within this many tokens.
 pub fn shrinking_choices(tokens: u64) -> Vec<Choice> {
-    // Half leaves room for the reply, for more turns, and for the error of the estimate.
+    // Aiming at half leaves room for the reply, for more turns, and for the error of the estimate.
     let fit = (tokens / 2).max(1).to_string();
     vec![
         Choice::command(
@@ -135,13 +141,14 @@ pub fn shrinking_choices(tokens: u64) -> Vec<Choice> {
     ]
 }
 
+/// A tracker of how the latest turns ended.
 #[derive(Debug, Default)]
-pub struct Failures {
-    last: Option<Failure>,
+pub struct FailureTracker {
+    last: Option<TurnFailure>,
     since_turn: Option<u64>,
 }
 
-impl Failures {
+impl FailureTracker {
     pub fn start_turn(&mut self) {
         self.last = None;
     }
@@ -152,7 +159,7 @@ impl Failures {
             return *self = Self::default();
         }
         self.since_turn = self.since_turn.or(data.get("turn").count());
-        // The oldest logs have `failure`, or the members in the reason itself.
+        // The oldest logs call the error `failure`, or put its members directly in the reason.
         let error = ["error", "failure"].map(|key| reason.get(key)).into_iter().find(|error| error.exists());
         let error = error.unwrap_or(reason);
         let [message, code, status] = error.pick(["message", "code", "status"], |_| {});
@@ -160,8 +167,10 @@ impl Failures {
         let quoted = format!("\"{}\"", excerpt(&message, 0..QUOTED_BYTES));
         let words =
             format!("{code} http_{status} {}", excerpt(&message, 0..10 * QUOTED_BYTES)).to_lowercase();
-        let cause =
-            CAUSES.iter().find(|(word, _)| words.contains(word)).map_or(Cause::Other, |&(_, cause)| cause);
+        let cause = CAUSES
+            .iter()
+            .find(|(word, _)| words.contains(word))
+            .map_or(FailureCause::Other, |&(_, cause)| cause);
         let tokens = |word: &str| word.replace(',', "").parse().ok().filter(|&tokens: &u64| tokens > 0);
         let stated_window =
             words.split_once("context length is ").and_then(|(_, rest)| tokens(rest.split(' ').next()?));
@@ -173,7 +182,7 @@ impl Failures {
             ),
             ..report.warning_at(Rule::LastTurn, reason, "")
         };
-        self.last = Some(Failure {
+        self.last = Some(TurnFailure {
             quoted,
             stated_window,
             stated_reply,
@@ -191,7 +200,7 @@ impl Failures {
         }
     }
 
-    pub fn into_last(self) -> Option<Failure> {
+    pub fn into_last(self) -> Option<TurnFailure> {
         self.last
     }
 }

@@ -1,12 +1,13 @@
-//! Whether the conversation can go on: judges what the target release would send the model next.
+//! Checks whether the conversation can continue, by judging what the target release would send to the model next.
 //!
-//! - Only what would be sent counts: the messages on the surface at the end of the log, and those
-//!   still queued. So a message's problems are held until the end, and go when it is replaced.
-//! - System messages are not judged, since the first turn after a resume rewrites them.
-//! - What fails in the harness itself is an error. What depends on the provider, the model or the
-//!   installation is a warning, and an error if the last turn failed in a way that it explains.
-//!   A missing folder or image is an error at once in the home that DSH uses on this machine.
-//! - No text is kept: per message its size, its call ids and a bounded number of problems.
+//! A log can open and still fail on every turn. Only what would be sent matters: the messages on the surface at the
+//! end of the log, and the messages that are still queued. A message's problems are therefore held until the end, and
+//! are dropped if the message is replaced. No text is kept, only each message's size, its call ids and a bounded
+//! number of problems. System messages are not judged, since the first turn after a resume rewrites them.
+//!
+//! A fault that makes DSH itself fail is an error. A fault that depends on the provider, the model or the
+//! installation is a warning, and becomes an error if it explains how the last turn failed. A missing folder or image
+//! is an error straight away in the home that DSH uses on this machine.
 
 mod attachments;
 mod content;
@@ -19,27 +20,27 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use self::attachments::Attachments;
-pub use self::content::Message;
-use self::content::{Reader, Role};
-use self::failure::Failures;
-use self::queue::Queue;
-use self::settings::Settings;
+use self::attachments::AttachmentChecker;
+pub use self::content::SentMessage;
+use self::content::{MessageReader, MessageRole};
+use self::failure::FailureTracker;
+use self::queue::QueuedMessages;
+use self::settings::TurnSettings;
 use super::event::CheckedEvent;
 use super::inbox::InboxRules;
 use super::report::{ReaderSet, Report};
 use super::surface::SurfaceRules;
-use super::surroundings::Surroundings;
+use super::surroundings::LogEnvironment;
 use super::vocabulary::Release;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::SYSTEM_MESSAGES;
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
-/// Further problems of a rule are not held, and the rule is suspended for their rows.
+/// At most this many problems are held for each rule. The rule is suspended for the rows of any further problems.
 const MOST_HELD_PER_RULE: usize = 10_000;
 
-/// After a fault of these rules, the surface may not be what the writer meant.
+/// After a fault against any of these rules, the surface may not be what the log's writer meant.
 const SURFACE_RULES: [Rule; 8] = [
     Rule::Envelope,
     Rule::Seq,
@@ -53,45 +54,47 @@ const SURFACE_RULES: [Rule; 8] = [
 
 /// What a fault does to the next turn of the target release.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Effect {
-    /// Nothing, though it is worth a warning.
+enum TurnEffect {
+    /// The turn runs, but the fault is worth a warning.
     Harmless,
-    /// It depends on the provider, the model or the installation.
+    /// The outcome depends on the provider, the model or the installation.
     MayFail,
     Fails,
 }
 
+/// A problem whose severity is decided at the end of the log, from its effect and from how the last turn ended.
 #[derive(Clone, Debug)]
-pub struct Finding {
+pub struct PendingProblem {
     problem: Problem,
-    effect: Effect,
+    effect: TurnEffect,
 }
 
+/// The rules about the next turn.
 pub struct NextTurn {
     format: u32,
     target: Release,
-    surroundings: Surroundings,
-    reader: Reader,
+    surroundings: LogEnvironment,
+    reader: MessageReader,
     held: BTreeMap<Rule, usize>,
-    queue: Queue,
-    settings: Settings,
-    failures: Failures,
+    queue: QueuedMessages,
+    settings: TurnSettings,
+    failures: FailureTracker,
     /// While a turn is open, the line of its start or of the end of its last step.
     open_since: Option<u64>,
     has_gap: bool,
 }
 
 impl NextTurn {
-    pub fn new(format: u32, target: Release, surroundings: Surroundings) -> Self {
+    pub fn new(format: u32, target: Release, surroundings: LogEnvironment) -> Self {
         Self {
             format,
             target,
             surroundings,
-            reader: Reader::new(target),
+            reader: MessageReader::new(target),
             held: BTreeMap::new(),
-            queue: Queue::default(),
-            settings: Settings::new(format, target),
-            failures: Failures::default(),
+            queue: QueuedMessages::default(),
+            settings: TurnSettings::new(format, target),
+            failures: FailureTracker::default(),
             open_since: None,
             has_gap: false,
         }
@@ -105,7 +108,7 @@ impl NextTurn {
         self.settings.header(row, report);
     }
 
-    /// Takes an event that is not a message, after the other rules have.
+    /// Handles an event that is not a message. The other rules must have seen the event first.
     pub fn event(&mut self, event: &CheckedEvent<'_>, inbox: &InboxRules, report: &mut Report) {
         match event.kind {
             EventKind::Inbox => self.queue.splice(event, &mut self.reader, inbox, report),
@@ -126,7 +129,7 @@ impl NextTurn {
         }
     }
 
-    /// Takes a message after the other rules have, and puts it on the surface in the place of `span`.
+    /// Handles a message that the other rules have seen, and puts it on the surface in place of `span`.
     pub fn message(
         &mut self,
         event: &CheckedEvent<'_>,
@@ -147,7 +150,7 @@ impl NextTurn {
                 has_room
             });
         }
-        if span.is_some() && message.role != Role::System {
+        if span.is_some() && message.role != MessageRole::System {
             self.failures.note_replacement();
         }
         let replaced = surface.place(event, message, span).filter_map(|message| message.details);
@@ -156,7 +159,7 @@ impl NextTurn {
         }
     }
 
-    /// Returns the paths outside the log that it looked at.
+    /// Reports the problems of the next turn. Returns the paths outside the log that the verdict depends on.
     pub fn finish(
         mut self,
         surface: SurfaceRules,
@@ -179,7 +182,7 @@ impl NextTurn {
 
         let failure = self.failures.into_last();
         let sending = self.settings.sending(failure.as_ref());
-        let mut attachments = Attachments::new(&self.surroundings, sending, failure.as_ref());
+        let mut attachments = AttachmentChecker::new(&self.surroundings, sending, failure.as_ref());
         let mut bytes = 0;
         for message in messages.into_iter().chain(self.queue.into_waiting(inbox)) {
             bytes += message.bytes;
@@ -196,14 +199,14 @@ impl NextTurn {
         let tokens = self.settings.finish(bytes, failure.as_ref(), &mut findings);
 
         let mut is_explained = false;
-        for Finding { mut problem, effect } in findings {
+        for PendingProblem { mut problem, effect } in findings {
             let explained = failure.as_ref().filter(|failure| failure.fits(&problem));
             problem.stops_next_turn =
-                effect == Effect::Fails || effect == Effect::MayFail && explained.is_some();
-            // The release that ran the last turn may have sent arguments that the target does not.
-            let is_cause = effect == Effect::MayFail
-                || effect == Effect::Fails && matches!(problem.rule, Rule::Cwd | Rule::Attachment)
-                || effect == Effect::Harmless && problem.rule == Rule::Arguments;
+                effect == TurnEffect::Fails || effect == TurnEffect::MayFail && explained.is_some();
+            // The release that ran the last turn may have sent broken arguments that the target would replace.
+            let is_cause = effect == TurnEffect::MayFail
+                || effect == TurnEffect::Fails && matches!(problem.rule, Rule::Cwd | Rule::Attachment)
+                || effect == TurnEffect::Harmless && problem.rule == Rule::Arguments;
             if let Some(failure) = explained.filter(|_| is_cause) {
                 problem.message += &format!("; the last turn failed with {}", failure.quoted);
                 is_explained = true;
@@ -215,20 +218,22 @@ impl NextTurn {
         consulted
     }
 
-    /// The next turn appends a system message if there is none, and then it is not the first.
-    fn missing_system_message(&self, messages: &[Message]) -> Option<Finding> {
+    /// Finds a conversation without a system message. The next turn would append a system message, which then would
+    /// not be first.
+    fn missing_system_message(&self, messages: &[SentMessage]) -> Option<PendingProblem> {
         let first = messages.first()?;
-        if !SYSTEM_MESSAGES.is_in(self.format) || messages.iter().any(|message| message.role == Role::System)
+        if !SYSTEM_MESSAGES.is_in(self.format)
+            || messages.iter().any(|message| message.role == MessageRole::System)
         {
             return None;
         }
         let (effect, outcome) = match ReaderSet::FROM_V4.contains(self.target) {
-            true => (Effect::Fails, "the log no longer opens"),
-            false => (Effect::Harmless, "later releases cannot upgrade the log"),
+            true => (TurnEffect::Fails, "the log no longer opens"),
+            false => (TurnEffect::Harmless, "later releases cannot upgrade the log"),
         };
         let message = format!(
             "the conversation has no system message, so the next turn appends one, and then {outcome}"
         );
-        Some(Finding { problem: first.warning(Rule::NoSystemMessage, message), effect })
+        Some(PendingProblem { problem: first.warning(Rule::NoSystemMessage, message), effect })
     }
 }

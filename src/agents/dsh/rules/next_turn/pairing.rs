@@ -1,87 +1,91 @@
-//! In a request, the results of a reply's calls come right after it.
+//! Checks that, in the next request, the results of a reply's calls come directly after that reply.
 //!
-//! The log can be in order while its surface is not: a replacement may cover a reply without its
-//! results, or results without their reply. Where one does, it is the row at fault.
+//! The log can be in order while its surface is not, because a replacement may cover a reply without its results, or
+//! results without their reply. In that case the replacement is the row at fault.
 
 use rustc_hash::FxHashMap;
 
 use super::super::report::Report;
 use super::super::vocabulary::Protocol;
-use super::content::{CallId, Message, Role};
-use super::{Effect, Finding};
+use super::content::{CallId, MessageRole, SentMessage};
+use super::{PendingProblem, TurnEffect};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Path, Step};
 use crate::rows::quote::quote;
 
 const MOST_FINDINGS: usize = 10_000;
 
-/// `open_since` is the line after which the harness itself answers calls, on resuming an open turn.
+/// Checks the messages that would be sent. If a turn is open, `open_since` is the line after which DSH itself answers
+/// unanswered calls when it resumes the session.
 pub fn check(
-    messages: &[Message],
+    messages: &[SentMessage],
     protocol: Protocol,
     open_since: Option<u64>,
-    findings: &mut Vec<Finding>,
+    findings: &mut Vec<PendingProblem>,
     report: &mut Report,
 ) {
-    let mut walk =
-        Walk { protocol, waiting: FxHashMap::default(), replacement: None, found: Vec::new(), report };
+    let mut matcher =
+        CallMatcher { protocol, waiting: FxHashMap::default(), replacement: None, found: Vec::new(), report };
     let mut is_after_reply = false;
     for message in messages {
-        if message.is_replacement && !matches!(message.role, Role::Tool | Role::System) {
-            walk.replacement = Some(message);
+        if message.is_replacement && !matches!(message.role, MessageRole::Tool | MessageRole::System) {
+            matcher.replacement = Some(message);
         }
-        let is_reply = message.role == Role::Assistant;
-        // The Messages protocol joins neighbours of one side, and moves results ahead of prompts.
+        let is_reply = message.role == MessageRole::Assistant;
+        // The Messages protocol merges adjacent messages from the same side, and moves results ahead of prompts.
         let ends_results = protocol == Protocol::ChatCompletions || is_reply && !is_after_reply;
         if message.is_sent && ends_results {
-            walk.end_results((!is_reply).then_some(message));
+            matcher.end_results((!is_reply).then_some(message));
         }
         if is_reply && message.is_sent {
-            walk.replacement =
-                walk.replacement.filter(|_| message.is_replacement || !walk.waiting.is_empty());
-            message.calls.iter().for_each(|call| walk.call(message, call));
+            matcher.replacement =
+                matcher.replacement.filter(|_| message.is_replacement || !matcher.waiting.is_empty());
+            message.calls.iter().for_each(|call| matcher.call(message, call));
         } else {
-            message.calls.iter().for_each(|call| walk.result(message, call));
+            message.calls.iter().for_each(|call| matcher.result(message, call));
         }
         if message.is_sent || !message.calls.is_empty() {
             is_after_reply = is_reply;
         }
     }
-    walk.waiting.retain(|_, (reply, _)| open_since.is_none_or(|line| reply.line < line));
-    walk.end_results(None);
-    findings.append(&mut walk.found);
+    matcher.waiting.retain(|_, (reply, _)| open_since.is_none_or(|line| reply.line < line));
+    matcher.end_results(None);
+    findings.append(&mut matcher.found);
 }
 
-struct Walk<'w> {
+/// One pass over the messages, with the calls that are still waiting for a result.
+struct CallMatcher<'w> {
     protocol: Protocol,
-    waiting: FxHashMap<u64, (&'w Message, &'w CallId)>,
+    waiting: FxHashMap<u64, (&'w SentMessage, &'w CallId)>,
     /// The last replacement since the last reply.
-    replacement: Option<&'w Message>,
-    found: Vec<Finding>,
+    replacement: Option<&'w SentMessage>,
+    found: Vec<PendingProblem>,
     report: &'w mut Report,
 }
 
-impl<'w> Walk<'w> {
-    fn call(&mut self, reply: &'w Message, call: &'w CallId) {
+impl<'w> CallMatcher<'w> {
+    fn call(&mut self, reply: &'w SentMessage, call: &'w CallId) {
         if self.waiting.insert(call.fingerprint, (reply, call)).is_some() {
             self.add(self.provider_effect(), None, reply, call, "twice");
         }
     }
 
-    fn result(&mut self, result: &Message, call: &CallId) {
+    fn result(&mut self, result: &SentMessage, call: &CallId) {
         if self.waiting.remove(&call.fingerprint).is_none() {
             let culprit = self.replacement.filter(|row| row.line > result.line || result.is_replacement);
             self.add(self.provider_effect(), culprit, result, call, "without the call before it");
         }
     }
 
-    /// The harness checks a Messages request itself, and leaves the other kind to the provider.
-    fn provider_effect(&self) -> Effect {
-        if self.protocol == Protocol::Messages { Effect::Fails } else { Effect::MayFail }
+    /// Returns the effect of a repeated call or a stray result. DSH checks a Messages request itself, but leaves a
+    /// Chat Completions request to the provider.
+    fn provider_effect(&self) -> TurnEffect {
+        if self.protocol == Protocol::Messages { TurnEffect::Fails } else { TurnEffect::MayFail }
     }
 
-    /// `prompt` is the user message that comes where the results should.
-    fn end_results(&mut self, prompt: Option<&Message>) {
+    /// Reports every call that is still waiting. `prompt` is the user's message that stands where the results should
+    /// be.
+    fn end_results(&mut self, prompt: Option<&SentMessage>) {
         if self.waiting.is_empty() {
             return;
         }
@@ -90,15 +94,15 @@ impl<'w> Walk<'w> {
         for (reply, call) in calls {
             let replacement = self.replacement.filter(|replacement| replacement.line != reply.line);
             let culprit = replacement.or(prompt.filter(|prompt| prompt.is_replacement));
-            self.add(Effect::Fails, culprit, reply, call, "without the result right after it");
+            self.add(TurnEffect::Fails, culprit, reply, call, "without the result right after it");
         }
     }
 
     fn add(
         &mut self,
-        effect: Effect,
-        replacement: Option<&Message>,
-        alone: &Message,
+        effect: TurnEffect,
+        replacement: Option<&SentMessage>,
+        alone: &SentMessage,
         call: &CallId,
         how: &str,
     ) {
@@ -116,7 +120,7 @@ impl<'w> Walk<'w> {
                     alone.line
                 ),
             ),
-            (None, Role::Assistant) => (
+            (None, MessageRole::Assistant) => (
                 vec![key("data"), key("message"), key("content"), Step::Index(call.block)],
                 format!("the model would get call {id} {how}"),
             ),
@@ -128,6 +132,6 @@ impl<'w> Walk<'w> {
             other_line: replacement.map(|_| alone.line),
             ..blamed.warning(Rule::UnpairedCall, text).distinguished_by((call.fingerprint, how))
         };
-        self.found.push(Finding { problem, effect });
+        self.found.push(PendingProblem { problem, effect });
     }
 }

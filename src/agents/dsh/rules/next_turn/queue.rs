@@ -1,36 +1,38 @@
-//! Messages that wait in the inbox. The next turn sends them too.
+//! Tracks the messages that wait in the inbox, because the next turn sends them too.
 
 use super::super::event::CheckedEvent;
 use super::super::inbox::InboxRules;
 use super::super::report::Report;
-use super::content::{Message, Reader, Role};
-use super::{Effect, Finding};
+use super::content::{MessageReader, MessageRole, SentMessage};
+use super::{PendingProblem, TurnEffect};
 use crate::agents::dsh::model::InboxSplice;
 use crate::agents::{Choice, Problem, Rule};
 use crate::rows::json::Value;
 
-/// Later messages of a longer queue are not judged.
+/// At most this many queued messages are judged.
 const MOST_WAITING: usize = 100;
 
+/// A message in the inbox. `id` is the fingerprint of its id.
 #[derive(Debug)]
-struct Entry {
+struct QueuedMessage {
     id: u64,
-    message: Message,
-    /// Set if the user wrote it.
+    message: SentMessage,
+    /// The warning to give if the message is still queued at the end. Only a message that the user wrote has a
+    /// warning.
     warning: Option<Problem>,
 }
 
 #[derive(Debug, Default)]
-pub struct Queue {
-    entries: Vec<Entry>,
+pub struct QueuedMessages {
+    entries: Vec<QueuedMessage>,
 }
 
-impl Queue {
-    /// Takes a splice that `inbox` has already applied.
+impl QueuedMessages {
+    /// Handles a splice, which `inbox` must have applied already.
     pub fn splice(
         &mut self,
         event: &CheckedEvent<'_>,
-        reader: &mut Reader,
+        reader: &mut MessageReader,
         inbox: &InboxRules,
         report: &Report,
     ) {
@@ -42,21 +44,23 @@ impl Queue {
             if self.entries.len() < MOST_WAITING {
                 let is_prompt = queued.get("source").get("kind").is("user");
                 let warning = is_prompt.then(|| still_queued(queued, inserted, report));
-                self.entries.push(Entry {
+                self.entries.push(QueuedMessage {
                     id,
-                    message: reader.read(event, Role::User, queued, report),
+                    message: reader.read(event, MessageRole::User, queued, report),
                     warning,
                 });
             }
         }
     }
 
-    pub fn waiting_prompts(&mut self, inbox: &InboxRules) -> impl Iterator<Item = Finding> {
+    pub fn waiting_prompts(&mut self, inbox: &InboxRules) -> impl Iterator<Item = PendingProblem> {
         let waiting = self.entries.iter_mut().filter(|entry| inbox.is_waiting(entry.id));
-        waiting.filter_map(|entry| Some(Finding { problem: entry.warning.take()?, effect: Effect::Harmless }))
+        waiting.filter_map(|entry| {
+            Some(PendingProblem { problem: entry.warning.take()?, effect: TurnEffect::Harmless })
+        })
     }
 
-    pub fn into_waiting(self, inbox: &InboxRules) -> impl Iterator<Item = Message> {
+    pub fn into_waiting(self, inbox: &InboxRules) -> impl Iterator<Item = SentMessage> {
         self.entries.into_iter().filter(|entry| inbox.is_waiting(entry.id)).map(|entry| entry.message)
     }
 }
@@ -66,7 +70,8 @@ fn still_queued(queued: Value<'_>, inserted: Value<'_>, report: &Report) -> Prob
     let words = words.map(|words| format!(" {words}")).unwrap_or_default();
     let text = format!("is a prompt{words} that is still queued, so the next turn sends it");
     let (row, span) = (inserted.row(), inserted.span());
-    // The pattern runs from the first such key to the last bracket of the row.
+    // The script's pattern matches from the first `inserted` key to the row's last `]`, which must be exactly this
+    // array.
     let is_exact = inserted.only_item().is_some()
         && memchr::memmem::find(row, br#""inserted":["#).map(|at| at + 11) == Some(span.start)
         && !row[span.end..].contains(&b']');

@@ -1,35 +1,37 @@
-//! What the next turn takes from the log besides messages: presets, `cwd`, tools, effort and window.
+//! Checks what the next turn takes from the log besides messages: the presets, `cwd`, tools, reasoning effort and
+//! context window.
 //!
-//! The last row of each kind decides. But for the tools, every way out is the user's choice.
+//! The last row of each kind decides. Except for the tools, each fault has several possible fixes, and the user must
+//! choose among them.
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use super::super::event::CheckedEvent;
 use super::super::report::{ReaderSet, Report};
-use super::super::surroundings::Surroundings;
+use super::super::surroundings::LogEnvironment;
 use super::super::vocabulary::Release;
-use super::attachments::Sending;
-use super::failure::{Failure, shrinking_choices};
-use super::{Effect, Finding};
+use super::attachments::ImageSupport;
+use super::failure::{TurnFailure, shrinking_choices};
+use super::{PendingProblem, TurnEffect};
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::SYSTEM_MESSAGES;
 use crate::agents::dsh::model::tokens;
 use crate::agents::{Choice, Platform, Problem, Remedy, Rule};
 use crate::rows::json::Value;
 
-/// That of DeepSeek's models, for a log that states none.
+/// The context window of DeepSeek's models, which is assumed if the log states no window.
 const DEFAULT_WINDOW: u64 = 1_000_000;
 const AGENT_PRESETS: [&str; 4] = ["standard", "minimal", "ptc", "cordis"];
-/// Upgrades rename it to `ptc`.
+/// An old name of an agent preset, which the upgrade renames to `ptc`.
 const OLD_AGENT_PRESET: &str = "code";
 const SANDBOX_MODES: [&str; 3] = ["read-only", "workspace-write", "danger-full-access"];
 const EFFORTS: [&str; 4] = ["off", "low", "high", "max"];
 
-/// The rows that a permission preset writes, and the member of each.
+/// The types of the rows that a permission preset writes, each with the member that holds its value.
 const PERMISSION_ROWS: [(&str, &str); 3] =
     [("permission/preset", "preset"), ("sandbox/mode", "mode"), ("approval/policy", "policy")];
-/// What the built-in presets write there, the safer first.
+/// The values that each built-in preset writes into those rows. The safer preset comes first.
 const PERMISSION_PRESETS: [[&str; 3]; 2] =
     [["workspace-write", "workspace-write", "ask"], ["danger-full-access", "danger-full-access", "never"]];
 
@@ -45,30 +47,32 @@ impl Model {
     }
 }
 
-pub struct Settings {
+/// The latest value of each setting, or the problem with that value.
+pub struct TurnSettings {
     format: u32,
     target: Release,
     agent_preset: Option<Problem>,
     auto_preset: Option<Problem>,
     sandbox_mode: Option<Problem>,
-    /// By permission row and preset, the script that sets the last such row.
+    /// For each type of permission row and each preset, the script that sets the last such row to the preset's value.
     permission_scripts: [[Option<String>; 2]; 3],
     effort: Option<Problem>,
     nameless_tools: Vec<Problem>,
-    /// The header's `cwd`, and the problem should it be gone.
+    /// The header's `cwd`, with the problem to report if that folder is gone.
     cwd: Option<(String, Problem)>,
     no_cwd: Option<Problem>,
     changed_cwd: Option<String>,
     window: Option<u64>,
-    /// The model of the last request, and one that the user has selected since.
+    /// The model of the last request.
     requested_model: Option<Model>,
+    /// The model that the user has selected since the last request, if that is another model.
     selected_model: Option<Model>,
 
-    /// The size of the tools, and of a system prompt that is no message.
+    /// The size in bytes of the tools, and of the system prompt if the request header holds it.
     header_bytes: u64,
 }
 
-impl Settings {
+impl TurnSettings {
     pub fn new(format: u32, target: Release) -> Self {
         Self {
             format,
@@ -200,51 +204,61 @@ impl Settings {
         });
     }
 
-    /// Whether the last request had the images, and whether the next one will.
-    pub fn sending(&self, failure: Option<&Failure>) -> Sending {
+    /// Returns whether the last request included the images, and whether the next request will.
+    pub fn sending(&self, failure: Option<&TurnFailure>) -> ImageSupport {
         let is_sent_images = |model: &Model| {
             self.target.sends_images_to(&model.name).filter(|_| model.provider == "deepseek-official")
         };
-        // The user's settings can give any model images, and then the error shows it.
-        let last = match failure.is_some_and(Failure::names_attachment) {
+        // The user's settings can enable images for any model. An error that names an attachment shows that they did.
+        let last = match failure.is_some_and(TurnFailure::names_attachment) {
             true => Some(true),
             false => self.requested_model.as_ref().and_then(is_sent_images),
         };
-        Sending { last, next: self.selected_model.as_ref().map_or(last, is_sent_images) }
+        ImageSupport { last, next: self.selected_model.as_ref().map_or(last, is_sent_images) }
     }
 
-    /// Adds the folders that it looks for to `consulted`. Releases before format 4 look for none.
+    /// Reports a working directory that is gone, and adds the folders that it looks for to `consulted`. Releases
+    /// before format 4 do not need the folder.
     pub fn missing_cwd(
         &mut self,
-        surroundings: &Surroundings,
+        surroundings: &LogEnvironment,
         consulted: &mut Vec<PathBuf>,
-    ) -> Option<Finding> {
+    ) -> Option<PendingProblem> {
         let (path, problem) = self.cwd.take().filter(|_| ReaderSet::FROM_V4.contains(self.target))?;
-        // The harness falls back from a changed folder to the header's.
+        // If a changed working directory is gone, DSH falls back to the header's `cwd`.
         let mut folders = std::iter::once(path).chain(self.changed_cwd.take());
         let are_gone = folders.all(|folder| {
             consulted.push(PathBuf::from(&folder));
             is_gone(&folder)
         });
-        are_gone.then(|| Finding {
+        are_gone.then(|| PendingProblem {
             problem: Problem { is_outside_log: true, ..problem },
-            effect: if surroundings.is_in_use() { Effect::Fails } else { Effect::MayFail },
+            effect: if surroundings.is_in_use() { TurnEffect::Fails } else { TurnEffect::MayFail },
         })
     }
 
-    /// `bytes` is the size of the messages. Returns the estimated tokens of the request.
-    pub fn finish(self, bytes: u64, failure: Option<&Failure>, findings: &mut Vec<Finding>) -> u64 {
+    /// Reports the faults in the settings, and returns the request's estimated tokens. `bytes` is the size of the
+    /// messages.
+    pub fn finish(
+        self,
+        bytes: u64,
+        failure: Option<&TurnFailure>,
+        findings: &mut Vec<PendingProblem>,
+    ) -> u64 {
         let tokens = tokens::of_bytes(bytes + self.header_bytes);
         let overflow = self.overflow(tokens, failure);
         let choices = self.permission_choices();
-        // Older releases do not know that preset.
+        // Older releases do not know the `auto` preset.
         let is_strict = ReaderSet::FROM_V4.contains(self.target);
         let auto_preset = self.auto_preset.filter(|_| is_strict).map(|problem| problem.with_choices(choices));
         let fatal = self.sandbox_mode.into_iter().chain(self.nameless_tools);
-        findings.extend(fatal.map(|problem| Finding { problem, effect: Effect::Fails }));
+        findings.extend(fatal.map(|problem| PendingProblem { problem, effect: TurnEffect::Fails }));
         let problems = [self.agent_preset, auto_preset, self.effort, self.no_cwd, overflow];
         findings.extend(
-            problems.into_iter().flatten().map(|problem| Finding { problem, effect: Effect::MayFail }),
+            problems
+                .into_iter()
+                .flatten()
+                .map(|problem| PendingProblem { problem, effect: TurnEffect::MayFail }),
         );
         tokens
     }
@@ -259,11 +273,12 @@ impl Settings {
         PERMISSION_PRESETS.iter().enumerate().filter_map(choice).collect()
     }
 
-    fn overflow(&self, tokens: u64, failure: Option<&Failure>) -> Option<Problem> {
+    fn overflow(&self, tokens: u64, failure: Option<&TurnFailure>) -> Option<Problem> {
         let overflow = failure.filter(|failure| failure.is_overflow());
         let stated = overflow.and_then(|failure| failure.stated_window);
         let window = stated.into_iter().chain(self.window).min().unwrap_or(DEFAULT_WINDOW);
-        // Providers count the reply too. The harness compacts in time for that, unless it has just failed to.
+        // Providers count the reply towards the window too. DSH normally compacts early enough for that, so room is
+        // reserved only if the last turn overflowed.
         let reserved = overflow
             .filter(|failure| !failure.is_outdated)
             .and_then(|failure| failure.stated_reply)
@@ -280,7 +295,7 @@ impl Settings {
     }
 }
 
-/// A folder that we may not look into can be there for the harness.
+/// Whether the folder is missing. A folder that sessionfs may not look into can still exist for DSH.
 fn is_gone(path: &str) -> bool {
     match crate::sys::fs::metadata(path) {
         Ok(metadata) => !metadata.is_dir(),
@@ -288,7 +303,7 @@ fn is_gone(path: &str) -> bool {
     }
 }
 
-/// A script that gives this member of the current row another string.
+/// Returns a script that sets this member of the current row to another string.
 fn set_member(object: Value<'_>, key: &str, value: &str, report: &Report) -> Option<String> {
     let member = object.members().filter(|member| member.is(key)).last()?;
     report.sed(object.row(), member.span(), &format!("\"{key}\":\"{value}\""))
