@@ -356,12 +356,15 @@ impl fuser::Filesystem for Adapter {
         offset: u64,
         size: u32,
         _: OpenFlags,
-        _: Option<LockOwner>,
+        owner: Option<LockOwner>,
         reply: ReplyData,
     ) {
-        let caller = Caller(request.pid());
+        // Only a direct read has a lock owner. The page cache belongs to no process.
+        let (caller, fills_pages) = (Caller(request.pid()), owner.is_none());
         self.run(move |fs| {
-            answer!("read", reply, fs.files.read(caller, handle.0, offset, size.into()), |parts| {
+            let allowed = if fills_pages { fs.files.ensure_may_fill_pages(handle.0) } else { Ok(()) };
+            let read = allowed.and_then(|()| fs.files.read(caller, handle.0, offset, size.into()));
+            answer!("read", reply, read, |parts| {
                 let slices: Vec<_> =
                     parts.iter().map(|(piece, range)| IoSlice::new(&piece[range.clone()])).collect();
                 // `writev` takes only so many, and a much damaged log has tiny pieces.

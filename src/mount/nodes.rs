@@ -237,16 +237,16 @@ impl Nodes {
     }
 
     /// Fails with `ESTALE` if `has_shrunk`. The kernel then looks the name up again, and [`Self::is_reader`] tells
-    /// that lookup to make an unshared node. An `open` that has no name to look up, as through `/proc/self/fd/N`,
-    /// comes back to the same node and is refused.
+    /// that lookup to make an unshared node. The kernel retries only once, so a second try always passes.
     pub fn send_reader_back(&self, caller: Caller, node: &Node, has_shrunk: bool) -> Result<()> {
         let (readers, state) = (&mut self.0.lock().readers, node.state());
-        let was_sent_back = readers.remove(caller, &state.path);
-        if has_shrunk && !was_sent_back {
-            log::debug!("node {:x} was longer at its lookup, so its reader must look it up again", node.id);
-            readers.insert(caller, state.path.clone());
+        let was_sent_back = readers.remove(caller, &state.path) || readers.contains(caller, &state.path);
+        if was_sent_back || !has_shrunk {
+            return Ok(());
         }
-        if has_shrunk { Err(Errno::STALE) } else { Ok(()) }
+        log::debug!("node {:x} was longer at its lookup, so its reader must look it up again", node.id);
+        readers.insert(caller, state.path.clone());
+        Err(Errno::STALE)
     }
 
     pub fn is_reader(&self, caller: Caller, path: &Path) -> bool {

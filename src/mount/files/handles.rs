@@ -187,6 +187,15 @@ impl Files {
         }
     }
 
+    /// Refuses to fill the page cache through a handle whose text the kernel would pad with zeros. `sendfile` and
+    /// `splice` go through the cache even under direct I/O. On `EINVAL` most of their callers fall back to `read`.
+    pub fn ensure_may_fill_pages(&self, id: u64) -> Result<()> {
+        match &*self.get(id)?.body.lock() {
+            Body::Reader(reader) if reader.has_shrunk => Err(Errno::INVALID),
+            _ => Ok(()),
+        }
+    }
+
     /// The kernel asks for the size through a handle when a cached read reaches the end.
     pub fn note_cached_read(&self, caller: Caller, id: u64) {
         if let Ok(handle) = self.get(id)

@@ -22,6 +22,8 @@ pub struct CachedReader {
     /// What has been read here, as [`CachedText::base`] gave it. It stays behind when the file is rewritten.
     base: (Base, u64),
     caller: LastCaller,
+    /// The kernel may take the log to be longer than it is, so it must not get pages through this handle.
+    pub has_shrunk: bool,
 }
 
 impl CachedReader {
@@ -55,7 +57,7 @@ impl CachedReader {
 
         // The log may have changed since its lookup, and `sendfile` and `mmap` do not ask for the size again. We
         // can raise the kernel's size but not lower it, and it would pad the text with zeros. So a log that has
-        // shrunk needs another node.
+        // shrunk needs another node. If it has no name to look up, it gets direct I/O, and no page is filled.
         let shown = text.shown();
         let (is_outdated, has_shrunk, is_alone) = {
             let state = node.state();
@@ -71,6 +73,7 @@ impl CachedReader {
             text,
             reader: (shown.index().clone(), shown.version.text.reader()),
             caller: LastCaller::default(),
+            has_shrunk,
         };
         let process = own.caller.process(caller, processes);
         let has_this_base = process.note_open(&own.text.target, &own.base.0);
@@ -85,7 +88,8 @@ impl CachedReader {
         } else if is_cold {
             own.text.preload(kernel);
         }
-        Ok((own, if is_outdated { Caching::Anew } else { Caching::Keep }))
+        let caching = if is_outdated { Caching::Anew } else { Caching::Keep };
+        Ok((own, if has_shrunk { Caching::None } else { caching }))
     }
 
     pub fn read(&mut self, services: &Services, caller: Caller, wanted: Range<u64>) -> Result<Parts> {

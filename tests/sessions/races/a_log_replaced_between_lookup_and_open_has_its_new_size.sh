@@ -2,7 +2,7 @@
 mkdir logs
 cat >race.py <<'END'
 """`sendfile` never asks for the size again, so it shows the one that the kernel had at `open`."""
-import errno, multiprocessing, os, subprocess, time
+import multiprocessing, os, subprocess, time
 LOG, STORED = os.environ["MNT"] + "/sessions/a.jsonl", "logs/a.jsonl.zst"
 TEXTS = [b'{"rows":%d}\n' % rows * rows for rows in (900, 3000, 20000)]
 PACKED = [subprocess.run(["zstd", "-q"], input=text, capture_output=True, check=True).stdout for text in TEXTS]
@@ -21,19 +21,15 @@ def read(path):
     return data
 
 # O_PATH looks the name up and opens nothing. Through /proc there is then no name to look up again.
-def unless_stale(way, name):
-    try: return way(f"/proc/self/fd/{name}")
-    except OSError as error: assert error.errno == errno.ESTALE, error
-for old, new, expected in [(0, 1, TEXTS[1]), (2, 0, None)]:
+for old, new, way in [(0, 1, send), (2, 0, read)]:
     replace(old); name = os.open(LOG, os.O_PATH); replace(new)
-    data = unless_stale(send, name); os.close(name)
-    assert data == expected, (old, new, len(data or b""))
+    data = way(f"/proc/self/fd/{name}"); os.close(name)
+    assert data == TEXTS[new], (old, new, len(data))
 
 def reader(done):
     while not done.is_set():
         name = os.open(LOG, os.O_PATH); time.sleep(0.001)
-        for data in unless_stale(read, name), unless_stale(send, name), send(LOG):
-            assert data is None or data in TEXTS, (len(data), data[:20], data[-20:])
+        for data in read(f"/proc/self/fd/{name}"), send(LOG): assert data in TEXTS, (len(data), data[:20], data[-20:])
         os.close(name)
 done = multiprocessing.Event()
 readers = [multiprocessing.get_context("fork").Process(target=reader, args=(done,)) for _ in range(4)]

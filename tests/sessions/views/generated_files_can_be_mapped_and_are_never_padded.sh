@@ -29,14 +29,14 @@ with open(ERRORS, "rb", buffering=0) as errors:
     assert first + second == mapped(ERRORS) and b"\0" not in second
 
 # Through /proc there is no name to look up again, so the kernel keeps the size of the longer text.
-for path, flags in (LOG, os.O_RDONLY), (LOG, os.O_RDWR), (TRANSCRIPT, os.O_RDONLY):
+for path, flags, refusal in (LOG, os.O_RDONLY, errno.EINVAL), (LOG, os.O_RDWR, errno.ESTALE), (TRANSCRIPT, os.O_RDONLY, errno.ESTALE):
     open("longer.sed", "w").write("s/answer 9/&" + " and more" * 200_000 + "/")
     edit("--file=longer.sed")
     unopened = os.open(path, os.O_PATH)
     edit("s/ and more//g")
     try: sent(f"/proc/self/fd/{unopened}", flags)
-    except OSError as error: assert error.errno == errno.ESTALE, error
-    else: exit(f"{path} was opened with the size of a longer text")
+    except OSError as error: assert error.errno == refusal, error
+    else: exit(f"{path} was sent with the size of a longer text")
     assert b"\0" not in sent(path)
 END
 python3 files.py
