@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 
 use super::output::{Failure, print_stderr};
 use super::{Global, Outcome, Status, locate};
-use crate::agents::{Rule, Version};
-use crate::error::{Context, Error};
+use crate::agents::Version;
+use crate::error::Context;
 use crate::frames::Source;
 use crate::printable::Printable;
 use crate::store::Store;
@@ -64,11 +64,8 @@ fn cat(store: &Store, log: &Path, out: &mut impl Write, is_terminal: bool) -> Ou
     out.flush().map_err(Failure::Output)?;
 
     let mut status = Status::Fine;
-    for chunk in version.text.index().damaged() {
-        let (Some(damage), Some(line)) = (chunk.damage(), chunk.marker_line()) else { continue };
-        let message =
-            format!("{} (stored byte {}); {}", damage.cause, chunk.stored.start, Rule::Damaged.fix());
-        print_stderr(Error::invalid(&version.path, line, Rule::Damaged.name(), message));
+    for damage in version.damage()? {
+        print_stderr(damage);
         status = Status::Problems;
     }
     Ok(status)

@@ -207,7 +207,8 @@ fn measure(
 }
 
 /// A log that cannot be read still lists; opening it says why.
-fn measure_stored(Context { store, prefetch, .. }: &Context, target: &Target) -> Result<(Metadata, u64)> {
+fn measure_stored(context: &Context, target: &Target) -> Result<(Metadata, u64)> {
+    let Context { store, prefetch, notices, root, .. } = context;
     let stored = fs::symlink_metadata(&target.stored)?;
     if target.section.is_none() {
         match store.known_len(&target.stored, &stored) {
@@ -215,7 +216,7 @@ fn measure_stored(Context { store, prefetch, .. }: &Context, target: &Target) ->
             None => prefetch.note_stat(&target.stored),
         }
     }
-    match store.open_guessing(&target.stored) {
+    match store.open_guessing(&target.stored).inspect(|log| notices.report_damage(root, log)) {
         Ok(version) => target.range_in(&version).map(|range| (version.metadata, range.end - range.start)),
         Err(_) => Ok((stored.clone(), stored.len())),
     }

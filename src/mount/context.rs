@@ -54,6 +54,7 @@ impl Context {
     /// `shown` is its path below the mountpoint, for `errors`.
     pub fn open_log(&self, stored: &Path, shown: &Path) -> Result<Version> {
         let version = self.store.open(self.root.file_beneath(stored)?);
+        let version = version.inspect(|log| self.notices.report_damage(&self.root, log));
         Ok(version.inspect_err(|error| {
             if error.kind == ErrorKind::Limit {
                 self.notices.failed(shown, error);

@@ -1,4 +1,4 @@
-# needs: fuse harness jq zstd python3
+# needs: fuse codex jq zstd python3
 source "$PARTS/home.sh"
 record plain
 parent=$(rollout parent); shown=$MNT/sessions/${parent#"$CODEX_HOME"/sessions/}; cp $parent text
