@@ -48,6 +48,12 @@ pub fn is_in_history(path: &Path) -> bool {
     path.ancestors().filter(is_history).filter_map(Path::parent).any(is_state_folder)
 }
 
+/// Whether `path` is among the refused texts of any state folder or mount.
+pub fn is_refused_text(path: &Path) -> bool {
+    let mut tops = path.ancestors().filter(|folder| folder.ends_with("rejected")).filter_map(Path::parent);
+    tops.any(|top| within(top, |_| true) != Ours::None)
+}
+
 fn is_state_folder(folder: &Path) -> bool {
     let file = folder.join(VERSION_FILE);
     let is_number =

@@ -15,7 +15,7 @@ use crate::ops::repair::{self, Listener, Repairer};
 use crate::printable::{self, Printable};
 use crate::rows::substitute::{Script, Substituter};
 use crate::store::history::Author;
-use crate::store::save::{Change, Save, Saved};
+use crate::store::save::{Change, KeptBase, Save, Saved};
 use crate::store::{Config, Store};
 use crate::sys;
 use crate::sys::fs::File;
@@ -141,6 +141,7 @@ impl Edit {
     }
 
     fn read_from(&self, file: &Path) -> Outcome {
+        self.store.ensure_made_from(file, &self.base)?;
         // A copy, since the file may be a pipe.
         let mut result = self.store.state.spool()?;
         File::open(file).and_then(|mut text| io::copy(&mut text, &mut result)).doing("read it", file)?;
@@ -212,7 +213,8 @@ impl Edit {
 
     fn keep(&self, result: &File) -> error::Result<PathBuf> {
         let mut text = FileSource::whole(result).doing("read the new text", &self.base.path)?;
-        self.store.keep_rejected(&self.base.path, &mut text)
+        let base = KeptBase::new([&**self.base.text.index()], false);
+        self.store.keep_with_base(&self.base.path, &mut text, &base)
     }
 
     fn tell_where(&self, result: &File, kept: error::Result<PathBuf>) -> Status {

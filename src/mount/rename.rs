@@ -133,7 +133,7 @@ impl Rename<'_> {
         );
         let mut text = FileSource::new(&file, metadata.len());
         let Err(error) = store.submit(&submission, &mut text) else { return Ok(()) };
-        store.report_refusal(path, destination, &error, &mut text, false);
+        store.report_refusal(path, destination, &error, &mut text, &submission.bases, false);
         if Errno::from(&error) == Errno::STALE {
             processes.note_stale(real, caller);
         }

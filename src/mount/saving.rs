@@ -18,7 +18,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::frames::Source;
 use crate::printable;
 use crate::store::history::Action;
-use crate::store::save::{Base, Part, Save, Saved};
+use crate::store::save::{Base, KeptBase, Part, Save, Saved};
 use crate::sys::Attributes;
 
 /// New logs that follow each other this closely belong to one restore.
@@ -161,6 +161,14 @@ impl Saver {
         Ok(saved)
     }
 
+    /// What a refused text was made from. That of a writer who read nothing was meant for the log as it is now.
+    fn kept_base(&self, destination: &Destination, bases: &[Base]) -> KeptBase {
+        let Destination::Log(target) = destination else { return KeptBase::new([], false) };
+        let now = bases.is_empty().then(|| self.context.store.open(&target.stored).ok()).flatten();
+        let versions = bases.iter().chain(now.as_ref().map(|log| log.text.index()));
+        KeptBase::new(versions.map(Arc::as_ref), target.section.is_some())
+    }
+
     /// `is_partial` if the text lacks what could not be written to the draft.
     pub fn report_refusal(
         &self,
@@ -168,10 +176,12 @@ impl Saver {
         destination: &Destination,
         error: &Error,
         text: &mut dyn Source,
+        bases: &[Base],
         is_partial: bool,
     ) {
         let Context { store, notices, .. } = &*self.context;
-        let kept = (!is_partial || text.len() > 0).then(|| store.keep_rejected(destination.stored(), text));
+        let kept = (!is_partial || text.len() > 0)
+            .then(|| store.keep_with_base(destination.stored(), text, &self.kept_base(destination, bases)));
         let hint = match (destination, &kept) {
             (Destination::NewLog(log), Some(Ok(kept))) => {
                 advice::instead_of_copy(&self.context, error, log, text, kept)

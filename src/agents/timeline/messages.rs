@@ -39,21 +39,27 @@ pub enum TurnFate {
     Kept,
     /// The copy lacks the turn, and has no messages of its own.
     Missing,
-    /// The copy has other messages instead of the turn, or instead of its end.
-    Replaced,
+    /// The copy has other messages instead of the turn, or instead of its end. The first is on this line of it.
+    Replaced { line: u64 },
+}
+
+#[derive(Clone, Copy)]
+struct Position {
+    turn: u64,
+    line: u64,
 }
 
 /// The messages of a log, or of some of its rows.
 #[derive(Default)]
 pub struct Messages {
-    /// In the order of the log, each with the number of its turn.
-    list: Vec<(u64, Message)>,
+    /// In the order of the log.
+    list: Vec<(Position, Message)>,
     ids: FxHashSet<u64>,
     times: FxHashSet<Option<i64>>,
 }
 
 impl Messages {
-    /// Reads the rows that lie wholly within `range`, and numbers the turns from there.
+    /// Reads the rows that lie wholly within `range`, and numbers the turns and lines from there.
     pub fn read(agent: &dyn Agent, text: &mut dyn Source, range: Range<u64>) -> Result<Self> {
         let (mut pass, mut list) = (Pass::new(agent, Wanted::TURNS), Vec::new());
         let Some(find) = pass.timeline.message_finder() else { return Ok(Self::default()) };
@@ -61,7 +67,8 @@ impl Messages {
             pass.line(line);
             pass.record.events.clear();
             let found = line.value().map(find).unwrap_or_default();
-            list.extend(found.into_iter().map(|message| (pass.record.turn().number, message)));
+            let position = Position { turn: pass.record.turn().number, line: line.number };
+            list.extend(found.into_iter().map(|message| (position, message)));
             ControlFlow::Continue(())
         })?;
         let ids = list.iter().filter_map(|(_, message)| message.id).collect();
@@ -72,8 +79,8 @@ impl Messages {
     /// The prompts and replies of the last turn that has any.
     pub fn last_turn(&self) -> Vec<Message> {
         let dialogue = self.list.iter().filter(|(_, message)| message.is_dialogue);
-        let last = dialogue.clone().next_back().map(|(turn, _)| turn);
-        dialogue.filter(|(turn, _)| Some(turn) == last).map(|(_, message)| *message).collect()
+        let last = dialogue.clone().next_back().map(|(position, _)| position.turn);
+        dialogue.filter(|(position, _)| Some(position.turn) == last).map(|(_, message)| *message).collect()
     }
 
     pub fn contains(&self, message: &Message) -> bool {
@@ -86,19 +93,20 @@ impl Messages {
     /// only one in its turn and nothing else about it changed.
     pub fn fate_of(&self, turn: &[Message], copy: &Self) -> TurnFate {
         let Some(last) = turn.last().filter(|last| !copy.contains(last)) else { return TurnFate::Kept };
-        let has_other_messages = copy.iter().any(|message| !self.contains(message));
+        let first_other = copy.list.iter().find(|(_, message)| !self.contains(message));
+        let has_other_messages = first_other.is_some();
         let is_kept = if turn.iter().any(|message| copy.contains(message)) {
             // A copy that was made while the turn ran has its start, and has ended it at another time.
             !has_other_messages || last.id.is_none() || copy.times.contains(&last.time)
         } else {
             let ids: FxHashSet<_> = turn.iter().filter_map(|message| message.id).collect();
-            let has_twin = |own: &Message| copy.iter().any(|other| self.is_twin(own, other));
+            let has_twin = |own: &Message| copy.list.iter().any(|(_, other)| self.is_twin(own, other));
             !(has_other_messages && ids.len() > 1) && turn.iter().all(has_twin)
         };
-        match (is_kept, has_other_messages) {
-            (true, _) => TurnFate::Kept,
-            (false, false) => TurnFate::Missing,
-            (false, true) => TurnFate::Replaced,
+        match first_other {
+            _ if is_kept => TurnFate::Kept,
+            None => TurnFate::Missing,
+            Some((position, _)) => TurnFate::Replaced { line: position.line },
         }
     }
 
@@ -106,9 +114,5 @@ impl Messages {
     fn is_twin(&self, own: &Message, other: &Message) -> bool {
         own.content == other.content
             && if own.id.is_some() { own.time == other.time } else { !self.contains(other) }
-    }
-
-    fn iter(&self) -> impl Iterator<Item = &Message> {
-        self.list.iter().map(|(_, message)| message)
     }
 }

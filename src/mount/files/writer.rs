@@ -295,6 +295,7 @@ impl DraftWriter {
                 &self.destination,
                 &error,
                 &mut draft.text(),
+                &self.bases(),
                 is_partial,
             );
             self.status.mark_stored();

@@ -11,6 +11,7 @@ use crate::mount::context::Context;
 use crate::mount::errno::Result;
 use crate::mount::root::{regular, shown_name};
 use crate::mount::view::{Backing, Children, Entry, Folder, Found, Target};
+use crate::store::save::KeptBase;
 use crate::store::{Section, history};
 use crate::sys;
 
@@ -42,6 +43,16 @@ impl Kept {
                 Section::Rejected => Entry::Plain { real, writable: false },
             };
             return Some(Found { entry, inode });
+        }
+        // `edit --from` looks for the base of a refused text beside it. No listing has it.
+        let is_named = |base: &PathBuf| base.file_name() == Some(name);
+        if self.shelf == Section::Rejected
+            && let Some(real) = folder.texts().iter().map(|(_, text)| KeptBase::file_of(text)).find(is_named)
+        {
+            return Some(Found {
+                inode: regular(&real)?.ino(),
+                entry: Entry::Plain { real, writable: false },
+            });
         }
         let is_shown = |of: &PathBuf| self.context.root.only.as_ref().is_none_or(|only| only == of);
         let has_folder = |of: &PathBuf| of.file_name().is_some_and(|name| folder.0.join(name).is_dir());

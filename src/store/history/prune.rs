@@ -9,6 +9,7 @@ use super::inventory::files_below;
 use super::{Entry, Folder, History, KeptKind, quarantine};
 use crate::error::{Context, Error, Result};
 use crate::store::files;
+use crate::store::save::KeptBase;
 use crate::sys;
 use crate::sys::fs;
 
@@ -89,7 +90,8 @@ impl History {
         let versions = by_folder
             .into_iter()
             .map(|(folder, versions)| (Folder(folder.to_owned()).remove_texts(&versions), folder));
-        let others = [&plan.rejected, &plan.replaced, &plan.quarantined].into_iter().flatten();
+        let bases: Vec<_> = plan.rejected.iter().map(|text| KeptBase::file_of(text)).collect();
+        let others = [&plan.rejected, &bases, &plan.replaced, &plan.quarantined].into_iter().flatten();
         let outcomes = versions.chain(others.map(|path| (files::remove(path), path.as_path())));
         outcomes.filter_map(|(outcome, path)| outcome.doing("remove it", path).err()).collect()
     }

@@ -105,7 +105,8 @@ impl Advisor<'_> {
 }
 
 /// The refusal of a text for `part` of the log, which has other messages in the place of that part's last turn.
-pub(super) fn other_turns(host: &dyn Host, log: &Version, part: &Part) -> Error {
+/// The first of those is on `line` of the text.
+pub(super) fn other_turns(host: &dyn Host, log: &Version, part: &Part, line: u64) -> Error {
     let message = "a turn of the log would give way to another, whose messages have other ids. A copy that has \
                    gone on elsewhere looks like this";
     let can_import = log.agent().is_ok_and(|agent| agent.editor().is_some());
@@ -118,7 +119,7 @@ pub(super) fn other_turns(host: &dyn Host, log: &Version, part: &Part) -> Error 
         },
         _ => format!("{both}{ALLOW}").into(),
     };
-    Error::invalid(&log.path, 1, Rule::EventsDropped.name(), message).with_hint(hint)
+    Error::invalid(&log.path, line, Rule::EventsDropped.name(), message).with_hint(hint)
 }
 
 fn command(host: &dyn Host, name: &str, log: &Version) -> String {

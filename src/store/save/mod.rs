@@ -11,6 +11,7 @@ mod create;
 mod diff;
 mod in_place;
 mod judge;
+mod kept;
 mod last_turn;
 mod line_map;
 mod rewrite;
@@ -28,6 +29,7 @@ use parking_lot::{Condvar, Mutex};
 
 pub use diff::{Change, diff};
 pub use judge::{LineObserver, check_appended};
+pub use kept::KeptBase;
 
 use super::commit::{self, Candidate, Committer, Expected, Interrupt, Record};
 use super::history::{Action, Author};
@@ -242,8 +244,8 @@ impl Saver<'_> {
             true => last_turn::fate(agent, old, job.replaced.clone(), text).doing("read it", path)?,
             false => TurnFate::Kept,
         };
-        if last_turn == TurnFate::Replaced {
-            return Err(advice::other_turns(host, old, &part));
+        if let TurnFate::Replaced { line } = last_turn {
+            return Err(advice::other_turns(host, old, &part, line));
         }
         let Some(rewritten) = rewritten? else { return Ok(None) };
         let expected = expected.transpose()?;

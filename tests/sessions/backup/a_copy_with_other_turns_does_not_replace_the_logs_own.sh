@@ -36,7 +36,7 @@ exits 1 sessionfs edit $STORED --from theirs; has ': events-dropped: .*last turn
 copy 4; cp theirs long
 echo "{\"type\":\"my/note\",\"seq\":25,\"time\":1,\"ignorable\":true,\"data\":{\"text\":\"$(printf '%0200000d' 0)\"}}" | tee -a long >note
 sessionfs edit $STORED -- cat - note
-exits 1 sessionfs edit $STORED --from long; has ': events-dropped: .*give way' err
+exits 1 sessionfs edit $STORED --from long; has ':17:1: events-dropped: .*give way' err
 sessionfs undo
 
 # Both ways out work.

@@ -37,5 +37,5 @@ for way in zstd:rsync zstd:cp none:tar; do
 done
 
 # An import keeps it known too.
-mkdir -p imported/sessions; sessionfs import --root imported/sessions backup/sessions/*/chat || true
+mkdir -p imported/sessions; sessionfs import --root imported/sessions backup/sessions/*/chat
 exits 1 sessionfs check imported/sessions; has damaged out
