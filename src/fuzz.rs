@@ -233,7 +233,8 @@ pub fn import(input: &[u8]) {
     let (home, store, file) = home_with(input);
     let (scratch, root) = (tempfile::tempdir().unwrap(), home.path().join(".dsh/sessions"));
     fs::create_dir_all(&root).unwrap();
-    let job = Import { files: &[file], root: &root, cwd: None, scratch: scratch.path() };
+    let job =
+        Import { files: &[file], root: &root, cwd: None, scratch: scratch.path(), may_go_on: &|_| Ok(()) };
     let Ok(plan) = agents::ALL[0].editor().unwrap().plan_import(&store, &job) else { return };
     let logs = plan.sessions.iter().flat_map(|session| &session.logs).map(|(path, _)| path);
     for path in logs.chain(plan.attachments.iter().map(|(path, _)| path)) {

@@ -93,7 +93,11 @@ pub struct Import<'a> {
     pub cwd: Option<&'a str>,
     /// An empty folder that lasts until the plan is carried out.
     pub scratch: &'a Path,
+    pub may_go_on: MayGoOn<'a>,
 }
+
+/// Fails once the process has been asked to end. It is given the file that the work is on.
+pub type MayGoOn<'a> = &'a dyn Fn(&Path) -> Result<()>;
 
 #[derive(Default)]
 pub struct Imported {

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -5,12 +6,15 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::findings::Tally;
+use super::locate::Located;
 use super::options::RuleFlags;
-use super::output::Failure;
-use super::{Global, Outcome, Status, findings, locate};
+use super::output::{Failure, main_receipt, print_stderr};
+use super::{Global, Outcome, Status, changes, findings, locate};
 use crate::agents::survey::{Item, Survey};
 use crate::ops::check;
+use crate::printable::{self, count};
 use crate::store::Store;
+use crate::store::history::Action;
 
 /// Findings shown of each rule and log: for people, and with `--all` or `--json`.
 const FEW: usize = 20;
@@ -39,11 +43,13 @@ pub struct Args {
 }
 
 pub fn run(global: &Global, args: &Args) -> Outcome {
-    let located = locate::existing(&args.paths)?;
+    // A session that is not found may be the one that a killed move has left on its way.
+    let located = locate::existing(&args.paths)
+        .inspect_err(|_| _ = locate::one(None).map(|root| report_interrupted_runs(global, &[root])))?;
+    let mut status = report_interrupted_runs(global, &located);
     let store = Store::new(args.rules.apply(global.config(&located)));
     let paths: Vec<PathBuf> = located.into_iter().map(|located| located.path).collect();
     let survey = Survey::of(&paths, &store.config.rules)?;
-    let mut status = Status::Fine;
     for path in &survey.empty {
         let skipped = Some(survey.skipped)
             .filter(|files| *files > 0)
@@ -84,6 +90,26 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
         unless_closed(tally.print(&mut out, &store.config.rules)).map_err(Failure::Output)?;
     }
     Ok(status.max(tally.status()))
+}
+
+/// The next command that changes something would take such a run back, so what `check` sees may not last.
+fn report_interrupted_runs(global: &Global, located: &[Located]) -> Status {
+    let (store, mut reported) = (Store::new(global.config(located)), BTreeSet::new());
+    for entries in located.iter().flat_map(|found| store.interrupted_runs(&found.path)) {
+        let Some(receipt) = main_receipt(&entries).filter(|receipt| reported.insert(receipt.run.clone()))
+        else {
+            continue;
+        };
+        let purpose = if receipt.action == Action::Undo { "finish it" } else { "take it back" };
+        print_stderr(format_args!(
+            "{}: error: the {} was interrupted after {}; to {purpose}, run `{}`",
+            printable::path(&receipt.path.0),
+            receipt.action.name(),
+            count(entries.len() as u64, "change"),
+            changes::undo_command(global, located),
+        ));
+    }
+    if reported.is_empty() { Status::Fine } else { Status::Problems }
 }
 
 fn unless_closed(written: io::Result<()>) -> io::Result<()> {

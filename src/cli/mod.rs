@@ -35,6 +35,7 @@ mod quarantine;
 mod redact;
 mod repair;
 mod show;
+mod signals;
 mod state_folders;
 mod trim;
 mod undo;
@@ -47,6 +48,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use options::Global;
 use output::Failure;
+use signals::Signals;
 
 /// Find, read and mend the conversations of agent tools
 #[derive(Parser)]
@@ -89,6 +91,27 @@ enum Command {
     Manual(manual::Args),
 }
 
+impl Command {
+    /// The mount has its own way to end.
+    fn may_change_logs(&self) -> bool {
+        use Command::*;
+        matches!(
+            self,
+            Repair(_)
+                | Redact(_)
+                | Hide(_)
+                | Drop(_)
+                | Trim(_)
+                | Fork(_)
+                | Move(_)
+                | Import(_)
+                | Quarantine(_)
+                | Edit(_)
+                | Undo(_)
+        )
+    }
+}
+
 /// What a command that ran to its end found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
@@ -111,6 +134,7 @@ pub fn run() -> ExitCode {
     #[cfg(all(feature = "mount", target_os = "linux"))]
     crate::sys::linux::tune_malloc(matches!(command, Command::Check(_) | Command::Ls(_) | Command::Grep(_)));
     locate::use_flags(&global);
+    let signals = command.may_change_logs().then(|| Signals::catch(&global.shutdown));
     let outcome = match command {
         #[cfg(all(feature = "mount", target_os = "linux"))]
         Command::Mount(args) => mount::run(&global, &args),
@@ -138,5 +162,7 @@ pub fn run() -> ExitCode {
         Command::Prune(args) => prune::run(&global, &args),
         Command::Manual(args) => manual::run(&args),
     };
-    ExitCode::from(outcome.unwrap_or_else(Failure::report).max(output::finish()) as u8)
+    let status = outcome.unwrap_or_else(Failure::report).max(output::finish());
+    signals.inspect(|signals| signals.finish());
+    ExitCode::from(status as u8)
 }

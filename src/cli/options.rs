@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use super::locate;
 use super::locate::Located;
 use crate::agents::{self, Platform, Release};
-use crate::store::{Config, Hooks};
+use crate::store::{Config, Hooks, Shutdown};
 use crate::sys;
 
 #[derive(Clone, Default, clap::Args)]
@@ -33,6 +33,8 @@ pub struct Global {
     /// Windows drive in WSL]
     #[arg(long, global = true, value_enum, help_heading = "Rules")]
     platform: Option<PlatformName>,
+    #[arg(skip)]
+    pub shutdown: Shutdown,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -100,6 +102,7 @@ impl Global {
             threads: self.threads.map_or(defaults.threads, |threads| threads.get().min(256)),
             rules: agents::Options { platform: self.platform(paths), ..defaults.rules },
             on_recovery: super::output::report_recovery,
+            shutdown: self.shutdown.clone(),
             ..defaults
         }
     }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::Status;
 use crate::error;
 use crate::printable::{self, Printable, count};
-use crate::store::history::Action;
+use crate::store::history::{Action, Entry, Receipt};
 use crate::store::{Fate, Recovered};
 
 pub enum Failure {
@@ -75,9 +75,7 @@ pub fn finish() -> Status {
 pub fn report_recovery(Recovered { entries, fate }: &Recovered) {
     // Each save comes upon a postponed one again.
     static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let mut receipts = entries.iter().map(|entry| &entry.receipt);
-    let first = receipts.clone().next();
-    let Some(receipt) = receipts.find(|receipt| receipt.action != Action::Attach).or(first) else { return };
+    let Some(receipt) = main_receipt(entries) else { return };
     let cause = |error: &error::Error| {
         format!("{}: {}", printable::path(&error.path), Printable(&error.explanation()))
     };
@@ -96,6 +94,14 @@ pub fn report_recovery(Recovered { entries, fate }: &Recovered) {
     if SAID.lock().insert(format!("{} {line}", receipt.run)) {
         print_stderr(line);
     }
+}
+
+/// The receipt by which to name a run: its first that is about a log.
+pub fn main_receipt(run: &[Entry]) -> Option<&Receipt> {
+    run.iter()
+        .find(|entry| entry.receipt.action != Action::Attach)
+        .or(run.first())
+        .map(|entry| &entry.receipt)
 }
 
 pub fn warn(path: &Path, warnings: &[impl Display]) {

@@ -32,6 +32,8 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let store = Store::new(args.save.apply(global.config(&located)));
     located.iter().try_for_each(|located| ensure_movable(&located.path, store.state.folder()?))?;
 
+    // Each move takes only a moment, so Ctrl-C waits for all of them.
+    let _hold = store.state.shutdown.hold();
     let (author, mut status) = (Author::this_process(), Status::Fine);
     for path in located.iter().map(|located| &located.path) {
         match store.quarantine(path, Record::new(&author, Action::Quarantine)) {

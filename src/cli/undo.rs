@@ -46,7 +46,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
         let (path, action) = (&receipt.path.0, receipt.action.name());
         if is_left {
             print_stdout(format_args!(
-                "{}: left in place, as a later run may need it",
+                "{}: left in place, as another session or a later run may need it",
                 printable::path(path)
             ));
             continue;

@@ -35,8 +35,13 @@ impl Run<'_> {
         root: &Path,
         cwd: Option<&str>,
     ) -> Result<Outcomes> {
+        let shutdown = &self.store.state.shutdown;
+        // The process must live to remove what it has unpacked.
+        let _hold = shutdown.hold();
         let scratch = self.store.state.scratch()?;
-        let plan = editor.plan_import(self.store, &Import { files, root, cwd, scratch: scratch.path() })?;
+        let may_go_on = &|path: &Path| shutdown.check(path);
+        let plan = editor
+            .plan_import(self.store, &Import { files, root, cwd, scratch: scratch.path(), may_go_on })?;
         let around = root.ancestors().find_map(|folder| fs::metadata(folder).ok());
         let around = around
             .ok_or(std::io::Error::from(std::io::ErrorKind::NotFound))
@@ -47,7 +52,16 @@ impl Run<'_> {
             for (path, source) in plan.attachments.iter().filter(|_| !self.is_dry) {
                 let file = sys::open_regular(source).doing("open it", source)?;
                 let mut bytes = FileSource::whole(&file).doing("read it", source)?;
-                self.store.add_file(path, &mut bytes, attributes, Record::new(&self.author, self.action))?;
+                match self.store.add_file(
+                    path,
+                    &mut bytes,
+                    attributes,
+                    Record::new(&self.author, self.action),
+                ) {
+                    // The name is the hash, so whoever was faster has stored the same bytes.
+                    Err(error) if matches!(error.rule, "in-the-way" | "stale") && path.is_file() => {}
+                    added => drop(added?),
+                }
             }
             if !plan.attachments.is_empty() {
                 let summary = count(plan.attachments.len() as u64, "attachment");
@@ -72,6 +86,7 @@ impl Run<'_> {
         let NewSession { logs, summary, warnings, .. } = session;
         let mut outcome = Outcome { is_changed: !logs.is_empty(), summary, warnings, errors_left: 0 };
         for (path, text) in logs {
+            self.store.state.shutdown.check(&path)?;
             let file = text(self.store)?;
             let mut text = FileSource::whole(&file).doing("read the new text", &path)?;
             let mut saved = self.store.create(self.save(&path, &mut text, &outcome.summary), attributes)?;
@@ -101,6 +116,7 @@ impl Run<'_> {
         let Some(editor) = editors.collect::<Result<Vec<_>>>()?.pop() else { return Ok(Vec::new()) };
         let moves = editor.plan_moves(self.store, logs, cwd)?;
         moves.iter().try_for_each(|one| self.check_move(one))?;
+        let _hold = self.store.state.shutdown.hold();
         let outcomes = self.store.all_or_none(&self.author, || {
             moves.iter().map(|one| Ok((one.from.clone(), self.move_one(editor, one)?))).collect::<Result<_>>()
         })?;
@@ -113,7 +129,7 @@ impl Run<'_> {
 
     fn check_move(&self, Move { from, to, logs, .. }: &Move) -> Result<()> {
         logs.iter().try_for_each(|log| self.store.ensure_closed(&self.store.open(log)?))?;
-        if !is_same_folder(from, to) && fs::symlink_metadata(to).is_ok() {
+        if !sys::is_same_file(from, to) && fs::symlink_metadata(to).is_ok() {
             let hint =
                 format!("if that one is not needed, run `sessionfs quarantine {}`", printable::path_word(to));
             let message = format!("{} is in the way", printable::path(to));
@@ -125,8 +141,9 @@ impl Run<'_> {
     fn move_one(&self, editor: &dyn Editor, one: &Move) -> Result<Outcome> {
         let cwd = &one.cwd;
         let summary = format!("{} to {}", Printable(&one.id), Printable(cwd));
-        let mut outcome =
-            Outcome { is_changed: !is_same_folder(&one.from, &one.to), summary, ..Outcome::default() };
+        self.store.state.shutdown.check(&one.from)?;
+        let changes_place = !sys::is_same_file(&one.from, &one.to);
+        let mut outcome = Outcome { is_changed: changes_place, summary, ..Outcome::default() };
         let mut texts = Vec::new();
         for path in &one.logs {
             let log = self.store.open(path)?;
@@ -136,32 +153,32 @@ impl Run<'_> {
                 text => texts.extend(text?.map(|text| (log, text))),
             }
         }
-        let folder = if outcome.is_changed { &one.to } else { &one.from };
-        if outcome.is_changed && !self.is_dry {
-            let moved = self.store.commit_move(&one.from, &one.to, Record::new(&self.author, self.action))?;
-            outcome.warn_of(moved.warnings);
-        }
-        for (log, file) in &texts {
-            let new_path = folder.join(log.path.file_name().unwrap_or_default());
-            let mut text = FileSource::whole(file).doing("read the new text", &log.path)?;
-            let mut save =
-                self.save(if self.is_dry { &log.path } else { &new_path }, &mut text, &outcome.summary);
+        let mut rewrites = Vec::new();
+        for (log, file) in texts {
+            let new_path = one.to.join(log.path.file_name().unwrap_or_default());
+            let mut text = FileSource::whole(&file).doing("read the new text", &log.path)?;
+            let mut save = self.save(&log.path, &mut text, &outcome.summary);
             save.bases = vec![log.text.index().clone()];
             save.modified = log.metadata.modified().ok();
-            save.judged_at = self.is_dry.then_some(&new_path);
-            if let Some(mut saved) = self.store.save(save)? {
-                saved.warnings.retain(|warning| !matches!(warning, Warning::ReadInstead(_)));
-                outcome.take_in(saved);
+            // A log that changes its place is only judged here, and stored by the move.
+            save.is_dry |= changes_place;
+            save.judged_at = changes_place.then_some(&new_path);
+            let Some(mut saved) = self.store.save(save)? else { continue };
+            if changes_place && !self.is_dry {
+                let record =
+                    Record { notes: vec![outcome.summary.clone()], ..Record::new(&self.author, self.action) };
+                rewrites.push(self.store.rewrite(&log, &saved, record)?);
             }
+            saved.warnings.retain(|warning| !matches!(warning, Warning::ReadInstead(_)));
+            outcome.take_in(saved);
+        }
+        if changes_place && !self.is_dry {
+            let record = Record::new(&self.author, self.action);
+            outcome.warn_of(self.store.move_rewriting(&one.from, &one.to, record, rewrites)?);
         }
         if !outcome.is_changed {
             outcome.summary = format!("{} is in {} already", Printable(&one.id), Printable(cwd));
         }
         Ok(outcome)
     }
-}
-
-/// Also where names ignore case.
-fn is_same_folder(from: &Path, to: &Path) -> bool {
-    from == to || sys::canonicalize(to).is_ok_and(|to| to == from)
 }

@@ -6,6 +6,7 @@
 //! - Reading needs no state folder, and no cache folder that can be written.
 
 mod archives;
+mod attachments;
 pub mod commit;
 mod files;
 pub mod history;
@@ -13,6 +14,7 @@ mod indexes;
 mod logs;
 mod prefetch;
 pub mod save;
+mod shutdown;
 mod state;
 pub mod undo;
 mod warning;
@@ -23,16 +25,17 @@ use std::time::Duration;
 pub use commit::{Fate, Hooks, Recovered};
 pub use history::Section;
 pub use prefetch::Prefetch;
+pub use shutdown::Shutdown;
 pub use state::{Scratch, StateFolder};
 pub use warning::Warning;
 
 use crate::agents::{self, Host, Options, Version};
-use crate::error::{Error, Result};
-use crate::frames::{Encoding, Rows, Source, TappedText};
+use crate::error::{Context, Error, Result};
+use crate::frames::{Encoding, FileSource, Rows, Source, TappedText};
 use crate::sys::Attributes;
 use crate::sys::fs::Metadata;
-use commit::{Candidate, Committed, Committer, HookRunner, Interrupt, Record};
-use history::{Action, Author, History};
+use commit::{Candidate, Committed, Committer, Expected, HookRunner, Interrupt, Record, Rewrite};
+use history::{Action, Author, Entry, History};
 use indexes::Growth;
 use logs::Logs;
 use save::{LineObserver, Save, SaveLocks, Saved, Saver};
@@ -58,6 +61,7 @@ pub struct Config {
     pub is_dry: bool,
     /// Hears what became of each run that was interrupted, whichever call came upon it.
     pub on_recovery: fn(&Recovered),
+    pub shutdown: Shutdown,
 }
 
 impl Default for Config {
@@ -79,6 +83,7 @@ impl Default for Config {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             is_dry: false,
             on_recovery: |_| {},
+            shutdown: Shutdown::default(),
         }
     }
 }
@@ -90,13 +95,17 @@ pub struct Store {
     pub history: History,
     logs: Logs,
     save_locks: SaveLocks,
+    /// Stops the hooks of a caller that has no sign of its own for that.
+    is_overdue: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
 impl Store {
     pub fn new(config: Config) -> Self {
-        let state = StateFolder::new(config.state_dir.clone(), config.is_dry);
+        let state = StateFolder::new(&config);
+        let shutdown = config.shutdown.clone();
+        let is_overdue = Box::new(move || shutdown.is_overdue());
         let (history, logs) = (History::new(state.clone(), config.keep), Logs::new(&config));
-        Self { config, state, history, logs, save_locks: SaveLocks::default() }
+        Self { config, state, history, logs, save_locks: SaveLocks::default(), is_overdue }
     }
 
     // Reading
@@ -200,13 +209,35 @@ impl Store {
 
     /// Moves a file or folder, making the folders above `to`. Never replaces anything.
     pub fn commit_move(&self, from: &Path, to: &Path, record: Record) -> Result<Committed> {
-        self.recover();
+        self.committer(None).recovery().recover();
         self.committer(None).move_path(from, to, record)
+    }
+
+    /// Moves a folder and replaces logs in it, all or nothing. The caller must have none of its files open.
+    pub fn move_rewriting(
+        &self,
+        from: &Path,
+        to: &Path,
+        record: Record,
+        rewrites: Vec<Rewrite>,
+    ) -> Result<Vec<Warning>> {
+        let (moved, rewritten) = self.committer(None).move_rewriting(from, to, record, rewrites)?;
+        Ok([moved].into_iter().chain(rewritten).flat_map(|committed| committed.warnings).collect())
+    }
+
+    /// Prepares for [`Self::move_rewriting`] what a dry save of `old` has `judged`.
+    pub fn rewrite<'a>(&self, old: &Version, judged: &Saved, record: Record<'a>) -> Result<Rewrite<'a>> {
+        let (log, modified) = (old.path.clone(), old.metadata.modified().ok());
+        let new = self.candidate(&log, Attributes { modified, ..Attributes::of(&old.metadata) })?;
+        new.fill(&mut FileSource::whole(judged.version.file()).doing("read the new version", &log)?)?;
+        let Saved { rows_changed, frames_changed, .. } = *judged;
+        let old = Expected::new(&log, old.text.file().clone(), old.stamp)?;
+        Ok(Rewrite { log, old, new, record: Record { rows_changed, frames_changed, ..record } })
     }
 
     /// Moves `path` out of its store. Returns where it is now.
     pub fn quarantine(&self, path: &Path, record: Record) -> Result<(PathBuf, Committed)> {
-        self.recover();
+        self.committer(None).recovery().recover();
         self.committer(None).quarantine(path, record)
     }
 
@@ -251,15 +282,28 @@ impl Store {
 
     /// Clears up after processes that died in a change. Does no work per log.
     pub fn recover(&self) {
-        self.committer(None).recovery().recover();
+        self.recover_runs();
+    }
+
+    fn recover_runs(&self) -> Vec<Recovered> {
+        if !self.config.is_dry {
+            self.state.remove_dead_scratch();
+        }
+        self.committer(None).recovery().recover()
+    }
+
+    /// What each run that was killed, and is not yet recovered, has done at or below `path`. Changes nothing.
+    pub fn interrupted_runs(&self, path: &Path) -> Vec<Vec<Entry>> {
+        self.committer(None).recovery().interrupted_runs(path)
     }
 
     /// Like [`Self::recover`]. True if that is all that an undo of `path` was meant to do.
     pub fn recover_as_undo(&self, path: &Path) -> bool {
-        self.committer(None).recovery().recover().iter().any(|run| run.is_undo_of(path))
+        self.recover_runs().iter().any(|run| run.is_undo_of(path))
     }
 
     fn committer<'a>(&'a self, is_interrupted: Interrupt<'a>) -> Committer<'a> {
+        let is_interrupted = is_interrupted.or(Some(&*self.is_overdue));
         let hooks = HookRunner { hooks: &self.config.hooks, state: &self.state, is_interrupted };
         Committer {
             state: &self.state,

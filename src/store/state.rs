@@ -4,28 +4,41 @@
 //! - It is made on the first write, with mode 0700, and never by reading or a dry run.
 //! - A folder of a layout that this release does not know is neither read nor written.
 //! - What a process keeps in `tmp/` and `pending/` it holds locked, so an unlocked entry is a leftover.
+//! - Scratch space lies only where [`StateFolder::scratch_folders`] finds it, so no kill hides text from `redact`.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::files::{make_folders, write_durably};
+use super::{Config, Shutdown};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::own_folders::VERSION_FILE;
 use crate::sys;
 use crate::sys::fs::{self, File};
 
 const LAYOUT: &str = "1";
-pub(super) const SCRATCH: &str = "tmp";
+const SCRATCH: &str = "tmp";
+/// How the names of scratch folders start: in a folder of our own, and in the system's, where others name things too.
+const OWN_PREFIX: &str = "sessionfs-";
+const SYSTEM_PREFIX: &str = "sessionfs-scratch-";
 
 #[derive(Clone)]
 pub struct StateFolder {
     folder: Option<PathBuf>,
+    cache_folder: Option<PathBuf>,
     is_dry: bool,
+    /// It waits for each unfinished change that is recorded here.
+    pub shutdown: Shutdown,
 }
 
 impl StateFolder {
-    pub(super) fn new(folder: Option<PathBuf>, is_dry: bool) -> Self {
-        Self { folder, is_dry }
+    pub(super) fn new(config: &Config) -> Self {
+        Self {
+            folder: config.state_dir.clone(),
+            cache_folder: config.cache_dir.clone(),
+            is_dry: config.is_dry,
+            shutdown: config.shutdown.clone(),
+        }
     }
 
     pub(super) fn is_dry(&self) -> bool {
@@ -71,7 +84,7 @@ impl StateFolder {
         Ok(inner)
     }
 
-    /// For large temporary files: the system's own folder is often memory.
+    /// For large temporary files without a name: the system's own folder is often memory.
     pub fn spool_dir(&self) -> PathBuf {
         (!self.is_dry).then(|| self.make(SCRATCH).ok()).flatten().unwrap_or_else(std::env::temp_dir)
     }
@@ -82,34 +95,67 @@ impl StateFolder {
         sys::temporary_file(&folder).doing("make a temporary file", &folder)
     }
 
+    /// In the state folder, or else in the cache folder, or else in the system's temporary folder.
     pub fn scratch(&self) -> Result<Scratch> {
-        let parent = self.spool_dir();
-        let make = || -> io::Result<Scratch> {
-            let _no_cleanup = lock_shared(&parent)?;
-            let folder = sys::private_temporary_folder(&parent, SCRATCH_PREFIX)?;
+        let make = |parent: &Path| -> io::Result<Scratch> {
+            sys::create_private_folders(parent)?;
+            let _no_cleanup = lock_shared(parent)?;
+            let folder = sys::private_temporary_folder(parent, SYSTEM_PREFIX)?;
             Ok(Scratch { _lock: lock_shared(folder.path())?, folder })
         };
-        make().doing("make a temporary folder", &parent)
+        let in_state = (!self.is_dry).then(|| self.make(SCRATCH).ok()).flatten();
+        let mut own = in_state.into_iter().chain(self.cache_folder.iter().map(|cache| cache.join(SCRATCH)));
+        let system = std::env::temp_dir();
+        own.find_map(|parent| make(&parent).ok())
+            .map_or_else(|| make(&system), Ok)
+            .doing("make a temporary folder", &system)
+    }
+
+    /// The folders in which scratch folders are made, each with their prefix there.
+    fn scratch_parents(&self) -> impl Iterator<Item = (PathBuf, &'static str)> {
+        let own = self.folder().ok().into_iter().chain(self.cache_folder.as_deref());
+        own.map(|folder| (folder.join(SCRATCH), OWN_PREFIX)).chain([(std::env::temp_dir(), SYSTEM_PREFIX)])
+    }
+
+    /// Those of all processes, living or dead.
+    pub(super) fn scratch_folders(&self) -> Vec<PathBuf> {
+        self.scratch_parents().flat_map(|(parent, prefix)| folders_named(&parent, prefix)).collect()
     }
 
     /// Removes the scratch folders of processes that died.
     pub(super) fn remove_dead_scratch(&self) {
-        let Ok(parent) = self.folder().map(|folder| folder.join(SCRATCH)) else { return };
-        let Some(_no_new_ones) = lock_if_unused(&parent) else { return };
-        for folder in sys::folders_in(&parent) {
-            let is_scratch = folder
-                .file_name()
-                .is_some_and(|name| name.as_encoded_bytes().starts_with(SCRATCH_PREFIX.as_bytes()));
-            if is_scratch && let Some(_lock) = lock_if_unused(&folder) {
-                drop(fs::remove_dir_all(&folder));
+        Self::remove_dead_scratch_in(self.scratch_parents());
+    }
+
+    /// Likewise, but lists no other folder than our own, so that each save can afford it.
+    pub(super) fn remove_dead_scratch_in_state(&self) {
+        Self::remove_dead_scratch_in(
+            self.folder().into_iter().map(|folder| (folder.join(SCRATCH), OWN_PREFIX)),
+        );
+    }
+
+    fn remove_dead_scratch_in(parents: impl Iterator<Item = (PathBuf, &'static str)>) {
+        for (parent, prefix) in parents {
+            let folders = folders_named(&parent, prefix);
+            // A folder is locked a moment after it is made, and its parent is locked until then.
+            let Some(_no_new_ones) = folders.first().and_then(|_| lock_if_unused(&parent)) else { continue };
+            for folder in folders {
+                if let Some(_lock) = lock_if_unused(&folder) {
+                    drop(fs::remove_dir_all(&folder));
+                }
             }
         }
     }
 }
 
-const SCRATCH_PREFIX: &str = "sessionfs-";
+/// Leaves out the folders of other users, which cannot be listed.
+fn folders_named(parent: &Path, prefix: &str) -> Vec<PathBuf> {
+    let has_prefix = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(prefix.as_bytes());
+    let named = sys::folders_in(parent).filter(|folder| folder.file_name().is_some_and(has_prefix));
+    named.filter(|folder| fs::read_dir(folder).is_ok()).collect()
+}
 
-/// A private folder that goes with its owner, or else at the next mount or save.
+/// A private folder that goes with its owner, or else at the next mount or command that changes something.
 pub struct Scratch {
     folder: tempfile::TempDir,
     _lock: File,

@@ -5,16 +5,16 @@
 //!   killed, the steps before it are rolled back.
 //! - What an undo replaces is kept like any version.
 //! - A log that is no longer where the run left it is not made again.
-//! - An attachment stays if a later run may need it.
+//! - An attachment stays if another session names it, or a later run may need it.
 
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::commit::{self, Candidate, Committed, Committer, Expected, MoveLocks, Record};
-use super::history::{Action, Author, Entry, Moves, Receipt};
-use super::{Warning, files};
+use super::commit::{self, Candidate, Committed, Committer, Expected, MoveLocks, Record, Rewrite};
+use super::history::{Action, Author, Entry, Moves, Receipt, Step};
+use super::{Warning, attachments, files};
 use crate::agents::{Intent, layout};
 use crate::error::{Context, Error, ErrorKind, Hint, Result};
 use crate::frames::FileSource;
@@ -32,7 +32,7 @@ pub struct Undone {
     pub receipt: Receipt,
     /// The file that the undo replaced or removed.
     pub kept: Option<PathBuf>,
-    /// It is an attachment that stays, for a later run.
+    /// It is an attachment that stays, because others need it.
     pub is_left: bool,
     pub warnings: Vec<Warning>,
 }
@@ -53,15 +53,20 @@ impl Undo<'_> {
         let lock = history.lock_for_undo();
         let all = history.all_entries(Some(self.path))?;
         let entries = select(&all, self.path);
-        self.check(&entries, &all).map_err(|error| self.with_older_run(error, &entries, &all))?;
-        let steps = || entries.iter().map(|entry| self.take_back(entry, &all)).collect::<Result<Vec<_>>>();
+        let needed = attachments::still_needed(self.committer.host, &entries, &all);
+        self.check(&entries, &needed).map_err(|error| self.with_older_run(error, &entries, &all))?;
+        let steps = || {
+            let done = Step::all(&entries).into_iter().map(|step| self.take_back(&step, &needed));
+            Ok::<_, Error>(done.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect::<Vec<_>>())
+        };
+        let _hold = self.committer.state.shutdown.hold();
         // One commit is whole by itself.
         let done = if entries.len() > 1 { recovery.all_or_none(self.author, steps)? } else { steps()? };
         drop(lock);
 
         let mut undone = Vec::new();
         for (entry, Committed { mut warnings, folder, number }) in entries.into_iter().zip(done) {
-            let (receipt, is_left) = (entry.receipt.clone(), entry.is_shared_attachment(&all));
+            let (receipt, is_left) = (entry.receipt.clone(), needed.contains(&entry.receipt.path.0));
             if receipt.action != Action::Attach {
                 let log = receipt.moved_to.as_ref().unwrap_or(&receipt.path);
                 warnings.extend(self.committer.hooks.post_save(&log.0, &folder.receipt(number)));
@@ -90,7 +95,7 @@ impl Undo<'_> {
             let action = entry.receipt.action;
             let path = if action == Action::Quarantine { &entry.receipt.path.0 } else { &entry.now_at };
             let run = select(all, path);
-            (run.first()?.receipt.run == entry.receipt.run && self.check(&run, all).is_ok())
+            (run.first()?.receipt.run == entry.receipt.run && self.check(&run, &HashSet::new()).is_ok())
                 .then_some((action, path))
         });
         let Some((action, path)) = older else { return error };
@@ -99,10 +104,10 @@ impl Undo<'_> {
         error.with_hint(Hint::command(purpose, format!("sessionfs undo {}", printable::path_word(path))))
     }
 
-    /// Checks each step against the store as the steps before it will leave it.
-    fn check(&self, newest_first: &[&Entry], all: &[Entry]) -> Result<()> {
+    /// Checks each step against the store as the steps before it will leave it. The `needed` attachments stay.
+    fn check(&self, newest_first: &[&Entry], needed: &HashSet<PathBuf>) -> Result<()> {
         let (mut moves, mut seen, mut vacated) = (Moves::default(), HashSet::new(), HashSet::new());
-        for entry in newest_first.iter().filter(|entry| !entry.is_shared_attachment(all)) {
+        for entry in newest_first.iter().filter(|entry| !needed.contains(&entry.receipt.path.0)) {
             refuse_upgraded(entry, newest_first)?;
             let Receipt { path, moved_to, made_folders, sha256_before, .. } = &entry.receipt;
             let now_at = |path: &Path| moves.now_at(path).unwrap_or_else(|| path.to_owned());
@@ -133,39 +138,58 @@ impl Undo<'_> {
         Ok(())
     }
 
-    fn take_back(&self, entry: &Entry, all: &[Entry]) -> Result<Committed> {
-        let Receipt { path, moved_to, made_folders, rows_changed, frames_changed, .. } = &entry.receipt;
-        let record = Record {
-            rows_changed: *rows_changed,
-            frames_changed: *frames_changed,
-            undoes: Some(entry),
-            ..Record::new(self.author, Action::Undo)
+    /// Returns a commit for each entry of the step, in their order.
+    fn take_back(&self, step: &Step, needed: &HashSet<PathBuf>) -> Result<Vec<Committed>> {
+        let committed = match step.moved() {
+            Some((entry, now_at)) => {
+                let rewrites = step.rewritten().map(|entry| self.rewrite(entry)).collect::<Result<_>>()?;
+                let to = &entry.receipt.path.0;
+                let (moved, rewritten) =
+                    self.committer.move_rewriting(now_at, to, self.record(entry), rewrites)?;
+                rewritten.into_iter().chain([moved]).collect()
+            }
+            None => step.rewritten().map(|entry| self.put_back(entry, needed)).collect::<Result<_>>()?,
         };
-        let committed = match moved_to {
-            Some(now_at) => self.committer.move_path(&now_at.0, &path.0, record)?,
-            None if entry.is_shared_attachment(all) => return self.committer.record_only(&path.0, record),
-            None => self.put_back(entry, record)?,
-        };
-        made_folders.iter().rev().for_each(|folder| drop(commit::remove_unused_folder(&folder.0)));
+        let made_folders = step.entries.iter().flat_map(|entry| entry.receipt.made_folders.iter().rev());
+        made_folders.for_each(|folder| drop(commit::remove_unused_folder(&folder.0)));
         Ok(committed)
     }
 
-    fn put_back(&self, entry: &Entry, record: Record) -> Result<Committed> {
-        let path = &entry.receipt.path.0;
+    fn record<'e>(&'e self, entry: &'e Entry) -> Record<'e> {
+        let Receipt { rows_changed, frames_changed, .. } = entry.receipt;
+        Record { rows_changed, frames_changed, undoes: Some(entry), ..Record::new(self.author, Action::Undo) }
+    }
+
+    /// For an entry that replaced a log.
+    fn rewrite<'e>(&'e self, entry: &'e Entry) -> Result<Rewrite<'e>> {
+        let log = entry.receipt.path.0.clone();
+        let (Some(kept), Some(old)) = (kept_version(entry)?, self.current(&log, entry)?) else {
+            return Err(self.gone(entry, &log));
+        };
+        Ok(Rewrite { new: self.candidate(&log, &kept)?, log, old, record: self.record(entry) })
+    }
+
+    fn put_back(&self, entry: &Entry, needed: &HashSet<PathBuf>) -> Result<Committed> {
+        let (path, record) = (&entry.receipt.path.0, self.record(entry));
+        if needed.contains(path) {
+            return self.committer.record_only(path, record);
+        }
         let (kept, Some(current)) = (kept_version(entry)?, self.current(path, entry)?) else {
             return self.committer.record_only(path, record);
         };
-        let candidate = kept.map(|kept| {
-            let modified = kept.metadata().doing("inspect the kept version", path)?.modified().ok();
-            let like = Attributes::of(&fs::symlink_metadata(path).doing("inspect it", path)?);
-            let candidate = Candidate::new(self.committer.state, path, Attributes { modified, ..like })?;
-            candidate
-                .fill(&mut FileSource::whole(&kept).doing("read the kept version", path)?)
-                .map(|()| candidate)
-        });
-        let mut committed = self.committer.replace(path, Some(&current), candidate.transpose()?, record)?;
+        let candidate = kept.map(|kept| self.candidate(path, &kept)).transpose()?;
+        let mut committed = self.committer.replace(path, Some(&current), candidate, record)?;
         committed.warnings.extend(layout::read_instead(path).map(Warning::ReadInstead));
         Ok(committed)
+    }
+
+    /// A copy of the `kept` version, ready to replace the file at `path`.
+    fn candidate(&self, path: &Path, kept: &File) -> Result<Candidate> {
+        let modified = kept.metadata().doing("inspect the kept version", path)?.modified().ok();
+        let like = Attributes::of(&fs::symlink_metadata(path).doing("inspect it", path)?);
+        let candidate = Candidate::new(self.committer.state, path, Attributes { modified, ..like })?;
+        candidate.fill(&mut FileSource::whole(kept).doing("read the kept version", path)?)?;
+        Ok(candidate)
     }
 
     /// The file as it is now, if nothing would be discarded with it. `None` if it is gone, and is to go.

@@ -55,6 +55,13 @@ pub fn inode(metadata: &Metadata) -> u64 {
     metadata.ino()
 }
 
+/// Whether both paths lead to one file or folder, as two spellings do on a volume that ignores case.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path| fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
+    // A few network filesystems give every file the inode 0.
+    one == other || identity(one).is_some_and(|own| own.1 != 0 && Some(own) == identity(other))
+}
+
 pub fn link_count(metadata: &Metadata) -> u64 {
     metadata.nlink()
 }
@@ -288,6 +295,19 @@ pub fn open_lock_file(path: &Path, owner: Option<&Metadata>) -> io::Result<Optio
     let file = open(true).create(true).mode(0o600).open(path)?;
     Attributes::of(owner).give_owner(&file)?;
     Ok(Some(file))
+}
+
+/// The signals that ask this process to end. One that its parent has switched off, as `nohup` does, is left out.
+pub fn ending_signals() -> Vec<i32> {
+    let is_ignored = |signal| {
+        // SAFETY: all zeros are a valid `sigaction`. Without a new action, the call only writes the present one.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+                && action.sa_sigaction == libc::SIG_IGN
+        }
+    };
+    [libc::SIGINT, libc::SIGTERM, libc::SIGHUP].into_iter().filter(|&signal| !is_ignored(signal)).collect()
 }
 
 pub const DEFAULT_EDITOR: &str = "vi";

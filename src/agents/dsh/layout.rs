@@ -4,8 +4,9 @@ use std::ffi::{OsStr, OsString};
 
 use std::path::{Path, PathBuf};
 
+use crate::agents::Platform;
 use crate::frames::Encoding;
-use crate::sys::{entries, folders_in};
+use crate::sys::{entries, folders_in, is_same_file};
 
 pub const LOCK_NAME: &str = "session.lock";
 
@@ -43,12 +44,40 @@ impl DshName {
     }
 }
 
-/// `<project>/<folder>/session[.v<generation>].jsonl`
+/// `<root>/<project>/<folder>/session[.v<generation>].jsonl`
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
+    root: PathBuf,
     pub project: OsString,
     pub folder: OsString,
     pub generation: u32,
+}
+
+impl Place {
+    pub fn is_in_project(&self, wanted: &str, platform: Platform) -> bool {
+        is_spelling_of(&self.project, wanted, &self.root, platform)
+    }
+
+    pub fn is_in_folder(&self, wanted: &str, platform: Platform) -> bool {
+        is_spelling_of(&self.folder, wanted, &self.root.join(&self.project), platform)
+    }
+}
+
+/// Whether both names lead to the same entry of `parent`. The harness compares real paths, so it accepts another
+/// spelling on a volume that ignores case, or through a link.
+fn is_spelling_of(found: &OsStr, wanted: &str, parent: &Path, platform: Platform) -> bool {
+    found == wanted
+        || platform == Platform::Windows && found.eq_ignore_ascii_case(wanted)
+        || is_same_file(&parent.join(found), &parent.join(wanted))
+}
+
+/// The folder `name` in `parent`, which need not exist, in the spelling under which `parent` lists it.
+pub fn as_listed(parent: &Path, name: &str) -> PathBuf {
+    let path = parent.join(name);
+    if !path.exists() || folders_in(parent).any(|listed| listed == path) {
+        return path;
+    }
+    folders_in(parent).find(|listed| is_same_file(listed, &path)).unwrap_or(path)
 }
 
 pub fn is_project_name(name: &OsStr) -> bool {
@@ -74,8 +103,9 @@ pub fn store_root(file: &Path) -> Option<&Path> {
 /// `None` outside a store, where path rules do not apply.
 pub fn place(log: &Path) -> Option<Place> {
     let generation = DshName::of(log)?.generation;
-    let mut names = log.strip_prefix(store_root(log)?).ok()?.iter().map(OsString::from);
-    Some(Place { project: names.next()?, folder: names.next()?, generation })
+    let root = store_root(log)?;
+    let mut names = log.strip_prefix(root).ok()?.iter().map(OsString::from);
+    Some(Place { root: root.to_owned(), project: names.next()?, folder: names.next()?, generation })
 }
 
 /// Whether `log` is where a session's would be, but in no project folder, and `root` may yet become a store.
@@ -121,7 +151,8 @@ pub fn root_encoding(root: &Path) -> Option<Encoding> {
 pub fn namesake(log: &Path) -> Option<PathBuf> {
     let folder = place(log)?.folder;
     let mut namesakes = folders_in(store_root(log)?).map(|project| project.join(&folder));
-    namesakes.find(|other| Some(other.as_path()) != log.parent() && !generations(other).is_empty())
+    let own = log.parent()?;
+    namesakes.find(|other| !generations(other).is_empty() && !is_same_file(other, own))
 }
 
 /// Compressed as the other logs of its root are.

@@ -9,11 +9,11 @@ use crate::agents::{Version, layout};
 use crate::error::{Context, Result};
 use crate::frames::{Encoding, FileSource};
 use crate::store::Warning;
-use crate::store::commit::Record;
+use crate::store::commit::{self, Record};
 use crate::store::history::Action;
-use crate::store::save::{Policy, Save};
+use crate::store::save::{Base, Policy, Save};
 use crate::sys::Attributes;
-use crate::sys::fs::{self, File};
+use crate::sys::fs::File;
 
 /// The changes to one file.
 pub(super) struct Steps<'a, 'b> {
@@ -22,6 +22,8 @@ pub(super) struct Steps<'a, 'b> {
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
     pub has_changed: bool,
+    /// The file's header agrees with its place, so that a move alone would stop the root from listing.
+    pub is_placed: bool,
 }
 
 impl Steps<'_, '_> {
@@ -35,46 +37,71 @@ impl Steps<'_, '_> {
         Ok(Some(now_at))
     }
 
+    /// Takes the open log, since some drives rename no folder in which a file is open.
     pub fn store(
         &mut self,
-        log: &Version,
+        log: Version,
         text: Option<&File>,
         path: &Path,
         rival: Option<&Path>,
     ) -> Result<()> {
+        let from = log.path.clone();
+        let stored = self.put_at(log, text, path, rival);
+        if !self.repairer.is_dry {
+            remove_emptied_folders(&from, path);
+        }
+        stored
+    }
+
+    fn put_at(&mut self, log: Version, text: Option<&File>, path: &Path, rival: Option<&Path>) -> Result<()> {
         let Repairer { store, author, is_dry, .. } = *self.repairer;
-        store.ensure_closed(log)?;
+        store.ensure_closed(&log)?;
         rival.map(|rival| self.quarantine(rival)).transpose()?;
         // A move's receipt must not tell of edits that may yet be refused.
         let notes = if text.is_some() { std::mem::take(&mut self.notes) } else { Vec::new() };
-        let at = if is_dry { log.path.clone() } else { self.move_session(&log.path, path)? };
+        if let Some(text) = text.filter(|_| self.is_placed && !is_dry && moves_whole_folder(&log.path, path))
+        {
+            return self.move_with_text(log, text, path, notes);
+        }
+        let (from, base, attributes) = (log.path.clone(), log.text.index().clone(), attributes_of(&log));
+        drop(log);
+        let at = if is_dry { from.clone() } else { self.move_session(&from, path)? };
         let Some(text) = text else { return self.move_to(&at, path) };
         let mut text = FileSource::whole(text).doing("read the mended text", path)?;
 
         let encoding = layout::encoding_named(path);
-        if encoding.is_some_and(|encoding: Encoding| encoding != log.text.index().encoding) {
+        if encoding.is_some_and(|encoding: Encoding| encoding != base.encoding) {
             if is_dry {
                 return Ok(());
             }
-            self.done(store.restore(path, &mut text, attributes_of(log), author)?.warnings);
+            self.done(store.restore(path, &mut text, attributes, author)?.warnings);
             self.notes = notes;
             return self.quarantine(&at).map(drop);
         }
         self.move_to(&at, path)?;
-        // Every row that goes is a copy of one that stays, or is in a carrier.
-        let (bases, allow_drop) = (vec![log.text.index().clone()], true);
-        if let Some(saved) = store.save(Save {
-            action: Action::Repair,
-            policy: Policy::Repair,
-            bases,
-            notes,
-            allow_drop,
-            is_dry,
-            judged_at: is_dry.then_some(path),
-            ..Save::new(if is_dry { &log.path } else { path }, &mut text, author)
-        })? {
+        let save = Save::new(if is_dry { &from } else { path }, &mut text, author);
+        if let Some(saved) =
+            store.save(Save { is_dry, judged_at: is_dry.then_some(path), ..mending(save, base, notes) })?
+        {
             self.done(saved.warnings);
         }
+        Ok(())
+    }
+
+    /// Gives the session its new place and its new text in one commit.
+    fn move_with_text(&mut self, log: Version, text: &File, path: &Path, notes: Vec<String>) -> Result<()> {
+        let Repairer { store, author, .. } = *self.repairer;
+        let mut text = FileSource::whole(text).doing("read the mended text", path)?;
+        let save = mending(Save::new(&log.path, &mut text, author), log.text.index().clone(), Vec::new());
+        let judged = store.save(Save { is_dry: true, judged_at: Some(path), ..save })?;
+        let record = Record { notes, ..Record::new(author, Action::Repair) };
+        let rewrite = judged.as_ref().map(|judged| store.rewrite(&log, judged, record)).transpose()?;
+        let [from, to] = [&log.path, path].map(|log| log.parent().unwrap_or(log).to_owned());
+        drop(log);
+        let mut warnings =
+            store.move_rewriting(&from, &to, self.record(Action::Move), Vec::from_iter(rewrite))?;
+        warnings.extend(judged.into_iter().flat_map(|judged| judged.warnings));
+        self.done(warnings);
         Ok(())
     }
 
@@ -115,11 +142,6 @@ impl Steps<'_, '_> {
         };
         if from == to || !to.exists() {
             self.move_to(from, to)?;
-            if from.ancestors().nth(2) != to.ancestors().nth(2) {
-                // What is left of a nested path, or a project beside the root, would still look like a root.
-                let emptied = from.ancestors().skip(1).take_while(|folder| !to.starts_with(folder));
-                drop(emptied.map(fs::remove_dir).find(std::io::Result::is_err));
-            }
             return Ok(to.join(name));
         }
         for older in layout::logs_of_session(from).into_iter().filter(|other| other != log) {
@@ -145,6 +167,31 @@ impl Steps<'_, '_> {
             self.warnings.extend(warnings.iter().map(Warning::to_string));
         }
     }
+}
+
+/// Every row that goes is a copy of one that stays, or is in a carrier, so rows may be dropped.
+fn mending(save: Save, base: Base, notes: Vec<String>) -> Save {
+    Save {
+        action: Action::Repair,
+        policy: Policy::Repair,
+        bases: vec![base],
+        notes,
+        allow_drop: true,
+        ..save
+    }
+}
+
+/// Whether the log keeps its name, and gets to `path` by a move of its session's folder.
+fn moves_whole_folder(log: &Path, path: &Path) -> bool {
+    layout::store_root(log).is_some()
+        && log.file_name() == path.file_name()
+        && path.parent().is_some_and(|folder| !folder.exists())
+}
+
+/// Removes the folders that a log has left empty on its way from `old` to `new`, up to the one that holds both.
+fn remove_emptied_folders(old: &Path, new: &Path) {
+    let emptied = old.ancestors().skip(1).take_while(|folder| !new.starts_with(folder));
+    _ = emptied.filter(|folder| folder.exists()).try_for_each(commit::remove_unused_folder);
 }
 
 fn attributes_of(log: &Version) -> Attributes {

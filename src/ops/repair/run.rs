@@ -101,7 +101,10 @@ impl<'a> Repairer<'a> {
 
     fn repair(&self, file: &Findings, listener: &mut dyn Listener) -> Outcome {
         let mut outcome = file.untouched();
-        let mut steps = Steps { repairer: self, notes: Vec::new(), warnings: Vec::new(), has_changed: false };
+        let is_placed =
+            file.errors.iter().all(|error| !matches!(error.rule, Rule::HeaderPath | Rule::Misplaced));
+        let mut steps =
+            Steps { repairer: self, notes: Vec::new(), warnings: Vec::new(), has_changed: false, is_placed };
         let mut attempt = || {
             if file.needs_plan() {
                 self.mend(file, &mut outcome, &mut steps, listener)?;
@@ -160,6 +163,8 @@ impl<'a> Repairer<'a> {
         }
         outcome.notes = notes.into_sorted();
         steps.notes = outcome.notes.iter().map(ToString::to_string).collect();
+        // Ctrl-C waits for all the steps of one file.
+        let _hold = (!self.is_dry).then(|| self.store.state.shutdown.hold());
         match plan {
             Plan::Keep => {}
             Plan::Leave { reason, choices } => {
@@ -189,8 +194,9 @@ impl<'a> Repairer<'a> {
                     });
                     outcome.undecided = left;
                 }
-                steps.store(&log, text.as_ref(), &path, rival.as_deref())?;
-                if let Some(text) = text.as_ref().filter(|_| self.is_dry) {
+                let shown = self.is_dry.then(|| log.clone());
+                steps.store(*log, text.as_ref(), &path, rival.as_deref())?;
+                if let Some((log, text)) = shown.zip(text.as_ref()) {
                     let mut text = FileSource::whole(text).doing("read the mended text", &path)?;
                     store::save::diff(&log, &mut text, |change| listener.change(&log.path, &path, &change))?;
                 }

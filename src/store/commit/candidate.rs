@@ -8,6 +8,7 @@ use super::locks::{FolderLock, remove_unused_folder};
 use super::pending::{Leftover, Pending};
 use crate::error::{Context, Result};
 use crate::frames::Source;
+use crate::store::history::ExactPath;
 use crate::store::{OVERLAP_FROM, StateFolder, files, side_by_side};
 use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes};
@@ -31,6 +32,11 @@ impl MadeFolders {
         files::make_owned_folders(folder).map(Self).doing("make the folder", folder)
     }
 
+    /// Has them removed after a kill too.
+    pub fn record_in(&self, pending: &mut Pending) -> Result<()> {
+        self.0.iter().try_for_each(|folder| pending.add(Leftover::Folder(ExactPath(folder.clone()))))
+    }
+
     pub fn keep(mut self) {
         self.0.clear();
     }
@@ -48,6 +54,7 @@ impl Candidate {
         let made_folders = MadeFolders::above(target)?;
         let (folder, path) = (files::parent(target), files::temporary_beside(target));
         let mut pending = Pending::begin(state)?;
+        made_folders.record_in(&mut pending)?;
         pending.add(Leftover::temporary(&path))?;
 
         let _no_cleanup = FolderLock::take(folder)?;
@@ -92,6 +99,12 @@ impl Candidate {
 
     pub(super) fn made_folders(&self) -> &[PathBuf] {
         &self.made_folders.0
+    }
+
+    /// Leaves the file in its folder until the result is dropped. The caller must hold that folder's lock.
+    pub(super) fn close(self) -> Pending {
+        self.made_folders.keep();
+        self.pending
     }
 
     pub(super) fn put_at(self, target: &Path) -> Result<()> {

@@ -1,17 +1,21 @@
 //! Keeps a commit apart from other sessionfs processes, and from a harness that has the session open.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::agents::{self, Agent, Host, SessionLock, Version, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::store::files;
+use crate::store::history::rebased;
 use crate::sys;
 use crate::sys::fs::{self, File, TryLockError};
 
 /// How long to wait for another sessionfs process, which holds the lock only to rename and to copy.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
+/// Each lock is an open file, and macOS allows a process 256 of those.
+const MOST_HELD: usize = 32;
 
 /// Taken by every sessionfs process on a log's folder, so that they wait for each other instead of
 /// mistaking each other for a harness. The harness does not look at it.
@@ -54,11 +58,10 @@ fn lock_as(agent: &dyn Agent, log: &Path, create: bool) -> Result<SessionLock> {
 /// Removes a folder that holds at most a lock file which no harness holds.
 pub fn remove_unused_folder(folder: &Path) -> Result<()> {
     let entries: Vec<_> = sys::entries(folder).map(|(path, _)| path).take(2).collect();
-    let mut _lock = None;
     if let [file] = &entries[..]
         && let Some(&agent) = agents::ALL.iter().find(|agent| agent.is_lock(file))
     {
-        _lock = Some(lock_as(agent, file, false)?);
+        let _lock = lock_as(agent, file, false)?;
         drop(fs::remove_file(file));
     }
     fs::remove_dir(folder).doing("remove it", folder)
@@ -83,27 +86,80 @@ pub fn ensure_closed(host: &dyn Host, log: &Version) -> Result<()> {
 }
 
 /// Held for a move: the folder, and each session that loses or gains a log.
+///
+/// Where it cannot hold a session's lock, it tries that lock before the move, and again in [`Self::confirm`].
 pub struct MoveLocks {
     /// Those that are moved.
     pub logs: Vec<PathBuf>,
-    _sessions: Vec<SessionLock>,
-    _folder: FolderLock,
+    /// The folder that is moved, or that of the file.
+    pub folder: PathBuf,
+    /// The stored size of each of `logs`.
+    sizes: Vec<Option<u64>>,
+    /// A log of each session, with the session's lock if that is held.
+    sessions: Vec<(PathBuf, Option<SessionLock>)>,
+    folder_lock: Option<FolderLock>,
 }
 
 impl MoveLocks {
     /// With a `host`, a log that seems to be written without a lock counts as open too.
     pub fn take(from: &Path, to: &Path, host: Option<&dyn Host>) -> Result<Self> {
         let is_folder = fs::symlink_metadata(from).doing("inspect it", from)?.is_dir();
-        let _folder = FolderLock::take(if is_folder { from } else { files::parent(from) })?;
+        let folder = if is_folder { from } else { files::parent(from) };
+        let folder_lock = Some(FolderLock::take(folder)?);
         let mut logs = layout::find_logs(from).doing("list it", from)?;
         logs.retain(|log| layout::agent_named(log).is_some());
         if let Some(host) = host {
             logs.iter().flat_map(|log| host.open(log)).try_for_each(|log| ensure_quiet(host, &log))?;
         }
+        // Under another spelling of the same folder, the target would find its lock taken by the source.
+        let target = match to.file_name().filter(|_| sys::is_same_file(files::parent(to), folder)) {
+            Some(name) => folder.join(name),
+            None => to.to_owned(),
+        };
         let lock_of = |log: &Path| layout::agent_of(log).lock_path(log);
         let by_lock: BTreeMap<_, _> =
-            logs.iter().map(PathBuf::as_path).chain([to]).map(|log| (lock_of(log), log)).collect();
-        let _sessions = by_lock.into_values().map(|log| lock_session(log, false)).collect::<Result<_>>()?;
-        Ok(Self { logs, _sessions, _folder })
+            [&target].into_iter().chain(&logs).map(|log| (lock_of(log), log)).collect();
+        let mut sessions = Vec::new();
+        for log in by_lock.into_values() {
+            let lock = lock_session(log, false)?;
+            sessions.push((log.clone(), (sessions.len() < MOST_HELD).then_some(lock)));
+        }
+        let sizes = logs.iter().map(|log| size_of(log)).collect();
+        Ok(Self { logs, folder: folder.to_owned(), sizes, sessions, folder_lock })
     }
+
+    /// A Windows drive renames no folder in which a file is open, not even a lock. There the locks are given
+    /// up: if the agent has opened the session in the meantime, the rename fails again.
+    pub fn rename(&mut self, from: &Path, to: &Path) -> io::Result<()> {
+        match fs::rename(from, to) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied && from.is_dir() => {
+                self.sessions.iter_mut().for_each(|(_, lock)| *lock = None);
+                self.folder_lock = None;
+                fs::rename(from, to)
+            }
+            renamed => renamed,
+        }
+    }
+
+    /// Fails if the agent got at a session before `from` was renamed to `now_at`.
+    pub fn confirm(&self, from: &Path, now_at: &Path) -> Result<()> {
+        for (log, _) in self.sessions.iter().filter(|(log, lock)| lock.is_none() && log.starts_with(from)) {
+            // One agent's lock moves with the log, and another's stays where it was.
+            for place in [log, &rebased(log, from, now_at)] {
+                lock_session(place, false).map_err(|error| Error { path: log.clone(), ..error })?;
+            }
+        }
+        let mut logs = self.logs.iter().zip(&self.sizes);
+        match logs.find(|(log, size)| size_of(&rebased(log, from, now_at)) != **size) {
+            Some((log, _)) => {
+                Err(Error::new(ErrorKind::Busy, log, "busy", "it grew while it was being moved")
+                    .with_hint("stop the harness and try again"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn size_of(log: &Path) -> Option<u64> {
+    fs::symlink_metadata(log).ok().map(|metadata| metadata.len())
 }

@@ -5,26 +5,32 @@
 //! - Before that rename the new bytes, the old file and the receipt are all on disk.
 //! - The rename and its side effects happen under the agent's lock, and only if the log is still the
 //!   expected file.
+//! - No log arrives in a root that has its session's id elsewhere, unless an undo restores just that state.
 //! - A change that does not happen leaves nothing behind, at the latest after [`Recovery::recover`].
 
 mod candidate;
+mod detour;
+mod duplicates;
 mod effects;
 mod hooks;
 mod locks;
+mod moves;
 mod pending;
 mod recovery;
 mod transfer;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 pub use super::files::is_temporary_name;
 pub use candidate::Candidate;
+pub(super) use duplicates::duplicate;
 pub(super) use hooks::HookRunner;
 pub use hooks::{Hooks, Interrupt};
 pub use locks::remove_unused_folder;
 pub(super) use locks::{MoveLocks, ensure_closed};
+pub use moves::Rewrite;
 pub(super) use recovery::Recovery;
 pub use recovery::{Fate, Recovered};
 pub(super) use transfer::in_the_way;
@@ -37,7 +43,6 @@ use crate::error::{Context, Error, ErrorKind, Result};
 use crate::own_folders;
 use crate::sys::Stamp;
 use crate::sys::fs::{self, File};
-use candidate::MadeFolders;
 use effects::Effects;
 use locks::{FolderLock, lock_session};
 use pending::{Leftover, Pending};
@@ -106,12 +111,11 @@ pub(super) struct Committer<'a> {
     pub on_recovery: fn(&Recovered),
 }
 
-/// A history entry that is being made. It goes again unless its change happens.
+/// A history entry that is being made. Its `Pending` removes it unless its change happens.
 struct NewEntry {
     folder: Folder,
     number: u64,
     receipt: Receipt,
-    pending: Pending,
 }
 
 impl<'a> Committer<'a> {
@@ -128,20 +132,26 @@ impl<'a> Committer<'a> {
         record: Record,
     ) -> Result<Committed> {
         refuse_own_file(path)?;
+        let _hold = self.state.shutdown.hold();
         let sha256_after = new.as_mut().map(Candidate::seal).transpose()?;
-        if let Some(new) = new.as_ref().filter(|_| record.is_for_hooks()) {
-            self.hooks.pre_save(path, new.file())?;
+        if let Some(new) = &new {
+            self.pre_save(&record, path, new)?;
         }
+        self.stop_if_asked(&record, path)?;
         let (folder_lock, stamp) = (FolderLock::take(files::parent(path))?, old.map(|old| old.stamp));
         still_there(path, stamp, Stamp::eq)?;
 
-        let mut entry = self.begin_entry(&record, path, new.as_ref().map_or(path, Candidate::path))?;
+        let mut pending = Pending::begin(self.state)?;
+        let unless_gone = new.as_ref().map_or(path, Candidate::path);
+        let mut entry = self.begin_entry(&record, path, unless_gone, &mut pending)?;
+        let logs = Vec::from_iter(record.is_for_hooks().then(|| path.to_owned()));
+        entry.receipt.duplicates = new.is_none().then(|| duplicates::among(&logs));
         let made_folders = new.iter().flat_map(Candidate::made_folders).cloned().map(ExactPath).collect();
         let sha256_before = old.map(|old| old.sha256.clone());
         let was_newest = new.is_some() && record.is_for_hooks() && layout::read_instead(path).is_none();
         entry.receipt = Receipt { sha256_before, sha256_after, made_folders, was_newest, ..entry.receipt };
         let kept = old.filter(|_| record.keeps_old_version);
-        (entry.folder.add(entry.number, &entry.receipt, kept.map(|old| &*old.file)))
+        (entry.folder.add(entry.number, &entry.receipt, kept.map(|old| (path, &*old.file))))
             .doing("keep the old version", &entry.folder.0)?;
 
         let session_lock = lock_session(path, old.is_some())?;
@@ -151,80 +161,35 @@ impl<'a> Committer<'a> {
         if record.keeps_old_version {
             layout::agent_of(path).veto(path, intent)?;
         }
+        let arriving = if old.is_none() { &logs[..] } else { &[] };
+        let root_lock = duplicates::admit(arriving, files::parent(path), |_, _| false)?;
         let change = match (new, old) {
             (Some(new), Some(old)) => new.put_at(path).map(|()| Change::Replaced { path, old: &old.file })?,
             (Some(new), None) => new.put_at(path).map(|()| Change::Added(path))?,
             (None, _) => fs::remove_file(path).doing("remove it", path).map(|()| Change::Removed(path))?,
         };
+        drop(root_lock);
         let synced = files::sync_parent(path)
             .doing("sync its folder, so a power cut may bring the old version back", path);
-        entry.pending.happened();
+        pending.happened();
         let mut warnings: Vec<_> = synced.err().into_iter().map(Warning::Failed).collect();
         if let Some(old) = kept {
-            let tidied =
-                rescue_late_append(&mut entry, old, &mut warnings).and_then(|()| match record.undoes {
-                    // Else a series of undos would remove the versions that it is heading for.
-                    Some(_) => Ok(()),
-                    None => match &mut *record.author.unlimited.lock() {
-                        Some(for_later) => {
-                            for_later.push(entry.folder.clone());
-                            Ok(())
-                        }
-                        None => self.history.limit(&entry.folder),
-                    },
-                });
+            let tidied = rescue_late_append(&mut entry, old, &mut warnings)
+                .and_then(|()| self.limit_versions(&record, &entry.folder));
             warnings.extend(tidied.doing("tidy the history", &entry.folder.0).err().map(Warning::Failed));
         }
-        let committed = self.finish_entry(entry, &record, change, warnings);
-        drop((session_lock, folder_lock));
+        let committed = self.finish_entry(&entry, &record, change, warnings);
+        drop((pending, session_lock, folder_lock));
         Ok(self.announce(path, &record, committed))
-    }
-
-    /// Moves `from` to `to`, making the folders above it.
-    pub fn move_path(&self, from: &Path, to: &Path, record: Record) -> Result<Committed> {
-        refuse_own_file(from).and_then(|()| refuse_own_file(to))?;
-        let locks = MoveLocks::take(from, to, record.undoes.is_none().then_some(self.host))?;
-        if files::exists(to) {
-            return Err(in_the_way(from, to));
-        }
-        locks
-            .logs
-            .iter()
-            .try_for_each(|log| layout::agent_of(log).veto(log, Intent::TakeAway { with: from }))?;
-        layout::agent_of(to).veto(to, Intent::Write)?;
-        let made = MadeFolders::above(to)?;
-        let mut entry = self.begin_entry(&record, from, from)?;
-        let made_folders = made.0.iter().cloned().map(ExactPath).collect();
-        entry.receipt = Receipt { moved_to: Some(ExactPath(to.to_owned())), made_folders, ..entry.receipt };
-        entry.folder.add(entry.number, &entry.receipt, None).doing("write the receipt", &entry.folder.0)?;
-        let warnings = Vec::from_iter(transfer::transfer(from, to, &mut entry.pending)?);
-        made.keep();
-
-        let mut committed = self.finish_entry(entry, &record, Change::Moved { from, to }, warnings);
-        if record.action == Action::Move {
-            self.history.follow_move(from, to);
-            if !committed.folder.0.exists() {
-                committed.folder = Folder(self.history.mirror(Section::History, to)?);
-            }
-        }
-        drop(locks);
-        Ok(self.announce(from, &record, committed))
-    }
-
-    /// Moves `path` out of its store. Returns where it is now.
-    pub fn quarantine(&self, path: &Path, record: Record) -> Result<(PathBuf, Committed)> {
-        let place = self.history.reserve_quarantine(path, &record.notes)?;
-        let committed =
-            self.move_path(path, &place, record).inspect_err(|_| self.history.release_quarantine(&place))?;
-        Ok((place, committed))
     }
 
     /// Records that a change which made a file is taken back, when that file is gone already.
     pub fn record_only(&self, path: &Path, record: Record) -> Result<Committed> {
-        let mut entry = self.begin_entry(&record, path, path)?;
+        let mut pending = Pending::begin(self.state)?;
+        let entry = self.begin_entry(&record, path, path, &mut pending)?;
         entry.folder.add(entry.number, &entry.receipt, None).doing("write the receipt", &entry.folder.0)?;
-        entry.pending.happened();
-        Ok(self.finish_entry(entry, &record, Change::Removed(path), Vec::new()))
+        pending.happened();
+        Ok(self.finish_entry(&entry, &record, Change::Removed(path), Vec::new()))
     }
 
     /// Replaces a copy of a log that no agent reads, such as a kept version. Keeps nothing.
@@ -234,6 +199,7 @@ impl<'a> Committer<'a> {
         let _no_other_commit = FolderLock::take(files::parent(path))?;
         still_there(path, Some(old.stamp), Stamp::same_data)?;
         new.put_at(path)?;
+        self.state.shutdown.count_change();
         files::sync_parent(path).doing("sync its folder", path)
     }
 
@@ -252,12 +218,42 @@ impl<'a> Committer<'a> {
         }
     }
 
-    fn begin_entry(&self, record: &Record, path: &Path, unless_gone: &Path) -> Result<NewEntry> {
+    /// A run that stands or falls as a whole goes no further once the process has been asked to end.
+    fn stop_if_asked(&self, record: &Record, path: &Path) -> Result<()> {
+        if record.author.unlimited.lock().is_some() { self.state.shutdown.check(path) } else { Ok(()) }
+    }
+
+    fn pre_save(&self, record: &Record, path: &Path, new: &Candidate) -> Result<()> {
+        self.stop_if_asked(record, path)?;
+        if record.is_for_hooks() { self.hooks.pre_save(path, new.file()) } else { Ok(()) }
+    }
+
+    /// Applies `--keep` to the folder in which a change has kept a version, now or when its run has ended.
+    fn limit_versions(&self, record: &Record, folder: &Folder) -> io::Result<()> {
+        match (record.undoes, &mut *record.author.unlimited.lock()) {
+            // Else a series of undos would remove the versions that it is heading for.
+            (Some(_), _) => Ok(()),
+            (None, Some(for_later)) => {
+                for_later.push(folder.clone());
+                Ok(())
+            }
+            (None, None) => self.history.limit(folder),
+        }
+    }
+
+    /// The change has not happened for as long as `unless_gone` exists.
+    fn begin_entry(
+        &self,
+        record: &Record,
+        path: &Path,
+        unless_gone: &Path,
+        pending: &mut Pending,
+    ) -> Result<NewEntry> {
         let folder = match record.undoes {
             Some(entry) => entry.folder.clone(),
             None => self.history.make_folder(Section::History, path)?,
         };
-        let (number, mut pending) = (folder.next_number(), Pending::begin(self.state)?);
+        let number = folder.next_number();
         let receipt = record.author.receipt(record.action, path);
         pending.add(Leftover::entry(&folder, number, &receipt.run, unless_gone))?;
         let receipt = Receipt {
@@ -268,20 +264,21 @@ impl<'a> Committer<'a> {
             notes: record.notes.clone(),
             ..receipt
         };
-        Ok(NewEntry { folder, number, receipt, pending })
+        Ok(NewEntry { folder, number, receipt })
     }
 
     /// Carries out the side effects.
     fn finish_entry(
         &self,
-        entry: NewEntry,
+        entry: &NewEntry,
         record: &Record,
         change: Change,
         mut warnings: Vec<Warning>,
     ) -> Committed {
+        self.state.shutdown.count_change();
         let keep_in = Some((&entry.folder, entry.number));
         warnings.extend(Effects { host: self.host, keep_in, reverts: record.undoes }.apply(change));
-        Committed { warnings, folder: entry.folder, number: entry.number }
+        Committed { warnings, folder: entry.folder.clone(), number: entry.number }
     }
 
     fn announce(&self, path: &Path, record: &Record, mut committed: Committed) -> Committed {
@@ -296,7 +293,7 @@ impl<'a> Committer<'a> {
 
 /// A writer without a lock may have appended to the old file after all.
 fn rescue_late_append(entry: &mut NewEntry, old: &Expected, warnings: &mut Vec<Warning>) -> io::Result<()> {
-    let NewEntry { folder, number, receipt, .. } = entry;
+    let NewEntry { folder, number, receipt } = entry;
     let len = old.file.metadata()?.len();
     let Some(kept) = (len != old.stamp.len).then(|| folder.text(*number)).flatten() else { return Ok(()) };
     let warning = Warning::LateAppend { kept: kept.clone() };

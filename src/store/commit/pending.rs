@@ -8,8 +8,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::detour::Detour;
 use crate::error::{Context, Result};
 use crate::store::history::{ExactPath, Folder, Receipt};
+use crate::store::shutdown::Hold;
 use crate::store::{StateFolder, files};
 use crate::sys;
 use crate::sys::fs::{self, File};
@@ -20,6 +22,8 @@ const FOLDER: &str = "pending";
 #[serde(rename_all = "snake_case")]
 pub(super) enum Leftover {
     Temporary(ExactPath),
+    /// A folder that was made for the change. It goes if it is empty.
+    Folder(ExactPath),
     /// A history entry for a change that has not happened as long as `unless_gone` exists.
     Entry {
         folder: ExactPath,
@@ -35,6 +39,8 @@ pub(super) enum Leftover {
         from: ExactPath,
         to: ExactPath,
     },
+    /// The change is a move that replaces logs too, and happens when the folder leaves its place.
+    Detour(Detour),
     /// The change has happened, and only its side effects may be missing.
     Happened,
     /// A run that is to be rolled back.
@@ -75,17 +81,53 @@ pub(super) struct Pending {
     path: PathBuf,
     leftovers: Vec<Leftover>,
     has_happened: bool,
+    _hold: Hold,
+}
+
+/// The record of a process that died. Its file is locked for as long as this exists.
+pub(super) struct Abandoned {
+    file: File,
+    leftovers: Vec<Leftover>,
+    has_happened: bool,
+}
+
+impl Abandoned {
+    /// The leftovers of each, and whether its change has happened, for a caller that changes nothing.
+    pub fn all(state: &StateFolder) -> Vec<(Vec<Leftover>, bool)> {
+        let Ok(folder) = state.folder().map(|folder| folder.join(FOLDER)) else { return Vec::new() };
+        let Ok(_no_recovery) = files::lock_folder(&folder) else { return Vec::new() };
+        let records = sys::entries(&folder).filter_map(|(path, _)| Self::read(&path));
+        records.map(|record| (record.leftovers, record.has_happened)).collect()
+    }
+
+    /// `None` if its process lives.
+    fn read(path: &Path) -> Option<Self> {
+        let file = sys::open_lock_file(path, None).ok()??;
+        sys::try_lock(&file).ok()?;
+        let leftovers = Leftover::read_all(path)?;
+        let verdict = |leftover: &Leftover| match leftover {
+            Leftover::Happened => Some(true),
+            Leftover::Copied { copy, from, to } => {
+                Some(!files::exists(&copy.0) && (files::exists(&to.0) || !files::exists(&from.0)))
+            }
+            Leftover::Detour(detour) => Some(detour.is_under_way() || !files::exists(&detour.from.0)),
+            Leftover::Entry { unless_gone, .. } => Some(!files::exists(&unless_gone.0)),
+            Leftover::Temporary(_) | Leftover::Folder(_) | Leftover::Run(_) => None,
+        };
+        let has_happened = leftovers.iter().rev().find_map(verdict).unwrap_or(false);
+        Some(Self { file, leftovers, has_happened })
+    }
 }
 
 impl Pending {
     pub fn begin(state: &StateFolder) -> Result<Self> {
-        let folder = state.make(FOLDER)?;
+        let (_hold, folder) = (state.shutdown.hold(), state.make(FOLDER)?);
         let begin = || -> io::Result<_> {
             let no_recovery = File::open(&folder)?;
             no_recovery.lock_shared()?;
             let path = folder.join(files::unique_name());
             let file = sys::create_private(&path)?;
-            let pending = Self { file, path, leftovers: Vec::new(), has_happened: false };
+            let pending = Self { file, path, leftovers: Vec::new(), has_happened: false, _hold };
             pending.file.lock()?;
             Ok(pending)
         };
@@ -94,7 +136,8 @@ impl Pending {
 
     pub fn add(&mut self, leftover: Leftover) -> Result<()> {
         // After a power cut, a receipt without its record would tell of a change that never was.
-        let must_last = !matches!(leftover, Leftover::Temporary(_) | Leftover::Happened);
+        let must_last =
+            !matches!(leftover, Leftover::Temporary(_) | Leftover::Folder(_) | Leftover::Happened);
         let write = |file: &mut File| {
             file.write_all(&[serde_json::to_vec(&leftover)?, vec![b'\n']].concat())?;
             if must_last { file.sync_data().and_then(|()| files::sync_parent(&self.path)) } else { Ok(()) }
@@ -138,8 +181,10 @@ impl Pending {
         // All are judged before any is cleared: an entry goes by a temporary file of another record.
         let (mut all, mut live) = (Vec::new(), Vec::new());
         for (path, _) in sys::entries(&folder) {
-            match Self::take_over(path.clone()) {
-                Some(pending) => all.push(pending),
+            match Abandoned::read(&path) {
+                Some(Abandoned { file, leftovers, has_happened }) => {
+                    all.push(Self { file, path, leftovers, has_happened, _hold: state.shutdown.hold() });
+                }
                 None => live.extend(Leftover::read_all(&path).unwrap_or_default()),
             }
         }
@@ -150,25 +195,12 @@ impl Pending {
         }
         all
     }
-
-    fn take_over(path: PathBuf) -> Option<Self> {
-        let file = sys::open_lock_file(&path, None).ok()??;
-        sys::try_lock(&file).ok()?;
-        let leftovers = Leftover::read_all(&path)?;
-        let verdict = |leftover: &Leftover| match leftover {
-            Leftover::Happened => Some(true),
-            Leftover::Copied { copy, to, .. } => Some(!files::exists(&copy.0) && files::exists(&to.0)),
-            Leftover::Entry { unless_gone, .. } => Some(!files::exists(&unless_gone.0)),
-            Leftover::Temporary(_) | Leftover::Run(_) => None,
-        };
-        let has_happened = leftovers.iter().rev().find_map(verdict).unwrap_or(false);
-        Some(Self { file, path, leftovers, has_happened })
-    }
 }
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        let cleared = self.leftovers.iter().filter(|leftover| clear(leftover, self.has_happened)).count();
+        let cleared =
+            self.leftovers.iter().rev().filter(|leftover| clear(leftover, self.has_happened)).count();
         if cleared == self.leftovers.len() {
             drop(fs::remove_file(&self.path));
         }
@@ -181,6 +213,11 @@ fn clear(leftover: &Leftover, has_happened: bool) -> bool {
         Leftover::Entry { folder, number, .. } if !has_happened => Folder(folder.0.clone()).discard(*number),
         Leftover::Temporary(ExactPath(path)) if path.file_name().is_some_and(files::is_temporary_name) => {
             files::remove(path)
+        }
+        Leftover::Detour(detour) if detour.is_under_way() => return false,
+        Leftover::Folder(folder) => {
+            drop(fs::remove_dir(&folder.0));
+            Ok(())
         }
         Leftover::Run(_) => return false,
         _ => Ok(()),

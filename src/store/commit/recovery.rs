@@ -6,18 +6,20 @@
 
 use std::collections::HashSet;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::candidate::MadeFolders;
+use super::detour::{Detour, move_replacing};
 use super::effects::Effects;
 use super::locks::{FolderLock, MoveLocks, lock_session, remove_unused_folder};
-use super::pending::{Leftover, Pending};
-use super::transfer::{in_the_way, remove_copied, transfer};
+use super::pending::{Abandoned, Leftover, Pending};
+use super::transfer::{in_the_way, remove_copied};
+use super::{duplicates, moves};
 use crate::agents::effects::Change;
 use crate::agents::{Host, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::store::history::{Action, Author, Entry, Folder, History, Receipt};
-use crate::store::{StateFolder, files};
+use crate::store::history::{Action, Author, Entry, Folder, History, Receipt, Step, rebased};
+use crate::store::{StateFolder, attachments, files};
 use crate::sys;
 use crate::sys::fs;
 
@@ -40,17 +42,18 @@ pub enum Fate {
 
 impl Recovered {
     pub(in crate::store) fn is_undo_of(&self, path: &Path) -> bool {
-        // Attachments lie beside the root.
-        let concerns = |entry: &Entry| {
-            entry.concerns(path)
-                || entry.receipt.action == Action::Attach
-                    && layout::is_root(path)
-                    && entry.concerns(files::parent(path))
-        };
         let was_undo = self.entries.iter().any(|entry| entry.receipt.action == Action::Undo);
         matches!((&self.fate, was_undo), (Fate::TakenBack, false) | (Fate::Finished, true))
-            && self.entries.iter().any(concerns)
+            && self.entries.iter().any(|entry| is_part_of(entry, path))
     }
+}
+
+fn is_part_of(entry: &Entry, path: &Path) -> bool {
+    // Attachments lie beside the root.
+    entry.concerns(path)
+        || entry.receipt.action == Action::Attach
+            && layout::is_root(path)
+            && entry.concerns(files::parent(path))
 }
 
 #[derive(Clone, Copy)]
@@ -75,7 +78,11 @@ impl Recovery<'_> {
             let ([Leftover::Run(run)], _no_undo) = (pending.leftovers(), self.history.lock_for_undo()) else {
                 continue;
             };
-            recovered.retain(|step| step.entries.iter().all(|entry| entry.receipt.run != *run));
+            let is_own = |step: &Recovered| step.entries.iter().any(|entry| entry.receipt.run == *run);
+            if recovered.iter().any(|step| is_own(step) && matches!(step.fate, Fate::Postponed(_))) {
+                continue;
+            }
+            recovered.retain(|step| !is_own(step));
             let Ok(all) = self.history.all_entries(None) else { continue };
             let entries: Vec<_> = all.iter().filter(|entry| entry.receipt.run == *run).collect();
             let fate = match self.settle(&entries, &all) {
@@ -93,24 +100,45 @@ impl Recovery<'_> {
                 recovered.push(Recovered { entries: entries.into_iter().cloned().collect(), fate });
             }
         }
-        self.state.remove_dead_scratch();
+        self.state.remove_dead_scratch_in_state();
         recovered.iter().for_each(self.report);
         recovered
+    }
+
+    /// What each run that was killed, and is not yet recovered, has done at or below `path`. Changes nothing.
+    pub fn interrupted_runs(&self, path: &Path) -> Vec<Vec<Entry>> {
+        let (mut runs, mut unmade) = (Vec::new(), HashSet::new());
+        for (leftovers, has_happened) in Abandoned::all(self.state) {
+            for leftover in leftovers {
+                match leftover {
+                    Leftover::Run(run) => runs.push(run),
+                    Leftover::Entry { folder, number, .. } if !has_happened => {
+                        _ = unmade.insert((folder.0, number))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        if runs.is_empty() {
+            return Vec::new();
+        }
+        let mut all = self.history.all_entries(None).unwrap_or_default();
+        all.retain(|entry| !unmade.contains(&(entry.folder.0.clone(), entry.number)));
+        let entries_of = |run| Vec::from_iter(all.iter().filter(|entry| entry.receipt.run == run).cloned());
+        let runs = runs.into_iter().map(entries_of);
+        runs.filter(|entries| entries.iter().any(|entry| is_part_of(entry, path))).collect()
     }
 
     /// Rolls back an interrupted run, unless the agent has gone on from it.
     fn settle(&self, run: &[&Entry], all: &[Entry]) -> Result<()> {
         let mut run = run.to_vec();
-        let Some(used) = used_since(&run)? else {
-            run.retain(|entry| !entry.is_shared_attachment(all));
-            return self.roll_back(&run);
-        };
+        let Some(used) = used_since(&run)? else { return self.roll_back(&run, all) };
         // Only its last session can be half done, such as moved without its new header.
         if let Some(last) = run.last().copied().filter(|last| !last.receipt.is_creation()) {
             let folder = if last.now_at.is_dir() { &last.now_at } else { files::parent(&last.now_at) };
             run.retain(|entry| entry.now_at.starts_with(folder));
             if used_since(&run)?.is_none() {
-                self.roll_back(&run)?;
+                self.roll_back(&run, all)?;
             }
         }
         Err(used)
@@ -129,11 +157,12 @@ impl Recovery<'_> {
         }
         // A rollback needs every version, whatever `--keep` says.
         *author.unlimited.lock() = Some(Vec::new());
+        let before = self.state.shutdown.progress();
         let outcome = steps();
         let unlimited = author.unlimited.lock().take().unwrap_or_default();
         if outcome.is_err() {
             let roll_back = |all: Vec<Entry>| {
-                self.roll_back(&Vec::from_iter(all.iter().filter(|entry| entry.receipt.run == run)))
+                self.roll_back(&Vec::from_iter(all.iter().filter(|entry| entry.receipt.run == run)), &all)
             };
             self.history.all_entries(None).and_then(roll_back).map_err(|error| Error {
                 message: format!(
@@ -142,6 +171,7 @@ impl Recovery<'_> {
                 ),
                 ..error
             })?;
+            self.state.shutdown.count_rollback(before);
         }
         pending.done_durably()?;
         // If that fails, the log's next save does it.
@@ -151,11 +181,14 @@ impl Recovery<'_> {
 
     /// For a change that happened.
     fn finish(&self, step: &Pending) -> Option<Recovered> {
-        let mut entries = Vec::new();
+        let (mut entries, mut fate) = (Vec::new(), Fate::Finished);
         for leftover in step.leftovers().iter().rev() {
             match leftover {
-                Leftover::Happened | Leftover::Temporary(_) | Leftover::Run(_) => {}
+                Leftover::Happened | Leftover::Temporary(_) | Leftover::Folder(_) | Leftover::Run(_) => {}
                 Leftover::Copied { from, to, .. } => drop(remove_copied(&from.0, &to.0)),
+                Leftover::Detour(detour) => {
+                    fate = finish_detour(detour).map_or_else(Fate::Postponed, |()| fate)
+                }
                 Leftover::Entry { folder, number, .. } => {
                     let folder = Folder(folder.0.clone());
                     if let Ok(receipt) = Receipt::read(&folder.receipt(*number)) {
@@ -179,21 +212,38 @@ impl Recovery<'_> {
                 }
             }
         }
-        (!entries.is_empty()).then_some(Recovered { entries, fate: Fate::Finished })
+        entries.reverse();
+        (!entries.is_empty()).then_some(Recovered { entries, fate })
     }
 
-    /// Leaves no trace in the history. It may be repeated.
-    fn roll_back(&self, entries: &[&Entry]) -> Result<()> {
-        for entry in entries.iter().rev() {
-            let Receipt { path, moved_to, made_folders, .. } = &entry.receipt;
-            let change = match moved_to {
-                Some(to) => self.move_back(&to.0, &path.0).map(|()| change_between(&to.0, Some(&path.0)))?,
-                None => put_back(entry).map(|()| change_between(&path.0, None))?,
-            };
-            Effects { host: self.host, keep_in: None, reverts: Some(entry) }.apply(change);
-            made_folders.iter().rev().for_each(|folder| drop(remove_unused_folder(&folder.0)));
-            moved_to.iter().for_each(|to| self.history.release_quarantine(&to.0));
-            entry.folder.discard(entry.number).doing("remove its receipt", &entry.folder.0)?;
+    /// Leaves no trace in the history, but for the attachments that others need by now. It may be repeated.
+    fn roll_back(&self, entries: &[&Entry], all: &[Entry]) -> Result<()> {
+        let needed = attachments::still_needed(self.host, entries, all);
+        let mut newest_first: Vec<_> = entries.iter().rev().copied().collect();
+        newest_first.retain(|entry| !needed.contains(&entry.receipt.path.0));
+        for step in Step::all(&newest_first) {
+            let moved = step.moved();
+            match moved {
+                Some((entry, now_at)) => self.move_back(entry, now_at, &step)?,
+                None => step.rewritten().try_for_each(|entry| put_back(entry, &entry.receipt.path.0))?,
+            }
+            // The agent's own files went with a rewrite, and must be put back before anything else changes them.
+            for entry in step.rewritten().chain(moved.map(|(entry, _)| entry)) {
+                let Receipt { path, moved_to, .. } = &entry.receipt;
+                let path = moved
+                    .filter(|_| moved_to.is_none())
+                    .map_or(path.0.clone(), |(moved, _)| in_folder(&moved.receipt.path.0, entry));
+                let change = match moved_to {
+                    Some(to) => change_between(&to.0, Some(&path)),
+                    None => change_between(&path, None),
+                };
+                Effects { host: self.host, keep_in: None, reverts: Some(entry) }.apply(change);
+            }
+            for Entry { receipt, folder, number, .. } in step.entries {
+                receipt.made_folders.iter().rev().for_each(|folder| drop(remove_unused_folder(&folder.0)));
+                receipt.moved_to.iter().for_each(|to| self.history.release_quarantine(&to.0));
+                folder.discard(*number).doing("remove its receipt", &folder.0)?;
+            }
         }
         for Entry { receipt, .. } in entries.iter().rev().filter(|entry| entry.receipt.action == Action::Move)
         {
@@ -202,16 +252,48 @@ impl Recovery<'_> {
         Ok(())
     }
 
-    fn move_back(&self, from: &Path, to: &Path) -> Result<()> {
-        match (files::exists(from), files::exists(to)) {
-            (false, _) => Ok(()),
-            (true, true) => Err(in_the_way(from, to)),
-            (true, false) => {
-                let (_locks, made) = (MoveLocks::take(from, to, None)?, MadeFolders::above(to)?);
-                transfer(from, to, &mut Pending::begin(self.state)?).map(|_| made.keep())
+    /// Takes back the move of `entry`, which led to `from`, and with it the rewrites of its step.
+    fn move_back(&self, entry: &Entry, from: &Path, step: &Step) -> Result<()> {
+        let to = &entry.receipt.path.0;
+        if !files::exists(from) {
+            return step.rewritten().try_for_each(|entry| put_back(entry, &in_folder(to, entry)));
+        } else if files::exists(to) {
+            return Err(in_the_way(from, to));
+        }
+        let (mut locks, made) = (MoveLocks::take(from, to, None)?, MadeFolders::above(to)?);
+        let (mut pending, mut replacements) = (Pending::begin(self.state)?, Vec::new());
+        for entry in step.rewritten() {
+            let log = in_folder(from, entry);
+            if needs_putting_back(entry, &log)?
+                && let Some(kept) = entry.folder.text(entry.number)
+            {
+                let old = files::temporary_beside(&log);
+                pending.add(Leftover::temporary(&old))?;
+                fs::hard_link(&kept, &old).or_else(|_| copy_to(&kept, &old)).doing("put it back", &log)?;
+                replacements.push((old, log));
             }
         }
+        let _root_lock =
+            moves::admit_move(from, to, &locks, |log, other| self.history.was_duplicate(entry, log, other))?;
+        move_replacing(from, to, &replacements, &mut locks, &mut pending).map(|_| made.keep())
     }
+}
+
+/// Brings a session that was left on its way to its place.
+fn finish_detour(detour: &Detour) -> Result<()> {
+    if !detour.is_under_way() {
+        return Ok(());
+    }
+    let (via, to) = (&detour.via.0, &detour.to.0);
+    let mut locks = MoveLocks::take(via, to, None)?;
+    let _root_lock = moves::admit_move(via, to, &locks, |_, _| detour.is_duplicate)?;
+    detour.finish(&mut locks).map(drop)
+}
+
+/// The path that the log of `entry` has in `folder`.
+fn in_folder(folder: &Path, entry: &Entry) -> PathBuf {
+    let log = &entry.receipt.path.0;
+    rebased(log, files::parent(log), folder)
 }
 
 /// Names a log of the run that has changed since. Fails if one is open, and so may yet.
@@ -249,32 +331,46 @@ fn change_between<'a>(path: &'a Path, moved_to: Option<&'a Path>) -> Change<'a> 
     }
 }
 
-/// Moves the kept version itself back, which on one filesystem takes no space.
-fn put_back(entry: &Entry) -> Result<()> {
-    let Receipt { path, sha256_before, sha256_after, .. } = &entry.receipt;
-    if sha256_before == sha256_after {
-        return Ok(());
-    }
-    let path = &path.0;
-    let made = MadeFolders::above(path)?;
-    let _locks = (FolderLock::take(files::parent(path))?, lock_session(path, false)?);
+/// Whether the file at `path` is still as `entry` left it. Fails if it is neither that nor as it was before.
+fn needs_putting_back(entry: &Entry, path: &Path) -> Result<bool> {
+    let Receipt { sha256_before, sha256_after, .. } = &entry.receipt;
     let now = files::exists(path).then(|| files::sha256_at(path)).transpose().doing("read it", path)?;
-    let kept = entry.folder.text(entry.number);
     if now == *sha256_before {
-        return Ok(());
-    } else if now != *sha256_after || kept.is_some() != sha256_before.is_some() {
+        return Ok(false);
+    } else if now != *sha256_after || entry.folder.text(entry.number).is_some() != sha256_before.is_some() {
         return Err(Error::new(ErrorKind::Stale, path, "stale", "it has changed since")
             .with_hint("see `sessionfs history`"));
     }
-    let put = || match &kept {
+    Ok(true)
+}
+
+/// Moves the kept version itself back to `path`, which on one filesystem takes no space.
+fn put_back(entry: &Entry, path: &Path) -> Result<()> {
+    let Receipt { sha256_before, sha256_after, duplicates, .. } = &entry.receipt;
+    if sha256_before == sha256_after {
+        return Ok(());
+    }
+    let made = MadeFolders::above(path)?;
+    let _locks = (FolderLock::take(files::parent(path))?, lock_session(path, false)?);
+    if !needs_putting_back(entry, path)? {
+        return Ok(());
+    }
+    let arriving = Vec::from_iter(sha256_after.is_none().then(|| path.to_owned()));
+    let was_duplicate = duplicates.as_ref().is_some_and(|logs| !logs.is_empty());
+    let _root_lock = duplicates::admit(&arriving, files::parent(path), |_, _| was_duplicate)?;
+    let put = || match &entry.folder.text(entry.number) {
         None => fs::remove_file(path),
         Some(kept) => fs::rename(kept, path).or_else(|_| {
             let copy = files::temporary_beside(path);
-            let copied = files::copy_file(&sys::open_regular(kept)?, &sys::create_private(&copy)?);
-            copied.and_then(|()| fs::rename(&copy, path)).inspect_err(|_| drop(fs::remove_file(&copy)))
+            let copied = copy_to(kept, &copy).and_then(|()| fs::rename(&copy, path));
+            copied.inspect_err(|_| drop(fs::remove_file(&copy)))
         }),
     };
     io::Result::doing(put().and_then(|()| files::sync_parent(path)), "put it back", path)?;
     made.keep();
     Ok(())
+}
+
+fn copy_to(file: &Path, new: &Path) -> io::Result<()> {
+    files::copy_file(&sys::open_regular(file)?, &sys::create_private(new)?)
 }

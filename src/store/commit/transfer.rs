@@ -2,8 +2,9 @@
 //! original goes. A move never replaces anything.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::locks::MoveLocks;
 use super::pending::{Leftover, Pending};
 use crate::agents::layout;
 use crate::error::{Context, Error, ErrorKind, Hint, Result};
@@ -26,22 +27,28 @@ pub fn in_the_way(subject: &Path, place: &Path) -> Error {
 }
 
 /// Returns a warning about what failed once the move had happened.
-pub(super) fn transfer(from: &Path, to: &Path, pending: &mut Pending) -> Result<Option<Warning>> {
+pub(super) fn transfer(
+    from: &Path,
+    to: &Path,
+    locks: &mut MoveLocks,
+    pending: &mut Pending,
+) -> Result<Option<Warning>> {
     let mut original = None;
-    match fs::rename(from, to) {
+    match locks.rename(from, to) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-            let (copy, aside) = (files::temporary_beside(to), files::temporary_beside(from));
-            pending.add(Leftover::temporary(&copy))?;
-            pending.add(Leftover::temporary(&aside))?;
+            let (copy, aside) = (out_of_sight(to, pending)?, out_of_sight(from, pending)?);
             copy_tree(from, &copy).doing("move it", from)?;
             let exact = |path: &Path| ExactPath(path.to_owned());
             pending.add(Leftover::Copied { copy: exact(&copy), from: exact(from), to: exact(to) })?;
             fs::rename(&copy, to).doing("move it", from)?;
-            let left = files::sync_parent(to).and_then(|()| set_aside(from, &aside));
-            original =
-                Some(left.inspect_err(|_| drop(fs::rename(to, &copy))).doing("move it", from)?.to_owned());
+            let left =
+                files::sync_parent(to).doing("move it", from).and_then(|()| set_aside(from, &aside, locks));
+            original = Some(left.inspect_err(|_| drop(fs::rename(to, &copy)))?.to_owned());
         }
-        renamed => renamed.doing("move it", from)?,
+        renamed => {
+            renamed.doing("move it", from)?;
+            confirm_or_return(from, to, locks)?;
+        }
     }
     let finish = || {
         original.as_deref().map_or(Ok(()), files::remove)?;
@@ -52,14 +59,34 @@ pub(super) fn transfer(from: &Path, to: &Path, pending: &mut Pending) -> Result<
     Ok(warning)
 }
 
+/// A temporary path near `path`. It is one level deeper, since an agent would take a folder beside a session's
+/// for a session under the wrong name.
+fn out_of_sight(path: &Path, pending: &mut Pending) -> Result<PathBuf> {
+    let folder = files::temporary_beside(path);
+    pending.add(Leftover::temporary(&folder))?;
+    files::make_owned_folders(&folder).doing("move it", path)?;
+    Ok(folder.join("moved"))
+}
+
 /// Renames the original, so that no crash leaves half of it under its old name. Returns where it is.
-fn set_aside<'a>(original: &'a Path, aside: &'a Path) -> io::Result<&'a Path> {
-    match fs::rename(original, aside) {
+fn set_aside<'a>(original: &'a Path, aside: &'a Path, locks: &mut MoveLocks) -> Result<&'a Path> {
+    match locks.rename(original, aside) {
         // overlayfs renames no folder of a lower layer, but it does remove one.
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-            fs::create_dir(aside).and_then(|()| fs::remove_dir(aside)).map(|()| original)
+            locks.confirm(original, original).map(|()| original)
         }
-        renamed => renamed.map(|()| aside),
+        renamed => {
+            renamed.doing("move it", original)?;
+            confirm_or_return(original, aside, locks).map(|()| aside)
+        }
+    }
+}
+
+/// Takes a rename back if the agent got in before it. If even that fails, the move stands.
+fn confirm_or_return(from: &Path, now_at: &Path, locks: &mut MoveLocks) -> Result<()> {
+    match locks.confirm(from, now_at) {
+        Err(error) if locks.rename(now_at, from).is_ok() => Err(error),
+        _ => Ok(()),
     }
 }
 

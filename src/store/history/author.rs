@@ -81,6 +81,7 @@ impl Author {
             frames_changed: 0,
             moved_to: None,
             made_folders: Vec::new(),
+            duplicates: None,
             undoes: None,
             notes: Vec::new(),
             side_files: Vec::new(),

@@ -39,10 +39,14 @@ impl Folder {
         self.path(number, &format!("{SIDE_FILE}{place}"))
     }
 
-    /// Makes the receipt durable, and with it `old`, the file at `path` that the change replaces.
-    pub(in crate::store) fn add(&self, number: u64, receipt: &Receipt, old: Option<&File>) -> io::Result<()> {
-        if let Some(old) = old {
-            let path = &receipt.path.0;
+    /// Makes the receipt durable, and with it `old`: the path and the file that the change replaces.
+    pub(in crate::store) fn add(
+        &self,
+        number: u64,
+        receipt: &Receipt,
+        old: Option<(&Path, &File)>,
+    ) -> io::Result<()> {
+        if let Some((path, old)) = old {
             let is_compressed = layout::encoding_of(path, old) == Encoding::Zstd;
             let kept = self.path(number, if is_compressed { "jsonl.zstd" } else { "jsonl" });
             // A link also catches a late append. But a file with other links can change through them.

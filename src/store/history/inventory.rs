@@ -1,4 +1,4 @@
-//! Every file in the state folder that may hold a log's words, for a redaction.
+//! Every file in the state folder or in scratch space that may hold a log's words, for a redaction.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use super::folder::{Folder, SIDE_FILE};
 use super::{History, Receipt, Section, quarantine};
 use crate::error::{Context, Error, Result};
-use crate::store::state::SCRATCH;
 use crate::sys;
 use crate::sys::fs;
 
@@ -89,10 +88,9 @@ impl History {
             (Section::History.name(), KeptKind::Version),
             (Section::Rejected.name(), KeptKind::Rejected),
             (quarantine::FOLDER, KeptKind::Quarantined),
-            (SCRATCH, KeptKind::InUse),
         ];
-        for (name, kind) in parts {
-            let top = state.join(name);
+        let scratch = self.state.scratch_folders().into_iter().map(|folder| (folder, KeptKind::InUse));
+        for (top, kind) in parts.map(|(name, kind)| (state.join(name), kind)).into_iter().chain(scratch) {
             let paths = files_below(&top, &mut errors);
             found.extend(paths.into_iter().map(|path| classify(path, &top, kind)));
         }

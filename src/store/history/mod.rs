@@ -14,6 +14,7 @@ mod moves;
 mod prune;
 mod quarantine;
 mod receipt;
+mod steps;
 
 use std::collections::HashSet;
 use std::io::{self, Seek, Write};
@@ -22,9 +23,10 @@ use std::path::{Path, PathBuf};
 pub use author::Author;
 pub use folder::Folder;
 pub use inventory::{KeptFile, KeptKind};
-pub(super) use moves::Moves;
+pub(super) use moves::{Moves, rebased};
 pub use prune::Pruning;
 pub use receipt::{Action, ExactPath, Receipt, SideFile};
+pub(super) use steps::Step;
 
 use super::{StateFolder, files};
 use crate::agents::layout;
@@ -80,21 +82,6 @@ impl Entry {
     pub(super) fn upgraded_to(&self, run: &[&Self]) -> Option<PathBuf> {
         let later = self.receipt.was_newest.then(|| layout::read_instead(&self.now_at)).flatten()?;
         run.iter().all(|entry| entry.now_at != later).then_some(later)
-    }
-
-    /// Whether it added an attachment that a later run may have found there, and so not added itself.
-    pub(super) fn is_shared_attachment(&self, all: &[Self]) -> bool {
-        let may_need = |later: &Self| {
-            let (log, Receipt { action, run, .. }) = (&later.receipt.path.0, &later.receipt);
-            let (agent, path) = (layout::agent_of(log), &self.receipt.path.0);
-            matches!(action, Action::Import | Action::Fork | Action::Restore | Action::Save | Action::Repair)
-                && later.stands()
-                && *run != self.receipt.run
-                && (agent.root_of(log).and_then(|root| agent.attachments(root)))
-                    .is_some_and(|attachments| sys::is_within(path, &attachments.folder))
-        };
-        self.receipt.action == Action::Attach
-            && all.iter().rev().take_while(|later| later.order > self.order).any(may_need)
     }
 }
 
@@ -169,6 +156,21 @@ impl History {
             }
         }
         Ok(entries)
+    }
+
+    /// Whether `log` was a duplicate already before `entry` took it away. Its id is now at `other`.
+    pub(super) fn was_duplicate(&self, entry: &Entry, log: &Path, other: &Path) -> bool {
+        if let Some(duplicates) = &entry.receipt.duplicates {
+            return duplicates.iter().any(|duplicate| duplicate.0 == log);
+        }
+        // An older receipt does not say, but the history knows whether the other one was added since.
+        let added_other = |later: &Entry| {
+            later.order > entry.order
+                && later.stands()
+                && later.receipt.is_creation()
+                && sys::is_within(&later.now_at, other)
+        };
+        self.all_entries(None).is_ok_and(|all| !all.iter().any(added_other))
     }
 
     /// The time in microseconds, or one more than the last order if the clock has gone back.

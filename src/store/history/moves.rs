@@ -14,7 +14,7 @@ impl Moves {
     /// `None` if `path` was vacant, since something was moved there later.
     pub fn now_at(&self, path: &Path) -> Option<PathBuf> {
         match path.ancestors().find_map(|above| self.places.get_key_value(above)) {
-            Some((then, now)) => Some(rebase(path, then, now.as_ref()?)),
+            Some((then, now)) => Some(rebased(path, then, now.as_ref()?)),
             None => Some(path.to_owned()),
         }
     }
@@ -26,7 +26,7 @@ impl Moves {
         self.take_below(from);
         self.places.insert(to.to_owned(), None);
         self.places.insert(from.to_owned(), now_at);
-        self.places.extend(inside.into_iter().map(|(then, now)| (rebase(&then, to, from), now)));
+        self.places.extend(inside.into_iter().map(|(then, now)| (rebased(&then, to, from), now)));
     }
 
     fn take_below(&mut self, folder: &Path) -> Vec<(PathBuf, Option<PathBuf>)> {
@@ -36,7 +36,8 @@ impl Moves {
     }
 }
 
-fn rebase(path: &Path, from: &Path, to: &Path) -> PathBuf {
+/// Where `path` is once `from`, which is that path or a folder above it, has become `to`.
+pub fn rebased(path: &Path, from: &Path, to: &Path) -> PathBuf {
     to.components().chain(path.components().skip(from.components().count())).collect()
 }
 

@@ -73,6 +73,10 @@ pub struct Receipt {
     /// Folders that the change had to make, outermost first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub made_folders: Vec<ExactPath>,
+    /// Of the logs that the change moved or removed, those whose id was in another place too. Release 0.2.0 did
+    /// not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duplicates: Option<Vec<ExactPath>>,
     /// The number of the receipt, in the same folder, that this one takes back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undoes: Option<u64>,

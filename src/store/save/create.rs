@@ -8,15 +8,13 @@
 
 use std::io::{BufWriter, Write};
 use std::ops::Range;
-use std::path::Path;
 
 use super::rewrite::WRITE_BUFFER;
 use super::tidy::Line;
 use super::{Save, Saved, Saver, judge};
 use crate::agents::{self, Agent, Rule, layout};
-use crate::error::{Context, Error, Hint, Result};
+use crate::error::{Context, Error, Result};
 use crate::frames::{self, Encoding, FrameWriter, MARKER, Prior, Source};
-use crate::printable;
 use crate::store::commit::{self, Record};
 use crate::store::{Warning, files};
 use crate::sys::Attributes;
@@ -37,7 +35,10 @@ impl Saver<'_> {
             return Err(Error::invalid(path, 1, Rule::Header.name(), message).with_hint(hint));
         }
         let _lock = self.begin(path, save.is_dry)?;
-        refuse_duplicate(agent, path)?;
+        // The commit decides that under a lock. Asking now spares the work, and serves a dry run.
+        if let Some(other) = agent.namesake(path) {
+            return Err(commit::duplicate(path, &other));
+        }
         if save.is_dry && files::exists(path) {
             return Err(commit::in_the_way(path, path));
         }
@@ -85,17 +86,6 @@ fn first_row(text: &mut dyn Source) -> frames::Result<Vec<u8>> {
         offset = line.whole.end;
     }
     Ok(Vec::new())
-}
-
-fn refuse_duplicate(agent: &dyn Agent, log: &Path) -> Result<()> {
-    let Some(twin) = agent.namesake(log) else { return Ok(()) };
-    let message =
-        format!("{} has the same session id, which would stop the root from listing", printable::path(&twin));
-    let hint = Hint::command(
-        "to take that one out of the root first",
-        format!("sessionfs quarantine {}", printable::path_word(&twin)),
-    );
-    Err(Error::invalid(log, 1, Rule::DuplicateId.name(), message).with_hint(hint))
 }
 
 /// Writes the header and each turn as a frame. Returns how many damage markers there are.

@@ -48,6 +48,21 @@ pub fn inode(metadata: &Metadata) -> u64 {
     metadata.id.index
 }
 
+/// Whether both paths lead to one file or folder, as two spellings do on a volume that ignores case.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path| fs::metadata(path).ok().map(|found| found.id).filter(|id| id.index != 0);
+    one == other
+        || match (identity(one), identity(other)) {
+            (Some(one), Some(other)) => one == other,
+            _ => canonicalize(one).is_ok_and(|one| canonicalize(other).is_ok_and(|other| one == other)),
+        }
+}
+
+/// The signals that ask this process to end. The C runtime raises these for Ctrl-C and Ctrl-Break.
+pub fn ending_signals() -> Vec<i32> {
+    vec![signal_hook::consts::SIGINT, signal_hook::consts::SIGBREAK]
+}
+
 pub fn link_count(metadata: &Metadata) -> u64 {
     metadata.links
 }

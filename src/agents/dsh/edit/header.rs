@@ -34,7 +34,7 @@ impl Header {
 }
 
 pub fn session_place(root: &Path, cwd: Option<&str>, id: &str) -> PathBuf {
-    root.join(project_folder(cwd)).join(session_folder(id))
+    layout::as_listed(&layout::as_listed(root, &project_folder(cwd)), &session_folder(id))
 }
 
 /// The newest log of each session in a root whose header can be read, in the order of their paths.

@@ -61,11 +61,14 @@ impl Placer<'_> {
         self.job.host.options().platform
     }
 
-    /// Whether the log lies in the project folder of this `cwd`. Windows ignores the case of a name.
+    /// The place of the log's folder, whatever the log is called.
+    fn place(&self) -> Option<layout::Place> {
+        layout::place(&self.session()?.join(DshName { generation: 0, encoding: Encoding::Plain }.file_name()))
+    }
+
+    /// Whether the log lies in the project folder of this `cwd`.
     fn is_in_project_of(&self, cwd: Option<&str>) -> bool {
-        let wanted = project_folder(cwd);
-        let is_windows = self.platform() == Platform::Windows;
-        self.project().is_some_and(|own| own == wanted || is_windows && own.eq_ignore_ascii_case(&wanted))
+        self.place().is_some_and(|place| place.is_in_project(&project_folder(cwd), self.platform()))
     }
 
     /// A log from Windows is sound there, and only the user knows which directory here it would mean.
@@ -143,7 +146,8 @@ impl Placer<'_> {
         let (mut id, mut cwd) =
             header::read(&copy.header, |row| (row.id.string().unwrap_or_default(), row.cwd.string()))?;
         let mut rival = self.namesake(root, &id);
-        let is_renamed = self.session().is_some_and(|session| !session.ends_with(session_folder(&id)));
+        let is_renamed =
+            self.place().is_some_and(|place| !place.is_in_folder(&session_folder(&id), self.platform()));
         if let Some(other) = &rival {
             let is_misplaced = is_renamed || !self.is_in_project_of(cwd.as_deref());
             let own = self.session().unwrap_or(&self.log.path);
@@ -192,7 +196,8 @@ impl Placer<'_> {
         }
         let own_project = self.project().filter(|_| self.is_in_project_of(cwd.as_deref()));
         let project = own_project.map_or_else(|| project_folder(cwd.as_deref()), str::to_owned);
-        let path = root.join(project).join(session_folder(&id)).join(name.file_name());
+        let folder = layout::as_listed(&layout::as_listed(root, &project), &session_folder(&id));
+        let path = folder.join(name.file_name());
         Ok(Placement::At { path, rival: rival.and_then(|log| log.parent().map(Path::to_owned)) })
     }
 
@@ -201,8 +206,8 @@ impl Placer<'_> {
         let mut folders: Vec<_> =
             sys::folders_in(root).map(|project| project.join(session_folder(id))).collect();
         folders.sort();
-        let mut others =
-            folders.iter().filter(|folder| is_folder_name(id) && Some(folder.as_path()) != self.session());
+        let is_own = |folder: &Path| self.session().is_some_and(|own| sys::is_same_file(own, folder));
+        let mut others = folders.iter().filter(|folder| is_folder_name(id) && !is_own(folder));
         others.find_map(|folder| Some(layout::generations(folder).pop()?.1))
     }
 
@@ -212,9 +217,9 @@ impl Placer<'_> {
             let mut rows = other.text.rows();
             header::read(rows.next_row().ok()??.bytes, |row| row.cwd.string()).ok()
         };
-        cwd()
-            .zip(layout::place(log))
-            .is_some_and(|(cwd, place)| *project_folder(cwd.as_deref()) != place.project)
+        cwd().zip(layout::place(log)).is_some_and(|(cwd, place)| {
+            !place.is_in_project(&project_folder(cwd.as_deref()), self.platform())
+        })
     }
 
     /// Whether the other log starts with all of this one's events, and the reverse.

@@ -212,9 +212,7 @@ fn check_generation(version: Value<'_>, stated: u32, is_believed: bool, place: &
 }
 
 fn check_folders(id: Value<'_>, cwd: Value<'_>, place: &Place, platform: Platform, report: &mut Report) {
-    let mut compare = |value: Value<'_>, wanted: String, found: &OsStr| {
-        let is_same =
-            *found == *wanted || platform == Platform::Windows && found.eq_ignore_ascii_case(&wanted);
+    let mut compare = |value: Value<'_>, is_same: bool, wanted: &str, found: &OsStr| {
         if !is_same {
             let found = Printable(found.as_encoded_bytes());
             let text = format!(
@@ -225,9 +223,11 @@ fn check_folders(id: Value<'_>, cwd: Value<'_>, place: &Place, platform: Platfor
         }
     };
     if let Some(units) = id.units() {
-        compare(id, session_folder_of(&units), &place.folder);
+        let wanted = session_folder_of(&units);
+        compare(id, place.is_in_folder(&wanted, platform), &wanted, &place.folder);
     }
     if cwd.is_string() || !cwd.exists() {
-        compare(cwd, project_folder_of(cwd.units().as_deref()), &place.project);
+        let wanted = project_folder_of(cwd.units().as_deref());
+        compare(cwd, place.is_in_project(&wanted, platform), &wanted, &place.project);
     }
 }

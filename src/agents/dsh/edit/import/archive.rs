@@ -6,6 +6,7 @@ use std::path::Path;
 use super::sources::{Part, Source};
 use crate::agents::dsh::edit::header::Header;
 use crate::agents::dsh::edit::rows::refusal;
+use crate::agents::edit::MayGoOn;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{MAX_ROW, MAX_TEXT};
 use crate::rows::quote::quote;
@@ -19,7 +20,7 @@ pub fn is_zip(start: &[u8]) -> bool {
     start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06")
 }
 
-pub fn unpack(zip: &Path, file: File, scratch: &Path, source: &mut Source) -> Result<()> {
+pub fn unpack(zip: &Path, file: File, scratch: &Path, may_go_on: MayGoOn, source: &mut Source) -> Result<()> {
     let unreadable = |error: &dyn std::fmt::Display| {
         refusal(zip, "archive", format!("the zip cannot be read: {error}"))
             .with_hint("copy or export it again")
@@ -29,6 +30,10 @@ pub fn unpack(zip: &Path, file: File, scratch: &Path, source: &mut Source) -> Re
         return Err(too_large(zip, format!("it has more than {MOST_ENTRIES} entries")));
     }
     let mut room = MAX_TEXT;
+    for index in 0..archive.len() {
+        let size = archive.by_index_raw(index).map_err(|error| unreadable(&error))?.size();
+        room = room.checked_sub(size).ok_or_else(|| too_large(zip, "it holds more than 16 GiB".into()))?;
+    }
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index).map_err(|error| unreadable(&error))?;
         let name = String::from_utf8_lossy(entry.name_raw()).replace('\\', "/");
@@ -42,9 +47,6 @@ pub fn unpack(zip: &Path, file: File, scratch: &Path, source: &mut Source) -> Re
                 .with_hint("unpack the logs that you trust, and import those"));
         }
         let Some(part) = Part::named(&name).filter(|_| entry.is_file()) else { continue };
-        room = room
-            .checked_sub(entry.size())
-            .ok_or_else(|| too_large(zip, "it holds more than 16 GiB".into()))?;
 
         let path = scratch.join(index.to_string());
         let mut out = File::create(&path).doing("unpack it", &path)?;
@@ -52,6 +54,7 @@ pub fn unpack(zip: &Path, file: File, scratch: &Path, source: &mut Source) -> Re
         let is_text = part == Part::Log && name.ends_with(".jsonl");
         let (mut input, mut buffer) = ((&mut entry).take(size.saturating_add(1)), Vec::new());
         loop {
+            may_go_on(zip)?;
             buffer.clear();
             let read = (&mut input).take(FIRST_READ).read_to_end(&mut buffer);
             if read.map_err(|error| unreadable(&format_args!("{shown}: {error}")))? == 0 {
@@ -63,6 +66,9 @@ pub fn unpack(zip: &Path, file: File, scratch: &Path, source: &mut Source) -> Re
                     .map_err(|why| refusal(zip, "archive", format!("its entry {shown} {why}")))?;
             }
             io::Result::doing(out.write_all(&buffer), "unpack it", &path)?;
+        }
+        if input.limit() > 1 {
+            return Err(unreadable(&format_args!("{shown} is shorter than it says")));
         }
         source.add(part, &name, path);
     }

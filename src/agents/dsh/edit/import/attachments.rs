@@ -14,7 +14,7 @@ use crate::sys;
 
 const DEEPEST: u32 = 12;
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Hash, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Reference {
     hash: String,
     /// A file is stored under its name too. An image has none here.
@@ -69,28 +69,34 @@ impl Reference {
         if lacking.is_empty() {
             return Ok(None);
         }
-        let packed =
-            source.attachments.iter().filter(|(hash, _)| *hash == self.hash).map(|(_, file)| file.clone());
+        let packed = source.attachments.iter().filter(|packed| packed.hash == self.hash);
+        let packed = packed.map(|packed| (packed.file.clone(), self.may_be_litter(&packed.file_name)));
         let stores = source.stores.iter().map(PathBuf::as_path).chain([store]);
-        let stored = stores.flat_map(|store| places.iter().map(move |place| store.join(place)));
-        let Some(file) = packed.chain(stored).find(|file| file.is_file()) else {
+        let stored = stores.flat_map(|store| places.iter().map(move |place| (store.join(place), false)));
+        let mut is_corrupt = false;
+        for (file, may_be_litter) in packed.chain(stored).filter(|(file, _)| file.is_file()) {
+            let opened = sys::open_regular(&file).doing("read it", &file)?;
+            let mut bytes = FileSource::whole(&opened).doing("read it", &file)?;
+            if bytes.sha256().doing("read it", &file)? == self.hash {
+                planned.extend(lacking.into_iter().map(|path| (path, file.clone())));
+                return Ok(None);
+            }
+            is_corrupt |= !may_be_litter;
+        }
+        if !is_corrupt {
             let what = self
                 .file_name
                 .as_ref()
                 .map_or("an image".to_owned(), |name| format!("the file {}", Printable(name)));
             return Ok((!self.is_quoted)
                 .then(|| format!("it names {what}, {}, that did not come with it", self.hash)));
-        };
-        let opened = sys::open_regular(&file).doing("read it", &file)?;
-        let mut bytes = FileSource::whole(&opened).doing("read it", &file)?;
-        if bytes.sha256().doing("read it", &file)? != self.hash {
-            let message =
-                format!("the attachment {} does not have that hash, so DSH would refuse it", self.hash);
-            return Err(
-                refusal(given, "attachment", message).with_hint("export it again, or import the log alone")
-            );
         }
-        planned.extend(lacking.into_iter().map(|path| (path, file.clone())));
-        Ok(None)
+        let message = format!("the attachment {} does not have that hash, so DSH would refuse it", self.hash);
+        Err(refusal(given, "attachment", message).with_hint("export it again, or import the log alone"))
+    }
+
+    /// macOS puts `._NAME` and `.DS_Store` beside other files, but a user may attach a file of such a name too.
+    fn may_be_litter(&self, file_name: &str) -> bool {
+        file_name.starts_with('.') && self.file_name.as_deref() != Some(file_name)
     }
 }

@@ -1,20 +1,22 @@
 //! One session that is being imported: what it holds, and its text under a new id or directory.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::hash::Hash;
+use std::path::Path;
 
 use memchr::memmem;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::attachments::{self, Reference};
+use super::sources::Log;
 use crate::agents::dsh::container::unterminated_row;
 use crate::agents::dsh::edit::header::{BOM, Header};
 use crate::agents::dsh::edit::relocate::set_cwd;
 use crate::agents::dsh::edit::rows::{command, each_line, refusal, spool};
-use crate::agents::dsh::model::Event;
-use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::{Event, EventKind};
+use crate::agents::timeline::{self, Wanted};
 use crate::agents::{self, Host, Version};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::printable::count;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, quoted};
@@ -31,20 +33,20 @@ pub struct Incoming {
     /// That of the newest generation.
     pub header: Header,
     /// By format.
-    pub logs: BTreeMap<u32, PathBuf>,
+    pub logs: BTreeMap<u32, Log>,
     pub warnings: Vec<String>,
 }
 
 /// Groups logs into sessions, with each parent ahead of its subagents.
-pub fn sessions(host: &dyn Host, given: &Path, logs: &[(String, PathBuf)]) -> Result<Vec<Incoming>> {
-    let mut found: BTreeMap<(&str, String), Incoming> = BTreeMap::new();
-    for (folder, path) in logs {
-        let log = host.open(path)?;
+pub fn sessions(host: &dyn Host, given: &Path, logs: &[Log]) -> Result<Vec<Incoming>> {
+    let mut sessions: BTreeMap<(&str, String), Incoming> = BTreeMap::new();
+    for found in logs {
+        let log = host.open(&found.file)?;
         let header = header_of(&log, given)?;
         let new = || Incoming { header: header.clone(), logs: BTreeMap::new(), warnings: Vec::new() };
-        let session = found.entry((folder, header.id.clone())).or_insert_with(new);
+        let session = sessions.entry((found.folder(), header.id.clone())).or_insert_with(new);
         if let Some(twin) = session.logs.get(&header.format) {
-            let twin = host.open(twin)?;
+            let twin = host.open(&twin.file)?;
             // Of a log and its decoded copy, the log comes later, and wins a tie.
             let is_fuller = rows_of(&log)? >= rows_of(&twin)?;
             let (taken, left) = if is_fuller { (&log, &twin) } else { (&twin, &log) };
@@ -53,12 +55,12 @@ pub fn sessions(host: &dyn Host, given: &Path, logs: &[(String, PathBuf)]) -> Re
                 continue;
             }
         }
-        session.logs.insert(header.format, path.clone());
+        session.logs.insert(header.format, found.clone());
         if header.format >= session.header.format {
             session.header = header;
         }
     }
-    let mut sessions: Vec<_> = found.into_values().collect();
+    let mut sessions: Vec<_> = sessions.into_values().collect();
     let parents: BTreeMap<_, _> = sessions
         .iter()
         .filter_map(|one| Some((one.header.id.clone(), one.header.delegated_by()?.to_owned())))
@@ -146,6 +148,32 @@ pub fn digest(log: &Version, renames: &Renames, references: &mut BTreeSet<Refere
     Ok(hasher.digest128())
 }
 
+/// The same for a log and for its upgrade, which spells and numbers the rows anew and adds some of its own. It
+/// covers all that was said, the titles, the attachments, and when the session began and last changed.
+pub fn digest_across_formats(log: &Version, renames: &Renames) -> Result<u128> {
+    let mut hasher = Xxh3Default::new();
+    let about = timeline::read(log, Wanted::ENTRIES, |event| {
+        if let timeline::Event::Entry(entry) = event
+            && (entry.kind != timeline::Kind::Note || entry.label == "title")
+            && !entry.text.is_empty()
+        {
+            let tool = (entry.kind == timeline::Kind::Call).then_some(&entry.subject);
+            let renames = renames.iter().filter(|(old, _)| is_unmistakable(old));
+            let text = renames.fold(entry.text, |text, (old, new)| text.replace(old, new));
+            (entry.kind.name(), tool, text).hash(&mut hasher);
+        }
+        Ok::<_, Error>(())
+    })?;
+    let mut references = BTreeSet::new();
+    each_row(log, |_, _, row| row.into_iter().for_each(|row| attachments::collect(row, &mut references)))?;
+    (about.created, about.updated, references).hash(&mut hasher);
+    Ok(hasher.digest128())
+}
+
+fn is_unmistakable(id: &str) -> bool {
+    id.len() >= UNMISTAKABLE_ID && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+}
+
 pub fn text(
     host: &dyn Host,
     log: &Version,
@@ -178,9 +206,6 @@ fn renamed<'a>(row: Value<'a>, mut splice: Splice<'a>, format: u32, renames: &Re
         id.string().and_then(|old| renames.get(&old)).map(|new| splice.replace(id, quoted(new.as_bytes())));
     }
     let mut text = (!splice.is_empty()).then(|| splice.finish().into_owned());
-    let is_unmistakable = |id: &str| {
-        id.len() >= UNMISTAKABLE_ID && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-    };
     for (old, new) in renames.iter().filter(|(old, _)| is_unmistakable(old)) {
         let (now, mut replaced, mut copied) = (text.as_deref().unwrap_or(row.row()), Vec::new(), 0);
         for start in memmem::find_iter(now, old) {

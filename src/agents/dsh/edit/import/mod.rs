@@ -1,11 +1,13 @@
 //! Plans the import of an export zip, a session folder or a log.
 //!
-//! Nothing in the root is replaced. A session that is there with the same events is left out. One whose id is taken
+//! Nothing in the root is replaced. A session that is there with the same events, in whichever format, is left out.
+//! One whose id is taken
 //! gets another, and so do its subagents. That id follows from its events, so a second import finds the first.
 
 mod archive;
 mod attachments;
 mod incoming;
+mod mended;
 mod sources;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -61,7 +63,7 @@ pub fn plan(host: &dyn Host, job: &Import) -> Result<Imported> {
     for (index, given) in job.files.iter().enumerate() {
         let scratch = job.scratch.join(index.to_string());
         sys::fs::create_dir(&scratch).doing("make the folder", &scratch)?;
-        sessions.extend(importer.file(given, &Source::read(given, &scratch)?)?);
+        sessions.extend(importer.file(given, &Source::read(given, &scratch, job.may_go_on)?)?);
     }
     Ok(Imported { attachments: importer.attachments.into_iter().collect(), sessions })
 }
@@ -71,6 +73,7 @@ impl Importer<'_> {
         let sessions = incoming::sessions(self.host, given, &source.logs)?;
         let (mut renames, mut decided) = (Renames::new(), Vec::new());
         for session in &sessions {
+            (self.job.may_go_on)(given)?;
             let (id, is_new, mut warnings) = self.decide(given, source, session, &sessions, &renames)?;
             warnings.extend_from_slice(&session.warnings);
             if decided.is_empty() {
@@ -111,7 +114,7 @@ impl Importer<'_> {
         renames: &Renames,
     ) -> Result<(String, bool, Vec<String>)> {
         let (header, mut references) = (&session.header, BTreeSet::new());
-        let newest = &session.logs[&header.format];
+        let newest = &session.logs[&header.format].file;
         let digest = incoming::digest(&self.host.open(newest)?, &Renames::new(), &mut references)?;
         let store = self.attachment_store();
         let plan =
@@ -127,6 +130,10 @@ impl Importer<'_> {
                 other_id(&header.id, new_parent, digest, attempt)
             };
             let folder = OsString::from(session_folder(&id));
+            if !self.taken.contains_key(&folder) {
+                self.taken
+                    .extend(self.holder_by_another_spelling(&folder).map(|holder| (folder.clone(), holder)));
+            }
             match self.taken.get(&folder) {
                 None => {
                     self.taken.insert(folder, Holder { log: newest.clone(), is_planned: true });
@@ -138,6 +145,13 @@ impl Importer<'_> {
                 Some(_) => attempt += 1,
             }
         }
+    }
+
+    /// Where names ignore case, the id `chat` would lead into the folder of the session `Chat`.
+    fn holder_by_another_spelling(&self, folder: &OsString) -> Option<Holder> {
+        let mut folders = sys::folders_in(self.job.root).map(|project| project.join(folder));
+        folders
+            .find_map(|folder| Some(Holder { log: layout::generations(&folder).pop()?.1, is_planned: false }))
     }
 
     /// Whether the session under `id` has the same events, but for the ids that an earlier import gave.
@@ -156,7 +170,7 @@ impl Importer<'_> {
             forth.insert(session.header.id.clone(), id.to_owned());
             for other in family {
                 if let Some(parent) = other.header.delegated_by().and_then(|parent| forth.get(parent)) {
-                    let log = self.host.open(&other.logs[&other.header.format])?;
+                    let log = self.host.open(&other.logs[&other.header.format].file)?;
                     let digest = incoming::digest(&log, &Renames::new(), &mut BTreeSet::new())?;
                     let id = other_id(&other.header.id, Some(parent), digest, 1);
                     forth.entry(other.header.id.clone()).or_insert(id);
@@ -164,16 +178,24 @@ impl Importer<'_> {
             }
             back = forth.into_iter().map(|(old, new)| (new, old)).collect();
         }
-        Ok(incoming::digest(&self.host.open(&holder.log)?, &back, &mut BTreeSet::new())? == digest)
+        let held = self.host.open(&holder.log)?;
+        if Header::parse(&held.first_row()?).is_none_or(|header| header.format == session.header.format) {
+            return Ok(incoming::digest(&held, &back, &mut BTreeSet::new())? == digest);
+        }
+        // DSH exports a session in its own format, whichever is stored.
+        let own = self.host.open(&session.logs[&session.header.format].file)?;
+        Ok(incoming::digest_across_formats(&held, &back)?
+            == incoming::digest_across_formats(&own, &Renames::new())?)
     }
 
     fn write(&self, given: &Path, session: &Incoming, renames: &Renames, new: &mut NewSession) -> Result<()> {
         let cwd = self.job.cwd.or(session.header.cwd.as_deref());
         cwd.map(|cwd| self.check_cwd(given, cwd)).transpose()?;
         let folder = session_place(self.job.root, cwd, &new.id);
-        for (&generation, path) in &session.logs {
+        for (&generation, log) in &session.logs {
+            new.warnings.extend(mended::faults_of(self.host, log)?);
             let header = Header { format: generation, ..session.header.clone() };
-            let (path, renames, cwd) = (path.clone(), renames.clone(), cwd.map(str::to_owned));
+            let (path, renames, cwd) = (log.file.clone(), renames.clone(), cwd.map(str::to_owned));
             let text: LazyText = Box::new(move |host| {
                 incoming::text(host, &host.open(&path)?, &header, &renames, cwd.as_deref())
             });

@@ -10,6 +10,7 @@ use crate::agents::dsh::edit::header::{Header, sessions_of};
 use crate::agents::dsh::edit::rows::{command, refusal};
 use crate::agents::dsh::home::attachments::is_hash;
 use crate::agents::dsh::layout::{self, DshName};
+use crate::agents::edit::MayGoOn;
 use crate::error::{Context, Result};
 use crate::printable;
 use crate::sys::{self, fs};
@@ -30,7 +31,6 @@ impl Part {
     pub fn named(path: &str) -> Option<Self> {
         let parts: Vec<_> = path.rsplit('/').collect();
         match parts[..] {
-            [name, ..] if name.starts_with("._") => None,
             [_, "media", ..] | [_, _, _, "files", ..] if hash_in(path).is_some() => Some(Self::Attachment),
             [_, _, "objects" | "file-objects", ..] if hash_in(path).is_some() => Some(Self::Attachment),
             [name, ..] if DshName::parse(name.as_ref()).is_some() => Some(Self::Log),
@@ -46,12 +46,33 @@ fn hash_in(path: &str) -> Option<&str> {
     [folder].into_iter().chain(name.split(|c: char| !c.is_ascii_hexdigit())).find(|part| is_hash(part))
 }
 
+#[derive(Clone)]
+pub struct Log {
+    /// Its path as it was found, with `/`.
+    pub name: String,
+    /// Where it can be read.
+    pub file: PathBuf,
+}
+
+impl Log {
+    /// It groups the generations of a session.
+    pub fn folder(&self) -> &str {
+        self.name.rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+}
+
+/// A file that lies where an attachment would. Only its content tells whether it is one.
+pub struct Attachment {
+    /// The hash that its path claims.
+    pub hash: String,
+    pub file_name: String,
+    pub file: PathBuf,
+}
+
 #[derive(Default)]
 pub struct Source {
-    /// Each with the folder that it lay in, which groups the generations of a session.
-    pub logs: Vec<(String, PathBuf)>,
-    /// By the hash that they claim.
-    pub attachments: Vec<(String, PathBuf)>,
+    pub logs: Vec<Log>,
+    pub attachments: Vec<Attachment>,
     /// The `attachments` beside the roots that logs came from.
     pub stores: BTreeSet<PathBuf>,
     /// What the walk left out, each as a warning.
@@ -59,7 +80,7 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn read(given: &Path, scratch: &Path) -> Result<Self> {
+    pub fn read(given: &Path, scratch: &Path, may_go_on: MayGoOn) -> Result<Self> {
         let mut source = Self::default();
         if given.is_dir() {
             source.walk(given, 0, false, &mut BTreeSet::new());
@@ -67,7 +88,7 @@ impl Source {
             let (file, mut start) = (sys::open_regular(given).doing("open it", given)?, Vec::new());
             (&file).take(4).read_to_end(&mut start).doing("read it", given)?;
             match archive::is_zip(&start) {
-                true => archive::unpack(given, file, scratch, &mut source)?,
+                true => archive::unpack(given, file, scratch, may_go_on, &mut source)?,
                 false => source.add_log(given),
             }
         }
@@ -83,10 +104,15 @@ impl Source {
     /// `name` is its path in the export, with `/`.
     pub fn add(&mut self, part: Part, name: &str, file: PathBuf) {
         match part {
-            Part::Log => {
-                self.logs.push((name.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned(), file))
+            Part::Log => self.logs.push(Log { name: name.to_owned(), file }),
+            Part::Attachment => {
+                let file_name = name.rsplit('/').next().unwrap_or_default().to_owned();
+                self.attachments.extend(hash_in(name).map(|hash| Attachment {
+                    hash: hash.to_owned(),
+                    file_name,
+                    file,
+                }));
             }
-            Part::Attachment => self.attachments.extend(hash_in(name).map(|hash| (hash.to_owned(), file))),
         }
     }
 
@@ -137,17 +163,17 @@ impl Source {
     /// A session that lies in a root has its subagents and its attachments elsewhere.
     fn add_relatives(&mut self) {
         let roots: BTreeSet<_> =
-            self.logs.iter().filter_map(|(_, log)| layout::store_root(log)).map(Path::to_owned).collect();
+            self.logs.iter().filter_map(|log| layout::store_root(&log.file)).map(Path::to_owned).collect();
         for root in roots {
             self.stores.extend(root.parent().map(|home| home.join("attachments")));
             let (all, mut next) = (sessions_of(&root), 0);
-            while let Some((_, log)) = self.logs.get(next) {
+            while let Some(Log { file: log, .. }) = self.logs.get(next) {
                 let parent = Header::at(log).filter(|_| log.starts_with(&root)).map(|header| header.id);
                 let children = all
                     .iter()
                     .filter(|(_, child)| parent.is_some() && child.delegated_by() == parent.as_deref());
                 for (_, log) in children.filter_map(|(log, _)| log.parent()).flat_map(layout::generations) {
-                    if self.logs.iter().all(|(_, known)| *known != log) {
+                    if self.logs.iter().all(|known| known.file != log) {
                         self.add_log(&log);
                     }
                 }

@@ -1,0 +1,48 @@
+//! Keeps a log from arriving in a root that has its session's id in another place.
+//!
+//! The check and the rename that follows it happen under one lock on the root, so of two processes that
+//! bring the same id, the second sees the first.
+
+use std::path::{Path, PathBuf};
+
+use super::locks::FolderLock;
+use crate::agents::{Rule, layout};
+use crate::error::{Error, Hint, Result};
+use crate::store::history::ExactPath;
+use crate::{printable, sys};
+
+/// Those of `logs` whose id is in another place already.
+pub(super) fn among(logs: &[PathBuf]) -> Vec<ExactPath> {
+    let duplicates = logs.iter().filter(|log| layout::agent_of(log).namesake(log).is_some());
+    duplicates.cloned().map(ExactPath).collect()
+}
+
+/// Fails if one of the `arriving` logs would be a duplicate, unless `is_excused` accepts that log with the
+/// other place. The lock must be kept until they have arrived. The caller has the lock of the folder `held`.
+pub(super) fn admit(
+    arriving: &[PathBuf],
+    held: &Path,
+    is_excused: impl Fn(&Path, &Path) -> bool,
+) -> Result<Option<FolderLock>> {
+    let root = arriving.iter().find_map(|log| layout::store_root(log));
+    let root = root.filter(|root| root.exists() && !sys::is_same_file(root, held));
+    let lock = root.map(FolderLock::take).transpose()?;
+    for log in arriving {
+        match layout::agent_of(log).namesake(log) {
+            Some(other) if !is_excused(log, &other) => return Err(duplicate(log, &other)),
+            _ => {}
+        }
+    }
+    Ok(lock)
+}
+
+/// The refusal of a `log` whose id is at `other` already.
+pub fn duplicate(log: &Path, other: &Path) -> Error {
+    let message =
+        format!("{} has the same session id, which would stop the root from listing", printable::path(other));
+    let hint = Hint::command(
+        "to take that one out of the root first",
+        format!("sessionfs quarantine {}", printable::path_word(other)),
+    );
+    Error::invalid(log, 1, Rule::DuplicateId.name(), message).with_hint(hint)
+}

@@ -1,0 +1,58 @@
+//! Groups the receipts of a run into the steps in which they are taken back.
+
+use std::path::Path;
+
+use super::Entry;
+
+/// One change, or the move of a folder with the rewrites of the logs in it. Those go together, since a header
+/// must agree with its place at every moment.
+pub struct Step<'a> {
+    /// Newest first.
+    pub entries: &'a [&'a Entry],
+}
+
+impl<'a> Step<'a> {
+    pub fn all(newest_first: &'a [&'a Entry]) -> Vec<Self> {
+        let (mut steps, mut rest) = (Vec::new(), newest_first);
+        while !rest.is_empty() {
+            let (entries, older) = rest.split_at(length_of_first(rest));
+            steps.push(Self { entries });
+            rest = older;
+        }
+        steps
+    }
+
+    /// Its move, and where that led.
+    pub fn moved(&self) -> Option<(&'a Entry, &'a Path)> {
+        self.entries.iter().find_map(|entry| Some((*entry, &*entry.receipt.moved_to.as_ref()?.0)))
+    }
+
+    /// Its changes that are no move.
+    pub fn rewritten(&self) -> impl Iterator<Item = &'a Entry> + use<'a> {
+        self.entries.iter().copied().filter(|entry| entry.receipt.moved_to.is_none())
+    }
+}
+
+/// A move rewrites its logs at their new place, and its undo does so before it moves them back.
+fn length_of_first(newest_first: &[&Entry]) -> usize {
+    let first = &newest_first[0].receipt;
+    if first.moved_to.is_some() {
+        return 1 + if first.undoes.is_some() { rewrites_in(&first.path.0, &newest_first[1..]) } else { 0 };
+    }
+    let Some(folder) = first.path.0.parent() else { return 1 };
+    let rewrites = rewrites_in(folder, newest_first);
+    let moved_to = newest_first.get(rewrites).and_then(|entry| entry.receipt.moved_to.as_ref());
+    if moved_to.is_some_and(|to| to.0 == folder) { rewrites + 1 } else { 1 }
+}
+
+/// How many of the first `entries` each replaced another file in `folder`.
+fn rewrites_in(folder: &Path, entries: &[&Entry]) -> usize {
+    let is_rewrite = |(index, entry): &(usize, &&Entry)| {
+        let receipt = &entry.receipt;
+        receipt.sha256_before.is_some()
+            && receipt.sha256_after.is_some()
+            && receipt.path.0.parent() == Some(folder)
+            && entries[..*index].iter().all(|newer| newer.receipt.path != receipt.path)
+    };
+    entries.iter().enumerate().take_while(is_rewrite).count()
+}

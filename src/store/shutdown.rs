@@ -1,0 +1,114 @@
+//! Decides when a process that has been asked to end, as by Ctrl-C, may do so.
+//!
+//! Invariants:
+//! - The process does not end while a [`Hold`] exists, and every unfinished change has one.
+//! - A run that stands or falls as a whole makes no further change after the request, and is rolled back.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Its clones share one state. By default nothing ever asks the process to end.
+#[derive(Clone, Debug, Default)]
+pub struct Shutdown {
+    /// The number of the signal that has come, or 0.
+    signal: Arc<AtomicUsize>,
+    shared: Arc<Shared>,
+}
+
+#[derive(Debug, Default)]
+struct Shared {
+    progress: Mutex<Progress>,
+    released: Condvar,
+}
+
+/// How far the process has got with its changes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    /// The number of its changes that stand.
+    pub changes: u64,
+    pub has_rolled_back: bool,
+    /// Some of its work was left undone because of the request.
+    pub is_cut_short: bool,
+    has_begun: bool,
+    /// Its time to finish is up, so it begins nothing new.
+    is_overdue: bool,
+    holds: usize,
+}
+
+/// Keeps the process from ending until it is dropped.
+pub struct Hold(Arc<Shared>);
+
+impl Shutdown {
+    /// Where a signal handler is to store the number of its signal.
+    pub fn flag(&self) -> Arc<AtomicUsize> {
+        self.signal.clone()
+    }
+
+    pub fn signal(&self) -> Option<i32> {
+        i32::try_from(self.signal.load(Ordering::SeqCst)).ok().filter(|signal| *signal != 0)
+    }
+
+    pub fn progress(&self) -> Progress {
+        *self.shared.progress.lock()
+    }
+
+    /// Once the process is overdue and nothing else holds it, this waits for its end.
+    pub fn hold(&self) -> Hold {
+        let mut progress = self.shared.progress.lock();
+        self.shared.released.wait_while(&mut progress, |progress| progress.is_overdue && progress.holds == 0);
+        progress.holds += 1;
+        progress.has_begun = true;
+        Hold(self.shared.clone())
+    }
+
+    /// Fails if the process has been asked to end. `path` is what the caller was about to work on.
+    pub fn check(&self, path: &Path) -> Result<()> {
+        if self.signal().is_none() {
+            return Ok(());
+        }
+        self.shared.progress.lock().is_cut_short = true;
+        Err(Error::new(ErrorKind::Invalid, path, "interrupted", "the command stopped before it came to this"))
+    }
+
+    /// Whether a hook that is still running must be killed.
+    pub(super) fn is_overdue(&self) -> bool {
+        let mut progress = self.shared.progress.lock();
+        progress.is_cut_short |= progress.is_overdue;
+        progress.is_overdue
+    }
+
+    /// Returns when the process may end, after which it begins no change. One that has begun to make changes
+    /// first gets `grace` to finish by itself.
+    pub fn wait_until_safe(&self, grace: Duration) {
+        let mut progress = self.shared.progress.lock();
+        if progress.has_begun {
+            parking_lot::MutexGuard::unlocked(&mut progress, || std::thread::sleep(grace));
+        }
+        progress.is_overdue = true;
+        self.shared.released.wait_while(&mut progress, |progress| progress.holds > 0);
+    }
+
+    pub(super) fn count_change(&self) {
+        self.shared.progress.lock().changes += 1;
+    }
+
+    /// Notes that the changes made since `before` were taken back.
+    pub(super) fn count_rollback(&self, before: Progress) {
+        let mut progress = self.shared.progress.lock();
+        progress.has_rolled_back |= progress.changes > before.changes;
+        progress.changes = before.changes;
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.progress.lock().holds -= 1;
+        self.0.released.notify_all();
+    }
+}
