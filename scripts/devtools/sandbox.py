@@ -22,10 +22,10 @@ def require(holds: bool, complaint: str) -> None:
 
 
 def binary() -> Path:
-    """$SESSIONFS, or else a fresh release build."""
+    """$SESSIONFS, or else a fresh build as it is packaged."""
     if given := os.environ.get("SESSIONFS"):
         return Path(given).resolve()
-    build = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics"]
+    build = ["cargo", "build", "--profile=dist", "--locked", "--message-format=json-render-diagnostics"]
     messages = subprocess.run(build, cwd=REPOSITORY, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     return Path(next(path for line in messages if (path := json.loads(line).get("executable"))))
 
