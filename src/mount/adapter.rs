@@ -481,10 +481,7 @@ impl fuser::Filesystem for Adapter {
             let listed = fs.listings.list(guest.as_ref(), node.0, offset, |next, name, id, kind| {
                 reply.add(INodeNo(id), next, file_type(kind), name)
             });
-            answer!("readdir", reply, listed, |next| {
-                reply.ok();
-                next.inspect(|folder| folder.read_ahead());
-            });
+            answer!("readdir", reply, listed, |()| reply.ok());
         });
     }
 
@@ -505,10 +502,7 @@ impl fuser::Filesystem for Adapter {
                     let attr = file_attr(&attr.unwrap_or_else(|| name_only(id, kind)), id);
                     reply.add_with_ttls(INodeNo(id), next, name, &attr_ttl, &name_ttl, &attr, Generation(0))
                 });
-            answer!("readdirplus", reply, listed, |next| {
-                reply.ok();
-                next.inspect(|folder| folder.read_ahead());
-            });
+            answer!("readdirplus", reply, listed, |()| reply.ok());
         });
     }
 

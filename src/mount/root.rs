@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::FileType;
 
 use super::errno::{Errno, Result};
-use super::folders::{self, DirEntry, ReadAhead};
+use super::folders::{self, DirEntry};
 use crate::agents::layout;
 use crate::store::commit::is_temporary_name;
 
@@ -26,7 +26,6 @@ pub struct MountedRoot {
     /// The one log to show of it, if the root that was asked for is a file.
     pub only: Option<PathBuf>,
     mountpoint: PathBuf,
-    pub ahead: ReadAhead,
 }
 
 /// Something in the root.
@@ -49,12 +48,7 @@ pub enum RootItemKind {
 impl MountedRoot {
     pub fn new(root: PathBuf, mountpoint: PathBuf) -> Self {
         let only = Some(root.clone()).filter(|root| !root.is_dir());
-        Self {
-            folder: only.as_deref().and_then(Path::parent).map_or(root, Path::to_owned),
-            only,
-            mountpoint,
-            ahead: ReadAhead::default(),
-        }
+        Self { folder: only.as_deref().and_then(Path::parent).map_or(root, Path::to_owned), only, mountpoint }
     }
 
     /// As it was asked for: a folder, or a single log.
@@ -112,7 +106,7 @@ impl MountedRoot {
             let name = shown_name(only);
             return Ok(Vec::from_iter(self.child(folder, name)?.map(|item| (name.to_owned(), item))));
         }
-        let entries = self.ahead.take(folder).map_or_else(|| folders::entries(self.beneath(folder)?), Ok)?;
+        let entries = folders::entries(self.beneath(folder)?)?;
         let has_compressed = entries.iter().any(|entry| layout::without_suffix(&entry.name).is_some());
         let show = |DirEntry { name, kind, inode }| match folder.join(&name) {
             // Spares a store of thousands of sessions two system calls for each.

@@ -39,9 +39,6 @@ pub trait Folder: Send + Sync {
         true
     }
 
-    /// [`Self::children`] may be asked for next. Each call does a short step, while the walk is busy.
-    fn read_ahead(&self) {}
-
     /// What a file becomes that is made under `name`, or renamed to it, if [`Self::child`] has none.
     fn new_file(&self, _name: &OsStr) -> Allowed<NewFile> {
         match self.backing() {
@@ -327,17 +324,6 @@ impl Children {
         all.sort_by(|a, b| a.0.cmp(&b.0));
         all.dedup_by(|a, b| a.0 == b.0);
         Self { count: all.len() as u64, at: Box::new(move |place| all[place as usize].clone()) }
-    }
-
-    /// The first with a later name, if they are [sorted](Self::sorted).
-    pub fn after(&self, name: &OsStr) -> Option<Found> {
-        let mut places = 0..self.count;
-        while !places.is_empty() {
-            let middle = places.start.midpoint(places.end);
-            places =
-                if *(self.at)(middle).0 <= *name { middle + 1..places.end } else { places.start..middle };
-        }
-        (places.start < self.count).then(|| (self.at)(places.start).1)
     }
 }
 

@@ -96,13 +96,6 @@ impl Indexes {
     }
 
     /// Does not wait for a scan.
-    pub fn load(&self, path: &Path) {
-        if let Some(mut slot) = self.slot(path).try_lock() {
-            self.recall(path, &mut slot);
-        }
-    }
-
-    /// Nor does this.
     pub fn known(&self, path: &Path, stamp: Stamp) -> Option<CachedIndex> {
         let slot = self.slot(path);
         let mut slot = slot.try_lock()?;

@@ -99,10 +99,6 @@ impl Logs {
         (!index.may_hold_markers()).then(|| index.text_len())
     }
 
-    pub fn load_index(&self, path: &Path) {
-        self.indexes.load(path);
-    }
-
     /// For a version whose index may have been found not to match its file.
     pub fn distrust(&self, version: &Version) {
         self.indexes.forget_unless_changed(&version.path, version.stamp);

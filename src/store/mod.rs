@@ -154,11 +154,6 @@ impl Store {
         self.logs.known_len(path, metadata)
     }
 
-    /// Takes the log's index from the cache folder, so that a later call need not.
-    pub fn load_index(&self, path: &Path) {
-        self.logs.load_index(path);
-    }
-
     /// Fails if a harness has the log's session open, as far as that can be told.
     pub fn ensure_closed(&self, log: &Version) -> Result<()> {
         commit::ensure_closed(self, log)

@@ -56,14 +56,6 @@ impl Folder for Sessions {
         Ok(Children::sorted(items.map(|(name, item)| (name, self.show(item))).collect()))
     }
 
-    fn read_ahead(&self) {
-        let Context { root, store, .. } = &*self.context;
-        match root.ahead.logs(&self.real) {
-            None => _ = root.ahead.read(&self.real),
-            Some(logs) => logs.iter().for_each(|log| store.load_index(log)),
-        }
-    }
-
     fn new_file(&self, name: &OsStr) -> Allowed<NewFile> {
         let Context { root, store, .. } = &*self.context;
         let real = root.beneath(&self.real)?.join(name);
