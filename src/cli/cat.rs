@@ -35,7 +35,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
         Failure::about(path, format_args!("{error}; give --output the name of a new file"))
     })?;
     let outcome = cat_all(&store, &args.logs, &mut file, false)
-        .and_then(|status| file.sync_all().map(|()| status).map_err(Failure::Output));
+        .and_then(|status| crate::sys::sync_all(&file).map(|()| status).map_err(Failure::Output));
     drop(file);
     // An agent would take a part of the text for all of it.
     if !matches!(outcome, Ok(Status::Fine | Status::Problems)) {

@@ -66,6 +66,9 @@ impl Candidate {
             Ok(file)
         };
         let file = io::Result::doing(create(), "write in its folder", target)?;
+        if let Ok(replaced) = sys::open_regular(target) {
+            sys::copy_access_list(&replaced, &file).doing("keep its access list", target)?;
+        }
         attributes.give_owner(&file).doing("keep its owner", target)?;
         Ok(Self { file: Arc::new(file), path, attributes, sha256: None, pending, made_folders })
     }
@@ -86,7 +89,7 @@ impl Candidate {
         let seal = || {
             self.attributes.give_rest(&self.file)?;
             let len = self.file.metadata()?.len();
-            let (sum, sync) = (|| files::sha256(&self.file, len), || self.file.sync_all());
+            let (sum, sync) = (|| files::sha256(&self.file, len), || sys::sync_all(&self.file));
             let (sum, synced) = if len < OVERLAP_FROM { (sum(), sync()) } else { side_by_side(sum, sync) };
             synced.and(sum)
         };

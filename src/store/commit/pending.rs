@@ -140,7 +140,11 @@ impl Pending {
             !matches!(leftover, Leftover::Temporary(_) | Leftover::Folder(_) | Leftover::Happened);
         let write = |file: &mut File| {
             file.write_all(&[serde_json::to_vec(&leftover)?, vec![b'\n']].concat())?;
-            if must_last { file.sync_data().and_then(|()| files::sync_parent(&self.path)) } else { Ok(()) }
+            if must_last {
+                sys::sync_data(file).and_then(|()| files::sync_parent(&self.path))
+            } else {
+                Ok(())
+            }
         };
         let written = write(&mut self.file).doing("write to the state folder", &self.path);
         self.leftovers.push(leftover);

@@ -122,5 +122,5 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
         (File::open(to)?, Attributes { modified: metadata.modified().ok(), ..Attributes::of(&metadata) });
     drop(like.give_owner(&folder));
     like.give_rest(&folder)?;
-    folder.sync_all()
+    sys::sync_all(&folder)
 }

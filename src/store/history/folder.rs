@@ -53,7 +53,7 @@ impl Folder {
             if sys::link_count(&old.metadata()?) > 1 || fs::hard_link(path, &kept).is_err() {
                 files::copy_durably(old, &kept)?;
             } else {
-                old.sync_data()?;
+                sys::sync_data(old)?;
             }
         }
         self.write_receipt(number, receipt)?;

@@ -185,7 +185,8 @@ impl History {
             let stored = str::from_utf8(&stored).ok().and_then(|digits| digits.trim().parse::<i64>().ok());
             let last = stored.or_else(|| Some(self.all_entries(None).ok()?.last()?.order));
             let order = jiff::Timestamp::now().as_microsecond().max(last.unwrap_or(0).saturating_add(1));
-            let written = file.write_all(format!("{order:020}\n").as_bytes()).and_then(|()| file.sync_data());
+            let written =
+                file.write_all(format!("{order:020}\n").as_bytes()).and_then(|()| sys::sync_data(&file));
             // Closing is not enough while a hook that is being started shares the descriptor.
             drop(file.unlock());
             written.map(|()| order)
@@ -230,7 +231,7 @@ impl History {
                 drop(like.give_owner(file.as_file()));
                 like.for_text().give_rest(file.as_file())?;
             }
-            file.as_file().sync_data()?;
+            sys::sync_data(file.as_file())?;
             let _one_at_a_time = files::lock_folder(&folder.0)?;
             let path = folder.path(folder.next_number(), "jsonl");
             sys::persist(file, &path)?;

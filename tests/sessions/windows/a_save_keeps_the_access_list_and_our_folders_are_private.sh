@@ -1,0 +1,16 @@
+# needs: windows
+# time limit: 300
+# Wine keeps no access lists. It turns them into Unix modes and back, so the rights of "others" show what was set.
+umask 022
+source "$PARTS/wine.sh"
+add_log chat
+rights_of_others() { stat -c %A "$@" | cut -c 8- | sort -u; }
+
+chmod 600 "$STORED"
+win edit chat --substitute s/answer/reply/
+is "$(rights_of_others "$STORED")" ---
+is "$(rights_of_others "$WIN_STATE" "$WIN_STATE/history")" ---
+
+chmod 644 "$STORED"
+win edit chat --substitute s/reply/answer/
+is "$(rights_of_others "$STORED")" r--
