@@ -50,7 +50,7 @@ pub trait Agent: Sync {
     /// Its files and folders that are no logs, and may hold text of the sessions at or below `paths`.
     fn files_outside_logs(&self, homes: &Homes, paths: &[PathBuf]) -> Vec<PathBuf>;
     /// Where it keeps what the logs of this canonical root name by hash, if that is a home's root.
-    fn attachments(&self, root: &Path) -> Option<Attachments>;
+    fn attachments(&self, homes: &Homes, root: &Path) -> Option<Attachments>;
     fn surveyor<'a>(&self, options: &'a Options) -> Box<dyn Surveyor + 'a>;
 
     // Lock

@@ -8,7 +8,7 @@ use super::Global;
 use super::columns::{clip, session_name};
 use super::output::{Failure, print_stderr};
 pub use crate::agents::layout::canonical_so_far as canonical;
-use crate::agents::{self, Homes, layout};
+use crate::agents::{self, layout};
 use crate::ops::catalog::{self, Catalog, Detail, Logs, Session};
 use crate::printable;
 use crate::store::Store;
@@ -34,10 +34,6 @@ fn flags() -> &'static Global {
     FLAGS.get_or_init(Global::default)
 }
 
-fn homes() -> Homes {
-    Homes::find(flags().default_root.as_deref())
-}
-
 /// How much of a session's id or title names it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Naming {
@@ -51,6 +47,8 @@ pub struct Located {
     pub path: PathBuf,
     /// The state folder of the mount through which it was named.
     pub state_dir: Option<PathBuf>,
+    /// As the user gave it. It may name a home, or lead out of one by a link.
+    pub given: PathBuf,
 }
 
 /// Each path or session, or the default root if there is none. All must exist.
@@ -128,12 +126,12 @@ fn resolve(path: &Path) -> Result<Located, Failure> {
         return Err(Failure::Usage("an empty argument names nothing; give a path, an id or a title".into()));
     }
     layout::remember_links(path);
-    let path = canonical(path);
+    let (given, path) = (path.to_owned(), canonical(path));
     let (path, state_dir) = through_mount(path);
     // A log may be named as it shows in a mount, without its suffix.
     let stored = || layout::stored_paths(&path).find(|stored| stored.is_file());
     let path = if path.exists() { path } else { stored().unwrap_or(path) };
-    Ok(Located { path: layout::enter_home(&homes(), path), state_dir })
+    Ok(Located { path: layout::enter_home(flags().homes(), path), state_dir, given })
 }
 
 /// The one log that `path` means: itself, or the one that the harness reads in a session folder.
@@ -339,8 +337,9 @@ fn no_session(name: &str, naming: Naming) -> Failure {
 
 /// Where sessions are looked for: in `--root`, or else in each agent's root that exists.
 fn roots() -> Vec<Located> {
-    let of_agents =
-        || agents::ALL.iter().filter_map(|agent| agent.default_roots(&homes()).ok()).flatten().collect();
+    let of_agents = || {
+        agents::ALL.iter().filter_map(|agent| agent.default_roots(flags().homes()).ok()).flatten().collect()
+    };
     let roots: Vec<_> = flags().default_root.clone().map_or_else(of_agents, |root| vec![root]);
     roots.iter().filter_map(|root| resolve(root).ok()).filter(|root| root.path.exists()).collect()
 }
@@ -386,6 +385,6 @@ fn default_root() -> Result<PathBuf, Failure> {
 fn known_default_root() -> Result<Option<PathBuf>, Failure> {
     match &flags().default_root {
         Some(root) => Ok(Some(root.clone())),
-        None => Ok(layout::default_root(&homes())?),
+        None => Ok(layout::default_root(flags().homes())?),
     }
 }

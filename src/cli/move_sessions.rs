@@ -55,7 +55,10 @@ fn sessions_named(given: &Path) -> Result<Vec<Located>, Failure> {
             |cwd: &str| editors().flat_map(|editor| editor.sessions_in(&root, cwd)).collect::<Vec<_>>();
         let spellings = [&text, &locate::canonical(given).to_string_lossy()].map(|cwd| working_in(cwd));
         if let Some(logs) = spellings.into_iter().find(|logs| !logs.is_empty()) {
-            return Ok(logs.into_iter().map(|path| Located { path, state_dir: None }).collect());
+            return Ok(logs
+                .into_iter()
+                .map(|path| Located { given: path.clone(), path, state_dir: None })
+                .collect());
         } else if !found.path.is_file() {
             let message =
                 "no session works in that directory, and it is no folder of a store; see `sessionfs ls`";

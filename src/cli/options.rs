@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use clap::ValueEnum;
 
 use super::locate;
 use super::locate::Located;
-use crate::agents::{self, Platform, Release};
+use crate::agents::{self, Homes, Platform, Release};
 use crate::store::{Config, Hooks, Shutdown};
 use crate::sys;
 
@@ -33,6 +34,8 @@ pub struct Global {
     /// Windows drive in WSL]
     #[arg(long, global = true, value_enum, help_heading = "Rules")]
     platform: Option<PlatformName>,
+    #[arg(skip)]
+    homes: Arc<OnceLock<Homes>>,
     #[arg(skip)]
     pub shutdown: Shutdown,
 }
@@ -90,17 +93,24 @@ impl Global {
         Self { default_root, ..Self::default() }
     }
 
+    /// The home in use. Its settings are read at the first call.
+    pub fn homes(&self) -> &Homes {
+        self.homes.get_or_init(|| Homes::find(self.default_root.as_deref()))
+    }
+
     /// A path in a mount brings that mount's state folder with it.
     pub fn config(&self, paths: &[Located]) -> Config {
         let of_mount = || paths.iter().find_map(|path| path.state_dir.clone());
         let state_dir = self.state_dir.clone().or_else(of_mount).or_else(|| sys::state_folder("sessionfs"));
         let defaults = Config::default();
+        let given = paths.iter().map(|path| &*path.given).chain(self.default_root.as_deref());
+        let homes = self.homes().with_named(given);
         Config {
             state_dir: state_dir.map(|folder| locate::canonical(&folder)),
             cache_dir: sys::cache_folder("sessionfs"),
             cache_size: self.cache_size,
             threads: self.threads.map_or(defaults.threads, |threads| threads.get().min(256)),
-            rules: agents::Options { platform: self.platform(paths), ..defaults.rules },
+            rules: agents::Options { platform: self.platform(paths), homes, ..defaults.rules },
             on_recovery: super::output::report_recovery,
             shutdown: self.shutdown.clone(),
             ..defaults

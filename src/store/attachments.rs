@@ -48,7 +48,7 @@ fn roots_using(homes: &Homes, path: &Path, run: &[&Entry], all: &[Entry]) -> BTr
         );
     }
     roots.retain(|root| {
-        let mut stores = agents::ALL.iter().filter_map(|agent| agent.attachments(root));
+        let mut stores = agents::ALL.iter().filter_map(|agent| agent.attachments(homes, root));
         stores.any(|attachments| sys::is_within(path, &attachments.folder))
     });
     roots.extend(run.iter().copied().filter_map(root_of));

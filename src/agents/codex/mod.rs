@@ -106,7 +106,7 @@ impl Agent for Codex {
         outside::files(paths)
     }
 
-    fn attachments(&self, _: &Path) -> Option<super::Attachments> {
+    fn attachments(&self, _: &Homes, _: &Path) -> Option<super::Attachments> {
         None
     }
 

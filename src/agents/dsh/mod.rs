@@ -108,8 +108,8 @@ impl Agent for Dsh {
         outside::files(homes, paths)
     }
 
-    fn attachments(&self, root: &Path) -> Option<super::Attachments> {
-        home::attachments::of_root(&Homes::default(), root)
+    fn attachments(&self, homes: &Homes, root: &Path) -> Option<super::Attachments> {
+        home::attachments::of_root(homes, root)
     }
 
     fn surveyor<'a>(&self, options: &'a Options) -> Box<dyn Surveyor + 'a> {

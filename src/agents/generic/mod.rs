@@ -86,7 +86,7 @@ impl Agent for Generic {
         Vec::new()
     }
 
-    fn attachments(&self, _: &Path) -> Option<super::Attachments> {
+    fn attachments(&self, _: &Homes, _: &Path) -> Option<super::Attachments> {
         None
     }
 

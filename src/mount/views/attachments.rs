@@ -36,7 +36,10 @@ struct AttachmentFolder {
 }
 
 pub fn top(context: &Arc<Context>) -> Option<Entry> {
-    let all = Arc::new(ALL.iter().find_map(|agent| agent.attachments(context.root.path()))?);
+    let all = Arc::new(
+        ALL.iter()
+            .find_map(|agent| agent.attachments(&context.store.config.rules.homes, context.root.path()))?,
+    );
     Some(Entry::folder(AttachmentFolder { context: context.clone(), real: all.folder.clone(), all }))
 }
 

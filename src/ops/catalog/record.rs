@@ -80,7 +80,9 @@ pub struct ListingContext {
 
 impl ListingContext {
     pub fn new(store: &Store, root: &Path) -> Self {
-        let attachments = agents::ALL.iter().filter_map(|agent| Some(agent.attachments(root)?.folder));
+        let attachments = agents::ALL
+            .iter()
+            .filter_map(|agent| Some(agent.attachments(&store.config.rules.homes, root)?.folder));
         let setting = format!("{:?} {:?}", store.config.rules, attachments.collect::<Vec<_>>());
         Self { setting: xxh3_64(setting.as_bytes()), looks: FxHashMap::default() }
     }

@@ -68,6 +68,12 @@ pub struct Session {
 }
 
 impl Outcome {
+    /// Whether it is stuck only for a folder or an attachment that this machine lacks.
+    fn is_stuck_from_outside(&self) -> bool {
+        let mut causes = self.undecided.iter().filter(|problem| problem.stops_next_turn).peekable();
+        causes.peek().is_some() && causes.all(|problem| problem.is_outside_log)
+    }
+
     /// Where the file is now, unless in the quarantine.
     pub fn now_at(&self) -> &Path {
         self.moved_to.as_deref().filter(|_| !self.is_quarantined).unwrap_or(&self.path)

@@ -39,12 +39,12 @@ impl<'a> Repairer<'a> {
         Self { store, author, goal, cwd, is_dry, encodings: RefCell::default() }
     }
 
-    /// Repairs the files of `survey`, which was made of `paths`. Those that are sound are reported last.
+    /// Repairs the files of `survey`, which was made of `paths`. Those that need no change are reported last.
     pub fn run(&self, mut survey: Survey, paths: &[PathBuf], listener: &mut dyn Listener) -> Result<()> {
-        let (mut paths, mut settled, mut repaired) = (paths.to_vec(), BTreeSet::new(), BTreeSet::new());
-        let mut sound = BTreeMap::new();
+        let (mut paths, mut settled, mut repaired) = (paths.to_vec(), BTreeSet::new(), BTreeMap::new());
+        let mut untouched = BTreeMap::new();
         for _ in 0..MOST_PASSES {
-            sound.clear();
+            untouched.clear();
             survey.items.retain(|item| !settled.contains(&item.path));
             let mut has_changed = false;
             for file in self.check(&survey) {
@@ -55,19 +55,26 @@ impl<'a> Repairer<'a> {
                 let path = outcome.now_at().to_owned();
                 match outcome.status {
                     Status::Sound => {
-                        sound.extend((file.role == Role::Read).then_some((path, outcome)));
+                        untouched.extend((file.role == Role::Read).then_some((path, outcome)));
+                        continue;
+                    }
+                    // Its rows are sound, so a later pass may still find something to mend in them.
+                    Status::Left
+                        if !file.needs_plan() && !file.has_stale_cache && outcome.is_stuck_from_outside() =>
+                    {
+                        untouched.insert(path, outcome);
                         continue;
                     }
                     Status::Repaired => {
                         has_changed = true;
-                        if outcome.state != Verdict::Sound {
+                        if outcome.state != Verdict::Sound && !outcome.is_stuck_from_outside() {
                             settled.insert(path.clone());
                         }
                         for path in outcome.created.iter().cloned().chain([path]) {
                             if file.role == Role::Read && !paths.iter().any(|known| path.starts_with(known)) {
                                 paths.push(path.clone());
                             }
-                            repaired.insert(path);
+                            repaired.insert(path, outcome.state);
                         }
                     }
                     Status::Left | Status::Busy => _ = settled.insert(path),
@@ -80,9 +87,9 @@ impl<'a> Repairer<'a> {
             paths.retain(|path| path.exists());
             survey = Survey::of(&paths, &self.store.config.rules)?;
         }
-        sound
+        untouched
             .iter()
-            .filter(|(path, _)| !repaired.contains(*path))
+            .filter(|(path, outcome)| repaired.get(*path).is_none_or(|reported| *reported < outcome.state))
             .for_each(|(_, outcome)| listener.outcome(outcome));
         Ok(())
     }

@@ -34,18 +34,12 @@ pub struct Home {
 }
 
 /// The homes that a command knows of before it looks at any root.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Homes {
     /// One for each profile whose folders differ. The first is the default.
     in_use: Arc<[Home]>,
     /// Those that the user's paths named or led through, and whose root lies elsewhere.
     named: Arc<[Home]>,
-}
-
-impl Default for Homes {
-    fn default() -> Self {
-        Self::find(None).with_named(crate::agents::layout::folders_with_links().iter().map(PathBuf::as_path))
-    }
 }
 
 impl Homes {

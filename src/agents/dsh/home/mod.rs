@@ -23,11 +23,6 @@ use crate::rows::json::Scanner;
 use crate::sys;
 use crate::sys::fs::File;
 
-/// The folder that holds the attachments of this root's home.
-pub fn of_root(root: &Path) -> Option<PathBuf> {
-    Some(Homes::default().of_root(root)?.attachments.parent()?.to_owned())
-}
-
 pub fn check(homes: &Homes, log: &Version) -> Result<Option<Problem>> {
     let home = homes.of_log(&log.path).filter(|_| layout::later_generation(&log.path).is_none());
     home.map_or(Ok(None), |home| cache::check(&home, log))

@@ -63,7 +63,9 @@ pub fn plan(host: &dyn Host, job: &Import) -> Result<Imported> {
     for (index, given) in job.files.iter().enumerate() {
         let scratch = job.scratch.join(index.to_string());
         sys::fs::create_dir(&scratch).doing("make the folder", &scratch)?;
-        sessions.extend(importer.file(given, &Source::read(given, &scratch, job.may_go_on)?)?);
+        sessions.extend(
+            importer.file(given, &Source::read(&host.options().homes, given, &scratch, job.may_go_on)?)?,
+        );
     }
     Ok(Imported { attachments: importer.attachments.into_iter().collect(), sessions })
 }
@@ -251,8 +253,7 @@ impl Importer<'_> {
     }
 
     fn attachment_store(&self) -> PathBuf {
-        let home = crate::agents::dsh::home::of_root(self.job.root);
-        home.as_deref().or(self.job.root.parent()).unwrap_or(self.job.root).join("attachments")
+        self.host.options().homes.attachments_of(self.job.root)
     }
 }
 

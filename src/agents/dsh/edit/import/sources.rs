@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::archive;
+use crate::agents::Homes;
 use crate::agents::dsh::edit::header::{Header, sessions_of};
 use crate::agents::dsh::edit::rows::{command, refusal};
 use crate::agents::dsh::home::attachments::is_hash;
@@ -80,7 +81,7 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn read(given: &Path, scratch: &Path, may_go_on: MayGoOn) -> Result<Self> {
+    pub fn read(homes: &Homes, given: &Path, scratch: &Path, may_go_on: MayGoOn) -> Result<Self> {
         let mut source = Self::default();
         if given.is_dir() {
             source.walk(given, 0, false, &mut BTreeSet::new());
@@ -97,7 +98,7 @@ impl Source {
             let message = ["it holds no log of DSH's".to_owned()].into_iter().chain(source.warnings());
             return Err(refusal(given, "no-log", message.collect::<Vec<_>>().join("; ")).with_hint(hint));
         }
-        source.add_relatives();
+        source.add_relatives(homes);
         Ok(source)
     }
 
@@ -161,11 +162,11 @@ impl Source {
     }
 
     /// A session that lies in a root has its subagents and its attachments elsewhere.
-    fn add_relatives(&mut self) {
+    fn add_relatives(&mut self, homes: &Homes) {
         let roots: BTreeSet<_> =
             self.logs.iter().filter_map(|log| layout::store_root(&log.file)).map(Path::to_owned).collect();
         for root in roots {
-            self.stores.extend(root.parent().map(|home| home.join("attachments")));
+            self.stores.push(homes.attachments_of(&root));
             let (all, mut next) = (sessions_of(&root), 0);
             while let Some(Log { file: log, .. }) = self.logs.get(next) {
                 let parent = Header::at(log).filter(|_| log.starts_with(&root)).map(|header| header.id);
