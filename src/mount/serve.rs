@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use fuser::{MountOption, SessionACL};
 use rustix::mount::UnmountFlags;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::adapter::Adapter;
@@ -51,7 +51,8 @@ pub struct Mount {
 impl Mount {
     /// Requests wait in the kernel from here until [`Self::serve`].
     pub fn new(store: Store, settings: MountSettings, options: &KernelOptions) -> io::Result<Self> {
-        let signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+        // A mount under `nohup` outlives its terminal. A shell's background job ignores SIGINT, but must still obey it.
+        let signals = Signals::new(crate::sys::ending_signals().into_iter().chain([SIGINT, SIGTERM]))?;
         let mut config = fuser::Config::default();
         config.n_threads = Some(THREADS);
         config.acl = match options.guests {

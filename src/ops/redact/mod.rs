@@ -234,6 +234,8 @@ impl<'a> Redaction<'a> {
             if !dry_run {
                 self.replace(&version, target, &plan, report)?;
                 plan = plan_of(&store.open(path)?, false)?;
+            } else if role == FileRole::Log {
+                store.ensure_closed(&version)?;
             }
             report(removed);
         }
