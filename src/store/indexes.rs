@@ -3,7 +3,6 @@
 //! An index is used as it is only for the very stamp it was made for. For any other it merely saves
 //! decoding. A cache file that is damaged, foreign or cannot be written costs time and nothing else.
 
-use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,13 +10,13 @@ use std::sync::Arc;
 use lru::LruCache;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
+use super::cache_files::CacheFiles;
 use crate::agents::layout;
 use crate::error::{Context, Result};
 use crate::frames::{self, Cache, Index, Limit, Prior, Tap};
+use crate::sys::Stamp;
 use crate::sys::fs::{self, File, Metadata};
-use crate::sys::{self, Stamp};
 
 /// Part of each file's checksum, so that no other release's files are read.
 const FORMAT: &str = concat!("index 3 ", env!("CARGO_PKG_VERSION"));
@@ -56,36 +55,25 @@ impl CachedIndex {
         self.settled && self.stamp == stamp && (!self.is_guess || growth == Growth::GuessAppend)
     }
 
-    fn encode(&self) -> io::Result<Vec<u8>> {
-        let mut bytes = postcard::to_stdvec(self).map_err(io::Error::other)?;
-        bytes.extend(checksum(&bytes));
-        Ok(bytes)
+    /// A checksum does not prove that the offsets in a file make sense.
+    fn is_consistent(&self) -> bool {
+        let fits = |index: &Arc<Index>| index.is_consistent() && index.stored_len() == self.stamp.len;
+        self.index.as_ref().map_or(true, fits)
     }
-
-    fn decode(bytes: &[u8]) -> Option<Self> {
-        let (body, sum) = bytes.split_last_chunk()?;
-        let known: Self = (*sum == checksum(body)).then(|| postcard::from_bytes(body).ok())??;
-        let fits = |index: &Arc<Index>| index.is_consistent() && index.stored_len() == known.stamp.len;
-        known.index.as_ref().map_or(true, fits).then_some(known)
-    }
-}
-
-fn checksum(body: &[u8]) -> [u8; 8] {
-    xxh3_64_with_seed(body, xxh3_64(FORMAT.as_bytes())).to_le_bytes()
 }
 
 /// Locked while its log is scanned, so that each log is scanned once and no other log waits.
 type Slot = Arc<Mutex<Option<CachedIndex>>>;
 
 pub(super) struct Indexes {
-    folder: Option<PathBuf>,
+    files: CacheFiles,
     slots: Mutex<LruCache<PathBuf, Slot>>,
 }
 
 impl Indexes {
     pub fn new(cache_dir: Option<PathBuf>) -> Self {
         Self {
-            folder: cache_dir.map(|dir| dir.join("index")),
+            files: CacheFiles::new(cache_dir.as_deref(), "index", FORMAT),
             slots: Mutex::new(LruCache::sparse(IN_MEMORY)),
         }
     }
@@ -131,7 +119,7 @@ impl Indexes {
             old.grew && known.grew && old.stamp != known.stamp && chunks(old) == chunks(&known)
         };
         if !before.as_ref().is_some_and(|old| known.stamp.len > HASHED_WHOLE && is_small_append(old)) {
-            self.write(path, &known);
+            self.files.write(path, || &known);
         }
         Ok((slot.insert(known).clone(), metadata))
     }
@@ -139,12 +127,12 @@ impl Indexes {
     /// Takes the index of a file that we have just put in place.
     pub fn adopt(&self, path: &Path, stamp: Stamp, index: Arc<Index>) {
         let known = CachedIndex { stamp, grew: false, settled: false, is_guess: false, index: Ok(index) };
-        self.write(path, &known);
+        self.files.write(path, || &known);
         *self.slot(path).lock() = Some(known);
     }
 
     pub fn forget(&self, path: &Path) {
-        self.file_of(path).map(fs::remove_file);
+        self.files.remove(path);
         self.slots.lock().pop(path);
     }
 
@@ -161,30 +149,9 @@ impl Indexes {
 
     fn recall<'a>(&self, path: &Path, slot: &'a mut Option<CachedIndex>) -> Option<&'a CachedIndex> {
         if slot.is_none() {
-            *slot = self.file_of(path).and_then(|file| CachedIndex::decode(&fs::read(file).ok()?));
+            *slot = self.files.read(path).filter(CachedIndex::is_consistent);
         }
         slot.as_ref()
-    }
-
-    fn write(&self, path: &Path, known: &CachedIndex) {
-        let (Some(folder), Some(target)) = (&self.folder, self.file_of(path)) else { return };
-        let write = || -> io::Result<()> {
-            let mut file = sys::named_temporary_file(folder).or_else(|_| {
-                sys::create_private_folders(folder)?;
-                sys::named_temporary_file(folder)
-            })?;
-            file.write_all(&known.encode()?)?;
-            // Renaming over a file makes ext4 write it out at once, which a cache has no need of.
-            drop(fs::remove_file(&target));
-            sys::persist(file, &target)
-        };
-        if let Err(error) = write() {
-            log::debug!("cannot keep an index in {}: {error}", crate::printable::path(folder));
-        }
-    }
-
-    fn file_of(&self, path: &Path) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(format!("{:032x}", xxh3_128(path.as_os_str().as_encoded_bytes()))))
     }
 }
 

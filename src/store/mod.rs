@@ -7,6 +7,7 @@
 
 mod archives;
 mod attachments;
+pub mod cache_files;
 pub mod commit;
 mod files;
 pub mod history;

@@ -9,10 +9,10 @@ use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cache_files::CacheFiles;
 use super::record::LogRecord;
 use crate::error::Result;
 use crate::store::Store;
+use crate::store::cache_files::CacheFiles;
 use crate::sys::{Stamp, fs};
 
 /// Two builds of one release may have different rules, so the version of the files names the program file too.

@@ -9,7 +9,6 @@
 //! - The cache holds titles and first prompts. [`forget_all`] deletes it, which only costs time.
 
 mod cache;
-mod cache_files;
 pub mod names;
 mod record;
 

@@ -65,6 +65,10 @@ impl CacheFiles {
             .is_ok()
     }
 
+    pub fn remove(&self, key: &Path) {
+        drop(self.file_of(key).map(fs::remove_file));
+    }
+
     /// Returns the stamp of the value's file, which changes whenever any process writes the value.
     pub fn stamp(&self, key: &Path) -> Option<Stamp> {
         fs::symlink_metadata(self.file_of(key)?).ok().as_ref().map(Stamp::of)
