@@ -5,6 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::command_line::{CommandLine, Suggestion};
+use crate::error_code::ErrorCode;
 use crate::printable::{self, Printable};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -26,21 +28,14 @@ pub enum ErrorKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Hint {
     Advice(String),
-    /// A whole command line, quoted for the shell, and what it is for: "to …".
-    Command {
-        purpose: String,
-        line: String,
-    },
-    /// Like that, for a `sessionfs edit` that can be given the refused text.
-    Resubmit {
-        purpose: String,
-        line: String,
-    },
+    Command(Suggestion),
+    /// A `sessionfs edit` that still has to be told where the refused text is kept.
+    Resubmit(Suggestion),
 }
 
 impl Hint {
-    pub fn command(purpose: impl Into<String>, line: impl Into<String>) -> Self {
-        Self::Command { purpose: purpose.into(), line: line.into() }
+    pub fn command(purpose: impl Into<String>, command: CommandLine) -> Self {
+        Self::Command(Suggestion::new(purpose, command))
     }
 }
 
@@ -54,9 +49,7 @@ impl fmt::Display for Hint {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Advice(advice) => out.write_str(advice),
-            Self::Command { purpose, line } | Self::Resubmit { purpose, line } => {
-                write!(out, "{purpose}, run `{line}`")
-            }
+            Self::Command(suggestion) | Self::Resubmit(suggestion) => suggestion.fmt(out),
         }
     }
 }
@@ -67,7 +60,7 @@ pub struct Error {
     pub path: PathBuf,
     /// Line and column, from 1.
     pub at: Option<(u64, u64)>,
-    pub rule: &'static str,
+    pub code: ErrorCode,
     /// The cause.
     pub message: String,
     pub hint: Option<Box<Hint>>,
@@ -75,25 +68,25 @@ pub struct Error {
 }
 
 impl Error {
-    pub fn new(kind: ErrorKind, path: &Path, rule: &'static str, message: impl Into<String>) -> Self {
+    pub fn new(kind: ErrorKind, path: &Path, code: impl Into<ErrorCode>, message: impl Into<String>) -> Self {
         Self {
             kind,
             path: path.to_owned(),
             at: None,
-            rule,
+            code: code.into(),
             message: message.into(),
             hint: None,
             source: None,
         }
     }
 
-    pub fn invalid(path: &Path, line: u64, rule: &'static str, message: impl Into<String>) -> Self {
-        Self { at: Some((line, 1)), ..Self::new(ErrorKind::Invalid, path, rule, message) }
+    pub fn invalid(path: &Path, line: u64, code: impl Into<ErrorCode>, message: impl Into<String>) -> Self {
+        Self { at: Some((line, 1)), ..Self::new(ErrorKind::Invalid, path, code, message) }
     }
 
     pub fn stale(path: &Path, what_happened: &str) -> Self {
         let message = format!("the log {what_happened} after this text was read from it");
-        Self::new(ErrorKind::Stale, path, "stale", message)
+        Self::new(ErrorKind::Stale, path, ErrorCode::Stale, message)
             .with_hint("read it again and redo the edit, or use `cp` to overwrite it on purpose")
     }
 
@@ -108,8 +101,8 @@ impl Error {
 
     /// Completes the hint, now that the refused text is in this file.
     pub fn with_kept_text(self, kept: &Path) -> Self {
-        let Some(Hint::Resubmit { purpose, line }) = self.hint.as_deref() else { return self };
-        let hint = Hint::command(purpose, format!("{line} --from {}", printable::path_word(kept)));
+        let Some(Hint::Resubmit(Suggestion { purpose, command })) = self.hint.as_deref() else { return self };
+        let hint = Hint::command(purpose, command.clone().arg("--from").path(kept));
         self.with_hint(hint)
     }
 
@@ -130,7 +123,7 @@ impl Error {
     /// `path:line:column: rule: message`, for the log under the name that the user knows.
     pub fn line_for(&self, shown: &Path) -> String {
         let (line, column) = self.at.unwrap_or((1, 1));
-        format!("{}:{line}:{column}: {}: {}", printable::path(shown), self.rule, self.printed(shown))
+        format!("{}:{line}:{column}: {}: {}", printable::path(shown), self.code, self.printed(shown))
     }
 
     fn printed(&self, shown: &Path) -> String {
@@ -168,8 +161,13 @@ impl<T> Context<T> for io::Result<T> {
         self.map_err(|error| {
             // Not the system's own: `sys` has waited in vain for another program to close the file.
             if error.kind() == io::ErrorKind::ResourceBusy && error.raw_os_error().is_none() {
-                return Error::new(ErrorKind::Busy, path, "busy", format!("cannot {action}: {error}"))
-                    .with_hint("close it there, and try again");
+                return Error::new(
+                    ErrorKind::Busy,
+                    path,
+                    ErrorCode::Busy,
+                    format!("cannot {action}: {error}"),
+                )
+                .with_hint("close it there, and try again");
             }
             let advice = match error.kind() {
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
@@ -185,7 +183,7 @@ impl<T> Context<T> for io::Result<T> {
             Error {
                 hint: advice.map(|advice| Box::new(advice.into())),
                 source: Some(Arc::new(error)),
-                ..Error::new(kind, path, "io", message)
+                ..Error::new(kind, path, ErrorCode::Io, message)
             }
         })
     }

@@ -11,9 +11,9 @@ use crate::agents::edit::{Hidden, Import, Limits};
 use crate::agents::effects::{self, Change, SideEffect};
 use crate::agents::timeline::{self, Selection, Turn, Wanted};
 use crate::agents::{self, Checker, Options, Summary, layout};
-use crate::frames::{self, Cache, Encoding, Index, Kind, Prior, Source, Text};
+use crate::frames::{self, Cache, ChunkKind, Encoding, Index, Prior, Source, Text};
 use crate::ops::render::markdown;
-use crate::ops::search::{Finding, Flags, Search};
+use crate::ops::search::{Flags, Search, SearchItem};
 use crate::printable::{self, Printable};
 use crate::rows::substitute::{Script, Substituter};
 use crate::store::history::Receipt;
@@ -62,7 +62,7 @@ pub fn frames(stored: &[u8]) {
         if let Some(earlier) = scan(&file, stored.len() / 2, encoding, Prior::Nothing) {
             assert_eq!(scan(&file, stored.len(), encoding, Prior::Similar(&earlier)).as_ref(), Some(&index));
         }
-        if index.chunks().iter().all(|chunk| chunk.kind == Kind::Frames) && text.len() < 1 << 20 {
+        if index.chunks().iter().all(|chunk| chunk.kind == ChunkKind::Frames) && text.len() < 1 << 20 {
             let decoded = zstd::bulk::decompress(stored, 1 << 20).unwrap();
             assert_eq!(text.reader().to_vec(0..text.len()).unwrap(), decoded);
         }
@@ -213,8 +213,8 @@ pub fn search(input: &[u8]) {
             wants_one: false,
         };
         let mut count = 0;
-        let each = |finding: Finding| {
-            count += usize::from(matches!(finding, Finding::Hit(..)));
+        let each = |finding: SearchItem| {
+            count += usize::from(matches!(finding, SearchItem::Hit(..)));
             Ok::<_, ()>(())
         };
         Search::new(pattern, flags).unwrap().run(&store, std::slice::from_ref(&log), each).unwrap();

@@ -9,7 +9,9 @@
 
 mod agents;
 mod cli;
+mod command_line;
 mod error;
+mod error_code;
 mod frames;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -19,6 +21,7 @@ mod ops;
 mod own_folders;
 mod printable;
 mod rows;
+mod rule;
 mod store;
 mod sys;
 

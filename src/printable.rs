@@ -145,7 +145,8 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-fn anchored(path: &Path) -> Vec<u8> {
+/// The bytes of a path, with `./` before it if it is relative.
+pub fn anchored(path: &Path) -> Vec<u8> {
     let bytes = path.as_os_str().as_encoded_bytes();
     let here: &[u8] = if cfg!(windows) { br".\" } else { b"./" };
     [if path.has_root() || path.starts_with(".") { b"" } else { here }, bytes].concat()

@@ -11,7 +11,7 @@ use crate::own_folders;
 use crate::sys::fs::{self, FileType};
 
 #[derive(Default)]
-pub struct Found {
+pub struct FoundFiles {
     /// In name order.
     pub logs: Vec<PathBuf>,
     /// Symbolic links that an agent would follow to a log.
@@ -22,8 +22,8 @@ pub struct Found {
 }
 
 /// What is at or below `path`. A file that is named outright is a log under any name.
-pub fn find(path: &Path) -> io::Result<Found> {
-    let mut found = Found::default();
+pub fn find(path: &Path) -> io::Result<FoundFiles> {
+    let mut found = FoundFiles::default();
     if !fs::symlink_metadata(path)?.is_dir() {
         found.logs.push(path.to_owned());
         return Ok(found);
@@ -54,7 +54,7 @@ fn list(folder: &Path) -> io::Result<Vec<(PathBuf, FileType)>> {
         .collect()
 }
 
-impl Found {
+impl FoundFiles {
     fn take(&mut self, folder: &Path, entries: Vec<(PathBuf, FileType)>, folders: &mut Vec<PathBuf>) {
         let ours = own_folders::within(folder, |name| entries.iter().any(|(path, _)| path.ends_with(name)));
         for (path, kind) in entries {

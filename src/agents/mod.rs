@@ -27,6 +27,7 @@ pub mod survey;
 pub mod timeline;
 mod version;
 
+pub use crate::rule::Rule;
 pub use agent::*;
 pub use checker::{Checker, Rules};
 #[cfg(any(test, fuzzing))]

@@ -4,15 +4,13 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
 use super::notes::Notes;
 use super::survey::Role;
-use super::{Host, Platform, Problem, Rule, Severity, Version};
+use super::{Host, Problem, Rule, Severity, Version};
+use crate::command_line::{CommandLine, Suggestion};
 use crate::error::{Context, Result};
 use crate::frames::{self, Encoding};
-use crate::printable;
-use crate::rows::spool::Writer;
+use crate::rows::spool::SpoolWriter;
 use crate::sys::fs::File;
 
 /// What a repair is asked to do beyond mending errors.
@@ -74,7 +72,7 @@ pub enum Plan {
         /// The problems that the new text still has, if its rows were judged.
         left: Option<Vec<Problem>>,
         /// What else the user might want.
-        choices: Vec<Choice>,
+        choices: Vec<Suggestion>,
     },
     /// Store `text` as a new session at `path`, and then quarantine `source` unless it is kept.
     Create {
@@ -85,7 +83,7 @@ pub enum Plan {
     },
     Leave {
         reason: String,
-        choices: Vec<Choice>,
+        choices: Vec<Suggestion>,
     },
 }
 
@@ -100,35 +98,9 @@ pub fn no_mend(problem: &Problem) -> String {
     format!("no mend was found for {}: {}", problem.rule.name(), problem.message)
 }
 
-/// One way to go on, where only the user can know which is right.
-#[derive(Serialize)]
-pub struct Choice {
-    pub purpose: String,
-    /// For a shell.
-    pub command: String,
-}
-
-impl Choice {
-    pub fn new(purpose: impl Into<String>, command: String) -> Self {
-        Self { purpose: purpose.into(), command }
-    }
-
-    pub fn quarantine(purpose: &str, path: &Path) -> Self {
-        Self::new(purpose, format!("sessionfs quarantine {}", printable::path_word(path)))
-    }
-}
-
 impl Job<'_> {
     pub fn has(&self, rule: Rule) -> bool {
         self.errors.iter().chain(self.warnings).any(|problem| problem.rule == rule)
-    }
-
-    /// For a suggested command, with a space after it.
-    pub(super) fn platform_flag(&self) -> &'static str {
-        match self.host.options().platform {
-            Platform::Windows if Platform::HOST != Platform::Windows => "--platform windows ",
-            _ => "",
-        }
     }
 
     /// All that can be done for a log whose rows mean nothing to us.
@@ -136,10 +108,7 @@ impl Job<'_> {
         if self.errors.is_empty() && *self.role == Role::Read {
             return Ok(Plan::Keep);
         } else if let Some(error) = self.errors.iter().find(|error| error.rule != Rule::Damaged) {
-            let edit = Choice::new(
-                "to mend it by hand",
-                format!("sessionfs edit {}", printable::path_word(&log.path)),
-            );
+            let edit = Suggestion::new("to mend it by hand", CommandLine::on("edit", &log.path));
             return Ok(Plan::Leave {
                 reason: format!("line {}: {}", error.line, error.message),
                 choices: vec![edit],
@@ -152,7 +121,7 @@ impl Job<'_> {
     /// The text without its damage markers.
     pub(super) fn salvaged_text(&self, log: &Version, notes: &mut Notes) -> Result<File> {
         let mut copy = || -> frames::Result<File> {
-            let (mut out, mut rows) = (Writer::new(&self.host.spool_dir())?, log.text.rows());
+            let (mut out, mut rows) = (SpoolWriter::new(&self.host.spool_dir())?, log.text.rows());
             while let Some(row) = rows.next_row()? {
                 match row.damage {
                     Some(damage) => notes.damage(damage),

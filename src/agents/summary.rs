@@ -7,7 +7,7 @@ use crate::rows::json::Scanner;
 
 /// A first row that has at least an id and a format.
 #[derive(Clone, Debug, Default)]
-pub struct Header {
+pub struct SessionIdentity {
     pub id: String,
     pub format: u32,
     pub created_at: Option<u64>,
@@ -17,7 +17,7 @@ pub struct Header {
 
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
-    pub header: Option<Header>,
+    pub header: Option<SessionIdentity>,
     pub title: Option<String>,
     /// The agent's name, if its logs have no formats and are judged for no release.
     pub unversioned: Option<&'static str>,

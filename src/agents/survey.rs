@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{ALL, Options, Problem, Rule, layout};
+use crate::command_line::CommandLine;
 use crate::error::{Context, Result};
-use crate::printable;
 use crate::sys::{Stamp, fs};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,8 +97,8 @@ impl Survey {
 
 fn unfollowed_link(path: &Path) -> Problem {
     let message = "the harness follows this symbolic link and sessionfs does not, so its log is unchecked";
-    let fix = format!("name it outright: sessionfs check {}", printable::path_word(path));
-    Problem::warning(Rule::Unreadable, 1, message).with_fix(fix)
+    Problem::warning(Rule::Unreadable, 1, message)
+        .with_fix_command(CommandLine::on("check", path), |check| format!("name it outright: {check}"))
 }
 
 /// An error only where an agent keeps logs: `lost+found` is no reason to doubt a store.

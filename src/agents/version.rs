@@ -60,7 +60,7 @@ impl Version {
         let error = |frames::Marker { line, damage, stored_at }| {
             let place =
                 stored_at.map_or("in the log that was backed up".into(), |at| format!("stored byte {at}"));
-            Error::invalid(&self.path, line, Rule::Damaged.name(), format!("{} ({place})", damage.cause))
+            Error::invalid(&self.path, line, Rule::Damaged, format!("{} ({place})", damage.cause))
                 .with_hint(Rule::Damaged.fix())
         };
         Ok(self.markers()?.into_iter().map(error).collect())

@@ -15,7 +15,7 @@ use crate::sys;
 /// Damage shows as a line that starts with `#sessionfs damaged`, and makes the exit status 1.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sessionfs cat ~/.dsh/sessions/*/chat | jq -r .type")]
-pub struct Args {
+pub struct CatArgs {
     /// A log or its session folder
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<PathBuf>,
@@ -24,7 +24,7 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &CatArgs) -> Outcome {
     let store = Store::new(global.config(&[]));
     let Some(path) = &args.output else {
         let mut out = io::stdout().lock();

@@ -9,7 +9,8 @@ use super::locate::{self, Located};
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, print_stderr, print_stdout, warn};
 use crate::agents::layout;
-use crate::ops::edit::{Outcome, Run};
+use crate::command_line::CommandLine;
+use crate::ops::edit::{EditOutcome, EditRun};
 use crate::printable::{self, Printable, count};
 use crate::store::Store;
 use crate::store::history::{Action, Author};
@@ -51,11 +52,11 @@ impl ChangeFlags {
         store
     }
 
-    pub fn run<'a>(&self, store: &'a Store, action: Action) -> Run<'a> {
+    pub fn run<'a>(&self, store: &'a Store, action: Action) -> EditRun<'a> {
         // Several sessions that were trimmed together can be taken back one by one.
         let author = Author::this_process();
         let author = if action == Action::Trim { author } else { author.indivisible() };
-        Run { store, author, action, is_dry: self.dry_run }
+        EditRun { store, author, action, is_dry: self.dry_run }
     }
 }
 
@@ -80,37 +81,36 @@ pub fn logs_in(located: &[Located]) -> Result<Vec<PathBuf>, Failure> {
 }
 
 /// The command that takes back the next change at these paths.
-pub fn undo_command(global: &Global, located: &[Located]) -> String {
+pub fn undo_command(global: &Global, located: &[Located]) -> CommandLine {
     let state_dir = global.config(located).state_dir;
     let state_dir =
         state_dir.filter(|folder| Global::default().config(&[]).state_dir.as_ref() != Some(folder));
     let default_root =
         locate::one(None).ok().filter(|_| global.default_root.is_none() && state_dir.is_none());
     if default_root.is_some_and(|root| located.iter().all(|found| sys::is_within(&found.path, &root.path))) {
-        return "sessionfs undo".to_owned();
+        return CommandLine::sessionfs("undo");
     }
     // A change may reach any part of its root.
     let places = located.iter().map(|found| root_around(found).unwrap_or(&found.path));
     let place =
         places.reduce(|all, one| all.ancestors().find(|above| sys::is_within(one, above)).unwrap_or(all));
-    let place = place.map(|place| format!(" {}", printable::path_word(place)));
-    let flag = state_dir.map(|folder| format!(" --state-dir {}", printable::path_word(&folder)));
-    format!("sessionfs undo{}{}", place.unwrap_or_default(), flag.unwrap_or_default())
+    let undo = place.into_iter().fold(CommandLine::sessionfs("undo"), CommandLine::path);
+    state_dir.into_iter().fold(undo, |undo, folder| undo.arg("--state-dir").path(&folder))
 }
 
 pub fn root_around(found: &Located) -> Option<&Path> {
     found.path.ancestors().take(4).find(|root| layout::is_root(root))
 }
 
-pub struct Report<'a> {
-    undo: String,
-    run: &'a Run<'a>,
+pub struct ChangeReport<'a> {
+    undo: CommandLine,
+    run: &'a EditRun<'a>,
     print: fn(&dyn Display),
     has_changed: bool,
 }
 
-impl<'a> Report<'a> {
-    pub fn new(run: &'a Run, global: &Global, located: &[Located]) -> Self {
+impl<'a> ChangeReport<'a> {
+    pub fn new(run: &'a EditRun, global: &Global, located: &[Located]) -> Self {
         Self {
             undo: undo_command(global, located),
             run,
@@ -124,12 +124,12 @@ impl<'a> Report<'a> {
         Self { print: |line| print_stderr(line), ..self }
     }
 
-    pub fn add(&mut self, path: &Path, outcome: &Outcome) {
+    pub fn add(&mut self, path: &Path, outcome: &EditOutcome) {
         self.add_made_of(path, path, outcome);
     }
 
     /// For a change that made the log at `path` of the one at `source`.
-    pub fn add_made_of(&mut self, source: &Path, path: &Path, outcome: &Outcome) {
+    pub fn add_made_of(&mut self, source: &Path, path: &Path, outcome: &EditOutcome) {
         let verb = self.run.action.name();
         let done = match self.run.action {
             _ if !outcome.is_changed => format!("nothing to {verb}:"),
@@ -143,9 +143,9 @@ impl<'a> Report<'a> {
         self.has_changed |= outcome.is_changed;
         warn(path, &outcome.warnings);
         if outcome.errors_left > 0 {
-            let (errors, log) = (count(outcome.errors_left, "error"), printable::path_word(path));
+            let (errors, check) = (count(outcome.errors_left, "error"), CommandLine::on("check", path));
             let has = if self.run.is_dry { "would still have" } else { "still has" };
-            let way = path.exists().then(|| format!("; to see why, run `sessionfs check {log}`"));
+            let way = path.exists().then(|| format!("; to see why, run `{check}`"));
             warn(path, &[format!("it {has} {errors}{}", way.unwrap_or_default())]);
         }
     }

@@ -28,7 +28,7 @@ const QUIET_TIME: Duration = Duration::from_millis(500);
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  sessionfs check\n  sessionfs check --harness 0.1.2rc1 ./backup\n  \
                         sessionfs check --json | jq -r 'select(.ok | not) | .path'")]
-pub struct Args {
+pub struct CheckArgs {
     /// Roots, project or session folders, or logs
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -42,7 +42,7 @@ pub struct Args {
     rules: RuleFlags,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
     // A session that is not found may be the one that a killed move has left on its way.
     let located = locate::existing(&args.paths)
         .inspect_err(|_| _ = locate::one(None).map(|root| report_interrupted_runs(global, &[root])))?;

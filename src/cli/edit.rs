@@ -8,14 +8,15 @@ use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, print_stderr, print_stdout, warn};
 use super::{Global, Outcome, Status, locate};
 use crate::agents::survey::Survey;
-use crate::agents::{Rule, Version, layout};
+use crate::agents::{Version, layout};
 use crate::error::{self, Context, Error, ErrorKind};
+use crate::error_code::ErrorCode;
 use crate::frames::FileSource;
 use crate::ops::repair::{self, Listener, Repairer};
 use crate::printable::{self, Printable};
 use crate::rows::substitute::{Script, Substituter};
 use crate::store::history::Author;
-use crate::store::save::{Change, KeptBase, Save, Saved};
+use crate::store::save::{KeptBase, RowChange, Save, Saved};
 use crate::store::{Config, Store};
 use crate::sys;
 use crate::sys::fs::File;
@@ -29,7 +30,7 @@ const EXAMPLES: &str = r#"Examples:
 /// The result is judged and stored like a save on a mount. A refused text is kept.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct EditArgs {
     /// A session, a log or its session folder
     log: PathBuf,
     /// A command that reads the text and prints the new text
@@ -50,11 +51,11 @@ pub struct Args {
     save: SaveFlags,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &EditArgs) -> Outcome {
     let located = [locate::log(&args.log)?];
     let store = Store::new(args.save.apply(args.rules.apply(global.config(&located))));
     let is_typed = args.filter.is_empty() && args.substitute.is_none() && args.from.is_none();
-    let edit = Edit {
+    let edit = EditCommand {
         base: store.open(&located[0].path)?,
         store,
         author: Author::this_process().indivisible(),
@@ -72,7 +73,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     }
 }
 
-struct Edit {
+struct EditCommand {
     store: Store,
     base: Version,
     author: Author,
@@ -81,7 +82,7 @@ struct Edit {
     is_typed: bool,
 }
 
-impl Edit {
+impl EditCommand {
     fn through_filter(&self, filter: &mut Command) -> Outcome {
         let name = printable::word(filter.get_program().as_encoded_bytes());
         let cannot_run = |error| Failure::Usage(format!("cannot run the filter {name}: {error}"));
@@ -150,9 +151,8 @@ impl Edit {
 
     fn save(&self, result: &File) -> error::Result<Status> {
         let path = &self.base.path;
-        let is_mendable = |error: &Error| {
-            error.kind == ErrorKind::Invalid && Rule::ALL.iter().any(|rule| rule.name() == error.rule)
-        };
+        let is_mendable =
+            |error: &Error| error.kind == ErrorKind::Invalid && matches!(error.code, ErrorCode::Rule(_));
         match self.submit(&self.store, result) {
             Ok(None) => print_stdout(format_args!("{}: unchanged", printable::path(path))),
             Ok(Some(saved)) => {
@@ -258,10 +258,10 @@ struct RepairReport {
 }
 
 impl Listener for RepairReport {
-    fn change(&mut self, _: &Path, _: &Path, _: &Change) {}
+    fn change(&mut self, _: &Path, _: &Path, _: &RowChange) {}
 
-    fn outcome(&mut self, outcome: &repair::Outcome) {
-        self.is_repaired |= outcome.status == repair::Status::Repaired && !outcome.is_quarantined;
+    fn outcome(&mut self, outcome: &repair::RepairOutcome) {
+        self.is_repaired |= outcome.status == repair::RepairStatus::Repaired && !outcome.is_quarantined;
         self.reason = self.reason.take().or_else(|| outcome.reason.clone());
         self.notes.extend(outcome.notes.iter().map(ToString::to_string));
         self.warnings.extend(outcome.warnings.iter().cloned());

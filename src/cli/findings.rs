@@ -8,8 +8,9 @@ use serde::Serialize;
 
 use super::Status;
 use crate::agents::survey::Role;
-use crate::agents::{Options, Platform, Problem, Release, Remedy};
-use crate::ops::check::{Finding, Report, Verdict};
+use crate::agents::{Options, Problem, Remedy};
+use crate::command_line::{CommandLine, Suggestion};
+use crate::ops::check::{CheckReport, Finding, Verdict};
 use crate::printable::{self, Printable, count};
 use crate::rows::quote::excerpt;
 use crate::rows::substitute;
@@ -26,29 +27,21 @@ fn severity(finding: &Finding) -> (&'static str, Style) {
 }
 
 /// The commands that mend the problem, the likeliest first, each with its purpose if there is a choice.
-pub fn commands<'p>(log: &Path, problem: &'p Problem, options: &Options) -> Vec<(Option<&'p str>, String)> {
-    let (log, word) = (printable::path_word(log), |text: &String| printable::word(text.as_bytes()));
-    let mut flags = String::new();
-    if options.target != Release::default() {
-        flags += &format!("--harness {} ", options.target);
-    }
-    if options.platform == Platform::Windows && Platform::HOST != Platform::Windows {
-        flags += "--platform windows ";
-    }
+pub fn commands<'p>(
+    log: &Path,
+    problem: &'p Problem,
+    options: &Options,
+) -> Vec<(Option<&'p str>, CommandLine)> {
+    let on_log = |name| CommandLine::sessionfs(name).args(options.flags()).path(log);
     let sed = |script: &String| match cfg!(windows) {
-        true => {
-            format!("sessionfs edit {flags}{log} --substitute {}", word(&substitute::without_quotes(script)))
-        }
-        false => format!("sessionfs edit {flags}{log} -- sed {}", word(script)),
+        true => on_log("edit").arg("--substitute").arg(substitute::without_quotes(script)),
+        false => on_log("edit").args(["--", "sed", script]),
     };
     let command = |remedy: &'p Remedy| match remedy {
-        Remedy::Command { name, arguments } => {
-            let start = format!("sessionfs {name} {flags}{log}");
-            arguments.iter().fold(start, |command, argument| command + " " + &word(argument))
-        }
+        Remedy::Command { name, arguments } => on_log(name).args(arguments),
         Remedy::Sed(script) => sed(script),
-        Remedy::MakeFolder(folder) if cfg!(windows) => format!("mkdir {}", word(folder)),
-        Remedy::MakeFolder(folder) => format!("mkdir -p -- {}", word(folder)),
+        Remedy::MakeFolder(folder) if cfg!(windows) => CommandLine::program("mkdir").arg(folder),
+        Remedy::MakeFolder(folder) => CommandLine::program("mkdir").args(["-p", "--", folder]),
     };
     match &problem.choices[..] {
         [] => problem.sed.iter().map(|script| (None, sed(script))).collect(),
@@ -59,7 +52,7 @@ pub fn commands<'p>(log: &Path, problem: &'p Problem, options: &Options) -> Vec<
 /// Prints nothing for a sound log, and a line for an older generation unless it `is_asked_for`.
 pub fn print_text(
     out: &mut impl Write,
-    report: &Report,
+    report: &CheckReport,
     options: &Options,
     is_asked_for: bool,
 ) -> io::Result<()> {
@@ -107,7 +100,7 @@ pub fn print_text(
     writeln!(out)
 }
 
-fn heading(report: &Report) -> String {
+fn heading(report: &CheckReport) -> String {
     let summary = &report.summary;
     let shown = |text: &str| excerpt(text.as_bytes(), 0..SHOWN_TITLE);
     let Some(header) = &summary.header else { return printable::path(&report.path) };
@@ -145,19 +138,13 @@ struct JsonProblem<'a> {
     seq: Option<u64>,
     message: &'a str,
     fix: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    command: Option<String>,
+    #[serde(flatten)]
+    command: Option<CommandLine>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    choices: Vec<JsonChoice<'a>>,
+    choices: Vec<Suggestion>,
 }
 
-#[derive(Serialize)]
-struct JsonChoice<'a> {
-    purpose: &'a str,
-    command: String,
-}
-
-pub fn print_json(out: &mut impl Write, report: &Report, options: &Options) -> io::Result<()> {
+pub fn print_json(out: &mut impl Write, report: &CheckReport, options: &Options) -> io::Result<()> {
     let header = report.summary.header.as_ref();
     let problems = report.findings.iter().map(|finding @ Finding { problem, .. }| {
         let commands = commands(&report.path, problem, options);
@@ -170,10 +157,10 @@ pub fn print_json(out: &mut impl Write, report: &Report, options: &Options) -> i
             seq: problem.seq,
             message: &problem.message,
             fix: &problem.fix,
-            command: commands.first().map(|(_, command)| command.clone()),
+            command: commands.first().map(|(_, command)| command).or(problem.fix_command.as_ref()).cloned(),
             choices: commands
                 .into_iter()
-                .filter_map(|(purpose, command)| Some(JsonChoice { purpose: purpose?, command }))
+                .filter_map(|(purpose, command)| Some(Suggestion::new(purpose?, command)))
                 .collect(),
         }
     });
@@ -212,7 +199,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, report: &Report) {
+    pub fn add(&mut self, report: &CheckReport) {
         *match report.role {
             _ if report.is_unread && !matches!(report.role, Role::Superseded(_)) => &mut self.unread,
             Role::Stray => &mut self.strays,

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::changes::{ChangeFlags, Report};
+use super::changes::{ChangeFlags, ChangeReport};
 use super::output::print_stdout;
 use super::{Global, Outcome, Status, locate};
 use crate::agents::timeline::Selection;
@@ -13,7 +13,7 @@ use crate::store::history::Action;
 #[command(
     after_help = "Examples:\n  sessionfs fork quince\n  sessionfs show \"$(sessionfs fork quince 1-3)\""
 )]
-pub struct Args {
+pub struct ForkArgs {
     /// An id, a part of a title, or a path
     session: PathBuf,
     /// The turns that the new session gets, such as 1-3 or 1,4- [default: all]
@@ -22,13 +22,13 @@ pub struct Args {
     flags: ChangeFlags,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &ForkArgs) -> Outcome {
     args.flags.recover(global);
     let located = [locate::log(&args.session)?];
     let store = args.flags.store(global, &located);
     let (run, log) = (args.flags.run(&store, Action::Fork), store.open(&located[0].path)?);
     let (id, path, outcome) = run.fork(&log, args.turns.as_ref())?;
-    let mut report = Report::new(&run, global, &located).on_stderr();
+    let mut report = ChangeReport::new(&run, global, &located).on_stderr();
     report.add_made_of(&log.path, &path, &outcome);
     report.finish();
     if !run.is_dry {

@@ -9,8 +9,8 @@ use super::columns::{self, clip};
 use super::findings::{BOLD, DIM, ERROR};
 use super::output::Failure;
 use super::{Global, Outcome, Status, locate};
-use crate::ops::catalog::Logs;
-use crate::ops::search::{Finding, Flags, Hit, HitSession, Search};
+use crate::ops::catalog::SessionLogs;
+use crate::ops::search::{Flags, Hit, HitSession, Search, SearchItem};
 use crate::printable::{self, Printable};
 use crate::store::Store;
 
@@ -32,7 +32,7 @@ const NARROWEST: usize = 60;
 /// there is a match, 1 if there is none, and 2 if something could not be searched.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct GrepArgs {
     /// A regular expression, as ripgrep takes it
     pattern: String,
     /// Roots, homes, project or session folders, logs or sessions
@@ -55,7 +55,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &GrepArgs) -> Outcome {
     let flags = Flags {
         ignores_case: args.ignore_case,
         is_fixed: args.fixed_strings,
@@ -74,7 +74,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
         has_failed = true;
     };
     for located in &located {
-        let Logs { items, unlisted, .. } = Logs::at(&store, &located.path)?;
+        let SessionLogs { items, unlisted, .. } = SessionLogs::at(&store, &located.path)?;
         unlisted.into_iter().map(Failure::from).for_each(&mut fail);
         if items.is_empty() {
             fail(Failure::about(&located.path, "this folder holds no log"));
@@ -91,7 +91,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     };
     let (width, mut has_match) = (columns::line_width(), false);
     let printed = search.run(&store, &logs, |finding| match finding {
-        Finding::Hit(source, hit) => {
+        SearchItem::Hit(source, hit) => {
             has_match = true;
             match (args.json, args.files_with_matches) {
                 (true, _) => print_json(&mut out, source, hit),
@@ -99,7 +99,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
                 (false, false) => print_text(&mut out, source, hit, width, mark),
             }
         }
-        Finding::Failure(error) => out.flush().map(|()| fail(error.into())),
+        SearchItem::Failure(error) => out.flush().map(|()| fail(error.into())),
     });
     printed.and_then(|()| out.flush()).map_err(Failure::Output)?;
     Ok(match (has_failed, has_match) {

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::changes::{ChangeFlags, Report};
+use super::changes::{ChangeFlags, ChangeReport};
 use super::{Global, Outcome, Status, locate};
 use crate::agents::edit::Hidden;
 use crate::agents::timeline::Selection;
@@ -12,7 +12,7 @@ use crate::store::history::Action;
 /// `sessionfs show --turns SESSION` lists the turns.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  sessionfs hide quince 7\n  sessionfs hide quince --fit 500k")]
-pub struct Args {
+pub struct HideArgs {
     /// An id, a part of a title, or a path
     session: PathBuf,
     /// Such as 3, 2-5, 4-, last or 1,3-4
@@ -25,14 +25,14 @@ pub struct Args {
     flags: ChangeFlags,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &HideArgs) -> Outcome {
     args.flags.recover(global);
     let located = [locate::log(&args.session)?];
     // It reads the log once, so the least cache will do.
     let store = args.flags.store_with_cache(global, &located, 0);
     let (run, log) = (args.flags.run(&store, Action::Hide), store.open(&located[0].path)?);
     let hidden = args.turns.clone().map_or(Hidden::ToFit(args.fit.unwrap_or(u64::MAX)), Hidden::Turns);
-    let mut report = Report::new(&run, global, &located);
+    let mut report = ChangeReport::new(&run, global, &located);
     report.add(&log.path, &run.edit(&log, |editor| editor.hide(run.store, &log, &hidden))?);
     report.finish();
     Ok(Status::Fine)

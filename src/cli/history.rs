@@ -10,7 +10,7 @@ use crate::agents::layout;
 use crate::ops::catalog::Catalog;
 use crate::printable::{self, Printable, count};
 use crate::store::Store;
-use crate::store::history::{Entry, Receipt};
+use crate::store::history::{HistoryEntry, Receipt};
 
 /// In a summary.
 const RUNS_SHOWN: usize = 20;
@@ -21,7 +21,7 @@ const SESSIONS_SHOWN: usize = 3;
 /// On a terminal it sums up the newest runs. In a pipe it prints every receipt.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sessionfs history --json | jq -r '[.time, .path, .command] | @tsv'")]
-pub struct Args {
+pub struct HistoryArgs {
     /// A session, a root, a project or session folder, or a log
     path: Option<PathBuf>,
     /// Only the newest N receipts, or in a summary the newest N runs
@@ -35,7 +35,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &HistoryArgs) -> Outcome {
     let located = [locate::one(args.path.as_deref())?];
     let (path, stores) =
         (&located[0].path, state_folders::stores_unless_chosen(global.config(&located), &located));
@@ -90,7 +90,7 @@ impl<'a> Titles<'a> {
         self.known.entry(path).or_insert_with_key(look_up).clone()
     }
 
-    pub fn of_entry(&mut self, entry: &Entry) -> Option<String> {
+    pub fn of_entry(&mut self, entry: &HistoryEntry) -> Option<String> {
         self.of(&entry.now_at, entry.folder.text(entry.number))
     }
 }
@@ -100,8 +100,8 @@ pub fn local_time(receipt: &Receipt) -> String {
 }
 
 /// The entries of each run, in the order in which the runs ended.
-pub fn by_run(entries: &[Entry]) -> Vec<Vec<&Entry>> {
-    let mut runs = HashMap::<&str, Vec<&Entry>>::new();
+pub fn by_run(entries: &[HistoryEntry]) -> Vec<Vec<&HistoryEntry>> {
+    let mut runs = HashMap::<&str, Vec<&HistoryEntry>>::new();
     entries.iter().for_each(|entry| runs.entry(&entry.receipt.run).or_default().push(entry));
     let mut runs: Vec<_> = runs.into_values().collect();
     runs.sort_by_key(|run| run.last().map(|entry| entry.order));
@@ -110,7 +110,7 @@ pub fn by_run(entries: &[Entry]) -> Vec<Vec<&Entry>> {
 
 fn print_summary(
     out: &mut impl Write,
-    entries: &[Entry],
+    entries: &[HistoryEntry],
     limit: usize,
     titles: &mut Titles,
 ) -> io::Result<()> {
@@ -118,7 +118,7 @@ fn print_summary(
         (by_run(entries), columns::line_width().saturating_sub(7).max(columns::NARROWEST_TEXT));
     let skipped = runs.len().saturating_sub(limit);
     for run in &runs[skipped..] {
-        let Some(Entry { receipt, .. }) = run.last() else { continue };
+        let Some(HistoryEntry { receipt, .. }) = run.last() else { continue };
         let mut actions = Vec::new();
         for name in run.iter().map(|entry| entry.receipt.action.name()) {
             actions.extend((!actions.contains(&name)).then_some(name));
@@ -149,7 +149,10 @@ fn print_summary(
     Ok(())
 }
 
-fn print_json(out: &mut impl Write, Entry { folder, number, receipt, undone, .. }: &Entry) -> io::Result<()> {
+fn print_json(
+    out: &mut impl Write,
+    HistoryEntry { folder, number, receipt, undone, .. }: &HistoryEntry,
+) -> io::Result<()> {
     let lossy = |path: &Path| path.to_string_lossy().into_owned();
     let object = json!({
         "time": receipt.time,
@@ -170,8 +173,8 @@ fn print_json(out: &mut impl Write, Entry { folder, number, receipt, undone, .. 
     writeln!(out, "{}", printable::json(&object))
 }
 
-fn print_text(out: &mut impl Write, entry: &Entry, titles: &mut Titles) -> io::Result<()> {
-    let Entry { folder, number, receipt, undone, .. } = entry;
+fn print_text(out: &mut impl Write, entry: &HistoryEntry, titles: &mut Titles) -> io::Result<()> {
+    let HistoryEntry { folder, number, receipt, undone, .. } = entry;
     let (time, title) =
         (local_time(receipt), titles.of_entry(entry).map(|title| format!("  {title}")).unwrap_or_default());
     let undone = if *undone { " (undone)" } else { "" };

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::changes::{ChangeFlags, Report};
+use super::changes::{ChangeFlags, ChangeReport};
 use super::output::Failure;
 use super::{Global, Outcome, Status, directory, locate};
 use crate::agents;
@@ -16,7 +16,7 @@ const EXAMPLES: &str = "Examples:
 /// there with other rows gets a new id.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct ImportArgs {
     /// Zips, logs, or folders that hold logs
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
@@ -27,7 +27,7 @@ pub struct Args {
     flags: ChangeFlags,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &ImportArgs) -> Outcome {
     let root = [locate::one(None)?];
     let store = args.flags.store(global, &root);
     let cwd = args
@@ -40,7 +40,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let editor = editor.ok_or_else(|| Failure::about(&root[0].path, "sessions cannot be imported here"))?;
     let run = args.flags.run(&store, Action::Import);
     let (outcomes, mut report) =
-        (run.import(editor, &files, &root[0].path, cwd.as_deref())?, Report::new(&run, global, &root));
+        (run.import(editor, &files, &root[0].path, cwd.as_deref())?, ChangeReport::new(&run, global, &root));
     outcomes.iter().for_each(|(path, outcome)| report.add(path, outcome));
     report.finish();
     Ok(Status::Fine)

@@ -9,7 +9,7 @@ use super::columns::{clip, session_name};
 use super::output::{Failure, print_stderr};
 pub use crate::agents::layout::canonical_so_far as canonical;
 use crate::agents::{self, layout};
-use crate::ops::catalog::{self, Catalog, Detail, Logs, Session};
+use crate::ops::catalog::{self, Catalog, Detail, Session, SessionLogs};
 use crate::printable;
 use crate::store::Store;
 use crate::sys::fs;
@@ -225,7 +225,8 @@ fn matches_in(root: &Located, name: &str, naming: Naming) -> Result<Vec<Session>
             let mut names = log.iter().rev().take(2);
             names.any(|own| own.to_string_lossy().contains(plain.unwrap_or_default()))
         };
-        let logs = Logs::at(&store, &root.path)?.items.into_iter().map(|item| item.path).filter(may_be_it);
+        let logs =
+            SessionLogs::at(&store, &root.path)?.items.into_iter().map(|item| item.path).filter(may_be_it);
         let sessions = logs.map(|log| catalog.session(&store, &log).unwrap_or_else(|_| Session::unread(log)));
         return Ok(sessions.filter(|session| is_id(name, &session.id)).collect());
     }

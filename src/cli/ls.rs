@@ -36,7 +36,7 @@ const MANY_TOKENS: u64 = 10_000_000;
 /// Subagents stand under their parents. Any command takes that id, or a part of the title, for the session.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct LsArgs {
     /// Roots, homes, project or session folders, logs or sessions
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -58,7 +58,7 @@ enum Order {
     Tokens,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &LsArgs) -> Outcome {
     let located = locate::to_read(&args.paths)?;
     let store = Store::new(args.rules.apply(global.config_to_list(&located)));
     let paths: Vec<_> = located.into_iter().map(|located| located.path).collect();

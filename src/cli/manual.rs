@@ -8,12 +8,12 @@ use crate::sys::fs;
 
 /// Write the man pages and shell completions, for packaging
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ManualArgs {
     /// Gets the folders `man` and `completions`
     folder: PathBuf,
 }
 
-pub fn run(args: &Args) -> Outcome {
+pub fn run(args: &ManualArgs) -> Outcome {
     let (man, completions) = (args.folder.join("man"), args.folder.join("completions"));
     let write = || -> std::io::Result<()> {
         fs::create_dir_all(&man)?;

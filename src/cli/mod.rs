@@ -63,32 +63,32 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[cfg(all(feature = "mount", target_os = "linux"))]
-    Mount(mount::Args),
+    Mount(mount::MountArgs),
     #[cfg(all(feature = "mount", target_os = "linux"))]
-    Unmount(unmount::Args),
+    Unmount(unmount::UnmountArgs),
     #[cfg(not(all(feature = "mount", target_os = "linux")))]
     #[command(aliases = ["unmount", "umount"])]
-    Mount(no_mount::Args),
-    Check(check::Args),
-    Repair(repair::Args),
-    Redact(redact::Args),
-    Hide(hide::Args),
-    Drop(drop::Args),
-    Trim(trim::Args),
-    Fork(fork::Args),
-    Move(move_sessions::Args),
-    Import(import::Args),
-    Quarantine(quarantine::Args),
-    Cat(cat::Args),
-    Ls(ls::Args),
-    Grep(grep::Args),
-    Show(show::Args),
-    Edit(edit::Args),
-    History(history::Args),
-    Undo(undo::Args),
-    Prune(prune::Args),
+    Mount(no_mount::MountArgs),
+    Check(check::CheckArgs),
+    Repair(repair::RepairArgs),
+    Redact(redact::RedactArgs),
+    Hide(hide::HideArgs),
+    Drop(drop::DropArgs),
+    Trim(trim::TrimArgs),
+    Fork(fork::ForkArgs),
+    Move(move_sessions::MoveArgs),
+    Import(import::ImportArgs),
+    Quarantine(quarantine::QuarantineArgs),
+    Cat(cat::CatArgs),
+    Ls(ls::LsArgs),
+    Grep(grep::GrepArgs),
+    Show(show::ShowArgs),
+    Edit(edit::EditArgs),
+    History(history::HistoryArgs),
+    Undo(undo::UndoArgs),
+    Prune(prune::PruneArgs),
     #[command(hide = true)]
-    Manual(manual::Args),
+    Manual(manual::ManualArgs),
 }
 
 impl Command {

@@ -34,7 +34,7 @@ Examples:
 /// attachments/, history/, rejected/ and errors. The command returns once the mount answers.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, allow_missing_positional = true)]
-pub struct Args {
+pub struct MountArgs {
     /// A store, a .dsh folder, any folder of logs, or one log
     root: Option<PathBuf>,
     /// Made if it is missing
@@ -64,7 +64,7 @@ enum Compression {
     None,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &MountArgs) -> Outcome {
     let is_daemon = std::env::var_os(DAEMON).is_some_and(|parent| parent == parent_id());
     if !args.foreground && !is_daemon {
         return start_daemon();
@@ -194,7 +194,7 @@ fn ensure_readable(root: &Path) -> Result<(), Failure> {
 /// Clears away a dead mount. Returns whether the folder had to be made.
 fn prepare_mountpoint(mountpoint: &Path) -> Result<bool, Failure> {
     while linux::mountpoints().iter().any(|mounted| mounted == mountpoint) {
-        if !control::Status::of(mountpoint).is_err_and(|error| control::is_dead(&error)) {
+        if !control::MountStatus::of(mountpoint).is_err_and(|error| control::is_dead(&error)) {
             let word = printable::path_word(mountpoint);
             return Err(Failure::about(
                 mountpoint,

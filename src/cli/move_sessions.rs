@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use super::changes::{ChangeFlags, Report, logs_in, root_around};
+use super::changes::{ChangeFlags, ChangeReport, logs_in, root_around};
 use super::locate::Located;
 use super::output::Failure;
 use super::{Global, Outcome, Status, directory, locate};
@@ -17,7 +17,7 @@ const EXAMPLES: &str = r"Examples:
 /// They move to that directory's project folder, with their subagents, older versions and history.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct MoveArgs {
     /// Ids, parts of titles, paths, project folders, or the directory that sessions have now
     #[arg(value_name = "SESSION", required = true)]
     sessions: Vec<PathBuf>,
@@ -27,7 +27,7 @@ pub struct Args {
     flags: ChangeFlags,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &MoveArgs) -> Outcome {
     args.flags.recover(global);
     let located = args.sessions.iter().map(|given| sessions_named(given));
     let located: Vec<_> = located.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
@@ -36,7 +36,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let cwd = directory::for_sessions(&args.dir, platform)?;
     refuse_place_in_root(&args.dir, &located)?;
     let run = args.flags.run(&store, Action::Move);
-    let mut report = Report::new(&run, global, &located);
+    let mut report = ChangeReport::new(&run, global, &located);
     let outcomes = run.move_to(&logs_in(&located)?, &cwd)?;
     outcomes.iter().for_each(|(path, outcome)| report.add(path, outcome));
     report.finish();

@@ -8,7 +8,7 @@ use super::output::Failure;
 /// Not in this build: mounting needs Linux
 #[derive(clap::Args)]
 #[command(after_help = WAY_OUT)]
-pub struct Args {
+pub struct MountArgs {
     #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
     ignored: Vec<OsString>,
 }

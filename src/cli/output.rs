@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::Status;
 use crate::error;
 use crate::printable::{self, Printable, count};
-use crate::store::history::{Action, Entry, Receipt};
+use crate::store::history::{Action, HistoryEntry, Receipt};
 use crate::store::{Fate, Recovered};
 
 pub enum Failure {
@@ -97,7 +97,7 @@ pub fn report_recovery(Recovered { entries, fate }: &Recovered) {
 }
 
 /// The receipt by which to name a run: its first that is about a log.
-pub fn main_receipt(run: &[Entry]) -> Option<&Receipt> {
+pub fn main_receipt(run: &[HistoryEntry]) -> Option<&Receipt> {
     run.iter()
         .find(|entry| entry.receipt.action != Action::Attach)
         .or(run.first())

@@ -18,7 +18,7 @@ const UNITS: [(&str, u64); 6] =
 /// A version's age counts from when it was replaced. Receipts stay, and no log changes.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sessionfs prune --older-than 30d --dry-run")]
-pub struct Args {
+pub struct PruneArgs {
     /// A number with s, m (minutes), h, d, w or y, such as 30d
     #[arg(long, value_name = "AGE", value_parser = age)]
     older_than: Duration,
@@ -30,7 +30,7 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &PruneArgs) -> Outcome {
     let root = Vec::from_iter(locate::one(None).ok());
     let before = Timestamp::now().checked_sub(args.older_than).unwrap_or(Timestamp::MIN);
     let mut status = Status::Fine;

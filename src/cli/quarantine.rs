@@ -9,7 +9,7 @@ use crate::agents::survey::Survey;
 use crate::ops::check;
 use crate::printable;
 use crate::store::Store;
-use crate::store::commit::Record;
+use crate::store::commit::ChangeRecord;
 use crate::store::history::{Action, Author};
 
 /// Move logs or session folders out of the root, into the state folder
@@ -18,7 +18,7 @@ use crate::store::history::{Action, Author};
 /// harness returns to the older generation only once the newer one is gone.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sessionfs quarantine ~/.dsh/sessions/*/chat/session.v4.jsonl.zstd")]
-pub struct Args {
+pub struct QuarantineArgs {
     /// A log, a session folder, or a stray file or folder in a root
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -26,7 +26,7 @@ pub struct Args {
     save: SaveFlags,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &QuarantineArgs) -> Outcome {
     let located = locate::existing_exactly(&args.paths)?;
     args.paths.iter().zip(&located).try_for_each(|(given, located)| locate::refuse_frame(given, located))?;
     let store = Store::new(args.save.apply(global.config(&located)));
@@ -36,7 +36,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     let _hold = store.state.shutdown.hold();
     let (author, mut status) = (Author::this_process(), Status::Fine);
     for path in located.iter().map(|located| &located.path) {
-        match store.quarantine(path, Record::new(&author, Action::Quarantine)) {
+        match store.quarantine(path, ChangeRecord::new(&author, Action::Quarantine)) {
             Ok((now_at, committed)) => {
                 print_stdout(format_args!(
                     "{}: moved to {}",

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, print_stderr, print_stdout};
 use super::{Global, Outcome, Status, locate, state_folders};
-use crate::ops::redact::{FileRole, Leftover, Redaction, RedactionEvent, RedactionRequest, Secrets};
+use crate::ops::redact::{FileRole, Redaction, RedactionEvent, RedactionRequest, RemainingSecret, Secrets};
 use crate::printable::{self, Printable, count};
 use crate::store::{Config, Store};
 
@@ -24,7 +24,7 @@ const LARGEST_LIST: u64 = 1 << 20;
 /// cannot see. Other files of the harness that hold one are named. A leaked key must be rotated anyway.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct RedactArgs {
     /// A home, a root, a project or session folder, or a log [default: every agent's home]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -43,7 +43,7 @@ pub struct Args {
     save: SaveFlags,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &RedactArgs) -> Outcome {
     let secrets = read_secrets(&args.from)?;
     let mut report =
         RedactionReport { secrets: &secrets, dry_run: args.dry_run, places: 0, files: 0, left: 0 };
@@ -74,7 +74,7 @@ fn read_secrets(from: &Path) -> Result<Secrets, Failure> {
     }
 }
 
-fn redact(global: &Global, args: &Args, report: &mut RedactionReport) -> Outcome {
+fn redact(global: &Global, args: &RedactArgs, report: &mut RedactionReport) -> Outcome {
     let located = locate::exactly_or_all_roots(&args.paths)?;
     let config =
         Config { is_dry: args.dry_run, ..args.save.apply(args.rules.apply(global.config(&located))) };
@@ -174,49 +174,51 @@ impl RedactionReport<'_> {
     }
 }
 
-fn explain(left: &Leftover) -> String {
+fn explain(left: &RemainingSecret) -> String {
     let text = match left {
-        Leftover::Untouched(FileRole::Harness) => {
+        RemainingSecret::Untouched(FileRole::Harness) => {
             "this file of the harness still holds a secret; stop the harness, then delete or edit it"
         }
-        Leftover::Untouched(FileRole::InUse) => {
+        RemainingSecret::Untouched(FileRole::InUse) => {
             "this scratch file still holds a secret; finish the edit or unmount, which removes it"
         }
-        Leftover::Untouched(FileRole::Temporary) => {
+        RemainingSecret::Untouched(FileRole::Temporary) => {
             "this temporary file of sessionfs still holds a secret; once no other command is running, delete its folder"
         }
-        Leftover::Untouched(_) => "this file still holds a secret, and is no log; delete or edit it",
-        Leftover::InOtherLog => {
+        RemainingSecret::Untouched(_) => "this file still holds a secret, and is no log; delete or edit it",
+        RemainingSecret::InOtherLog => {
             "this log was not named, and holds a secret too; redact again with its path, or its home"
         }
-        Leftover::InArchive => "this archive still holds a secret; delete it, or unpack it and redact again",
-        Leftover::InDatabase => {
+        RemainingSecret::InArchive => {
+            "this archive still holds a secret; delete it, or unpack it and redact again"
+        }
+        RemainingSecret::InDatabase => {
             "this database still holds a secret, and its agent may go on showing it; sessionfs writes no database, \
              so stop the agent and delete the file, with its -wal and -shm"
         }
-        Leftover::CutShort => {
+        RemainingSecret::CutShort => {
             "this file still holds the start of a secret, in a text that was cut short; stop the harness, then delete or edit it"
         }
-        Leftover::InName => {
+        RemainingSecret::InName => {
             "a secret is left in its path, or in the header's id or cwd, which decide the path; \
              delete it, or rename it and correct the header"
         }
-        Leftover::InSkippableFrame => {
+        RemainingSecret::InSkippableFrame => {
             "a secret is left in a skippable zstd frame; compress the output of `sessionfs cat` anew"
         }
-        Leftover::AfterRedaction => {
+        RemainingSecret::AfterRedaction => {
             "a secret is still there, spelled with the text that replaced one; redact again"
         }
-        Leftover::Unreadable(bytes) => {
+        RemainingSecret::Unreadable(bytes) => {
             return format!(
                 "a secret cannot be ruled out in {}; discard them with --drop-unreadable, which keeps every readable row",
                 count(*bytes, "torn or damaged byte")
             );
         }
-        Leftover::Packed => {
+        RemainingSecret::Packed => {
             "an archive or UTF-16 text cannot be searched in full; delete it, or unpack it and redact again"
         }
-        Leftover::HardLink => {
+        RemainingSecret::HardLink => {
             "another hard link still leads to the old bytes; redact or delete that file too"
         }
     };

@@ -3,7 +3,7 @@ mod report;
 
 use std::path::{Path, PathBuf};
 
-use self::report::Printer;
+use self::report::RepairPrinter;
 use super::options::{RuleFlags, SaveFlags};
 use super::output::Failure;
 use super::{Global, Outcome, Status, changes, locate};
@@ -28,7 +28,7 @@ const LARGEST_CACHE: usize = 48 << 20;
     after_help = "Examples:\n  sessionfs repair --dry-run\n  sessionfs repair\n  sessionfs repair --warnings\n  \
                         sessionfs repair --json | jq -r 'select(.status == \"left\") | .path'"
 )]
-pub struct Args {
+pub struct RepairArgs {
     /// Roots, project or session folders, or logs
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -53,7 +53,7 @@ pub struct Args {
     save: SaveFlags,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &RepairArgs) -> Outcome {
     // Taking back a killed run moves and removes logs, so it comes before they are looked for.
     let recover = |store: &Store| (!args.dry_run).then(|| store.recover());
     recover(&Store::new(args.save.apply(global.config(&[]))));
@@ -75,7 +75,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
 
     let overrides_newer = args.rules.harness.is_some_and(|release| !release.is_newer_than_known());
     let goal = Goal { warnings: args.warnings, overrides_newer };
-    let (author, mut printer) = (Author::this_process(), Printer::new(args, &store.config.rules));
+    let (author, mut printer) = (Author::this_process(), RepairPrinter::new(args, &store.config.rules));
     Repairer::new(&store, &author, goal, cwd.as_deref(), args.dry_run).run(survey, &paths, &mut printer)?;
     let status = printer.finish(&undo);
     Ok(unusable.unwrap_or(status))

@@ -96,7 +96,7 @@ fn running() -> Vec<Mounted> {
         let sender = sender.clone();
         drop(
             std::thread::Builder::new()
-                .spawn(move || _ = sender.send(crate::mount::control::Status::of(&mountpoint))),
+                .spawn(move || _ = sender.send(crate::mount::control::MountStatus::of(&mountpoint))),
         );
     }
     drop(sender);

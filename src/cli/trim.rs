@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::changes::{ChangeFlags, Report, logs_in};
+use super::changes::{ChangeFlags, ChangeReport, logs_in};
 use super::output::Failure;
 use super::{Global, Outcome, Status, locate, options};
 use crate::agents::edit::Limits;
@@ -14,7 +14,7 @@ const LEAST_SIZE: usize = 100;
 /// A text keeps its head and its tail, in the message and in every copy of it. The history keeps the whole.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  sessionfs trim quince\n  sessionfs trim quince --over 8K --images")]
-pub struct Args {
+pub struct TrimArgs {
     /// Ids, parts of titles, or paths of logs and of folders that hold them
     #[arg(value_name = "SESSION", required = true)]
     sessions: Vec<PathBuf>,
@@ -28,14 +28,14 @@ pub struct Args {
     flags: ChangeFlags,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &TrimArgs) -> Outcome {
     args.flags.recover(global);
     let located = locate::existing(&args.sessions)?;
     args.sessions.iter().zip(&located).try_for_each(|(given, found)| locate::refuse_frame(given, found))?;
     let (store, logs) = (args.flags.store(global, &located), logs_in(&located)?);
     let (run, limits) =
         (args.flags.run(&store, Action::Trim), Limits { longest: args.over, removes_images: args.images });
-    let (mut report, mut status) = (Report::new(&run, global, &located), Status::Fine);
+    let (mut report, mut status) = (ChangeReport::new(&run, global, &located), Status::Fine);
     for path in logs {
         let trimmed =
             store.open(&path).and_then(|log| run.edit(&log, |editor| editor.trim(&store, &log, limits)));

@@ -4,12 +4,14 @@ use super::history::Titles;
 use super::options::SaveFlags;
 use super::output::{Failure, print_stdout, warn};
 use super::{Global, Outcome, Status, locate, state_folders};
+use crate::command_line::{CommandLine, Suggestion};
 use crate::error::{Error, Hint};
+use crate::error_code::ErrorCode;
 use crate::ops::catalog::Catalog;
 use crate::printable::{self, Printable};
 use crate::store::Store;
 use crate::store::history::{Action, Author};
-use crate::store::undo::{UPGRADED, Undone};
+use crate::store::undo::Undone;
 use crate::sys;
 
 /// Take back the newest run, byte for byte; run it again for the one before
@@ -18,14 +20,14 @@ use crate::sys;
 /// replaces is kept in the history.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sessionfs undo ~/.dsh/sessions/*/chat")]
-pub struct Args {
+pub struct UndoArgs {
     /// Take back only what is at or below this session, root, folder or log
     path: Option<PathBuf>,
     #[command(flatten)]
     save: SaveFlags,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &UndoArgs) -> Outcome {
     let located = [locate::one(args.path.as_deref())?];
     let (path, config) = (&located[0].path, args.save.apply(global.config(&located)));
     let stores = state_folders::stores_unless_chosen(config, &located);
@@ -61,19 +63,20 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
 
 /// Adds to the way out what the store does not know: a session's old directory, and our flags.
 fn with_whole_hint(store: &Store, error: Error) -> Error {
-    let move_back = (error.rule == UPGRADED).then(|| move_back(store, &error.path)).flatten();
-    let Some(Hint::Command { purpose, mut line }) = move_back.or_else(|| error.hint.as_deref().cloned())
+    let move_back = (error.code == ErrorCode::Upgraded).then(|| move_back(store, &error.path)).flatten();
+    let Some(Hint::Command(Suggestion { purpose, mut command })) =
+        move_back.or_else(|| error.hint.as_deref().cloned())
     else {
         return error;
     };
     let usual = sys::state_folder("sessionfs").map(|folder| locate::canonical(&folder));
     if let Some(folder) = &store.config.state_dir
         && Some(folder) != usual.as_ref()
-        && line.starts_with("sessionfs ")
+        && command.runs_sessionfs()
     {
-        line += &format!(" --state-dir {}", printable::path_word(folder));
+        command = command.arg("--state-dir").path(folder);
     }
-    error.with_hint(Hint::command(purpose, line))
+    error.with_hint(Hint::command(purpose, command))
 }
 
 fn move_back(store: &Store, log: &Path) -> Option<Hint> {
@@ -82,8 +85,8 @@ fn move_back(store: &Store, log: &Path) -> Option<Hint> {
         .iter()
         .rfind(|entry| entry.stands() && entry.now_at == log && entry.receipt.action == Action::Move)?;
     let before = Catalog::default().session(store, &moved.folder.text(moved.number)?).ok()?;
-    let [folder, cwd] = [log.parent()?, Path::new(before.about.cwd.as_ref()?)].map(printable::path_word);
-    Some(Hint::command("to move the session back", format!("sessionfs move {folder} {cwd}")))
+    let command = CommandLine::on("move", log.parent()?).path(Path::new(before.about.cwd.as_ref()?));
+    Some(Hint::command("to move the session back", command))
 }
 
 fn with_newest_run<'a>(stores: &'a [Store], path: &Path) -> Result<&'a Store, Failure> {

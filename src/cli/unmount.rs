@@ -14,14 +14,14 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// Finish pending saves and unmount
 #[derive(clap::Args)]
 #[command(visible_alias = "umount", after_help = "Example:\n  sessionfs unmount ~/dsh")]
-pub struct Args {
+pub struct UnmountArgs {
     mountpoint: PathBuf,
     /// Unmount even while it is in use; open files keep working until they are closed
     #[arg(short, long)]
     lazy: bool,
 }
 
-pub fn run(args: &Args) -> Outcome {
+pub fn run(args: &UnmountArgs) -> Outcome {
     let mountpoint = locate::canonical(&args.mountpoint);
     if !linux::mountpoints().contains(&mountpoint) {
         return Err(Failure::about(
@@ -31,7 +31,7 @@ pub fn run(args: &Args) -> Outcome {
     }
     // This process must not keep it busy itself.
     drop(std::env::set_current_dir("/"));
-    let mut status = control::Status::when_idle(&mountpoint);
+    let mut status = control::MountStatus::when_idle(&mountpoint);
     let is_dead = status.as_ref().is_err_and(control::is_dead);
 
     let is_busy = |result: &io::Result<()>| {
@@ -41,7 +41,7 @@ pub fn run(args: &Args) -> Outcome {
     let attempt = || {
         // Whoever kept it busy may have saved since.
         if attempts > 0 && status.is_ok() {
-            status = control::Status::when_idle(&mountpoint);
+            status = control::MountStatus::when_idle(&mountpoint);
         }
         attempts += 1;
         serve::unmount(&mountpoint, args.lazy || is_dead)
@@ -68,7 +68,7 @@ pub fn run(args: &Args) -> Outcome {
     Ok(Status::Fine)
 }
 
-pub fn summary(mountpoint: &Path, status: &control::Status) -> String {
+pub fn summary(mountpoint: &Path, status: &control::MountStatus) -> String {
     format!(
         "{}: unmounted; {} stored, {} refused",
         printable::path(mountpoint),

@@ -21,7 +21,7 @@ pub enum Encoding {
 
 /// What the stored bytes of a chunk are.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
+pub enum ChunkKind {
     /// One or more undamaged frames.
     Frames,
     /// A slice of an uncompressed log. All the slices together count as frame 0.
@@ -86,7 +86,7 @@ impl TextStatsBuilder {
 /// A range of stored bytes that is decoded as a unit. A chunk usually consists of many frames.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Chunk {
-    pub kind: Kind,
+    pub kind: ChunkKind,
     pub stored: Range<u64>,
     /// The hash of the stored bytes.
     pub(super) hash: u128,
@@ -108,7 +108,13 @@ pub(super) struct ChunkBoundary {
 }
 
 impl Chunk {
-    pub(super) fn new(kind: Kind, stored: Range<u64>, hash: u128, measure: TextStats, frames: u64) -> Self {
+    pub(super) fn new(
+        kind: ChunkKind,
+        stored: Range<u64>,
+        hash: u128,
+        measure: TextStats,
+        frames: u64,
+    ) -> Self {
         Self { kind, stored, hash, measure, frames, settled: false, start: ChunkBoundary::default() }
     }
 
@@ -127,7 +133,7 @@ impl Chunk {
 
     pub fn damage(&self) -> Option<&Damage> {
         match &self.kind {
-            Kind::Damaged(damage) => Some(damage),
+            ChunkKind::Damaged(damage) => Some(damage),
             _ => None,
         }
     }
@@ -147,7 +153,7 @@ impl Chunk {
     pub(super) fn key(&self) -> u128 {
         match self.kind {
             // This hash is known before decoding, so a scan can cache each piece as soon as it is decoded.
-            Kind::Frames => self.hash,
+            ChunkKind::Frames => self.hash,
             _ => self.measure.hash ^ self.hash.rotate_left(1),
         }
     }

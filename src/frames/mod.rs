@@ -30,8 +30,8 @@ use std::path::Path;
 pub use cache::{Cache, Piece};
 pub use decode::{Decoder, decode_into};
 pub use encode::FrameWriter;
-pub use index::{Chunk, Encoding, Index, Kind};
-pub use reader::{Reader, Rows};
+pub use index::{Chunk, ChunkKind, Encoding, Index};
+pub use reader::{Rows, TextReader};
 pub use reframe::{Framer, Framing};
 pub use salvage::{Damage, DamageCause, MARKER, Marker};
 pub use scan::{Prior, scan};
@@ -41,6 +41,8 @@ pub use text::Text;
 pub use walk::starts_with_frame;
 
 use crate::error::{self, Context, ErrorKind};
+use crate::error_code::ErrorCode;
+use crate::rule::Rule;
 
 pub const MAX_ROW: u64 = 512 << 20;
 pub const MAX_TEXT: u64 = 16 << 30;
@@ -98,11 +100,13 @@ impl<T> Context<T> for Result<T> {
         self.or_else(|error| match error {
             Error::Io(error) => std::io::Result::Err(error).doing(action, path),
             Error::Changed => {
-                Err(error::Error::new(ErrorKind::Stale, path, "stale", error.to_string())
+                Err(error::Error::new(ErrorKind::Stale, path, ErrorCode::Stale, error.to_string())
                     .with_hint("try again"))
             }
-            Error::Limit(limit) => Err(error::Error::new(ErrorKind::Limit, path, "limit", limit.to_string())
-                .with_hint(limit.way_out())),
+            Error::Limit(limit) => {
+                Err(error::Error::new(ErrorKind::Limit, path, Rule::Limit, limit.to_string())
+                    .with_hint(limit.way_out()))
+            }
         })
     }
 }

@@ -10,7 +10,7 @@ use super::source::Source;
 use super::text::Text;
 
 /// A reader of a [`Text`] by offset. It holds on to the piece that it read last.
-pub struct Reader {
+pub struct TextReader {
     text: Arc<Text>,
     start: u64,
     piece: Piece,
@@ -18,7 +18,7 @@ pub struct Reader {
     ahead: u64,
 }
 
-impl Reader {
+impl TextReader {
     pub(super) fn new(text: Arc<Text>) -> Self {
         Self { text, start: 0, piece: Piece::default(), ahead: 0 }
     }
@@ -53,7 +53,7 @@ impl Reader {
     }
 }
 
-impl Source for Reader {
+impl Source for TextReader {
     fn len(&self) -> u64 {
         self.text.len()
     }
@@ -84,7 +84,7 @@ pub struct TextRow<'a> {
 }
 
 /// A reader that gives the lines of a [`Source`] in order.
-pub struct Rows<S = Reader> {
+pub struct Rows<S = TextReader> {
     reader: S,
     offset: u64,
     line: u64,

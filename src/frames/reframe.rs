@@ -12,8 +12,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::encode::FrameWriter;
-use super::index::{Chunk, Encoding, Kind};
-use super::reader::Reader;
+use super::index::{Chunk, ChunkKind, Encoding};
+use super::reader::TextReader;
 use super::source::{FileSource, Source};
 use super::text::{Frame, Text};
 use super::{Error, Result};
@@ -40,7 +40,7 @@ pub struct Reframed {
 /// A writer of a new stored file, made from an old version of the log and a series of edits.
 pub struct Framer<W> {
     old: Arc<Text>,
-    reader: Reader,
+    reader: TextReader,
     out: FrameWriter<W>,
     framing: Framing,
     /// The old frame whose replacement is being written. For a newly inserted frame, the ranges are empty.
@@ -98,7 +98,7 @@ impl<W: Write> Framer<W> {
             let is_header = self.framing.strict && frame.number == 0;
             !is_header && self.chunk_of(frame).is_none_or(|chunk| chunk.damage().is_none())
         };
-        let is_torn = |frame: &Frame| self.chunk_of(frame).is_some_and(|chunk| chunk.kind == Kind::Torn);
+        let is_torn = |frame: &Frame| self.chunk_of(frame).is_some_and(|chunk| chunk.kind == ChunkKind::Torn);
 
         let existing = home
             .filter(touches)
@@ -110,7 +110,7 @@ impl<W: Write> Framer<W> {
             (_, true) => self.old.frame(0)?.ok_or(Error::Changed)?,
             (Some(frame), _) => frame,
             (None, _) => {
-                let end = self.old.index().chunks().iter().rfind(|chunk| chunk.kind != Kind::Torn);
+                let end = self.old.index().chunks().iter().rfind(|chunk| chunk.kind != ChunkKind::Torn);
                 let at_end = (self.old.index().frames(), end.map_or(0, |chunk| chunk.stored.end));
                 let (number, stored) = after.map_or(at_end, |frame| (frame.number, frame.stored.start));
                 Frame { number, stored: stored..stored, text: offset..offset }
@@ -147,7 +147,7 @@ impl<W: Write> Framer<W> {
         let index = self.old.index().clone();
         let is_new_last = |frame: &Frame| frame.stored.is_empty() && frame.text.start == index.text_len();
         let appended = index.encoding == Encoding::Zstd && self.open.as_ref().is_some_and(is_new_last);
-        let torn = index.chunks().last().filter(|chunk| chunk.kind == Kind::Torn);
+        let torn = index.chunks().last().filter(|chunk| chunk.kind == ChunkKind::Torn);
         let unwanted = torn.filter(|_| self.framing.cut_torn_tail);
         if let Some(torn) = unwanted.filter(|torn| !torn.text().is_empty()) {
             self.edit_at(torn.text().start)?;
@@ -228,7 +228,7 @@ impl<W: Write> Framer<W> {
 
     fn stays_when_empty(&self, frame: &Frame) -> bool {
         let was_trailing_junk = frame.stored.end == self.old.index().stored_len()
-            && self.chunk_of(frame).is_some_and(|chunk| chunk.kind != Kind::Frames);
+            && self.chunk_of(frame).is_some_and(|chunk| chunk.kind != ChunkKind::Frames);
         !frame.stored.is_empty() && !was_trailing_junk && !self.gave_first_row
     }
 
@@ -246,7 +246,7 @@ impl<W: Write> Framer<W> {
         for chunk in chunks[first..].iter().take_while(|chunk| chunk.stored.start < end) {
             let range: Range<u64> = chunk.stored.start.max(self.stored_done)..chunk.stored.end.min(end);
             if range.is_empty()
-                || chunk.kind == Kind::Skippable && self.drops_skippable(&mut stored, chunk)?
+                || chunk.kind == ChunkKind::Skippable && self.drops_skippable(&mut stored, chunk)?
             {
                 continue;
             }

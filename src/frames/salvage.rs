@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::PIECE;
 use super::decode::{DecodeEnd, Decoder, decode_into, read_piece};
-use super::index::{Chunk, Kind, TextStats, TextStatsBuilder};
+use super::index::{Chunk, ChunkKind, TextStats, TextStatsBuilder};
 use super::source::{FileRange, FileSource, Source};
 use super::walk::{FrameProbe, MAGIC, MAX_BLOCK, walk};
 use super::{Limit, MAX_TEXT, Result};
@@ -185,7 +185,7 @@ impl<'a> Salvager<'a> {
                 let whole = self.measure(
                     SalvageMethod::Decode.open(self.file, range.clone()).take(rows.len - rows.tail),
                 )?;
-                return Ok(Chunk::new(Kind::Torn, range, hash, whole, u64::from(whole.len > 0)));
+                return Ok(Chunk::new(ChunkKind::Torn, range, hash, whole, u64::from(whole.len > 0)));
             }
             _ if bad_checksum_until == Some(end) => (DamageCause::BadChecksum, SalvageMethod::Decode),
 
@@ -196,7 +196,7 @@ impl<'a> Salvager<'a> {
         let damage = Damage { cause, bytes: end - start, rows: rows.newlines, breaks_row, recipe };
         let salvage = recipe.open(self.file, range.clone()).take(rows.len - rows.tail);
         let measure = self.measure(Cursor::new(damage.preface(hash)).chain(salvage))?;
-        Ok(Chunk::new(Kind::Damaged(Box::new(damage)), range, hash, measure, 1))
+        Ok(Chunk::new(ChunkKind::Damaged(Box::new(damage)), range, hash, measure, 1))
     }
 
     /// Returns the offset of the next real frame, or the end of the file. `claimed_end` is the stated end of a frame

@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::cache::{Cache, PIECE};
 use super::decode::{DecodeEnd, Decoder, decode_beside, decode_into, read_piece};
-use super::index::{Chunk, Encoding, Index, Kind, TextStats, TextStatsBuilder, edges};
+use super::index::{Chunk, ChunkKind, Encoding, Index, TextStats, TextStatsBuilder, edges};
 use super::salvage::{DamageCause, Salvager};
 use super::source::{FileRange, FileSource, Source};
 use super::tap::Tap;
@@ -74,12 +74,12 @@ fn scan_plain(stored: &mut FileSource, index: &mut Index) -> Result<()> {
         let mut measuring = TextStatsBuilder::default();
         stored.feed(range.clone(), &mut |bytes| measuring.add(bytes))?;
         let (measure, settled) = (measuring.finish(), range.end - range.start == SMALL_CHUNK);
-        index.push(Chunk { settled, ..Chunk::new(Kind::Plain, range, measure.hash, measure, 0) })?;
+        index.push(Chunk { settled, ..Chunk::new(ChunkKind::Plain, range, measure.hash, measure, 0) })?;
     }
     let torn = index.stored_len()..len;
     if !torn.is_empty() {
         index.push(Chunk::new(
-            Kind::Torn,
+            ChunkKind::Torn,
             torn.clone(),
             stored.hash(torn)?,
             TextStatsBuilder::default().finish(),
@@ -150,7 +150,7 @@ struct ThreadBuffers<'a> {
 
 impl<'a> FrameScanner<'a> {
     fn new(file: &'a Arc<File>, len: u64, earlier: &[Chunk], cache: &'a Cache) -> Self {
-        let sound = earlier.iter().filter(|chunk| chunk.kind == Kind::Frames);
+        let sound = earlier.iter().filter(|chunk| chunk.kind == ChunkKind::Frames);
         Self {
             file,
             len,
@@ -182,7 +182,7 @@ impl<'a> FrameScanner<'a> {
         }
         // Among intact frames, a frame that needs a dictionary or a huge window has a flipped bit. If no frame is
         // intact, the log was probably written with that setting.
-        let is_readable = index.chunks.iter().any(|chunk| chunk.kind == Kind::Frames);
+        let is_readable = index.chunks.iter().any(|chunk| chunk.kind == ChunkKind::Frames);
         match index.damaged().next().and_then(Chunk::damage).map(|damage| damage.cause) {
             Some(DamageCause::Dictionary) if !is_readable => Err(Limit::Dictionary.into()),
             Some(DamageCause::Window) if !is_readable => Err(Limit::Window.into()),
@@ -241,9 +241,9 @@ impl<'a> FrameScanner<'a> {
         }
         let hash = buffers.stored.hash(stored.clone())?;
         let (kind, measure) = match self.known.get(&hash) {
-            _ if group.ends.is_empty() => (Kind::Skippable, Some(TextStatsBuilder::default().finish())),
-            Some(&measure) => (Kind::Frames, Some(measure)),
-            None => (Kind::Frames, self.measure(stored.clone(), Some(hash), buffers)?),
+            _ if group.ends.is_empty() => (ChunkKind::Skippable, Some(TextStatsBuilder::default().finish())),
+            Some(&measure) => (ChunkKind::Frames, Some(measure)),
+            None => (ChunkKind::Frames, self.measure(stored.clone(), Some(hash), buffers)?),
         };
         if let Some(mut stretch) = stretch {
             stretch.is_sound = measure.is_some();

@@ -11,7 +11,7 @@ use crossbeam_channel::{Receiver, Sender};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Result;
-use super::index::{Index, Kind};
+use super::index::{ChunkKind, Index};
 use super::source::Source;
 
 /// The reader is cut off beyond this row length or compression ratio, because the scan may be about to refuse the
@@ -91,7 +91,7 @@ impl Tap {
     pub fn finish(self, index: &Index) -> bool {
         let flow = self.flow.into_inner();
         let is_sound =
-            index.chunks().iter().all(|chunk| matches!(chunk.kind, Kind::Frames | Kind::Skippable));
+            index.chunks().iter().all(|chunk| matches!(chunk.kind, ChunkKind::Frames | ChunkKind::Skippable));
         flow.pieces.is_some() && is_sound && flow.sent == index.text_len()
     }
 }

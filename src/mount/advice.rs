@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
-use super::context::Context;
+use super::context::MountContext;
 use super::view::{Denied, Section, Target};
 use crate::agents::edit::Editor;
 use crate::agents::{Rule, layout};
+use crate::command_line::CommandLine;
 use crate::error::{Error, ErrorKind, Hint};
+use crate::error_code::ErrorCode;
 use crate::frames::Source;
-use crate::printable::{self, path_word};
+use crate::printable;
 
 /// No header is longer.
 const LONGEST_HEADER: u64 = 1 << 20;
@@ -25,22 +27,22 @@ fn how_to_move(from: &Path, log: &Path, to: &Path) -> Option<Hint> {
     let session = if from == log { log.parent()? } else { from };
     if project_of(root, to)? != project_of(root, log)? {
         let (directory, doubt) = directory_at(editor, root, to)?;
-        let line = format!("sessionfs move {} {directory}", path_word(session));
+        let line = CommandLine::on("move", session).arg(directory);
         return Some(Hint::command(format!("{doubt}to give it another working directory"), line));
     }
-    let fork = Hint::command("to have it under a new id", format!("sessionfs fork {}", path_word(session)));
+    let fork = Hint::command("to have it under a new id", CommandLine::on("fork", session));
     Some(format!("{fork}; {}", how_to_remove(from)).into())
 }
 
 /// For the text of a new `log` that was refused because its header is of a session that belongs elsewhere.
 pub fn instead_of_copy(
-    context: &Context,
+    context: &MountContext,
     error: &Error,
     log: &Path,
     text: &mut dyn Source,
     kept: &Path,
 ) -> Option<Hint> {
-    if ![Rule::HeaderPath, Rule::DuplicateId].iter().any(|rule| rule.name() == error.rule) {
+    if !matches!(error.code, ErrorCode::Rule(Rule::HeaderPath | Rule::DuplicateId)) {
         return None;
     }
     let (root, editor) = (layout::store_root(log)?, layout::agent_of(log).editor()?);
@@ -48,27 +50,30 @@ pub fn instead_of_copy(
     let original = editor.log_with_id_of(root, start.split(|&byte| byte == b'\n').next()?);
     let original = original.and_then(|log| context.store.open(&log).ok());
     let is_copy = original.as_ref().is_some_and(|log| log.text.index().describes(text).unwrap_or(false));
-    let in_root = format!("--root {}", path_word(root));
     let (directory, doubt) = directory_at(editor, root, log).unzip();
     let doubt = doubt.unwrap_or_default();
     let Some(original) = original.filter(|_| is_copy) else {
-        let cwd = directory.map(|directory| format!(" --cwd {directory}")).unwrap_or_default();
-        let line = format!("sessionfs import {} {in_root}{cwd}", path_word(kept));
+        let cwd = directory.iter().flat_map(|directory| ["--cwd", directory]);
+        let line = CommandLine::on("import", kept).arg("--root").path(root).args(cwd);
         return Some(Hint::command(format!("{doubt}to add it as a session"), line));
     };
-    let fork = format!("sessionfs fork {}", path_word(&original.path));
-    let line = match directory.filter(|_| project_of(root, log) != project_of(root, &original.path)) {
-        Some(directory) => format!("sessionfs move {in_root} \"$({fork})\" {directory}"),
-        None => fork,
-    };
-    Some(Hint::command(format!("{doubt}to copy the session under a new id"), line))
+    let fork = CommandLine::on("fork", &original.path);
+    let purpose = format!("{doubt}to copy the session under a new id");
+    Some(match directory.filter(|_| project_of(root, log) != project_of(root, &original.path)) {
+        Some(directory) => {
+            // `fork` prints the new id, which the shell passes on to `move`.
+            let start = CommandLine::sessionfs("move").arg("--root").path(root);
+            format!("{purpose}, run `{start} \"$({fork})\" {}`", printable::word(directory.as_bytes())).into()
+        }
+        None => Hint::command(purpose, fork),
+    })
 }
 
 fn project_of<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
     path.ancestors().find(|folder| folder.parent() == Some(root))
 }
 
-/// The working directory of the sessions at `path`, as a shell's word, and what to say of it first.
+/// The working directory of the sessions at `path`, and what to say of it first.
 fn directory_at(editor: &dyn Editor, root: &Path, path: &Path) -> Option<(String, &'static str)> {
     let directory = editor.cwd_of(project_of(root, path)?)?;
     let doubt = if directory.is_guessed {
@@ -76,13 +81,13 @@ fn directory_at(editor: &dyn Editor, root: &Path, path: &Path) -> Option<(String
     } else {
         ""
     };
-    Some((printable::word(directory.path.as_bytes()).to_string(), doubt))
+    Some((directory.path, doubt))
 }
 
 /// For a lock or a link that only an agent would ask for.
-pub fn agent_on_mount(context: &Context, real: &Path) -> Error {
+pub fn agent_on_mount(context: &MountContext, real: &Path) -> Error {
     let message = "an agent cannot run on the mount, where its locks and appends would not be the store's";
-    Error::new(ErrorKind::Invalid, real, "agent-on-mount", message)
+    Error::new(ErrorKind::Invalid, real, ErrorCode::AgentOnMount, message)
         .with_hint(format!("give it the root itself, {}", printable::path(&context.root.folder)))
 }
 
@@ -94,12 +99,17 @@ pub fn not_deleted(target: &Target) -> Error {
             division.how_to_remove(&target.stored, *number),
         ),
     };
-    Error::new(ErrorKind::Invalid, &target.stored, "not-deleted", format!("{why}, so this one is back"))
-        .with_hint(hint)
+    Error::new(
+        ErrorKind::Invalid,
+        &target.stored,
+        ErrorCode::NotDeleted,
+        format!("{why}, so this one is back"),
+    )
+    .with_hint(hint)
 }
 
 fn how_to_remove(path: &Path) -> Hint {
-    Hint::command("to take it out of the store", format!("sessionfs quarantine {}", path_word(path)))
+    Hint::command("to take it out of the store", CommandLine::on("quarantine", path))
 }
 
 pub fn still_being_written() -> Denied {
@@ -108,6 +118,6 @@ pub fn still_being_written() -> Denied {
 
 pub fn file_not_deleted(real: &Path) -> Error {
     let message = "the mount deletes no file here, so this one is back";
-    Error::new(ErrorKind::Invalid, real, "not-deleted", message)
-        .with_hint(Hint::command("if no session needs it", format!("rm {}", path_word(real))))
+    Error::new(ErrorKind::Invalid, real, ErrorCode::NotDeleted, message)
+        .with_hint(Hint::command("if no session needs it", CommandLine::program("rm").path(real)))
 }

@@ -8,11 +8,11 @@ use std::time::{Duration, SystemTime};
 use rustix::fs::Access;
 
 use super::changes::Changes;
-use super::context::Context;
+use super::context::MountContext;
 use super::errno::{Errno, Result};
 use super::files::Services;
 use super::nodes::{Node, Opened};
-use super::view::{AttributeSource, Backing, Entry, FileKind, Generated, Target};
+use super::view::{AttributeSource, Backing, FileKind, Generated, Target, TreeEntry};
 use crate::sys::Stamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,8 +58,10 @@ pub fn of(services: &Services, node: &Node) -> Result<Attr> {
 pub fn to_lease(services: &Services, node: &Node) -> Option<Attr> {
     let known = match node.entry() {
         _ if node.state().handles > 0 => return None,
-        Entry::Generated(_) | Entry::Text { target: Target { section: Some(_), .. }, .. } => return None,
-        Entry::Text { target, .. } => {
+        TreeEntry::Generated(_) | TreeEntry::Text { target: Target { section: Some(_), .. }, .. } => {
+            return None;
+        }
+        TreeEntry::Text { target, .. } => {
             services.saver.leases.grant();
             let stored = fs::symlink_metadata(&target.stored).ok()?;
             Some(services.context.store.known_len(&target.stored, &stored).map(|size| (stored, size))?)
@@ -71,7 +73,7 @@ pub fn to_lease(services: &Services, node: &Node) -> Option<Attr> {
 
 /// `known` is what [`measure_stored`] would say of a log.
 fn with_size(services: &Services, node: &Node, known: Option<(Metadata, u64)>) -> Result<Attr> {
-    let Context { owner, mounted, .. } = &*services.context;
+    let MountContext { owner, mounted, .. } = &*services.context;
     let state = node.state();
     let (entry, open, is_new) = (state.entry.clone(), state.open.clone(), state.is_new);
     let draft = state.drafts.iter().rfind(|draft| draft.is_changed()).cloned();
@@ -104,7 +106,7 @@ fn with_size(services: &Services, node: &Node, known: Option<(Metadata, u64)>) -
                 ..own
             }
         }
-        Entry::Folder(folder) => match folder.backing() {
+        TreeEntry::Folder(folder) => match folder.backing() {
             Backing::None => {
                 let Changes { mode, uid, gid, modified } = *services.top_attributes.lock();
                 let (uid, gid) = (uid.unwrap_or(own.uid), gid.unwrap_or(own.gid));
@@ -125,14 +127,14 @@ fn with_size(services: &Services, node: &Node, known: Option<(Metadata, u64)>) -
                 _ => Attr { mode: 0o500, ..own },
             },
         },
-        Entry::Link { target, real } => {
+        TreeEntry::Link { target, real } => {
             let like = real.as_ref().map(fs::symlink_metadata).transpose()?;
             let attr = like.map_or(Attr { mode: 0o777, ..own }, |like| own.like(&like));
             Attr { size: target.as_os_str().len() as u64, ..attr }
         }
-        Entry::Plain { real, writable } => own.like(&real_file(real)?).writable(*writable),
-        Entry::Checked(file) => own.like(&real_file(file.path())?),
-        Entry::Generated(file) => {
+        TreeEntry::Plain { real, writable } => own.like(&real_file(real)?).writable(*writable),
+        TreeEntry::Checked(file) => own.like(&real_file(file.path())?),
+        TreeEntry::Generated(file) => {
             let size = measure_generated(services, node, &**file)?;
             let attr = match file.attribute_source() {
                 Ok(AttributeSource::Of(like)) => own.like(&like).writable(false),
@@ -144,7 +146,7 @@ fn with_size(services: &Services, node: &Node, known: Option<(Metadata, u64)>) -
             };
             Attr { size, is_volatile: true, ..attr }
         }
-        Entry::Text { target, writable } => {
+        TreeEntry::Text { target, writable } => {
             let (stored, size) = measure(services, node, target, known)?;
             // `tail -f` must see an append at once.
             let state = node.state();
@@ -207,8 +209,8 @@ fn measure(
 }
 
 /// A log that cannot be read still lists; opening it says why.
-fn measure_stored(context: &Context, target: &Target) -> Result<(Metadata, u64)> {
-    let Context { store, prefetch, notices, root, .. } = context;
+fn measure_stored(context: &MountContext, target: &Target) -> Result<(Metadata, u64)> {
+    let MountContext { store, prefetch, notices, root, .. } = context;
     let stored = fs::symlink_metadata(&target.stored)?;
     if target.section.is_none() {
         match store.known_len(&target.stored, &stored) {
@@ -227,14 +229,14 @@ pub fn access(node: &Node, wanted: Access) -> Result<()> {
     let (entry, is_new) = (node.entry(), node.state().is_new);
     let real = match &entry {
         _ if is_new => return Ok(()),
-        Entry::Folder(folder) => match folder.backing() {
+        TreeEntry::Folder(folder) => match folder.backing() {
             Backing::Real(real) => Some(real),
             Backing::Scratch(_) => return Ok(()),
             Backing::None | Backing::ReadOnly(_) => None,
         },
-        Entry::Plain { real, writable: true } => Some(real.as_path()),
-        Entry::Text { target, writable: true } => Some(target.stored.as_path()),
-        Entry::Checked(file) => Some(file.path()),
+        TreeEntry::Plain { real, writable: true } => Some(real.as_path()),
+        TreeEntry::Text { target, writable: true } => Some(target.stored.as_path()),
+        TreeEntry::Checked(file) => Some(file.path()),
         _ => None,
     };
     match real {
@@ -264,7 +266,7 @@ pub fn change(services: &Services, node: &Node, changes: Changes) -> Result<()> 
         .count();
     match &node.entry() {
         _ if unsaved > 0 => Ok(()),
-        Entry::Folder(folder) => match folder.backing() {
+        TreeEntry::Folder(folder) => match folder.backing() {
             Backing::Real(real) => changes.apply(root.beneath(real)?),
             Backing::Scratch(_) => Ok(()),
             Backing::None => {
@@ -274,17 +276,17 @@ pub fn change(services: &Services, node: &Node, changes: Changes) -> Result<()> 
             }
             Backing::ReadOnly(_) => Err(Errno::READ_ONLY),
         },
-        Entry::Text { target: Target { stored, section: None }, writable: true } => {
+        TreeEntry::Text { target: Target { stored, section: None }, writable: true } => {
             changes.apply(root.file_beneath(stored)?)
         }
-        Entry::Checked(file) => changes.apply(file.path()),
-        Entry::Plain { real, writable: true } => {
+        TreeEntry::Checked(file) => changes.apply(file.path()),
+        TreeEntry::Plain { real, writable: true } => {
             changes.apply(root.file_beneath(real)?)?;
             changes.modified.inspect(|_| services.processes.note_time_set(real));
             Ok(())
         }
         // Editors give a section the mode that it has; it has none of its own.
-        Entry::Text { writable: true, .. } | Entry::Link { real: Some(_), .. } => Ok(()),
+        TreeEntry::Text { writable: true, .. } | TreeEntry::Link { real: Some(_), .. } => Ok(()),
         _ => Err(Errno::READ_ONLY),
     }
 }

@@ -21,7 +21,7 @@ pub struct MountSettings {
     pub announce: fn(&str),
 }
 
-pub struct Context {
+pub struct MountContext {
     pub store: Arc<Store>,
     pub prefetch: Prefetch,
     pub root: MountedRoot,
@@ -33,7 +33,7 @@ pub struct Context {
     pub activity: Activity,
 }
 
-impl Context {
+impl MountContext {
     pub fn new(
         store: Store,
         MountSettings { root, mountpoint, read_only, announce }: MountSettings,

@@ -1,5 +1,5 @@
 //! How other sessionfs commands ask a mount about itself: a file at its top that no listing shows.
-//! Reading it gives a [`Status`], and syncing it waits for pending saves.
+//! Reading it gives a [`MountStatus`], and syncing it waits for pending saves.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::context::Context;
+use super::context::MountContext;
 use super::errno::Result;
-use super::view::{AttributeSource, Entry, Generated, GeneratedBytes};
+use super::view::{AttributeSource, Generated, GeneratedBytes, TreeEntry};
 use crate::agents::layout;
 use crate::store::history::ExactPath;
 use crate::sys::{self, linux};
@@ -19,7 +19,7 @@ use crate::sys::{self, linux};
 pub const NAME: &str = crate::own_folders::STATUS_FILE;
 
 #[derive(Serialize, Deserialize)]
-pub struct Status {
+pub struct MountStatus {
     /// A folder, or a single log.
     pub root: ExactPath,
     pub state_dir: Option<ExactPath>,
@@ -28,12 +28,12 @@ pub struct Status {
     pub refused: u64,
 }
 
-impl Status {
+impl MountStatus {
     pub fn of(mountpoint: &Path) -> io::Result<Self> {
         Ok(serde_json::from_slice(&std::fs::read(mountpoint.join(NAME))?)?)
     }
 
-    pub(super) fn now(context: &Context) -> Self {
+    pub(super) fn now(context: &MountContext) -> Self {
         let (stored, refused) = context.notices.counts();
         Self {
             root: ExactPath(context.root.path().to_owned()),
@@ -58,9 +58,9 @@ pub fn is_dead(error: &io::Error) -> bool {
 
 /// What a canonical path in a mount stands for, and that mount's status. A version under `history/` or
 /// `rejected/` stands for itself.
-pub fn in_store(path: &Path) -> Option<(PathBuf, Status)> {
+pub fn in_store(path: &Path) -> Option<(PathBuf, MountStatus)> {
     let mountpoint = linux::mountpoints().into_iter().filter(|point| path.starts_with(point)).max()?;
-    let status = Status::of(&mountpoint).ok()?;
+    let status = MountStatus::of(&mountpoint).ok()?;
     let mut parts = path.strip_prefix(&mountpoint).ok()?.iter();
     match parts.next().map_or(Some("sessions"), |view| view.to_str())? {
         "sessions" | "frames" | "turns" => {}
@@ -99,15 +99,15 @@ fn project_folder(links: &Path) -> Option<PathBuf> {
         .then(|| folder.to_owned())
 }
 
-struct Control(Arc<Context>);
+struct Control(Arc<MountContext>);
 
-pub(super) fn entry(context: &Arc<Context>) -> Entry {
-    Entry::Generated(Arc::new(Control(context.clone())))
+pub(super) fn entry(context: &Arc<MountContext>) -> TreeEntry {
+    TreeEntry::Generated(Arc::new(Control(context.clone())))
 }
 
 impl Generated for Control {
     fn text(&self) -> Result<Arc<dyn GeneratedBytes>> {
-        Ok(Arc::new(serde_json::to_vec(&Status::now(&self.0)).map_err(io::Error::from)?))
+        Ok(Arc::new(serde_json::to_vec(&MountStatus::now(&self.0)).map_err(io::Error::from)?))
     }
 
     fn attribute_source(&self) -> Result<AttributeSource> {

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::changes::Changes;
 use super::errno::{Errno, Result};
-use crate::frames::{self, FileSource, MAX_TEXT, Reader, Source, Text};
+use crate::frames::{self, FileSource, MAX_TEXT, Source, Text, TextReader};
 
 pub struct Draft {
     /// The stored text that it started as, and where in it.
@@ -74,7 +74,7 @@ impl Draft {
 }
 
 struct DraftText<'a> {
-    origin: Option<(Reader, u64)>,
+    origin: Option<(TextReader, u64)>,
     shared: u64,
     own: FileSource<'a>,
 }

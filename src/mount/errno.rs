@@ -29,7 +29,7 @@ impl From<&error::Error> for Errno {
     fn from(error: &error::Error) -> Self {
         // The message is left out, because it may quote the log.
         let (path, at) = (printable::path(&error.path), error.at.unwrap_or((1, 1)));
-        log::debug!("{path}:{}:{}: the cause is the rule {} ({:?})", at.0, at.1, error.rule, error.kind);
+        log::debug!("{path}:{}:{}: the cause is the rule {} ({:?})", at.0, at.1, error.code, error.kind);
         match error.kind {
             // Not EINVAL, on which `mv` says "cannot move to a subdirectory of itself".
             ErrorKind::Invalid => Self(libc::EBADMSG),

@@ -11,7 +11,7 @@ use std::time::Duration;
 use super::attr::{self, Attr};
 use super::cached::Extent;
 use super::changes::Changes;
-use super::context::{Context, MountSettings};
+use super::context::{MountContext, MountSettings};
 use super::errno::{Errno, Result};
 use super::files::{Caching, Files, Flock, OpenMode, PlainFile, Services};
 use super::guests::Guest;
@@ -22,7 +22,7 @@ use super::processes::{Caller, Processes};
 use super::rename::Rename;
 use super::saving::Saver;
 use super::tree::{Destination, FolderInMount, IncomingFile, Provisional, Tree};
-use super::view::{Backing, Entry, FileKind, Found, Target};
+use super::view::{Backing, FileKind, Found, Target, TreeEntry};
 use super::{advice, control};
 use crate::agents::layout;
 use crate::store::{Store, commit};
@@ -60,7 +60,7 @@ impl Fs {
         if !settings.read_only {
             store.recover();
         }
-        let context = Context::new(store, settings);
+        let context = MountContext::new(store, settings);
         let tree = Arc::new(Tree::new(&context));
         let services = Arc::new(Services {
             nodes: Nodes::new(tree.top()),
@@ -105,10 +105,12 @@ impl Fs {
             }
         }
         let found = self.tree.visible_child(&folder, name)?;
-        if matches!(found.entry, Entry::Text { .. } | Entry::Checked(_)) && nodes.is_writer(caller, &path) {
+        if matches!(found.entry, TreeEntry::Text { .. } | TreeEntry::Checked(_))
+            && nodes.is_writer(caller, &path)
+        {
             return self.announce(&nodes.private(path, found));
         }
-        if let Entry::Text { target, .. } = &found.entry
+        if let TreeEntry::Text { target, .. } = &found.entry
             && nodes.is_reader(caller, &path)
         {
             let extent = Extent::new(self.services.context.open_log(&target.stored, &path)?, target)?;
@@ -161,7 +163,7 @@ impl Fs {
     }
 
     pub fn read_link(&self, id: u64) -> Result<PathBuf> {
-        let Entry::Link { target, .. } = self.services.nodes.get(id)?.entry() else {
+        let TreeEntry::Link { target, .. } = self.services.nodes.get(id)?.entry() else {
             return Err(Errno::INVALID);
         };
         Ok(target)
@@ -173,7 +175,7 @@ impl Fs {
 
     /// Reads ahead for a node that was just opened. This may list folders, so the reader should have its answer first.
     pub fn read_ahead_of(&self, id: u64) {
-        if let Ok(Entry::Text { target: Target { stored, section: None }, .. }) =
+        if let Ok(TreeEntry::Text { target: Target { stored, section: None }, .. }) =
             self.services.nodes.get(id).map(|node| node.entry())
         {
             self.services.context.prefetch.note_read(&stored);
@@ -231,7 +233,7 @@ impl Fs {
     /// vim, nano and Emacs copy `log` to `log~` just before they save.
     fn note_backup(&self, caller: Caller, file: &mut PlainFile, folder: &FolderInMount, name: &OsStr) {
         let original = name.to_str().and_then(|name| name.strip_suffix('~'));
-        if let Some(Ok(Found { entry: Entry::Text { target, .. }, .. })) =
+        if let Some(Ok(Found { entry: TreeEntry::Text { target, .. }, .. })) =
             original.map(|name| self.tree.child(folder, name.as_ref()))
         {
             file.writer.process(caller, &self.services.processes).set_copying(Some(target.stored));
@@ -261,18 +263,20 @@ impl Fs {
         let found = self.tree.visible_child(&folder, name)?;
         match &found.entry {
             _ if context.read_only => return Err(Errno::READ_ONLY),
-            Entry::Text { target, writable: true } => {
+            TreeEntry::Text { target, writable: true } => {
                 hidden.hide(path.clone(), Some(advice::not_deleted(target)))
             }
-            Entry::Checked(file) => hidden.hide(path.clone(), Some(advice::file_not_deleted(file.path()))),
-            Entry::Plain { real, writable: true } if self.tree.is_lock(real) => {
+            TreeEntry::Checked(file) => {
+                hidden.hide(path.clone(), Some(advice::file_not_deleted(file.path())))
+            }
+            TreeEntry::Plain { real, writable: true } if self.tree.is_lock(real) => {
                 hidden.hide(path.clone(), None)
             }
-            Entry::Plain { real, writable: true } | Entry::Link { real: Some(real), .. } => {
+            TreeEntry::Plain { real, writable: true } | TreeEntry::Link { real: Some(real), .. } => {
                 fs::remove_file(real)?;
                 processes.forget_file(real);
             }
-            Entry::Folder(folder) => match folder.backing() {
+            TreeEntry::Folder(folder) => match folder.backing() {
                 Backing::Real(real) if parent != super::nodes::TOP => commit::remove_unused_folder(real)?,
                 Backing::Real(_) | Backing::Scratch(_) => return Err(Errno::FORBIDDEN),
                 Backing::None | Backing::ReadOnly(_) => return Err(Errno::READ_ONLY),
@@ -290,13 +294,13 @@ impl Fs {
     pub fn flock(&self, caller: Caller, id: u64, handle: u64, lock: Flock, waits: bool) -> Result<()> {
         let (context, node) = (&self.services.context, self.services.nodes.get(id)?);
         let real = match node.entry() {
-            Entry::Plain { real, .. } if self.tree.is_lock(&real) && lock != Flock::None => {
+            TreeEntry::Plain { real, .. } if self.tree.is_lock(&real) && lock != Flock::None => {
                 context.notices.refused(&node.path(), &advice::agent_on_mount(context, &real), None);
                 return Err(Errno(libc::ENOLCK));
             }
-            Entry::Plain { real, .. } => real,
-            Entry::Text { target, .. } => target.stored,
-            Entry::Checked(file) => file.path().to_owned(),
+            TreeEntry::Plain { real, .. } => real,
+            TreeEntry::Text { target, .. } => target.stored,
+            TreeEntry::Checked(file) => file.path().to_owned(),
             _ => return Ok(()),
         };
         self.files.flock(caller, handle, &real, lock, waits)

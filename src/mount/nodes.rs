@@ -24,7 +24,7 @@ use super::files::GeneratedText;
 use super::processes::Caller;
 use super::retries::Retries;
 use super::tree::FolderInMount;
-use super::view::{Entry, Found, Target};
+use super::view::{Found, Target, TreeEntry};
 use crate::agents::Version;
 use crate::store::save::Base;
 use crate::sys::Stamp;
@@ -41,7 +41,7 @@ pub struct Node {
 pub struct NodeState {
     /// The path below the mountpoint.
     pub path: PathBuf,
-    pub entry: Entry,
+    pub entry: TreeEntry,
     /// The inode of the stored file, or 0 if there is none.
     pub inode: u64,
     pub handles: usize,
@@ -126,7 +126,7 @@ impl Node {
         drop((state, closed));
     }
 
-    pub fn entry(&self) -> Entry {
+    pub fn entry(&self) -> TreeEntry {
         self.state().entry.clone()
     }
 
@@ -160,7 +160,7 @@ pub fn key(path: &Path, found: &Found) -> u64 {
 }
 
 impl Nodes {
-    pub fn new(top: Entry) -> Self {
+    pub fn new(top: TreeEntry) -> Self {
         let top =
             Known { node: Node::new(TOP, PathBuf::new(), top.into(), false), key: TOP, lookups: u64::MAX };
         Self(Mutex::new(Table { by_id: FxHashMap::from_iter([(TOP, top)]), ..Table::default() }))
@@ -173,7 +173,7 @@ impl Nodes {
     pub fn folder(&self, id: u64) -> Result<FolderInMount> {
         let node = self.get(id)?;
         let state = node.state();
-        let Entry::Folder(folder) = &state.entry else { return Err(Errno::NOT_A_FOLDER) };
+        let TreeEntry::Folder(folder) = &state.entry else { return Err(Errno::NOT_A_FOLDER) };
         Ok(FolderInMount { folder: folder.clone(), path: state.path.clone() })
     }
 
@@ -282,7 +282,7 @@ impl Nodes {
     pub fn rename(&self, node: &Node, path: PathBuf, found: Found) {
         self.retire(node);
         let (table, mut state) = (&mut *self.0.lock(), node.state());
-        if let (Entry::Plain { .. }, Some(known)) = (&found.entry, table.by_id.get_mut(&node.id)) {
+        if let (TreeEntry::Plain { .. }, Some(known)) = (&found.entry, table.by_id.get_mut(&node.id)) {
             known.key = key(&path, &found);
             table.by_key.insert(known.key, node.id);
         } else {

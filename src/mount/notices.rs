@@ -17,6 +17,7 @@ use super::errno::Result;
 use super::root::{MountedRoot, shown_name};
 use super::view::GeneratedBytes;
 use crate::agents::Version;
+use crate::command_line::CommandLine;
 use crate::error::{Error, Hint};
 use crate::printable::{self, Printable, count};
 use crate::store::Warning;
@@ -93,7 +94,7 @@ impl Notices {
                 first.message,
                 count(damage.len() as u64, "marker")
             );
-            let repair = format!("sessionfs repair {}", printable::path_word(&log.path));
+            let repair = CommandLine::on("repair", &log.path);
             let hint = Hint::command("keep your older backups; to accept the loss", repair);
             let shown = Path::new("sessions").join(below).with_file_name(shown_name(below));
             self.failed(&shown, &Error { message, ..first.clone() }.with_hint(hint));

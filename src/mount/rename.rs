@@ -13,7 +13,7 @@ use super::files::{Files, OpenMode, PlainFile, Services};
 use super::processes::{Caller, describe_bases};
 use super::saving::Submission;
 use super::tree::{Destination, IncomingFile, Tree};
-use super::view::{Backing, Entry, Folder, Found, Target};
+use super::view::{Backing, Folder, Found, Target, TreeEntry};
 use crate::frames::{FileSource, Source};
 use crate::sys::{self, Attributes};
 
@@ -47,12 +47,12 @@ impl Rename<'_> {
         let source = tree.visible_child(&from_folder, from.1)?;
         let node = nodes.at(&from_path, &source);
         match &source.entry {
-            Entry::Plain { real, writable: true } if !tree.is_lock(real) => {
+            TreeEntry::Plain { real, writable: true } if !tree.is_lock(real) => {
                 let arrived = self.file(real, &to_path, tree.arrival(&to_folder, to.1)?)?;
                 // The kernel moves the node to the new name, and open handles go on.
                 node.inspect(|node| nodes.rename(node, to_path, arrived));
             }
-            Entry::Text { target, writable: true } if from.0 == to.0 => {
+            TreeEntry::Text { target, writable: true } if from.0 == to.0 => {
                 let IncomingFile::Plain(backup) = tree.arrival(&to_folder, to.1)? else {
                     return Err(stays(&target.stored));
                 };
@@ -62,11 +62,13 @@ impl Rename<'_> {
                 node.inspect(|node| nodes.retire(node));
                 saver.leases.wait_until_expired();
             }
-            Entry::Text { target, writable: true } => return Err(stays(&target.stored)),
-            Entry::Folder(folder) => {
+            TreeEntry::Text { target, writable: true } => return Err(stays(&target.stored)),
+            TreeEntry::Folder(folder) => {
                 self.folder(&**folder, &from_path, &to_path, || tree.new_folder(&to_folder, to.1))?
             }
-            Entry::Plain { writable: true, .. } | Entry::Checked(_) | Entry::Link { real: Some(_), .. } => {
+            TreeEntry::Plain { writable: true, .. }
+            | TreeEntry::Checked(_)
+            | TreeEntry::Link { real: Some(_), .. } => {
                 return Err(Errno::FORBIDDEN);
             }
             _ => return Err(Errno::READ_ONLY),
@@ -79,12 +81,12 @@ impl Rename<'_> {
         let (entry, stored) = match arrival {
             IncomingFile::Lock(lock) => {
                 fs::remove_file(real)?;
-                return Ok(Entry::Plain { real: lock, writable: true }.into());
+                return Ok(TreeEntry::Plain { real: lock, writable: true }.into());
             }
             IncomingFile::Plain(to) => {
                 fs::rename(real, &to)?;
                 self.services.processes.note_rename(real, &to);
-                (Entry::Plain { real: to.clone(), writable: true }, to)
+                (TreeEntry::Plain { real: to.clone(), writable: true }, to)
             }
             IncomingFile::Judged(destination) => {
                 self.save(real, to_path, &destination)?;

@@ -8,13 +8,14 @@ use parking_lot::Mutex;
 
 use super::advice;
 use super::changes::Changes;
-use super::context::Context;
+use super::context::MountContext;
 use super::leases::Leases;
 use super::processes::{Caller, Process};
 use super::tree::Destination;
 use super::view::{Section, Target};
 use crate::agents::{Problem, Rule, layout};
 use crate::error::{Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::frames::Source;
 use crate::printable;
 use crate::store::history::Action;
@@ -40,24 +41,24 @@ pub struct Submission<'a> {
 }
 
 pub struct Saver {
-    context: Arc<Context>,
+    context: Arc<MountContext>,
     pub leases: Leases,
     /// Into which root a log was last restored, and when.
     last_restore: Mutex<Option<(PathBuf, Instant)>>,
 }
 
 impl Saver {
-    pub fn new(context: &Arc<Context>) -> Self {
+    pub fn new(context: &Arc<MountContext>) -> Self {
         Self { context: context.clone(), leases: Leases::default(), last_restore: Mutex::default() }
     }
 
     /// Returns the save, if a log has a new version. It has no `replaced` if the log's sections have moved.
     pub fn submit(&self, submission: &Submission, text: &mut dyn Source) -> Result<Option<Saved>> {
-        let Context { activity, root, store, notices, owner, .. } = &*self.context;
+        let MountContext { activity, root, store, notices, owner, .. } = &*self.context;
         let Submission { path, destination, changes, saver, writers, .. } = *submission;
         let stored = destination.stored();
         let _saving = activity.begin_save().ok_or_else(|| {
-            Error::new(ErrorKind::Busy, stored, "busy", "the mount is ending")
+            Error::new(ErrorKind::Busy, stored, ErrorCode::Busy, "the mount is ending")
                 .with_hint("mount again, and save again")
         })?;
         root.file_beneath(stored).map_err(|_| Error::stale(stored, "lost its folder"))?;
@@ -100,7 +101,7 @@ impl Saver {
 
     /// A restore can nest an old absolute path in the root, or land beside it. Said once for all its logs.
     fn report_if_misplaced(&self, path: &Path, log: &Path) {
-        let Context { root, store, notices, .. } = &*self.context;
+        let MountContext { root, store, notices, .. } = &*self.context;
         let Some(own_root) = layout::store_root(log) else { return };
         let before = self.last_restore.lock().replace((own_root.to_owned(), Instant::now()));
         if before.is_some_and(|(before, time)| before == own_root && time.elapsed() < SAME_RESTORE) {
@@ -125,7 +126,7 @@ impl Saver {
             let range = range.ok_or_else(|| Error::stale(stored, &format!("lost this {noun}")))?;
             if text.len() == 0 && !range.is_empty() && !division.may_be_empty() {
                 let message = format!("the new text is empty, and that deletes no {noun}");
-                let error = Error::invalid(stored, 1, "events-dropped", message);
+                let error = Error::invalid(stored, 1, Rule::EventsDropped, message);
                 return Err(error.with_hint(division.how_to_remove(stored, *number)));
             }
             (part, count) = (division.part(*number, range), Some(division.count(&now)?));
@@ -179,7 +180,7 @@ impl Saver {
         bases: &[Base],
         is_partial: bool,
     ) {
-        let Context { store, notices, .. } = &*self.context;
+        let MountContext { store, notices, .. } = &*self.context;
         let kept = (!is_partial || text.len() > 0)
             .then(|| store.keep_with_base(destination.stored(), text, &self.kept_base(destination, bases)));
         let hint = match (destination, &kept) {

@@ -15,7 +15,7 @@ use signal_hook::iterator::Signals;
 
 use super::adapter::Adapter;
 use super::context::MountSettings;
-use super::control::Status;
+use super::control::MountStatus;
 use super::fs::Fs;
 use super::workers::{THREADS, Workers};
 use crate::printable;
@@ -92,7 +92,7 @@ impl Mount {
     }
 
     /// Serves until the mount is unmounted or a signal comes. Pending saves finish either way.
-    pub fn serve(self) -> io::Result<Status> {
+    pub fn serve(self) -> io::Result<MountStatus> {
         let Self { fs, session, mut signals, mountpoint, watcher: _watcher } = self;
         let wake = signals.handle();
         let serving = std::thread::Builder::new().spawn(move || {
@@ -104,7 +104,7 @@ impl Mount {
             log::debug!("signal {signal} ends the mount");
             fs.finish_pending_saves();
             // After a lazy unmount, another mount may have taken our place.
-            let is_ours = Status::of(&mountpoint).is_ok_and(|status| status.pid == std::process::id());
+            let is_ours = MountStatus::of(&mountpoint).is_ok_and(|status| status.pid == std::process::id());
             let unmounted = if is_ours { unmount(&mountpoint, true) } else { Ok(()) };
             fs.services.context.activity.close();
             // A writer whose save has just ended still needs its answer, and may have a file to close.
@@ -118,7 +118,7 @@ impl Mount {
         };
         fs.shut_down();
         log::debug!("{} is unmounted: {served:?}", printable::path(&mountpoint));
-        served.map(|()| Status::now(&fs.services.context))
+        served.map(|()| MountStatus::now(&fs.services.context))
     }
 }
 

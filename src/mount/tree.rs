@@ -10,15 +10,16 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::context::Context;
+use super::context::MountContext;
 use super::errno::{Errno, Result};
 use super::files::OpenMode;
 use super::hidden::HiddenNames;
 use super::root::regular;
-use super::view::{Allowed, Backing, Checked, Children, Denied, Entry, Folder, Found, NewFile, Target};
+use super::view::{Allowed, Backing, Checked, Children, Denied, Folder, Found, NewFile, Target, TreeEntry};
 use super::{control, views};
 use crate::agents::layout;
 use crate::error::{Error, ErrorKind};
+use crate::error_code::ErrorCode;
 use crate::store::Scratch;
 use crate::sys;
 
@@ -47,11 +48,11 @@ impl Destination {
     }
 
     /// What its name stands for once it is stored.
-    pub fn entry(&self) -> Entry {
+    pub fn entry(&self) -> TreeEntry {
         match self {
-            Self::Log(target) => Entry::Text { target: target.clone(), writable: true },
-            Self::NewLog(stored) => Entry::Text { target: Target::whole(stored.clone()), writable: true },
-            Self::Checked(file) => Entry::Checked(file.clone()),
+            Self::Log(target) => TreeEntry::Text { target: target.clone(), writable: true },
+            Self::NewLog(stored) => TreeEntry::Text { target: Target::whole(stored.clone()), writable: true },
+            Self::Checked(file) => TreeEntry::Checked(file.clone()),
         }
     }
 }
@@ -74,7 +75,7 @@ pub struct Provisional {
 }
 
 pub struct Tree {
-    context: Arc<Context>,
+    context: Arc<MountContext>,
     top: Arc<MountTop>,
     pub hidden: Arc<HiddenNames>,
     scratch: Mutex<Option<Scratch>>,
@@ -82,7 +83,7 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn new(context: &Arc<Context>) -> Self {
+    pub fn new(context: &Arc<MountContext>) -> Self {
         let views = views::all(context).into_iter().filter_map(|(name, view)| Some((name, view?))).collect();
         Self {
             context: context.clone(),
@@ -93,8 +94,8 @@ impl Tree {
         }
     }
 
-    pub fn top(&self) -> Entry {
-        Entry::Folder(self.top.clone())
+    pub fn top(&self) -> TreeEntry {
+        TreeEntry::Folder(self.top.clone())
     }
 
     /// Even if its name is hidden.
@@ -133,7 +134,7 @@ impl Tree {
         let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
             return Ok(self.top().into());
         };
-        let Entry::Folder(folder) = self.find(parent)?.entry else { return Err(Errno::NOT_A_FOLDER) };
+        let TreeEntry::Folder(folder) = self.find(parent)?.entry else { return Err(Errno::NOT_A_FOLDER) };
         self.child(&FolderInMount { folder, path: parent.to_owned() }, name)
     }
 
@@ -143,11 +144,11 @@ impl Tree {
         }
         let path = place.path.join(name);
         Ok(match self.child(place, name).map(|found| found.entry) {
-            Ok(Entry::Text { target, writable: true }) => IncomingFile::Judged(Destination::Log(target)),
-            Ok(Entry::Checked(file)) => IncomingFile::Judged(Destination::Checked(file)),
-            Ok(Entry::Plain { real, .. }) if self.is_lock(&real) => IncomingFile::Lock(real),
-            Ok(Entry::Plain { real, writable: true }) => IncomingFile::Plain(real),
-            Ok(Entry::Folder(_)) => return Err(Errno::IS_A_FOLDER),
+            Ok(TreeEntry::Text { target, writable: true }) => IncomingFile::Judged(Destination::Log(target)),
+            Ok(TreeEntry::Checked(file)) => IncomingFile::Judged(Destination::Checked(file)),
+            Ok(TreeEntry::Plain { real, .. }) if self.is_lock(&real) => IncomingFile::Lock(real),
+            Ok(TreeEntry::Plain { real, writable: true }) => IncomingFile::Plain(real),
+            Ok(TreeEntry::Folder(_)) => return Err(Errno::IS_A_FOLDER),
             Ok(_) => {
                 let denied = Denied::because("this file cannot be replaced here", "change it in the store");
                 return Err(self.deny(&path, denied));
@@ -219,7 +220,7 @@ impl Tree {
             Denied::Because(why, hint) => {
                 let error = Error {
                     hint: hint.map(Box::new),
-                    ..Error::new(ErrorKind::Invalid, path, "not-allowed", why)
+                    ..Error::new(ErrorKind::Invalid, path, ErrorCode::NotAllowed, why)
                 };
                 self.context.notices.refused(path, &error, None);
                 Errno::FORBIDDEN
@@ -252,12 +253,12 @@ fn scratch_folder(scratch: &Scratch, folder: &Path) -> PathBuf {
 }
 
 fn temporary_file(real: PathBuf) -> Option<Found> {
-    Some(Found { inode: regular(&real)?.ino(), entry: Entry::Plain { real, writable: true } })
+    Some(Found { inode: regular(&real)?.ino(), entry: TreeEntry::Plain { real, writable: true } })
 }
 
 struct MountTop {
-    views: Vec<(&'static str, Entry)>,
-    control: Entry,
+    views: Vec<(&'static str, TreeEntry)>,
+    control: TreeEntry,
 }
 
 impl Folder for MountTop {

@@ -1,4 +1,4 @@
-//! What a view is made of. A view is a tree of [`Entry`]s; the rest of the mount gives them nodes, handles,
+//! What a view is made of. A view is a tree of [`TreeEntry`]s; the rest of the mount gives them nodes, handles,
 //! drafts and scratch space, and knows no view by name.
 //!
 //! A [`Folder`] is asked anew at each lookup, from any thread. It remembers only what it can check.
@@ -240,7 +240,7 @@ impl Target {
 
 /// What a name in the mount stands for.
 #[derive(Clone)]
-pub enum Entry {
+pub enum TreeEntry {
     Folder(Arc<dyn Folder>),
     /// Decoded text. What is written to it is judged and saved.
     Text {
@@ -270,7 +270,7 @@ pub enum FileKind {
 }
 
 /// Names an entry for the debug log. It gives stored paths only, because a name in the mount may hold a title.
-impl fmt::Display for Entry {
+impl fmt::Display for TreeEntry {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Text { target: Target { stored, section: Some(Section { division, number }) }, .. } => {
@@ -286,7 +286,7 @@ impl fmt::Display for Entry {
     }
 }
 
-impl Entry {
+impl TreeEntry {
     pub fn folder(folder: impl Folder + 'static) -> Self {
         Self::Folder(Arc::new(folder))
     }
@@ -302,13 +302,13 @@ impl Entry {
 
 #[derive(Clone)]
 pub struct Found {
-    pub entry: Entry,
+    pub entry: TreeEntry,
     /// The inode of the stored file behind the entry, or 0. The kernel takes another inode for another file.
     pub inode: u64,
 }
 
-impl From<Entry> for Found {
-    fn from(entry: Entry) -> Self {
+impl From<TreeEntry> for Found {
+    fn from(entry: TreeEntry) -> Self {
         Self { entry, inode: 0 }
     }
 }

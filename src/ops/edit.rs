@@ -7,13 +7,14 @@ use std::path::Path;
 use crate::agents::edit::{Edit, Editor, NewText};
 use crate::agents::{self, Version};
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::frames::{FileSource, Source};
 use crate::store::history::{Action, Author};
 use crate::store::save::{Part, Save, Saved};
 use crate::store::{Store, Warning};
 
 /// One command's changes.
-pub struct Run<'a> {
+pub struct EditRun<'a> {
     pub store: &'a Store,
     pub author: Author,
     pub action: Action,
@@ -22,7 +23,7 @@ pub struct Run<'a> {
 
 /// What became of one session, or would in a dry run.
 #[derive(Default)]
-pub struct Outcome {
+pub struct EditOutcome {
     pub is_changed: bool,
     /// What was acted on, or why nothing was.
     pub summary: String,
@@ -30,7 +31,7 @@ pub struct Outcome {
     pub errors_left: u64,
 }
 
-impl Run<'_> {
+impl EditRun<'_> {
     /// Refuses a log whose agent has no edits, or has it open.
     pub fn editor_of(&self, log: &Version) -> Result<&'static dyn Editor> {
         let agent = log.agent()?;
@@ -42,15 +43,15 @@ impl Run<'_> {
                 .collect();
             let (verb, able) = (self.action.name(), able.join(" and "));
             let message = format!("`{verb}` is for {able} only, and this is a log of {}", agent.name());
-            Error::new(ErrorKind::Invalid, &log.path, "unsupported", message)
+            Error::new(ErrorKind::Invalid, &log.path, ErrorCode::Unsupported, message)
         })?;
         self.store.ensure_closed(log)?;
         Ok(editor)
     }
 
-    pub fn edit(&self, log: &Version, plan: impl FnOnce(&dyn Editor) -> Result<Edit>) -> Result<Outcome> {
+    pub fn edit(&self, log: &Version, plan: impl FnOnce(&dyn Editor) -> Result<Edit>) -> Result<EditOutcome> {
         let Edit { text, summary, warnings } = plan(self.editor_of(log)?)?;
-        let mut outcome = Outcome { summary, warnings, ..Outcome::default() };
+        let mut outcome = EditOutcome { summary, warnings, ..EditOutcome::default() };
         let (part, file) = match text {
             NewText::Unchanged => return Ok(outcome),
             NewText::Appended(file) => (Part::End, file),
@@ -71,7 +72,7 @@ impl Run<'_> {
     }
 }
 
-impl Outcome {
+impl EditOutcome {
     /// Of a session's logs, the one that is read comes last.
     pub(super) fn take_in(&mut self, saved: Saved) {
         (self.is_changed, self.errors_left) = (true, saved.errors_left);

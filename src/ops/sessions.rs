@@ -5,23 +5,26 @@
 use std::path::{Path, PathBuf};
 
 use super::check::Verdict;
-use super::edit::{Outcome, Run};
+use super::edit::{EditOutcome, EditRun};
 use crate::agents::edit::{Editor, Import, Move, NewSession};
 use crate::agents::timeline::Selection;
 use crate::agents::{Rule, Version, layout};
+use crate::command_line::CommandLine;
+use crate::error::Hint;
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::frames::FileSource;
 use crate::printable::{self, Printable, count};
 use crate::store::Warning;
-use crate::store::commit::Record;
+use crate::store::commit::ChangeRecord;
 use crate::sys::{self, Attributes, fs};
 
 /// Each outcome with the path that it is about.
-pub type Outcomes = Vec<(PathBuf, Outcome)>;
+pub type Outcomes = Vec<(PathBuf, EditOutcome)>;
 
-impl Run<'_> {
+impl EditRun<'_> {
     /// Returns the new id and path too.
-    pub fn fork(&self, log: &Version, turns: Option<&Selection>) -> Result<(String, PathBuf, Outcome)> {
+    pub fn fork(&self, log: &Version, turns: Option<&Selection>) -> Result<(String, PathBuf, EditOutcome)> {
         let session = self.editor_of(log)?.fork(self.store, log, turns)?;
         let id = session.id.clone();
         let path = session.logs.last().map_or(&log.path, |(path, _)| path).clone();
@@ -56,16 +59,21 @@ impl Run<'_> {
                     path,
                     &mut bytes,
                     attributes,
-                    Record::new(&self.author, self.action),
+                    ChangeRecord::new(&self.author, self.action),
                 ) {
                     // The name is the hash, so whoever was faster has stored the same bytes.
-                    Err(error) if matches!(error.rule, "in-the-way" | "stale") && path.is_file() => {}
+                    Err(error)
+                        if matches!(error.code, ErrorCode::InTheWay | ErrorCode::Stale) && path.is_file() => {
+                    }
                     added => drop(added?),
                 }
             }
             if !plan.attachments.is_empty() {
                 let summary = count(plan.attachments.len() as u64, "attachment");
-                outcomes.push((root.to_owned(), Outcome { is_changed: true, summary, ..Outcome::default() }));
+                outcomes.push((
+                    root.to_owned(),
+                    EditOutcome { is_changed: true, summary, ..EditOutcome::default() },
+                ));
             }
             let unstored = if self.is_dry { &plan.attachments[..] } else { &[] };
             for session in plan.sessions {
@@ -82,9 +90,9 @@ impl Run<'_> {
         session: NewSession,
         attributes: Attributes,
         unstored: &[(PathBuf, PathBuf)],
-    ) -> Result<Outcome> {
+    ) -> Result<EditOutcome> {
         let NewSession { logs, summary, warnings, .. } = session;
-        let mut outcome = Outcome { is_changed: !logs.is_empty(), summary, warnings, errors_left: 0 };
+        let mut outcome = EditOutcome { is_changed: !logs.is_empty(), summary, warnings, errors_left: 0 };
         for (path, text) in logs {
             self.store.state.shutdown.check(&path)?;
             let file = text(self.store)?;
@@ -130,20 +138,19 @@ impl Run<'_> {
     fn check_move(&self, Move { from, to, logs, .. }: &Move) -> Result<()> {
         logs.iter().try_for_each(|log| self.store.ensure_closed(&self.store.open(log)?))?;
         if !sys::is_same_file(from, to) && fs::symlink_metadata(to).is_ok() {
-            let hint =
-                format!("if that one is not needed, run `sessionfs quarantine {}`", printable::path_word(to));
+            let hint = Hint::command("if that one is not needed", CommandLine::on("quarantine", to));
             let message = format!("{} is in the way", printable::path(to));
-            return Err(Error::new(ErrorKind::Invalid, from, "in-the-way", message).with_hint(hint));
+            return Err(Error::new(ErrorKind::Invalid, from, ErrorCode::InTheWay, message).with_hint(hint));
         }
         Ok(())
     }
 
-    fn move_one(&self, editor: &dyn Editor, one: &Move) -> Result<Outcome> {
+    fn move_one(&self, editor: &dyn Editor, one: &Move) -> Result<EditOutcome> {
         let cwd = &one.cwd;
         let summary = format!("{} to {}", Printable(&one.id), Printable(cwd));
         self.store.state.shutdown.check(&one.from)?;
         let changes_place = !sys::is_same_file(&one.from, &one.to);
-        let mut outcome = Outcome { is_changed: changes_place, summary, ..Outcome::default() };
+        let mut outcome = EditOutcome { is_changed: changes_place, summary, ..EditOutcome::default() };
         let mut texts = Vec::new();
         for path in &one.logs {
             let log = self.store.open(path)?;
@@ -165,15 +172,17 @@ impl Run<'_> {
             save.judged_at = changes_place.then_some(&new_path);
             let Some(mut saved) = self.store.save(save)? else { continue };
             if changes_place && !self.is_dry {
-                let record =
-                    Record { notes: vec![outcome.summary.clone()], ..Record::new(&self.author, self.action) };
+                let record = ChangeRecord {
+                    notes: vec![outcome.summary.clone()],
+                    ..ChangeRecord::new(&self.author, self.action)
+                };
                 rewrites.push(self.store.rewrite(&log, &saved, record)?);
             }
             saved.warnings.retain(|warning| !matches!(warning, Warning::ReadInstead(_)));
             outcome.take_in(saved);
         }
         if changes_place && !self.is_dry {
-            let record = Record::new(&self.author, self.action);
+            let record = ChangeRecord::new(&self.author, self.action);
             outcome.warn_of(self.store.move_rewriting(&one.from, &one.to, record, rewrites)?);
         }
         if !outcome.is_changed {

@@ -10,12 +10,12 @@ use crate::sys::fs::File;
 const BUFFER: usize = 256 << 10;
 
 /// A writer of rows to a new [`Spool`]. It remembers its first I/O error, which [`Self::finish`] returns.
-pub struct Writer {
+pub struct SpoolWriter {
     out: BufWriter<File>,
     written: io::Result<()>,
 }
 
-impl Writer {
+impl SpoolWriter {
     pub fn new(folder: &Path) -> io::Result<Self> {
         Ok(Self {
             out: BufWriter::with_capacity(BUFFER, crate::sys::temporary_file(folder)?),

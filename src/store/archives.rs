@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::agents::layout;
+use crate::command_line::CommandLine;
 use crate::error::{Error, ErrorKind, Hint, Result};
+use crate::error_code::ErrorCode;
 use crate::frames::{self, Decoder, FileRange};
-use crate::printable;
 use crate::sys::fs::File;
 
 const TAR_MAGIC_AT: usize = 257;
@@ -33,24 +34,20 @@ pub(super) fn refuse(path: &Path, file: &Arc<File>) -> Result<()> {
         if frames::starts_with_frame(file) { Box::new(Decoder::new(stored)) } else { Box::new(stored) };
     // An error is met again by the scan.
     drop(bytes.take(512).read_to_end(&mut start));
-    let (word, archive) =
-        (printable::path_word(path), |kind: &str| format!("this is a {kind} archive, not a log"));
+    let archive = |kind: &str| format!("this is a {kind} archive, not a log");
     let (message, hint) = if start.starts_with(APPLE_DOUBLE) {
         (
             "this is no log: macOS keeps another file's attributes in it".to_owned(),
             "name that file, without the `._`".into(),
         )
     } else if start.starts_with(ZIP) {
-        (
-            archive("zip"),
-            Hint::command("to add the sessions of an export", format!("sessionfs import {word}")),
-        )
+        (archive("zip"), Hint::command("to add the sessions of an export", CommandLine::on("import", path)))
     } else if matches!(start.get(TAR_MAGIC_AT..TAR_MAGIC_AT + 8), Some(b"ustar\x0000" | b"ustar  \0")) {
-        (archive("tar"), Hint::command("to unpack it", format!("tar -xf {word}")))
+        (archive("tar"), Hint::command("to unpack it", CommandLine::program("tar").arg("-xf").path(path)))
     } else if let Some((_, kind)) = OTHERS.iter().find(|(magic, _)| start.starts_with(magic)) {
         (archive(kind), "unpack it, and name the log or the folder that comes out".into())
     } else {
         return Ok(());
     };
-    Err(Error::new(ErrorKind::Io(None), path, "archive", message).with_hint(hint))
+    Err(Error::new(ErrorKind::Io(None), path, ErrorCode::Archive, message).with_hint(hint))
 }

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 
 use regex::bytes::Regex;
 
-use super::history::{Action, Entry};
+use super::history::{Action, HistoryEntry};
 use crate::agents::{self, Homes, Host, layout};
 use crate::error::{Context, Result};
 use crate::sys;
 
 /// The paths of the attachments of `run` that a log outside it names, or that a later run may need.
-pub(super) fn still_needed(host: &dyn Host, run: &[&Entry], all: &[Entry]) -> HashSet<PathBuf> {
+pub(super) fn still_needed(host: &dyn Host, run: &[&HistoryEntry], all: &[HistoryEntry]) -> HashSet<PathBuf> {
     let added: Vec<_> = run.iter().filter(|entry| entry.receipt.action == Action::Attach).collect();
     let Some(first) = added.iter().min_by_key(|entry| entry.order) else { return HashSet::new() };
     let roots = roots_using(&host.options().homes, &first.receipt.path.0, run, all);
@@ -38,8 +38,8 @@ pub(super) fn still_needed(host: &dyn Host, run: &[&Entry], all: &[Entry]) -> Ha
 }
 
 /// The roots whose logs may name the attachment at `path`.
-fn roots_using(homes: &Homes, path: &Path, run: &[&Entry], all: &[Entry]) -> BTreeSet<PathBuf> {
-    let root_of = |entry: &Entry| layout::store_root(&entry.receipt.path.0).map(Path::to_owned);
+fn roots_using(homes: &Homes, path: &Path, run: &[&HistoryEntry], all: &[HistoryEntry]) -> BTreeSet<PathBuf> {
+    let root_of = |entry: &HistoryEntry| layout::store_root(&entry.receipt.path.0).map(Path::to_owned);
     let mut roots: BTreeSet<_> = all.iter().filter_map(root_of).collect();
     for agent in agents::ALL {
         roots.extend(path.ancestors().skip(1).filter_map(|folder| agent.root_in_home(homes, folder)));
@@ -60,7 +60,7 @@ fn unnamed<'a>(
     host: &dyn Host,
     mut hashes: HashSet<&'a [u8]>,
     roots: &BTreeSet<PathBuf>,
-    run: &[&Entry],
+    run: &[&HistoryEntry],
 ) -> Result<HashSet<&'a [u8]>> {
     let own: HashSet<_> =
         run.iter().filter(|entry| entry.receipt.is_creation()).map(|entry| &entry.now_at).collect();

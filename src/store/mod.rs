@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use commit::{Fate, Hooks, Recovered};
-pub use history::Section;
+pub use history::HistorySection;
 pub use prefetch::Prefetch;
 pub use shutdown::Shutdown;
 pub use state::{Scratch, StateFolder};
@@ -35,11 +35,11 @@ use crate::error::{Context, Error, Result};
 use crate::frames::{Encoding, FileSource, Rows, Source, TappedText};
 use crate::sys::Attributes;
 use crate::sys::fs::Metadata;
-use commit::{Candidate, Committed, Committer, Expected, HookRunner, Interrupt, Record, Rewrite};
-use history::{Action, Author, Entry, History};
+use commit::{Candidate, ChangeRecord, Committed, Committer, Expected, HookRunner, Interrupt, Rewrite};
+use history::{Action, Author, History, HistoryEntry};
 use indexes::Growth;
 use logs::Logs;
-use save::{LineObserver, Save, SaveLocks, Saved, Saver};
+use save::{LineObserver, LogSaver, Save, SaveLocks, Saved};
 use undo::{Undo, Undone};
 
 /// Below this stored size, hashing and syncing beside the judge save less than a refused save wastes.
@@ -193,18 +193,23 @@ impl Store {
         path: &Path,
         bytes: &mut dyn Source,
         attributes: Attributes,
-        record: Record,
+        record: ChangeRecord,
     ) -> Result<Committed> {
         if files::exists(path) {
             return Err(commit::in_the_way(path, path));
         }
         let candidate = self.candidate(path, attributes)?;
         candidate.fill(bytes)?;
-        self.committer(None).replace(path, None, Some(candidate), Record { action: Action::Attach, ..record })
+        self.committer(None).replace(
+            path,
+            None,
+            Some(candidate),
+            ChangeRecord { action: Action::Attach, ..record },
+        )
     }
 
     /// Moves a file or folder, making the folders above `to`. Never replaces anything.
-    pub fn commit_move(&self, from: &Path, to: &Path, record: Record) -> Result<Committed> {
+    pub fn commit_move(&self, from: &Path, to: &Path, record: ChangeRecord) -> Result<Committed> {
         self.committer(None).recovery().recover();
         self.committer(None).move_path(from, to, record)
     }
@@ -214,7 +219,7 @@ impl Store {
         &self,
         from: &Path,
         to: &Path,
-        record: Record,
+        record: ChangeRecord,
         rewrites: Vec<Rewrite>,
     ) -> Result<Vec<Warning>> {
         let (moved, rewritten) = self.committer(None).move_rewriting(from, to, record, rewrites)?;
@@ -222,17 +227,22 @@ impl Store {
     }
 
     /// Prepares for [`Self::move_rewriting`] what a dry save of `old` has `judged`.
-    pub fn rewrite<'a>(&self, old: &Version, judged: &Saved, record: Record<'a>) -> Result<Rewrite<'a>> {
+    pub fn rewrite<'a>(
+        &self,
+        old: &Version,
+        judged: &Saved,
+        record: ChangeRecord<'a>,
+    ) -> Result<Rewrite<'a>> {
         let (log, modified) = (old.path.clone(), old.metadata.modified().ok());
         let new = self.candidate(&log, Attributes { modified, ..Attributes::of(&old.metadata) })?;
         new.fill(&mut FileSource::whole(judged.version.file()).doing("read the new version", &log)?)?;
         let Saved { rows_changed, frames_changed, .. } = *judged;
         let old = Expected::new(&log, old.text.file().clone(), old.stamp)?;
-        Ok(Rewrite { log, old, new, record: Record { rows_changed, frames_changed, ..record } })
+        Ok(Rewrite { log, old, new, record: ChangeRecord { rows_changed, frames_changed, ..record } })
     }
 
     /// Moves `path` out of its store. Returns where it is now.
-    pub fn quarantine(&self, path: &Path, record: Record) -> Result<(PathBuf, Committed)> {
+    pub fn quarantine(&self, path: &Path, record: ChangeRecord) -> Result<(PathBuf, Committed)> {
         self.committer(None).recovery().recover();
         self.committer(None).quarantine(path, record)
     }
@@ -289,7 +299,7 @@ impl Store {
     }
 
     /// What each run that was killed, and is not yet recovered, has done at or below `path`. Changes nothing.
-    pub fn interrupted_runs(&self, path: &Path) -> Vec<Vec<Entry>> {
+    pub fn interrupted_runs(&self, path: &Path) -> Vec<Vec<HistoryEntry>> {
         self.committer(None).recovery().interrupted_runs(path)
     }
 
@@ -310,8 +320,8 @@ impl Store {
         }
     }
 
-    fn saver<'a>(&'a self, is_interrupted: Interrupt<'a>) -> Saver<'a> {
-        Saver { logs: &self.logs, locks: &self.save_locks, committer: self.committer(is_interrupted) }
+    fn saver<'a>(&'a self, is_interrupted: Interrupt<'a>) -> LogSaver<'a> {
+        LogSaver { logs: &self.logs, locks: &self.save_locks, committer: self.committer(is_interrupted) }
     }
 }
 

@@ -12,6 +12,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 
 /// Its clones share one state. By default nothing ever asks the process to end.
 #[derive(Clone, Debug, Default)]
@@ -73,7 +74,12 @@ impl Shutdown {
             return Ok(());
         }
         self.shared.progress.lock().is_cut_short = true;
-        Err(Error::new(ErrorKind::Invalid, path, "interrupted", "the command stopped before it came to this"))
+        Err(Error::new(
+            ErrorKind::Invalid,
+            path,
+            ErrorCode::Interrupted,
+            "the command stopped before it came to this",
+        ))
     }
 
     /// Whether a hook that is still running must be killed.

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use super::files::{make_folders, write_durably};
 use super::{Config, Shutdown};
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::own_folders::VERSION_FILE;
 use crate::sys;
 use crate::sys::fs::{self, File};
@@ -49,7 +50,8 @@ impl StateFolder {
     pub fn folder(&self) -> Result<&Path> {
         let folder = self.folder.as_deref().ok_or_else(|| {
             let message = "there is no state folder, because HOME is not set";
-            Error::new(ErrorKind::Io(None), Path::new("."), "state", message).with_hint("pass --state-dir")
+            Error::new(ErrorKind::Io(None), Path::new("."), ErrorCode::State, message)
+                .with_hint("pass --state-dir")
         })?;
         match fs::read_to_string(folder.join(VERSION_FILE)) {
             Ok(layout) if layout.trim() != LAYOUT => {
@@ -57,7 +59,7 @@ impl StateFolder {
                     "this state folder has layout {:?}, and this release knows {LAYOUT}",
                     layout.trim()
                 );
-                Err(Error::new(ErrorKind::Io(None), folder, "state", message)
+                Err(Error::new(ErrorKind::Io(None), folder, ErrorCode::State, message)
                     .with_hint("use a newer sessionfs, or another --state-dir"))
             }
             _ => Ok(folder),

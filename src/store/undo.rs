@@ -12,18 +12,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::commit::{self, Candidate, Committed, Committer, Expected, MoveLocks, Record, Rewrite};
-use super::history::{Action, Author, Entry, Moves, Receipt, Step};
+use super::commit::{self, Candidate, ChangeRecord, Committed, Committer, Expected, MoveLocks, Rewrite};
+use super::history::{Action, Author, HistoryEntry, Moves, Receipt, Step};
 use super::{Warning, attachments, files};
 use crate::agents::{Intent, layout};
+use crate::command_line::CommandLine;
 use crate::error::{Context, Error, ErrorKind, Hint, Result};
+use crate::error_code::ErrorCode;
 use crate::frames::FileSource;
 use crate::printable;
+use crate::rule::Rule;
 use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes, Stamp};
 
-/// The rule of the error about a log that its agent has upgraded since the run.
-pub const UPGRADED: &str = "upgraded";
 /// How many older runs are checked for a hint. Each check reads their logs.
 const RUNS_TRIED: usize = 100;
 
@@ -84,8 +85,8 @@ impl Undo<'_> {
     }
 
     /// If `run` cannot be undone as things are, adds the command for the newest older one that can.
-    fn with_older_run(&self, error: Error, run: &[&Entry], all: &[Entry]) -> Error {
-        let Some(refused) = run.first().filter(|_| error.rule == "undo") else { return error };
+    fn with_older_run(&self, error: Error, run: &[&HistoryEntry], all: &[HistoryEntry]) -> Error {
+        let Some(refused) = run.first().filter(|_| error.code == ErrorCode::Undo) else { return error };
         let mut seen = HashSet::new();
         let newest_of_each = (all.iter().rev())
             .filter(|entry| entry.stands() && entry.concerns(self.path) && seen.insert(&entry.now_at))
@@ -101,11 +102,11 @@ impl Undo<'_> {
         let Some((action, path)) = older else { return error };
         let first = error.hint.as_ref().map(|hint| format!("{hint}; or, ")).unwrap_or_default();
         let purpose = format!("{first}to take back the older {} instead", action.name());
-        error.with_hint(Hint::command(purpose, format!("sessionfs undo {}", printable::path_word(path))))
+        error.with_hint(Hint::command(purpose, CommandLine::on("undo", path)))
     }
 
     /// Checks each step against the store as the steps before it will leave it. The `needed` attachments stay.
-    fn check(&self, newest_first: &[&Entry], needed: &HashSet<PathBuf>) -> Result<()> {
+    fn check(&self, newest_first: &[&HistoryEntry], needed: &HashSet<PathBuf>) -> Result<()> {
         let (mut moves, mut seen, mut vacated) = (Moves::default(), HashSet::new(), HashSet::new());
         for entry in newest_first.iter().filter(|entry| !needed.contains(&entry.receipt.path.0)) {
             refuse_upgraded(entry, newest_first)?;
@@ -155,13 +156,18 @@ impl Undo<'_> {
         Ok(committed)
     }
 
-    fn record<'e>(&'e self, entry: &'e Entry) -> Record<'e> {
+    fn record<'e>(&'e self, entry: &'e HistoryEntry) -> ChangeRecord<'e> {
         let Receipt { rows_changed, frames_changed, .. } = entry.receipt;
-        Record { rows_changed, frames_changed, undoes: Some(entry), ..Record::new(self.author, Action::Undo) }
+        ChangeRecord {
+            rows_changed,
+            frames_changed,
+            undoes: Some(entry),
+            ..ChangeRecord::new(self.author, Action::Undo)
+        }
     }
 
     /// For an entry that replaced a log.
-    fn rewrite<'e>(&'e self, entry: &'e Entry) -> Result<Rewrite<'e>> {
+    fn rewrite<'e>(&'e self, entry: &'e HistoryEntry) -> Result<Rewrite<'e>> {
         let log = entry.receipt.path.0.clone();
         let (Some(kept), Some(old)) = (kept_version(entry)?, self.current(&log, entry)?) else {
             return Err(self.gone(entry, &log));
@@ -169,7 +175,7 @@ impl Undo<'_> {
         Ok(Rewrite { new: self.candidate(&log, &kept)?, log, old, record: self.record(entry) })
     }
 
-    fn put_back(&self, entry: &Entry, needed: &HashSet<PathBuf>) -> Result<Committed> {
+    fn put_back(&self, entry: &HistoryEntry, needed: &HashSet<PathBuf>) -> Result<Committed> {
         let (path, record) = (&entry.receipt.path.0, self.record(entry));
         if needed.contains(path) {
             return self.committer.record_only(path, record);
@@ -193,7 +199,7 @@ impl Undo<'_> {
     }
 
     /// The file as it is now, if nothing would be discarded with it. `None` if it is gone, and is to go.
-    fn current(&self, path: &Path, entry: &Entry) -> Result<Option<Expected>> {
+    fn current(&self, path: &Path, entry: &HistoryEntry) -> Result<Option<Expected>> {
         let (host, receipt) = (self.committer.host, &entry.receipt);
         let file = match sys::open_regular(path) {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
@@ -213,15 +219,15 @@ impl Undo<'_> {
         if !is_known && !self.allow_drop {
             let message =
                 "the log has grown or changed since that run, and undo would discard the newer rows";
-            let line = format!("sessionfs undo --allow-drop {}", printable::path_word(self.path));
+            let line = CommandLine::sessionfs("undo").arg("--allow-drop").path(self.path);
             let hint = Hint::command("to undo anyway (they stay in the history)", line);
-            return Err(Error::new(ErrorKind::Invalid, path, "events-dropped", message).with_hint(hint));
+            return Err(Error::new(ErrorKind::Invalid, path, Rule::EventsDropped, message).with_hint(hint));
         }
         Ok(Some(current))
     }
 
     /// An agent may depend on the file that it reads, and on its length.
-    fn ask_agent(&self, path: &Path, entry: &Entry, current: &Expected) -> Result<()> {
+    fn ask_agent(&self, path: &Path, entry: &HistoryEntry, current: &Expected) -> Result<()> {
         let (host, agent) = (self.committer.host, layout::agent_of(path));
         let Some(kept) = entry.folder.text(entry.number) else { return Ok(()) };
         agent.veto(path, Intent::Write)?;
@@ -234,8 +240,8 @@ impl Undo<'_> {
         if to < log.text.len() { agent.veto(path, Intent::Shorten { to, has_grown }) } else { Ok(()) }
     }
 
-    fn gone(&self, entry: &Entry, path: &Path) -> Error {
-        let refuse = |why: &str| Error::new(ErrorKind::Invalid, path, "undo", why);
+    fn gone(&self, entry: &HistoryEntry, path: &Path) -> Error {
+        let refuse = |why: &str| Error::new(ErrorKind::Invalid, path, ErrorCode::Undo, why);
         if entry.receipt.action == Action::Quarantine {
             return refuse(
                 "it is no longer in the quarantine: `prune --quarantine` removed it, or it was moved",
@@ -254,7 +260,7 @@ impl Undo<'_> {
 }
 
 /// The changes that an undo of `path` takes back, newest first.
-fn select<'a>(all: &'a [Entry], path: &Path) -> Vec<&'a Entry> {
+fn select<'a>(all: &'a [HistoryEntry], path: &Path) -> Vec<&'a HistoryEntry> {
     let standing = || all.iter().rev().filter(|entry| entry.stands());
     let run = standing().find(|entry| entry.concerns(path)).map(|entry| &entry.receipt.run);
     standing()
@@ -265,7 +271,7 @@ fn select<'a>(all: &'a [Entry], path: &Path) -> Vec<&'a Entry> {
 }
 
 /// The upgrade would stay: as the session that was to go, or with a header that contradicts its old place.
-fn refuse_upgraded(entry: &Entry, run: &[&Entry]) -> Result<()> {
+fn refuse_upgraded(entry: &HistoryEntry, run: &[&HistoryEntry]) -> Result<()> {
     let action = entry.receipt.action;
     let is_placed = matches!(action, Action::Move | Action::Import | Action::Fork);
     let Some(later) = is_placed.then(|| entry.upgraded_to(run)).flatten() else { return Ok(()) };
@@ -274,25 +280,25 @@ fn refuse_upgraded(entry: &Entry, run: &[&Entry]) -> Result<()> {
         printable::path(&later),
         action.name()
     );
-    let line = format!("sessionfs quarantine {}", printable::path_word(files::parent(&later)));
+    let line = CommandLine::on("quarantine", files::parent(&later));
     let hint = match action {
         Action::Move => "use `sessionfs move` to move it back".into(),
         _ => Hint::command("to take the session out of the root", line),
     };
-    Err(Error::new(ErrorKind::Invalid, &entry.now_at, UPGRADED, message).with_hint(hint))
+    Err(Error::new(ErrorKind::Invalid, &entry.now_at, ErrorCode::Upgraded, message).with_hint(hint))
 }
 
 /// The version to go back to, verified. `None` if the change made the file.
-fn kept_version(entry: &Entry) -> Result<Option<File>> {
+fn kept_version(entry: &HistoryEntry) -> Result<Option<File>> {
     let Receipt { path, action, sha256_before, .. } = &entry.receipt;
     let Some(sum) = sha256_before else { return Ok(None) };
-    let refuse = |why: &str| Error::new(ErrorKind::Invalid, &path.0, "undo", why);
+    let refuse = |why: &str| Error::new(ErrorKind::Invalid, &path.0, ErrorCode::Undo, why);
     let kept = entry.folder.text(entry.number).ok_or_else(|| match action {
         Action::Redact => refuse("a redaction cannot be undone: no version with the secret is kept"),
         _ => refuse("the version before this run is no longer kept (--keep or `prune`)").with_hint(
             Hint::command(
                 "to list those that are",
-                format!("sessionfs history --all {}", printable::path_word(&path.0)),
+                CommandLine::sessionfs("history").arg("--all").path(&path.0),
             ),
         ),
     })?;

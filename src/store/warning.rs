@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::agents::Problem;
+use crate::command_line::CommandLine;
 use crate::error::Error;
 use crate::printable::{self, count};
 
@@ -62,17 +63,17 @@ impl fmt::Display for Warning {
                 let Problem { line, rule, message, .. } = &**problem;
                 write!(
                     out,
-                    "line {line}: {}: {message}; for the way out, run `sessionfs check {}`",
+                    "line {line}: {}: {message}; for the way out, run `{}`",
                     rule.name(),
-                    printable::path_word(log)
+                    CommandLine::on("check", log)
                 )
             }
             Self::MoreProblems { log, count: number } => {
                 write!(
                     out,
-                    "and {}; to list them, run `sessionfs check {}`",
+                    "and {}; to list them, run `{}`",
                     count(*number, "more new warning"),
-                    printable::path_word(log)
+                    CommandLine::on("check", log)
                 )
             }
             Self::SystemPromptEdited { agent } => write!(

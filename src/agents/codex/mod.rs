@@ -24,13 +24,14 @@ use super::effects::{Change, SideEffect};
 use super::generic::torn_tail;
 use super::given_titles::TitlesById;
 use super::notes::Notes;
-use super::repair::{Choice, Job, Plan};
+use super::repair::{Job, Plan};
 use super::survey::{Role, Surveyor};
 use super::timeline::Timeline;
 use super::{
     Agent, ChildSession, FixedOffsets, Homes, Host, Intent, Options, Problem, Rule, Rules, SessionLock,
     Summary, Version,
 };
+use crate::command_line::{CommandLine, Suggestion};
 use crate::error::Result;
 use crate::frames::Encoding;
 use crate::printable;
@@ -187,8 +188,7 @@ impl Agent for Codex {
         let Problem { line, message, fix, .. } = error;
         let reason =
             format!("repair is for DSH only, and this is a Codex rollout. Line {line}: {message}; {fix}");
-        let edit =
-            Choice::new("to mend it by hand", format!("sessionfs edit {}", printable::path_word(job.path)));
+        let edit = Suggestion::new("to mend it by hand", CommandLine::on("edit", job.path));
         let can_be_edited = !matches!(error.rule, Rule::ParentLink | Rule::TornTail);
         Ok(Plan::Leave { reason, choices: can_be_edited.then_some(edit).into_iter().collect() })
     }
@@ -240,14 +240,14 @@ impl Surveyor for Codex {
 /// Any name and any rows can be judged and read, and the filler for a row keeps its ordinal.
 #[cfg(any(test, fuzzing))]
 pub fn fuzz_rollout(text: &[u8]) {
-    use super::timeline::{Pass, Wanted};
+    use super::timeline::{TimelinePass, Wanted};
 
     if let Some(name) = str::from_utf8(text).ok().and_then(|name| Name::parse(name.as_ref())) {
         assert!(layout::is_id(name.thread) && layout::is_id(name.rollout));
     }
     let (options, mut problems, mut scanner) = (Options::default(), Vec::new(), Scanner::default());
     let mut checker = super::Checker::new(&Codex, &options, None);
-    let mut pass = Pass::new(&Codex, Wanted { entries: true, sent: true });
+    let mut pass = TimelinePass::new(&Codex, Wanted { entries: true, sent: true });
     let mut lines = 0;
     for row in text.split(|&byte| byte == b'\n') {
         lines += 1;

@@ -7,6 +7,7 @@ use super::layout::{self, Name};
 use super::lineage::{self, ThreadOrigin};
 use crate::agents::{FixedOffsets, Intent};
 use crate::error::{Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::printable;
 use crate::rows::json::Scanner;
 use crate::rows::splice::fill;
@@ -36,7 +37,7 @@ fn filler(last: &[u8]) -> Option<Vec<u8>> {
 }
 
 pub fn veto(log: &Path, intent: Intent<'_>) -> Result<()> {
-    let refuse = |message: String| Err(Error::new(ErrorKind::Invalid, log, "offsets", message));
+    let refuse = |message: String| Err(Error::new(ErrorKind::Invalid, log, ErrorCode::Offsets, message));
     if let Some(plain) = layout::plain_twin(log) {
         if matches!(intent, Intent::TakeAway { .. }) {
             return Ok(());
@@ -45,7 +46,7 @@ pub fn veto(log: &Path, intent: Intent<'_>) -> Result<()> {
             "Codex has resumed this thread, and now reads {} instead; make the change there",
             printable::path(&plain)
         );
-        return Err(Error::new(ErrorKind::Stale, log, "stale", message));
+        return Err(Error::new(ErrorKind::Stale, log, ErrorCode::Stale, message));
     }
     let is_paginated =
         || Name::of(log).is_some() && ThreadOrigin::of_file(log).is_some_and(|lineage| lineage.is_paginated);

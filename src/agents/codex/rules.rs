@@ -9,7 +9,7 @@ use super::layout::{self, Name};
 use super::lineage::{self, ThreadOrigin};
 use super::timeline;
 use crate::agents::timeline::text::content;
-use crate::agents::{Header, Problem, Rule, Rules, Summary};
+use crate::agents::{Problem, Rule, Rules, SessionIdentity, Summary};
 use crate::rows::json::{Scanner, Value};
 
 /// These are the types that Codex 0.169.0 lists when it meets a row of any other.
@@ -105,7 +105,7 @@ impl CodexRules {
             );
         }
         let ThreadOrigin { created, parent, is_subagent, .. } = &self.lineage;
-        self.summary.header = id.string().map(|id| Header {
+        self.summary.header = id.string().map(|id| SessionIdentity {
             id,
             format: 0,
             created_at: created.and_then(|time| time.try_into().ok()),

@@ -3,7 +3,9 @@
 
 use super::lineage::ThreadOrigin;
 use crate::agents::timeline::text::{arguments, failure, join, milliseconds, plain};
-use crate::agents::timeline::{Ending, Entry, Kind, Message, Moment, Record, Sent, Timeline, Tone, Usage};
+use crate::agents::timeline::{
+    Ending, Entry, EntryKind, Message, Moment, Sent, Timeline, TimelineBuilder, Tone, Usage,
+};
 use crate::rows::json::Value;
 
 const TITLE_LENGTH: usize = 80;
@@ -68,26 +70,27 @@ fn entry_of(at: Moment, item: Value) -> Option<Entry> {
         item.pick(["type", "role", "content", "summary", "name", "output"], |_| {});
     let kind = kind.string()?;
     let entry = match kind.as_str() {
-        "message" if is_prompt(item) => at.entry(Kind::Prompt, text_of(content)),
-        "message" if role.is("assistant") => at.entry(Kind::Reply, text_of(content)),
-        "message" if role.is("user") => at.entry(Kind::Context, text_of(content)),
-        "message" => at.entry(Kind::System, text_of(content)),
-        "reasoning" => at.entry(Kind::Reasoning, join([text_of(summary), text_of(content)], "\n")),
-        _ if kind.ends_with("_output") => at.entry(Kind::Result, text_of(output)),
+        "message" if is_prompt(item) => at.entry(EntryKind::Prompt, text_of(content)),
+        "message" if role.is("assistant") => at.entry(EntryKind::Reply, text_of(content)),
+        "message" if role.is("user") => at.entry(EntryKind::Context, text_of(content)),
+        "message" => at.entry(EntryKind::System, text_of(content)),
+        "reasoning" => at.entry(EntryKind::Reasoning, join([text_of(summary), text_of(content)], "\n")),
+        _ if kind.ends_with("_output") => at.entry(EntryKind::Result, text_of(output)),
         _ if kind.ends_with("_call") => {
             let given =
                 item.pick(["arguments", "input", "action"], |_| {}).into_iter().find(|given| given.exists());
-            at.entry(Kind::Call, given.map(arguments).unwrap_or_default())
+            at.entry(EntryKind::Call, given.map(arguments).unwrap_or_default())
                 .about(name.string().unwrap_or(kind))
         }
-        _ => at.entry(Kind::Context, text_of(content)).about(kind),
+        _ => at.entry(EntryKind::Context, text_of(content)).about(kind),
     };
-    Some(entry).filter(|entry| !entry.text.is_empty() || matches!(entry.kind, Kind::Call | Kind::Result))
+    Some(entry)
+        .filter(|entry| !entry.text.is_empty() || matches!(entry.kind, EntryKind::Call | EntryKind::Result))
 }
 
 /// The parent's text is shown in a subagent only when whole texts are wanted.
 fn inherited_entry(at: Moment, text: String) -> Entry {
-    at.entry(Kind::Context, text).labelled(Tone::Detail, "inherited")
+    at.entry(EntryKind::Context, text).labelled(Tone::Detail, "inherited")
 }
 
 fn usage_of(usage: Value) -> Option<Usage> {
@@ -95,7 +98,7 @@ fn usage_of(usage: Value) -> Option<Usage> {
 }
 
 impl Thread {
-    fn header(&mut self, row: Value, out: &mut Record) {
+    fn header(&mut self, row: Value, out: &mut TimelineBuilder) {
         let (lineage, about) = (ThreadOrigin::of(row), &mut out.conversation);
         [about.id, about.cwd] = row.get("payload").pick(["id", "cwd"], |_| {}).map(Value::string);
         (about.created, about.parent, about.is_subagent) =
@@ -104,7 +107,7 @@ impl Thread {
     }
 
     /// Reads a row that a subagent copied from its parent. It is context for the model, and belongs to no turn.
-    fn inherited(&mut self, row: Value, out: &mut Record) {
+    fn inherited(&mut self, row: Value, out: &mut TimelineBuilder) {
         let [kind, payload, ordinal] = row.pick(["type", "payload", "ordinal"], |_| {});
         let at = out.moment(ordinal.count(), None);
         if kind.is("response_item") {
@@ -119,7 +122,7 @@ impl Thread {
         }
     }
 
-    fn note_as_sent(&mut self, at: Moment, item: Value, out: &Record) {
+    fn note_as_sent(&mut self, at: Moment, item: Value, out: &TimelineBuilder) {
         if out.wanted.sent {
             let parts = item.pick(["content", "summary", "arguments", "input", "output"], |_| {});
             self.sent.push(out.as_sent(at.seq, parts.iter().map(|part| part.raw().len()).sum()));
@@ -127,12 +130,12 @@ impl Thread {
     }
 
     /// A compaction takes the place of all that was sent before it.
-    fn note_compaction(&mut self, at: Moment, compaction: Value, out: &Record) {
+    fn note_compaction(&mut self, at: Moment, compaction: Value, out: &TimelineBuilder) {
         let [message, history] = compaction.pick(["message", "replacement_history"], |_| {});
         self.sent = vec![out.as_sent(at.seq, history.raw().len().max(message.raw().len()))];
     }
 
-    fn item(&mut self, at: Moment, row: Value, out: &mut Record) {
+    fn item(&mut self, at: Moment, row: Value, out: &mut TimelineBuilder) {
         let item = row.get("payload");
         if is_prompt(item) {
             out.prompt(|| text_of(item.get("content")));
@@ -148,7 +151,7 @@ impl Thread {
         }
     }
 
-    fn event(&mut self, at: Moment, event: Value, out: &mut Record) {
+    fn event(&mut self, at: Moment, event: Value, out: &mut TimelineBuilder) {
         match event.get("type").string().unwrap_or_default().as_str() {
             "task_started" | "turn_started" => {
                 out.conversation.window =
@@ -195,7 +198,7 @@ impl Thread {
 }
 
 impl Timeline for Thread {
-    fn row(&mut self, row: Value<'_>, out: &mut Record) {
+    fn row(&mut self, row: Value<'_>, out: &mut TimelineBuilder) {
         if self.lineage.as_ref().is_some_and(|lineage| lineage.is_inherited(row)) {
             return self.inherited(row, out);
         }
@@ -220,13 +223,13 @@ impl Timeline for Thread {
             }
             "compacted" => {
                 self.note_compaction(at, payload, out);
-                out.push(at.entry(Kind::Summary, text_of(payload.get("message"))));
+                out.push(at.entry(EntryKind::Summary, text_of(payload.get("message"))));
             }
             _ => {}
         }
     }
 
-    fn finish(self: Box<Self>, out: &mut Record) -> Vec<Sent> {
+    fn finish(self: Box<Self>, out: &mut TimelineBuilder) -> Vec<Sent> {
         if out.wanted.sent { self.sent } else { Vec::new() }
     }
 
@@ -239,7 +242,7 @@ impl Timeline for Thread {
         })
     }
 
-    fn as_sent(&mut self, row: Value<'_>, _: Option<usize>, out: &mut Record) {
+    fn as_sent(&mut self, row: Value<'_>, _: Option<usize>, out: &mut TimelineBuilder) {
         let history = row.get("payload").get("replacement_history");
         if !history.is_array() {
             return self.row(row, out);

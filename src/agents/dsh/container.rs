@@ -3,7 +3,7 @@
 use crate::agents::generic::torn_tail;
 use crate::agents::{Problem, Rule, Summary, Version};
 use crate::error::{Context, Result};
-use crate::frames::{Encoding, FileSource, Kind, MAX_ROW, Source};
+use crate::frames::{ChunkKind, Encoding, FileSource, MAX_ROW, Source};
 use crate::rows::json::Scanner;
 
 pub fn check(version: &Version, summary: &Summary) -> Result<Vec<Problem>> {
@@ -18,20 +18,25 @@ pub fn check(version: &Version, summary: &Summary) -> Result<Vec<Problem>> {
         if index.encoding == Encoding::Plain {
             return Ok(());
         }
-        let starts_well =
-            index.chunks().first().is_some_and(|chunk| matches!(chunk.kind, Kind::Frames | Kind::Torn));
+        let starts_well = index
+            .chunks()
+            .first()
+            .is_some_and(|chunk| matches!(chunk.kind, ChunkKind::Frames | ChunkKind::Torn));
         if summary.header.is_some() && starts_well && !text.first_row_is_alone()? {
             each(Problem::new(Rule::HeaderFrame, 1, "the first frame does not hold exactly the header line"));
         }
-        for chunk in index.chunks().iter().filter(|chunk| chunk.kind == Kind::Skippable) {
+        for chunk in index.chunks().iter().filter(|chunk| chunk.kind == ChunkKind::Skippable) {
             let message = format!(
                 "stored byte {} starts a skippable frame, which the harness cannot read",
                 chunk.stored.start
             );
             each(Problem::new(Rule::SkippableFrame, chunk.first_line(), message));
         }
-        let whole =
-            index.chunks().iter().rfind(|chunk| chunk.kind != Kind::Torn).map_or(0, |chunk| chunk.text().end);
+        let whole = index
+            .chunks()
+            .iter()
+            .rfind(|chunk| chunk.kind != ChunkKind::Torn)
+            .map_or(0, |chunk| chunk.text().end);
         if whole > 0 && text.reader().to_vec(whole - 1..whole)? != b"\n" {
             each(Problem::new(
                 Rule::TornRow,
@@ -48,8 +53,10 @@ pub fn check(version: &Version, summary: &Summary) -> Result<Vec<Problem>> {
 /// A whole row at the end of an uncompressed log, but for its newline.
 pub fn unterminated_row(version: &Version) -> crate::frames::Result<Option<Vec<u8>>> {
     let index = version.text.index();
-    let torn =
-        index.chunks().last().filter(|chunk| chunk.kind == Kind::Torn && index.encoding == Encoding::Plain);
+    let torn = index
+        .chunks()
+        .last()
+        .filter(|chunk| chunk.kind == ChunkKind::Torn && index.encoding == Encoding::Plain);
     let Some(torn) = torn.filter(|torn| torn.stored.end - torn.stored.start <= MAX_ROW) else {
         return Ok(None);
     };

@@ -7,7 +7,7 @@ use crate::agents::dsh::names::session_folder;
 use crate::agents::{Child, Host, Problem, Readers, Rule, Summary};
 use crate::printable;
 use crate::rows::json;
-use crate::rows::json::Step;
+use crate::rows::json::PathSegment;
 use crate::sys;
 
 /// The upgrade to this format compares.
@@ -81,7 +81,10 @@ impl Family<'_> {
         Some(Problem {
             refused_by: Readers { writer: false, target: true },
             seq: Some(listed.seq),
-            member: json::Path(vec![Step::Key("data".to_owned()), Step::Key(key.to_owned())]),
+            member: json::MemberPath(vec![
+                PathSegment::Key("data".to_owned()),
+                PathSegment::Key(key.to_owned()),
+            ]),
             about: Some(actual),
             ..Problem::new(Rule::Catalog, listed.line, message)
                 .with_fix("make the two agree; to change both, save the first with --rules json")

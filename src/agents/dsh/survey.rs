@@ -11,6 +11,7 @@ use crate::agents::dsh::layout;
 use crate::agents::dsh::layout::DshName;
 use crate::agents::survey::{Role, Surveyor};
 use crate::agents::{Options, Problem, Readers, Rule};
+use crate::command_line::CommandLine;
 use crate::frames::Encoding;
 use crate::printable;
 use crate::sys;
@@ -86,7 +87,8 @@ impl Surveyor for DshSurveyor<'_> {
             None if layout::is_flat_file(path) => {
                 let message =
                     "a log directly in a project folder keeps every session of the root from opening";
-                Problem::new(Rule::FlatFile, 1, message).with_fix(quarantine(path))
+                Problem::new(Rule::FlatFile, 1, message)
+                    .with_fix_command(CommandLine::on("quarantine", path), move_out)
             }
             None => {
                 self.within.as_ref()?;
@@ -123,9 +125,11 @@ impl<'a> DshSurveyor<'a> {
         if let Some(used) = namesakes.find(|other| !layout::generations(other).is_empty()) {
             let message =
                 format!("the harness does not look for a log here, and uses {}", printable::path(used));
-            let fix =
-                format!("to have this one as well, run `sessionfs import {}`", printable::path_word(folder));
-            return (Role::Stray, vec![Problem::warning(Rule::StrayLog, 1, message).with_fix(fix)]);
+            let problem = Problem::warning(Rule::StrayLog, 1, message)
+                .with_fix_command(CommandLine::on("import", folder), |import| {
+                    format!("to have this one as well, run `{import}`")
+                });
+            return (Role::Stray, vec![problem]);
         }
         let (role, mut problems) = self.in_store(path, name, root);
         if role == Role::Read {
@@ -134,12 +138,12 @@ impl<'a> DshSurveyor<'a> {
                 "the harness does not see this session, which is {place} its root {}",
                 printable::path(proper)
             );
-            let fix = format!(
-                "run `sessionfs repair {}`, which puts it in place",
-                printable::path_word(&self.named)
-            );
+            let problem = Problem::new(Rule::Misplaced, 1, message)
+                .with_fix_command(CommandLine::on("repair", &self.named), |repair| {
+                    format!("run `{repair}`, which puts it in place")
+                });
             let about = Some(proper.to_string_lossy().into_owned());
-            problems.insert(0, Problem { about, ..Problem::new(Rule::Misplaced, 1, message).with_fix(fix) });
+            problems.insert(0, Problem { about, ..problem });
         }
         (role, problems)
     }
@@ -192,14 +196,16 @@ fn wrong_compression(path: &Path, name: DshName, twin: Option<&Path>) -> Problem
         Problem::new(Rule::Compression, 1, format!("{what} keeps every session of the root from opening"));
     match twin {
         Some(twin) => {
-            let fix =
-                format!("run `sessionfs repair`, which keeps the fuller of the two, or {}", quarantine(path));
+            let fix = format!(
+                "run `sessionfs repair`, which keeps the fuller of the two, or {}",
+                move_out(&CommandLine::on("quarantine", path))
+            );
             Problem { about: Some(twin.to_string_lossy().into_owned()), ..problem.with_fix(fix) }
         }
         None => problem,
     }
 }
 
-fn quarantine(path: &Path) -> String {
-    format!("move it out of the root: sessionfs quarantine {}", printable::path_word(path))
+fn move_out(quarantine: &CommandLine) -> String {
+    format!("move it out of the root: {quarantine}")
 }

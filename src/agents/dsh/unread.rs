@@ -17,6 +17,7 @@ use super::layout::{self, DshName};
 use super::model::{Event, EventKind, blocks_of_type};
 use super::names::uuid;
 use crate::agents::{Host, Problem, Rule, Version, layout as any};
+use crate::command_line::CommandLine;
 use crate::error::{Context, Result};
 use crate::printable::{self, count};
 use crate::rows::json::Scanner;
@@ -48,12 +49,13 @@ pub fn check(host: &dyn Host, log: &Version) -> Vec<Problem> {
             printable::path(other.file_name()?.as_ref()),
             count(unread.turns, "turn"),
         );
-        let fix = format!(
-            "run `sessionfs repair --warnings {}`, which makes a session of that file",
-            printable::path_word(&log.path)
-        );
+        let repair = CommandLine::sessionfs("repair").arg("--warnings").path(&log.path);
+        let fix = |repair: &CommandLine| format!("run `{repair}`, which makes a session of that file");
         let about = Some(other.to_str()?.to_owned());
-        Some(Problem { about, ..Problem::warning(Rule::UnreadTurns, 1, message).with_fix(fix) })
+        Some(Problem {
+            about,
+            ..Problem::warning(Rule::UnreadTurns, 1, message).with_fix_command(repair, fix)
+        })
     };
     others.into_iter().filter_map(warning).collect()
 }
@@ -79,7 +81,7 @@ fn other_logs(log: &Path) -> Vec<PathBuf> {
 
 /// `None` if `log` has the last message of `other`.
 pub fn find(log: &Version, other: &Version) -> Result<Option<UnreadTurns>> {
-    let history = History::of(other)?;
+    let history = MessageHistory::of(other)?;
     let shared = history.shared_with(log)?;
     let turns = history.messages[shared..].chunk_by(|left, right| left.turn == right.turn).count() as u64;
     let folder = log.path.parent().and_then(Path::file_name).unwrap_or_default().as_encoded_bytes();
@@ -90,7 +92,7 @@ pub fn find(log: &Version, other: &Version) -> Result<Option<UnreadTurns>> {
 
 /// The prompts and replies of the other file.
 #[derive(Default)]
-pub struct History {
+pub struct MessageHistory {
     messages: Vec<Said>,
     /// How many messages there are up to the last with this mark, or with this time.
     by_mark: FxHashMap<u64, usize>,
@@ -103,11 +105,12 @@ struct Said {
     time: Option<u64>,
 }
 
-impl History {
+impl MessageHistory {
     pub fn of(other: &Version) -> Result<Self> {
-        let (mut rows, mut reader, mut history) = (other.text.rows(), Reader::default(), Self::default());
+        let (mut rows, mut reader, mut history) =
+            (other.text.rows(), MessageMarker::default(), Self::default());
         while let Some(line) = rows.next_row().doing("read it", &other.path)? {
-            if let Some(Row::Said(marks, said)) = reader.read(line.bytes) {
+            if let Some(MarkedRow::Said(marks, said)) = reader.read(line.bytes) {
                 let end = history.messages.len() + 1;
                 history.by_mark.extend(marks.map(|mark| (mark, end)));
                 history.by_time.extend(said.time.map(|time| (time, end)));
@@ -120,7 +123,7 @@ impl History {
 
     /// How many of the messages `log` has, or has had.
     pub fn shared_with(&self, log: &Version) -> Result<usize> {
-        let (mut rows, mut reader, mut shared) = (log.text.rows(), Reader::default(), 0);
+        let (mut rows, mut reader, mut shared) = (log.text.rows(), MessageMarker::default(), 0);
         while shared < self.messages.len()
             && let Some(line) = rows.next_row().doing("read it", &log.path)?
         {
@@ -130,10 +133,10 @@ impl History {
     }
 
     /// How many of the messages the next row of a log shows it to have had.
-    pub fn shown_by(&self, reader: &mut Reader, row: &[u8]) -> usize {
+    pub fn shown_by(&self, reader: &mut MessageMarker, row: &[u8]) -> usize {
         let end = match reader.read(row) {
-            Some(Row::Said(marks, _)) => marks.iter().filter_map(|mark| self.by_mark.get(mark)).max(),
-            Some(Row::EndSeed(time)) => self.by_time.get(&time),
+            Some(MarkedRow::Said(marks, _)) => marks.iter().filter_map(|mark| self.by_mark.get(mark)).max(),
+            Some(MarkedRow::EndSeed(time)) => self.by_time.get(&time),
             None => None,
         };
         end.copied().unwrap_or(0)
@@ -145,7 +148,7 @@ impl History {
     }
 }
 
-enum Row {
+enum MarkedRow {
     /// With hashes of its id and of all texts up to it.
     Said([u64; 2], Said),
     EndSeed(u64),
@@ -153,14 +156,14 @@ enum Row {
 
 /// Takes the rows of one log in order.
 #[derive(Default)]
-pub struct Reader {
+pub struct MessageMarker {
     scanner: Scanner,
     turn: u64,
     texts: u64,
 }
 
-impl Reader {
-    fn read(&mut self, row: &[u8]) -> Option<Row> {
+impl MessageMarker {
+    fn read(&mut self, row: &[u8]) -> Option<MarkedRow> {
         static CUES: LazyLock<[memmem::Finder; 3]> =
             LazyLock::new(|| ["message\"", "start\"", "seed\""].map(memmem::Finder::new));
         CUES.iter().find_map(|cue| cue.find(row))?;
@@ -174,13 +177,13 @@ impl Reader {
             _ => false,
         };
         if !is_said {
-            return time.filter(|_| event.kind == EventKind::EndSeed).map(Row::EndSeed);
+            return time.filter(|_| event.kind == EventKind::EndSeed).map(MarkedRow::EndSeed);
         }
         let blocks = blocks_of_type(message, "text");
         let add = |hash, text: u64| xxh3_64_with_seed(&text.to_le_bytes(), hash);
         self.texts = blocks.map(|block| block.get("text").fingerprint()).fold(add(self.texts, 0), add);
         let id = message.get("id");
         let marks = [if id.is_name() { id.fingerprint() } else { self.texts }, self.texts];
-        Some(Row::Said(marks, Said { turn: self.turn, time }))
+        Some(MarkedRow::Said(marks, Said { turn: self.turn, time }))
     }
 }

@@ -16,7 +16,7 @@ use super::{
     Agent, ChildSession, Homes, Host, Options, Problem, Readers, Rule, Rules, SessionLock, Summary, Version,
 };
 use crate::error::Result;
-use crate::frames::{Encoding, Kind};
+use crate::frames::{ChunkKind, Encoding};
 use crate::rows::json::Value;
 
 pub struct Generic;
@@ -197,7 +197,7 @@ impl Rules for RowCount {
 /// A warning, if the file ends inside a frame or a row.
 pub(super) fn torn_tail(log: &Version) -> Option<Problem> {
     let index = log.text.index();
-    let torn = index.chunks().last().filter(|chunk| chunk.kind == Kind::Torn)?;
+    let torn = index.chunks().last().filter(|chunk| chunk.kind == ChunkKind::Torn)?;
     let bytes = torn.stored.end - torn.stored.start;
     let unit = if index.encoding == Encoding::Plain { "row" } else { "frame" };
     let message =

@@ -4,7 +4,7 @@
 //! A message from the user begins a turn.
 
 use crate::agents::timeline::text::{arguments, content, milliseconds, plain};
-use crate::agents::timeline::{Ending, Kind, Record, Sent, Timeline, Tone, Usage};
+use crate::agents::timeline::{Ending, EntryKind, Sent, Timeline, TimelineBuilder, Tone, Usage};
 use crate::rows::json::Value;
 
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub struct RowByRow {
 }
 
 impl Timeline for RowByRow {
-    fn row(&mut self, row: Value<'_>, out: &mut Record) {
+    fn row(&mut self, row: Value<'_>, out: &mut TimelineBuilder) {
         let body =
             row.pick(["payload", "message"], |_| {}).into_iter().find(|body| body.is_object()).unwrap_or(row);
         let [role, name, given, model, usage] =
@@ -24,10 +24,10 @@ impl Timeline for RowByRow {
             let texts = body.pick(["content", "text", "message", "output", "summary"], |_| {}).map(content);
             texts.into_iter().find(|text| !text.is_empty() && text != "null").unwrap_or_else(|| plain(body))
         };
-        if kind == Kind::Prompt {
+        if kind == EntryKind::Prompt {
             out.begin_turn(out.place());
             out.prompt(said);
-        } else if kind == Kind::Reply {
+        } else if kind == EntryKind::Reply {
             out.set_ending(Ending::Completed);
         }
         let time = row.pick(["timestamp", "time", "ts"], |_| {}).into_iter().find_map(milliseconds);
@@ -41,12 +41,12 @@ impl Timeline for RowByRow {
         {
             out.count(Usage { input, output });
         }
-        if out.wanted.sent && (role.exists() || kind != Kind::Context) {
+        if out.wanted.sent && (role.exists() || kind != EntryKind::Context) {
             self.sent.push(out.as_sent(None, body.raw().len()));
         }
         if out.wanted.entries {
             let entry = match kind {
-                Kind::Call => at.entry(kind, arguments(given)).about(plain(name)),
+                EntryKind::Call => at.entry(kind, arguments(given)).about(plain(name)),
                 _ => at.entry(kind, said()),
             };
             let label = [role, body.get("type"), row.get("type")].into_iter().find_map(Value::string);
@@ -55,20 +55,20 @@ impl Timeline for RowByRow {
         }
     }
 
-    fn finish(self: Box<Self>, _: &mut Record) -> Vec<Sent> {
+    fn finish(self: Box<Self>, _: &mut TimelineBuilder) -> Vec<Sent> {
         self.sent
     }
 }
 
-fn kind_of(body: Value, role: Value, arguments: Value) -> Kind {
+fn kind_of(body: Value, role: Value, arguments: Value) -> EntryKind {
     // Some agents file a tool's result as the user's message.
     let holds_result = || body.get("content").items().any(|block| block.get("type").is("tool_result"));
     match () {
-        _ if arguments.exists() => Kind::Call,
-        _ if role.is("tool") || body.get("output").exists() || holds_result() => Kind::Result,
-        _ if role.is("user") => Kind::Prompt,
-        _ if role.is("assistant") => Kind::Reply,
-        _ if role.is("system") => Kind::System,
-        _ => Kind::Context,
+        _ if arguments.exists() => EntryKind::Call,
+        _ if role.is("tool") || body.get("output").exists() || holds_result() => EntryKind::Result,
+        _ if role.is("user") => EntryKind::Prompt,
+        _ if role.is("assistant") => EntryKind::Reply,
+        _ if role.is("system") => EntryKind::System,
+        _ => EntryKind::Context,
     }
 }

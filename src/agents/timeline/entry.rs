@@ -12,7 +12,7 @@ pub struct Moment {
 
 /// The kind of an [`Entry`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum EntryKind {
     /// The user typed this text.
     Prompt,
     Reply,
@@ -32,7 +32,7 @@ pub enum Kind {
     Unreadable,
 }
 
-impl Kind {
+impl EntryKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Prompt => "prompt",
@@ -92,7 +92,7 @@ pub enum Tone {
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub at: Moment,
-    pub kind: Kind,
+    pub kind: EntryKind,
     pub tone: Tone,
     /// The label is a word or two. Notices and failures have theirs in capitals, to stand out without colour.
     pub label: String,
@@ -103,13 +103,13 @@ pub struct Entry {
 
 impl Moment {
     /// Returns an entry at this moment, with the default tone and label of its kind.
-    pub fn entry(self, kind: Kind, text: impl Into<String>) -> Entry {
+    pub fn entry(self, kind: EntryKind, text: impl Into<String>) -> Entry {
         let (tone, label) = kind.look();
         Entry { at: self, kind, tone, label: label.to_owned(), subject: String::new(), text: text.into() }
     }
 
     pub fn note(self, tone: Tone, label: impl Into<String>, text: impl Into<String>) -> Entry {
-        self.entry(Kind::Note, text).labelled(tone, label)
+        self.entry(EntryKind::Note, text).labelled(tone, label)
     }
 }
 

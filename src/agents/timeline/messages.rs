@@ -8,7 +8,7 @@ use std::ops::{ControlFlow, Range};
 
 use rustc_hash::FxHashSet;
 
-use super::{Pass, Wanted};
+use super::{TimelinePass, Wanted};
 use crate::agents::Agent;
 use crate::frames::{Result, Rows, Slice, Source};
 use crate::rows::json::Value;
@@ -34,7 +34,7 @@ impl Message {
 
 /// What another copy of a log has made of a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TurnFate {
+pub enum TurnStatus {
     /// The copy has the turn, perhaps edited.
     Kept,
     /// The copy lacks the turn, and has no messages of its own.
@@ -61,7 +61,7 @@ pub struct Messages {
 impl Messages {
     /// Reads the rows that lie wholly within `range`, and numbers the turns and lines from there.
     pub fn read(agent: &dyn Agent, text: &mut dyn Source, range: Range<u64>) -> Result<Self> {
-        let (mut pass, mut list) = (Pass::new(agent, Wanted::TURNS), Vec::new());
+        let (mut pass, mut list) = (TimelinePass::new(agent, Wanted::TURNS), Vec::new());
         let Some(find) = pass.timeline.message_finder() else { return Ok(Self::default()) };
         lines::each(&mut Rows::of(Slice { text, range }), &mut |line| {
             pass.line(line);
@@ -91,8 +91,8 @@ impl Messages {
     ///
     /// A message whose id was changed is still the same message if another id in its turn stayed, or if it is the
     /// only one in its turn and nothing else about it changed.
-    pub fn fate_of(&self, turn: &[Message], copy: &Self) -> TurnFate {
-        let Some(last) = turn.last().filter(|last| !copy.contains(last)) else { return TurnFate::Kept };
+    pub fn fate_of(&self, turn: &[Message], copy: &Self) -> TurnStatus {
+        let Some(last) = turn.last().filter(|last| !copy.contains(last)) else { return TurnStatus::Kept };
         let first_other = copy.list.iter().find(|(_, message)| !self.contains(message));
         let has_other_messages = first_other.is_some();
         let is_kept = if turn.iter().any(|message| copy.contains(message)) {
@@ -104,9 +104,9 @@ impl Messages {
             !(has_other_messages && ids.len() > 1) && turn.iter().all(has_twin)
         };
         match first_other {
-            _ if is_kept => TurnFate::Kept,
-            None => TurnFate::Missing,
-            Some((position, _)) => TurnFate::Replaced { line: position.line },
+            _ if is_kept => TurnStatus::Kept,
+            None => TurnStatus::Missing,
+            Some((position, _)) => TurnStatus::Replaced { line: position.line },
         }
     }
 

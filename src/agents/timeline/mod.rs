@@ -6,7 +6,7 @@
 //!
 //! - It judges nothing and accepts any row, so that a broken log can still be read.
 //! - The turns cover the log. Each starts where the one before ends, and turn 0 is everything before the first.
-//! - Each message is one entry of its [`Kind`], however often the log stores it. If a later row should have repeated
+//! - Each message is one entry of its [`EntryKind`], however often the log stores it. If a later row should have repeated
 //!   a text and never does, the entry comes out late. That happens to a reply that exists only as stream pieces, a
 //!   call that was only announced, and a prompt that was only queued.
 //! - Text is given as the log has it, so the caller must make it safe to print.
@@ -19,11 +19,11 @@ mod selection;
 pub(super) mod text;
 mod turn;
 
-pub use entry::{Entry, Kind, Moment, Tone};
-pub use messages::{Message, Messages, TurnFate};
-pub use record::{Conversation, Event, Record, Sent, Wanted};
+pub use entry::{Entry, EntryKind, Moment, Tone};
+pub use messages::{Message, Messages, TurnStatus};
+pub use record::{Conversation, Sent, TimelineBuilder, TimelineItem, Wanted};
 pub use selection::Selection;
-pub use turn::{Ending, Place, Turn, Usage};
+pub use turn::{Ending, RowStart, Turn, Usage};
 
 use std::ops::Range;
 
@@ -35,13 +35,13 @@ use crate::rows::lines::Line;
 
 /// An agent's reader of one log, which is given the rows in order.
 pub trait Timeline {
-    /// Reads the row at [`Record::place`].
-    fn row(&mut self, row: Value<'_>, out: &mut Record);
+    /// Reads the row at [`TimelineBuilder::place`].
+    fn row(&mut self, row: Value<'_>, out: &mut TimelineBuilder);
     /// Writes the entries that are still held back. Returns what the model is sent next, in order, if that is wanted.
-    fn finish(self: Box<Self>, out: &mut Record) -> Vec<Sent>;
+    fn finish(self: Box<Self>, out: &mut TimelineBuilder) -> Vec<Sent>;
     /// Writes the entries that the model receives from a row that `finish` returned, or from one [part](Sent::part)
     /// of that row. This is called on a new timeline.
-    fn as_sent(&mut self, row: Value<'_>, _part: Option<usize>, out: &mut Record) {
+    fn as_sent(&mut self, row: Value<'_>, _part: Option<usize>, out: &mut TimelineBuilder) {
         self.row(row, out);
     }
     /// Returns a function that finds the messages in a row, by which two copies of a log are compared. Returns `None`
@@ -71,14 +71,14 @@ pub trait Skim {
 }
 
 /// A run of a timeline to which the caller feeds the lines of a log. It suits a caller that scans them anyway.
-pub struct Pass {
+pub struct TimelinePass {
     timeline: Box<dyn Timeline>,
-    record: Record,
+    record: TimelineBuilder,
 }
 
-impl Pass {
+impl TimelinePass {
     pub fn new(agent: &dyn Agent, wanted: Wanted) -> Self {
-        Self { timeline: agent.timeline(), record: Record::new(wanted) }
+        Self { timeline: agent.timeline(), record: TimelineBuilder::new(wanted) }
     }
 
     pub fn line(&mut self, line: &Line) {
@@ -89,33 +89,33 @@ impl Pass {
             None if !self.record.wanted.entries || line.damage.is_some() || text.trim_ascii().is_empty() => {}
             None => {
                 let at = self.record.moment(None, None);
-                let entry = at.entry(Kind::Unreadable, String::from_utf8_lossy(text));
+                let entry = at.entry(EntryKind::Unreadable, String::from_utf8_lossy(text));
                 self.record.push(entry.labelled(Tone::Failure, "NOT JSON"));
             }
         }
     }
 
     /// Takes the events that the lines so far have completed.
-    pub fn events(&mut self) -> impl Iterator<Item = Event> {
+    pub fn events(&mut self) -> impl Iterator<Item = TimelineItem> {
         self.record.events.drain(..)
     }
 
     /// Ends the pass, and returns the conversation and the remaining events. `len` is the length of the whole text.
-    pub fn finish(mut self, len: u64) -> (Conversation, Vec<Event>) {
+    pub fn finish(mut self, len: u64) -> (Conversation, Vec<TimelineItem>) {
         let sent = self.timeline.finish(&mut self.record);
         self.record.finish(len, sent)
     }
 }
 
-/// A [`Pass`] that keeps only where each turn lies.
-pub struct Bounds {
-    pass: Pass,
-    turns: Vec<Range<Place>>,
+/// A [`TimelinePass`] that keeps only where each turn lies.
+pub struct TurnBounds {
+    pass: TimelinePass,
+    turns: Vec<Range<RowStart>>,
 }
 
-impl Bounds {
+impl TurnBounds {
     pub fn new(agent: &dyn Agent) -> Self {
-        Self { pass: Pass::new(agent, Wanted::TURNS), turns: Vec::new() }
+        Self { pass: TimelinePass::new(agent, Wanted::TURNS), turns: Vec::new() }
     }
 
     pub fn line(&mut self, line: &Line) {
@@ -126,29 +126,29 @@ impl Bounds {
     }
 
     /// Ends the pass, and returns the conversation and the range of each turn, starting with turn 0.
-    pub fn finish(mut self, log: &Version) -> (Conversation, Vec<Range<Place>>) {
+    pub fn finish(mut self, log: &Version) -> (Conversation, Vec<Range<RowStart>>) {
         let (conversation, events) = self.pass.finish(log.text.len());
         self.turns.extend(events.into_iter().filter_map(bounds_of));
         (conversation, self.turns)
     }
 }
 
-fn bounds_of(event: Event) -> Option<Range<Place>> {
-    let Event::Turn(Turn { lines, bytes, .. }) = event else { return None };
-    Some(Place { line: lines.start, offset: bytes.start }..Place { line: lines.end, offset: bytes.end })
+fn bounds_of(event: TimelineItem) -> Option<Range<RowStart>> {
+    let TimelineItem::Turn(Turn { lines, bytes, .. }) = event else { return None };
+    Some(RowStart { line: lines.start, offset: bytes.start }..RowStart { line: lines.end, offset: bytes.end })
 }
 
 /// Reads a log once, and calls `each` with every event as soon as it is complete.
 pub fn read<E: From<Error>>(
     log: &Version,
     wanted: Wanted,
-    mut each: impl FnMut(Event) -> Result<(), E>,
+    mut each: impl FnMut(TimelineItem) -> Result<(), E>,
 ) -> Result<Conversation, E> {
-    let mut pass = Pass::new(log.agent()?, wanted);
+    let mut pass = TimelinePass::new(log.agent()?, wanted);
     log.each_line(|line| {
         pass.line(line);
         pass.events().try_for_each(&mut each)?;
-        each(Event::Line(line.number))
+        each(TimelineItem::Line(line.number))
     })?;
     let (conversation, events) = pass.finish(log.text.len());
     events.into_iter().try_for_each(each)?;
@@ -164,7 +164,7 @@ pub fn describe(log: &Version) -> Result<Conversation, Error> {
 pub fn outline(log: &Version, wanted: Wanted) -> Result<(Conversation, Vec<Turn>), Error> {
     let mut turns = Vec::new();
     let conversation = read(log, Wanted { entries: false, ..wanted }, |event| {
-        if let Event::Turn(turn) = event {
+        if let TimelineItem::Turn(turn) = event {
             turns.push(turn);
         }
         Ok::<_, Error>(())
@@ -187,12 +187,12 @@ pub fn read_sent<E: From<Error>>(
 
 /// Returns the entries that the model receives from `row`, which is the text of `sent`.
 pub fn as_sent(agent: &dyn Agent, sent: &Sent, row: &[u8]) -> Vec<Entry> {
-    let mut record = Record::at(sent);
+    let mut record = TimelineBuilder::at(sent);
     if let Ok(document) = Scanner::default().scan(row) {
         agent.timeline().as_sent(document.root(), sent.part, &mut record);
     }
     let entries = record.events.into_iter().filter_map(|event| match event {
-        Event::Entry(entry) => Some(Entry { at: Moment { turn: sent.turn, ..entry.at }, ..entry }),
+        TimelineItem::Entry(entry) => Some(Entry { at: Moment { turn: sent.turn, ..entry.at }, ..entry }),
         _ => None,
     });
     entries.collect()

@@ -1,13 +1,13 @@
 //! Collects what an agent's timeline finds in a log.
 //!
-//! Each agent only says where a turn begins and what a row holds. [`Record`] numbers the turns, and makes sure that
+//! Each agent only says where a turn begins and what a row holds. [`TimelineBuilder`] numbers the turns, and makes sure that
 //! they cover the log with no gap and no overlap.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Entry, Moment, Place, Turn, Usage};
+use super::{Ending, Entry, Moment, RowStart, Turn, Usage};
 
 /// These are the numbers of characters that are kept of a turn's prompt, and of the reason why it ended.
 const PROMPT_LENGTH: usize = 200;
@@ -30,7 +30,7 @@ impl Wanted {
 
 /// An item that a pass yields as it reads a log.
 #[derive(Clone, Debug)]
-pub enum Event {
+pub enum TimelineItem {
     Entry(Entry),
     /// A turn is yielded when the next one begins, or when the log ends.
     Turn(Turn),
@@ -82,48 +82,48 @@ pub struct Sent {
 }
 
 /// The collector to which a [`Timeline`](super::Timeline) writes.
-pub struct Record {
+pub struct TimelineBuilder {
     pub wanted: Wanted,
     /// The timeline fills in every field except `prompt`, `updated`, `turns`, `usage` and `sent`.
     pub conversation: Conversation,
-    pub(super) events: Vec<Event>,
+    pub(super) events: Vec<TimelineItem>,
     turn: Turn,
     /// This is the start of the row being read. `next_offset` is where the next row would start.
-    place: Place,
+    place: RowStart,
     next_offset: u64,
 }
 
-impl Record {
+impl TimelineBuilder {
     pub(super) fn new(wanted: Wanted) -> Self {
         Self {
             wanted,
             conversation: Conversation::default(),
             events: Vec::new(),
             turn: Turn { lines: 1..1, ending: Ending::Completed, ..Turn::default() },
-            place: Place::default(),
+            place: RowStart::default(),
             next_offset: 0,
         }
     }
 
     /// Returns a collector that is positioned at one row, to read that row alone.
     pub(super) fn at(sent: &Sent) -> Self {
-        let place = Place { line: sent.line, offset: sent.bytes.start };
+        let place = RowStart { line: sent.line, offset: sent.bytes.start };
         Self { place, next_offset: sent.bytes.end + 1, ..Self::new(Wanted::ENTRIES) }
     }
 
     /// Moves to the next row, which has `len` bytes without its newline.
     pub(super) fn advance(&mut self, len: usize) {
-        self.place = Place { line: self.place.line + 1, offset: self.next_offset };
+        self.place = RowStart { line: self.place.line + 1, offset: self.next_offset };
         self.next_offset += len as u64 + 1;
     }
 
-    pub(super) fn finish(mut self, len: u64, sent: Vec<Sent>) -> (Conversation, Vec<Event>) {
-        self.close_turn(Place { line: self.place.line + 1, offset: len });
+    pub(super) fn finish(mut self, len: u64, sent: Vec<Sent>) -> (Conversation, Vec<TimelineItem>) {
+        self.close_turn(RowStart { line: self.place.line + 1, offset: len });
         (Conversation { sent, ..self.conversation }, self.events)
     }
 
     /// Returns the start of the row being read.
-    pub fn place(&self) -> Place {
+    pub fn place(&self) -> RowStart {
         self.place
     }
 
@@ -143,7 +143,7 @@ impl Record {
 
     pub fn push(&mut self, entry: Entry) {
         if self.wanted.entries {
-            self.events.push(Event::Entry(entry));
+            self.events.push(TimelineItem::Entry(entry));
         }
     }
 
@@ -153,7 +153,7 @@ impl Record {
     }
 
     /// Begins the next turn at `start`, which is this row or an earlier one. The new turn is [`Ending::Open`].
-    pub fn begin_turn(&mut self, start: Place) {
+    pub fn begin_turn(&mut self, start: RowStart) {
         let is_inside = start.line > self.turn.lines.start || self.turn.number == 0;
         let start = if is_inside { start.min(self.place) } else { self.place };
         let number = self.turn.number + 1;
@@ -198,18 +198,18 @@ impl Record {
         self.conversation.usage = Usage::default();
     }
 
-    fn close_turn(&mut self, end: Place) {
+    fn close_turn(&mut self, end: RowStart) {
         let mut turn = std::mem::take(&mut self.turn);
         (turn.lines.end, turn.bytes.end) = (end.line, end.offset);
         self.conversation.turns += u64::from(turn.number > 0 && turn.ending != Ending::Queued);
         if self.conversation.prompt.is_none() && !turn.prompt.is_empty() {
             self.conversation.prompt = Some(turn.prompt.clone());
         }
-        self.events.push(Event::Turn(turn));
+        self.events.push(TimelineItem::Turn(turn));
     }
 }
 
-impl Extend<Entry> for Record {
+impl Extend<Entry> for TimelineBuilder {
     fn extend<T: IntoIterator<Item = Entry>>(&mut self, entries: T) {
         entries.into_iter().for_each(|entry| self.push(entry));
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// The position at which a row starts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct RowStart {
     /// Lines count from 1.
     pub line: u64,
     /// The offset is in bytes of the decoded text.

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::cli::output::print_stdout;
 use crate::printable::{self, PatchRow, count};
 use crate::rows::quote::excerpt;
-use crate::store::save::Change;
+use crate::store::save::RowChange;
 
 /// Bytes of a row that a terminal shows, before and from its first difference.
 const SHOWN_BEFORE: usize = 60;
@@ -14,7 +14,7 @@ const SHOWN_AFTER: usize = 140;
 const SHOWN_CHANGES: u64 = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Detail {
+pub enum DiffDetail {
     WholeRows,
     /// Of each row, the part that differs.
     Excerpts,
@@ -23,22 +23,22 @@ pub enum Detail {
 }
 
 pub struct Diff {
-    detail: Detail,
+    detail: DiffDetail,
     has_heading: bool,
     edited: u64,
     renumbered: u64,
 }
 
 impl Diff {
-    pub fn new(detail: Detail) -> Self {
+    pub fn new(detail: DiffDetail) -> Self {
         Self { detail, has_heading: false, edited: 0, renumbered: 0 }
     }
 
-    pub fn change(&mut self, from: &Path, to: &Path, change: &Change) {
+    pub fn change(&mut self, from: &Path, to: &Path, change: &RowChange) {
         if !std::mem::replace(&mut self.has_heading, true) {
             print_stdout(format_args!("--- {}\n+++ {}", printable::path(from), printable::path(to)));
         }
-        if self.detail == Detail::Summary {
+        if self.detail == DiffDetail::Summary {
             if change
                 .old
                 .as_ref()
@@ -52,7 +52,7 @@ impl Diff {
                 return;
             }
         }
-        let Change { lines_before, old, new } = change;
+        let RowChange { lines_before, old, new } = change;
         let range = |before: u64, row: &Option<_>| {
             if row.is_some() { (before + 1).to_string() } else { format!("{before},0") }
         };
@@ -60,8 +60,8 @@ impl Diff {
         let shared =
             old.iter().flatten().zip(new.iter().flatten()).take_while(|(old, new)| old == new).count();
         let shown = |row: &[u8]| match self.detail {
-            Detail::WholeRows => PatchRow(row).to_string(),
-            Detail::Excerpts | Detail::Summary => {
+            DiffDetail::WholeRows => PatchRow(row).to_string(),
+            DiffDetail::Excerpts | DiffDetail::Summary => {
                 excerpt(row, shared.saturating_sub(SHOWN_BEFORE)..shared + SHOWN_AFTER)
             }
         };

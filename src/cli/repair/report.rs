@@ -5,22 +5,22 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::Args;
-use super::diff::{Detail, Diff};
-use crate::agents::repair::Choice;
+use super::RepairArgs;
+use super::diff::{Diff, DiffDetail};
 use crate::agents::{Options, Problem};
 use crate::cli::output::{print_stderr, print_stdout, warn};
 use crate::cli::{self, findings};
+use crate::command_line::{CommandLine, Suggestion};
 use crate::ops::check::Verdict;
-use crate::ops::repair::{Listener, Outcome, Status};
+use crate::ops::repair::{Listener, RepairOutcome, RepairStatus};
 use crate::printable::{self, Printable, count};
 use crate::rows::quote::excerpt;
-use crate::store::save::Change;
+use crate::store::save::RowChange;
 
 const SHOWN_TITLE: usize = 100;
 
-pub struct Printer<'a> {
-    args: &'a Args,
+pub struct RepairPrinter<'a> {
+    args: &'a RepairArgs,
     options: &'a Options,
     diff: Diff,
     /// By status.
@@ -29,17 +29,17 @@ pub struct Printer<'a> {
     with_skipped_warnings: u64,
 }
 
-impl<'a> Printer<'a> {
-    pub fn new(args: &'a Args, options: &'a Options) -> Self {
+impl<'a> RepairPrinter<'a> {
+    pub fn new(args: &'a RepairArgs, options: &'a Options) -> Self {
         let detail = match (io::stdout().is_terminal(), args.all) {
-            (false, _) => Detail::WholeRows,
-            (true, true) => Detail::Excerpts,
-            (true, false) => Detail::Summary,
+            (false, _) => DiffDetail::WholeRows,
+            (true, true) => DiffDetail::Excerpts,
+            (true, false) => DiffDetail::Summary,
         };
         Self { args, options, diff: Diff::new(detail), counts: [0; 4], stuck: 0, with_skipped_warnings: 0 }
     }
 
-    pub fn finish(self, undo: &str) -> cli::Status {
+    pub fn finish(self, undo: &CommandLine) -> cli::Status {
         let [sound, repaired, left, busy] = self.counts;
         if !self.args.json {
             let stuck = if self.stuck > 0 { format!("; {} still stuck", self.stuck) } else { String::new() };
@@ -63,13 +63,13 @@ impl<'a> Printer<'a> {
     }
 
     /// The ways out of a problem that is the user's choice.
-    fn choices(&self, outcome: &Outcome, problem: &Problem) -> Vec<Choice> {
+    fn choices(&self, outcome: &RepairOutcome, problem: &Problem) -> Vec<Suggestion> {
         let log = if self.args.dry_run { &outcome.path } else { outcome.now_at() };
         let commands = findings::commands(log, problem, self.options).into_iter();
-        commands.map(|(purpose, command)| Choice::new(purpose.unwrap_or("to mend it"), command)).collect()
+        commands.map(|(purpose, command)| Suggestion::new(purpose.unwrap_or("to mend it"), command)).collect()
     }
 
-    fn print_json(&self, outcome: &Outcome) {
+    fn print_json(&self, outcome: &RepairOutcome) {
         let undecided: Vec<_> =
             outcome.undecided.iter().flat_map(|problem| self.choices(outcome, problem)).collect();
         let problems = outcome.undecided.iter().map(|problem| {
@@ -95,8 +95,8 @@ impl<'a> Printer<'a> {
         })));
     }
 
-    fn print_text(&self, outcome: &Outcome) {
-        if outcome.status == Status::Sound && outcome.undecided.is_empty() {
+    fn print_text(&self, outcome: &RepairOutcome) {
+        if outcome.status == RepairStatus::Sound && outcome.undecided.is_empty() {
             return;
         }
         if let Some(title) = &outcome.session.title {
@@ -107,21 +107,21 @@ impl<'a> Printer<'a> {
         let would = if self.args.dry_run { "would be " } else { "" };
         let reason = Printable(outcome.reason.as_deref().unwrap_or_default());
         let result = match outcome.status {
-            Status::Sound => "sound, with warnings that are your choice".to_owned(),
-            Status::Repaired if outcome.is_quarantined && outcome.created.is_none() => {
+            RepairStatus::Sound => "sound, with warnings that are your choice".to_owned(),
+            RepairStatus::Repaired if outcome.is_quarantined && outcome.created.is_none() => {
                 format!("{would}quarantined")
             }
-            Status::Repaired if is_stuck(outcome) => format!("{would}repaired, but is still stuck"),
-            Status::Repaired => format!("{would}repaired"),
-            Status::Left => format!("left: {reason}"),
-            Status::Busy => format!("busy: {reason}"),
+            RepairStatus::Repaired if is_stuck(outcome) => format!("{would}repaired, but is still stuck"),
+            RepairStatus::Repaired => format!("{would}repaired"),
+            RepairStatus::Left => format!("left: {reason}"),
+            RepairStatus::Busy => format!("busy: {reason}"),
         };
         print_stdout(format_args!("{}: {result}", printable::path(&outcome.path)));
         outcome.notes.iter().for_each(|note| print_stdout(format_args!("  {}", Printable(note.to_string()))));
         for (what, path) in [("stored as", &outcome.created), ("moved to", &outcome.moved_to)] {
             path.iter().for_each(|path| print_stdout(format_args!("  {what} {}", printable::path(path))));
         }
-        let print_choice = |choice: &Choice| {
+        let print_choice = |choice: &Suggestion| {
             print_stdout(format_args!("  {}:\n    {}", Printable(&choice.purpose), choice.command))
         };
         outcome.choices.iter().for_each(print_choice);
@@ -142,25 +142,25 @@ impl<'a> Printer<'a> {
 }
 
 /// Also where a dry run's changes would leave it so.
-fn is_stuck(outcome: &Outcome) -> bool {
+fn is_stuck(outcome: &RepairOutcome) -> bool {
     match outcome.status {
-        Status::Repaired => outcome.undecided.iter().any(|problem| problem.stops_next_turn),
+        RepairStatus::Repaired => outcome.undecided.iter().any(|problem| problem.stops_next_turn),
         _ => outcome.state == Verdict::Stuck,
     }
 }
 
-impl Listener for Printer<'_> {
-    fn change(&mut self, from: &Path, to: &Path, change: &Change) {
+impl Listener for RepairPrinter<'_> {
+    fn change(&mut self, from: &Path, to: &Path, change: &RowChange) {
         if !self.args.json {
             self.diff.change(from, to, change);
         }
     }
 
-    fn outcome(&mut self, outcome: &Outcome) {
+    fn outcome(&mut self, outcome: &RepairOutcome) {
         self.counts[outcome.status as usize] += 1;
         self.stuck += u64::from(is_stuck(outcome));
         self.with_skipped_warnings +=
-            u64::from(outcome.has_skipped_warnings && outcome.status == Status::Sound);
+            u64::from(outcome.has_skipped_warnings && outcome.status == RepairStatus::Sound);
         self.diff.finish();
         if self.args.json { self.print_json(outcome) } else { self.print_text(outcome) }
     }

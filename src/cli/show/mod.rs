@@ -12,9 +12,9 @@ use super::options::RuleFlags;
 use super::output::{Failure, print_stderr};
 use super::{Global, Outcome, Status, columns, locate};
 use crate::agents::survey::Survey;
-use crate::agents::timeline::{self, Entry, Event, Moment, Tone, Wanted};
+use crate::agents::timeline::{self, Entry, Moment, TimelineItem, Tone, Wanted};
 use crate::agents::{Version, layout};
-use crate::ops::check::{self, Finding, Report};
+use crate::ops::check::{self, CheckReport, Finding};
 use crate::ops::render::{self, markdown};
 use crate::printable::{self, Printable, count};
 use crate::store::Store;
@@ -35,7 +35,7 @@ const MOST_PROBLEMS: usize = 1000;
 /// the log has an error.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct ShowArgs {
     /// A session's id or a part of its title, a log, or its session folder
     #[arg(value_name = "SESSION")]
     log: PathBuf,
@@ -58,7 +58,7 @@ pub struct Args {
     rules: RuleFlags,
 }
 
-pub fn run(global: &Global, args: &Args) -> Outcome {
+pub fn run(global: &Global, args: &ShowArgs) -> Outcome {
     let located = [locate::log(&args.log)?];
     let store = Store::new(args.rules.apply(global.config(&located)));
     let log = store.open(&located[0].path)?;
@@ -74,8 +74,8 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     } else {
         let largest = log.text.index().rows().max(report.summary.last_seq.unwrap_or(0));
         let mut out = match args.json {
-            true => Printer::Json(io::BufWriter::new(io::stdout().lock())),
-            false => Printer::Page(Page::new(largest, args.full)),
+            true => EntryPrinter::Json(io::BufWriter::new(io::stdout().lock())),
+            false => EntryPrinter::Page(Page::new(largest, args.full)),
         };
         if args.context { print_context(&log, &mut out) } else { print_entries(&log, &report, &mut out) }?;
     }
@@ -93,7 +93,7 @@ pub fn run(global: &Global, args: &Args) -> Outcome {
     Ok(if report.errors > 0 { Status::Problems } else { Status::Fine })
 }
 
-fn problems(report: &Report) -> (String, String) {
+fn problems(report: &CheckReport) -> (String, String) {
     let (errors, warnings) = (count(report.errors, "error"), count(report.warnings, "warning"));
     (
         format!("{errors} and {warnings}"),
@@ -116,11 +116,11 @@ fn print_markdown(log: &Version, only_sent: bool) -> Result<(), render::RenderEr
     Ok(out.flush()?)
 }
 
-fn print_context(log: &Version, out: &mut Printer) -> Result<(), render::RenderError> {
+fn print_context(log: &Version, out: &mut EntryPrinter) -> Result<(), render::RenderError> {
     let about = timeline::read(log, Wanted::SENT, |_| Ok::<_, render::RenderError>(()))?;
     timeline::read_sent(log, &about.sent, |entry| out.entry(&entry).map_err(render::RenderError::Sink))?;
     out.flush()?;
-    if let Printer::Page(_) = out {
+    if let EntryPrinter::Page(_) = out {
         let size = columns::size(about.sent.iter().map(|sent| sent.size).sum());
         let window = about.window.map(|window| format!("; its window is {} tokens", columns::amount(window)));
         let rows = count(about.sent.chunk_by(|one, next| one.line == next.line).count() as u64, "row");
@@ -130,7 +130,11 @@ fn print_context(log: &Version, out: &mut Printer) -> Result<(), render::RenderE
 }
 
 /// With the problems in place by their line, and by their time the children that the log does not name.
-fn print_entries(log: &Version, report: &Report, out: &mut Printer) -> Result<(), render::RenderError> {
+fn print_entries(
+    log: &Version,
+    report: &CheckReport,
+    out: &mut EntryPrinter,
+) -> Result<(), render::RenderError> {
     let mut problems: Vec<_> = report.findings.iter().map(problem).collect();
     problems.sort_by_key(|entry| entry.at.line);
     let mut problems = problems.into_iter().peekable();
@@ -139,19 +143,19 @@ fn print_entries(log: &Version, report: &Report, out: &mut Printer) -> Result<()
     let in_turn = |entry: Entry, turn| Entry { at: Moment { turn, ..entry.at }, ..entry };
     timeline::read(log, Wanted::ENTRIES, |event| {
         match event {
-            Event::Entry(entry) => {
+            TimelineItem::Entry(entry) => {
                 let is_earlier = |child: &Entry| child.at.time < entry.at.time && entry.at.line > 1;
                 while let Some(child) = children.next_if(is_earlier) {
                     out.entry(&in_turn(child, turn))?;
                 }
                 out.entry(&entry)?;
             }
-            Event::Line(line) => {
+            TimelineItem::Line(line) => {
                 while let Some(problem) = problems.next_if(|problem| problem.at.line <= line) {
                     out.problem(&in_turn(problem, turn))?;
                 }
             }
-            Event::Turn(ended) => turn = ended.number + 1,
+            TimelineItem::Turn(ended) => turn = ended.number + 1,
         }
         Ok::<_, render::RenderError>(())
     })?;
@@ -160,7 +164,7 @@ fn print_entries(log: &Version, report: &Report, out: &mut Printer) -> Result<()
     Ok(out.flush()?)
 }
 
-enum Printer {
+enum EntryPrinter {
     Page(Page),
     Json(io::BufWriter<io::StdoutLock<'static>>),
 }
@@ -179,7 +183,7 @@ struct JsonEntry<'a> {
     text: &'a str,
 }
 
-impl Printer {
+impl EntryPrinter {
     fn entry(&mut self, entry @ Entry { at, kind, label, subject, text, .. }: &Entry) -> io::Result<()> {
         let out = match self {
             Self::Page(page) => return page.entry(entry),
@@ -225,7 +229,7 @@ fn problem(finding @ Finding { problem, .. }: &Finding) -> Entry {
     )
 }
 
-fn unlisted_children(report: &Report) -> Vec<Entry> {
+fn unlisted_children(report: &CheckReport) -> Vec<Entry> {
     let mut children = report.summary.header.as_ref().map_or(Vec::new(), |header| {
         layout::agent_around(&report.path)
             .map_or(Vec::new(), |agent| agent.children(&report.path, &header.id))

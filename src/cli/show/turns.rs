@@ -20,7 +20,7 @@ const LARGE_AMONG_OTHERS: u64 = 100_000;
 const MANY_TOKENS: u64 = 50_000;
 
 /// A turn, and what only the whole log tells of it.
-struct Row<'a> {
+struct TurnRow<'a> {
     turn: &'a Turn,
     /// Its prompt is no longer sent.
     is_hidden: bool,
@@ -38,7 +38,7 @@ pub fn print(log: &Version, as_json: bool) -> Result<(), RenderError> {
         context = turn.context.unwrap_or(before);
         let is_quarter =
             turn.size() >= LARGE_AMONG_OTHERS && turn.size() >= log.text.len() / 4 && about.turns > 4;
-        Row {
+        TurnRow {
             turn,
             is_hidden: turn.prompt_line.is_some_and(|line| sent.binary_search(&line).is_err()),
             has_many_bytes: turn.size() >= LARGE || is_quarter,
@@ -54,7 +54,7 @@ pub fn print(log: &Version, as_json: bool) -> Result<(), RenderError> {
     Ok(out.flush()?)
 }
 
-impl Row<'_> {
+impl TurnRow<'_> {
     fn print_json(&self, out: &mut impl Write) -> io::Result<()> {
         let turn = self.turn;
         let object = json!({

@@ -13,8 +13,8 @@ use xxhash_rust::xxh3::xxh3_128;
 use self::streams::{ChunkDecoder, DEEP, StreamAhead};
 use super::cache::{Cache, PIECE, Piece};
 use super::decode::{Decoder, decode_again};
-use super::index::{Chunk, Encoding, Index, Kind};
-use super::reader::{Reader, Rows};
+use super::index::{Chunk, ChunkKind, Encoding, Index};
+use super::reader::{Rows, TextReader};
 use super::salvage::{Damage, Marker};
 use super::scan::SMALL_CHUNK;
 use super::source::{FileSource, Source, read_exact_at};
@@ -74,8 +74,8 @@ impl Text {
         self.cache.threads()
     }
 
-    pub fn reader(self: &Arc<Self>) -> Reader {
-        Reader::new(self.clone())
+    pub fn reader(self: &Arc<Self>) -> TextReader {
+        TextReader::new(self.clone())
     }
 
     pub fn rows(self: &Arc<Self>) -> Rows {
@@ -147,7 +147,7 @@ impl Text {
 
     /// Whether the stored file starts with a frame that holds the first row and nothing else.
     pub fn first_row_is_alone(self: &Arc<Self>) -> Result<bool> {
-        let Some(chunk) = self.index.chunks().first().filter(|chunk| chunk.kind == Kind::Frames) else {
+        let Some(chunk) = self.index.chunks().first().filter(|chunk| chunk.kind == ChunkKind::Frames) else {
             return Ok(false);
         };
         // This avoids the table of frames, because building the table would decode most of a small log a second time.
@@ -242,7 +242,7 @@ impl Text {
 
     fn decode_small(&self, chunk: &Chunk) -> Result<Vec<u8>> {
         let stored = self.verified_bytes(chunk)?;
-        if chunk.kind == Kind::Plain {
+        if chunk.kind == ChunkKind::Plain {
             return Ok(stored);
         }
         let mut text = Vec::with_capacity(chunk.measure.len as usize);
@@ -275,7 +275,7 @@ fn take_frame(stored: &mut &[u8], buffer: &mut Vec<u8>) -> Result<u64> {
 
 /// Whether a chunk is small enough to be decoded in one call.
 fn is_small(chunk: &Chunk) -> bool {
-    matches!(chunk.kind, Kind::Frames | Kind::Plain)
+    matches!(chunk.kind, ChunkKind::Frames | ChunkKind::Plain)
         && chunk.measure.len <= PIECE as u64
         && chunk.stored.end - chunk.stored.start <= SMALL_CHUNK
 }

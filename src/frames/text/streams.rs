@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::Text;
 use crate::frames::cache::{PIECE, Piece};
 use crate::frames::decode::Decoder;
-use crate::frames::index::{Chunk, Kind};
+use crate::frames::index::{Chunk, ChunkKind};
 use crate::frames::salvage::SalvageMethod;
 use crate::frames::source::{FileRange, FileSource};
 use crate::frames::walk::{FrameProbe, walk};
@@ -124,12 +124,14 @@ impl Text {
 
         let stored = chunk.stored.clone();
         let text: Box<dyn Read + Send> = match &chunk.kind {
-            Kind::Damaged(damage) => Box::new(
+            ChunkKind::Damaged(damage) => Box::new(
                 Cursor::new(damage.preface(chunk.hash)).chain(damage.recipe.open(&self.file, stored)),
             ),
-            Kind::Plain => Box::new(FileRange { file: self.file.clone(), range: stored }),
-            Kind::Frames => Box::new(Decoder::again(FileRange { file: self.file.clone(), range: stored })),
-            Kind::Torn | Kind::Skippable => SalvageMethod::Decode.open(&self.file, stored),
+            ChunkKind::Plain => Box::new(FileRange { file: self.file.clone(), range: stored }),
+            ChunkKind::Frames => {
+                Box::new(Decoder::again(FileRange { file: self.file.clone(), range: stored }))
+            }
+            ChunkKind::Torn | ChunkKind::Skippable => SalvageMethod::Decode.open(&self.file, stored),
         };
         let stream =
             Arc::new(ChunkDecoder { key: chunk.key(), next: AtomicU64::new(0), text: Mutex::new(text) });

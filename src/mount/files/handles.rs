@@ -20,7 +20,7 @@ use crate::mount::errno::{Errno, Result};
 use crate::mount::nodes::{Node, Opened};
 use crate::mount::processes::Caller;
 use crate::mount::tree::Destination;
-use crate::mount::view::Entry;
+use crate::mount::view::TreeEntry;
 use crate::sys::{self, Stamp};
 
 struct OpenFile {
@@ -67,10 +67,10 @@ impl Files {
     pub fn open(&self, caller: Caller, node: &Arc<Node>, mode: OpenMode) -> Result<(u64, Caching)> {
         let (entry, is_new) = (node.entry(), node.state().is_new);
         log::debug!("thread {} opens node {:x}, {entry}, with {mode:?}", caller.0, node.id);
-        let is_judged = matches!(entry, Entry::Text { writable: true, .. } | Entry::Checked(_));
+        let is_judged = matches!(entry, TreeEntry::Text { writable: true, .. } | TreeEntry::Checked(_));
         if mode.changes() {
             if self.services.context.read_only
-                || !is_judged && !matches!(entry, Entry::Plain { writable: true, .. })
+                || !is_judged && !matches!(entry, TreeEntry::Plain { writable: true, .. })
             {
                 return Err(Errno::READ_ONLY);
             } else if is_judged {
@@ -92,7 +92,7 @@ impl Files {
         &self,
         caller: Caller,
         node: &Node,
-        entry: Entry,
+        entry: TreeEntry,
         mode: OpenMode,
     ) -> Result<(Body, Caching)> {
         let services = &*self.services;
@@ -112,17 +112,17 @@ impl Files {
         };
         let is_private = node.state().is_private;
         match entry {
-            Entry::Text { target, .. } if is_private => writer(Destination::Log(target)),
-            Entry::Text { target, .. } => CachedReader::open(services, caller, node, target)
+            TreeEntry::Text { target, .. } if is_private => writer(Destination::Log(target)),
+            TreeEntry::Text { target, .. } => CachedReader::open(services, caller, node, target)
                 .map(|(reader, caching)| (Body::Reader(reader), caching)),
-            Entry::Checked(file) if mode.changes() => writer(Destination::Checked(file)),
-            Entry::Checked(file) => plain(file.path()),
-            Entry::Plain { real, .. } => plain(&real),
-            Entry::Generated(file) => {
+            TreeEntry::Checked(file) if mode.changes() => writer(Destination::Checked(file)),
+            TreeEntry::Checked(file) => plain(file.path()),
+            TreeEntry::Plain { real, .. } => plain(&real),
+            TreeEntry::Generated(file) => {
                 let text = GeneratedText::open(&services.kernel, node, &*file)?;
                 Ok((Body::Generated(text), Caching::Anew))
             }
-            Entry::Folder(_) | Entry::Link { .. } => Err(Errno::IS_A_FOLDER),
+            TreeEntry::Folder(_) | TreeEntry::Link { .. } => Err(Errno::IS_A_FOLDER),
         }
     }
 
@@ -211,7 +211,7 @@ impl Files {
         match &mut *self.body_for_writing(&handle)? {
             Body::Writer(writer) => writer.write(&self.services, caller, offset, bytes),
             Body::Plain(plain) => {
-                let Entry::Plain { real, .. } = handle.node.entry() else { return Err(Errno::STALE) };
+                let TreeEntry::Plain { real, .. } = handle.node.entry() else { return Err(Errno::STALE) };
                 plain.write(&self.services, caller, &real, offset, bytes)
             }
             _ => Err(Errno::BAD_HANDLE),
@@ -232,8 +232,8 @@ impl Files {
         let mut body = handle.body.lock();
         let Body::Plain(plain) = &*body else { return Ok(body) };
         let destination = match &handle.node.state().entry {
-            Entry::Text { target, .. } => Destination::Log(target.clone()),
-            Entry::Checked(file) => Destination::Checked(file.clone()),
+            TreeEntry::Text { target, .. } => Destination::Log(target.clone()),
+            TreeEntry::Checked(file) => Destination::Checked(file.clone()),
             _ => return Ok(body),
         };
         let mode = OpenMode { append: plain.mode.append, ..OpenMode::WRITE };

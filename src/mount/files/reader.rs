@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::mode::{Caching, Parts};
 use super::services::Services;
 use crate::agents::Version;
-use crate::frames::{self, Reader};
+use crate::frames::{self, TextReader};
 use crate::mount::cached::{CachedText, Extent};
 use crate::mount::errno::Result;
 use crate::mount::nodes::{Node, Opened};
@@ -18,7 +18,7 @@ use crate::store::save::Base;
 pub struct CachedReader {
     text: Arc<CachedText>,
     /// With the index that it reads by.
-    reader: (Base, Reader),
+    reader: (Base, TextReader),
     /// What has been read here, as [`CachedText::base`] gave it. It stays behind when the file is rewritten.
     base: (Base, u64),
     caller: LastCaller,
@@ -137,7 +137,7 @@ impl Drop for CachedReader {
 pub struct DirectReader {
     pub target: Target,
     pub extent: Extent,
-    reader: Reader,
+    reader: TextReader,
     /// What a process that reads here has read: the version, unless that was rewritten in place since.
     pub base: Base,
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::mount::changes::Changes;
-use crate::mount::context::Context;
+use crate::mount::context::MountContext;
 use crate::mount::kernel::Kernel;
 use crate::mount::nodes::Nodes;
 use crate::mount::processes::Processes;
 use crate::mount::saving::Saver;
 
 pub struct Services {
-    pub context: Arc<Context>,
+    pub context: Arc<MountContext>,
     pub nodes: Nodes,
     pub processes: Processes,
     pub saver: Saver,

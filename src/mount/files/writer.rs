@@ -14,6 +14,7 @@ use super::mode::{OpenMode, Parts, clip, one_part};
 use super::reader::DirectReader;
 use super::services::Services;
 use crate::error::{self, Context, Error, ErrorKind};
+use crate::error_code::ErrorCode;
 use crate::frames::Source;
 use crate::mount::draft::{Draft, DraftStatus};
 use crate::mount::errno::{Errno, Result};
@@ -198,14 +199,14 @@ impl DraftWriter {
         // A killed writer flushes too, and half of a text can look whole.
         if let (None, Some(signal)) = (&self.ruined, linux::dying_of(caller.0)) {
             let message = format!("the writer was killed by signal {signal} before it had finished");
-            self.ruined = Some(self.refusal("killed", message).with_hint("run it again"));
+            self.ruined = Some(self.refusal(ErrorCode::Killed, message).with_hint("run it again"));
         }
         if let Some(error) = &self.ruined {
             return Err(error.clone());
         } else if self.awaits_bytes() {
             return if is_sync { Err(self.unfinished()) } else { Ok(()) };
         }
-        if self.verdict.as_ref().is_none_or(|verdict| verdict.rule == UNSEEN) {
+        if self.verdict.as_ref().is_none_or(|verdict| verdict.code == ErrorCode::UnseenWriter) {
             self.verdict =
                 self.ensure_finished(caller, is_sync).and_then(|()| self.save(services, caller, node)).err();
         }
@@ -220,7 +221,7 @@ impl DraftWriter {
         }
         let message =
             "the writer is outside the mount's PID namespace, so it may have been killed half way unseen";
-        Err(self.refusal(UNSEEN, message).with_hint(
+        Err(self.refusal(ErrorCode::UnseenWriter, message).with_hint(
             "restore with `cp -a`, tar, rsync or restic, or write under another name and rename the file",
         ))
     }
@@ -229,7 +230,7 @@ impl DraftWriter {
         let Some(draft) = &self.draft else { return Ok(()) };
         if self.is_displaced {
             let message = "the start of this text is stored, and has changed which rows this file stands for";
-            let error = Error::new(ErrorKind::Stale, self.destination.stored(), "stale", message);
+            let error = Error::new(ErrorKind::Stale, self.destination.stored(), ErrorCode::Stale, message);
             return Err(
                 error.with_hint("read the log again, and add the rest to the file that it now belongs in")
             );
@@ -305,24 +306,21 @@ impl DraftWriter {
     fn unfinished(&self) -> Error {
         match self.missing {
             None | Some(0) => self
-                .refusal("unfinished", "the mount ended before the writer had finished")
+                .refusal(ErrorCode::Unfinished, "the mount ended before the writer had finished")
                 .with_hint("mount again, and save again"),
             Some(missing) => self
                 .refusal(
-                    "unfinished",
+                    ErrorCode::Unfinished,
                     format!("{missing} of the bytes that were allocated for it never came"),
                 )
                 .with_hint("write it again"),
         }
     }
 
-    fn refusal(&self, rule: &'static str, message: impl Into<String>) -> Error {
-        Error::new(ErrorKind::Invalid, self.destination.stored(), rule, message)
+    fn refusal(&self, code: impl Into<ErrorCode>, message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Invalid, self.destination.stored(), code, message)
     }
 }
-
-/// The one refusal that can end without a change to the draft.
-const UNSEEN: &str = "unseen-writer";
 
 fn open_stored(services: &Services, node: &Node, target: &Target, mode: OpenMode) -> Result<DirectReader> {
     let version = services.context.open_log(&target.stored, &node.path())?;

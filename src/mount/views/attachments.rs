@@ -14,12 +14,13 @@ use regex::bytes::Regex;
 use crate::agents::{ALL, Attachments};
 use crate::error::{self, Context as _, Error, ErrorKind};
 use crate::frames::{FileSource, Source};
-use crate::mount::context::Context;
+use crate::mount::context::MountContext;
 use crate::mount::errno::{Errno, Result};
 use crate::mount::guests::Guest;
-use crate::mount::view::{Allowed, Backing, Checked, Children, Denied, Entry, Folder, Found, NewFile};
+use crate::mount::view::{Allowed, Backing, Checked, Children, Denied, Folder, Found, NewFile, TreeEntry};
 use crate::printable;
-use crate::store::commit::Record;
+use crate::rule::Rule;
+use crate::store::commit::ChangeRecord;
 use crate::store::history::{Action, Author};
 use crate::sys::{self, Attributes};
 
@@ -29,18 +30,18 @@ static TEMPORARY: LazyLock<Regex> =
 
 #[derive(Clone)]
 struct AttachmentFolder {
-    context: Arc<Context>,
+    context: Arc<MountContext>,
     all: Arc<Attachments>,
     /// The top one is made when something is put into it.
     real: PathBuf,
 }
 
-pub fn top(context: &Arc<Context>) -> Option<Entry> {
+pub fn top(context: &Arc<MountContext>) -> Option<TreeEntry> {
     let all = Arc::new(
         ALL.iter()
             .find_map(|agent| agent.attachments(&context.store.config.rules.homes, context.root.path()))?,
     );
-    Some(Entry::folder(AttachmentFolder { context: context.clone(), real: all.folder.clone(), all }))
+    Some(TreeEntry::folder(AttachmentFolder { context: context.clone(), real: all.folder.clone(), all }))
 }
 
 impl AttachmentFolder {
@@ -51,9 +52,9 @@ impl AttachmentFolder {
 
     fn show(&self, real: PathBuf) -> Option<Found> {
         match fs::symlink_metadata(&real).ok()? {
-            found if found.is_dir() => Some(Entry::folder(Self { real, ..self.clone() }).into()),
+            found if found.is_dir() => Some(TreeEntry::folder(Self { real, ..self.clone() }).into()),
             found if found.is_file() => {
-                Some(Found { entry: Entry::Checked(self.object(real)?), inode: found.ino() })
+                Some(Found { entry: TreeEntry::Checked(self.object(real)?), inode: found.ino() })
             }
             _ => None,
         }
@@ -109,7 +110,7 @@ impl Folder for AttachmentFolder {
 }
 
 struct AttachmentFile {
-    context: Arc<Context>,
+    context: Arc<MountContext>,
     path: PathBuf,
     hash: String,
 }
@@ -126,7 +127,7 @@ impl Checked for AttachmentFile {
             let message = format!(
                 "these bytes have the SHA-256 {found}, so the agent would refuse them under this name"
             );
-            return Err(Error::new(ErrorKind::Invalid, path, "attachment", message)
+            return Err(Error::new(ErrorKind::Invalid, path, Rule::Attachment, message)
                 .with_hint("restore it from another backup"));
         }
         if let Ok(old) = sys::open_regular(path) {
@@ -134,8 +135,10 @@ impl Checked for AttachmentFile {
                 return Ok(());
             }
             let notes = vec![format!("{} did not have the hash of its name", printable::path(path))];
-            context.store.quarantine(path, Record { notes, ..Record::new(author, Action::Quarantine) })?;
+            context
+                .store
+                .quarantine(path, ChangeRecord { notes, ..ChangeRecord::new(author, Action::Quarantine) })?;
         }
-        context.store.add_file(path, bytes, attributes, Record::new(author, Action::Attach)).map(drop)
+        context.store.add_file(path, bytes, attributes, ChangeRecord::new(author, Action::Attach)).map(drop)
     }
 }

@@ -4,14 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::projects::{self, Leaf, Projects};
-use crate::mount::context::Context;
+use crate::mount::context::MountContext;
 use crate::mount::root::shown_name;
-use crate::mount::view::{Entry, Found};
+use crate::mount::view::{Found, TreeEntry};
 use crate::ops::catalog;
 
-struct Links(Arc<Context>);
+struct Links(Arc<MountContext>);
 
-pub fn top(context: &Arc<Context>, projects: &Arc<Projects>) -> Entry {
+pub fn top(context: &Arc<MountContext>, projects: &Arc<Projects>) -> TreeEntry {
     projects::top(projects, Arc::new(Links(context.clone())))
 }
 
@@ -25,6 +25,6 @@ impl Leaf for Links {
         let folder = catalog::own_folder(log).filter(|_| self.0.root.only.is_none());
         let real = folder.map_or_else(|| log.with_file_name(shown_name(log)), Path::to_owned);
         let target = Path::new("../../sessions").join(real.strip_prefix(&self.0.root.folder).ok()?);
-        Some(Entry::Link { target, real: None }.into())
+        Some(TreeEntry::Link { target, real: None }.into())
     }
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::mount::context::Context;
+use crate::mount::context::MountContext;
 use crate::mount::errno::Result;
-use crate::mount::view::{AttributeSource, Entry, Generated, GeneratedBytes};
+use crate::mount::view::{AttributeSource, Generated, GeneratedBytes, TreeEntry};
 
-struct Errors(Arc<Context>);
+struct Errors(Arc<MountContext>);
 
-pub fn top(context: &Arc<Context>) -> Entry {
-    Entry::Generated(Arc::new(Errors(context.clone())))
+pub fn top(context: &Arc<MountContext>) -> TreeEntry {
+    TreeEntry::Generated(Arc::new(Errors(context.clone())))
 }
 
 impl Generated for Errors {

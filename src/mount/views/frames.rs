@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use super::sections;
 use crate::agents::Version;
+use crate::command_line::CommandLine;
 use crate::error::{Context as _, Hint, Result};
-use crate::mount::context::Context;
-use crate::mount::view::{Division, Entry};
-use crate::printable;
+use crate::mount::context::MountContext;
+use crate::mount::view::{Division, TreeEntry};
 use crate::store::save::Part;
 
 struct Frames;
 
-pub fn top(context: &Arc<Context>) -> Entry {
+pub fn top(context: &Arc<MountContext>) -> TreeEntry {
     sections::top(context, Arc::new(Frames))
 }
 
@@ -46,7 +46,7 @@ impl Division for Frames {
     fn how_to_remove(&self, log: &Path, _: u64) -> Hint {
         Hint::command(
             "empty it instead, or, to take the whole log out of the store",
-            format!("sessionfs quarantine {}", printable::path_word(log)),
+            CommandLine::on("quarantine", log),
         )
     }
 }

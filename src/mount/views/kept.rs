@@ -7,57 +7,57 @@ use std::sync::Arc;
 
 use super::sections::number_in;
 use crate::agents::layout;
-use crate::mount::context::Context;
+use crate::mount::context::MountContext;
 use crate::mount::errno::Result;
 use crate::mount::root::{regular, shown_name};
-use crate::mount::view::{Backing, Children, Entry, Folder, Found, Target};
+use crate::mount::view::{Backing, Children, Folder, Found, Target, TreeEntry};
 use crate::store::save::KeptBase;
-use crate::store::{Section, history};
+use crate::store::{HistorySection, history};
 use crate::sys;
 
 struct Kept {
-    context: Arc<Context>,
-    shelf: Section,
+    context: Arc<MountContext>,
+    shelf: HistorySection,
     /// The folder or log that this is for.
     of: PathBuf,
 }
 
-pub fn top(context: &Arc<Context>, shelf: Section) -> Entry {
-    Entry::folder(Kept { context: context.clone(), shelf, of: context.root.folder.clone() })
+pub fn top(context: &Arc<MountContext>, shelf: HistorySection) -> TreeEntry {
+    TreeEntry::folder(Kept { context: context.clone(), shelf, of: context.root.folder.clone() })
 }
 
 impl Kept {
-    fn folder(&self) -> Result<history::Folder> {
-        if self.shelf == Section::Rejected {
+    fn folder(&self) -> Result<history::HistoryFolder> {
+        if self.shelf == HistorySection::Rejected {
             self.context.activity.wait_for_reports();
         }
-        Ok(history::Folder(self.context.store.history.mirror(self.shelf, &self.of)?))
+        Ok(history::HistoryFolder(self.context.store.history.mirror(self.shelf, &self.of)?))
     }
 
-    fn child_in(&self, folder: &history::Folder, name: &OsStr) -> Option<Found> {
+    fn child_in(&self, folder: &history::HistoryFolder, name: &OsStr) -> Option<Found> {
         let text = number_in(name).and_then(|number| folder.text(number));
         if let Some(real) = text.filter(|text| shown_name(text) == name) {
             let inode = regular(&real)?.ino();
             let entry = match self.shelf {
-                Section::History => Entry::Text { target: Target::whole(real), writable: false },
-                Section::Rejected => Entry::Plain { real, writable: false },
+                HistorySection::History => TreeEntry::Text { target: Target::whole(real), writable: false },
+                HistorySection::Rejected => TreeEntry::Plain { real, writable: false },
             };
             return Some(Found { entry, inode });
         }
         // `edit --from` looks for the base of a refused text beside it. No listing has it.
         let is_named = |base: &PathBuf| base.file_name() == Some(name);
-        if self.shelf == Section::Rejected
+        if self.shelf == HistorySection::Rejected
             && let Some(real) = folder.texts().iter().map(|(_, text)| KeptBase::file_of(text)).find(is_named)
         {
             return Some(Found {
                 inode: regular(&real)?.ino(),
-                entry: Entry::Plain { real, writable: false },
+                entry: TreeEntry::Plain { real, writable: false },
             });
         }
         let is_shown = |of: &PathBuf| self.context.root.only.as_ref().is_none_or(|only| only == of);
         let has_folder = |of: &PathBuf| of.file_name().is_some_and(|name| folder.0.join(name).is_dir());
         let of = layout::stored_paths(&self.of.join(name)).filter(is_shown).find(has_folder)?;
-        Some(Entry::folder(Self { context: self.context.clone(), shelf: self.shelf, of }).into())
+        Some(TreeEntry::folder(Self { context: self.context.clone(), shelf: self.shelf, of }).into())
     }
 }
 

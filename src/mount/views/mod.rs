@@ -14,12 +14,12 @@ mod turns;
 
 use std::sync::Arc;
 
-use super::context::Context;
-use super::view::Entry;
-use crate::store::Section;
+use super::context::MountContext;
+use super::view::TreeEntry;
+use crate::store::HistorySection;
 
 /// Made once, so a view may keep state. One that is `None` is not in this mount.
-pub fn all(context: &Arc<Context>) -> Vec<(&'static str, Option<Entry>)> {
+pub fn all(context: &Arc<MountContext>) -> Vec<(&'static str, Option<TreeEntry>)> {
     let projects = projects::Projects::new(context);
     vec![
         ("sessions", Some(sessions::top(context))),
@@ -28,8 +28,8 @@ pub fn all(context: &Arc<Context>) -> Vec<(&'static str, Option<Entry>)> {
         ("transcripts", Some(transcripts::top(context, &projects))),
         ("turns", Some(turns::top(context))),
         ("frames", Some(frames::top(context))),
-        ("history", Some(kept::top(context, Section::History))),
-        ("rejected", Some(kept::top(context, Section::Rejected))),
+        ("history", Some(kept::top(context, HistorySection::History))),
+        ("rejected", Some(kept::top(context, HistorySection::Rejected))),
         ("errors", Some(errors::top(context))),
     ]
 }

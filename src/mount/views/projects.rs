@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::mount::context::Context;
+use crate::mount::context::MountContext;
 use crate::mount::errno::Result;
 use crate::mount::guests::Guest;
-use crate::mount::view::{Backing, Children, Entry, Folder, Found};
+use crate::mount::view::{Backing, Children, Folder, Found, TreeEntry};
 use crate::ops::catalog::names::{self, Names};
 use crate::ops::catalog::{Catalog, Detail};
 
@@ -25,7 +25,7 @@ pub trait Leaf: Send + Sync {
 }
 
 pub struct Projects {
-    context: Arc<Context>,
+    context: Arc<MountContext>,
     listing: Mutex<NameListing>,
 }
 
@@ -38,12 +38,12 @@ struct NameListing {
 }
 
 impl Projects {
-    pub fn new(context: &Arc<Context>) -> Arc<Self> {
+    pub fn new(context: &Arc<MountContext>) -> Arc<Self> {
         Arc::new(Self { context: context.clone(), listing: Mutex::default() })
     }
 
     fn names(&self) -> Result<Arc<Names>> {
-        let Context { store, root, notices, .. } = &*self.context;
+        let MountContext { store, root, notices, .. } = &*self.context;
         let mut listing = self.listing.lock();
         let (saves, _) = notices.counts();
         if listing.made.is_none_or(|(then, saves_then)| then.elapsed() > FRESH_FOR || saves != saves_then) {
@@ -55,8 +55,8 @@ impl Projects {
     }
 }
 
-pub fn top(projects: &Arc<Projects>, leaf: Arc<dyn Leaf>) -> Entry {
-    Entry::folder(ProjectList { projects: projects.clone(), leaf })
+pub fn top(projects: &Arc<Projects>, leaf: Arc<dyn Leaf>) -> TreeEntry {
+    TreeEntry::folder(ProjectList { projects: projects.clone(), leaf })
 }
 
 #[derive(Clone)]
@@ -67,7 +67,7 @@ struct ProjectList {
 
 impl ProjectList {
     fn project(&self, name: &str) -> Found {
-        Entry::folder(ProjectFolder { top: self.clone(), name: name.to_owned() }).into()
+        TreeEntry::folder(ProjectFolder { top: self.clone(), name: name.to_owned() }).into()
     }
 
     fn may_read(&self, guest: &Guest, log: &Path) -> bool {

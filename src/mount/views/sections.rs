@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::agents::Version;
-use crate::mount::context::Context;
+use crate::mount::context::MountContext;
 use crate::mount::errno::Result;
 use crate::mount::root::{RootItem, RootItemKind, shown_name};
 use crate::mount::view::{
-    Allowed, Backing, Children, Denied, Division, Entry, Folder, Found, NewFile, Section, Target,
+    Allowed, Backing, Children, Denied, Division, Folder, Found, NewFile, Section, Target, TreeEntry,
 };
 
-pub fn top(context: &Arc<Context>, division: Arc<dyn Division>) -> Entry {
+pub fn top(context: &Arc<MountContext>, division: Arc<dyn Division>) -> TreeEntry {
     let shown = format!("{}s", division.noun()).into();
-    Entry::folder(Mirror(MirroredPath {
+    TreeEntry::folder(Mirror(MirroredPath {
         context: context.clone(),
         division,
         real: context.root.folder.clone(),
@@ -30,7 +30,7 @@ pub fn number_in(name: &OsStr) -> Option<u64> {
 
 #[derive(Clone)]
 struct MirroredPath {
-    context: Arc<Context>,
+    context: Arc<MountContext>,
     division: Arc<dyn Division>,
     real: PathBuf,
     /// Below the mountpoint.
@@ -46,8 +46,8 @@ impl Mirror {
         let (context, division, shown) = (context.clone(), division.clone(), shown.join(shown_name(&real)));
         let place = MirroredPath { context, division, real, shown };
         match kind {
-            RootItemKind::Folder => Some(Entry::folder(Self(place)).into()),
-            RootItemKind::Log => Some(Entry::folder(Sections(place)).into()),
+            RootItemKind::Folder => Some(TreeEntry::folder(Self(place)).into()),
+            RootItemKind::Log => Some(TreeEntry::folder(Sections(place)).into()),
             RootItemKind::File { .. } | RootItemKind::Link(_) => None,
         }
     }
@@ -82,7 +82,7 @@ impl Sections {
     fn section(&self, number: u64, inode: u64) -> Found {
         let section = Some(Section { division: self.0.division.clone(), number });
         let target = Target { stored: self.0.real.clone(), section };
-        Found { entry: Entry::Text { target, writable: true }, inode }
+        Found { entry: TreeEntry::Text { target, writable: true }, inode }
     }
 }
 

@@ -7,31 +7,31 @@ use std::sync::Arc;
 
 use crate::agents::layout;
 use crate::mount::advice;
-use crate::mount::context::Context;
+use crate::mount::context::MountContext;
 use crate::mount::errno::{Errno, Result};
 use crate::mount::root::{RootItem, RootItemKind};
-use crate::mount::view::{Allowed, Backing, Children, Denied, Entry, Folder, Found, NewFile, Target};
+use crate::mount::view::{Allowed, Backing, Children, Denied, Folder, Found, NewFile, Target, TreeEntry};
 use crate::store::commit::is_temporary_name;
 use crate::sys;
 
 const ANOTHER: &str = "choose another";
 
 struct Sessions {
-    context: Arc<Context>,
+    context: Arc<MountContext>,
     real: PathBuf,
 }
 
-pub fn top(context: &Arc<Context>) -> Entry {
-    Entry::folder(Sessions { context: context.clone(), real: context.root.folder.clone() })
+pub fn top(context: &Arc<MountContext>) -> TreeEntry {
+    TreeEntry::folder(Sessions { context: context.clone(), real: context.root.folder.clone() })
 }
 
 impl Sessions {
     fn show(&self, RootItem { real, inode, kind }: RootItem) -> Found {
         let entry = match kind {
-            RootItemKind::Folder => Entry::folder(Self { context: self.context.clone(), real }),
-            RootItemKind::Log => Entry::Text { target: Target::whole(real), writable: true },
-            RootItemKind::File { is_shadowed } => Entry::Plain { real, writable: !is_shadowed },
-            RootItemKind::Link(target) => Entry::Link { target, real: Some(real) },
+            RootItemKind::Folder => TreeEntry::folder(Self { context: self.context.clone(), real }),
+            RootItemKind::Log => TreeEntry::Text { target: Target::whole(real), writable: true },
+            RootItemKind::File { is_shadowed } => TreeEntry::Plain { real, writable: !is_shadowed },
+            RootItemKind::Link(target) => TreeEntry::Link { target, real: Some(real) },
         };
         Found { entry, inode }
     }
@@ -57,7 +57,7 @@ impl Folder for Sessions {
     }
 
     fn new_file(&self, name: &OsStr) -> Allowed<NewFile> {
-        let Context { root, store, .. } = &*self.context;
+        let MountContext { root, store, .. } = &*self.context;
         let real = root.beneath(&self.real)?.join(name);
         if self.is_for_one_log() {
             Ok(NewFile::Temporary)

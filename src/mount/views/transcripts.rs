@@ -8,10 +8,10 @@ use std::sync::Arc;
 use super::per_version::PerVersion;
 use super::projects::{self, Leaf, Projects};
 use crate::agents::Version;
-use crate::mount::context::Context;
+use crate::mount::context::MountContext;
 use crate::mount::errno::{Errno, Result};
 use crate::mount::root::regular;
-use crate::mount::view::{AttributeSource, Entry, Found, Generated, GeneratedBytes};
+use crate::mount::view::{AttributeSource, Found, Generated, GeneratedBytes, TreeEntry};
 use crate::ops::render::{RenderError, markdown};
 use crate::printable::Printable;
 use crate::sys::Stamp;
@@ -22,12 +22,12 @@ const TEXTS_KEPT: usize = 16;
 const LENGTHS_KEPT: usize = 1 << 15;
 
 struct Transcripts {
-    context: Arc<Context>,
+    context: Arc<MountContext>,
     texts: PerVersion<Arc<dyn GeneratedBytes>>,
     lengths: PerVersion<u64>,
 }
 
-pub fn top(context: &Arc<Context>, projects: &Arc<Projects>) -> Entry {
+pub fn top(context: &Arc<MountContext>, projects: &Arc<Projects>) -> TreeEntry {
     let (texts, lengths) = (PerVersion::new(TEXTS_KEPT), PerVersion::new(LENGTHS_KEPT));
     projects::top(projects, Arc::new(Transcripts { context: context.clone(), texts, lengths }))
 }
@@ -40,7 +40,7 @@ impl Leaf for Transcripts {
     fn of(self: Arc<Self>, log: &Path) -> Option<Found> {
         let inode = regular(log)?.ino();
         Some(Found {
-            entry: Entry::Generated(Arc::new(Transcript { all: self, log: log.to_owned() })),
+            entry: TreeEntry::Generated(Arc::new(Transcript { all: self, log: log.to_owned() })),
             inode,
         })
     }

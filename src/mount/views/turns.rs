@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use super::per_version::PerVersion;
 use super::sections;
-use crate::agents::timeline::Bounds;
+use crate::agents::timeline::TurnBounds;
 use crate::agents::{Agent, Version, layout};
+use crate::command_line::CommandLine;
 use crate::error::{Error, Hint, Result};
-use crate::mount::context::Context;
-use crate::mount::view::{Division, Entry, SectionFinder};
-use crate::printable;
+use crate::mount::context::MountContext;
+use crate::mount::view::{Division, SectionFinder, TreeEntry};
 use crate::rows::lines::Line;
 
 const LOGS_KEPT: usize = 1024;
@@ -19,14 +19,14 @@ const LOGS_KEPT: usize = 1024;
 /// Each turn's bytes, from turn 0 on.
 struct TurnDivision(PerVersion<Arc<[Range<u64>]>>);
 
-pub fn top(context: &Arc<Context>) -> Entry {
+pub fn top(context: &Arc<MountContext>) -> TreeEntry {
     sections::top(context, Arc::new(TurnDivision(PerVersion::new(LOGS_KEPT))))
 }
 
 impl TurnDivision {
     fn ranges(&self, log: &Version) -> Result<Arc<[Range<u64>]>> {
         self.0.get_or(log, || {
-            let mut bounds = Bounds::new(log.agent()?);
+            let mut bounds = TurnBounds::new(log.agent()?);
             log.each_line(|line| {
                 bounds.line(line);
                 Ok::<_, Error>(())
@@ -36,14 +36,14 @@ impl TurnDivision {
     }
 }
 
-fn bytes_of(bounds: Bounds, log: &Version) -> Arc<[Range<u64>]> {
+fn bytes_of(bounds: TurnBounds, log: &Version) -> Arc<[Range<u64>]> {
     bounds.finish(log).1.iter().map(|turn| turn.start.offset..turn.end.offset).collect()
 }
 
 struct TurnSectionFinder<'a> {
     turns: &'a TurnDivision,
     agent: &'static dyn Agent,
-    bounds: Bounds,
+    bounds: TurnBounds,
 }
 
 impl SectionFinder for TurnSectionFinder<'_> {
@@ -78,7 +78,7 @@ impl Division for TurnDivision {
 
     fn finder(&self, log: &Version) -> Option<Box<dyn SectionFinder + '_>> {
         let agent = log.agent().ok()?;
-        Some(Box::new(TurnSectionFinder { turns: self, agent, bounds: Bounds::new(agent) }))
+        Some(Box::new(TurnSectionFinder { turns: self, agent, bounds: TurnBounds::new(agent) }))
     }
 
     /// Editors empty a file while they save it.
@@ -87,15 +87,11 @@ impl Division for TurnDivision {
     }
 
     fn how_to_remove(&self, log: &Path, number: u64) -> Hint {
-        let word = printable::path_word(log);
         match layout::agent_of(log).editor() {
             Some(_) if number > 0 => {
-                Hint::command("to cut the turn out", format!("sessionfs drop {word} {number}"))
+                Hint::command("to cut the turn out", CommandLine::on("drop", log).arg(number.to_string()))
             }
-            _ => Hint::command(
-                "to take the whole log out of the store",
-                format!("sessionfs quarantine {word}"),
-            ),
+            _ => Hint::command("to take the whole log out of the store", CommandLine::on("quarantine", log)),
         }
     }
 }

@@ -29,6 +29,7 @@ use crate::agents::survey::{Item, Role, Survey};
 use crate::agents::timeline::Conversation;
 use crate::agents::{Problem, Rule, layout};
 use crate::error::{Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::store::Store;
 use crate::sys::{Stamp, fs};
 
@@ -82,8 +83,8 @@ impl Catalog {
         for path in paths {
             let root = root_above(path);
             let load = || self.roots.remove(root).unwrap_or_default().refreshed(store, root);
-            let (logs, mut records) = parallel::join(store, || Logs::at(store, path), load);
-            let Logs { mut items, unlisted, strays } = logs?;
+            let (logs, mut records) = parallel::join(store, || SessionLogs::at(store, path), load);
+            let SessionLogs { mut items, unlisted, strays } = logs?;
             listing.strays += strays;
             records.keep_only(path, items.iter().map(|item| &*item.path));
             items.retain(|item| paths.len() == 1 || seen.insert(item.path.clone()));
@@ -121,14 +122,14 @@ impl Catalog {
 }
 
 /// The logs that are sessions, found without reading them.
-pub struct Logs {
+pub struct SessionLogs {
     pub items: Vec<Item>,
     /// The folders in which there may be more.
     pub unlisted: Vec<Error>,
     pub strays: u64,
 }
 
-impl Logs {
+impl SessionLogs {
     pub fn at(store: &Store, path: &Path) -> Result<Self> {
         let options = crate::agents::Options { json_only: false, ..store.config.rules.clone() };
         let mut items = Survey::of(&[path.to_owned()], &options)?.items;
@@ -136,7 +137,7 @@ impl Logs {
         let unlisted = items.iter().filter_map(|item| {
             let problem = item.problems.iter().find(hides_logs)?;
             let message = format!("{}; {}", problem.message, problem.fix);
-            Some(Error::new(ErrorKind::Io(None), &item.path, "io", message))
+            Some(Error::new(ErrorKind::Io(None), &item.path, ErrorCode::Io, message))
         });
         let unlisted = unlisted.collect();
         let is_stray = |item: &&Item| item.role == Role::Stray && item.stamp.is_some() && item.path != path;

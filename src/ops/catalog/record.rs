@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::agents::timeline::{self, Bounds, Conversation};
+use crate::agents::timeline::{self, Conversation, TurnBounds};
 use crate::agents::{self, Host, Options, Problem, Version};
 use crate::error::{ErrorKind, Result};
 use crate::ops::check::Verdict;
@@ -152,7 +152,7 @@ impl LogRecord {
 fn judge(store: &Store, log: &Version, setting: u64) -> Result<(Conversation, Judgement)> {
     let host = NotingHost { store, opened: Mutex::default() };
     let (agent, mut worst) = (log.agent()?, None);
-    let mut bounds = Bounds::new(agent);
+    let mut bounds = TurnBounds::new(agent);
     let note = |problem: Problem| {
         worst = worst.max(Some(problem.severity()));
         Ok(())

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Report, Verdict};
+use super::{CheckReport, Verdict};
 use crate::agents::survey::Item;
 use crate::agents::{Problem, Rule, Severity, Summary, Version};
 use crate::error::{Context, Result};
@@ -86,7 +86,7 @@ impl FindingCollector {
         Ok(())
     }
 
-    pub fn into_report(mut self, item: &Item, summary: Summary) -> Report {
+    pub fn into_report(mut self, item: &Item, summary: Summary) -> CheckReport {
         let total = |errors| {
             let counts =
                 self.counts.iter().filter(|((_, severity), _)| (*severity > Severity::Warning) == errors);
@@ -100,7 +100,7 @@ impl FindingCollector {
         let omitted = omitted.filter(|&(_, count)| count > 0).collect();
         self.about_file.append(&mut self.about_rows);
         let (path, role) = (item.path.clone(), item.role.clone());
-        Report {
+        CheckReport {
             path,
             role,
             state,

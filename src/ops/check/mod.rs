@@ -1,7 +1,7 @@
 //! Finds everything that would stop an agent from using a log: in its rows, in its frames, and in its place in the
 //! root.
 //!
-//! Checking changes nothing and takes no lock. Each [`Report`] is independent of the others, so logs are checked in
+//! Checking changes nothing and takes no lock. Each [`CheckReport`] is independent of the others, so logs are checked in
 //! parallel and reported batch by batch. A file can have an error only if the target release reads it, or if it stops
 //! its root from being listed.
 
@@ -53,7 +53,7 @@ impl Verdict {
 }
 
 /// What is wrong with one file.
-pub struct Report {
+pub struct CheckReport {
     pub path: PathBuf,
     pub role: Role,
     pub state: Verdict,
@@ -77,7 +77,7 @@ pub fn all<E>(
     survey: &Survey,
     most: usize,
     progress: impl Fn(&Item) + Sync,
-    mut each: impl FnMut(Report) -> std::result::Result<(), E>,
+    mut each: impl FnMut(CheckReport) -> std::result::Result<(), E>,
 ) -> std::result::Result<(), E> {
     let check = |item: &Item| {
         let report = file(store, item, most);
@@ -85,7 +85,7 @@ pub fn all<E>(
         report
     };
     let mut titles = GivenTitles::default();
-    let mut each = |mut report: Report| {
+    let mut each = |mut report: CheckReport| {
         let given = report.summary.header.as_ref().and_then(|header| titles.of(&report.path, &header.id));
         report.summary.title = given.or(report.summary.title);
         each(report)
@@ -106,7 +106,7 @@ pub fn all<E>(
 }
 
 /// Checks one file, and keeps `most` findings of each rule.
-pub fn file(store: &Store, item: &Item, most: usize) -> Report {
+pub fn file(store: &Store, item: &Item, most: usize) -> CheckReport {
     let begin = || {
         let mut findings = FindingCollector::new(item.role == Role::Read, most);
         item.problems.iter().for_each(|problem| findings.add_about_file(problem.clone()));
@@ -153,7 +153,7 @@ pub fn file(store: &Store, item: &Item, most: usize) -> Report {
         findings.add(problem_of(&error));
         (findings, Summary::default())
     });
-    Report { is_unread, ..findings.into_report(item, summary) }
+    CheckReport { is_unread, ..findings.into_report(item, summary) }
 }
 
 /// Calls `each` with every problem of a log's frames, its rows and its subagents, in no particular order.

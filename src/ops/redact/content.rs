@@ -31,7 +31,7 @@ const PACKED_STARTS: [&[u8]; 11] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum FileKind {
+pub enum ContentKind {
     /// Text that is stored plain or in zstd frames.
     Text,
     /// It can be searched, but would not survive a change of length.
@@ -43,7 +43,7 @@ pub enum FileKind {
     Packed,
 }
 
-impl FileKind {
+impl ContentKind {
     pub fn of(path: &Path) -> io::Result<Self> {
         let start = start_of(&mut sys::open_regular(path)?)?;
         let name = path.file_name().unwrap_or_default();

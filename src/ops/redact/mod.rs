@@ -49,7 +49,7 @@ use crate::store::save::{Policy, Save};
 use crate::store::{Config, Store};
 use crate::sys::fs::File;
 use crate::sys::{self, Attributes};
-use content::FileKind;
+use content::ContentKind;
 use places::Places;
 use plan::RedactionPlan;
 use search::Evidence;
@@ -79,11 +79,11 @@ pub enum RedactionEvent {
     Warning(String),
     /// The file was not searched, or not changed.
     Failed(Error),
-    Left(Leftover),
+    Left(RemainingSecret),
 }
 
 /// Why a secret is, or may be, still there.
-pub enum Leftover {
+pub enum RemainingSecret {
     /// The file is not ours to change.
     Untouched(FileRole),
     /// It is in a log that lies outside the requested paths.
@@ -177,7 +177,7 @@ impl<'a> Redaction<'a> {
         }
         for (path, file) in &self.linked {
             if !file.metadata().is_ok_and(|old| sys::link_count(&old) == 0) {
-                report(path, RedactionEvent::Left(Leftover::HardLink));
+                report(path, RedactionEvent::Left(RemainingSecret::HardLink));
             }
         }
     }
@@ -209,8 +209,8 @@ impl<'a> Redaction<'a> {
         let FileToSearch { path, role, kept } = target;
         // Unsearchable bytes are reported only if they were kept for one of the requested paths.
         let is_asked_for = kept.is_none_or(|kept| paths.iter().any(|path| kept.comes_from(path)));
-        let content = FileKind::of(path).doing("read it", path)?;
-        if content != FileKind::Text || role > FileRole::Kept {
+        let content = ContentKind::of(path).doing("read it", path)?;
+        if content != ContentKind::Text || role > FileRole::Kept {
             return self.only_search(path, role, content, is_asked_for, report);
         } else if kept.map_or(Ok(false), |kept| self.receipt(kept, report))? {
             return Ok(());
@@ -242,10 +242,11 @@ impl<'a> Redaction<'a> {
         let is_in_name =
             || role != FileRole::Kept && !secrets.find(path.as_os_str().as_encoded_bytes()).is_empty();
         let left = [
-            (plan.secret_in_place || is_in_name()).then_some(Leftover::InName),
-            plan.secret_in_skippable.then_some(Leftover::InSkippableFrame),
-            (plan.places > 0 && !dry_run).then_some(Leftover::AfterRedaction),
-            (plan.doubtful_bytes > 0 && is_asked_for).then_some(Leftover::Unreadable(plan.doubtful_bytes)),
+            (plan.secret_in_place || is_in_name()).then_some(RemainingSecret::InName),
+            plan.secret_in_skippable.then_some(RemainingSecret::InSkippableFrame),
+            (plan.places > 0 && !dry_run).then_some(RemainingSecret::AfterRedaction),
+            (plan.doubtful_bytes > 0 && is_asked_for)
+                .then_some(RemainingSecret::Unreadable(plan.doubtful_bytes)),
         ];
         let is_explained = left.iter().any(Option::is_some) || dry_run && plan.changes_anything();
         left.into_iter().flatten().for_each(|left| report(RedactionEvent::Left(left)));
@@ -253,9 +254,11 @@ impl<'a> Redaction<'a> {
         let is_rows = role == FileRole::Kept || layout::is_log(path) || places::is_named_after_log(path);
         if !is_rows {
             match search::file(secrets, path, content).doing("search it", path)? {
-                Evidence::Start => report(RedactionEvent::Left(Leftover::CutShort)),
+                Evidence::Start => report(RedactionEvent::Left(RemainingSecret::CutShort)),
                 // The plan works row by row, so it misses a secret that is wrapped over several.
-                Evidence::Secret if !is_explained => report(RedactionEvent::Left(Leftover::Untouched(role))),
+                Evidence::Secret if !is_explained => {
+                    report(RedactionEvent::Left(RemainingSecret::Untouched(role)))
+                }
                 _ => {}
             }
         }
@@ -266,12 +269,12 @@ impl<'a> Redaction<'a> {
         &self,
         path: &Path,
         role: FileRole,
-        content: FileKind,
+        content: ContentKind,
         is_asked_for: bool,
         report: &mut dyn FnMut(RedactionEvent),
     ) -> Result<()> {
         if database::of_wal(path)
-            .is_some_and(|database| FileKind::of(&database).is_ok_and(|it| it == FileKind::Database))
+            .is_some_and(|database| ContentKind::of(&database).is_ok_and(|it| it == ContentKind::Database))
         {
             return Ok(());
         }
@@ -279,13 +282,13 @@ impl<'a> Redaction<'a> {
             match (search::file(self.request.secrets, path, content).doing("search it", path)?, content) {
                 (Evidence::Nothing, _) => None,
                 (Evidence::Unknown, _) => {
-                    (is_asked_for && !places::is_installed(path)).then_some(Leftover::Packed)
+                    (is_asked_for && !places::is_installed(path)).then_some(RemainingSecret::Packed)
                 }
-                (_, FileKind::Zip | FileKind::Packed) => Some(Leftover::InArchive),
-                (_, FileKind::Database) => Some(Leftover::InDatabase),
-                _ if layout::is_in_place(path) => Some(Leftover::InOtherLog),
-                (Evidence::Start, _) => Some(Leftover::CutShort),
-                (Evidence::Secret, _) => Some(Leftover::Untouched(role)),
+                (_, ContentKind::Zip | ContentKind::Packed) => Some(RemainingSecret::InArchive),
+                (_, ContentKind::Database) => Some(RemainingSecret::InDatabase),
+                _ if layout::is_in_place(path) => Some(RemainingSecret::InOtherLog),
+                (Evidence::Start, _) => Some(RemainingSecret::CutShort),
+                (Evidence::Secret, _) => Some(RemainingSecret::Untouched(role)),
             };
         left.into_iter().for_each(|left| report(RedactionEvent::Left(left)));
         Ok(())

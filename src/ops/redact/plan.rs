@@ -11,7 +11,7 @@ use super::cuts::Cut;
 use super::finder::SecretFinder;
 use super::secrets::Secrets;
 use crate::agents::{Version, layout};
-use crate::frames::{self, Chunk, Decoder, Encoding, FileSource, Framer, Framing, Kind, Source};
+use crate::frames::{self, Chunk, ChunkKind, Decoder, Encoding, FileSource, Framer, Framing, Source};
 use crate::rows::json::Scanner;
 use crate::sys::fs::File;
 
@@ -77,9 +77,9 @@ impl RedactionPlan {
             return Ok(plan);
         }
         let mut markers = Vec::new();
-        for chunk in index.chunks().iter().filter(|chunk| chunk.kind != Kind::Frames) {
+        for chunk in index.chunks().iter().filter(|chunk| chunk.kind != ChunkKind::Frames) {
             if plan.weigh(version, chunk, secrets, drop_unreadable)? {
-                plan.cuts_torn_tail |= chunk.kind == Kind::Torn;
+                plan.cuts_torn_tail |= chunk.kind == ChunkKind::Torn;
                 markers.extend(chunk.marker().map(|span| Cut::new(span, false)));
             }
         }
@@ -102,7 +102,7 @@ impl RedactionPlan {
             file.seek(SeekFrom::Start(chunk.stored.start)).map(|_| file.take(len))
         };
         let shows_raw = secrets.occur_in(bytes()?)?;
-        if chunk.kind == Kind::Skippable {
+        if chunk.kind == ChunkKind::Skippable {
             self.secret_in_skippable |= shows_raw;
             return Ok(false);
         }
@@ -116,7 +116,7 @@ impl RedactionPlan {
             return Ok(false);
         }
         // The harness would cut a torn tail off too, so it goes on less evidence.
-        let goes = shows || is_cut || forced || chunk.kind == Kind::Torn && self.places > 0;
+        let goes = shows || is_cut || forced || chunk.kind == ChunkKind::Torn && self.places > 0;
         *(if goes { &mut self.dropped_bytes } else { &mut self.doubtful_bytes }) += len;
         Ok(goes)
     }

@@ -6,7 +6,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use super::content::{self, FileKind};
+use super::content::{self, ContentKind};
 use super::finder::SecretFinder;
 use super::secrets::Secrets;
 use super::{database, starts};
@@ -29,21 +29,21 @@ pub enum Evidence {
     Secret,
 }
 
-pub fn file(secrets: &Secrets, path: &Path, content: FileKind) -> io::Result<Evidence> {
+pub fn file(secrets: &Secrets, path: &Path, content: ContentKind) -> io::Result<Evidence> {
     let file = sys::open_regular(path)?;
     match content {
-        FileKind::Zip => Ok(zip(secrets, file).unwrap_or(Evidence::Unknown)),
-        FileKind::Database => {
+        ContentKind::Zip => Ok(zip(secrets, file).unwrap_or(Evidence::Unknown)),
+        ContentKind::Database => {
             Ok(if database::holds(secrets, path)? { Evidence::Secret } else { Evidence::Nothing })
         }
-        FileKind::Text | FileKind::Binary | FileKind::Packed => stream(secrets, file),
+        ContentKind::Text | ContentKind::Binary | ContentKind::Packed => stream(secrets, file),
     }
 }
 
 #[cfg(any(test, fuzzing))]
 pub fn fuzz_search(path: &Path) {
     let Ok(secrets) = Secrets::parse(b"sk-1a2b3c4d5e6f") else { unreachable!() };
-    for content in [FileKind::Zip, FileKind::Database, FileKind::Packed] {
+    for content in [ContentKind::Zip, ContentKind::Database, ContentKind::Packed] {
         drop(file(&secrets, path, content));
     }
 }
@@ -81,7 +81,7 @@ fn stream(secrets: &Secrets, mut stream: impl Read) -> io::Result<Evidence> {
 
 fn plain(secrets: &Secrets, mut text: impl Read) -> io::Result<Evidence> {
     let start = content::start_of(&mut text)?;
-    let is_open = matches!(FileKind::of_start(&start), FileKind::Text | FileKind::Binary);
+    let is_open = matches!(ContentKind::of_start(&start), ContentKind::Text | ContentKind::Binary);
     let mut found = if is_open { Evidence::Nothing } else { Evidence::Unknown };
     let (mut text, mut finder) = (BufReader::new(start.chain(text)), SecretFinder::new(secrets, false));
     // The window spans many rows, because base64 is wrapped over several.

@@ -33,12 +33,12 @@ pub struct Streams<'a> {
 #[derive(Default)]
 struct Stream {
     text: Vec<u8>,
-    pieces: Vec<Piece>,
+    pieces: Vec<StreamPiece>,
     /// Bytes added since the last search.
     unsearched: usize,
 }
 
-struct Piece {
+struct StreamPiece {
     /// In the joined text.
     start: usize,
     /// In the log's text.
@@ -67,7 +67,7 @@ impl<'a> Streams<'a> {
             stream.text.truncate(stream.pieces[first_copy].start);
             stream.pieces.truncate(first_copy);
         }
-        stream.pieces.push(Piece { start: stream.text.len(), offset, seq });
+        stream.pieces.push(StreamPiece { start: stream.text.len(), offset, seq });
         stream.text.extend_from_slice(raw);
         stream.unsearched += raw.len();
         if stream.unsearched > WINDOW.max(self.reach) {
@@ -101,7 +101,7 @@ impl Stream {
         self.unsearched = 0;
         for span in secrets.find_in_string(&self.text) {
             for position in self.piece_at(span.start)..=self.piece_at(span.end - 1) {
-                let Piece { start, offset, .. } = self.pieces[position];
+                let StreamPiece { start, offset, .. } = self.pieces[position];
                 let part = span.start.max(start) - start..span.end.min(self.end_of(position)) - start;
                 cuts.push(Cut::new(in_text(offset, part), span.start >= start));
             }

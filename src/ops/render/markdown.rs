@@ -14,7 +14,7 @@ use std::io::{self, Write};
 use super::RenderError;
 use crate::agents::Version;
 use crate::agents::given_titles::GivenTitles;
-use crate::agents::timeline::{self, Conversation, Entry, Event, Kind, Tone, Wanted};
+use crate::agents::timeline::{self, Conversation, Entry, EntryKind, TimelineItem, Tone, Wanted};
 use crate::ops::catalog;
 use crate::printable::Printable;
 
@@ -28,7 +28,7 @@ const LONGEST_NAME: usize = 1000;
 pub fn write(log: &Version, out: &mut impl Write) -> Result<(), RenderError> {
     let mut document = MarkdownWriter::begin(log, &timeline::describe(log)?, out)?;
     timeline::read(log, Wanted::ENTRIES, |event| match event {
-        Event::Entry(entry) if !is_boilerplate(&entry) => Ok(document.entry(&entry)?),
+        TimelineItem::Entry(entry) if !is_boilerplate(&entry) => Ok(document.entry(&entry)?),
         _ => Ok::<_, RenderError>(()),
     })?;
     Ok(())
@@ -46,9 +46,9 @@ pub fn write_sent(log: &Version, out: &mut impl Write) -> Result<(), RenderError
 
 fn is_boilerplate(entry: &Entry) -> bool {
     match entry.kind {
-        Kind::System | Kind::Context | Kind::Copy => true,
-        Kind::Note => !matches!(entry.tone, Tone::Notice | Tone::Failure),
-        Kind::Reply => entry.text.trim().is_empty(),
+        EntryKind::System | EntryKind::Context | EntryKind::Copy => true,
+        EntryKind::Note => !matches!(entry.tone, Tone::Notice | Tone::Failure),
+        EntryKind::Reply => entry.text.trim().is_empty(),
         _ => false,
     }
 }
@@ -86,31 +86,31 @@ impl<'a, W: Write> MarkdownWriter<'a, W> {
             writeln!(self.out, "\n## Turn {}", at.turn)?;
         }
         let speaker = match kind {
-            Kind::Prompt => "User",
-            Kind::Reply => "Assistant",
-            Kind::Reasoning => "Thinking",
-            Kind::Call => "Call",
-            Kind::Result => "Result",
-            Kind::System => "System",
-            Kind::Context | Kind::Copy => "Context",
-            Kind::Summary => "Summary",
-            Kind::Note | Kind::Unreadable => "Note",
+            EntryKind::Prompt => "User",
+            EntryKind::Reply => "Assistant",
+            EntryKind::Reasoning => "Thinking",
+            EntryKind::Call => "Call",
+            EntryKind::Result => "Result",
+            EntryKind::System => "System",
+            EntryKind::Context | EntryKind::Copy => "Context",
+            EntryKind::Summary => "Summary",
+            EntryKind::Note | EntryKind::Unreadable => "Note",
         };
         write!(self.out, "\n**{speaker}**")?;
-        if !subject.is_empty() && *kind != Kind::Summary {
+        if !subject.is_empty() && *kind != EntryKind::Summary {
             write!(self.out, " {}", name(subject))?;
         }
         if matches!(tone, Tone::Notice | Tone::Failure) {
             write!(self.out, " ({})", name(&label.to_lowercase()))?;
         }
-        if let Some(time) = at.time.filter(|_| *kind == Kind::Prompt).and_then(time) {
+        if let Some(time) = at.time.filter(|_| *kind == EntryKind::Prompt).and_then(time) {
             write!(self.out, " · {time}")?;
         }
         writeln!(self.out)?;
         let text = text.trim_end().trim_start_matches(['\n', '\r']);
         let margin = match kind {
             _ if text.is_empty() => return Ok(()),
-            Kind::Call | Kind::Result | Kind::Note | Kind::Unreadable => CODE,
+            EntryKind::Call | EntryKind::Result | EntryKind::Note | EntryKind::Unreadable => CODE,
             _ if is_inert(text) => QUOTE,
             _ => QUOTED_CODE,
         };

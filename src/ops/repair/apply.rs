@@ -9,7 +9,7 @@ use crate::agents::{Version, layout};
 use crate::error::{Context, Result};
 use crate::frames::{Encoding, FileSource};
 use crate::store::Warning;
-use crate::store::commit::{self, Record};
+use crate::store::commit::{self, ChangeRecord};
 use crate::store::history::Action;
 use crate::store::save::{Base, Policy, Save};
 use crate::sys::Attributes;
@@ -94,7 +94,7 @@ impl Steps<'_, '_> {
         let mut text = FileSource::whole(text).doing("read the mended text", path)?;
         let save = mending(Save::new(&log.path, &mut text, author), log.text.index().clone(), Vec::new());
         let judged = store.save(Save { is_dry: true, judged_at: Some(path), ..save })?;
-        let record = Record { notes, ..Record::new(author, Action::Repair) };
+        let record = ChangeRecord { notes, ..ChangeRecord::new(author, Action::Repair) };
         let rewrite = judged.as_ref().map(|judged| store.rewrite(&log, judged, record)).transpose()?;
         let [from, to] = [&log.path, path].map(|log| log.parent().unwrap_or(log).to_owned());
         drop(log);
@@ -157,8 +157,8 @@ impl Steps<'_, '_> {
         Ok(())
     }
 
-    fn record(&self, action: Action) -> Record<'_> {
-        Record { notes: self.notes.clone(), ..Record::new(self.repairer.author, action) }
+    fn record(&self, action: Action) -> ChangeRecord<'_> {
+        ChangeRecord { notes: self.notes.clone(), ..ChangeRecord::new(self.repairer.author, action) }
     }
 
     fn done(&mut self, warnings: Vec<Warning>) {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{Outcome, Session, Status};
+use super::{RepairOutcome, RepairStatus, SessionName};
 use crate::agents::repair::Goal;
 use crate::agents::survey::Role;
 use crate::agents::{Problem, Rule, layout};
-use crate::ops::check::{Report, Verdict};
+use crate::ops::check::{CheckReport, Verdict};
 
 pub(super) struct Findings {
     pub path: PathBuf,
@@ -20,15 +20,15 @@ pub(super) struct Findings {
     is_misnamed: bool,
     undecided: Vec<Problem>,
     has_skipped_warnings: bool,
-    session: Session,
+    session: SessionName,
     state: Verdict,
 }
 
 impl Findings {
     /// Those of the file, after those of each file beside it whose turns are to become a session.
-    pub fn of(report: Report, goal: Goal) -> Vec<Self> {
+    pub fn of(report: CheckReport, goal: Goal) -> Vec<Self> {
         let id = report.summary.header.as_ref().map(|header| header.id.clone());
-        let session = Session { id, title: report.summary.title.clone() };
+        let session = SessionName { id, title: report.summary.title.clone() };
         let mut own = Self {
             is_misnamed: is_misnamed(&report),
             ..Self::none(report.path, report.role, session, report.state)
@@ -60,7 +60,7 @@ impl Findings {
         all
     }
 
-    fn none(path: PathBuf, role: Role, session: Session, state: Verdict) -> Self {
+    fn none(path: PathBuf, role: Role, session: SessionName, state: Verdict) -> Self {
         let (errors, warnings, undecided) = Default::default();
         let (has_stale_cache, is_misnamed, has_skipped_warnings) = Default::default();
         Self {
@@ -82,12 +82,12 @@ impl Findings {
     }
 
     /// The outcome if nothing is done.
-    pub fn untouched(&self) -> Outcome {
+    pub fn untouched(&self) -> RepairOutcome {
         let (moved_to, created, is_quarantined, notes, warnings, reason, choices) = Default::default();
-        Outcome {
+        RepairOutcome {
             path: self.path.clone(),
             session: self.session.clone(),
-            status: if self.state == Verdict::Sound { Status::Sound } else { Status::Left },
+            status: if self.state == Verdict::Sound { RepairStatus::Sound } else { RepairStatus::Left },
             state_before: self.state,
             state: self.state,
             undecided: self.undecided.clone(),
@@ -111,7 +111,7 @@ fn concerns_conversation(rule: Rule) -> bool {
 }
 
 /// Whether a session's only log has a name that the harness does not look for, such as `session.v4.jsonl.zst`.
-fn is_misnamed(report: &Report) -> bool {
+fn is_misnamed(report: &CheckReport) -> bool {
     let is_like_log =
         report.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"session."));
     let is_alone = || report.path.parent().is_some_and(|folder| layout::logs_of_session(folder).is_empty());

@@ -22,13 +22,13 @@ pub use run::Repairer;
 
 use crate::agents::Problem;
 use crate::agents::notes::Note;
-use crate::agents::repair::Choice;
+use crate::command_line::Suggestion;
 use crate::ops::check;
-use crate::store::save::Change;
+use crate::store::save::RowChange;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum RepairStatus {
     Sound,
     Repaired,
     /// It still has an error.
@@ -38,10 +38,10 @@ pub enum Status {
 }
 
 /// What became of one file, or would in a dry run.
-pub struct Outcome {
+pub struct RepairOutcome {
     pub path: PathBuf,
-    pub session: Session,
-    pub status: Status,
+    pub session: SessionName,
+    pub status: RepairStatus,
     /// As `check` would have said before, and would say now.
     pub state_before: check::Verdict,
     pub state: check::Verdict,
@@ -53,7 +53,7 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     /// Why it is left or busy.
     pub reason: Option<String>,
-    pub choices: Vec<Choice>,
+    pub choices: Vec<Suggestion>,
     /// What only the user can settle.
     pub undecided: Vec<Problem>,
     /// It has warnings about its conversation that this run was not asked to deal with.
@@ -62,12 +62,12 @@ pub struct Outcome {
 
 /// What people know a file by.
 #[derive(Clone, Default)]
-pub struct Session {
+pub struct SessionName {
     pub id: Option<String>,
     pub title: Option<String>,
 }
 
-impl Outcome {
+impl RepairOutcome {
     /// Whether it is stuck only for a folder or an attachment that this machine lacks.
     fn is_stuck_from_outside(&self) -> bool {
         let mut causes = self.undecided.iter().filter(|problem| problem.stops_next_turn).peekable();
@@ -82,8 +82,8 @@ impl Outcome {
 
 pub trait Listener {
     /// In a dry run, a row that would change in the log that would go from one path to the other.
-    fn change(&mut self, from: &Path, to: &Path, change: &Change);
+    fn change(&mut self, from: &Path, to: &Path, change: &RowChange);
 
     /// Comes after the file's changes.
-    fn outcome(&mut self, outcome: &Outcome);
+    fn outcome(&mut self, outcome: &RepairOutcome);
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::apply::Steps;
 use super::findings::Findings;
-use super::{Listener, Outcome, Status};
+use super::{Listener, RepairOutcome, RepairStatus};
 use crate::agents::notes::{Effect, Note, Notes};
 use crate::agents::repair::{Goal, Job, Plan, no_mend};
 use crate::agents::survey::{Role, Survey};
@@ -54,18 +54,18 @@ impl<'a> Repairer<'a> {
                 let outcome = self.repair(&file, listener);
                 let path = outcome.now_at().to_owned();
                 match outcome.status {
-                    Status::Sound => {
+                    RepairStatus::Sound => {
                         untouched.extend((file.role == Role::Read).then_some((path, outcome)));
                         continue;
                     }
                     // Its rows are sound, so a later pass may still find something to mend in them.
-                    Status::Left
+                    RepairStatus::Left
                         if !file.needs_plan() && !file.has_stale_cache && outcome.is_stuck_from_outside() =>
                     {
                         untouched.insert(path, outcome);
                         continue;
                     }
-                    Status::Repaired => {
+                    RepairStatus::Repaired => {
                         has_changed = true;
                         if outcome.state != Verdict::Sound && !outcome.is_stuck_from_outside() {
                             settled.insert(path.clone());
@@ -77,7 +77,7 @@ impl<'a> Repairer<'a> {
                             repaired.insert(path, outcome.state);
                         }
                     }
-                    Status::Left | Status::Busy => _ = settled.insert(path),
+                    RepairStatus::Left | RepairStatus::Busy => _ = settled.insert(path),
                 }
                 listener.outcome(&outcome);
             }
@@ -106,7 +106,7 @@ impl<'a> Repairer<'a> {
         files
     }
 
-    fn repair(&self, file: &Findings, listener: &mut dyn Listener) -> Outcome {
+    fn repair(&self, file: &Findings, listener: &mut dyn Listener) -> RepairOutcome {
         let mut outcome = file.untouched();
         let is_placed =
             file.errors.iter().all(|error| !matches!(error.rule, Rule::HeaderPath | Rule::Misplaced));
@@ -124,20 +124,25 @@ impl<'a> Repairer<'a> {
         if let Err(error) = attempt() {
             // A log that changes under us has a writer.
             let is_busy = matches!(error.kind, ErrorKind::Busy | ErrorKind::Stale);
-            let status = if is_busy { Status::Busy } else { Status::Left };
+            let status = if is_busy { RepairStatus::Busy } else { RepairStatus::Left };
             // A move comes before the save, and stands even if that is refused.
             let moved_to = outcome.moved_to.filter(|to| to.exists() && !file.path.exists());
             let created = outcome.created.filter(|path| path.exists());
-            outcome =
-                Outcome { status, reason: Some(error.explanation()), moved_to, created, ..file.untouched() };
+            outcome = RepairOutcome {
+                status,
+                reason: Some(error.explanation()),
+                moved_to,
+                created,
+                ..file.untouched()
+            };
         }
-        if outcome.status == Status::Left && outcome.reason.is_none() {
+        if outcome.status == RepairStatus::Left && outcome.reason.is_none() {
             let cause = outcome.undecided.iter().find(|problem| problem.stops_next_turn);
             outcome.reason = cause.map(|problem| {
                 format!("it is stuck, and the way out is your choice ({})", problem.rule.name())
             });
         }
-        Outcome { warnings: steps.warnings, ..outcome }
+        RepairOutcome { warnings: steps.warnings, ..outcome }
     }
 
     fn plan(&self, file: &Findings, notes: &mut Notes) -> Result<Plan> {
@@ -159,7 +164,7 @@ impl<'a> Repairer<'a> {
     fn mend(
         &self,
         file: &Findings,
-        outcome: &mut Outcome,
+        outcome: &mut RepairOutcome,
         steps: &mut Steps,
         listener: &mut dyn Listener,
     ) -> Result<()> {
@@ -175,8 +180,12 @@ impl<'a> Repairer<'a> {
         match plan {
             Plan::Keep => {}
             Plan::Leave { reason, choices } => {
-                *outcome =
-                    Outcome { status: Status::Left, reason: Some(reason), choices, ..file.untouched() };
+                *outcome = RepairOutcome {
+                    status: RepairStatus::Left,
+                    reason: Some(reason),
+                    choices,
+                    ..file.untouched()
+                };
                 return Ok(());
             }
             Plan::Quarantine(path) => {
@@ -215,7 +224,7 @@ impl<'a> Repairer<'a> {
             *outcome = self.look_again(file)?;
             return Ok(());
         }
-        outcome.status = Status::Repaired;
+        outcome.status = RepairStatus::Repaired;
         if !self.is_dry {
             let is_stuck = outcome.undecided.iter().any(|problem| problem.stops_next_turn);
             outcome.state = if is_stuck { Verdict::Stuck } else { Verdict::Sound };
@@ -223,27 +232,27 @@ impl<'a> Repairer<'a> {
         Ok(())
     }
 
-    fn quarantine(&self, path: &Path, outcome: &mut Outcome, steps: &mut Steps) -> Result<()> {
+    fn quarantine(&self, path: &Path, outcome: &mut RepairOutcome, steps: &mut Steps) -> Result<()> {
         outcome.moved_to = steps.quarantine(path)?;
         outcome.is_quarantined = true;
         Ok(())
     }
 
     /// Any change of the log has renewed its record already.
-    fn retire_cache(&self, outcome: &mut Outcome, steps: &mut Steps) -> Result<()> {
+    fn retire_cache(&self, outcome: &mut RepairOutcome, steps: &mut Steps) -> Result<()> {
         if !steps.has_changed {
             steps.retire_derived(&outcome.path)?;
         }
         let message = "replaced the harness's cached record of it, which contradicts the log".to_owned();
         outcome.notes.push(Note { effect: Effect::Mended, message, count: 1 });
-        if outcome.status == Status::Sound {
-            outcome.status = Status::Repaired;
+        if outcome.status == RepairStatus::Sound {
+            outcome.status = RepairStatus::Repaired;
         }
         Ok(())
     }
 
     /// For a file in which nothing was found to change: another file's repair may have mended it, or not.
-    fn look_again(&self, file: &Findings) -> Result<Outcome> {
+    fn look_again(&self, file: &Findings) -> Result<RepairOutcome> {
         if file.errors.is_empty() {
             return Ok(file.untouched());
         }
@@ -251,14 +260,14 @@ impl<'a> Repairer<'a> {
         let Some(now) = self.check(&survey).into_iter().find(|now| now.path == file.path) else {
             return Ok(file.untouched());
         };
-        let outcome = Outcome { state_before: file.untouched().state_before, ..now.untouched() };
+        let outcome = RepairOutcome { state_before: file.untouched().state_before, ..now.untouched() };
         Ok(match now.errors.first() {
             None => outcome,
             // The other file would have been repaired first.
             Some(error) if self.is_dry && !error.stops_next_turn => {
-                Outcome { status: Status::Sound, ..outcome }
+                RepairOutcome { status: RepairStatus::Sound, ..outcome }
             }
-            Some(error) => Outcome { reason: Some(no_mend(error)), ..outcome },
+            Some(error) => RepairOutcome { reason: Some(no_mend(error)), ..outcome },
         })
     }
 }

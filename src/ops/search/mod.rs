@@ -19,7 +19,7 @@ use self::prefilter::Prefilter;
 use super::{catalog, parallel};
 use crate::agents::Version;
 use crate::agents::given_titles::GivenTitles;
-use crate::agents::timeline::{self, Conversation, Entry, Event, Kind, Moment, Wanted};
+use crate::agents::timeline::{self, Conversation, Entry, EntryKind, Moment, TimelineItem, Wanted};
 use crate::error::Error;
 use crate::store::Store;
 
@@ -58,7 +58,7 @@ pub struct HitSession<'a> {
 /// The first match in a message.
 pub struct Hit {
     pub at: Moment,
-    pub kind: Kind,
+    pub kind: EntryKind,
     /// This is the match with the text around it. `matched` is the range of the match within it.
     pub text: String,
     pub matched: Range<usize>,
@@ -67,7 +67,7 @@ pub struct Hit {
 }
 
 /// An item that a search reports to its caller.
-pub enum Finding<'a> {
+pub enum SearchItem<'a> {
     Hit(&'a HitSession<'a>, &'a Hit),
     /// A log could not be read. The search continues with the next log.
     Failure(Error),
@@ -98,7 +98,7 @@ impl Search {
         &self,
         store: &Store,
         logs: &[PathBuf],
-        mut each: impl FnMut(Finding) -> Result<(), E>,
+        mut each: impl FnMut(SearchItem) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut titles = GivenTitles::default();
         for batch in logs.chunks(BATCH) {
@@ -110,16 +110,16 @@ impl Search {
                 match outcome {
                     Ok(None) => {}
                     Ok(Some(LogHits { source, hits: Ok(hits) })) => {
-                        hits.iter().try_for_each(|hit| each(Finding::Hit(&source, hit)))?;
+                        hits.iter().try_for_each(|hit| each(SearchItem::Hit(&source, hit)))?;
                     }
                     Ok(Some(LogHits { source, hits: Err(log) })) => {
-                        match self.read(&log, |hit| each(Finding::Hit(&source, &hit))) {
+                        match self.read(&log, |hit| each(SearchItem::Hit(&source, &hit))) {
                             Ok(_) => {}
-                            Err(ReadStop::Log(error)) => each(Finding::Failure(error))?,
+                            Err(ReadStop::Log(error)) => each(SearchItem::Failure(error))?,
                             Err(ReadStop::Caller(error)) => return Err(error),
                         }
                     }
-                    Err(error) => each(Finding::Failure(error))?,
+                    Err(error) => each(SearchItem::Failure(error))?,
                 }
             }
         }
@@ -158,15 +158,17 @@ impl Search {
         let mut thought = None::<Hit>;
         timeline::read(log, Wanted::ENTRIES, |event| {
             let hit = match event {
-                Event::Entry(entry) => match self.hit_in(&entry) {
+                TimelineItem::Entry(entry) => match self.hit_in(&entry) {
                     None => return Ok(()),
-                    Some(hit) if hit.kind == Kind::Reasoning => thought.replace(hit),
+                    Some(hit) if hit.kind == EntryKind::Reasoning => thought.replace(hit),
                     Some(hit) => {
-                        thought.take_if(|thought| hit.kind == Kind::Reply && thought.at.line == hit.at.line);
+                        thought.take_if(|thought| {
+                            hit.kind == EntryKind::Reply && thought.at.line == hit.at.line
+                        });
                         Some(hit)
                     }
                 },
-                Event::Line(_) | Event::Turn(_) => thought.take(),
+                TimelineItem::Line(_) | TimelineItem::Turn(_) => thought.take(),
             };
             hit.map_or(Ok(()), &mut each).map_err(ReadStop::Caller)
         })
@@ -174,8 +176,8 @@ impl Search {
 
     fn hit_in(&self, Entry { at, kind, text, .. }: &Entry) -> Option<Hit> {
         let is_searched = match kind {
-            Kind::Copy => false,
-            Kind::System | Kind::Context | Kind::Note => self.flags.takes_all,
+            EntryKind::Copy => false,
+            EntryKind::System | EntryKind::Context | EntryKind::Note => self.flags.takes_all,
             _ => true,
         };
         let found = (is_searched && !text.is_empty()).then(|| self.regex.find(text))??;

@@ -16,4 +16,4 @@ mod tests;
 
 pub use diagnose::{Diagnosis, diagnose};
 pub use scan::{Document, Scanner, SyntaxError, TapeSpan};
-pub use value::{Member, Path, Step, Type, Value};
+pub use value::{Member, MemberPath, PathSegment, Type, Value};

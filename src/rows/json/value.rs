@@ -265,7 +265,7 @@ impl<'a> Value<'a> {
     }
 
     /// Returns the keys and indexes that lead from the top of the row to this value.
-    pub fn path(self) -> Path {
+    pub fn path(self) -> MemberPath {
         let mut steps = Vec::new();
         let mut parent = self.document.root();
         while parent.start != self.start {
@@ -274,12 +274,12 @@ impl<'a> Value<'a> {
             else {
                 break;
             };
-            let key = || Step::Key(String::from_utf8_lossy(&child.key()).into_owned());
-            steps.push(if parent.is_array() { Step::Index(index) } else { key() });
+            let key = || PathSegment::Key(String::from_utf8_lossy(&child.key()).into_owned());
+            steps.push(if parent.is_array() { PathSegment::Index(index) } else { key() });
             parent = child.value;
         }
-        steps.extend(self.missing.map(|key| Step::Key(key.to_owned())));
-        Path(steps)
+        steps.extend(self.missing.map(|key| PathSegment::Key(key.to_owned())));
+        MemberPath(steps)
     }
 }
 
@@ -376,25 +376,27 @@ fn untaped_child(text: &[u8], part: Range<u32>, keyed: bool) -> Option<TapeNode>
     Some(TapeNode { key, start: start as u32, end: end as u32, next: skip_space(text, end) as u32 + 1 })
 }
 
-/// One key or index in a [`Path`].
+/// One key or index in a [`MemberPath`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum PathSegment {
     Key(String),
     Index(usize),
 }
 
 /// The path to a member of a row, such as `data.message.content[0].id`. The path of the row itself is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Path(pub Vec<Step>);
+pub struct MemberPath(pub Vec<PathSegment>);
 
-impl fmt::Display for Path {
+impl fmt::Display for MemberPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.0.is_empty() {
             return f.write_str("the row");
         }
         self.0.iter().enumerate().try_for_each(|(position, step)| match step {
-            Step::Key(key) => write!(f, "{}{}", if position == 0 { "" } else { "." }, quote(key.as_bytes())),
-            Step::Index(index) => write!(f, "[{index}]"),
+            PathSegment::Key(key) => {
+                write!(f, "{}{}", if position == 0 { "" } else { "." }, quote(key.as_bytes()))
+            }
+            PathSegment::Index(index) => write!(f, "[{index}]"),
         })
     }
 }

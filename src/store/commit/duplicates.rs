@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::locks::FolderLock;
 use crate::agents::{Rule, layout};
+use crate::command_line::CommandLine;
 use crate::error::{Error, Hint, Result};
 use crate::store::history::ExactPath;
 use crate::{printable, sys};
@@ -40,9 +41,6 @@ pub(super) fn admit(
 pub fn duplicate(log: &Path, other: &Path) -> Error {
     let message =
         format!("{} has the same session id, which would stop the root from listing", printable::path(other));
-    let hint = Hint::command(
-        "to take that one out of the root first",
-        format!("sessionfs quarantine {}", printable::path_word(other)),
-    );
-    Error::invalid(log, 1, Rule::DuplicateId.name(), message).with_hint(hint)
+    let hint = Hint::command("to take that one out of the root first", CommandLine::on("quarantine", other));
+    Error::invalid(log, 1, Rule::DuplicateId, message).with_hint(hint)
 }

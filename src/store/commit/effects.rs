@@ -14,7 +14,7 @@ use super::locks::FolderLock;
 use crate::agents::Host;
 use crate::agents::effects::{Change, Make, SideEffect, side_effects};
 use crate::error::{Context, Result};
-use crate::store::history::{Action, Entry, ExactPath, Folder, Receipt, SideFile};
+use crate::store::history::{Action, ExactPath, HistoryEntry, HistoryFolder, Receipt, SideFile};
 use crate::store::{Warning, files};
 use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes};
@@ -22,9 +22,9 @@ use crate::sys::{self, Attributes};
 pub(super) struct Effects<'a> {
     pub host: &'a dyn Host,
     /// The change's own entry, in which to keep the files that are replaced.
-    pub keep_in: Option<(&'a Folder, u64)>,
+    pub keep_in: Option<(&'a HistoryFolder, u64)>,
     /// The entry that the change takes back.
-    pub reverts: Option<&'a Entry>,
+    pub reverts: Option<&'a HistoryEntry>,
 }
 
 impl Effects<'_> {
@@ -55,7 +55,7 @@ impl Effects<'_> {
     }
 
     /// Puts back the files that went with `entry` and have not changed since. Returns those.
-    fn restore(&self, entry: &Entry, warnings: &mut Vec<Warning>) -> Vec<PathBuf> {
+    fn restore(&self, entry: &HistoryEntry, warnings: &mut Vec<Warning>) -> Vec<PathBuf> {
         let mut restored = Vec::new();
         for (place, SideFile { path: ExactPath(path), sha256_after }) in
             entry.receipt.side_files.iter().enumerate()

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::agents::layout;
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::frames::{FileSource, Source};
 use crate::store::{StateFolder, Warning, files};
 use crate::sys;
@@ -58,7 +59,7 @@ impl HookRunner<'_> {
             } else {
                 "change the edit, or save without that hook"
             };
-            Error::new(ErrorKind::Invalid, log, "pre-save", format!("the --pre-save hook {why}"))
+            Error::new(ErrorKind::Invalid, log, ErrorCode::PreSave, format!("the --pre-save hook {why}"))
                 .with_hint(hint)
         })
     }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::agents::{self, Agent, Host, SessionLock, Version, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::store::files;
 use crate::store::history::rebased;
 use crate::sys;
@@ -28,7 +29,7 @@ impl FolderLock {
         while let Err(TryLockError::WouldBlock) = sys::try_lock(&file) {
             if started.elapsed() > LOCK_TIMEOUT {
                 let message = "another process keeps this folder locked";
-                return Err(Error::new(ErrorKind::Busy, folder, "busy", message)
+                return Err(Error::new(ErrorKind::Busy, folder, ErrorCode::Busy, message)
                     .with_hint("try again when it has finished"));
             }
             std::thread::sleep(Duration::from_millis(2));
@@ -50,7 +51,8 @@ pub(super) fn lock_session(log: &Path, create: bool) -> Result<SessionLock> {
 }
 
 fn lock_as(agent: &dyn Agent, log: &Path, create: bool) -> Result<SessionLock> {
-    let busy = || Error::new(ErrorKind::Busy, log, "busy", "a running harness has this session open");
+    let busy =
+        || Error::new(ErrorKind::Busy, log, ErrorCode::Busy, "a running harness has this session open");
     let lock = agent.lock(log, create).doing("take the session's lock", log)?;
     lock.ok_or_else(|| busy().with_hint("close it there, or stop the harness, and try again"))
 }
@@ -70,10 +72,8 @@ pub fn remove_unused_folder(folder: &Path) -> Result<()> {
 /// Fails if an agent seems to write the log without a lock that can be seen.
 fn ensure_quiet(host: &dyn Host, log: &Version) -> Result<()> {
     match layout::agent_of(&log.path).sign_of_writer(host.options(), log)? {
-        Some(sign) => {
-            Err(Error::new(ErrorKind::Busy, &log.path, "busy", sign)
-                .with_hint("stop the harness and try again"))
-        }
+        Some(sign) => Err(Error::new(ErrorKind::Busy, &log.path, ErrorCode::Busy, sign)
+            .with_hint("stop the harness and try again")),
         None => Ok(()),
     }
 }
@@ -152,7 +152,7 @@ impl MoveLocks {
         let mut logs = self.logs.iter().zip(&self.sizes);
         match logs.find(|(log, size)| size_of(&rebased(log, from, now_at)) != **size) {
             Some((log, _)) => {
-                Err(Error::new(ErrorKind::Busy, log, "busy", "it grew while it was being moved")
+                Err(Error::new(ErrorKind::Busy, log, ErrorCode::Busy, "it grew while it was being moved")
                     .with_hint("stop the harness and try again"))
             }
             None => Ok(()),

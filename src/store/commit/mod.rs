@@ -35,11 +35,14 @@ pub(super) use recovery::Recovery;
 pub use recovery::{Fate, Recovered};
 pub(super) use transfer::in_the_way;
 
-use super::history::{Action, Author, Entry, ExactPath, Folder, History, Receipt, Section};
+use super::history::{
+    Action, Author, ExactPath, History, HistoryEntry, HistoryFolder, HistorySection, Receipt,
+};
 use super::{StateFolder, Warning, files};
 use crate::agents::effects::Change;
 use crate::agents::{Host, Intent, Version, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::own_folders;
 use crate::sys::Stamp;
 use crate::sys::fs::{self, File};
@@ -48,18 +51,18 @@ use locks::{FolderLock, lock_session};
 use pending::{Leftover, Pending};
 
 /// What the receipt is to say.
-pub struct Record<'a> {
+pub struct ChangeRecord<'a> {
     pub author: &'a Author,
     pub action: Action,
     pub rows_changed: u64,
     pub frames_changed: u64,
     /// The change that this one takes back. It is filed beside that, and its caller runs `--post-save`.
-    pub undoes: Option<&'a Entry>,
+    pub undoes: Option<&'a HistoryEntry>,
     pub notes: Vec<String>,
     pub keeps_old_version: bool,
 }
 
-impl<'a> Record<'a> {
+impl<'a> ChangeRecord<'a> {
     pub fn new(author: &'a Author, action: Action) -> Self {
         Self {
             author,
@@ -98,7 +101,7 @@ pub struct Committed {
     /// What the user must know, and what went wrong after the change could no longer be taken back.
     pub warnings: Vec<Warning>,
     /// Where its receipt is.
-    pub(super) folder: Folder,
+    pub(super) folder: HistoryFolder,
     pub(super) number: u64,
 }
 
@@ -113,7 +116,7 @@ pub(super) struct Committer<'a> {
 
 /// A history entry that is being made. Its `Pending` removes it unless its change happens.
 struct NewEntry {
-    folder: Folder,
+    folder: HistoryFolder,
     number: u64,
     receipt: Receipt,
 }
@@ -129,7 +132,7 @@ impl<'a> Committer<'a> {
         path: &Path,
         old: Option<&Expected>,
         mut new: Option<Candidate>,
-        record: Record,
+        record: ChangeRecord,
     ) -> Result<Committed> {
         refuse_own_file(path)?;
         let _hold = self.state.shutdown.hold();
@@ -184,7 +187,7 @@ impl<'a> Committer<'a> {
     }
 
     /// Records that a change which made a file is taken back, when that file is gone already.
-    pub fn record_only(&self, path: &Path, record: Record) -> Result<Committed> {
+    pub fn record_only(&self, path: &Path, record: ChangeRecord) -> Result<Committed> {
         let mut pending = Pending::begin(self.state)?;
         let entry = self.begin_entry(&record, path, path, &mut pending)?;
         entry.folder.add(entry.number, &entry.receipt, None).doing("write the receipt", &entry.folder.0)?;
@@ -219,17 +222,17 @@ impl<'a> Committer<'a> {
     }
 
     /// A run that stands or falls as a whole goes no further once the process has been asked to end.
-    fn stop_if_asked(&self, record: &Record, path: &Path) -> Result<()> {
+    fn stop_if_asked(&self, record: &ChangeRecord, path: &Path) -> Result<()> {
         if record.author.unlimited.lock().is_some() { self.state.shutdown.check(path) } else { Ok(()) }
     }
 
-    fn pre_save(&self, record: &Record, path: &Path, new: &Candidate) -> Result<()> {
+    fn pre_save(&self, record: &ChangeRecord, path: &Path, new: &Candidate) -> Result<()> {
         self.stop_if_asked(record, path)?;
         if record.is_for_hooks() { self.hooks.pre_save(path, new.file()) } else { Ok(()) }
     }
 
     /// Applies `--keep` to the folder in which a change has kept a version, now or when its run has ended.
-    fn limit_versions(&self, record: &Record, folder: &Folder) -> io::Result<()> {
+    fn limit_versions(&self, record: &ChangeRecord, folder: &HistoryFolder) -> io::Result<()> {
         match (record.undoes, &mut *record.author.unlimited.lock()) {
             // Else a series of undos would remove the versions that it is heading for.
             (Some(_), _) => Ok(()),
@@ -244,14 +247,14 @@ impl<'a> Committer<'a> {
     /// The change has not happened for as long as `unless_gone` exists.
     fn begin_entry(
         &self,
-        record: &Record,
+        record: &ChangeRecord,
         path: &Path,
         unless_gone: &Path,
         pending: &mut Pending,
     ) -> Result<NewEntry> {
         let folder = match record.undoes {
             Some(entry) => entry.folder.clone(),
-            None => self.history.make_folder(Section::History, path)?,
+            None => self.history.make_folder(HistorySection::History, path)?,
         };
         let number = folder.next_number();
         let receipt = record.author.receipt(record.action, path);
@@ -271,7 +274,7 @@ impl<'a> Committer<'a> {
     fn finish_entry(
         &self,
         entry: &NewEntry,
-        record: &Record,
+        record: &ChangeRecord,
         change: Change,
         mut warnings: Vec<Warning>,
     ) -> Committed {
@@ -281,7 +284,7 @@ impl<'a> Committer<'a> {
         Committed { warnings, folder: entry.folder.clone(), number: entry.number }
     }
 
-    fn announce(&self, path: &Path, record: &Record, mut committed: Committed) -> Committed {
+    fn announce(&self, path: &Path, record: &ChangeRecord, mut committed: Committed) -> Committed {
         if record.is_for_hooks() && record.undoes.is_none() {
             committed
                 .warnings
@@ -314,7 +317,7 @@ pub(super) fn refuse_own_file(path: &Path) -> Result<()> {
     let error = Error::new(
         ErrorKind::Invalid,
         path,
-        "state",
+        ErrorCode::State,
         "this is part of sessionfs's history, which `undo` needs as it is",
     );
     Err(error.with_hint("copy it elsewhere, and change the copy"))
@@ -334,7 +337,7 @@ fn still_there(path: &Path, old: Option<Stamp>, is_same: impl Fn(&Stamp, &Stamp)
         (Some(_), Some(_)) => Err(Error::stale(path, "was changed")),
         (None, Some(_)) => Err(Error::stale(path, "was removed")),
         (Some(_), None) => {
-            Err(Error::new(ErrorKind::Stale, path, "stale", "a file of this name exists by now")
+            Err(Error::new(ErrorKind::Stale, path, ErrorCode::Stale, "a file of this name exists by now")
                 .with_hint("try again"))
         }
     }

@@ -7,14 +7,19 @@ use super::detour::move_replacing;
 use super::locks::{FolderLock, MoveLocks, lock_session};
 use super::pending::Pending;
 use super::transfer::in_the_way;
-use super::{Candidate, Committed, Committer, Expected, Record, duplicates, refuse_own_file, still_there};
+use super::{
+    Candidate, ChangeRecord, Committed, Committer, Expected, duplicates, refuse_own_file, still_there,
+};
 use crate::agents::effects::Change;
 use crate::agents::{Intent, Rule, layout};
+use crate::command_line::CommandLine;
 use crate::error::{Context, Error, Hint, Result};
-use crate::store::history::{Action, Entry, ExactPath, Folder, Receipt, Section, rebased};
+use crate::store::history::{
+    Action, ExactPath, HistoryEntry, HistoryFolder, HistorySection, Receipt, rebased,
+};
 use crate::store::{Warning, files};
+use crate::sys;
 use crate::sys::Stamp;
-use crate::{printable, sys};
 
 /// A new version of a log that lies directly in the folder that is moved.
 pub struct Rewrite<'a> {
@@ -22,17 +27,17 @@ pub struct Rewrite<'a> {
     pub log: PathBuf,
     pub old: Expected,
     pub new: Candidate,
-    pub record: Record<'a>,
+    pub record: ChangeRecord<'a>,
 }
 
 impl Committer<'_> {
     /// Moves `from` to `to`, making the folders above it.
-    pub fn move_path(&self, from: &Path, to: &Path, record: Record) -> Result<Committed> {
+    pub fn move_path(&self, from: &Path, to: &Path, record: ChangeRecord) -> Result<Committed> {
         self.move_rewriting(from, to, record, Vec::new()).map(|(moved, _)| moved)
     }
 
     /// Moves `path` out of its store. Returns where it is now.
-    pub fn quarantine(&self, path: &Path, record: Record) -> Result<(PathBuf, Committed)> {
+    pub fn quarantine(&self, path: &Path, record: ChangeRecord) -> Result<(PathBuf, Committed)> {
         let _hold = self.state.shutdown.hold();
         let place = self.history.reserve_quarantine(path, &record.notes)?;
         let committed =
@@ -46,7 +51,7 @@ impl Committer<'_> {
         &self,
         from: &Path,
         to: &Path,
-        record: Record,
+        record: ChangeRecord,
         mut rewrites: Vec<Rewrite>,
     ) -> Result<(Committed, Vec<Committed>)> {
         refuse_own_file(from).and_then(|()| refuse_own_file(to))?;
@@ -137,7 +142,7 @@ impl Committer<'_> {
     /// Finds the receipt again, if its folder has followed the move to `path`.
     fn follow(&self, committed: &mut Committed, path: &Path) -> Result<()> {
         if !committed.folder.0.exists() {
-            committed.folder = Folder(self.history.mirror(Section::History, path)?);
+            committed.folder = HistoryFolder(self.history.mirror(HistorySection::History, path)?);
         }
         Ok(())
     }
@@ -147,7 +152,7 @@ impl Committer<'_> {
         from: &Path,
         to: &Path,
         locks: &MoveLocks,
-        undoes: Option<&Entry>,
+        undoes: Option<&HistoryEntry>,
     ) -> Result<Option<FolderLock>> {
         admit_move(from, to, locks, |log, other| {
             undoes.is_some_and(|entry| self.history.was_duplicate(entry, log, other))
@@ -155,11 +160,11 @@ impl Committer<'_> {
         .map_err(|error| {
             // After a quarantine of the other one, the next `undo` would bring that back instead.
             let can_import = undoes.is_some_and(|entry| entry.receipt.action == Action::Quarantine)
-                && error.rule == Rule::DuplicateId.name()
+                && error.code == Rule::DuplicateId.into()
                 && layout::agent_of(&error.path).editor().is_some();
             let import = Hint::command(
                 "to add this one under a new id, unless it has the same rows",
-                format!("sessionfs import {}", printable::path_word(from)),
+                CommandLine::on("import", from),
             );
             if can_import { error.with_hint(import) } else { error }
         })

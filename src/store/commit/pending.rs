@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::detour::Detour;
 use crate::error::{Context, Result};
-use crate::store::history::{ExactPath, Folder, Receipt};
+use crate::store::history::{ExactPath, HistoryFolder, Receipt};
 use crate::store::shutdown::Hold;
 use crate::store::{StateFolder, files};
 use crate::sys;
@@ -52,7 +52,7 @@ impl Leftover {
         Self::Temporary(ExactPath(path.to_owned()))
     }
 
-    pub fn entry(folder: &Folder, number: u64, run: &str, unless_gone: &Path) -> Self {
+    pub fn entry(folder: &HistoryFolder, number: u64, run: &str, unless_gone: &Path) -> Self {
         Self::Entry {
             folder: ExactPath(folder.0.clone()),
             number,
@@ -69,7 +69,7 @@ impl Leftover {
     fn is_taken(&self, live: &[Self]) -> bool {
         let Self::Entry { folder, number, run: Some(run), .. } = self else { return false };
         let has_number = |other: &Self| matches!(other, Self::Entry { folder: its_folder, number: its, .. } if its_folder == folder && its == number);
-        match Receipt::read(&Folder(folder.0.clone()).receipt(*number)) {
+        match Receipt::read(&HistoryFolder(folder.0.clone()).receipt(*number)) {
             Ok(receipt) => receipt.run != *run,
             Err(_) => live.iter().any(has_number),
         }
@@ -214,7 +214,9 @@ impl Drop for Pending {
 /// False if it is left for the next recovery.
 fn clear(leftover: &Leftover, has_happened: bool) -> bool {
     let cleared = match leftover {
-        Leftover::Entry { folder, number, .. } if !has_happened => Folder(folder.0.clone()).discard(*number),
+        Leftover::Entry { folder, number, .. } if !has_happened => {
+            HistoryFolder(folder.0.clone()).discard(*number)
+        }
         Leftover::Temporary(ExactPath(path)) if path.file_name().is_some_and(files::is_temporary_name) => {
             files::remove(path)
         }

@@ -18,7 +18,8 @@ use super::{duplicates, moves};
 use crate::agents::effects::Change;
 use crate::agents::{Host, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::store::history::{Action, Author, Entry, Folder, History, Receipt, Step, rebased};
+use crate::error_code::ErrorCode;
+use crate::store::history::{Action, Author, History, HistoryEntry, HistoryFolder, Receipt, Step, rebased};
 use crate::store::{StateFolder, attachments, files};
 use crate::sys;
 use crate::sys::fs;
@@ -26,7 +27,7 @@ use crate::sys::fs;
 /// A run that was interrupted.
 pub struct Recovered {
     /// What it had done, oldest first. Never empty.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<HistoryEntry>,
     pub fate: Fate,
 }
 
@@ -48,7 +49,7 @@ impl Recovered {
     }
 }
 
-fn is_part_of(entry: &Entry, path: &Path) -> bool {
+fn is_part_of(entry: &HistoryEntry, path: &Path) -> bool {
     // Attachments lie beside the root.
     entry.concerns(path)
         || entry.receipt.action == Action::Attach
@@ -106,7 +107,7 @@ impl Recovery<'_> {
     }
 
     /// What each run that was killed, and is not yet recovered, has done at or below `path`. Changes nothing.
-    pub fn interrupted_runs(&self, path: &Path) -> Vec<Vec<Entry>> {
+    pub fn interrupted_runs(&self, path: &Path) -> Vec<Vec<HistoryEntry>> {
         let (mut runs, mut unmade) = (Vec::new(), HashSet::new());
         for (leftovers, has_happened) in Abandoned::all(self.state) {
             for leftover in leftovers {
@@ -130,7 +131,7 @@ impl Recovery<'_> {
     }
 
     /// Rolls back an interrupted run, unless the agent has gone on from it.
-    fn settle(&self, run: &[&Entry], all: &[Entry]) -> Result<()> {
+    fn settle(&self, run: &[&HistoryEntry], all: &[HistoryEntry]) -> Result<()> {
         let mut run = run.to_vec();
         let Some(used) = used_since(&run)? else { return self.roll_back(&run, all) };
         // Only its last session can be half done, such as moved without its new header.
@@ -161,7 +162,7 @@ impl Recovery<'_> {
         let outcome = steps();
         let unlimited = author.unlimited.lock().take().unwrap_or_default();
         if outcome.is_err() {
-            let roll_back = |all: Vec<Entry>| {
+            let roll_back = |all: Vec<HistoryEntry>| {
                 self.roll_back(&Vec::from_iter(all.iter().filter(|entry| entry.receipt.run == run)), &all)
             };
             self.history.all_entries(None).and_then(roll_back).map_err(|error| Error {
@@ -190,7 +191,7 @@ impl Recovery<'_> {
                     fate = finish_detour(detour).map_or_else(Fate::Postponed, |()| fate)
                 }
                 Leftover::Entry { folder, number, .. } => {
-                    let folder = Folder(folder.0.clone());
+                    let folder = HistoryFolder(folder.0.clone());
                     if let Ok(receipt) = Receipt::read(&folder.receipt(*number)) {
                         let effects =
                             Effects { host: self.host, keep_in: Some((&folder, *number)), reverts: None };
@@ -200,7 +201,7 @@ impl Recovery<'_> {
                         ));
                         let now_at = receipt.moved_to.as_ref().unwrap_or(&receipt.path).0.clone();
                         let order = receipt.order.unwrap_or_default();
-                        entries.push(Entry {
+                        entries.push(HistoryEntry {
                             folder,
                             number: *number,
                             receipt,
@@ -217,7 +218,7 @@ impl Recovery<'_> {
     }
 
     /// Leaves no trace in the history, but for the attachments that others need by now. It may be repeated.
-    fn roll_back(&self, entries: &[&Entry], all: &[Entry]) -> Result<()> {
+    fn roll_back(&self, entries: &[&HistoryEntry], all: &[HistoryEntry]) -> Result<()> {
         let needed = attachments::still_needed(self.host, entries, all);
         let mut newest_first: Vec<_> = entries.iter().rev().copied().collect();
         newest_first.retain(|entry| !needed.contains(&entry.receipt.path.0));
@@ -239,13 +240,14 @@ impl Recovery<'_> {
                 };
                 Effects { host: self.host, keep_in: None, reverts: Some(entry) }.apply(change);
             }
-            for Entry { receipt, folder, number, .. } in step.entries {
+            for HistoryEntry { receipt, folder, number, .. } in step.entries {
                 receipt.made_folders.iter().rev().for_each(|folder| drop(remove_unused_folder(&folder.0)));
                 receipt.moved_to.iter().for_each(|to| self.history.release_quarantine(&to.0));
                 folder.discard(*number).doing("remove its receipt", &folder.0)?;
             }
         }
-        for Entry { receipt, .. } in entries.iter().rev().filter(|entry| entry.receipt.action == Action::Move)
+        for HistoryEntry { receipt, .. } in
+            entries.iter().rev().filter(|entry| entry.receipt.action == Action::Move)
         {
             receipt.moved_to.iter().for_each(|to| self.history.follow_move(&to.0, &receipt.path.0));
         }
@@ -253,7 +255,7 @@ impl Recovery<'_> {
     }
 
     /// Takes back the move of `entry`, which led to `from`, and with it the rewrites of its step.
-    fn move_back(&self, entry: &Entry, from: &Path, step: &Step) -> Result<()> {
+    fn move_back(&self, entry: &HistoryEntry, from: &Path, step: &Step) -> Result<()> {
         let to = &entry.receipt.path.0;
         if !files::exists(from) {
             return step.rewritten().try_for_each(|entry| put_back(entry, &in_folder(to, entry)));
@@ -291,13 +293,13 @@ fn finish_detour(detour: &Detour) -> Result<()> {
 }
 
 /// The path that the log of `entry` has in `folder`.
-fn in_folder(folder: &Path, entry: &Entry) -> PathBuf {
+fn in_folder(folder: &Path, entry: &HistoryEntry) -> PathBuf {
     let log = &entry.receipt.path.0;
     rebased(log, files::parent(log), folder)
 }
 
 /// Names a log of the run that has changed since. Fails if one is open, and so may yet.
-fn used_since(run: &[&Entry]) -> Result<Option<Error>> {
+fn used_since(run: &[&HistoryEntry]) -> Result<Option<Error>> {
     let (mut seen, mut busy) = (HashSet::new(), None);
     for entry in run.iter().rev() {
         let (path, receipt) = (&entry.now_at, &entry.receipt);
@@ -305,7 +307,7 @@ fn used_since(run: &[&Entry]) -> Result<Option<Error>> {
         if !is_log || !seen.insert(path) || !files::exists(path) {
             continue;
         }
-        let used = |how: &str| Ok(Some(Error::new(ErrorKind::Stale, path, "stale", how)));
+        let used = |how: &str| Ok(Some(Error::new(ErrorKind::Stale, path, ErrorCode::Stale, how)));
         let now = Some(files::sha256_at(path).doing("read it", path)?);
         if now != receipt.sha256_after && now != receipt.sha256_before {
             return used("it has grown or changed since");
@@ -332,20 +334,20 @@ fn change_between<'a>(path: &'a Path, moved_to: Option<&'a Path>) -> Change<'a> 
 }
 
 /// Whether the file at `path` is still as `entry` left it. Fails if it is neither that nor as it was before.
-fn needs_putting_back(entry: &Entry, path: &Path) -> Result<bool> {
+fn needs_putting_back(entry: &HistoryEntry, path: &Path) -> Result<bool> {
     let Receipt { sha256_before, sha256_after, .. } = &entry.receipt;
     let now = files::exists(path).then(|| files::sha256_at(path)).transpose().doing("read it", path)?;
     if now == *sha256_before {
         return Ok(false);
     } else if now != *sha256_after || entry.folder.text(entry.number).is_some() != sha256_before.is_some() {
-        return Err(Error::new(ErrorKind::Stale, path, "stale", "it has changed since")
+        return Err(Error::new(ErrorKind::Stale, path, ErrorCode::Stale, "it has changed since")
             .with_hint("see `sessionfs history`"));
     }
     Ok(true)
 }
 
 /// Moves the kept version itself back to `path`, which on one filesystem takes no space.
-fn put_back(entry: &Entry, path: &Path) -> Result<()> {
+fn put_back(entry: &HistoryEntry, path: &Path) -> Result<()> {
     let Receipt { sha256_before, sha256_after, duplicates, .. } = &entry.receipt;
     if sha256_before == sha256_after {
         return Ok(());

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use super::locks::MoveLocks;
 use super::pending::{Leftover, Pending};
 use crate::agents::layout;
+use crate::command_line::CommandLine;
 use crate::error::{Context, Error, ErrorKind, Hint, Result};
+use crate::error_code::ErrorCode;
 use crate::printable;
 use crate::store::history::ExactPath;
 use crate::store::{Warning, files};
@@ -19,11 +21,10 @@ pub fn in_the_way(subject: &Path, place: &Path) -> Error {
     let message = format!("{} is in the way", printable::path(place));
     let mut aside = place.as_os_str().to_owned();
     aside.push(".aside");
-    let [from, to] = [place, aside.as_ref()].map(printable::path_word);
-    let hint = Hint::command("to move it aside", format!("mv {from} {to}"));
+    let hint = Hint::command("to move it aside", CommandLine::program("mv").path(place).path(aside.as_ref()));
     let is_in_store = place.ancestors().skip(1).take(3).any(layout::is_root);
     let hint = if is_in_store { "move it out of the root".into() } else { hint };
-    Error::new(ErrorKind::Invalid, subject, "in-the-way", message).with_hint(hint)
+    Error::new(ErrorKind::Invalid, subject, ErrorCode::InTheWay, message).with_hint(hint)
 }
 
 /// Returns a warning about what failed once the move had happened.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-use super::Folder;
+use super::HistoryFolder;
 use super::receipt::{Action, ExactPath, Receipt};
 use crate::printable;
 
@@ -21,7 +21,7 @@ pub struct Author {
     is_indivisible: bool,
     run: Mutex<Option<Run>>,
     /// While its run may be rolled back: the folders that `--keep` has yet to be applied to.
-    pub(in crate::store) unlimited: Mutex<Option<Vec<Folder>>>,
+    pub(in crate::store) unlimited: Mutex<Option<Vec<HistoryFolder>>>,
 }
 
 struct Run {

@@ -15,9 +15,9 @@ pub(super) const SIDE_FILE: &str = "side-";
 
 /// The numbered files of one log: its versions and receipts, or its refused texts.
 #[derive(Clone)]
-pub struct Folder(pub PathBuf);
+pub struct HistoryFolder(pub PathBuf);
 
-impl Folder {
+impl HistoryFolder {
     /// The kept texts with their numbers, oldest first.
     pub fn texts(&self) -> Vec<(u64, PathBuf)> {
         self.numbered(|ending| ending == "jsonl" || ending == "jsonl.zstd")

@@ -3,8 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::folder::{Folder, SIDE_FILE};
-use super::{History, Receipt, Section, quarantine};
+use super::folder::{HistoryFolder, SIDE_FILE};
+use super::{History, HistorySection, Receipt, quarantine};
 use crate::error::{Context, Error, Result};
 use crate::sys;
 use crate::sys::fs;
@@ -38,9 +38,9 @@ impl KeptFile {
     }
 
     /// Its folder, its number and the rest of its name.
-    pub(super) fn numbered(&self) -> Option<(Folder, u64, &str)> {
+    pub(super) fn numbered(&self) -> Option<(HistoryFolder, u64, &str)> {
         let (digits, ending) = self.path.file_name()?.to_str()?.split_once('.')?;
-        Some((Folder(self.path.parent()?.to_owned()), digits.parse().ok()?, ending))
+        Some((HistoryFolder(self.path.parent()?.to_owned()), digits.parse().ok()?, ending))
     }
 
     /// Lets `edit` change a receipt, and say whether it did. False if this is no receipt that can be read.
@@ -85,8 +85,8 @@ impl History {
     pub fn files(&self) -> Result<(Vec<KeptFile>, Vec<Error>)> {
         let (state, mut found, mut errors) = (self.state.folder()?, Vec::new(), Vec::new());
         let parts = [
-            (Section::History.name(), KeptKind::Version),
-            (Section::Rejected.name(), KeptKind::Rejected),
+            (HistorySection::History.name(), KeptKind::Version),
+            (HistorySection::Rejected.name(), KeptKind::Rejected),
             (quarantine::FOLDER, KeptKind::Quarantined),
         ];
         let scratch = self.state.scratch_folders().into_iter().map(|folder| (folder, KeptKind::InUse));

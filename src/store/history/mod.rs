@@ -21,7 +21,7 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 pub use author::Author;
-pub use folder::Folder;
+pub use folder::HistoryFolder;
 pub use inventory::{KeptFile, KeptKind};
 pub(super) use moves::{Moves, rebased};
 pub use prune::Pruning;
@@ -31,6 +31,7 @@ pub(super) use steps::Step;
 use super::{StateFolder, files};
 use crate::agents::layout;
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::frames::Source;
 use crate::sys;
 use crate::sys::fs::{self, File};
@@ -40,12 +41,12 @@ const ORDER_FILE: &str = "ORDER";
 
 /// The parts of the state folder that mirror the absolute paths of logs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Section {
+pub enum HistorySection {
     History,
     Rejected,
 }
 
-impl Section {
+impl HistorySection {
     fn name(self) -> &'static str {
         if self == Self::History { "history" } else { "rejected" }
     }
@@ -53,8 +54,8 @@ impl Section {
 
 /// A receipt and where it is kept.
 #[derive(Clone)]
-pub struct Entry {
-    pub folder: Folder,
+pub struct HistoryEntry {
+    pub folder: HistoryFolder,
     pub number: u64,
     pub receipt: Receipt,
     /// `undo` has taken it back.
@@ -65,7 +66,7 @@ pub struct Entry {
     pub order: i64,
 }
 
-impl Entry {
+impl HistoryEntry {
     /// Whether `undo` may yet take it back.
     pub fn stands(&self) -> bool {
         !self.undone && self.receipt.action != Action::Undo
@@ -97,30 +98,31 @@ impl History {
     }
 
     /// Where `section` keeps what belongs to the absolute `path`.
-    pub fn mirror(&self, section: Section, path: &Path) -> Result<PathBuf> {
+    pub fn mirror(&self, section: HistorySection, path: &Path) -> Result<PathBuf> {
         Ok(sys::below(&self.top(section)?, path))
     }
 
-    fn top(&self, section: Section) -> Result<PathBuf> {
+    fn top(&self, section: HistorySection) -> Result<PathBuf> {
         Ok(self.state.folder()?.join(section.name()))
     }
 
-    pub(super) fn make_folder(&self, section: Section, path: &Path) -> Result<Folder> {
-        self.state.make(self.mirror(section, path)?).map(Folder)
+    pub(super) fn make_folder(&self, section: HistorySection, path: &Path) -> Result<HistoryFolder> {
+        self.state.make(self.mirror(section, path)?).map(HistoryFolder)
     }
 
     /// The receipts for what is or was at or below `path`, oldest first.
-    pub fn entries(&self, path: &Path) -> Result<Vec<Entry>> {
+    pub fn entries(&self, path: &Path) -> Result<Vec<HistoryEntry>> {
         let mut entries = self.all_entries(Some(path))?;
         entries.retain(|entry| entry.concerns(path));
         Ok(entries)
     }
 
     /// Oldest first. A receipt that cannot be read is an error only if it is filed below `needed`.
-    pub(super) fn all_entries(&self, needed: Option<&Path>) -> Result<Vec<Entry>> {
-        let needed = needed.map(|path| self.mirror(Section::History, path)).transpose()?;
-        let (mut entries, mut folders) = (Vec::<Entry>::new(), vec![self.top(Section::History)?]);
-        while let Some(folder) = folders.pop().map(Folder) {
+    pub(super) fn all_entries(&self, needed: Option<&Path>) -> Result<Vec<HistoryEntry>> {
+        let needed = needed.map(|path| self.mirror(HistorySection::History, path)).transpose()?;
+        let (mut entries, mut folders) =
+            (Vec::<HistoryEntry>::new(), vec![self.top(HistorySection::History)?]);
+        while let Some(folder) = folders.pop().map(HistoryFolder) {
             folders.extend(sys::folders_in(&folder.0));
             let (first, mut order) = (entries.len(), i64::MIN);
             for (number, file) in folder.numbered(|ending| ending == "json") {
@@ -132,11 +134,11 @@ impl History {
                             .unwrap_or(receipt.time.as_microsecond())
                             .max(order.saturating_add(1));
                         let (folder, now_at) = (folder.clone(), PathBuf::new());
-                        entries.push(Entry { folder, number, receipt, undone: false, now_at, order });
+                        entries.push(HistoryEntry { folder, number, receipt, undone: false, now_at, order });
                     }
                     Err(error) if needed.as_ref().is_some_and(|needed| folder.0.starts_with(needed)) => {
                         let message = format!("cannot read this receipt: {error}");
-                        let error = Error::new(ErrorKind::Io(None), &file, "state", message);
+                        let error = Error::new(ErrorKind::Io(None), &file, ErrorCode::State, message);
                         return Err(error.with_hint("move it away to go on without it"));
                     }
                     Err(_) => {}
@@ -148,7 +150,7 @@ impl History {
         }
         entries.sort_by_key(|entry| entry.order);
         let mut later = Moves::default();
-        for Entry { receipt, now_at, .. } in entries.iter_mut().rev() {
+        for HistoryEntry { receipt, now_at, .. } in entries.iter_mut().rev() {
             let then_at = &receipt.moved_to.as_ref().unwrap_or(&receipt.path).0;
             *now_at = later.now_at(then_at).unwrap_or_else(|| then_at.clone());
             if receipt.moved_to.is_some() {
@@ -159,12 +161,12 @@ impl History {
     }
 
     /// Whether `log` was a duplicate already before `entry` took it away. Its id is now at `other`.
-    pub(super) fn was_duplicate(&self, entry: &Entry, log: &Path, other: &Path) -> bool {
+    pub(super) fn was_duplicate(&self, entry: &HistoryEntry, log: &Path, other: &Path) -> bool {
         if let Some(duplicates) = &entry.receipt.duplicates {
             return duplicates.iter().any(|duplicate| duplicate.0 == log);
         }
         // An older receipt does not say, but the history knows whether the other one was added since.
-        let added_other = |later: &Entry| {
+        let added_other = |later: &HistoryEntry| {
             later.order > entry.order
                 && later.stands()
                 && later.receipt.is_creation()
@@ -176,7 +178,7 @@ impl History {
     /// The time in microseconds, or one more than the last order if the clock has gone back.
     pub(super) fn next_order(&self) -> Result<i64> {
         let path = self.state.folder()?.join(ORDER_FILE);
-        let history = self.top(Section::History)?;
+        let history = self.top(HistorySection::History)?;
         let next = || -> io::Result<i64> {
             let mut file =
                 sys::open_lock_file(&path, Some(&fs::metadata(&history)?))?.ok_or(io::ErrorKind::NotFound)?;
@@ -196,17 +198,17 @@ impl History {
 
     /// Held while a run is taken back, so that two never work on the same one.
     pub(super) fn lock_for_undo(&self) -> Option<File> {
-        files::lock_folder(&self.top(Section::History).ok()?).ok()
+        files::lock_folder(&self.top(HistorySection::History).ok()?).ok()
     }
 
     /// Applies `--keep` to one log's versions.
-    pub(super) fn limit(&self, folder: &Folder) -> io::Result<()> {
+    pub(super) fn limit(&self, folder: &HistoryFolder) -> io::Result<()> {
         folder.keep_newest(self.keep)
     }
 
     /// Files what is kept of a moved log or folder under its new path. What is filed there already stays.
     pub(super) fn follow_move(&self, from: &Path, to: &Path) {
-        for section in [Section::History, Section::Rejected] {
+        for section in [HistorySection::History, HistorySection::Rejected] {
             if let (Ok(from), Ok(to)) = (self.mirror(section, from), self.mirror(section, to))
                 && from.is_dir()
             {
@@ -217,7 +219,7 @@ impl History {
 
     /// Keeps the text of a refused save, as private as the log itself.
     pub fn keep_rejected(&self, log: &Path, text: &mut dyn Source) -> Result<PathBuf> {
-        let folder = self.make_folder(Section::Rejected, log)?;
+        let folder = self.make_folder(HistorySection::Rejected, log)?;
         let mut keep = || -> crate::frames::Result<PathBuf> {
             let mut file = sys::named_temporary_file(&folder.0)?;
             // `truncate -s 10G` must not fill the disk.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::inventory::files_below;
-use super::{Entry, Folder, History, KeptKind, quarantine};
+use super::{History, HistoryEntry, HistoryFolder, KeptKind, quarantine};
 use crate::error::{Context, Error, Result};
 use crate::store::files;
 use crate::store::save::KeptBase;
@@ -26,7 +26,7 @@ pub struct Pruning {
     pub spared: u64,
     pub bytes: u64,
     /// The changes that `undo` can take back now, and could not afterwards. Oldest first.
-    pub lost: Vec<Entry>,
+    pub lost: Vec<HistoryEntry>,
 }
 
 impl Pruning {
@@ -72,7 +72,7 @@ impl History {
 
         let gone: HashSet<&Path> =
             plan.versions.iter().chain(&plan.quarantined).map(PathBuf::as_path).collect();
-        let is_lost = |entry: &Entry| {
+        let is_lost = |entry: &HistoryEntry| {
             let needs = entry.folder.text(entry.number).or_else(|| Some(entry.receipt.moved_to.clone()?.0));
             entry.stands() && needs.is_some_and(|needs| needs.ancestors().any(|path| gone.contains(path)))
         };
@@ -89,7 +89,7 @@ impl History {
             .for_each(|version| by_folder.entry(files::parent(version)).or_default().push(version.clone()));
         let versions = by_folder
             .into_iter()
-            .map(|(folder, versions)| (Folder(folder.to_owned()).remove_texts(&versions), folder));
+            .map(|(folder, versions)| (HistoryFolder(folder.to_owned()).remove_texts(&versions), folder));
         let bases: Vec<_> = plan.rejected.iter().map(|text| KeptBase::file_of(text)).collect();
         let others = [&plan.rejected, &bases, &plan.replaced, &plan.quarantined].into_iter().flatten();
         let outcomes = versions.chain(others.map(|path| (files::remove(path), path.as_path())));

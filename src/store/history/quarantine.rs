@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::History;
+use crate::command_line::CommandLine;
 use crate::error::{Context, Result};
 use crate::store::files;
 use crate::sys::fs;
@@ -21,11 +22,8 @@ impl History {
         let prefix = format!("{}-", jiff::Timestamp::now().strftime(TIME_FORMAT));
         let item = sys::private_temporary_folder(&quarantine, &prefix).doing("write in it", &quarantine)?;
         let why: String = reasons.iter().map(|reason| format!("{reason}\n")).collect();
-        let note = format!(
-            "{}\n{why}`sessionfs undo {}` puts it back.\n",
-            printable::path(path),
-            printable::path_word(path)
-        );
+        let note =
+            format!("{}\n{why}`{}` puts it back.\n", printable::path(path), CommandLine::on("undo", path));
         let written = files::write_durably(&item.path().join(NOTE), note.as_bytes());
         written.and_then(|()| files::sync_parent(item.path())).doing("write in it", &quarantine)?;
         Ok(sys::below(&item.keep().join(CONTENT), path))

@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use super::Entry;
+use super::HistoryEntry;
 
 /// One change, or the move of a folder with the rewrites of the logs in it. Those go together, since a header
 /// must agree with its place at every moment.
 pub struct Step<'a> {
     /// Newest first.
-    pub entries: &'a [&'a Entry],
+    pub entries: &'a [&'a HistoryEntry],
 }
 
 impl<'a> Step<'a> {
-    pub fn all(newest_first: &'a [&'a Entry]) -> Vec<Self> {
+    pub fn all(newest_first: &'a [&'a HistoryEntry]) -> Vec<Self> {
         let (mut steps, mut rest) = (Vec::new(), newest_first);
         while !rest.is_empty() {
             let (entries, older) = rest.split_at(length_of_first(rest));
@@ -23,18 +23,18 @@ impl<'a> Step<'a> {
     }
 
     /// Its move, and where that led.
-    pub fn moved(&self) -> Option<(&'a Entry, &'a Path)> {
+    pub fn moved(&self) -> Option<(&'a HistoryEntry, &'a Path)> {
         self.entries.iter().find_map(|entry| Some((*entry, &*entry.receipt.moved_to.as_ref()?.0)))
     }
 
     /// Its changes that are no move.
-    pub fn rewritten(&self) -> impl Iterator<Item = &'a Entry> + use<'a> {
+    pub fn rewritten(&self) -> impl Iterator<Item = &'a HistoryEntry> + use<'a> {
         self.entries.iter().copied().filter(|entry| entry.receipt.moved_to.is_none())
     }
 }
 
 /// A move rewrites its logs at their new place, and its undo does so before it moves them back.
-fn length_of_first(newest_first: &[&Entry]) -> usize {
+fn length_of_first(newest_first: &[&HistoryEntry]) -> usize {
     let first = &newest_first[0].receipt;
     if first.moved_to.is_some() {
         return 1 + if first.undoes.is_some() { rewrites_in(&first.path.0, &newest_first[1..]) } else { 0 };
@@ -46,8 +46,8 @@ fn length_of_first(newest_first: &[&Entry]) -> usize {
 }
 
 /// How many of the first `entries` each replaced another file in `folder`.
-fn rewrites_in(folder: &Path, entries: &[&Entry]) -> usize {
-    let is_rewrite = |(index, entry): &(usize, &&Entry)| {
+fn rewrites_in(folder: &Path, entries: &[&HistoryEntry]) -> usize {
+    let is_rewrite = |(index, entry): &(usize, &&HistoryEntry)| {
         let receipt = &entry.receipt;
         receipt.sha256_before.is_some()
             && receipt.sha256_after.is_some()

@@ -6,9 +6,9 @@ use std::ops::Range;
 use super::Part;
 use super::line_map::LineMap;
 use crate::agents::timeline::{self, Turn, Wanted};
-use crate::agents::{Agent, Host, Problem, Release, Rule, Version};
+use crate::agents::{Agent, Host, Problem, Rule, Version};
+use crate::command_line::{CommandLine, Suggestion};
 use crate::error::{Error, Hint};
-use crate::printable::{self, path_word};
 
 /// Of a larger log, a `drop` is not tried before it is advised.
 const LARGEST_TRIED: u64 = 16 << 20;
@@ -39,18 +39,22 @@ impl Advisor<'_> {
             return by_hand.into();
         }
         let (purpose, line) =
-            (format!("{by_hand}; or, to have the result mended"), self.command("edit --repair"));
-        if *part == Part::Whole { Hint::Resubmit { purpose, line } } else { Hint::command(purpose, line) }
+            (format!("{by_hand}; or, to have the result mended"), self.command("edit", Some("--repair")));
+        if *part == Part::Whole {
+            Hint::Resubmit(Suggestion::new(purpose, line))
+        } else {
+            Hint::command(purpose, line)
+        }
     }
 
     /// For a log that would end earlier.
     pub fn for_loss(&self) -> Hint {
         match self.written {
             Some(part) => self.drop(ALLOW).unwrap_or_else(|| match part {
-                Part::Whole => Hint::Resubmit {
-                    purpose: "if you mean it".into(),
-                    line: self.command("edit --allow-drop"),
-                },
+                Part::Whole => Hint::Resubmit(Suggestion::new(
+                    "if you mean it",
+                    self.command("edit", Some("--allow-drop")),
+                )),
                 _ => ALLOW.into(),
             }),
             None => ALLOW.into(),
@@ -83,24 +87,24 @@ impl Advisor<'_> {
             "{other_way}; or, to remove turn{} {selection} whole",
             if chosen.len() == 1 { "" } else { "s" }
         );
-        Some(Hint::command(purpose, format!("{} {selection}", self.command("drop"))))
+        Some(Hint::command(purpose, self.command("drop", None).arg(selection)))
     }
 
     fn for_header(&self) -> Option<Hint> {
         self.agent.editor()?;
         let (old, new) = (timeline::describe(self.old).ok()?, timeline::describe(self.new).ok()?);
         if old.id != new.id {
-            return Some(Hint::command("to copy the session under a new id", self.command("fork")));
+            return Some(Hint::command("to copy the session under a new id", self.command("fork", None)));
         }
-        let cwd = printable::word(new.cwd.filter(|cwd| Some(cwd) != old.cwd.as_ref())?.as_bytes());
+        let cwd = new.cwd.filter(|cwd| Some(cwd) != old.cwd.as_ref())?;
         Some(Hint::command(
             "to give the session that cwd, and the place that goes with it",
-            format!("{} {cwd}", self.command("move")),
+            self.command("move", None).arg(cwd),
         ))
     }
 
-    fn command(&self, name: &str) -> String {
-        command(self.host, name, self.old)
+    fn command(&self, name: &str, flag: Option<&str>) -> CommandLine {
+        command(self.host, name, flag, self.old)
     }
 }
 
@@ -113,19 +117,17 @@ pub(super) fn other_turns(host: &dyn Host, log: &Version, part: &Part, line: u64
     let both =
         if can_import { "to keep both, import that copy, which becomes a session of its own; " } else { "" };
     let hint = match part {
-        Part::Whole => Hint::Resubmit {
-            purpose: format!("{both}to give the log's own turns up"),
-            line: command(host, "edit --allow-drop", log),
-        },
+        Part::Whole => Hint::Resubmit(Suggestion::new(
+            format!("{both}to give the log's own turns up"),
+            command(host, "edit", Some("--allow-drop"), log),
+        )),
         _ => format!("{both}{ALLOW}").into(),
     };
-    Error::invalid(&log.path, line, Rule::EventsDropped.name(), message).with_hint(hint)
+    Error::invalid(&log.path, line, Rule::EventsDropped, message).with_hint(hint)
 }
 
-fn command(host: &dyn Host, name: &str, log: &Version) -> String {
-    let target = host.options().target;
-    let flag = if target == Release::default() { String::new() } else { format!(" --harness {target}") };
-    format!("sessionfs {name}{flag} {}", path_word(&log.path))
+fn command(host: &dyn Host, name: &str, flag: Option<&str>, log: &Version) -> CommandLine {
+    CommandLine::sessionfs(name).args(flag).args(host.options().flags()).path(&log.path)
 }
 
 /// The clauses of a problem's fix that come before the first command for a stored log.

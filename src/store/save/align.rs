@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffOp};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::tidy::Line;
+use super::tidy::LineSpan;
 use crate::agents::{self, Version};
 use crate::error::{self, Context};
 use crate::frames::{Result, Source};
@@ -33,20 +33,20 @@ pub(super) enum AlignStep {
     /// The new text has a blank line, which is left out.
     Blank,
     Changed {
-        old: Line,
-        new: Line,
+        old: LineSpan,
+        new: LineSpan,
     },
     Inserted {
         at: u64,
-        new: Line,
+        new: LineSpan,
     },
     Deleted {
-        old: Line,
+        old: LineSpan,
     },
     /// `row`, padded with spaces, takes the place of an old line. If `is_written` is false, the new text has no such
     /// line, and the row only fills the gap.
     Padded {
-        old: Line,
+        old: LineSpan,
         row: Vec<u8>,
         is_written: bool,
     },
@@ -97,7 +97,7 @@ struct Side<'a> {
     /// This range of the text has not been aligned yet.
     left: Range<u64>,
     /// These are the first lines of that range.
-    ahead: Vec<Line>,
+    ahead: Vec<LineSpan>,
     /// This maps the hash of a row to the first line in `ahead` that has it.
     rows: FxHashMap<u128, usize>,
     /// These are hashes of the type and time of the lines in `ahead`, for as many lines as were needed.
@@ -123,7 +123,7 @@ impl<'a> Side<'a> {
             return Ok(None);
         }
         let start = self.next_start();
-        let (line, place) = (Line::at(self.text, start)?, self.ahead.len());
+        let (line, place) = (LineSpan::at(self.text, start)?, self.ahead.len());
         let hash = if line.is_blank() { None } else { Some(self.text.hash(line.row.clone())?) };
         self.ahead.push(line);
         Ok(hash.and_then(|hash| {
@@ -143,7 +143,7 @@ impl<'a> Side<'a> {
         Ok(&self.events[..count])
     }
 
-    fn take(&mut self, place: usize) -> Line {
+    fn take(&mut self, place: usize) -> LineSpan {
         self.left.start = self.ahead[place].whole.end;
         self.ahead[place].clone()
     }

@@ -10,19 +10,19 @@ use std::io::{BufWriter, Write};
 use std::ops::Range;
 
 use super::rewrite::WRITE_BUFFER;
-use super::tidy::Line;
-use super::{Save, Saved, Saver, judge};
+use super::tidy::LineSpan;
+use super::{LogSaver, Save, Saved, judge};
 use crate::agents::{self, Agent, Rule, layout};
 use crate::error::{Context, Error, Result};
 use crate::frames::{self, Encoding, FrameWriter, MARKER, Prior, Source};
-use crate::store::commit::{self, Record};
+use crate::store::commit::{self, ChangeRecord};
 use crate::store::{Warning, files};
 use crate::sys::Attributes;
 
 /// No header and no `turn/end` is longer.
 const SHORT_ROW: u64 = 1 << 20;
 
-impl Saver<'_> {
+impl LogSaver<'_> {
     pub fn create(&self, save: Save, attributes: Attributes) -> Result<Saved> {
         let (path, host) = (save.path, self.committer.host);
         judge::refuse_utf16(path, save.text)?;
@@ -32,7 +32,7 @@ impl Saver<'_> {
         if !agent.is_header(&header) {
             let message = "a new log must start with its header, the row of type session or session_meta";
             let hint = "put the header back; if it is lost, copy the stored file into the root itself, where `repair` rebuilds it";
-            return Err(Error::invalid(path, 1, Rule::Header.name(), message).with_hint(hint));
+            return Err(Error::invalid(path, 1, Rule::Header, message).with_hint(hint));
         }
         let _lock = self.begin(path, save.is_dry)?;
         // The commit decides that under a lock. Asking now spares the work, and serves a dry run.
@@ -66,7 +66,8 @@ impl Saver<'_> {
         notes.extend(warnings.iter().map(Warning::to_string));
         let (rows_changed, frames_changed) = (new.text.index().rows(), new.text.index().frames());
         if candidate.is_some() {
-            let record = Record { rows_changed, frames_changed, notes, ..Record::new(author, action) };
+            let record =
+                ChangeRecord { rows_changed, frames_changed, notes, ..ChangeRecord::new(author, action) };
             warnings.extend(self.committer.replace(path, None, candidate, record)?.warnings);
             new = self.logs.adopt(new);
         }
@@ -78,7 +79,7 @@ impl Saver<'_> {
 fn first_row(text: &mut dyn Source) -> frames::Result<Vec<u8>> {
     let mut offset = 0;
     while offset < text.len() {
-        let line = Line::at(text, offset)?;
+        let line = LineSpan::at(text, offset)?;
         let row = short_row(&line, text)?;
         if !line.is_blank() && !row.starts_with(MARKER.as_bytes()) {
             return Ok(row);
@@ -101,7 +102,7 @@ fn frame_by_turn(
     let (mut offset, mut markers, mut is_header) = (0, 0, true);
     let mut waiting_markers = Vec::new();
     while offset < text.len() {
-        let line = Line::at(text, offset)?;
+        let line = LineSpan::at(text, offset)?;
         offset = line.whole.end;
         let row = short_row(&line, text)?;
         if row.starts_with(MARKER.as_bytes()) {
@@ -135,6 +136,6 @@ fn add_row(
 }
 
 /// The row, or nothing if it is long.
-fn short_row(line: &Line, text: &mut dyn Source) -> frames::Result<Vec<u8>> {
+fn short_row(line: &LineSpan, text: &mut dyn Source) -> frames::Result<Vec<u8>> {
     if line.row.end - line.row.start > SHORT_ROW { Ok(Vec::new()) } else { text.to_vec(line.row.clone()) }
 }

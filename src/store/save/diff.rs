@@ -6,7 +6,7 @@ use crate::error::{Context, Result};
 use crate::frames::Source;
 
 /// A row that is changed, deleted or inserted.
-pub struct Change {
+pub struct RowChange {
     /// These are the numbers of lines before this row, in the old text and in the new one.
     pub lines_before: (u64, u64),
     pub old: Option<Vec<u8>>,
@@ -14,7 +14,7 @@ pub struct Change {
 }
 
 /// Calls `each` with every row in which `text` differs from the log.
-pub fn diff(log: &Version, text: &mut dyn Source, mut each: impl FnMut(Change)) -> Result<()> {
+pub fn diff(log: &Version, text: &mut dyn Source, mut each: impl FnMut(RowChange)) -> Result<()> {
     let (mut old_rows, mut lines) = (log.text.reader(), (0, 0));
     let mut take = |step: AlignStep, text: &mut dyn Source| {
         let (old, new) = match step {
@@ -31,7 +31,7 @@ pub fn diff(log: &Version, text: &mut dyn Source, mut each: impl FnMut(Change)) 
         let new = new.map(|line| text.to_vec(line.row)).transpose()?;
         let lines_before = lines;
         lines = (lines.0 + u64::from(old.is_some()), lines.1 + u64::from(new.is_some()));
-        each(Change { lines_before, old, new });
+        each(RowChange { lines_before, old, new });
         Ok(())
     };
     align(&mut log.text.reader(), 0..log.text.len(), text, &mut take).doing("read it", &log.path)

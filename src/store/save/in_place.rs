@@ -7,10 +7,11 @@
 use std::ops::Range;
 
 use super::align::{AlignStep, StepSink, common_start};
-use super::tidy::Line;
+use super::tidy::LineSpan;
 use crate::agents::{FixedOffsets, Rule, Version};
 use crate::error::Error;
-use crate::frames::{MARKER, Reader, Result, Source};
+use crate::error_code::ErrorCode;
+use crate::frames::{MARKER, Result, Source, TextReader};
 use crate::printable::count;
 
 /// A row's number lies within this many bytes of its start.
@@ -22,7 +23,7 @@ const SHORTEST_ROW: u64 = 32;
 pub(super) struct InPlaceAligner<'a, 'b> {
     log: &'a Version,
     fixed: &'a FixedOffsets,
-    old: Reader,
+    old: TextReader,
     /// This range of the old text has not been aligned yet.
     left: Range<u64>,
     new: &'a mut dyn Source,
@@ -62,7 +63,7 @@ impl<'a, 'b> InPlaceAligner<'a, 'b> {
             if self.new_offset == self.new.len() {
                 break;
             }
-            let new = Line::at(self.new, self.new_offset)?;
+            let new = LineSpan::at(self.new, self.new_offset)?;
             if new.is_blank()
                 && self.left.start == self.old.len()
                 && len(&new.padded(self.new)?) >= SHORTEST_ROW
@@ -78,7 +79,7 @@ impl<'a, 'b> InPlaceAligner<'a, 'b> {
         self.delete_until(self.left.end)?;
         Ok((self.drops_last_row && !allow_drop).then(|| {
             let message = "the log would lose its last row. A killed writer, a stale buffer and an old backup all look like this";
-            Error::invalid(&self.log.path, (self.line - 1).max(1), Rule::EventsDropped.name(), message)
+            Error::invalid(&self.log.path, (self.line - 1).max(1), Rule::EventsDropped, message)
                 .with_hint("if you mean it, use --allow-drop with `sed -i`, `mv` or `sessionfs edit`")
         }))
     }
@@ -93,7 +94,7 @@ impl<'a, 'b> InPlaceAligner<'a, 'b> {
     }
 
     /// Puts a row of the new text in its place. Returns the refusal if there is no room for it.
-    fn place(&mut self, new: &Line) -> Result<Option<Error>> {
+    fn place(&mut self, new: &LineSpan) -> Result<Option<Error>> {
         let Some(old) = self.old_line_for(new)? else {
             if self.left.end < self.old.len() || self.next_row(self.left.start..self.left.end)?.is_some() {
                 let hint = "keep the rows in their order and with their numbers, and add new ones at the end";
@@ -126,13 +127,13 @@ impl<'a, 'b> InPlaceAligner<'a, 'b> {
     }
 
     /// Appends a row with its padding, because the text may be a later copy of this log that has offsets of its own.
-    fn append(&mut self, new: &Line) -> Result<()> {
-        let new = Line { row: new.padded(self.new)?, ..new.clone() };
+    fn append(&mut self, new: &LineSpan) -> Result<()> {
+        let new = LineSpan { row: new.padded(self.new)?, ..new.clone() };
         self.emit(AlignStep::Inserted { at: self.left.end, new })
     }
 
     /// Returns the old line whose place `new` takes. Any unaligned rows before that line have been deleted.
-    fn old_line_for(&mut self, new: &Line) -> Result<Option<Line>> {
+    fn old_line_for(&mut self, new: &LineSpan) -> Result<Option<LineSpan>> {
         let number = number_of(self.fixed, self.new, new)?;
         if let Some(first) = self.next_row(self.left.clone())? {
             let first_number = number_of(self.fixed, &mut self.old, &first)?;
@@ -153,7 +154,7 @@ impl<'a, 'b> InPlaceAligner<'a, 'b> {
         // neighbours.
         let (mut from, mut blank) = (self.left.start, None);
         while from < self.left.end || blank.is_some() && from < self.old.len() {
-            let (old, is_inside) = (Line::at(&mut self.old, from)?, from < self.left.end);
+            let (old, is_inside) = (LineSpan::at(&mut self.old, from)?, from < self.left.end);
             from = old.whole.end;
             if old.is_blank() {
                 let fits = len(&old.whole) == len(&new.row) + 1 || len(&old.whole) == len(&new.whole);
@@ -173,7 +174,7 @@ impl<'a, 'b> InPlaceAligner<'a, 'b> {
     /// Blanks the old rows before `end`. The last row of the log is replaced with the agent's filler, if that fits.
     fn delete_until(&mut self, end: u64) -> Result<()> {
         while self.left.start < end {
-            let old = Line::at(&mut self.old, self.left.start)?;
+            let old = LineSpan::at(&mut self.old, self.left.start)?;
             self.left.start = old.whole.end;
             let step = if old.is_blank() {
                 AlignStep::KeptBlank
@@ -192,13 +193,13 @@ impl<'a, 'b> InPlaceAligner<'a, 'b> {
         Ok(())
     }
 
-    fn is_marker(&mut self, old: &Line) -> Result<bool> {
+    fn is_marker(&mut self, old: &LineSpan) -> Result<bool> {
         Ok(start_of(&mut self.old, old)?.starts_with(MARKER.as_bytes()))
     }
 
     /// Returns whether a damage marker is part of the stored text, as in a log that was restored from a backup. A
     /// marker that only stands for damaged bytes is not stored, so deleting it leaves no gap.
-    fn is_stored(&self, marker: &Line) -> bool {
+    fn is_stored(&self, marker: &LineSpan) -> bool {
         self.log.text.index().damaged().all(|chunk| chunk.marker() != Some(marker.whole.clone()))
     }
 
@@ -214,9 +215,9 @@ impl<'a, 'b> InPlaceAligner<'a, 'b> {
     }
 
     /// Returns the first line of the old text within `range` that is not blank.
-    fn next_row(&mut self, mut range: Range<u64>) -> Result<Option<Line>> {
+    fn next_row(&mut self, mut range: Range<u64>) -> Result<Option<LineSpan>> {
         while !range.is_empty() {
-            let line = Line::at(&mut self.old, range.start)?;
+            let line = LineSpan::at(&mut self.old, range.start)?;
             if !line.is_blank() {
                 return Ok(Some(line));
             }
@@ -225,7 +226,7 @@ impl<'a, 'b> InPlaceAligner<'a, 'b> {
         Ok(None)
     }
 
-    fn is_equal(&mut self, old: &Line, new: &Line) -> Result<bool> {
+    fn is_equal(&mut self, old: &LineSpan, new: &LineSpan) -> Result<bool> {
         let length = len(&old.row);
         // An old row behind a byte order mark counts as different, so that the mark is removed.
         Ok(length == len(&new.row)
@@ -236,7 +237,7 @@ impl<'a, 'b> InPlaceAligner<'a, 'b> {
 
     fn refusal(&self, what: &str) -> Error {
         let message = format!("{what}, and no row may move: {}", self.fixed.reason);
-        Error::invalid(&self.log.path, self.line, "offsets", message)
+        Error::invalid(&self.log.path, self.line, ErrorCode::Offsets, message)
     }
 
     fn emit(&mut self, step: AlignStep) -> Result<()> {
@@ -248,10 +249,10 @@ fn len(range: &Range<u64>) -> u64 {
     range.end - range.start
 }
 
-fn start_of(text: &mut dyn Source, line: &Line) -> Result<Vec<u8>> {
+fn start_of(text: &mut dyn Source, line: &LineSpan) -> Result<Vec<u8>> {
     text.to_vec(line.row.start..line.row.end.min(line.row.start + START))
 }
 
-fn number_of(fixed: &FixedOffsets, text: &mut dyn Source, line: &Line) -> Result<Option<u64>> {
+fn number_of(fixed: &FixedOffsets, text: &mut dyn Source, line: &LineSpan) -> Result<Option<u64>> {
     Ok((fixed.number)(&start_of(text, line)?))
 }

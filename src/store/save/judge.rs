@@ -18,9 +18,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::advice::Advisor;
 use super::line_map::{LineMap, Origin};
-use super::tidy::Line;
+use super::tidy::LineSpan;
 use super::{Part, Policy};
 use crate::agents::{Agent, Checker, Host, Options, Problem, Readers, Rule, Summary, Version};
+use crate::command_line::CommandLine;
 use crate::error::{Context, Error, Hint, Result};
 use crate::frames::Source;
 use crate::printable::{self, count};
@@ -90,11 +91,8 @@ pub(super) fn refuse_obvious(old: &Version, text: &mut dyn Source, must_have_row
     if must_have_rows && text.len() == 0 && old.text.len() > 0 {
         let rows = count(old.text.index().rows(), "row");
         let message = format!("the new text is empty, and the log has {rows}");
-        let hint = Hint::command(
-            "to remove the log",
-            format!("sessionfs quarantine {}", printable::path_word(&old.path)),
-        );
-        return Err(Error::invalid(&old.path, 1, Rule::EventsDropped.name(), message).with_hint(hint));
+        let hint = Hint::command("to remove the log", CommandLine::on("quarantine", &old.path));
+        return Err(Error::invalid(&old.path, 1, Rule::EventsDropped, message).with_hint(hint));
     }
     refuse_utf16(&old.path, text)
 }
@@ -103,7 +101,7 @@ pub(super) fn refuse_utf16(path: &Path, text: &mut dyn Source) -> Result<()> {
     let start = text.to_vec(0..text.len().min(2)).doing("read the new text", path)?;
     if matches!(start[..], [0xFF, 0xFE] | [0xFE, 0xFF] | [b'{', 0] | [0, b'{']) {
         let hint = "save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`";
-        return Err(Error::invalid(path, 1, Rule::Json.name(), "the text is UTF-16").with_hint(hint));
+        return Err(Error::invalid(path, 1, Rule::Json, "the text is UTF-16").with_hint(hint));
     }
     Ok(())
 }
@@ -115,7 +113,7 @@ pub fn check_appended(path: &Path, text: &mut dyn Source, mut from: u64) -> Resu
     let mut check = || -> crate::frames::Result<bool> {
         let end = text.row_start(text.len())?;
         while from < end {
-            let line = Line::at(text, from)?;
+            let line = LineSpan::at(text, from)?;
             if !line.is_blank() {
                 checker.row(&text.to_vec(line.row)?, &mut problems);
             }
@@ -128,7 +126,7 @@ pub fn check_appended(path: &Path, text: &mut dyn Source, mut from: u64) -> Resu
     };
     match check().doing("read the new text", path)? {
         true => Ok(from),
-        false => Err(Error::invalid(path, 1, Rule::Json.name(), "an appended row is not JSON")),
+        false => Err(Error::invalid(path, 1, Rule::Json, "an appended row is not JSON")),
     }
 }
 
@@ -338,7 +336,7 @@ impl Judge<'_> {
             );
             log::debug!("the save is refused, because the log would end earlier");
             let line = self.map.origin(self.new.text.index().rows().max(1)).written_line;
-            let error = Error::invalid(&self.old.path, line, Rule::EventsDropped.name(), message);
+            let error = Error::invalid(&self.old.path, line, Rule::EventsDropped, message);
             return Err(error.with_hint(self.advisor().for_loss()));
         }
         // The rules excuse a gap of any width beside damage, so they cannot see that a gap has grown.
@@ -353,9 +351,9 @@ impl Judge<'_> {
             "deleting rows beside the damage would leave {missing} missing instead of {}",
             before.skipped
         );
-        let repair = format!("sessionfs repair {}", printable::path_word(&self.old.path));
+        let repair = CommandLine::on("repair", &self.old.path);
         let hint = Hint::command("put them back; or, to mend the damage first", repair);
-        Err(Error::invalid(&self.old.path, line, Rule::Seq.name(), message).with_hint(hint))
+        Err(Error::invalid(&self.old.path, line, Rule::Seq, message).with_hint(hint))
     }
 
     /// Counts the new version's errors by all the rules, even if the save was judged by fewer.

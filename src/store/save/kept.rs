@@ -10,7 +10,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::Version;
+use crate::command_line::CommandLine;
 use crate::error::{Context, Error, ErrorKind, Hint, Result};
+use crate::error_code::ErrorCode;
 use crate::frames::{Index, Source};
 use crate::store::{Store, files};
 use crate::sys::fs;
@@ -82,7 +84,7 @@ impl Store {
         let is_current = match &base {
             Some(base) if base.is_part => {
                 let message = format!("{shown} is the text of one turn or frame, and not of the whole log");
-                return Err(Error::new(ErrorKind::Invalid, &log.path, "not-whole", message)
+                return Err(Error::new(ErrorKind::Invalid, &log.path, ErrorCode::NotWhole, message)
                     .with_hint("make the edit again in that file of the mount, or in the whole log"));
             }
             Some(base) => base.is(log),
@@ -94,8 +96,8 @@ impl Store {
         let message = format!(
             "the log has changed since {shown} was made from it, and that text would undo the changes"
         );
-        let edit = format!("sessionfs edit {}", printable::path_word(&log.path));
-        Err(Error::new(ErrorKind::Stale, &log.path, "stale", message)
+        let edit = CommandLine::on("edit", &log.path);
+        Err(Error::new(ErrorKind::Stale, &log.path, ErrorCode::Stale, message)
             .with_hint(Hint::command("to make the edit again in the log as it is now", edit)))
     }
 

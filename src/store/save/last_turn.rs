@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::agents::timeline::{Messages, TurnFate};
+use crate::agents::timeline::{Messages, TurnStatus};
 use crate::agents::{Agent, Version};
 use crate::frames::{Result, Source};
 
@@ -19,7 +19,7 @@ pub(super) fn fate(
     old: &Version,
     replaced: Range<u64>,
     text: &mut dyn Source,
-) -> Result<TurnFate> {
+) -> Result<TurnStatus> {
     let (mut old_text, written) = (old.text.reader(), 0..text.len());
     for reach in REACHES {
         let end_of = |range: &Range<u64>| range.end.saturating_sub(reach).max(range.start)..range.end;
@@ -32,5 +32,5 @@ pub(super) fn fate(
             break;
         }
     }
-    Ok(TurnFate::Kept)
+    Ok(TurnStatus::Kept)
 }

@@ -27,15 +27,15 @@ use std::time::SystemTime;
 
 use parking_lot::{Condvar, Mutex};
 
-pub use diff::{Change, diff};
+pub use diff::{RowChange, diff};
 pub use judge::{LineObserver, check_appended};
 pub use kept::KeptBase;
 
-use super::commit::{self, Candidate, Committer, Expected, Interrupt, Record};
+use super::commit::{self, Candidate, ChangeRecord, Committer, Expected, Interrupt};
 use super::history::{Action, Author};
 use super::logs::Logs;
 use super::{OVERLAP_FROM, Warning, side_by_side};
-use crate::agents::timeline::TurnFate;
+use crate::agents::timeline::TurnStatus;
 use crate::agents::{Version, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{Index, Prior, Source};
@@ -132,13 +132,13 @@ impl std::fmt::Display for Saved {
     }
 }
 
-pub(super) struct Saver<'a> {
+pub(super) struct LogSaver<'a> {
     pub logs: &'a Logs,
     pub locks: &'a SaveLocks,
     pub committer: Committer<'a>,
 }
 
-impl Saver<'_> {
+impl LogSaver<'_> {
     pub fn save(&self, save: Save, observer: Option<LineObserver>) -> Result<Option<Saved>> {
         let (path, host) = (save.path, self.committer.host);
         for base in save.bases.iter().filter(|_| save.part == Part::Whole && save.policy == Policy::Edit) {
@@ -222,7 +222,7 @@ impl Saver<'_> {
             ..
         } = save;
 
-        let job = rewrite::Job {
+        let job = rewrite::RewriteJob {
             old,
             part: part.clone(),
             replaced,
@@ -242,9 +242,9 @@ impl Saver<'_> {
         // This comes before any other refusal, since mending that one would lead the user on to lose the turn.
         let last_turn = match is_guarded && !matches!(rewritten, Ok(None)) {
             true => last_turn::fate(agent, old, job.replaced.clone(), text).doing("read it", path)?,
-            false => TurnFate::Kept,
+            false => TurnStatus::Kept,
         };
-        if let TurnFate::Replaced { line } = last_turn {
+        if let TurnStatus::Replaced { line } = last_turn {
             return Err(advice::other_turns(host, old, &part, line));
         }
         let Some(rewritten) = rewritten? else { return Ok(None) };
@@ -263,7 +263,7 @@ impl Saver<'_> {
                 policy,
                 allow_drop,
                 is_append: part == Part::End,
-                lacks_last_turn: last_turn == TurnFate::Missing && job.replaced.end == old.text.len(),
+                lacks_last_turn: last_turn == TurnStatus::Missing && job.replaced.end == old.text.len(),
                 written: (action == Action::Save).then_some(&part),
                 before: Default::default(),
             };
@@ -280,12 +280,12 @@ impl Saver<'_> {
         let mut warnings = Vec::new();
         if candidate.is_some() {
             let keeps_old_version = policy != Policy::Redact;
-            let record = Record {
+            let record = ChangeRecord {
                 rows_changed,
                 frames_changed,
                 notes,
                 keeps_old_version,
-                ..Record::new(author, action)
+                ..ChangeRecord::new(author, action)
             };
             warnings = self.committer.replace(path, expected.as_ref(), candidate, record)?.warnings;
             new = self.logs.adopt(Version { path: path.to_owned(), ..new });

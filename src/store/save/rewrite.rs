@@ -12,10 +12,11 @@ use super::Part;
 use super::align::{AlignStep, align};
 use super::in_place;
 use super::line_map::LineMap;
-use super::tidy::Line;
+use super::tidy::LineSpan;
 use crate::agents::{FixedOffsets, Rule, Version};
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::frames::{self, Chunk, Encoding, Framer, Framing, Kind, Reader, Source};
+use crate::error_code::ErrorCode;
+use crate::frames::{self, Chunk, ChunkKind, Encoding, Framer, Framing, Source, TextReader};
 use crate::store::Warning;
 use crate::sys::{self, fs::File};
 
@@ -23,7 +24,7 @@ pub(super) const WRITE_BUFFER: usize = 256 << 10;
 const WRITEBACK_EVERY: usize = 4 << 20;
 
 /// The description of one rewrite of a log.
-pub(super) struct Job<'a> {
+pub(super) struct RewriteJob<'a> {
     pub old: &'a Version,
     pub part: Part,
     /// This is the range of `part` in the old text.
@@ -50,7 +51,7 @@ pub(super) struct Rewritten {
     accepted_salvages: usize,
 }
 
-impl Job<'_> {
+impl RewriteJob<'_> {
     /// Writes the new version to `out`. Returns `None` if the text, once tidied, is the same as the old one.
     pub fn run(&self, text: &mut dyn Source, out: &File, spool_dir: &Path) -> Result<Option<Rewritten>> {
         self.rewrite(text, out, spool_dir).doing("write the new version", &self.old.path)?
@@ -119,9 +120,7 @@ impl Job<'_> {
             log::debug!("the save is refused, because it changes salvaged rows at line {line}");
             let message = "these rows were salvaged from damage and cannot be changed yet";
             let hint = "first accept them by deleting the `#sessionfs damaged` line above them";
-            return Ok(Err(
-                Error::invalid(&self.old.path, line, Rule::Damaged.name(), message).with_hint(hint)
-            ));
+            return Ok(Err(Error::invalid(&self.old.path, line, Rule::Damaged, message).with_hint(hint)));
         }
         let mut warnings = Vec::new();
         if reframed.cut_torn_tail {
@@ -143,7 +142,7 @@ impl Job<'_> {
 
     fn container_is_faulty(&self) -> frames::Result<bool> {
         let (text, index) = (&self.old.text, self.old.text.index());
-        let has_skippable = index.chunks().iter().any(|chunk| chunk.kind == Kind::Skippable);
+        let has_skippable = index.chunks().iter().any(|chunk| chunk.kind == ChunkKind::Skippable);
         let starts_damaged = index.chunks().first().is_none_or(|chunk| chunk.damage().is_some());
         Ok(index.encoding == Encoding::Zstd
             && (has_skippable || !starts_damaged && text.len() > 0 && !text.first_row_is_alone()?))
@@ -160,12 +159,12 @@ impl Rewritten {
         if !is_meant {
             let message =
                 "the new version does not read back as it was written; check the disk, and try again";
-            return Err(Error::new(ErrorKind::Io(None), &old.path, "io", message));
+            return Err(Error::new(ErrorKind::Io(None), &old.path, ErrorCode::Io, message));
         }
         let is_alone = |version: &Version| version.text.first_row_is_alone().doing("read it", &version.path);
         if self.strict && after.encoding == Encoding::Zstd && is_alone(old)? && !is_alone(new)? {
             let message = "the first frame would not hold the header alone; put the header line back";
-            return Err(Error::invalid(&old.path, 1, Rule::Header.name(), message));
+            return Err(Error::invalid(&old.path, 1, Rule::Header, message));
         }
         Ok(())
     }
@@ -253,13 +252,13 @@ impl StepWriter<'_> {
         Ok(())
     }
 
-    fn add(&mut self, line: &Line, text: &mut dyn Source) -> frames::Result<()> {
+    fn add(&mut self, line: &LineSpan, text: &mut dyn Source) -> frames::Result<()> {
         self.len += line.row.end - line.row.start + 1;
         text.feed(line.row.clone(), &mut |bytes| self.framer.add(bytes))?;
         self.framer.add(b"\n")
     }
 
-    fn remove(&mut self, line: &Line) -> frames::Result<()> {
+    fn remove(&mut self, line: &LineSpan) -> frames::Result<()> {
         self.len -= line.whole.end - line.whole.start;
         self.note_damage(line.whole.clone());
         self.framer.drop_until(line.whole.end)
@@ -279,14 +278,14 @@ impl StepWriter<'_> {
 }
 
 /// Widens `range` to whole lines, because other tools end frames in the middle of rows.
-fn whole_rows(text: &mut Reader, range: Range<u64>) -> frames::Result<Range<u64>> {
+fn whole_rows(text: &mut TextReader, range: Range<u64>) -> frames::Result<Range<u64>> {
     let end = if text.row_start(range.end)? == range.end { range.end } else { text.row_end(range.end)? };
     Ok(text.row_start(range.start)?..end)
 }
 
 /// The new text of a frame, extended at both ends with the rest of any row that the frame cuts through.
 struct WithWholeRows<'a> {
-    log: Reader,
+    log: TextReader,
     before: Range<u64>,
     text: &'a mut dyn Source,
     after: Range<u64>,

@@ -9,14 +9,14 @@ const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// The position of a line in a text, and of the row within that line.
 #[derive(Clone, Debug)]
-pub(super) struct Line {
+pub(super) struct LineSpan {
     /// This range includes the newline, if the line has one.
     pub whole: Range<u64>,
     /// This range is empty for a blank line.
     pub row: Range<u64>,
 }
 
-impl Line {
+impl LineSpan {
     /// Returns the line that starts at `start`, which must be before the end of `text`.
     pub fn at(text: &mut dyn Source, start: u64) -> Result<Self> {
         let end = text.row_end(start)?;

@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use super::cut::CutSource;
 use super::header::session_place;
-use super::rows::{changed, command, refusal, spool};
+use super::rows::{changed, refusal, spool};
 use crate::agents::dsh::layout::{self, DshName};
 use crate::agents::dsh::model::formats::SEED_MARKER;
 use crate::agents::dsh::model::{Appender, NewRow};
@@ -15,21 +15,29 @@ use crate::agents::dsh::names::uuid;
 use crate::agents::edit::{NewSession, Turns};
 use crate::agents::timeline::Selection;
 use crate::agents::{Host, Version};
+use crate::command_line::CommandLine;
 use crate::error::{Hint, Result};
+use crate::error_code::ErrorCode;
 use crate::rows::splice::quoted;
 
 /// Plans a fork that holds the selected turns, or all turns if there is no selection.
 pub fn fork(host: &dyn Host, log: &Version, selection: Option<&Selection>) -> Result<NewSession> {
     let (Some(root), Some(name)) = (layout::store_root(&log.path), DshName::of(&log.path)) else {
-        let import = Hint::command("to add it to DSH's sessions first", command("import", &log.path, ""));
-        return Err(refusal(&log.path, "no-root", "this log lies in no root, so a fork has no place")
-            .with_hint(import));
+        let import = Hint::command("to add it to DSH's sessions first", CommandLine::on("import", &log.path));
+        return Err(refusal(
+            &log.path,
+            ErrorCode::NoRoot,
+            "this log lies in no root, so a fork has no place",
+        )
+        .with_hint(import));
     };
     let source = CutSource::read(log)?;
     let (header, last) = (&source.outline.header, source.outline.last_turn());
     let kept = match selection {
         Some(selection) => source.outline.select(log, selection)?,
-        None if last == 0 => return Err(refusal(&log.path, "nothing-left", "it has no turn to fork")),
+        None if last == 0 => {
+            return Err(refusal(&log.path, ErrorCode::NothingLeft, "it has no turn to fork"));
+        }
         None => Turns(vec![1..=last]),
     };
     let dropped = kept.others(last);

@@ -8,6 +8,7 @@ pub use crate::agents::dsh::model::Header;
 use crate::agents::dsh::names::{project_folder, session_folder};
 use crate::agents::{Release, Version, layout as any};
 use crate::error::Result;
+use crate::rule::Rule;
 use crate::sys;
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
@@ -24,7 +25,7 @@ impl Header {
             return Ok(header);
         }
         let message = format!("format {} is from a newer release than sessionfs knows", header.format);
-        Err(refusal(&log.path, "newer-format", message).with_hint("update sessionfs"))
+        Err(refusal(&log.path, Rule::NewerFormat, message).with_hint("update sessionfs"))
     }
 
     /// Without indexing the log.

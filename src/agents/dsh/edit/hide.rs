@@ -10,13 +10,15 @@ use std::ops::{Range, RangeInclusive};
 use super::header::Header;
 use super::open_turn::OpenTurn;
 use super::outline::Outline;
-use super::rows::{command, refusal, spool};
+use super::rows::{refusal, spool};
 use crate::agents::dsh::model::{
     Appender, Event, EventKind, NewRow, NextRequest, SurfaceNode, own_message, text_block, tokens,
 };
 use crate::agents::edit::{Edit, Hidden, NewText, Turns};
 use crate::agents::{Host, Version};
+use crate::command_line::CommandLine;
 use crate::error::{Hint, Result};
+use crate::error_code::ErrorCode;
 use crate::rows::splice::{array, quoted};
 
 const NOTE_ID: &str = "sessionfs-hidden-";
@@ -108,9 +110,8 @@ pub fn hide(host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit> {
     );
     if turns.others(outline.last_turn()).0.is_empty() || hiding.hides_any() && !hiding.keeps_any() {
         let message = format!("without {turns}, the model would be sent nothing of the conversation");
-        return Err(
-            refusal(&log.path, "nothing-left", message).with_hint("keep a turn, or start a new session")
-        );
+        return Err(refusal(&log.path, ErrorCode::NothingLeft, message)
+            .with_hint("keep a turn, or start a new session"));
     } else if !hiding.hides_any() {
         let summary = format!("the model is sent no message of {turns}");
         return Ok(Edit { text: NewText::Unchanged, summary, warnings });
@@ -142,8 +143,9 @@ fn fewest_to_fit<'a>(
             let message = format!(
                 "with only its last turn the model would be sent about {least} tokens, which is more than {most}"
             );
-            let trim = Hint::command("to shorten large results and pastes", command("trim", &log.path, ""));
-            Err(refusal(&log.path, "nothing-left", message).with_hint(trim))
+            let trim =
+                Hint::command("to shorten large results and pastes", CommandLine::on("trim", &log.path));
+            Err(refusal(&log.path, ErrorCode::NothingLeft, message).with_hint(trim))
         }
     }
 }
@@ -206,7 +208,7 @@ impl HidePlan<'_> {
             left.map(|message| self.turns_of(message).clone()).filter(|span| self.turns.overlaps(span));
         let warning = |span| {
             let turns = Turns(vec![span]);
-            let hide = command("hide", &log.path, &turns.argument());
+            let hide = CommandLine::on("hide", &log.path).arg(turns.argument());
             format!(
                 "the model is still sent a summary of {turns}, which may hold their words; to hide it, run `{hide}`"
             )

@@ -4,13 +4,15 @@
 use std::ops::RangeInclusive;
 
 use super::header::Header;
-use super::rows::{command, needs_repair, refusal, refuse_unterminated_row};
+use super::rows::{needs_repair, refusal, refuse_unterminated_row};
 use crate::agents::Version;
 use crate::agents::dsh::Dsh;
 use crate::agents::dsh::model::Event;
 use crate::agents::edit::Turns;
-use crate::agents::timeline::{Bounds, Selection};
+use crate::agents::timeline::{Selection, TurnBounds};
+use crate::command_line::CommandLine;
 use crate::error::{Hint, Result};
+use crate::error_code::ErrorCode;
 
 /// The positions of the turns in a log, and what is needed to append to it.
 pub struct Outline {
@@ -27,7 +29,7 @@ impl Outline {
     /// sequence.
     pub fn read(log: &Version, header: Header, mut visit: impl FnMut(u64, &Event<'_>)) -> Result<Self> {
         refuse_unterminated_row(log)?;
-        let (mut bounds, mut next_seq) = (Bounds::new(&Dsh), 0);
+        let (mut bounds, mut next_seq) = (TurnBounds::new(&Dsh), 0);
         log.each_line(|line| {
             bounds.line(line);
             let unreliable = |cause: &str| needs_repair(log, line.number, cause);
@@ -63,8 +65,11 @@ impl Outline {
     /// Resolves a selection against this log. Fails if it names a turn that does not exist.
     pub fn select(&self, log: &Version, selection: &Selection) -> Result<Turns> {
         selection.spans(self.last_turn()).map(Turns).map_err(|message| {
-            let list = Hint::command("to list its turns", command("show --turns", &log.path, ""));
-            refusal(&log.path, "no-such-turn", message).with_hint(list)
+            let list = Hint::command(
+                "to list its turns",
+                CommandLine::sessionfs("show").arg("--turns").path(&log.path),
+            );
+            refusal(&log.path, ErrorCode::NoSuchTurn, message).with_hint(list)
         })
     }
 }

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use super::header::{Header, session_place, sessions_of};
-use super::rows::{command, each_line, needs_repair, refusal, refuse_unterminated_row, spool};
+use super::rows::{each_line, needs_repair, refusal, refuse_unterminated_row, spool};
 use crate::agents::dsh::layout;
 use crate::agents::dsh::model::Event;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::edit::Move;
 use crate::agents::{Host, Version};
+use crate::command_line::CommandLine;
 use crate::error::{Hint, Result};
-use crate::printable;
+use crate::error_code::ErrorCode;
 use crate::rows::json::Value;
 use crate::rows::splice::{Splice, quoted};
 use crate::sys::fs::File;
@@ -33,9 +34,11 @@ pub fn plan(host: &dyn Host, logs: &[PathBuf], cwd: &str) -> Result<Vec<Move>> {
     let mut given: BTreeMap<&Path, Vec<(PathBuf, Header)>> = BTreeMap::new();
     for log in logs {
         let root = layout::store_root(log).ok_or_else(|| {
-            let rest = format!("--cwd {}", printable::word(cwd.as_bytes()));
-            let import = Hint::command("to add it to DSH's sessions", command("import", log, &rest));
-            refusal(log, "no-root", "this log lies in no root, so it has no place to move to")
+            let import = Hint::command(
+                "to add it to DSH's sessions",
+                CommandLine::on("import", log).args(["--cwd", cwd]),
+            );
+            refusal(log, ErrorCode::NoRoot, "this log lies in no root, so it has no place to move to")
                 .with_hint(import)
         })?;
         given.entry(root).or_default().push((log.clone(), Header::of(&host.open(log)?)?));

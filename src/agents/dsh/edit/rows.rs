@@ -4,11 +4,13 @@ use std::path::Path;
 
 use crate::agents::dsh::container::unterminated_row;
 use crate::agents::{Host, Version};
+use crate::command_line::CommandLine;
 use crate::error::{Context, Error, ErrorKind, Hint, Result};
+use crate::error_code::ErrorCode;
 use crate::printable;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::Splice;
-use crate::rows::spool::Writer;
+use crate::rows::spool::SpoolWriter;
 use crate::sys::fs::File;
 
 /// Calls `visit` with the number, the bytes and the value of each line. The value is `None` if the line is damaged or
@@ -21,9 +23,9 @@ pub fn each_line(
 }
 
 /// Returns a temporary file with the rows that `write` pushes.
-pub fn spool(host: &dyn Host, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<File> {
+pub fn spool(host: &dyn Host, write: impl FnOnce(&mut SpoolWriter) -> Result<()>) -> Result<File> {
     let folder = host.spool_dir();
-    let mut out = Writer::new(&folder).doing("make a temporary file", &folder)?;
+    let mut out = SpoolWriter::new(&folder).doing("make a temporary file", &folder)?;
     write(&mut out)?;
     Ok(out.finish().doing("write a temporary file", &folder)?.0)
 }
@@ -38,14 +40,10 @@ pub fn changed(row: &[u8], change: impl for<'a> FnOnce(&mut Splice<'a>, Value<'a
 }
 
 /// Returns the error with which an edit is refused.
-pub fn refusal(path: &Path, rule: &'static str, message: impl Into<String>) -> Error {
-    log::debug!("the edit of {} is refused by the rule {rule}", printable::path(path));
-    Error::new(ErrorKind::Invalid, path, rule, message)
-}
-
-/// Returns the shell command `sessionfs VERB LOG REST`, with the path quoted.
-pub fn command(verb: &str, log: &Path, rest: &str) -> String {
-    format!("sessionfs {verb} {} {rest}", printable::path_word(log)).trim_end().to_owned()
+pub fn refusal(path: &Path, code: impl Into<ErrorCode>, message: impl Into<String>) -> Error {
+    let code = code.into();
+    log::debug!("the edit of {} is refused with the code {code}", printable::path(path));
+    Error::new(ErrorKind::Invalid, path, code, message)
 }
 
 /// Refuses a log whose last row lacks its newline. The decoded text leaves that row out, so an edit would miss it.
@@ -59,6 +57,11 @@ pub fn refuse_unterminated_row(log: &Version) -> Result<()> {
 /// Returns the error for a log that must be repaired before it can be edited.
 pub fn needs_repair(log: &Version, line: u64, cause: &str) -> Error {
     log::debug!("the edit of {} needs a repair first, at line {line}", printable::path(&log.path));
-    Error::invalid(&log.path, line, "needs-repair", format!("{cause}, so the log cannot be edited yet"))
-        .with_hint(Hint::command("to mend it first", command("repair", &log.path, "")))
+    Error::invalid(
+        &log.path,
+        line,
+        ErrorCode::NeedsRepair,
+        format!("{cause}, so the log cannot be edited yet"),
+    )
+    .with_hint(Hint::command("to mend it first", CommandLine::on("repair", &log.path)))
 }

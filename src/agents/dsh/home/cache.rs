@@ -10,6 +10,7 @@ use super::{Home, listing};
 use crate::agents::dsh::layout;
 use crate::agents::effects::SideEffect;
 use crate::agents::{Problem, Rule, Version};
+use crate::command_line::CommandLine;
 use crate::error::{Context, Result};
 use crate::printable;
 use crate::sys;
@@ -130,10 +131,11 @@ pub fn check(home: &Home, log: &Version) -> Result<Option<Problem>> {
             "DSH's cache {} has another {row} than the log, and DSH uses the cache",
             printable::path(&path)
         );
-        let fix = format!("run `sessionfs repair {}`, then {RESTART}", printable::path_word(&log.path));
+        let fix = |repair: &CommandLine| format!("run `{repair}`, then {RESTART}");
         Problem {
             about: Some(path.to_string_lossy().into_owned()),
-            ..Problem::warning(Rule::StaleCache, 1, message).with_fix(fix)
+            ..Problem::warning(Rule::StaleCache, 1, message)
+                .with_fix_command(CommandLine::on("repair", &log.path), fix)
         }
     }))
 }

@@ -9,29 +9,29 @@ use std::path::Path;
 const DEEPEST: usize = 32;
 
 /// A string, or `None` for JavaScript's `undefined`.
-type Value = Option<String>;
+type Evaluated = Option<String>;
 
 /// The string that `source` stands for in the home `home`. DSH's working directory is given as `.`.
 pub fn evaluate(source: &str, home: &Path) -> Option<String> {
-    let mut reader = Reader { rest: source, home, depth: 0 };
+    let mut reader = ExpressionParser { rest: source, home, depth: 0 };
     let value = reader.alternatives()?;
     reader.take(";");
     value.filter(|_| reader.rest.trim().is_empty())
 }
 
 /// Each method reads one kind of expression from the start of `rest`, and returns `None` if it is not there.
-struct Reader<'a> {
+struct ExpressionParser<'a> {
     rest: &'a str,
     home: &'a Path,
     depth: usize,
 }
 
-impl Reader<'_> {
+impl ExpressionParser<'_> {
     fn take(&mut self, token: &str) -> bool {
         self.rest.trim_start().strip_prefix(token).map(|rest| self.rest = rest).is_some()
     }
 
-    fn alternatives(&mut self) -> Option<Value> {
+    fn alternatives(&mut self) -> Option<Evaluated> {
         self.depth = Some(self.depth + 1).filter(|depth| *depth <= DEEPEST)?;
         let mut value = self.sum()?;
         loop {
@@ -47,7 +47,7 @@ impl Reader<'_> {
     }
 
     /// A variable that is not set here may well be set for DSH, so a sum with one has no value.
-    fn sum(&mut self) -> Option<Value> {
+    fn sum(&mut self) -> Option<Evaluated> {
         let mut value = self.term()?;
         while self.take("+") {
             value = value.zip(self.term()?).map(|(left, right)| left + &right);
@@ -55,7 +55,7 @@ impl Reader<'_> {
         Some(value)
     }
 
-    fn term(&mut self) -> Option<Value> {
+    fn term(&mut self) -> Option<Evaluated> {
         if let Some(quote) = ["'", "\"", "`"].into_iter().find(|quote| self.take(quote)) {
             self.string(quote)
         } else if self.take("(") {
@@ -82,12 +82,12 @@ impl Reader<'_> {
         }
     }
 
-    fn closed_by(&mut self, bracket: &str) -> Option<Value> {
+    fn closed_by(&mut self, bracket: &str) -> Option<Evaluated> {
         self.alternatives().filter(|_| self.take(bracket))
     }
 
     /// The opening quote has been read.
-    fn string(&mut self, quote: &str) -> Option<Value> {
+    fn string(&mut self, quote: &str) -> Option<Evaluated> {
         let mut text = String::new();
         loop {
             if let Some(rest) = self.rest.strip_prefix(quote) {

@@ -12,6 +12,7 @@ use super::patches::{self, Folders, Setting};
 use crate::agents::dsh::layout;
 use crate::agents::layout::canonical_so_far;
 use crate::error::{Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::sys;
 
 const DEFAULT_NAME: &str = ".dsh";
@@ -86,7 +87,7 @@ impl Homes {
     pub(in crate::agents::dsh) fn default_roots(&self) -> Result<Vec<PathBuf>> {
         if let Some(Home { folder, doubt: Some(doubt), .. }) = self.in_use.first() {
             let hint = "name the folder that holds DSH's logs with --root";
-            return Err(Error::new(ErrorKind::Io(None), folder, "root", doubt).with_hint(hint));
+            return Err(Error::new(ErrorKind::Io(None), folder, ErrorCode::Root, doubt).with_hint(hint));
         }
         let root_of = |home: &Home| if home.holds_its_projects() { &home.folder } else { &home.root }.clone();
         Ok(self.in_use.iter().map(root_of).collect())

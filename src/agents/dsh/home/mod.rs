@@ -14,7 +14,7 @@ mod workspaces;
 use std::path::{Path, PathBuf};
 
 pub use self::homes::{Home, Homes};
-use self::workspaces::Arrival;
+use self::workspaces::NewMember;
 use super::layout::{self, DshName};
 use crate::agents::effects::{Change, SideEffect};
 use crate::agents::{Problem, Version, layout as any};
@@ -43,7 +43,7 @@ pub fn side_effects(homes: &Homes, change: Change<'_>) -> Vec<SideEffect> {
         sessions.iter().flat_map(|(home, session)| cache::renew(home, session, is_added)).collect();
     if let Some((home, session)) = now_at.and_then(session_at) {
         let header = || arrival(&sys::open_regular(&layout::generations(&session).pop()?.1).ok()?);
-        let is_new = |new: &Arrival| {
+        let is_new = |new: &NewMember| {
             old.and_then(arrival).is_none_or(|old| (&old.id, &old.cwd) != (&new.id, &new.cwd))
         };
         effects.extend(workspaces::register(&home, header().filter(is_new).as_slice()));
@@ -57,9 +57,9 @@ fn session_at(homes: &Homes, path: &Path) -> Option<(Home, PathBuf)> {
     Some((homes.of_log(&session.join(layout::LOCK_NAME))?, session.to_owned()))
 }
 
-fn arrival(stored: &File) -> Option<Arrival> {
+fn arrival(stored: &File) -> Option<NewMember> {
     let (header, mut scanner) = (any::first_row_of(stored)?, Scanner::default());
     let document = scanner.scan(&header).ok()?;
     let [id, cwd, origin] = document.root().pick(["id", "cwd", "origin"], |_| {});
-    Some(Arrival { id: id.string()?, cwd: cwd.string()?, is_subagent: origin.is("subagent") })
+    Some(NewMember { id: id.string()?, cwd: cwd.string()?, is_subagent: origin.is("subagent") })
 }

@@ -19,14 +19,14 @@ use crate::sys;
 const REGISTRY: &str = "workspace.json";
 
 /// A session that is new to the root, or has a new `cwd`.
-pub struct Arrival {
+pub struct NewMember {
     pub id: String,
     pub cwd: String,
     /// It shows under its parent, and needs no workspace of its own.
     pub is_subagent: bool,
 }
 
-pub fn register(home: &Home, sessions: &[Arrival]) -> Vec<SideEffect> {
+pub fn register(home: &Home, sessions: &[NewMember]) -> Vec<SideEffect> {
     let Some(first) = sessions.first() else { return Vec::new() };
     let path = home.storages.join(REGISTRY);
     let left_alone = |why: &str| {
@@ -62,7 +62,7 @@ fn is_known(registry: &Json) -> bool {
 }
 
 /// Lists the session in the workspace of its `cwd`, and in no other. `None` if the shape is wrong.
-fn place(registry: &mut Json, session: &Arrival) -> Option<()> {
+fn place(registry: &mut Json, session: &NewMember) -> Option<()> {
     let (directory, id) = (resolved(&session.cwd), Json::from(&*session.id));
     let workspaces = registry.pointer_mut("/tables/workspaces")?.as_object_mut()?;
     let mut was_listed = false;

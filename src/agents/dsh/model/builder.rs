@@ -6,7 +6,7 @@ use super::formats::{PLUGIN_SOURCES, WRAPPED_RESULTS};
 use super::{CallText, QueueName, span_keys};
 use crate::rows::json::Value;
 use crate::rows::splice::{array, fill, quoted};
-use crate::rows::spool::Writer;
+use crate::rows::spool::SpoolWriter;
 
 /// An event that has no seq or time yet. Every value in it is JSON text.
 pub struct NewRow {
@@ -103,7 +103,7 @@ impl NewRow {
 
 /// Writes new events at the end of a log.
 pub struct Appender<'a> {
-    pub out: &'a mut Writer,
+    pub out: &'a mut SpoolWriter,
     pub next_seq: u64,
     pub time: i64,
 }

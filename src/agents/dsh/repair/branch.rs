@@ -6,7 +6,7 @@
 use std::io;
 use std::path::Path;
 
-use super::changes::Changes;
+use super::changes::RepairRecord;
 use super::header::{self, Fallbacks};
 use super::working_copy::{RepairResult, WorkingCopy};
 use super::{Planner, give_up};
@@ -32,7 +32,7 @@ impl Planner<'_> {
             return Ok(Plan::Keep);
         }
         let spool_dir = self.0.host.spool_dir();
-        let mut changes = Changes::new(notes, &spool_dir).doing("make a temporary file", &spool_dir)?;
+        let mut changes = RepairRecord::new(notes, &spool_dir).doing("make a temporary file", &spool_dir)?;
         changes.mended(format_args!(
             "made the session {} of it, since it has {} that the log lacks",
             unread.session_id,
@@ -55,7 +55,7 @@ impl Planner<'_> {
         folder: &Path,
         (id, cwd): (&str, Option<Vec<u8>>),
         mut copy: WorkingCopy,
-        mut changes: Changes,
+        mut changes: RepairRecord,
     ) -> io::Result<Plan> {
         let options = self.0.host.options();
         let is_generation = DshName::of(&other.path).is_some();

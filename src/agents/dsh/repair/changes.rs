@@ -17,7 +17,7 @@ use crate::agents::notes::{Effect, Notes};
 use crate::rows::json::Value;
 use crate::rows::quote::excerpt;
 use crate::rows::splice::{fill, quoted};
-use crate::rows::spool::{Spool, Writer};
+use crate::rows::spool::{Spool, SpoolWriter};
 
 const CARRIER_TYPE: &str = "web/deepseek-search-llm-request";
 const CARRIER_DATA: &str = concat!(
@@ -27,15 +27,15 @@ const CARRIER_DATA: &str = concat!(
 );
 
 /// The record of one repair, which every pass adds to.
-pub struct Changes<'a> {
+pub struct RepairRecord<'a> {
     pub notes: &'a mut Notes,
     /// This spool holds the `data` of each carrier that goes at the end of the log.
-    kept: Writer,
+    kept: SpoolWriter,
 }
 
-impl<'a> Changes<'a> {
+impl<'a> RepairRecord<'a> {
     pub fn new(notes: &'a mut Notes, spool_dir: &Path) -> io::Result<Self> {
-        Ok(Self { notes, kept: Writer::new(spool_dir)? })
+        Ok(Self { notes, kept: SpoolWriter::new(spool_dir)? })
     }
 
     /// Notes a change that neither invents nor loses anything.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::agents::dsh::rules::DshRules;
 use crate::agents::repair::Goal;
 use crate::agents::{Checker, Flaw, Options, Problem, Rule};
-use crate::rows::json::{Path, Step};
+use crate::rows::json::{MemberPath, PathSegment};
 use crate::rows::spool::Spool;
 
 /// These limits bound memory. Any further faults of a stage wait for the next round.
@@ -38,7 +38,7 @@ pub struct Fault {
     pub other_line: Option<u64>,
     pub rule: Rule,
     pub flaw: Flaw,
-    pub member: Rc<Path>,
+    pub member: Rc<MemberPath>,
 }
 
 /// A cursor that hands out the faults of each row in turn. The faults must be ordered by line.
@@ -95,7 +95,7 @@ pub struct Faults {
     pub from_newer_release: Option<Problem>,
     /// This is the number of seqs that the rows take.
     pub events: u64,
-    paths: FxHashSet<Rc<Path>>,
+    paths: FxHashSet<Rc<MemberPath>>,
 }
 
 impl Faults {
@@ -160,8 +160,12 @@ impl Faults {
 
 fn stage_of(problem: &Problem) -> Stage {
     use Rule::*;
-    let keys: Vec<&str> =
-        problem.member.0.iter().map(|step| if let Step::Key(key) = step { key } else { "[]" }).collect();
+    let keys: Vec<&str> = problem
+        .member
+        .0
+        .iter()
+        .map(|step| if let PathSegment::Key(key) = step { key } else { "[]" })
+        .collect();
     let is_in_reply = keys.iter().any(|key| ["content", "chunk", "stream"].contains(key));
     match (problem.rule, &keys[..]) {
         (Content | LoneSurrogate | Arguments | EmptyContent | Attachment, _) => Stage::Content,

@@ -2,11 +2,11 @@
 
 use std::io;
 
-use super::changes::Changes;
+use super::changes::RepairRecord;
 use super::faults::{Criteria, Faults};
 use crate::agents::dsh::model::HeaderRow;
 use crate::agents::{Flaw, Options, Release};
-use crate::rows::json::{Scanner, Step};
+use crate::rows::json::{PathSegment, Scanner};
 use crate::rows::splice::{Splice, quoted};
 use crate::rows::spool::{Spool, scan};
 
@@ -38,7 +38,12 @@ pub fn with(header: &[u8], key: &str, text: Option<&[u8]>) -> io::Result<Vec<u8>
 }
 
 /// Sets or removes a member, and keeps its old value in a carrier row.
-pub fn change(header: &mut Vec<u8>, key: &str, text: Option<&[u8]>, changes: &mut Changes) -> io::Result<()> {
+pub fn change(
+    header: &mut Vec<u8>,
+    key: &str,
+    text: Option<&[u8]>,
+    changes: &mut RepairRecord,
+) -> io::Result<()> {
     let changed = with(header, key, text)?;
     if changed != *header {
         let mut scanner = Scanner::default();
@@ -81,11 +86,11 @@ pub fn mend(
     header: &mut Vec<u8>,
     fallbacks: &Fallbacks,
     options: &Options,
-    changes: &mut Changes,
+    changes: &mut RepairRecord,
 ) -> io::Result<()> {
     for _ in 0..MOST_ROUNDS {
         for fault in Faults::find(header, None, Criteria::errors(options))?.list {
-            let Some(Step::Key(key)) = fault.member.0.first() else { continue };
+            let Some(PathSegment::Key(key)) = fault.member.0.first() else { continue };
             let has_parent = read(header, |row| row.is_subagent())?;
             let text = match key.as_str() {
                 _ if fault.flaw == Flaw::Unexpected => None,

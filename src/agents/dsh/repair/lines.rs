@@ -9,11 +9,11 @@ use std::io;
 use memchr::memmem;
 use serde::de::IgnoredAny;
 
-use super::changes::{Changes, line_carrier};
+use super::changes::{RepairRecord, line_carrier};
 use crate::agents::dsh::model::Event;
 use crate::frames::Damage;
 use crate::rows::json::{Scanner, Value};
-use crate::rows::spool::{Spool, Writer};
+use crate::rows::spool::{Spool, SpoolWriter};
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// A row with raw line breaks in its strings is joined only if it has at most this many lines.
@@ -33,8 +33,8 @@ pub struct SplitLog {
 
 /// A parser that takes a log line by line and builds a [`SplitLog`].
 pub struct RowSplitter<'a, 'b> {
-    out: Writer,
-    changes: &'a mut Changes<'b>,
+    out: SpoolWriter,
+    changes: &'a mut RepairRecord<'b>,
     scanner: Scanner,
     /// These lines are not rows on their own, but may yet turn out to be parts of one row.
     held: Vec<Vec<u8>>,
@@ -46,7 +46,7 @@ pub struct RowSplitter<'a, 'b> {
 }
 
 impl<'a, 'b> RowSplitter<'a, 'b> {
-    pub fn new(out: Writer, changes: &'a mut Changes<'b>) -> Self {
+    pub fn new(out: SpoolWriter, changes: &'a mut RepairRecord<'b>) -> Self {
         let (scanner, held) = Default::default();
         Self {
             out,
@@ -71,7 +71,7 @@ impl<'a, 'b> RowSplitter<'a, 'b> {
     }
 
     /// Takes a line that is known to be a row, after `correct` has rewritten it.
-    pub fn corrected(&mut self, line: &[u8], correct: impl FnOnce(Value<'_>, &mut Changes) -> Vec<u8>) {
+    pub fn corrected(&mut self, line: &[u8], correct: impl FnOnce(Value<'_>, &mut RepairRecord) -> Vec<u8>) {
         let corrected = self.scanner.scan(line).map(|document| correct(document.root(), self.changes));
         self.line(corrected.as_deref().unwrap_or(line));
     }

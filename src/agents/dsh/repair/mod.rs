@@ -40,16 +40,17 @@ mod working_copy;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use self::changes::Changes;
+use self::changes::RepairRecord;
 use self::faults::Criteria;
 use self::place::{Placement, Placer};
 use self::working_copy::{RepairResult, WorkingCopy};
 use super::layout;
 use super::layout::DshName;
 use crate::agents::notes::{Effect, Notes};
-use crate::agents::repair::{Choice, Job, Plan, no_mend};
+use crate::agents::repair::{Job, Plan, no_mend};
 use crate::agents::survey::Role;
 use crate::agents::{Problem, Release, Rule, Version};
+use crate::command_line::{CommandLine, Suggestion};
 use crate::error::{Context, Result};
 use crate::frames::{self, Chunk, DamageCause, Encoding, Source};
 use crate::printable;
@@ -95,15 +96,15 @@ impl Planner<'_> {
             problem.line
         );
         let target = self.0.host.options().target;
-        let warnings = if self.0.goal.warnings { "--warnings " } else { "" };
+        let repair = CommandLine::sessionfs("repair").args(self.0.goal.warnings.then_some("--warnings"));
         let release = if target.is_newer_than_known() { Release::default() } else { target };
-        let choice = Choice::new(
+        let choice = Suggestion::new(
             format!("to make {release} open it all the same, without what is new"),
-            format!(
-                "sessionfs repair {warnings}--harness {release} {}{}",
-                self.0.platform_flag(),
-                printable::path_word(log)
-            ),
+            repair
+                .arg("--harness")
+                .arg(release.to_string())
+                .args(self.0.host.options().platform.flags())
+                .path(log),
         );
         Plan::Leave { reason: format!("line {}: {}", problem.line, problem.message), choices: vec![choice] }
     }
@@ -194,7 +195,7 @@ impl Planner<'_> {
             notes.add(Effect::Mended, container_note(rule));
         }
         let spool_dir = self.0.host.spool_dir();
-        let mut changes = Changes::new(notes, &spool_dir).doing("make a temporary file", &spool_dir)?;
+        let mut changes = RepairRecord::new(notes, &spool_dir).doing("make a temporary file", &spool_dir)?;
         let conflicts: Vec<_> = self
             .0
             .errors
@@ -225,7 +226,7 @@ impl Planner<'_> {
         root: Option<&Path>,
         encoding: Encoding,
         mut copy: WorkingCopy,
-        mut changes: Changes,
+        mut changes: RepairRecord,
     ) -> io::Result<Plan> {
         let placer = Placer { job: self.0, log: &log, root };
         if let Some(problem) =
@@ -267,17 +268,23 @@ impl Planner<'_> {
 
 /// Offers to go back to an older generation, if the first frames of an upgraded log are damaged. An upgrade writes
 /// all earlier turns as one frame, so they are lost together, but the log that it read stays beside the new one.
-fn older_generation_choice(log: &Version, now_at: &Path) -> Option<Choice> {
+fn older_generation_choice(log: &Version, now_at: &Path) -> Option<Suggestion> {
     log.text.index().damaged().next().filter(|chunk| chunk.first_frame() <= 1)?;
     let own = DshName::of(&log.path)?.generation;
     layout::generations(log.path.parent()?).first().filter(|(name, _)| name.generation < own)?;
     let purpose =
         "the older generation beside it holds the turns from before the upgrade; to go back to that one";
-    Some(Choice::quarantine(purpose, now_at))
+    Some(Suggestion::new(purpose, CommandLine::on("quarantine", now_at)))
 }
 
 fn give_up(log: &Version, reason: String) -> Plan {
-    Plan::Leave { reason, choices: vec![Choice::quarantine("to take it out of the root", &log.path)] }
+    Plan::Leave {
+        reason,
+        choices: vec![Suggestion::new(
+            "to take it out of the root",
+            CommandLine::on("quarantine", &log.path),
+        )],
+    }
 }
 
 /// Returns advice for a file that is a whole log in another form, such as gzip or UTF-16. The advice continues the

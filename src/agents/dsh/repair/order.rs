@@ -19,19 +19,19 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::changes::{Changes, a_row};
+use super::changes::{RepairRecord, a_row};
 use crate::agents::dsh::model::Event;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::stream::packed_pieces;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, array};
-use crate::rows::spool::{Spool, Writer, scan};
+use crate::rows::spool::{Spool, SpoolWriter, scan};
 
 /// At most this many rows are remembered, to bound memory. A copy of an older row is taken for a second branch.
 const REMEMBERED_ROWS: usize = 3_000_000;
 
 /// Removes each row that repeats an earlier one byte for byte.
-pub fn without_copies(rows: &Spool, mut out: Writer, changes: &mut Changes) -> io::Result<Spool> {
+pub fn without_copies(rows: &Spool, mut out: SpoolWriter, changes: &mut RepairRecord) -> io::Result<Spool> {
     let (mut seen, mut reader) = (FxHashSet::default(), rows.reader()?);
     while let Some(row) = reader.next_row()? {
         if seen.len() >= REMEMBERED_ROWS {
@@ -100,7 +100,12 @@ impl SeqRun {
 }
 
 /// Writes the rows in the order in which DSH wrote them, with corrected seqs and without the stale rows.
-pub fn reorder(rows: &Spool, format: u32, mut out: Writer, changes: &mut Changes) -> io::Result<Spool> {
+pub fn reorder(
+    rows: &Spool,
+    format: u32,
+    mut out: SpoolWriter,
+    changes: &mut RepairRecord,
+) -> io::Result<Spool> {
     let mut runs = runs_of(rows, format)?;
     let order = written_order(&runs, changes);
     explain_breaks(&mut runs, &order);
@@ -153,7 +158,7 @@ fn runs_of(rows: &Spool, format: u32) -> io::Result<Vec<SeqRun>> {
 
 /// Returns the indexes of the runs in the order in which they were probably written. This is the stored order, except
 /// that a run moves forward if its seq is the next one due and its time is not later.
-fn written_order(runs: &[SeqRun], changes: &mut Changes) -> Vec<usize> {
+fn written_order(runs: &[SeqRun], changes: &mut RepairRecord) -> Vec<usize> {
     let mut waiting: BTreeSet<(u64, usize)> =
         runs.iter().enumerate().filter_map(|(index, run)| Some((run.start?, index))).collect();
     let (mut order, mut is_placed, mut next) = (Vec::new(), vec![false; runs.len()], Some(0));

@@ -4,15 +4,16 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::changes::Changes;
+use super::changes::RepairRecord;
 use super::cwd;
 use super::header::{self, Fallbacks};
 use super::working_copy::WorkingCopy;
 use crate::agents::dsh::layout;
 use crate::agents::dsh::layout::DshName;
 use crate::agents::dsh::names::{project_folder, session_folder, session_id};
-use crate::agents::repair::{Choice, Job};
+use crate::agents::repair::Job;
 use crate::agents::{Platform, Version};
+use crate::command_line::{CommandLine, Suggestion};
 use crate::frames::{Encoding, Source};
 use crate::printable;
 use crate::rows::splice::quoted;
@@ -31,7 +32,7 @@ pub enum Placement {
     },
     Undecided {
         reason: String,
-        choices: Vec<Choice>,
+        choices: Vec<Suggestion>,
     },
 }
 
@@ -81,14 +82,14 @@ impl Placer<'_> {
             && matches!(cwd.as_bytes(), [b'\\', b'\\', ..] | [_, b':', b'\\' | b'/', ..]);
         let (log, folder) = (&self.log.path, self.session().unwrap_or(&self.log.path));
         let choices = vec![
-            Choice::new(
+            Suggestion::new(
                 "to use it here, in the current directory",
-                format!("sessionfs repair --cwd \"$PWD\" {}", printable::path_word(log)),
+                CommandLine::sessionfs("repair").arg("--cwd").current_directory().path(log),
             ),
-            Choice::quarantine("to take it out of this root, unchanged", folder),
-            Choice::new(
+            Suggestion::new("to take it out of this root, unchanged", CommandLine::on("quarantine", folder)),
+            Suggestion::new(
                 "to mend it for Windows, with its header as it is",
-                format!("sessionfs repair --platform windows {}", printable::path_word(log)),
+                CommandLine::sessionfs("repair").arg("--platform").arg("windows").path(log),
             ),
         ];
         let reason = format!("its cwd {cwd} is a Windows path, which only --platform windows accepts");
@@ -96,7 +97,7 @@ impl Placer<'_> {
     }
 
     /// Gives the header its format and whatever else it lacks. Returns the format.
-    pub fn complete_header(&self, copy: &mut WorkingCopy, changes: &mut Changes) -> io::Result<u32> {
+    pub fn complete_header(&self, copy: &mut WorkingCopy, changes: &mut RepairRecord) -> io::Result<u32> {
         let options = self.job.host.options();
         let format =
             copy.likeliest_format(DshName::of(&self.log.path).map(|name| name.generation), options)?;
@@ -138,7 +139,7 @@ impl Placer<'_> {
         &self,
         copy: &mut WorkingCopy,
         name: DshName,
-        changes: &mut Changes,
+        changes: &mut RepairRecord,
     ) -> io::Result<Placement> {
         let Some(root) = self.root else {
             return Ok(Placement::At { path: self.log.path.clone(), rival: None });
@@ -243,8 +244,10 @@ fn is_folder_name(id: &str) -> bool {
 }
 
 fn either(own: &Path, other: &Path, relation: &str) -> Placement {
-    let choices =
-        vec![Choice::quarantine("to keep this one", other), Choice::quarantine("to keep the other", own)];
+    let choices = vec![
+        Suggestion::new("to keep this one", CommandLine::on("quarantine", other)),
+        Suggestion::new("to keep the other", CommandLine::on("quarantine", own)),
+    ];
     Placement::Undecided {
         reason: format!("{} {relation}, and neither is a mere copy", printable::path(other)),
         choices,

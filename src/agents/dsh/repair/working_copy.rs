@@ -7,7 +7,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use super::changes::{self, Changes};
+use super::changes::{self, RepairRecord};
 use super::faults::{Criteria, Faults, Stage};
 use super::lines::RowSplitter;
 use super::{header, members, next_turn, order, structure};
@@ -15,10 +15,10 @@ use crate::agents::dsh::model::formats::{CLOSED_PAYLOADS, SEED_MARKER};
 use crate::agents::dsh::model::{Appender, Event, EventKind, NewRow, expand_seqs};
 use crate::agents::{Options, Problem, Rule, Severity, Version};
 use crate::error::{self, Context};
-use crate::frames::{Encoding, FileSource, Kind, MAX_ROW, Source};
-use crate::rows::json::{Scanner, Step, Value};
+use crate::frames::{ChunkKind, Encoding, FileSource, MAX_ROW, Source};
+use crate::rows::json::{PathSegment, Scanner, Value};
 use crate::rows::splice::{Splice, array};
-use crate::rows::spool::{Spool, Writer};
+use crate::rows::spool::{Spool, SpoolWriter};
 use crate::sys::fs::File;
 
 /// From this round on, a row that is still at fault is moved into a carrier row as a whole.
@@ -58,10 +58,12 @@ impl WorkingCopy {
         log: &Version,
         known: &[Problem],
         spool_dir: PathBuf,
-        changes: &mut Changes,
+        changes: &mut RepairRecord,
     ) -> error::Result<Self> {
-        let mut lines =
-            RowSplitter::new(Writer::new(&spool_dir).doing("make a temporary file", &spool_dir)?, changes);
+        let mut lines = RowSplitter::new(
+            SpoolWriter::new(&spool_dir).doing("make a temporary file", &spool_dir)?,
+            changes,
+        );
         let mut read = || -> crate::frames::Result<()> {
             let mut rows = log.text.rows();
             while let Some(row) = rows.next_row()? {
@@ -74,7 +76,7 @@ impl WorkingCopy {
                 }
             }
             let index = log.text.index();
-            if let Some(torn) = index.chunks().last().filter(|chunk| chunk.kind == Kind::Torn) {
+            if let Some(torn) = index.chunks().last().filter(|chunk| chunk.kind == ChunkKind::Torn) {
                 match index.encoding == Encoding::Plain && torn.stored.end - torn.stored.start <= MAX_ROW {
                     true => {
                         lines.line(&FileSource::new(log.file(), torn.stored.end).to_vec(torn.stored.clone())?)
@@ -129,7 +131,7 @@ impl WorkingCopy {
         &mut self,
         format: u32,
         mut criteria: Criteria<'_>,
-        changes: &mut Changes,
+        changes: &mut RepairRecord,
     ) -> io::Result<RepairResult> {
         if !criteria.options.target.has_seq_pairs() {
             self.expand_pairs(changes)?;
@@ -209,7 +211,12 @@ impl WorkingCopy {
     }
 
     /// Runs the pass for faults that stop only the next turn. Returns whether a row changed.
-    fn repair_next_turn(&mut self, format: u32, faults: &Faults, changes: &mut Changes) -> io::Result<bool> {
+    fn repair_next_turn(
+        &mut self,
+        format: u32,
+        faults: &Faults,
+        changes: &mut RepairRecord,
+    ) -> io::Result<bool> {
         if faults.stage == Some(Stage::Content) {
             log::debug!("running the content pass");
             let rows = next_turn::repair_content(&self.rows, &faults.list, format, self.writer()?, changes)?;
@@ -229,7 +236,7 @@ impl WorkingCopy {
     }
 
     /// Spells out each pair `[first,last]` in `sourceEventSeqs`, for a release that cannot read pairs.
-    fn expand_pairs(&mut self, changes: &mut Changes) -> io::Result<()> {
+    fn expand_pairs(&mut self, changes: &mut RepairRecord) -> io::Result<()> {
         let (mut out, mut bytes) = (self.writer()?, 0);
         self.rows.each(|row| {
             let event = Event::of_any_format(row);
@@ -251,7 +258,7 @@ impl WorkingCopy {
         Ok(())
     }
 
-    fn replace_invalid_bytes(&mut self, changes: &mut Changes) -> io::Result<()> {
+    fn replace_invalid_bytes(&mut self, changes: &mut RepairRecord) -> io::Result<()> {
         let (mut out, mut reader) = (self.writer()?, self.rows.reader()?);
         while let Some(row) = reader.next_row()? {
             let text = String::from_utf8_lossy(row);
@@ -266,7 +273,7 @@ impl WorkingCopy {
 
     /// Returns the whole text of the repaired log. The carriers from `changes` are appended, numbered from
     /// `next_seq`, and then a row that sets `title`, if one is given.
-    pub fn finish(self, next_seq: u64, title: Option<&str>, changes: Changes) -> io::Result<File> {
+    pub fn finish(self, next_seq: u64, title: Option<&str>, changes: RepairRecord) -> io::Result<File> {
         let (mut out, mut reader) = (self.writer()?, self.rows.reader()?);
         out.push(&self.header);
         let mut last = Vec::new();
@@ -291,8 +298,8 @@ impl WorkingCopy {
         Ok(out.finish()?.0)
     }
 
-    fn writer(&self) -> io::Result<Writer> {
-        Writer::new(&self.spool_dir)
+    fn writer(&self) -> io::Result<SpoolWriter> {
+        SpoolWriter::new(&self.spool_dir)
     }
 
     /// Adopts the rows that a pass wrote, and returns false if the pass changed nothing.
@@ -302,8 +309,14 @@ impl WorkingCopy {
 
     /// Makes the header's `isSeeded` agree with the rows, and returns whether it had to. From format 2 on, that
     /// member says whether some row marks the end of the rows inherited from a parent session.
-    fn repair_seed_mark(&mut self, format: u32, faults: &Faults, changes: &mut Changes) -> io::Result<bool> {
-        let is_mark = |steps: &[Step]| matches!(steps, [_, Step::Key(key)] if key == "inherited");
+    fn repair_seed_mark(
+        &mut self,
+        format: u32,
+        faults: &Faults,
+        changes: &mut RepairRecord,
+    ) -> io::Result<bool> {
+        let is_mark =
+            |steps: &[PathSegment]| matches!(steps, [_, PathSegment::Key(key)] if key == "inherited");
         let mut seeds =
             faults.list.iter().filter(|fault| fault.rule == Rule::Seed && SEED_MARKER.is_in(format));
         let Some(fault) = seeds.find(|fault| fault.line == 1 || is_mark(&fault.member.0)) else {
@@ -315,7 +328,7 @@ impl WorkingCopy {
     }
 
     /// Runs the structure pass, and returns whether it changed a row or the header.
-    fn rebuild(&mut self, format: u32, changes: &mut Changes) -> io::Result<bool> {
+    fn rebuild(&mut self, format: u32, changes: &mut RepairRecord) -> io::Result<bool> {
         let seed_length = header::read(&self.header, |row| row.seed_length.count())?;
         log::debug!("running the structure pass in format {format}");
         let header = structure::HeaderFacts { format, seed_length };
@@ -335,7 +348,7 @@ impl WorkingCopy {
         faults: &Faults,
         options: &Options,
         is_last_resort: bool,
-        changes: &mut Changes,
+        changes: &mut RepairRecord,
     ) -> io::Result<bool> {
         log::debug!("running the members pass, carrying faulty rows whole: {is_last_resort}");
         let context = members::RowContext {
@@ -353,8 +366,8 @@ impl WorkingCopy {
 }
 
 /// Corrects a parent's row about a subagent, so that it says what the subagent's own log says.
-fn agree_with_subagent(row: Value<'_>, problem: &Problem, changes: &mut Changes) -> Vec<u8> {
-    let ([_, Step::Key(key)], Some(own)) = (&problem.member.0[..], &problem.about) else {
+fn agree_with_subagent(row: Value<'_>, problem: &Problem, changes: &mut RepairRecord) -> Vec<u8> {
+    let ([_, PathSegment::Key(key)], Some(own)) = (&problem.member.0[..], &problem.about) else {
         return row.row().to_vec();
     };
     let (data, mut splice) = (row.get("data"), Splice::new(row));

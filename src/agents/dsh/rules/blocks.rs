@@ -4,21 +4,21 @@ use super::header::COUNT;
 use super::message::NAME;
 use crate::agents::Rule;
 use crate::agents::dsh::model::formats::RENAMED_BLOCKS;
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::rows::json::Value;
 
 /// Checks that the content has no nested `tool-result` block, and that each block has a type if the upgrade needs
 /// that.
-pub fn check_upgradable(content: Value<'_>, format: u32, report: &mut Report) {
+pub fn check_upgradable(content: Value<'_>, format: u32, report: &mut RuleReport) {
     check_blocks(content, format, false, report);
 }
 
 /// Checks what [`check_upgradable`] does, and that no block adds or removes a tool, as only a developer message may.
-pub fn check_ordinary(content: Value<'_>, format: u32, report: &mut Report) {
+pub fn check_ordinary(content: Value<'_>, format: u32, report: &mut RuleReport) {
     check_blocks(content, format, true, report);
 }
 
-fn check_blocks(content: Value<'_>, format: u32, is_ordinary: bool, report: &mut Report) {
+fn check_blocks(content: Value<'_>, format: u32, is_ordinary: bool, report: &mut RuleReport) {
     report.expect(
         Rule::Message,
         ReaderSet::FROM_V4.when(RENAMED_BLOCKS.is_in(format)),
@@ -30,13 +30,13 @@ fn check_blocks(content: Value<'_>, format: u32, is_ordinary: bool, report: &mut
 }
 
 /// Checks the types of the blocks that a reply's stream starts and ends.
-pub fn check_streamed(stream: Value<'_>, format: u32, report: &mut Report) {
+pub fn check_streamed(stream: Value<'_>, format: u32, report: &mut RuleReport) {
     for record in stream.items().filter(|record| record.get("type").is("chunk")) {
         check_chunk(record.get("chunk"), format, report);
     }
 }
 
-pub fn check_chunk(chunk: Value<'_>, format: u32, report: &mut Report) {
+pub fn check_chunk(chunk: Value<'_>, format: u32, report: &mut RuleReport) {
     let [kind, block, block_type] = chunk.pick(["type", "block", "blockType"], |_| {});
     if kind.is("block-end") {
         check_type(block.get("type"), format, true, report);
@@ -45,7 +45,7 @@ pub fn check_chunk(chunk: Value<'_>, format: u32, report: &mut Report) {
     }
 }
 
-fn check_type(block_type: Value<'_>, format: u32, is_ordinary: bool, report: &mut Report) {
+fn check_type(block_type: Value<'_>, format: u32, is_ordinary: bool, report: &mut RuleReport) {
     if block_type.is("tool-result") {
         let text = "is \"tool-result\", which may only wrap a whole result before format 4";
         let problem = report.problem_at(Rule::BlockType, ReaderSet::FROM_V4, block_type, text);
@@ -71,7 +71,7 @@ pub fn tool_additions(content: Value<'_>) -> impl Iterator<Item = Value<'_>> {
 }
 
 /// Checks the blocks of a developer message, which must have a `headerSeq` exactly if it adds a tool.
-pub fn check_developer(content: Value<'_>, data: Value<'_>, report: &mut Report) {
+pub fn check_developer(content: Value<'_>, data: Value<'_>, report: &mut RuleReport) {
     check_upgradable(content, 4, report);
     for name in
         content.items().filter(|block| is_tool_change(block.get("type"))).map(|block| block.get("toolName"))

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::report::Report;
+use super::report::RuleReport;
 use super::surroundings::LogEnvironment;
 use super::{EventChecker, FirstRow};
 use crate::agents::checker::{COMMON_RULES, diagnosed};
@@ -24,7 +24,7 @@ pub struct DshRules<'a> {
     place: Option<Place>,
     surroundings: LogEnvironment,
     stage: CheckStage,
-    report: Report,
+    report: RuleReport,
     summary: Summary,
     /// Whether the log's format is in doubt, so that the rules that ran may be those of the wrong format.
     is_format_unsure: bool,
@@ -82,7 +82,7 @@ impl<'a> DshRules<'a> {
     }
 
     fn with(options: &'a Options, place: Option<Place>, surroundings: LogEnvironment) -> Self {
-        let (report, summary) = (Report::new(), Summary::default());
+        let (report, summary) = (RuleReport::new(), Summary::default());
         Self {
             options,
             place,

@@ -10,7 +10,7 @@ use super::old_writer::listed;
 use super::stream::ReplyAssembler;
 use super::turns::TurnRules;
 use crate::agents::dsh::model::EventKind;
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 use crate::rows::quote::quote;
@@ -59,7 +59,7 @@ impl ChunkRules {
         seqs: Range<u64>,
         stated: [Value<'_>; 2],
         turns: &TurnRules,
-        report: &mut Report,
+        report: &mut RuleReport,
     ) -> &mut ReplyAssembler {
         let position = stated.map(Value::count);
         if self.attempt.as_ref().is_some_and(|attempt| attempt.is_finished || attempt.position != position) {
@@ -94,7 +94,7 @@ impl ChunkRules {
         }
     }
 
-    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         match event.kind {
             EventKind::AssistantMessage => return self.reply(event, report),
             EventKind::TurnEnd | EventKind::StepEnd | EventKind::Retry | EventKind::RetryStarted => {
@@ -118,7 +118,7 @@ impl ChunkRules {
         }
     }
 
-    pub fn end_attempt(&mut self, report: &mut Report) {
+    pub fn end_attempt(&mut self, report: &mut RuleReport) {
         if let Some(misplaced) = self.attempt.take().and_then(|attempt| attempt.misplaced) {
             // The chunks before the misplaced chunk have become a separate attempt, so the reply cannot be compared.
             self.has_gap = true;
@@ -132,7 +132,7 @@ impl ChunkRules {
         event: &CheckedEvent<'_>,
         runs: &[Range<u64>],
         at: Value<'_>,
-        report: &mut Report,
+        report: &mut RuleReport,
     ) {
         for run in runs {
             let next = self.folded.get(self.folded.partition_point(|chunks| chunks.end <= run.start));
@@ -149,7 +149,7 @@ impl ChunkRules {
         }
     }
 
-    fn reply(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    fn reply(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let position = event.data.pick(["turn", "step"], |_| {}).map(Value::count);
         let sources = &event.sources;
         let is_malformed = sources.value.exists() && sources.runs.is_none();
@@ -216,7 +216,7 @@ fn append(runs: &mut Vec<Range<u64>>, run: Range<u64>) {
 
 /// Reports that the inherited rows end in the middle of a reply.
 #[cold]
-fn report_split_reply(report: &mut Report) {
+fn report_split_reply(report: &mut RuleReport) {
     let problem = Problem::new(Rule::Seed, report.line, "the header's seedLength ends inside this reply");
     if report.concerns(UPGRADE) {
         report.add(Problem {

@@ -8,7 +8,7 @@ use super::message::NAME;
 use super::turns::TurnRules;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::LEGACY_FORMS;
-use crate::agents::dsh::rules::report::Report;
+use crate::agents::dsh::rules::report::RuleReport;
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
@@ -42,7 +42,7 @@ impl CompactionRules {
         self.open = None;
     }
 
-    pub fn event(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut RuleReport) {
         let is_in_order = match event.kind {
             EventKind::CompactionStart => self.start(event, turns, report),
             EventKind::CompactionSummary => self.summarise(event, report),
@@ -63,12 +63,12 @@ impl CompactionRules {
         }
     }
 
-    pub fn finish(self, report: &mut Report) {
+    pub fn finish(self, report: &mut RuleReport) {
         report.add(self.open.and_then(|open| open.crossing));
     }
 
     /// Handles the start or end of a turn, which must not happen during a compaction.
-    fn turn_boundary(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    fn turn_boundary(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         if std::mem::take(&mut self.has_gap) {
             self.open = None;
             report.suspend(Rule::Compaction);
@@ -80,7 +80,7 @@ impl CompactionRules {
         }
     }
 
-    fn start(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut Report) -> bool {
+    fn start(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut RuleReport) -> bool {
         let by = event.structure_readers();
         let [id, command, turn] = event.data.pick(["compactionId", "sourceCommandId", "turn"], |_| {});
         let open = StartedCompaction {
@@ -114,7 +114,7 @@ impl CompactionRules {
             )
     }
 
-    fn summarise(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn summarise(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         let is_repeat = self.open.as_mut().is_some_and(|open| std::mem::replace(&mut open.has_summary, true));
         if is_repeat {
             report.fault(
@@ -127,7 +127,7 @@ impl CompactionRules {
         self.check_owner(event, event.data, report) && !is_repeat
     }
 
-    fn end(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn end(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         let is_owned = self.check_owner(event, event.data, report);
         let Some(open) = self.open.take() else { return false };
         report.add(open.crossing);
@@ -153,7 +153,7 @@ impl CompactionRules {
     }
 
     /// Checks that the ids in `holder` are those of the open compaction.
-    fn check_owner(&self, event: &CheckedEvent<'_>, holder: Value<'_>, report: &mut Report) -> bool {
+    fn check_owner(&self, event: &CheckedEvent<'_>, holder: Value<'_>, report: &mut RuleReport) -> bool {
         let [id, command] = holder.pick(["compactionId", "sourceCommandId"], |_| {});
         let mut expect = |by, holds, at, wanted| report.expect(Rule::Compaction, by, holds, at, wanted);
         let Some(open) = &self.open else {

@@ -7,13 +7,13 @@ use super::sequence::Sequence;
 use super::sources::{EarlierSeqs, Sources};
 use crate::agents::dsh::model::formats::{CLOSED_PAYLOADS, LEGACY_FORMS, PLUGIN_SOURCES};
 use crate::agents::dsh::model::{Event, EventKind};
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Member, Value};
 use crate::rows::quote::sed_pattern;
 
 /// Checks an event's envelope, which is every member of the row apart from the contents of `data`.
-pub fn check_envelope(event: &Event<'_>, event_type: EventType, format: u32, report: &mut Report) {
+pub fn check_envelope(event: &Event<'_>, event_type: EventType, format: u32, report: &mut RuleReport) {
     if event.has_other_members {
         event.row.pick(Event::KEYS, |member: Member<'_>| {
             report.unexpected(Rule::Envelope, ReaderSet::ALL, member)
@@ -51,7 +51,7 @@ pub fn check_envelope(event: &Event<'_>, event_type: EventType, format: u32, rep
 }
 
 #[cold]
-fn unknown_type(event: &Event<'_>, unknown_to: ReaderSet, format: u32, report: &mut Report) {
+fn unknown_type(event: &Event<'_>, unknown_to: ReaderSet, format: u32, report: &mut RuleReport) {
     let is_retired =
         LEGACY_FORMS.is_in(format) && RETIRED_TYPES.iter().any(|retired| event.type_name.is(retired));
     let marking_fails =
@@ -125,7 +125,7 @@ impl<'a> CheckedEvent<'a> {
         format: u32,
         seq: u64,
         sequence: &'a Sequence,
-        report: &mut Report,
+        report: &mut RuleReport,
     ) -> Self {
         let earlier = EarlierSeqs::new(seq, sequence);
         let message = match event.kind {
@@ -138,7 +138,12 @@ impl<'a> CheckedEvent<'a> {
     }
 
     /// Returns whether an earlier fault makes any of these seqs doubtful, and if so suspends the rule for this row.
-    pub fn suspends_if_doubtful(&self, rule: Rule, seqs: RangeInclusive<u64>, report: &mut Report) -> bool {
+    pub fn suspends_if_doubtful(
+        &self,
+        rule: Rule,
+        seqs: RangeInclusive<u64>,
+        report: &mut RuleReport,
+    ) -> bool {
         let is_doubtful = self.sequence.doubts(*seqs.start(), *seqs.end());
         if is_doubtful {
             report.suspend(rule);

@@ -1,4 +1,4 @@
-//! The first row, and whether it agrees with the log's path.
+//! Checks the header, which is a log's first row, and whether the header agrees with the log's path.
 
 use std::ffi::OsStr;
 
@@ -6,38 +6,38 @@ use crate::agents::dsh::layout::Place;
 use crate::agents::dsh::model::HeaderRow;
 use crate::agents::dsh::model::formats::SEED_MARKER;
 use crate::agents::dsh::names::{project_folder_of, session_folder_of};
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
-use crate::agents::{Header, Options, Platform, Problem, Readers, Release, Rule};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
+use crate::agents::{Options, Platform, Problem, Readers, Release, Rule, SessionIdentity};
 use crate::printable::Printable;
 use crate::rows::json::Value;
 
 const RETIRED_KEYS: [&str; 2] = ["sandboxMode", "approvalPolicy"];
 pub const COUNT: &str = "a whole number, 0 or more";
 
-/// Which rows came from a parent session.
+/// What the header says about the rows that were inherited from a parent session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Inherited {
     None,
-    /// Formats 0 and 1: this many events.
+    /// This many events are inherited. Formats 0 and 1 say so in `seedLength`.
     Count(u64),
-    /// From format 2: those before the last marker.
+    /// The rows before the last `session/end-seed` marker are inherited. This form is used from format 2 on.
     UpToMarker,
     /// The header is too broken to say.
     Unknown,
 }
 
-/// What the first row tells the rules for the others.
+/// What the rules for the later rows need to know from the first row.
 #[derive(Clone, Debug)]
 pub struct FirstRow {
-    pub header: Option<Header>,
-    /// The id, without loss.
+    pub header: Option<SessionIdentity>,
+    /// The session's id as bytes, which preserve even an id that is not valid Unicode.
     pub id: Option<Vec<u8>>,
-    /// By the header, else by the file name.
+    /// The log's format, taken from the header or else from the file name.
     pub format: Option<u32>,
     pub is_format_disputed: bool,
     pub inherited: Inherited,
     pub has_parent: bool,
-    /// The header is gone, and the row is the first event.
+    /// Whether the header is missing, so that the first row is already an event.
     pub is_event: bool,
 }
 
@@ -55,7 +55,7 @@ impl FirstRow {
         }
     }
 
-    pub fn read(row: Value<'_>, place: Option<&Place>, options: &Options, report: &mut Report) -> Self {
+    pub fn read(row: Value<'_>, place: Option<&Place>, options: &Options, report: &mut RuleReport) -> Self {
         let target = options.target;
         let mut first_row = Self::unreadable(place);
         let header = HeaderRow::read(row);
@@ -71,7 +71,7 @@ impl FirstRow {
             return first_row;
         }
         let stated = version.loose_count().and_then(|version| u32::try_from(version).ok());
-        // Where the version and the file's name disagree, the header's other members tell which is wrong.
+        // If the version and the file name disagree, the header's other members show which of the two is wrong.
         let fits = |format: &u32| {
             is_seeded.exists() == SEED_MARKER.is_in(*format) && *format <= target.newest_format()
         };
@@ -79,7 +79,7 @@ impl FirstRow {
             stated.zip(first_row.format).is_some_and(|(stated, named)| stated != named);
         first_row.format =
             stated.filter(fits).or(first_row.format.filter(fits)).or(stated).or(first_row.format);
-        first_row.header = id.string().zip(first_row.format).map(|(id, format)| Header {
+        first_row.header = id.string().zip(first_row.format).map(|(id, format)| SessionIdentity {
             id,
             format,
             created_at: created_at.count(),
@@ -118,8 +118,9 @@ impl FirstRow {
     }
 }
 
-/// Whether we have rules for this format. Says so if we or the target do not.
-fn is_known(format: u32, target: Release, report: &mut Report) -> bool {
+/// Returns whether sessionfs has rules for this format. Reports a format that is too new for sessionfs or for the
+/// target.
+fn is_known(format: u32, target: Release, report: &mut RuleReport) -> bool {
     let newest = target.newest_format();
     if format > newest {
         let message = format!(
@@ -140,7 +141,7 @@ fn is_known(format: u32, target: Release, report: &mut Report) -> bool {
     format <= newest
 }
 
-fn check_members(row: Value<'_>, format: u32, options: &Options, report: &mut Report) {
+fn check_members(row: Value<'_>, format: u32, options: &Options, report: &mut RuleReport) {
     let header = HeaderRow::read_with(row, |member| {
         if RETIRED_KEYS.iter().any(|key| member.is(key)) {
             report.unexpected(Rule::HeaderPath, ReaderSet::ALL, member);
@@ -175,7 +176,7 @@ fn check_members(row: Value<'_>, format: u32, options: &Options, report: &mut Re
     check_cwd(cwd, options.platform, report);
 }
 
-fn check_cwd(cwd: Value<'_>, platform: Platform, report: &mut Report) {
+fn check_cwd(cwd: Value<'_>, platform: Platform, report: &mut RuleReport) {
     let is_absolute = |platform: Platform| cwd.bytes().is_some_and(|cwd| platform.is_absolute(&cwd));
     if !cwd.exists() || is_absolute(platform) {
         return;
@@ -192,7 +193,13 @@ fn check_cwd(cwd: Value<'_>, platform: Platform, report: &mut Report) {
     report.add(problem.map(|problem| problem.with_fix(fix)));
 }
 
-fn check_generation(version: Value<'_>, stated: u32, is_believed: bool, place: &Place, report: &mut Report) {
+fn check_generation(
+    version: Value<'_>,
+    stated: u32,
+    is_believed: bool,
+    place: &Place,
+    report: &mut RuleReport,
+) {
     if stated != place.generation {
         let name = if stated == 0 { "session.jsonl".to_owned() } else { format!("session.v{stated}.jsonl") };
         let text = format!(
@@ -211,7 +218,7 @@ fn check_generation(version: Value<'_>, stated: u32, is_believed: bool, place: &
     }
 }
 
-fn check_folders(id: Value<'_>, cwd: Value<'_>, place: &Place, platform: Platform, report: &mut Report) {
+fn check_folders(id: Value<'_>, cwd: Value<'_>, place: &Place, platform: Platform, report: &mut RuleReport) {
     let mut compare = |value: Value<'_>, is_same: bool, wanted: &str, found: &OsStr| {
         if !is_same {
             let found = Printable(found.as_encoded_bytes());

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use crate::agents::Rule;
 use crate::agents::dsh::model::{Inbox, InboxSplice, QueueName};
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::rows::json::Value;
 
 /// In a queue that is longer than this, every splice is applied at the end, so that the check takes linear time.
@@ -33,7 +33,7 @@ impl InboxRules {
         self.waiting.contains(&id)
     }
 
-    pub fn splice(&mut self, data: Value<'_>, by: ReaderSet, report: &mut Report) {
+    pub fn splice(&mut self, data: Value<'_>, by: ReaderSet, report: &mut RuleReport) {
         let splice @ InboxSplice { target, start, removed_count: removed, inserted, .. } =
             InboxSplice::read(data);
         let mut expect = |holds, at, wanted| report.expect(Rule::Inbox, by, holds, at, wanted);

@@ -5,12 +5,12 @@ use super::shape::Shapes;
 use crate::agents::Rule;
 use crate::agents::dsh::model::Event;
 use crate::agents::dsh::model::EventKind;
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::rows::json::Value;
 
 /// Checks that a row in a legacy form has the shape that DSH needs to convert it.
 #[inline]
-pub fn check(kind: EventKind, data: Value<'_>, shapes: &'static Shapes, report: &mut Report) {
+pub fn check(kind: EventKind, data: Value<'_>, shapes: &'static Shapes, report: &mut RuleReport) {
     let (shape, by) = match kind {
         EventKind::TurnStart if data.get("trigger").exists() => ("turn/start", ReaderSet::BEFORE_V3),
         EventKind::TurnEnd if data.is_object() => ("v0:turn/end", ReaderSet::BEFORE_V3),

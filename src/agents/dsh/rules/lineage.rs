@@ -8,7 +8,7 @@ use super::message::NAME;
 use super::shape::Shapes;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::SEED_MARKER;
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::agents::{Child, Delegation, Problem, Rule, Summary};
 use crate::rows::json::Value;
 
@@ -56,7 +56,7 @@ impl LineageRules {
         if let Inherited::Count(count) = self.inherited { Some(count) } else { None }
     }
 
-    pub fn event(&mut self, event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut RuleReport) {
         match event.kind {
             EventKind::EndSeed if SEED_MARKER.is_in(event.format) => self.end_seed(event.data, report),
             EventKind::Delivery => self.delivery(event, report),
@@ -72,7 +72,7 @@ impl LineageRules {
         }
     }
 
-    pub fn finish(self, events: u64, report: &mut Report, summary: &mut Summary) {
+    pub fn finish(self, events: u64, report: &mut RuleReport, summary: &mut Summary) {
         let lack = match self.inherited {
             Inherited::Count(count) if count > events => {
                 Some(format!("seedLength is {count}, but the log has only {events} events"))
@@ -101,7 +101,7 @@ impl LineageRules {
         (summary.children, summary.delegation) = (self.children, self.delegation);
     }
 
-    fn end_seed(&mut self, data: Value<'_>, report: &mut Report) {
+    fn end_seed(&mut self, data: Value<'_>, report: &mut RuleReport) {
         if !report.expect(Rule::Seed, ReaderSet::ALL, data.is_object(), data, "an object") {
             self.has_gap = true;
         }
@@ -123,7 +123,7 @@ impl LineageRules {
     }
 
     /// Reports these problems unless their row is inherited, or holds them back until that is known.
-    fn unless_inherited(&mut self, rule: Rule, seq: u64, problems: Vec<Problem>, report: &mut Report) {
+    fn unless_inherited(&mut self, rule: Rule, seq: u64, problems: Vec<Problem>, report: &mut RuleReport) {
         match self.inherited {
             Inherited::Unknown => report.suspend(rule),
             Inherited::Count(cut) if seq < cut => {}
@@ -132,7 +132,7 @@ impl LineageRules {
         }
     }
 
-    fn delivery(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    fn delivery(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let (data, by) = (event.data, event.structure_readers());
         if !report.expect(Rule::Delivery, by, data.is_object(), data, "an object") {
             return;
@@ -163,7 +163,7 @@ impl LineageRules {
         }
     }
 
-    fn catalog(&mut self, event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
+    fn catalog(&mut self, event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut RuleReport) {
         shapes.check("catalogEntry", event.data, Rule::Catalog, ReaderSet::ALL, report);
         let [version, id, created_at, mode, label] =
             event.data.pick(["version", "childId", "childCreatedAt", "mode", "label"], |_| {});

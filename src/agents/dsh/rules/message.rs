@@ -7,7 +7,7 @@ use super::shape::Shapes;
 use crate::agents::Rule;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::{CHUNK_ROWS, PLUGIN_SOURCES, WRAPPED_RESULTS};
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::rows::json::Value;
 
 /// The words with which a problem asks for an id or a name.
@@ -20,7 +20,7 @@ pub fn queued_messages<'a>(event: &CheckedEvent<'a>) -> Value<'a> {
     event.data.get(if event.kind == EventKind::Inbox { "inserted" } else { "messages" })
 }
 
-pub fn check(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
+pub fn check(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut RuleReport) {
     let data = event.data;
     match event.kind {
         kind if kind.is_message() => check_surface_message(event, shapes, report),
@@ -51,7 +51,7 @@ pub fn check(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Rep
     }
 }
 
-fn check_surface_message(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
+fn check_surface_message(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut RuleReport) {
     let message = event.message;
     if !report.expect(Rule::Message, ReaderSet::ALL, message.is_object(), message, "a message") {
         return;
@@ -92,7 +92,7 @@ fn check_surface_message(event: &CheckedEvent<'_>, shapes: &'static Shapes, repo
     blocks::check_ordinary(content, event.format, report);
 }
 
-fn check_source(source: Value<'_>, format: u32, by: ReaderSet, report: &mut Report) {
+fn check_source(source: Value<'_>, format: u32, by: ReaderSet, report: &mut RuleReport) {
     if !report.expect(Rule::Message, by, source.is_object(), source, "an object with a kind") {
         return;
     }
@@ -118,7 +118,7 @@ fn check_source(source: Value<'_>, format: u32, by: ReaderSet, report: &mut Repo
 }
 
 /// Checks the source of a message whose type allows only one kind of source, which is `wanted`.
-fn check_own_source(event: &CheckedEvent<'_>, source: Value<'_>, wanted: &str, report: &mut Report) {
+fn check_own_source(event: &CheckedEvent<'_>, source: Value<'_>, wanted: &str, report: &mut RuleReport) {
     let kind = source.get("kind");
     report.expect(Rule::Message, ReaderSet::ALL, kind.is(wanted), kind, format_args!("\"{wanted}\""));
     let names: &[&str] = match event.kind {
@@ -142,7 +142,7 @@ fn check_own_source(event: &CheckedEvent<'_>, source: Value<'_>, wanted: &str, r
     }
 }
 
-fn check_result(event: &CheckedEvent<'_>, report: &mut Report) {
+fn check_result(event: &CheckedEvent<'_>, report: &mut RuleReport) {
     let result = event.tool_result(event.format);
     if WRAPPED_RESULTS.is_in(event.format) {
         let wrappers = event.message.get("content");
@@ -164,7 +164,7 @@ fn check_result(event: &CheckedEvent<'_>, report: &mut Report) {
     blocks::check_ordinary(content, event.format, report);
 }
 
-fn check_queued(event: &CheckedEvent<'_>, report: &mut Report) {
+fn check_queued(event: &CheckedEvent<'_>, report: &mut RuleReport) {
     let messages = queued_messages(event);
     report.expect(Rule::Message, ReaderSet::FROM_V4, messages.is_array(), messages, "an array of messages");
     for message in messages.items() {

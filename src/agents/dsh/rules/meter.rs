@@ -9,7 +9,7 @@ use super::header::COUNT;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::WRAPPED_RESULTS;
 use crate::agents::dsh::model::span_keys;
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Type, Value};
 
@@ -100,7 +100,7 @@ impl TokenMeter {
         self.claim = None;
     }
 
-    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let (claim, data) = (self.claim.take(), event.data);
         match event.kind {
             EventKind::CompactionSummary | EventKind::CompactionPrune => {
@@ -123,7 +123,7 @@ impl TokenMeter {
         }
     }
 
-    pub fn usage(&mut self, data: Value<'_>, usage: Value<'_>, report: &mut Report) {
+    pub fn usage(&mut self, data: Value<'_>, usage: Value<'_>, report: &mut RuleReport) {
         // Releases from format 3 on skip a usage chunk that has no `usage`.
         let by = if usage.exists() { ReaderSet::ALL } else { ReaderSet::BEFORE_V3 };
         if !report.expect(Rule::Projection, by, usage.is_object(), usage, "an object with token counts") {
@@ -154,7 +154,7 @@ impl TokenMeter {
         }
     }
 
-    pub fn finish(self, report: &mut Report) {
+    pub fn finish(self, report: &mut RuleReport) {
         let wrong_sums =
             self.sums.into_iter().filter(|sum| !sum.total.is_count()).flat_map(|sum| sum.suspects);
         let overdrawn = self.claims.into_iter().filter(|_| self.surface_bound < 0.0);
@@ -163,7 +163,7 @@ impl TokenMeter {
         problems.into_iter().for_each(|problem| report.add(problem));
     }
 
-    fn measure(&mut self, event: &CheckedEvent<'_>, claim: Option<CompactedSpan>, report: &mut Report) {
+    fn measure(&mut self, event: &CheckedEvent<'_>, claim: Option<CompactedSpan>, report: &mut RuleReport) {
         let content = event.message.get("content");
         let is_counted = !event.is_replacement() || claim.is_some();
         check_lengths(
@@ -208,7 +208,7 @@ fn position(data: Value<'_>) -> [Option<u64>; 2] {
     data.pick(["turn", "step"], |_| {}).map(Value::count)
 }
 
-fn read_compacted_span(data: Value<'_>, report: &Report) -> Option<CompactedSpan> {
+fn read_compacted_span(data: Value<'_>, report: &RuleReport) -> Option<CompactedSpan> {
     let [range, stated] = data.pick(["shadowedRange", "shadowedTokenCount"], |_| {});
     let tokens = JsValue::of(stated).number();
     let by = match tokens {
@@ -221,7 +221,7 @@ fn read_compacted_span(data: Value<'_>, report: &Report) -> Option<CompactedSpan
 }
 
 /// Returns the usage in a stream's last usage chunk. DSH searches from the end, and fails on a `null` on the way.
-fn streamed_usage<'a>(stream: Value<'a>, report: &mut Report) -> Option<Value<'a>> {
+fn streamed_usage<'a>(stream: Value<'a>, report: &mut RuleReport) -> Option<Value<'a>> {
     let chunk_of =
         |record: Value<'a>| if record.get("type").is("chunk") { record.get("chunk") } else { record };
     let stops = |record: &Value<'a>| {
@@ -240,7 +240,7 @@ fn check_lengths(
     event: &CheckedEvent<'_>,
     spoils: ReaderSet,
     depth: u32,
-    report: &mut Report,
+    report: &mut RuleReport,
 ) {
     for block in content.items() {
         report.expect(Rule::Projection, ReaderSet::ALL, !block.is_nullish(), block, "an object");

@@ -62,7 +62,7 @@ use self::old_writer::OldWriter;
 use self::packed::PackedRow;
 use self::pairs::PairedRowRules;
 use self::projection::ProjectionRules;
-use self::report::{ReaderSet, Report};
+use self::report::{ReaderSet, RuleReport};
 use self::request::RequestRules;
 use self::sequence::{Continuity, Sequence};
 use self::shape::Shapes;
@@ -112,7 +112,7 @@ impl EventChecker {
         first_row: &FirstRow,
         options: &Options,
         surroundings: LogEnvironment,
-        report: &mut Report,
+        report: &mut RuleReport,
     ) -> Option<Self> {
         let format = first_row.format.filter(|&format| format <= options.target.newest_format())?;
         let (target, user_known) = (options.target, options.known_types.clone());
@@ -125,13 +125,13 @@ impl EventChecker {
     }
 
     /// Gives the header to the rules about the next turn.
-    pub fn header(&mut self, row: Value<'_>, report: &Report) {
+    pub fn header(&mut self, row: Value<'_>, report: &RuleReport) {
         self.rules.next_turn.header(row, report);
     }
 
     /// Checks one row. `lone_surrogate` is the offset of an unpaired surrogate escape, if the row has any.
     #[inline]
-    pub fn row(&mut self, row: Value<'_>, lone_surrogate: Option<usize>, report: &mut Report) {
+    pub fn row(&mut self, row: Value<'_>, lone_surrogate: Option<usize>, report: &mut RuleReport) {
         if !report.expect(Rule::Envelope, ReaderSet::ALL, row.is_object(), row, "an object") {
             return self.note_gap(Some(row.raw()));
         }
@@ -166,7 +166,7 @@ impl EventChecker {
         event_type: EventType,
         seq: u64,
         lone_surrogate: Option<usize>,
-        report: &mut Report,
+        report: &mut RuleReport,
     ) {
         check_envelope(event, event_type, self.rules.format, report);
         if !event.type_name.is_string() {
@@ -186,7 +186,7 @@ impl EventChecker {
         self.sequence.note_gap(text);
     }
 
-    pub fn finish(mut self, report: &mut Report, summary: &mut Summary) {
+    pub fn finish(mut self, report: &mut RuleReport, summary: &mut Summary) {
         if self.sequence.has_unread() {
             self.rules.note_gap();
         }
@@ -199,7 +199,7 @@ impl EventChecker {
     /// Checks the seq that a row of `count` events states, and returns the seqs that the rules assign to those
     /// events.
     #[inline]
-    fn advance(&mut self, stated: Value<'_>, count: u64, report: &mut Report) -> Range<u64> {
+    fn advance(&mut self, stated: Value<'_>, count: u64, report: &mut RuleReport) -> Range<u64> {
         let (first, continuity) = self.sequence.advance(stated, count, report);
         if continuity == Continuity::Broken {
             self.rules.note_gap();
@@ -221,7 +221,7 @@ impl EventChecker {
     }
 
     #[inline]
-    fn packed_row(&mut self, row: Value<'_>, event_type: EventType, report: &mut Report) {
+    fn packed_row(&mut self, row: Value<'_>, event_type: EventType, report: &mut RuleReport) {
         let faults = report.faults();
         let packed = PackedRow::read(row, event_type.name, report);
         let seqs = self.advance(packed.seq, packed.run.count.unwrap_or(1), report);
@@ -240,7 +240,7 @@ impl EventChecker {
 
     /// Checks a row in a legacy form. `text` is the row as DSH rewrites it while reading.
     #[cold]
-    fn rewritten_event(&mut self, text: &[u8], seq: u64, report: &mut Report) {
+    fn rewritten_event(&mut self, text: &[u8], seq: u64, report: &mut RuleReport) {
         if let Ok(document) = Scanner::default().scan(text) {
             report.is_rewritten = true;
             let event_type = self.types.find(&document.root().get("type").bytes().unwrap_or_default());
@@ -256,7 +256,7 @@ impl EventChecker {
         event_type: EventType,
         seq: u64,
         lone_surrogate: Option<usize>,
-        report: &mut Report,
+        report: &mut RuleReport,
     ) {
         let mut event =
             CheckedEvent::new(*event, event_type.name, self.rules.format, seq, &self.sequence, report);
@@ -314,7 +314,7 @@ impl EventRules {
         self.meter.interrupt();
     }
 
-    fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    fn event(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let shapes = self.shapes();
         self.messages += u64::from(matches!(
             event.kind,
@@ -353,7 +353,7 @@ impl EventRules {
     }
 
     /// Runs the rules that apply only when DSH upgrades the log.
-    fn upgrade(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    fn upgrade(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         if CLOSED_PAYLOADS.is_in(self.format) {
             payload::check(event, self.shapes(), report);
         }
@@ -367,7 +367,7 @@ impl EventRules {
         }
     }
 
-    fn splice_inbox(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    fn splice_inbox(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let Some(cut) = self.lineage.cut() else {
             return self.inbox.splice(event.data, ReaderSet::ALL, report);
         };
@@ -378,7 +378,7 @@ impl EventRules {
     }
 
     /// Checks an `assistant/chunk`. Chunks are very frequent, so they skip the rules that they cannot affect.
-    fn chunk(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    fn chunk(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let [turn, step, chunk] = event.data.pick(["turn", "step", "chunk"], |_| {});
         let kind = chunk.get("type");
         self.turns.chunk();
@@ -400,7 +400,7 @@ impl EventRules {
         }
     }
 
-    fn finish(mut self, report: &mut Report, summary: &mut Summary) {
+    fn finish(mut self, report: &mut RuleReport, summary: &mut Summary) {
         self.chunks.end_attempt(report);
         self.tools.finish(report);
         if self.lineage.cut() != Some(summary.events) {

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::event::CheckedEvent;
-use super::report::Report;
+use super::report::RuleReport;
 use super::vocabulary::Release;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::{Choice, Problem, Rule};
@@ -43,7 +43,7 @@ impl OldWriter {
         })
     }
 
-    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &RuleReport) {
         let sources = &event.sources;
         if event.kind == EventKind::EndSeed {
             self.is_resumed = true;
@@ -55,7 +55,7 @@ impl OldWriter {
         }
     }
 
-    fn unreadable_row(&mut self, event: &CheckedEvent<'_>, report: &Report) {
+    fn unreadable_row(&mut self, event: &CheckedEvent<'_>, report: &RuleReport) {
         self.is_taken_over |= self.is_resumed && self.unreadable_rows == 0;
         self.unreadable_rows += 1;
         // If unreadable rows outnumber the old release's rows, a later release wrote the log and no warning is
@@ -76,7 +76,7 @@ impl OldWriter {
         self.held.push(Problem { blocks_save: true, ..problem });
     }
 
-    pub fn finish(self, report: &mut Report) {
+    pub fn finish(self, report: &mut RuleReport) {
         if !self.is_taken_over && self.own_rows >= self.unreadable_rows {
             self.held.into_iter().for_each(|problem| report.add(problem));
         }

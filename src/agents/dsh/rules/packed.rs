@@ -3,7 +3,7 @@
 use super::header::COUNT;
 use super::known_types::PACKED_TYPES;
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::rows::json::Value;
 
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
@@ -30,7 +30,7 @@ pub struct PackedRow<'a> {
 
 impl<'a> PackedRow<'a> {
     #[inline]
-    pub fn read(row: Value<'a>, name: &'static str, report: &mut Report) -> Self {
+    pub fn read(row: Value<'a>, name: &'static str, report: &mut RuleReport) -> Self {
         let mut unexpected = |member| report.unexpected(Rule::Packed, ReaderSet::ALL, member);
         let [_, seq, time, data] = row.pick(["type", "seq0", "time0", "data"], &mut unexpected);
         let [turn, step, index, gaps, pieces, id, tool] = if name == "tool-call-chunks" {
@@ -71,7 +71,7 @@ impl<'a> PackedRun<'a> {
     }
 
     /// Reads and checks a record of `data.stream`. Returns `None` if the record is not a packed run.
-    pub fn from_record(record: Value<'a>, by: ReaderSet, report: &mut Report) -> Option<Self> {
+    pub fn from_record(record: Value<'a>, by: ReaderSet, report: &mut RuleReport) -> Option<Self> {
         let kind = record.get("type");
         let name = PACKED_TYPES.into_iter().find(|name| kind.is(name))?;
         let unexpected = |member| report.unexpected(Rule::Stream, by, member);
@@ -87,7 +87,14 @@ impl<'a> PackedRun<'a> {
         Some(run)
     }
 
-    fn check(&mut self, time: Value<'_>, gaps: Value<'_>, rule: Rule, by: ReaderSet, report: &mut Report) {
+    fn check(
+        &mut self,
+        time: Value<'_>,
+        gaps: Value<'_>,
+        rule: Rule,
+        by: ReaderSet,
+        report: &mut RuleReport,
+    ) {
         check_count(self.index, rule, by, report);
         if self.block_type == "tool-call" {
             for text in [Some(self.id), Some(self.name).filter(|name| name.exists())].into_iter().flatten() {
@@ -122,7 +129,7 @@ impl<'a> PackedRun<'a> {
 
 /// Returns 0 if the value is `-0`. Only the upgrade refuses `-0`, and only in a packed row.
 #[cold]
-fn negative_zero(value: Value<'_>, rule: Rule, report: &mut Report) -> Option<i64> {
+fn negative_zero(value: Value<'_>, rule: Rule, report: &mut RuleReport) -> Option<i64> {
     let by = ReaderSet::FROM_V3.when(rule == Rule::Packed);
     report.expect(rule, by, !value.is_negative_zero(), value, "0");
     value.is_negative_zero().then_some(0)
@@ -130,7 +137,7 @@ fn negative_zero(value: Value<'_>, rule: Rule, report: &mut Report) -> Option<i6
 
 /// Checks that the value is a count. Releases of format 0 accept any number.
 #[inline]
-fn check_count(value: Value<'_>, rule: Rule, by: ReaderSet, report: &mut Report) {
+fn check_count(value: Value<'_>, rule: Rule, by: ReaderSet, report: &mut RuleReport) {
     if value.count().is_none() {
         report.expect(
             rule,

@@ -10,7 +10,7 @@ use super::turns::TurnRules;
 use crate::agents::Rule;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::LEGACY_FORMS;
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::rows::json::Value;
 
 /// A dispatch that has started. `members` holds the fingerprints of the members in [`DISPATCH_KEYS`].
@@ -53,7 +53,7 @@ impl PairedRowRules {
         (self.has_gap, self.may_have_lost_provider) = (true, true);
     }
 
-    pub fn event(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut RuleReport) {
         let (rule, is_in_order) = match event.kind {
             EventKind::CommandRun | EventKind::CommandDone => (Rule::Command, self.command(event, report)),
             EventKind::DispatchStart | EventKind::Dispatch => (Rule::Dispatch, self.dispatch(event, report)),
@@ -81,7 +81,7 @@ impl PairedRowRules {
         event.structure_readers().when(!self.has_gap)
     }
 
-    fn command(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn command(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         let (by, unless_gap) = (event.structure_readers(), self.unless_gap(event));
         let [id, kind, source] = event.data.pick(["commandId", "kind", "sourceEventSeq"], |_| {});
         self.command_rows.insert(event.seq);
@@ -117,7 +117,7 @@ impl PairedRowRules {
         )
     }
 
-    fn dispatch(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn dispatch(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         let (by, unless_gap) = (event.structure_readers(), self.unless_gap(event));
         let mut expect = |by, holds, at, wanted| report.expect(Rule::Dispatch, by, holds, at, wanted);
         let (id, values) = (event.data.get("subCallId"), event.data.pick(DISPATCH_KEYS, |_| {}));
@@ -143,7 +143,7 @@ impl PairedRowRules {
         is_in_order
     }
 
-    fn retry(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut Report) -> bool {
+    fn retry(&mut self, event: &CheckedEvent<'_>, turns: &TurnRules, report: &mut RuleReport) -> bool {
         let keys = ["turn", "step", "provider", "policyKey", "retryId", "retry"];
         let [turn, step, provider, policy, stated_id, stated] = event.data.pick(keys, |_| {});
         if turns.is_unsure() || self.may_have_lost_provider {
@@ -193,7 +193,7 @@ impl PairedRowRules {
         is_in_order
     }
 
-    fn start_retry(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn start_retry(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         let [turn, step, id, number] = event.data.pick(["turn", "step", "retryId", "retry"], |_| {});
         let (by, unless_gap) = (event.structure_readers(), self.unless_gap(event));
         let retry = number.count().and_then(|number| self.retries.get_mut(&(id.fingerprint(), number)));

@@ -8,11 +8,11 @@ use super::known_types::DESCRIPTOR_VERSION;
 use super::message::queued_messages;
 use super::shape::Shapes;
 use crate::agents::dsh::model::EventKind;
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
-pub fn check(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
+pub fn check(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut RuleReport) {
     let (data, by) = (event.data, event.payload_readers());
     shapes.check(event.name, data, Rule::Payload, by, report);
     if !data.is_object() {
@@ -44,7 +44,7 @@ pub fn check(event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Rep
     }
 }
 
-pub fn check_distinct_routes(routes: Value<'_>, rule: Rule, by: ReaderSet, report: &mut Report) {
+pub fn check_distinct_routes(routes: Value<'_>, rule: Rule, by: ReaderSet, report: &mut RuleReport) {
     let mut seen = FxHashSet::default();
     for route in routes.items() {
         if !seen.insert(["provider", "model"].map(|key| route.get(key).fingerprint())) {
@@ -53,7 +53,7 @@ pub fn check_distinct_routes(routes: Value<'_>, rule: Rule, by: ReaderSet, repor
     }
 }
 
-fn check_descriptor(data: Value<'_>, by: ReaderSet, report: &mut Report) {
+fn check_descriptor(data: Value<'_>, by: ReaderSet, report: &mut RuleReport) {
     let version = data.get("version");
     if version.count() != Some(DESCRIPTOR_VERSION) {
         let member = data.members().filter(|member| member.is("version")).last();
@@ -78,7 +78,7 @@ fn check_descriptor(data: Value<'_>, by: ReaderSet, report: &mut Report) {
     report.expect(Rule::Payload, by, !is_empty, filter, "left out, or have allow or deny");
 }
 
-fn check_source(source: Value<'_>, by: ReaderSet, report: &mut Report) {
+fn check_source(source: Value<'_>, by: ReaderSet, report: &mut RuleReport) {
     let kind = source.get("kind");
     if kind.is("session-reference") {
         check_references(source.get("references"), by, report);
@@ -92,7 +92,7 @@ fn check_source(source: Value<'_>, by: ReaderSet, report: &mut Report) {
     }
 }
 
-fn check_references(references: Value<'_>, by: ReaderSet, report: &mut Report) {
+fn check_references(references: Value<'_>, by: ReaderSet, report: &mut RuleReport) {
     let mut sessions = FxHashSet::default();
     for (position, reference) in (0..).zip(references.items().filter(|reference| reference.is_object())) {
         let mut expect =

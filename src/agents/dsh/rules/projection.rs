@@ -8,7 +8,7 @@ use super::message::NAME;
 use super::payload::check_distinct_routes;
 use super::shape::Shapes;
 use crate::agents::dsh::model::EventKind;
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::agents::{Platform, Problem, Rule};
 use crate::rows::json::Value;
 
@@ -38,7 +38,7 @@ impl ProjectionRules {
         Self { platform, ..Self::default() }
     }
 
-    pub fn event(&mut self, event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut RuleReport) {
         let data = event.data;
         if data.raw() == b"null" && reads_data(event.kind) {
             report.expect(Rule::Projection, ReaderSet::ALL, false, data, "an object");
@@ -82,7 +82,7 @@ impl ProjectionRules {
                 );
             }
             EventKind::Todos => {
-                let check = |report: &mut Report| {
+                let check = |report: &mut RuleReport| {
                     shapes.check("shownTodos", data.get("todos"), Rule::Projection, ReaderSet::ALL, report)
                 };
                 self.latest[Latest::Todos as usize] = report.capture(check);
@@ -109,11 +109,11 @@ impl ProjectionRules {
         }
     }
 
-    pub fn finish(self, report: &mut Report) {
+    pub fn finish(self, report: &mut RuleReport) {
         self.latest.into_iter().flatten().for_each(|problem| report.add(problem));
     }
 
-    fn plan_command(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    fn plan_command(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let [id, name, arguments, kind] = event.data.pick(["commandId", "name", "args", "kind"], |_| {});
         if event.kind == EventKind::CommandDone {
             let is_safe =

@@ -87,7 +87,7 @@ impl BitAnd for ReaderSet {
 
 /// The collector to which every rule reports. It also knows the line and seq of the current row.
 #[derive(Debug, Default)]
-pub struct Report {
+pub struct RuleReport {
     pub line: u64,
     pub seq: Option<u64>,
     /// The releases that know the current row's type. The other releases do not look inside the row.
@@ -109,7 +109,7 @@ pub struct Report {
     pub discrepancies: Vec<Problem>,
 }
 
-impl Report {
+impl RuleReport {
     pub fn new() -> Self {
         Self { scope: ReaderSet::ALL, writer: ReaderSet::ALL, target: ReaderSet::ALL, ..Self::default() }
     }

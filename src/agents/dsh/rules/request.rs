@@ -8,7 +8,7 @@ use super::message::NAME;
 use crate::agents::Rule;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::{SYSTEM_MESSAGES, TOOL_CHANGES};
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::rows::json::Value;
 
 const REASONS: [&str; 4] = ["initial", "resume", "change", "series"];
@@ -33,7 +33,7 @@ pub struct RequestRules {
 
 impl RequestRules {
     /// Checks one event. `is_in_step` is `None` if lost rows make it unknown whether a step is open.
-    pub fn event(&mut self, event: &CheckedEvent<'_>, is_in_step: Option<bool>, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, is_in_step: Option<bool>, report: &mut RuleReport) {
         self.has_had_step |= is_in_step != Some(false);
         match event.kind {
             EventKind::RequestHeader => {
@@ -54,7 +54,7 @@ impl RequestRules {
         }
     }
 
-    fn remember(&mut self, event: &CheckedEvent<'_>, is_in_step: Option<bool>, report: &mut Report) {
+    fn remember(&mut self, event: &CheckedEvent<'_>, is_in_step: Option<bool>, report: &mut RuleReport) {
         let [system, tools] = event.data.get("header").pick(["system", "tools"], |_| {});
         let prompt = system.is_name().then(|| system.fingerprint());
         if std::mem::replace(&mut self.prompt, prompt) != prompt {
@@ -78,7 +78,7 @@ impl RequestRules {
         }
     }
 
-    fn check_additions(&self, event: &CheckedEvent<'_>, report: &mut Report) {
+    fn check_additions(&self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let header = event.data.get("headerSeq");
         let Some(seq) = header.count().and_then(|_| event.earlier.seq(header, ReaderSet::FROM_V4, report))
         else {
@@ -111,7 +111,7 @@ impl RequestRules {
     }
 }
 
-fn check_header(event: &CheckedEvent<'_>, report: &mut Report) {
+fn check_header(event: &CheckedEvent<'_>, report: &mut RuleReport) {
     let [header, reason, starts_series] = event.data.pick(["header", "reason", "startsSeries"], |_| {});
     let [config, defaults, system, tools] =
         header.pick(["config", "adapterDefaults", "system", "tools"], |_| {});

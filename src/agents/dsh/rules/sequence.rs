@@ -6,7 +6,7 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::header::COUNT;
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
@@ -48,7 +48,7 @@ impl Sequence {
     /// Checks a row of `count` events whose first seq is `stated`. Returns the seq that the rules assign to the row,
     /// and whether the row directly follows the previous row.
     #[inline]
-    pub fn advance(&mut self, stated: Value<'_>, count: u64, report: &mut Report) -> (u64, Continuity) {
+    pub fn advance(&mut self, stated: Value<'_>, count: u64, report: &mut RuleReport) -> (u64, Continuity) {
         let seq = stated.count();
         report.seq = seq;
         self.events += count;
@@ -74,7 +74,7 @@ impl Sequence {
     }
 
     #[cold]
-    fn mismatch(&mut self, stated: Value<'_>, count: u64, report: &mut Report) -> Continuity {
+    fn mismatch(&mut self, stated: Value<'_>, count: u64, report: &mut RuleReport) -> Continuity {
         let expected = self.next;
         let Some(seq) = stated.count() else {
             report.expect(Rule::Seq, ReaderSet::ALL, false, stated, COUNT);

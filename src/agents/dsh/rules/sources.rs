@@ -7,7 +7,7 @@ use crate::agents::Rule;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::CHUNK_ROWS;
 use crate::agents::dsh::model::run_of_seqs;
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::rows::json::Value;
 
 /// A row's `sourceEventSeqs`, which holds single seqs and inclusive pairs of seqs.
@@ -25,7 +25,7 @@ impl<'a> Sources<'a> {
         kind: EventKind,
         format: u32,
         seq: EarlierSeqs,
-        report: &mut Report,
+        report: &mut RuleReport,
     ) -> Self {
         let runs = if value.exists() { read_runs(value, kind, format, seq, report) } else { None };
         let has_pair = runs.is_some() && value.raw()[1..].contains(&b'[');
@@ -44,7 +44,7 @@ fn read_runs(
     kind: EventKind,
     format: u32,
     seq: EarlierSeqs,
-    report: &mut Report,
+    report: &mut RuleReport,
 ) -> Option<Vec<Range<u64>>> {
     let mut expect =
         |holds, at, wanted| report.expect(Rule::Reference, ReaderSet::ALL, holds, at, wanted).then_some(());
@@ -104,7 +104,7 @@ fn read_runs(
 }
 
 /// Reports a pair of seqs if the log's writer is one of the oldest releases, which read only single seqs.
-fn check_pair_is_read(pair: Value<'_>, report: &mut Report) {
+fn check_pair_is_read(pair: Value<'_>, report: &mut RuleReport) {
     if let Some(writer) = report.writer().filter(|writer| !writer.has_seq_pairs()) {
         let text = format!("is the pair {pair}, but {writer} reads only single seqs");
         let problem = report.problem_at(Rule::Reference, ReaderSet::writer_of(writer.format()), pair, text);
@@ -130,7 +130,7 @@ impl EarlierSeqs {
         Self { seq, is_misnumbered: sequence.is_misnumbered() }
     }
 
-    fn admits(self, seq: u64, at: Value<'_>, by: ReaderSet, report: &mut Report) -> bool {
+    fn admits(self, seq: u64, at: Value<'_>, by: ReaderSet, report: &mut RuleReport) -> bool {
         if seq >= self.seq && self.is_misnumbered {
             report.suspend(Rule::Reference);
             return false;
@@ -139,13 +139,13 @@ impl EarlierSeqs {
     }
 
     /// Checks that the member holds the seq of an earlier row, and returns that seq.
-    pub fn seq(self, at: Value<'_>, by: ReaderSet, report: &mut Report) -> Option<u64> {
+    pub fn seq(self, at: Value<'_>, by: ReaderSet, report: &mut RuleReport) -> Option<u64> {
         report.expect(Rule::Reference, by, at.count().is_some(), at, "the seq of an earlier row");
         at.count().filter(|&seq| self.admits(seq, at, by, report))
     }
 
     /// Checks that the member lists distinct seqs of earlier rows, and returns those seqs.
-    pub fn seqs(self, at: Value<'_>, by: ReaderSet, report: &mut Report) -> Option<Vec<u64>> {
+    pub fn seqs(self, at: Value<'_>, by: ReaderSet, report: &mut RuleReport) -> Option<Vec<u64>> {
         report.expect(Rule::Reference, by, at.is_array(), at, "an array of seqs").then_some(())?;
         // A list that is longer than this must repeat a seq, so the rest need not be read.
         let most = usize::try_from(self.seq).unwrap_or(usize::MAX).saturating_add(1);

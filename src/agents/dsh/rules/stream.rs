@@ -10,7 +10,7 @@ use super::packed::PackedRun;
 use super::shape::Shapes;
 use crate::agents::Rule;
 use crate::agents::dsh::model::formats::{CHUNK_ROWS, CLOSED_PAYLOADS};
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::rows::json::{Scanner, Value};
 
 const CHUNK_TYPES: [&str; 7] =
@@ -52,7 +52,7 @@ pub struct ReplyAssembler {
 pub fn check_embedded(
     event: &CheckedEvent<'_>,
     shapes: &'static Shapes,
-    report: &mut Report,
+    report: &mut RuleReport,
 ) -> ReplyAssembler {
     let by = ReaderSet::upgrading(event.format);
     let mut assembly = ReplyAssembler::default();
@@ -89,7 +89,7 @@ impl ReplyAssembler {
         self.pieces(run.block_type, run.index, run.id, run.name, &[run.pieces.raw()]);
     }
 
-    pub fn chunk(&mut self, chunk: Value<'_>, format: u32, shapes: &'static Shapes, report: &mut Report) {
+    pub fn chunk(&mut self, chunk: Value<'_>, format: u32, shapes: &'static Shapes, report: &mut RuleReport) {
         let by = ReaderSet::upgrading(format);
         let [kind, index] = chunk.pick(["type", "index"], |_| {});
         let Some(kind) = CHUNK_TYPES.into_iter().find(|known| kind.is(known)) else {
@@ -184,7 +184,7 @@ impl ReplyAssembler {
     }
 
     /// Compares the assembled reply with the stored `assistant/message`.
-    pub fn compare(self, event: &CheckedEvent<'_>, report: &mut Report) {
+    pub fn compare(self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         if self.has_fault {
             return report.suspend(Rule::Stream);
         } else if self.bytes == 0 || self.bytes > MOST_BYTES || !event.message.is_object() {

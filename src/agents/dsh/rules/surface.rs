@@ -12,7 +12,7 @@ use super::next_turn::SentMessage;
 use super::shape::Shapes;
 use crate::agents::dsh::model::formats::{CHUNK_ROWS, WRAPPED_RESULTS};
 use crate::agents::dsh::model::{EventKind, Surface, SurfaceNode, blocks_of_type, span_keys};
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Member, Value};
 
@@ -43,7 +43,7 @@ impl SurfaceRules {
         &mut self,
         event: &CheckedEvent<'_>,
         shapes: &'static Shapes,
-        report: &mut Report,
+        report: &mut RuleReport,
     ) -> Option<Range<usize>> {
         match event.kind {
             EventKind::CompactionSummary | EventKind::CompactionPrune => self.check_shadowed(event, report),
@@ -94,7 +94,7 @@ impl SurfaceRules {
         self.surface.nodes().first().is_some_and(|node| node.message.kind == EventKind::SystemMessage)
     }
 
-    fn check_message(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> Option<Range<usize>> {
+    fn check_message(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> Option<Range<usize>> {
         if event.kind == EventKind::SystemMessage
             && !self.surface.nodes().is_empty()
             && !self.starts_with_system()
@@ -123,7 +123,7 @@ impl SurfaceRules {
 
     /// Checks a `surfaceOp` other than `"append"`. Returns the positions that it replaces, or `None` if it names no
     /// span that may be replaced.
-    fn check_replacement(&self, event: &CheckedEvent<'_>, report: &mut Report) -> Option<Range<usize>> {
+    fn check_replacement(&self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> Option<Range<usize>> {
         let operation = event.surface_op;
         if !operation.is_object() {
             let problem = report.problem_expecting(
@@ -211,7 +211,7 @@ impl SurfaceRules {
     }
 
     /// Checks that a compaction's `shadowedSeqs` lists exactly the messages in its `shadowedRange`.
-    fn check_shadowed(&self, event: &CheckedEvent<'_>, report: &mut Report) {
+    fn check_shadowed(&self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let (range, listed) = (event.data.get("shadowedRange"), event.compacted_seqs());
         let by = event.structure_readers();
         let ends = event.compacted_ends().map(|end| {
@@ -246,7 +246,7 @@ impl SurfaceRules {
         }
     }
 
-    fn offload(&mut self, event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut Report) {
+    fn offload(&mut self, event: &CheckedEvent<'_>, shapes: &'static Shapes, report: &mut RuleReport) {
         shapes.check("offload", event.data, Rule::ImageOffload, ReaderSet::FROM_V4, report);
         let mut seen = FxHashSet::default();
         for target in event.data.get("targets").items() {

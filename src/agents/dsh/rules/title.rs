@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::event::CheckedEvent;
 use crate::agents::Rule;
 use crate::agents::dsh::model::EventKind;
-use crate::agents::dsh::rules::report::Report;
+use crate::agents::dsh::rules::report::RuleReport;
 
 const TITLE_PLUGIN: &str = "dsh-session-title-llm";
 
@@ -18,7 +18,7 @@ pub struct TitleRules {
 }
 
 impl TitleRules {
-    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let (data, by) = (event.data, event.structure_readers());
         match event.kind {
             EventKind::UserMessage => {
@@ -55,7 +55,7 @@ impl TitleRules {
         }
     }
 
-    fn check_cited(&self, event: &CheckedEvent<'_>, report: &mut Report) {
+    fn check_cited(&self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let cited = event.data.get("messageSeqs");
         for (seq, item) in event
             .earlier

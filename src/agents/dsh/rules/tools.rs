@@ -7,7 +7,7 @@ use super::event::CheckedEvent;
 use super::message::NAME;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::{OpenCall, OpenCalls};
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 use crate::rows::quote::quote;
@@ -40,7 +40,7 @@ impl ToolRules {
         self.has_gap = true;
     }
 
-    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let is_in_order = match event.kind {
             EventKind::AssistantMessage => self.announce(event, report),
             EventKind::ToolCall => self.start(event, report),
@@ -59,11 +59,11 @@ impl ToolRules {
         }
     }
 
-    pub fn finish(self, report: &mut Report) {
+    pub fn finish(self, report: &mut RuleReport) {
         report.add(self.unanswerable_id);
     }
 
-    fn announce(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn announce(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         let by = event.structure_readers();
         let mut is_in_order = true;
         for block in event.message.get("content").items() {
@@ -95,7 +95,7 @@ impl ToolRules {
         is_in_order
     }
 
-    fn start(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn start(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         let [id, name, arguments] = event.data.pick(["callId", "name", "arguments"], |_| {});
         let (by, unless_gap) = (event.structure_readers(), event.structure_readers().when(!self.has_gap));
         let mut expect = |by, holds, at, wanted| report.expect(Rule::ToolCall, by, holds, at, wanted);
@@ -117,7 +117,7 @@ impl ToolRules {
             )
     }
 
-    fn resolve(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn resolve(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         let stated =
             [event.message.get("source").get("callId"), event.tool_result(event.format).get("toolCallId")];
         // If the two ids disagree, the rules in `message` report that.
@@ -147,7 +147,7 @@ impl ToolRules {
         }
     }
 
-    fn close(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    fn close(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         if self.has_fault || self.has_gap {
             report.suspend(Rule::ToolCall);
         }
@@ -196,7 +196,7 @@ fn is_not_started_result(event: &CheckedEvent<'_>, call: &str) -> bool {
 }
 
 /// Checks the message id of a result that DSH wrote for a call that it never started.
-fn check_synthetic_id(event: &CheckedEvent<'_>, report: &mut Report) {
+fn check_synthetic_id(event: &CheckedEvent<'_>, report: &mut RuleReport) {
     if !event.is_result_of_unstarted_call() {
         return;
     }

@@ -8,7 +8,7 @@ use super::event::CheckedEvent;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::{CHUNK_ROWS, UNCLOSED_TURNS};
 use crate::agents::dsh::model::{Counter, InboxSplice, Position, QueueName};
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::Value;
 
@@ -25,7 +25,7 @@ impl DisputedNumber {
         stated: Value<'_>,
         what: &str,
         by: ReaderSet,
-        report: &mut Report,
+        report: &mut RuleReport,
     ) -> bool {
         let number = stated.count();
         if number == self.0.take() {
@@ -65,7 +65,7 @@ impl TurnRules {
         self.unclosable = Default::default();
     }
 
-    pub fn finish(self, report: &mut Report) {
+    pub fn finish(self, report: &mut RuleReport) {
         self.unclosable.into_iter().for_each(|problem| report.add(problem));
     }
 
@@ -96,7 +96,7 @@ impl TurnRules {
         self.was_queued = false;
     }
 
-    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let queues = event.kind == EventKind::Inbox && {
             let splice = InboxSplice::read(event.data);
             splice.queue() == Some(QueueName::NextTurn) && splice.inserted.items().next().is_some()
@@ -136,7 +136,7 @@ impl TurnRules {
 
     /// Remembers a start row whose number is unusable. Even releases that do not check the order of rows close an
     /// unfinished turn and step, and the rows that they add copy the numbers from the start rows.
-    fn note_unclosable(&mut self, event: &CheckedEvent<'_>, report: &Report) {
+    fn note_unclosable(&mut self, event: &CheckedEvent<'_>, report: &RuleReport) {
         let [turn, step] = ["turn", "step"].map(|key| event.data.get(key));
         let problem = |by, number| report.problem_expecting(Rule::Turn, by, number, "a whole number above 0");
         let if_missing = |number: Value<'_>| ReaderSet::ONLY_V3.when(!number.exists());
@@ -179,7 +179,7 @@ impl TurnRules {
         (self.turn_dispute, self.step_dispute) = Default::default();
     }
 
-    fn start_turn(&mut self, event: &CheckedEvent<'_>, was_queued: bool, report: &mut Report) -> bool {
+    fn start_turn(&mut self, event: &CheckedEvent<'_>, was_queued: bool, report: &mut RuleReport) -> bool {
         self.resync(event);
         let stated = event.data.get("turn");
         let mut is_in_order = true;
@@ -202,7 +202,7 @@ impl TurnRules {
         is_in_order & self.turn_dispute.check(&mut self.position.turn, stated, "next turn", by, report)
     }
 
-    fn end_turn(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn end_turn(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         self.resync(event);
         let mut is_in_order = self.check_turn_number(event, report);
         if let Some(step) = self.position.step.current() {
@@ -214,7 +214,7 @@ impl TurnRules {
         is_in_order
     }
 
-    fn start_step(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn start_step(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         self.resync(event);
         let mut is_in_order = self.check_turn_number(event, report);
         let mut by = event.structure_readers();
@@ -239,7 +239,7 @@ impl TurnRules {
             )
     }
 
-    fn end_step(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn end_step(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         let is_in_order = self.inside_step(event, report);
         self.position.end_step();
         is_in_order
@@ -247,7 +247,7 @@ impl TurnRules {
 
     /// Checks that `data.turn` names the open turn. If no turn is open, reports that and takes the position from the
     /// row.
-    fn check_turn_number(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn check_turn_number(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         if self.position.turn.is_open {
             return self.turn_dispute.check(
                 &mut self.position.turn,
@@ -268,7 +268,7 @@ impl TurnRules {
     }
 
     /// Checks that a turn is open, for a row that does not state the turn's number.
-    fn inside_turn(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn inside_turn(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         let is_in_order = self.position.turn.is_open || self.is_position_unknown;
         if !is_in_order {
             report.fault(
@@ -282,7 +282,7 @@ impl TurnRules {
         is_in_order
     }
 
-    fn inside_step(&mut self, event: &CheckedEvent<'_>, report: &mut Report) -> bool {
+    fn inside_step(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) -> bool {
         self.resync(event);
         if !self.position.step.is_open {
             report.fault(

@@ -10,7 +10,7 @@ use super::{ends_attempt, message_text, reasoning, turns};
 use crate::agents::dsh::model::stream::StreamRecord;
 use crate::agents::dsh::model::{Event, EventKind, HeaderRow, InboxSplice, blocks_of_type, is_prompt};
 use crate::agents::timeline::text::{arguments, content, failure, framed, join, plain};
-use crate::agents::timeline::{Ending, Entry, Kind, Moment, Record, Tone, text};
+use crate::agents::timeline::{Ending, Entry, EntryKind, Moment, TimelineBuilder, Tone, text};
 use crate::rows::json::Value;
 
 /// At most this many calls or prompts are held back. Beyond that, the oldest is released.
@@ -68,13 +68,13 @@ impl<T> PendingById<T> {
 impl EntryBuilder {
     /// Releases the held entries that belong before this event. The caller does this first, because the event may
     /// start a new turn.
-    pub fn before(&mut self, event: &Event<'_>, out: &mut Record) {
+    pub fn before(&mut self, event: &Event<'_>, out: &mut TimelineBuilder) {
         if ends_attempt(event.kind) {
             self.end_attempt(out);
         }
     }
 
-    pub fn event(&mut self, event: &Event<'_>, at: Moment, out: &mut Record) {
+    pub fn event(&mut self, event: &Event<'_>, at: Moment, out: &mut TimelineBuilder) {
         let Event { row, kind, type_name, data, .. } = *event;
         let is_summary = kind == EventKind::CompactionSummary;
         let follows_summary = std::mem::replace(&mut self.follows_summary, is_summary);
@@ -85,7 +85,7 @@ impl EntryBuilder {
                 self.queued.take(message.get("id"));
                 let mut entry = at.entry(kind_of(message), message_text(message));
                 if follows_summary && event.is_replacement() {
-                    entry.kind = Kind::Copy;
+                    entry.kind = EntryKind::Copy;
                 }
                 out.push(entry);
             }
@@ -108,7 +108,7 @@ impl EntryBuilder {
             EventKind::RequestHeader => {
                 let prompt = event.system_prompt().and_then(Value::string);
                 if let Some(prompt) = prompt.filter(|prompt| *prompt != self.system_prompt) {
-                    out.push(at.entry(Kind::System, &prompt));
+                    out.push(at.entry(EntryKind::System, &prompt));
                     self.system_prompt = prompt;
                 }
             }
@@ -116,41 +116,41 @@ impl EntryBuilder {
             _ if type_name.is("job/settled")
                 && self.running.position(data.get("toolCall").get("callId")).is_some() => {}
             _ if !type_name.is_name() => {
-                out.push(at.entry(Kind::Unreadable, plain(row)).labelled(Tone::Failure, "NO TYPE"))
+                out.push(at.entry(EntryKind::Unreadable, plain(row)).labelled(Tone::Failure, "NO TYPE"))
             }
             _ => out.extend(standalone_entry(at, &plain(type_name), data)),
         }
     }
 
-    pub fn finish(&mut self, out: &mut Record) {
+    pub fn finish(&mut self, out: &mut TimelineBuilder) {
         self.end_attempt(out);
         out.extend(self.queued.drain());
     }
 
-    fn end_attempt(&mut self, out: &mut Record) {
+    fn end_attempt(&mut self, out: &mut TimelineBuilder) {
         out.extend(self.partial.take().map(|(entry, _)| entry));
         out.extend(self.announced.drain());
     }
 
-    fn queue(&mut self, at: Moment, message: Value, out: &mut Record) {
+    fn queue(&mut self, at: Moment, message: Value, out: &mut TimelineBuilder) {
         let entry = at.entry(kind_of(message), message_text(message)).labelled(Tone::Notice, "QUEUED");
-        if entry.kind == Kind::Prompt {
-            out.push(at.entry(Kind::Copy, &entry.text).labelled(Tone::Background, "queued"));
+        if entry.kind == EntryKind::Prompt {
+            out.push(at.entry(EntryKind::Copy, &entry.text).labelled(Tone::Background, "queued"));
         }
         self.queued.take(message.get("id"));
         out.extend(self.queued.put(message.get("id"), entry));
     }
 
-    fn reply(&mut self, at: Moment, message: Value, out: &mut Record) {
+    fn reply(&mut self, at: Moment, message: Value, out: &mut TimelineBuilder) {
         self.partial = None;
         let (thought, said) = (reasoning(message), message_text(message));
         let (has_thought, has_said) = (!thought.is_empty(), !said.is_empty());
         if has_thought {
             let tone = if has_said { Tone::Detail } else { Tone::Background };
-            out.push(Entry { tone, ..at.entry(Kind::Reasoning, thought) });
+            out.push(Entry { tone, ..at.entry(EntryKind::Reasoning, thought) });
         }
         if has_said || !has_thought {
-            out.push(at.entry(Kind::Reply, said));
+            out.push(at.entry(EntryKind::Reply, said));
         }
         for block in blocks_of_type(message, "tool-call") {
             let entry = call(at, block.get("name"), block.get("arguments")).labelled(Tone::Notice, "NOT RUN");
@@ -158,12 +158,12 @@ impl EntryBuilder {
         }
     }
 
-    fn pieces(&mut self, at: Moment, record: StreamRecord<'_>, out: &mut Record) {
+    fn pieces(&mut self, at: Moment, record: StreamRecord<'_>, out: &mut TimelineBuilder) {
         let index = record.block_index();
         for piece in record.pieces().filter_map(Value::string) {
-            let (entry, block) = self
-                .partial
-                .get_or_insert_with(|| (at.entry(Kind::Reply, "").labelled(Tone::Notice, "PARTIAL"), index));
+            let (entry, block) = self.partial.get_or_insert_with(|| {
+                (at.entry(EntryKind::Reply, "").labelled(Tone::Notice, "PARTIAL"), index)
+            });
             if std::mem::replace(block, index) != index {
                 entry.text.push('\n');
             }
@@ -174,11 +174,11 @@ impl EntryBuilder {
         );
     }
 
-    fn result(&mut self, at: Moment, event: &Event<'_>, out: &mut Record) {
+    fn result(&mut self, at: Moment, event: &Event<'_>, out: &mut TimelineBuilder) {
         let (message, error) = (event.message(), event.data.get("error"));
         let (id, blocks) = (message.get("source").get("callId"), message.get("content"));
         if event.is_replacement() {
-            return out.push(at.entry(Kind::Copy, content(blocks)).labelled(Tone::Background, "pruned"));
+            return out.push(at.entry(EntryKind::Copy, content(blocks)).labelled(Tone::Background, "pruned"));
         }
         out.extend(self.announced.take(id));
         let is_error =
@@ -189,12 +189,12 @@ impl EntryBuilder {
 }
 
 /// Returns the kind of entry for a message in the user role, which either the user or DSH may have written.
-pub fn kind_of(message: Value) -> Kind {
-    if is_prompt(message) { Kind::Prompt } else { Kind::Context }
+pub fn kind_of(message: Value) -> EntryKind {
+    if is_prompt(message) { EntryKind::Prompt } else { EntryKind::Context }
 }
 
 fn call(at: Moment, name: Value, given: Value) -> Entry {
-    at.entry(Kind::Call, arguments(given)).about(plain(name))
+    at.entry(EntryKind::Call, arguments(given)).about(plain(name))
 }
 
 fn header(at: Moment, header: HeaderRow<'_>) -> Entry {
@@ -214,7 +214,7 @@ fn outcome(at: Moment, tool: String, output: String, is_error: bool) -> Entry {
         None if is_error => (Tone::Failure, "FAILED".to_owned()),
         None => (Tone::Plain, "result".to_owned()),
     };
-    at.entry(Kind::Result, output).about(tool).labelled(tone, label)
+    at.entry(EntryKind::Result, output).about(tool).labelled(tone, label)
 }
 
 /// Returns the entry for an event that can be shown without knowing the earlier events.
@@ -223,8 +223,8 @@ fn standalone_entry(at: Moment, kind: &str, data: Value) -> Option<Entry> {
     let entry =
         |tone, label: &str, parts: &[String]| Some(at.note(tone, label, join(parts.iter().cloned(), " ")));
     match kind {
-        "system/message" => Some(at.entry(Kind::System, message_text(get("message")))),
-        "developer/message" => Some(at.entry(Kind::Context, message_text(get("message")))),
+        "system/message" => Some(at.entry(EntryKind::System, message_text(get("message")))),
+        "developer/message" => Some(at.entry(EntryKind::Context, message_text(get("message")))),
         "session/title" => entry(Tone::Background, "title", &[plain(get("title"))]),
         "turn/end" => {
             let (tone, label, ending) = match turns::ending(get("reason")) {
@@ -242,7 +242,7 @@ fn standalone_entry(at: Moment, kind: &str, data: Value) -> Option<Entry> {
             let [start, end] = get("shadowedRange").pick(["start", "end"], |_| {});
             let span = framed("seq ", start, "") + &framed(" to ", end, "");
             let entry = match get("summary").exists() {
-                true => at.entry(Kind::Summary, content(get("summary"))),
+                true => at.entry(EntryKind::Summary, content(get("summary"))),
                 false => at.note(Tone::Notice, "COMPACTED", "pruned"),
             };
             Some(entry.about(span))
@@ -256,7 +256,7 @@ fn standalone_entry(at: Moment, kind: &str, data: Value) -> Option<Entry> {
         "subagent/descriptor" => entry(Tone::Background, "task", &[plain(get("label"))]),
         "command/run" => {
             let typed = join([framed("/", get("name"), ""), plain(get("args"))], " ");
-            Some(at.entry(Kind::Prompt, typed).labelled(Tone::Speech, "command"))
+            Some(at.entry(EntryKind::Prompt, typed).labelled(Tone::Speech, "command"))
         }
         "command/done" => {
             Some(outcome(at, "command".to_owned(), plain(get("text")), get("kind").is("error")))

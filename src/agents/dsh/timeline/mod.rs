@@ -7,7 +7,7 @@ mod turns;
 
 use super::model::{Event, EventKind, HeaderRow, InboxSplice, blocks_of_type, is_prompt};
 use crate::agents::timeline::text::{content, join, plain};
-use crate::agents::timeline::{Conversation, Message, Record, Sent, Skim, Timeline};
+use crate::agents::timeline::{Conversation, Message, Sent, Skim, Timeline, TimelineBuilder};
 use crate::rows::json::Value;
 
 /// One pass over a DSH log.
@@ -24,7 +24,7 @@ pub struct DshTimeline {
 }
 
 impl Timeline for DshTimeline {
-    fn row(&mut self, row: Value<'_>, out: &mut Record) {
+    fn row(&mut self, row: Value<'_>, out: &mut TimelineBuilder) {
         let event = Event::of_any_format(row);
         let header = event.type_name.is("session").then(|| HeaderRow::read(row));
         if out.wanted.entries {
@@ -45,7 +45,7 @@ impl Timeline for DshTimeline {
         }
     }
 
-    fn finish(mut self: Box<Self>, out: &mut Record) -> Vec<Sent> {
+    fn finish(mut self: Box<Self>, out: &mut TimelineBuilder) -> Vec<Sent> {
         self.turns.count_request(out);
         if self.seed_length.is_some() {
             // Every event of the log is inherited, so the parent session spent all the tokens.
@@ -55,7 +55,7 @@ impl Timeline for DshTimeline {
         self.sent.finish()
     }
 
-    fn as_sent(&mut self, row: Value<'_>, part: Option<usize>, out: &mut Record) {
+    fn as_sent(&mut self, row: Value<'_>, part: Option<usize>, out: &mut TimelineBuilder) {
         sent::entries(&Event::of_any_format(row), part, out);
     }
 
@@ -83,7 +83,7 @@ fn messages(row: Value<'_>) -> Vec<Message> {
 impl DshTimeline {
     /// At the end of the rows that a fork inherited, discounts the tokens so far, because the parent session spent
     /// them.
-    fn note_inherited(&mut self, event: &Event<'_>, out: &mut Record) {
+    fn note_inherited(&mut self, event: &Event<'_>, out: &mut TimelineBuilder) {
         let is_marker = event.kind == EventKind::EndSeed && event.data.get("inherited").is_true();
         if is_marker || self.seed_length.take_if(|length| event.seq() >= Some(*length)).is_some() {
             self.turns.count_request(out);

@@ -4,7 +4,7 @@ use super::entries::kind_of;
 use super::{message_text, reasoning};
 use crate::agents::dsh::model::{Event, EventKind, InboxSplice, NextRequest, blocks_of_type};
 use crate::agents::timeline::text::{arguments, content, plain};
-use crate::agents::timeline::{Kind, Record, Sent, Tone};
+use crate::agents::timeline::{EntryKind, Sent, TimelineBuilder, Tone};
 
 /// The first turn after DSH opens a session writes the system prompt anew, whatever the log holds.
 const SYSTEM_PROMPT_NOTE: &str = "(DSH replaces this with its own)";
@@ -18,7 +18,7 @@ pub struct SentRows {
 }
 
 impl SentRows {
-    pub fn event(&mut self, event: &Event<'_>, out: &Record) {
+    pub fn event(&mut self, event: &Event<'_>, out: &TimelineBuilder) {
         if event.kind == EventKind::RequestHeader {
             let prompt = event.system_prompt().and_then(|prompt| prompt.escaped());
             self.system_prompt = prompt.map(|prompt| out.as_sent(None, prompt.len()));
@@ -36,14 +36,14 @@ impl SentRows {
 
 /// Makes the entries that show what the model is sent from a row that [`SentRows`] found. If the row queued several
 /// messages, `part` says which message is meant.
-pub fn entries(event: &Event<'_>, part: Option<usize>, out: &mut Record) {
+pub fn entries(event: &Event<'_>, part: Option<usize>, out: &mut TimelineBuilder) {
     let (at, message) = (out.moment(event.seq(), event.time()), event.message());
     let mut entries = Vec::new();
     match event.kind {
         EventKind::RequestHeader | EventKind::SystemMessage => entries.extend(
             event
                 .system_prompt()
-                .map(|prompt| at.entry(Kind::System, content(prompt)).about(SYSTEM_PROMPT_NOTE)),
+                .map(|prompt| at.entry(EntryKind::System, content(prompt)).about(SYSTEM_PROMPT_NOTE)),
         ),
         EventKind::Inbox => {
             let queued = part.and_then(|part| InboxSplice::read(event.data).inserted.items().nth(part));
@@ -53,18 +53,19 @@ pub fn entries(event: &Event<'_>, part: Option<usize>, out: &mut Record) {
         }
         // The message's other blocks record changes to the tools, and the model is sent the tools as a separate list.
         EventKind::DeveloperMessage => entries.extend(
-            blocks_of_type(message, "text").map(|block| at.entry(Kind::Context, plain(block.get("text")))),
+            blocks_of_type(message, "text")
+                .map(|block| at.entry(EntryKind::Context, plain(block.get("text")))),
         ),
-        EventKind::ToolResult => entries.push(at.entry(Kind::Result, message_text(message))),
+        EventKind::ToolResult => entries.push(at.entry(EntryKind::Result, message_text(message))),
         EventKind::AssistantMessage => {
-            entries.push(at.entry(Kind::Reasoning, reasoning(message)));
-            entries.push(at.entry(Kind::Reply, message_text(message)));
+            entries.push(at.entry(EntryKind::Reasoning, reasoning(message)));
+            entries.push(at.entry(EntryKind::Reply, message_text(message)));
             entries.extend(blocks_of_type(message, "tool-call").map(|call| {
-                at.entry(Kind::Call, arguments(call.get("arguments"))).about(plain(call.get("name")))
+                at.entry(EntryKind::Call, arguments(call.get("arguments"))).about(plain(call.get("name")))
             }));
         }
         _ => entries.push(at.entry(kind_of(message), message_text(message))),
     }
-    let is_worth_a_line = |kind| matches!(kind, Kind::Call | Kind::Result);
+    let is_worth_a_line = |kind| matches!(kind, EntryKind::Call | EntryKind::Result);
     out.extend(entries.into_iter().filter(|entry| !entry.text.is_empty() || is_worth_a_line(entry.kind)));
 }

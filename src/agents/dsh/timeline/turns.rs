@@ -3,14 +3,14 @@
 use super::message_text;
 use crate::agents::dsh::model::{Event, EventKind, InboxSplice, QueueName, is_prompt};
 use crate::agents::timeline::text::{failure, join, plain};
-use crate::agents::timeline::{Ending, Place, Record, Usage};
+use crate::agents::timeline::{Ending, RowStart, TimelineBuilder, Usage};
 use crate::rows::json::Value;
 
 /// The state needed to divide a log into turns. A turn begins at the row that queued its prompt.
 #[derive(Default)]
 pub struct TurnTracker {
     /// If the latest rows each queued a message, this is the place of the first of those rows.
-    queuing: Option<Place>,
+    queuing: Option<RowStart>,
     /// The turn number that the last `step/start` stated.
     stated: Option<u64>,
     /// The usage of the current request. DSH stores it with the pieces and again with the reply, and the last copy
@@ -19,7 +19,7 @@ pub struct TurnTracker {
 }
 
 impl TurnTracker {
-    pub fn event(&mut self, event: &Event<'_>, out: &mut Record) {
+    pub fn event(&mut self, event: &Event<'_>, out: &mut TimelineBuilder) {
         let (queuing, data) = (self.queuing.take(), event.data);
         let is_over = !matches!(out.turn().ending, Ending::Queued | Ending::Open);
         match event.kind {
@@ -64,7 +64,7 @@ impl TurnTracker {
         }
     }
 
-    fn start(&mut self, queuing: Option<Place>, out: &mut Record) {
+    fn start(&mut self, queuing: Option<RowStart>, out: &mut TimelineBuilder) {
         if out.turn().ending == Ending::Queued {
             // The prompt that was queued first may have been withdrawn, so the turn's own message takes precedence.
             out.doubt_prompt();
@@ -74,13 +74,13 @@ impl TurnTracker {
         }
     }
 
-    fn begin(&mut self, start: Place, out: &mut Record) {
+    fn begin(&mut self, start: RowStart, out: &mut TimelineBuilder) {
         self.count_request(out);
         out.begin_turn(start);
     }
 
     /// Adds the current request's usage to the turn, once no later row can supersede that usage.
-    pub fn count_request(&mut self, out: &mut Record) {
+    pub fn count_request(&mut self, out: &mut TimelineBuilder) {
         self.usage.take().into_iter().for_each(|usage| out.count(usage));
     }
 }

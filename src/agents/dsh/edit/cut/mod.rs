@@ -20,13 +20,15 @@ use self::session_rows::CutZone;
 use super::header::Header;
 use super::open_turn::OpenTurn;
 use super::outline::Outline;
-use super::rows::{changed, command, each_line, refusal, spool};
+use super::rows::{changed, each_line, refusal, spool};
 use crate::agents::dsh::layout;
 use crate::agents::dsh::model::{Appender, Event, NewRow};
 use crate::agents::edit::{Edit, NewText, Turns};
 use crate::agents::timeline::Selection;
 use crate::agents::{Host, Version};
+use crate::command_line::CommandLine;
 use crate::error::{Hint, Result};
+use crate::error_code::ErrorCode;
 use crate::printable::{Printable, count};
 
 /// A log that has had its first pass, and from which turns can now be cut.
@@ -105,9 +107,9 @@ pub fn drop_turns(host: &dyn Host, log: &Version, selection: &Selection) -> Resu
     let dropped = source.outline.select(log, selection)?;
     if dropped.others(source.outline.last_turn()).0.is_empty() {
         let folder = log.path.parent().filter(|_| layout::place(&log.path).is_some()).unwrap_or(&log.path);
-        let remove = Hint::command("to remove the session", command("quarantine", folder, ""));
+        let remove = Hint::command("to remove the session", CommandLine::on("quarantine", folder));
         let message = format!("without {dropped}, no turn would be left");
-        return Err(refusal(&log.path, "nothing-left", message).with_hint(remove));
+        return Err(refusal(&log.path, ErrorCode::NothingLeft, message).with_hint(remove));
     }
     let mut header = log.first_row()?;
     if source.outline.header.seed_length.is_some() {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::agents::dsh::edit::rows::command;
 use crate::agents::dsh::layout::{self, DshName};
-use crate::agents::dsh::unread::{History, Reader};
+use crate::agents::dsh::unread::{MessageHistory, MessageMarker};
 use crate::agents::{Host, Version};
+use crate::command_line::CommandLine;
 use crate::printable;
 
 /// The older generations that lie beside a log.
@@ -14,8 +14,8 @@ pub struct OlderGenerations(Vec<Generation>);
 
 struct Generation {
     path: PathBuf,
-    history: History,
-    reader: Reader,
+    history: MessageHistory,
+    reader: MessageMarker,
     /// `before` and `after` count the messages that the log shares with this generation, before and after the drop.
     before: usize,
     after: usize,
@@ -27,9 +27,9 @@ impl OlderGenerations {
         let all = log.path.parent().into_iter().flat_map(layout::generations);
         let read = |(_, path): (_, PathBuf)| {
             // A generation that cannot be read is treated as empty.
-            let history = host.open(&path).and_then(|older| History::of(&older)).unwrap_or_default();
+            let history = host.open(&path).and_then(|older| MessageHistory::of(&older)).unwrap_or_default();
             let before = history.shared_with(log).unwrap_or(0);
-            Generation { path, history, reader: Reader::default(), before, after: 0 }
+            Generation { path, history, reader: MessageMarker::default(), before, after: 0 }
         };
         Self(all.filter(|(name, _)| name.generation < own).map(read).collect())
     }
@@ -54,7 +54,7 @@ impl OlderGenerations {
                 "{} still holds the words of every turn from before an upgrade, dropped or not; DSH does not read it, \
                  and `{}` takes it away",
                 printable::path(path),
-                command("quarantine", path, "")
+                CommandLine::on("quarantine", path)
             )
         })
     }

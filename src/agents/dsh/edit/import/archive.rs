@@ -3,13 +3,15 @@
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
-use super::sources::{Part, Source};
+use super::sources::{ImportSource, SourceFile};
 use crate::agents::dsh::edit::header::Header;
 use crate::agents::dsh::edit::rows::refusal;
 use crate::agents::edit::MayGoOn;
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::frames::{MAX_ROW, MAX_TEXT};
 use crate::rows::quote::quote;
+use crate::rule::Rule;
 use crate::sys::fs::File;
 
 const MOST_ENTRIES: usize = 100_000;
@@ -20,9 +22,15 @@ pub fn is_zip(start: &[u8]) -> bool {
     start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06")
 }
 
-pub fn unpack(zip: &Path, file: File, scratch: &Path, may_go_on: MayGoOn, source: &mut Source) -> Result<()> {
+pub fn unpack(
+    zip: &Path,
+    file: File,
+    scratch: &Path,
+    may_go_on: MayGoOn,
+    source: &mut ImportSource,
+) -> Result<()> {
     let unreadable = |error: &dyn std::fmt::Display| {
-        refusal(zip, "archive", format!("the zip cannot be read: {error}"))
+        refusal(zip, ErrorCode::Archive, format!("the zip cannot be read: {error}"))
             .with_hint("copy or export it again")
     };
     let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(|error| unreadable(&error))?;
@@ -43,15 +51,15 @@ pub fn unpack(zip: &Path, file: File, scratch: &Path, may_go_on: MayGoOn, source
         if leaves || entry.is_symlink() {
             let message =
                 format!("its entry {shown} is a link or leads out of the zip, as none of DSH's does");
-            return Err(refusal(zip, "archive", message)
+            return Err(refusal(zip, ErrorCode::Archive, message)
                 .with_hint("unpack the logs that you trust, and import those"));
         }
-        let Some(part) = Part::named(&name).filter(|_| entry.is_file()) else { continue };
+        let Some(part) = SourceFile::named(&name).filter(|_| entry.is_file()) else { continue };
 
         let path = scratch.join(index.to_string());
         let mut out = File::create(&path).doing("unpack it", &path)?;
-        let (size, mut rows) = (entry.size(), Rows::default());
-        let is_text = part == Part::Log && name.ends_with(".jsonl");
+        let (size, mut rows) = (entry.size(), UnpackedRows::default());
+        let is_text = part == SourceFile::Log && name.ends_with(".jsonl");
         let (mut input, mut buffer) = ((&mut entry).take(size.saturating_add(1)), Vec::new());
         loop {
             may_go_on(zip)?;
@@ -63,7 +71,7 @@ pub fn unpack(zip: &Path, file: File, scratch: &Path, may_go_on: MayGoOn, source
                 return Err(unreadable(&format_args!("{shown} is longer than it says")));
             } else if is_text {
                 rows.check(&buffer)
-                    .map_err(|why| refusal(zip, "archive", format!("its entry {shown} {why}")))?;
+                    .map_err(|why| refusal(zip, ErrorCode::Archive, format!("its entry {shown} {why}")))?;
             }
             io::Result::doing(out.write_all(&buffer), "unpack it", &path)?;
         }
@@ -76,17 +84,18 @@ pub fn unpack(zip: &Path, file: File, scratch: &Path, may_go_on: MayGoOn, source
 }
 
 fn too_large(zip: &Path, message: String) -> Error {
-    Error::new(ErrorKind::Limit, zip, "limit", message).with_hint("export the session without its subagents")
+    Error::new(ErrorKind::Limit, zip, Rule::Limit, message)
+        .with_hint("export the session without its subagents")
 }
 
 /// Stops the unpacking of what cannot be a log before it fills the disk.
 #[derive(Default)]
-struct Rows {
+struct UnpackedRows {
     has_header: bool,
     last_row_len: u64,
 }
 
-impl Rows {
+impl UnpackedRows {
     fn check(&mut self, more: &[u8]) -> std::result::Result<(), &'static str> {
         if !std::mem::replace(&mut self.has_header, true) {
             let first = more.split(|&byte| byte == b'\n').next().unwrap_or_default();

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::sources::Source;
+use super::sources::ImportSource;
 use crate::agents::dsh::edit::rows::refusal;
 use crate::agents::dsh::home::attachments::is_hash;
 use crate::error::{Context, Result};
 use crate::frames::{FileSource, Source as _};
 use crate::printable::Printable;
 use crate::rows::json::Value;
+use crate::rule::Rule;
 use crate::sys;
 
 const DEEPEST: u32 = 12;
@@ -58,7 +59,7 @@ impl Reference {
     pub fn plan(
         &self,
         given: &Path,
-        source: &Source,
+        source: &ImportSource,
         store: &Path,
         planned: &mut BTreeMap<PathBuf, PathBuf>,
     ) -> Result<Option<String>> {
@@ -92,7 +93,7 @@ impl Reference {
                 .then(|| format!("it names {what}, {}, that did not come with it", self.hash)));
         }
         let message = format!("the attachment {} does not have that hash, so DSH would refuse it", self.hash);
-        Err(refusal(given, "attachment", message).with_hint("export it again, or import the log alone"))
+        Err(refusal(given, Rule::Attachment, message).with_hint("export it again, or import the log alone"))
     }
 
     /// macOS puts `._NAME` and `.DS_Store` beside other files, but a user may attach a file of such a name too.

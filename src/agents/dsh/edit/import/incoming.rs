@@ -12,14 +12,17 @@ use super::sources::Log;
 use crate::agents::dsh::container::unterminated_row;
 use crate::agents::dsh::edit::header::{BOM, Header};
 use crate::agents::dsh::edit::relocate::set_cwd;
-use crate::agents::dsh::edit::rows::{command, each_line, refusal, spool};
+use crate::agents::dsh::edit::rows::{each_line, refusal, spool};
 use crate::agents::dsh::model::{Event, EventKind};
 use crate::agents::timeline::{self, Wanted};
 use crate::agents::{self, Host, Version};
+use crate::command_line::CommandLine;
 use crate::error::{Context, Error, Result};
+use crate::error_code::ErrorCode;
 use crate::printable::count;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, quoted};
+use crate::rule::Rule;
 use crate::sys::fs::File;
 
 /// No text has an id of this length by chance, so it is replaced wherever it stands: the model addresses its
@@ -84,7 +87,7 @@ fn twin_warning(taken: &Version, left: &Version, given: &Path) -> Result<Option<
     let (more, fewer) = (count(rows_of(taken)?, "row"), count(rows_of(left)?, "row"));
     // What was unpacked is gone after the import.
     let way = match left.path.starts_with(given) {
-        true => format!("run `{}`", command("import", &left.path, "")),
+        true => format!("run `{}`", CommandLine::on("import", &left.path)),
         false => "import that file alone".to_owned(),
     };
     Ok((events(taken)? != events(left)?).then(|| {
@@ -100,11 +103,11 @@ fn header_of(log: &Version, given: &Path) -> Result<Header> {
     Header::parse(&first).ok_or_else(|| {
         let shown = if log.path.starts_with(given) { &log.path } else { given };
         if let Some(other) = agents::ALL.iter().find(|agent| agent.editor().is_none() && agent.is_header(&first)) {
-            return refusal(shown, "unsupported", format!("`import` is for DSH only, and this is a log of {}", other.name()));
+            return refusal(shown, ErrorCode::Unsupported, format!("`import` is for DSH only, and this is a log of {}", other.name()));
         }
         match first[..] {
-            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => refusal(shown, "header", "it is UTF-16").with_hint("save it as UTF-8"),
-            _ => refusal(shown, "header", "it does not start with the header of a session of DSH's")
+            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => refusal(shown, Rule::Header, "it is UTF-16").with_hint("save it as UTF-8"),
+            _ => refusal(shown, Rule::Header, "it does not start with the header of a session of DSH's")
                 .with_hint("if its header is lost, put it in a session's folder in the root and run `sessionfs repair`"),
         }
     })
@@ -153,11 +156,11 @@ pub fn digest(log: &Version, renames: &Renames, references: &mut BTreeSet<Refere
 pub fn digest_across_formats(log: &Version, renames: &Renames) -> Result<u128> {
     let mut hasher = Xxh3Default::new();
     let about = timeline::read(log, Wanted::ENTRIES, |event| {
-        if let timeline::Event::Entry(entry) = event
-            && (entry.kind != timeline::Kind::Note || entry.label == "title")
+        if let timeline::TimelineItem::Entry(entry) = event
+            && (entry.kind != timeline::EntryKind::Note || entry.label == "title")
             && !entry.text.is_empty()
         {
-            let tool = (entry.kind == timeline::Kind::Call).then_some(&entry.subject);
+            let tool = (entry.kind == timeline::EntryKind::Call).then_some(&entry.subject);
             let renames = renames.iter().filter(|(old, _)| is_unmistakable(old));
             let text = renames.fold(entry.text, |text, (old, new)| text.replace(old, new));
             (entry.kind.name(), tool, text).hash(&mut hasher);

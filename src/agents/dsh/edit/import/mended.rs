@@ -36,7 +36,7 @@ pub fn faults_of(host: &dyn Host, found: &Log) -> Result<Vec<String>> {
             ));
         }
     }
-    let summary = Summary { header: Some(agents::Header::default()), ..Summary::default() };
+    let summary = Summary { header: Some(agents::SessionIdentity::default()), ..Summary::default() };
     for problem in container::check(&log, &summary)? {
         let outcome = match problem.rule {
             Rule::TornTail => "the import leaves out the row that is cut off",

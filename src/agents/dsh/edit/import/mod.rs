@@ -17,16 +17,18 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_128;
 
 use self::incoming::{Incoming, Renames};
-use self::sources::Source;
+use self::sources::ImportSource;
 use super::header::{Header, session_place};
-use super::rows::{command, refusal};
+use super::rows::refusal;
 use crate::agents::dsh::layout::{self, DshName};
 use crate::agents::dsh::names::{session_folder, uuid};
 use crate::agents::edit::{Import, Imported, LazyText, NewSession};
 use crate::agents::{Host, Platform};
+use crate::command_line::CommandLine;
 use crate::error::{Context, Result};
 use crate::frames::Encoding;
 use crate::printable::{self, Printable};
+use crate::rule::Rule;
 use crate::sys;
 
 struct Importer<'a> {
@@ -64,14 +66,15 @@ pub fn plan(host: &dyn Host, job: &Import) -> Result<Imported> {
         let scratch = job.scratch.join(index.to_string());
         sys::fs::create_dir(&scratch).doing("make the folder", &scratch)?;
         sessions.extend(
-            importer.file(given, &Source::read(&host.options().homes, given, &scratch, job.may_go_on)?)?,
+            importer
+                .file(given, &ImportSource::read(&host.options().homes, given, &scratch, job.may_go_on)?)?,
         );
     }
     Ok(Imported { attachments: importer.attachments.into_iter().collect(), sessions })
 }
 
 impl Importer<'_> {
-    fn file(&mut self, given: &Path, source: &Source) -> Result<Vec<NewSession>> {
+    fn file(&mut self, given: &Path, source: &ImportSource) -> Result<Vec<NewSession>> {
         let sessions = incoming::sessions(self.host, given, &source.logs)?;
         let (mut renames, mut decided) = (Renames::new(), Vec::new());
         for session in &sessions {
@@ -110,7 +113,7 @@ impl Importer<'_> {
     fn decide(
         &mut self,
         given: &Path,
-        source: &Source,
+        source: &ImportSource,
         session: &Incoming,
         family: &[Incoming],
         renames: &Renames,
@@ -216,7 +219,7 @@ impl Importer<'_> {
         let is_absent =
             |cwd: &&str| self.host.options().platform == Platform::HOST && !Path::new(cwd).is_dir();
         if let Some(cwd) = cwd.filter(is_absent).filter(|_| !session.header.is_subagent) {
-            let (cwd, command) = (Printable(cwd), command("move", &folder, "."));
+            let (cwd, command) = (Printable(cwd), CommandLine::on("move", &folder).arg("."));
             new.warnings.push(format!(
                 "its directory {cwd} is not here, and DSH needs it; to use the current one, run `{command}`"
             ));
@@ -229,14 +232,15 @@ impl Importer<'_> {
         if self.host.options().platform.is_absolute(cwd.as_bytes()) {
             return Ok(());
         }
-        let here = command("import", given, "--cwd .");
+        let here = CommandLine::on("import", given).args(["--cwd", "."]);
         let hint = match Platform::Windows.is_absolute(cwd.as_bytes()) {
             true => format!(
                 "to use the current one, run `{here}`; if this root is for Windows, add --platform windows"
             ),
             false => format!("to use the current one, run `{here}`"),
         };
-        Err(refusal(given, "cwd", format!("its directory {cwd} is no absolute path here")).with_hint(hint))
+        Err(refusal(given, Rule::Cwd, format!("its directory {cwd} is no absolute path here"))
+            .with_hint(hint))
     }
 
     fn already_there(&self, id: &str) -> String {
@@ -246,9 +250,8 @@ impl Importer<'_> {
             .job
             .cwd
             .filter(|&cwd| Header::at(log).is_some_and(|header| header.cwd.as_deref() != Some(cwd)));
-        let way = elsewhere.map(|cwd| {
-            format!("; to move it, run `{}`", command("move", log, &printable::word(cwd.as_bytes())))
-        });
+        let way =
+            elsewhere.map(|cwd| format!("; to move it, run `{}`", CommandLine::on("move", log).arg(cwd)));
         format!("{} has the same rows already{}", printable::path(log), way.unwrap_or_default())
     }
 

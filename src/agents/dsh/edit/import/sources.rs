@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 use super::archive;
 use crate::agents::Homes;
 use crate::agents::dsh::edit::header::{Header, sessions_of};
-use crate::agents::dsh::edit::rows::{command, refusal};
+use crate::agents::dsh::edit::rows::refusal;
 use crate::agents::dsh::home::attachments::is_hash;
 use crate::agents::dsh::layout::{self, DshName};
 use crate::agents::edit::MayGoOn;
+use crate::command_line::CommandLine;
 use crate::error::{Context, Result};
+use crate::error_code::ErrorCode;
 use crate::printable;
 use crate::sys::{self, fs};
 
@@ -23,12 +25,12 @@ const MOST_NAMED: usize = 10;
 
 /// What a file of an export is, going by the end of its path: people zip the folder around it too.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Part {
+pub enum SourceFile {
     Log,
     Attachment,
 }
 
-impl Part {
+impl SourceFile {
     pub fn named(path: &str) -> Option<Self> {
         let parts: Vec<_> = path.rsplit('/').collect();
         match parts[..] {
@@ -71,7 +73,7 @@ pub struct Attachment {
 }
 
 #[derive(Default)]
-pub struct Source {
+pub struct ImportSource {
     pub logs: Vec<Log>,
     pub attachments: Vec<Attachment>,
     /// The `attachments` beside the roots that logs came from.
@@ -80,7 +82,7 @@ pub struct Source {
     skipped: Vec<String>,
 }
 
-impl Source {
+impl ImportSource {
     pub fn read(homes: &Homes, given: &Path, scratch: &Path, may_go_on: MayGoOn) -> Result<Self> {
         let mut source = Self::default();
         if given.is_dir() {
@@ -96,17 +98,19 @@ impl Source {
         if source.logs.is_empty() {
             let hint = "give the zip from DSH's /export, a session's folder, or its log";
             let message = ["it holds no log of DSH's".to_owned()].into_iter().chain(source.warnings());
-            return Err(refusal(given, "no-log", message.collect::<Vec<_>>().join("; ")).with_hint(hint));
+            return Err(
+                refusal(given, ErrorCode::NoLog, message.collect::<Vec<_>>().join("; ")).with_hint(hint)
+            );
         }
         source.add_relatives(homes);
         Ok(source)
     }
 
     /// `name` is its path in the export, with `/`.
-    pub fn add(&mut self, part: Part, name: &str, file: PathBuf) {
+    pub fn add(&mut self, part: SourceFile, name: &str, file: PathBuf) {
         match part {
-            Part::Log => self.logs.push(Log { name: name.to_owned(), file }),
-            Part::Attachment => {
+            SourceFile::Log => self.logs.push(Log { name: name.to_owned(), file }),
+            SourceFile::Attachment => {
                 let file_name = name.rsplit('/').next().unwrap_or_default().to_owned();
                 self.attachments.extend(hash_in(name).map(|hash| Attachment {
                     hash: hash.to_owned(),
@@ -118,7 +122,7 @@ impl Source {
     }
 
     fn add_log(&mut self, log: &Path) {
-        self.add(Part::Log, &spelled(log), log.to_owned());
+        self.add(SourceFile::Log, &spelled(log), log.to_owned());
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
@@ -144,18 +148,21 @@ impl Source {
         for (path, own_kind) in entries {
             let (name, is_linked) = (spelled(&path), is_linked || own_kind.is_symlink());
             let found = sys::canonicalize(&path).and_then(|target| Ok((fs::metadata(&target)?, target)));
-            match (Part::named(&name), found) {
-                (Some(Part::Log), _) if depth > DEEPEST => {
-                    self.skip(&path, format_args!("it lies too deep; run `{}`", command("import", &real, "")))
-                }
+            match (SourceFile::named(&name), found) {
+                (Some(SourceFile::Log), _) if depth > DEEPEST => self.skip(
+                    &path,
+                    format_args!("it lies too deep; run `{}`", CommandLine::on("import", &real)),
+                ),
                 (_, Err(error)) if depth <= DEEPEST => self.skip(&path, error),
                 (Some(part), Ok((kind, target))) if kind.is_file() => self.add(part, &name, target),
                 (_, Ok((kind, _))) if kind.is_dir() && (depth < DEEPEST || !is_linked) => {
                     self.walk(&path, depth + 1, is_linked, seen)
                 }
-                (_, Ok((kind, target))) if kind.is_dir() && !layout::generations(&target).is_empty() => {
-                    self.skip(&path, format_args!("it lies too deep; run `{}`", command("import", &path, "")))
-                }
+                (_, Ok((kind, target))) if kind.is_dir() && !layout::generations(&target).is_empty() => self
+                    .skip(
+                        &path,
+                        format_args!("it lies too deep; run `{}`", CommandLine::on("import", &path)),
+                    ),
                 _ => {}
             }
         }
@@ -166,7 +173,7 @@ impl Source {
         let roots: BTreeSet<_> =
             self.logs.iter().filter_map(|log| layout::store_root(&log.file)).map(Path::to_owned).collect();
         for root in roots {
-            self.stores.push(homes.attachments_of(&root));
+            self.stores.insert(homes.attachments_of(&root));
             let (all, mut next) = (sessions_of(&root), 0);
             while let Some(Log { file: log, .. }) = self.logs.get(next) {
                 let parent = Header::at(log).filter(|_| log.starts_with(&root)).map(|header| header.id);

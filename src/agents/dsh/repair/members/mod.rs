@@ -8,15 +8,15 @@ mod substitutes;
 
 use std::io;
 
-use super::changes::{Changes, a_row};
+use super::changes::{RepairRecord, a_row};
 use super::faults::{ByLine, Fault};
 use crate::agents::dsh::model::Event;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::{CHUNK_ROWS, PLUGIN_SOURCES, SYSTEM_MESSAGES};
 use crate::agents::{Flaw, Rule};
-use crate::rows::json::{Path, Step, Value};
+use crate::rows::json::{MemberPath, PathSegment, Value};
 use crate::rows::splice::{Splice, quoted};
-use crate::rows::spool::{Spool, Writer};
+use crate::rows::spool::{Spool, SpoolWriter};
 pub use substitutes::empty_system_prompt;
 use substitutes::{FaultyMember, Substitute, substitute};
 
@@ -40,8 +40,8 @@ pub fn repair(
     rows: &Spool,
     faults: &[Fault],
     mut context: RowContext,
-    mut out: Writer,
-    changes: &mut Changes,
+    mut out: SpoolWriter,
+    changes: &mut RepairRecord,
 ) -> io::Result<Option<Spool>> {
     let (mut faults, mut has_changed) = (ByLine::new(faults), false);
     rows.each(|row| {
@@ -77,7 +77,7 @@ fn is_withdrawal(row: Value<'_>) -> bool {
 
 /// Returns the row that takes the place of one that cannot be corrected. That is usually a carrier. But a carrier
 /// replaces no messages, so a row that withdrew some gets a stand-in, or the model would be sent them again.
-fn give_up(row: Value<'_>, context: &RowContext, changes: &mut Changes) -> Vec<u8> {
+fn give_up(row: Value<'_>, context: &RowContext, changes: &mut RepairRecord) -> Vec<u8> {
     if is_withdrawal(row) && !context.is_last_resort {
         changes.stand_in(row, context.format)
     } else {
@@ -90,7 +90,7 @@ fn repair_row(
     row: Value<'_>,
     faults: &[Fault],
     context: &RowContext,
-    changes: &mut Changes,
+    changes: &mut RepairRecord,
 ) -> Option<Vec<u8>> {
     if context.is_last_resort {
         return None;
@@ -147,7 +147,7 @@ impl<'a> MemberEdit<'a> {
         Self { parent, key: Some(key), old: parent.get(key), new }
     }
 
-    fn apply(self, row: Value<'a>, splice: &mut Splice<'a>, changes: &mut Changes) {
+    fn apply(self, row: Value<'a>, splice: &mut Splice<'a>, changes: &mut RepairRecord) {
         let is_applied = match (&self.new, self.key) {
             (None, _) => splice.remove(self.parent, self.old),
             (Some(new), Some(key)) => splice.set(self.parent, key, new.text()),
@@ -173,8 +173,11 @@ impl<'a> MemberEdit<'a> {
 }
 
 /// Spells a path with `[]` for every index, so that the notes about the items of one array are counted together.
-fn without_indexes(mut path: Path) -> String {
-    path.0.iter_mut().filter(|step| matches!(step, Step::Index(_))).for_each(|step| *step = Step::Index(0));
+fn without_indexes(mut path: MemberPath) -> String {
+    path.0
+        .iter_mut()
+        .filter(|step| matches!(step, PathSegment::Index(_)))
+        .for_each(|step| *step = PathSegment::Index(0));
     path.to_string().replace("[0]", "[]")
 }
 
@@ -189,9 +192,9 @@ fn edit_for<'a>(
     for step in &fault.member.0 {
         let parent = *chain.last()?;
         let (child, key) = match step {
-            Step::Key(key) if parent.is_object() => (parent.get(key), key.as_str()),
-            Step::Index(index) => (parent.items().nth(*index)?, "[]"),
-            Step::Key(_) => break,
+            PathSegment::Key(key) if parent.is_object() => (parent.get(key), key.as_str()),
+            PathSegment::Index(index) => (parent.items().nth(*index)?, "[]"),
+            PathSegment::Key(_) => break,
         };
         chain.push(child);
         keys.push(key);

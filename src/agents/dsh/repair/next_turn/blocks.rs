@@ -2,7 +2,7 @@
 //!
 //! A correction depends on the block alone, so the block's copy in a stream gets exactly the same correction.
 
-use super::super::changes::Changes;
+use super::super::changes::RepairRecord;
 use super::surrogates::{lossy, well_formed};
 use crate::agents::Rule;
 use crate::agents::dsh::model::text_block;
@@ -72,7 +72,7 @@ impl BlockRepair {
     }
 
     /// Notes the correction for the user, and keeps in a carrier row whatever the new block lacks.
-    pub fn record(self, row: Value<'_>, block: Value<'_>, changes: &mut Changes) {
+    pub fn record(self, row: Value<'_>, block: Value<'_>, changes: &mut RepairRecord) {
         match self {
             ToText if block.is_nullish() || block.is_string() => {
                 changes.mended("put content that was no block in a text block")

@@ -8,7 +8,7 @@ use std::io;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::super::changes::Changes;
+use super::super::changes::RepairRecord;
 use super::super::faults::{ByLine, Fault};
 use super::blocks::BlockRepair;
 use super::surrogates::well_formed;
@@ -17,9 +17,9 @@ use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::CHUNK_ROWS;
 use crate::agents::dsh::model::stream::StreamRecord;
 use crate::agents::dsh::model::{Event, text_block};
-use crate::rows::json::{Scanner, Step, Value};
+use crate::rows::json::{PathSegment, Scanner, Value};
 use crate::rows::splice::{Splice, array};
-use crate::rows::spool::{Spool, Writer};
+use crate::rows::spool::{Spool, SpoolWriter};
 
 /// The identity of a block in a reply: its turn, its step and its fingerprint.
 type BlockKey = (Option<u64>, Option<u64>, u64);
@@ -33,8 +33,8 @@ pub fn repair(
     rows: &Spool,
     faults: &[Fault],
     format: u32,
-    mut out: Writer,
-    changes: &mut Changes,
+    mut out: SpoolWriter,
+    changes: &mut RepairRecord,
 ) -> io::Result<Option<Spool>> {
     let mut pass = ContentPass { format, ..ContentPass::default() };
     if CHUNK_ROWS.is_in(format) {
@@ -72,7 +72,7 @@ struct ContentPass {
 }
 
 impl ContentPass {
-    fn row(&mut self, row: Value<'_>, faults: &[Fault], changes: &mut Changes) -> Vec<u8> {
+    fn row(&mut self, row: Value<'_>, faults: &[Fault], changes: &mut RepairRecord) -> Vec<u8> {
         let (kind, data, mut splice) =
             (Event::read(row, self.format).kind, row.get("data"), Splice::new(row));
         let repairs = block_repairs(row, kind, faults);
@@ -127,7 +127,7 @@ impl ContentPass {
         row: Value<'a>,
         repairs: &BlockRepairs<'a>,
         splice: &mut Splice<'a>,
-        changes: &mut Changes,
+        changes: &mut RepairRecord,
     ) {
         let calls = repairs.values().filter(|(block, _)| block.get("type").is("tool-call"));
         self.calls =
@@ -199,7 +199,7 @@ impl ContentPass {
     }
 }
 
-fn fill_prompt<'a>(row: Value<'a>, content: Value<'a>, splice: &mut Splice<'a>, changes: &mut Changes) {
+fn fill_prompt<'a>(row: Value<'a>, content: Value<'a>, splice: &mut Splice<'a>, changes: &mut RepairRecord) {
     if splice.replace(content, array([text_block("(empty)")])) {
         changes.made_up("a text for an empty prompt");
         if content.items().any(|block| block.get("text").raw() != b"\"\"") {
@@ -238,7 +238,7 @@ fn block_repairs<'a>(row: Value<'a>, kind: EventKind, faults: &'a [Fault]) -> Bl
 fn resolve<'a>(
     row: Value<'a>,
     kind: EventKind,
-    path: &'a [Step],
+    path: &'a [PathSegment],
 ) -> Option<Vec<(Option<&'a str>, Value<'a>)>> {
     let (data, is_nested) = (row.get("data"), row.get("data").get("message").exists());
     let (mut value, skipped) = match kind {
@@ -247,10 +247,10 @@ fn resolve<'a>(
         EventKind::ToolResult if !is_nested => (data, 4),
         _ => (row, 0),
     };
-    let step_into = |step: &'a Step| {
+    let step_into = |step: &'a PathSegment| {
         let (key, child) = match step {
-            Step::Key(key) => (Some(key.as_str()), value.get(key)),
-            Step::Index(index) => (None, value.items().nth(*index)?),
+            PathSegment::Key(key) => (Some(key.as_str()), value.get(key)),
+            PathSegment::Index(index) => (None, value.items().nth(*index)?),
         };
         value = child;
         Some((key, child))

@@ -7,17 +7,17 @@ use std::io;
 
 use rustc_hash::FxHashSet;
 
-use super::super::changes::Changes;
+use super::super::changes::RepairRecord;
 use crate::agents::dsh::model::{Appender, Event, EventKind, Inbox, InboxSplice, NewRow};
-use crate::rows::spool::{Spool, Writer};
+use crate::rows::spool::{Spool, SpoolWriter};
 
 /// Appends a row for each delivered message that is still queued. The log must be one that opens, and `next_seq` is
 /// the seq after its last row. Returns `None` if no row was added.
 pub fn repair(
     rows: &Spool,
     next_seq: u64,
-    mut out: Writer,
-    changes: &mut Changes,
+    mut out: SpoolWriter,
+    changes: &mut RepairRecord,
 ) -> io::Result<Option<Spool>> {
     let (mut inbox, mut delivered, mut time) = (Inbox::default(), FxHashSet::default(), 0);
     rows.each(|row| {

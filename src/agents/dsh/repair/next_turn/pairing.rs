@@ -8,11 +8,11 @@ use std::io;
 
 use rustc_hash::FxHashSet;
 
-use super::super::changes::{Changes, a_row};
+use super::super::changes::{RepairRecord, a_row};
 use super::super::faults::Fault;
 use super::super::stand_ins;
 use crate::agents::dsh::model::{Appender, Event};
-use crate::rows::spool::{Spool, Writer};
+use crate::rows::spool::{Spool, SpoolWriter};
 
 /// Appends a stand-in for each unpaired message. `next_seq` is the seq after the last row. Returns `None` if no row
 /// was added.
@@ -21,8 +21,8 @@ pub fn repair(
     faults: &[Fault],
     format: u32,
     next_seq: u64,
-    mut out: Writer,
-    changes: &mut Changes,
+    mut out: SpoolWriter,
+    changes: &mut RepairRecord,
 ) -> io::Result<Option<Spool>> {
     let alone: FxHashSet<u64> = faults.iter().map(|fault| fault.other_line.unwrap_or(fault.line)).collect();
     let (mut line, mut time) = (1, 0);

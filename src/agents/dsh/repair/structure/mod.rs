@@ -21,11 +21,11 @@ mod withdrawals;
 
 use std::io;
 
-use super::changes::{Changes, a_row, a_row_of};
+use super::changes::{RepairRecord, a_row, a_row_of};
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::{Event, EventEdit, NewRow, SeqMap};
 use crate::rows::json::{Scanner, Value};
-use crate::rows::spool::{Spool, Writer};
+use crate::rows::spool::{Spool, SpoolWriter};
 
 /// The members of the header that the structure pass needs.
 pub struct HeaderFacts {
@@ -43,8 +43,8 @@ pub struct Rebuilt {
 pub fn rebuild(
     rows: &Spool,
     header: &HeaderFacts,
-    out: Writer,
-    changes: &mut Changes,
+    out: SpoolWriter,
+    changes: &mut RepairRecord,
 ) -> io::Result<Rebuilt> {
     let mut replay = Replay { header, out, changes, state: ReplayState::default() };
     rows.each(|row| replay.take(row))?;
@@ -59,8 +59,8 @@ pub fn rebuild(
 /// One replay of a log, which writes the repaired rows to `out`.
 struct Replay<'a, 'b> {
     header: &'a HeaderFacts,
-    out: Writer,
-    changes: &'a mut Changes<'b>,
+    out: SpoolWriter,
+    changes: &'a mut RepairRecord<'b>,
     state: ReplayState,
 }
 

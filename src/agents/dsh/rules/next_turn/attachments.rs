@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use super::super::report::Report;
+use super::super::report::RuleReport;
 use super::super::surroundings::LogEnvironment;
 use super::failure::TurnFailure;
 use super::{PendingProblem, TurnEffect};
@@ -45,7 +45,7 @@ type ImageFormat = (usize, u64, u64);
 const MEDIA_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "image/gif"];
 
 impl Attachment {
-    pub fn new(block: Value<'_>, image: Option<usize>, report: &Report) -> Self {
+    pub fn new(block: Value<'_>, image: Option<usize>, report: &RuleReport) -> Self {
         let keys = ["attachmentId", "name", "bytes", "mediaType", "width", "height"];
         let [id, name, bytes, media_type, width, height] = block.get("attachment").pick(keys, |_| {});
 

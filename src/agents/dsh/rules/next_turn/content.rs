@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use super::super::event::CheckedEvent;
 use super::super::message::NAME;
-use super::super::report::Report;
+use super::super::report::RuleReport;
 use super::super::vocabulary::{Protocol, Release};
 use super::attachments::Attachment;
 use super::{PendingProblem, TurnEffect};
@@ -92,7 +92,7 @@ impl MessageReader {
         self.is_other_provider = provider.escaped().is_some_and(|name| !name.starts_with(b"deepseek"));
     }
 
-    pub fn read_event(&mut self, event: &CheckedEvent<'_>, report: &Report) -> SentMessage {
+    pub fn read_event(&mut self, event: &CheckedEvent<'_>, report: &RuleReport) -> SentMessage {
         let (role, holder) = match event.kind {
             EventKind::SystemMessage => (MessageRole::System, event.message),
             EventKind::DeveloperMessage => (MessageRole::Developer, event.message),
@@ -109,7 +109,7 @@ impl MessageReader {
         event: &CheckedEvent<'_>,
         role: MessageRole,
         holder: Value<'_>,
-        report: &Report,
+        report: &RuleReport,
     ) -> SentMessage {
         let content = holder.get("content");
         let protocol = self.target.protocol();
@@ -166,7 +166,7 @@ impl MessageReader {
 struct BlockChecker<'w, 'a> {
     reader: &'w mut MessageReader,
     event: &'w CheckedEvent<'a>,
-    report: &'w Report,
+    report: &'w RuleReport,
     role: MessageRole,
     protocol: Protocol,
     calls: Vec<CallId>,

@@ -1,6 +1,6 @@
 //! Reads how the last turn failed, and decides which faults in the log can make a turn fail that way.
 
-use super::super::report::Report;
+use super::super::report::RuleReport;
 use crate::agents::{Choice, Problem, Rule};
 use crate::rows::json::Value;
 use crate::rows::quote::excerpt;
@@ -153,7 +153,7 @@ impl FailureTracker {
         self.last = None;
     }
 
-    pub fn end_turn(&mut self, data: Value<'_>, time: Option<i64>, report: &Report) {
+    pub fn end_turn(&mut self, data: Value<'_>, time: Option<i64>, report: &RuleReport) {
         let reason = data.get("reason");
         if !reason.get("kind").is("error") {
             return *self = Self::default();

@@ -28,7 +28,7 @@ use self::queue::QueuedMessages;
 use self::settings::TurnSettings;
 use super::event::CheckedEvent;
 use super::inbox::InboxRules;
-use super::report::{ReaderSet, Report};
+use super::report::{ReaderSet, RuleReport};
 use super::surface::SurfaceRules;
 use super::surroundings::LogEnvironment;
 use super::vocabulary::Release;
@@ -104,12 +104,12 @@ impl NextTurn {
         self.has_gap = true;
     }
 
-    pub fn header(&mut self, row: Value<'_>, report: &Report) {
+    pub fn header(&mut self, row: Value<'_>, report: &RuleReport) {
         self.settings.header(row, report);
     }
 
     /// Handles an event that is not a message. The other rules must have seen the event first.
-    pub fn event(&mut self, event: &CheckedEvent<'_>, inbox: &InboxRules, report: &mut Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, inbox: &InboxRules, report: &mut RuleReport) {
         match event.kind {
             EventKind::Inbox => self.queue.splice(event, &mut self.reader, inbox, report),
             EventKind::TurnStart => {
@@ -135,7 +135,7 @@ impl NextTurn {
         event: &CheckedEvent<'_>,
         span: Option<Range<usize>>,
         surface: &mut SurfaceRules,
-        report: &mut Report,
+        report: &mut RuleReport,
     ) {
         let mut message = self.reader.read_event(event, report);
         if let Some(details) = &mut message.details {
@@ -165,7 +165,7 @@ impl NextTurn {
         surface: SurfaceRules,
         inbox: &InboxRules,
         is_in_step: bool,
-        report: &mut Report,
+        report: &mut RuleReport,
     ) -> Vec<PathBuf> {
         let (messages, mut findings) = (surface.into_messages(), Vec::new());
         if self.has_gap || SURFACE_RULES.iter().any(|&rule| report.is_refused_for(rule)) {

@@ -5,12 +5,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::super::report::Report;
+use super::super::report::RuleReport;
 use super::super::vocabulary::Protocol;
 use super::content::{CallId, MessageRole, SentMessage};
 use super::{PendingProblem, TurnEffect};
 use crate::agents::{Problem, Rule};
-use crate::rows::json::{Path, Step};
+use crate::rows::json::{MemberPath, PathSegment};
 use crate::rows::quote::quote;
 
 const MOST_FINDINGS: usize = 10_000;
@@ -22,7 +22,7 @@ pub fn check(
     protocol: Protocol,
     open_since: Option<u64>,
     findings: &mut Vec<PendingProblem>,
-    report: &mut Report,
+    report: &mut RuleReport,
 ) {
     let mut matcher =
         CallMatcher { protocol, waiting: FxHashMap::default(), replacement: None, found: Vec::new(), report };
@@ -60,7 +60,7 @@ struct CallMatcher<'w> {
     /// The last replacement since the last reply.
     replacement: Option<&'w SentMessage>,
     found: Vec<PendingProblem>,
-    report: &'w mut Report,
+    report: &'w mut RuleReport,
 }
 
 impl<'w> CallMatcher<'w> {
@@ -111,7 +111,7 @@ impl<'w> CallMatcher<'w> {
             return self.report.suspend_lines(Rule::UnpairedCall, blamed.line..blamed.line + 1);
         }
         let id = quote(call.text.as_bytes());
-        let key = |key: &str| Step::Key(key.to_owned());
+        let key = |key: &str| PathSegment::Key(key.to_owned());
         let (member, text) = match (replacement, alone.role) {
             (Some(_), _) => (
                 vec![key("surfaceOp")],
@@ -121,13 +121,13 @@ impl<'w> CallMatcher<'w> {
                 ),
             ),
             (None, MessageRole::Assistant) => (
-                vec![key("data"), key("message"), key("content"), Step::Index(call.block)],
+                vec![key("data"), key("message"), key("content"), PathSegment::Index(call.block)],
                 format!("the model would get call {id} {how}"),
             ),
             (None, _) => (Vec::new(), format!("the model would get the result of call {id} {how}")),
         };
         let problem = Problem {
-            member: Path(member),
+            member: MemberPath(member),
             about: Some(call.text.to_string()),
             other_line: replacement.map(|_| alone.line),
             ..blamed.warning(Rule::UnpairedCall, text).distinguished_by((call.fingerprint, how))

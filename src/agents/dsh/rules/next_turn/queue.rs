@@ -2,7 +2,7 @@
 
 use super::super::event::CheckedEvent;
 use super::super::inbox::InboxRules;
-use super::super::report::Report;
+use super::super::report::RuleReport;
 use super::content::{MessageReader, MessageRole, SentMessage};
 use super::{PendingProblem, TurnEffect};
 use crate::agents::dsh::model::InboxSplice;
@@ -34,7 +34,7 @@ impl QueuedMessages {
         event: &CheckedEvent<'_>,
         reader: &mut MessageReader,
         inbox: &InboxRules,
-        report: &Report,
+        report: &RuleReport,
     ) {
         self.entries.retain(|entry| inbox.is_waiting(entry.id));
         let inserted = InboxSplice::read(event.data).inserted;
@@ -65,7 +65,7 @@ impl QueuedMessages {
     }
 }
 
-fn still_queued(queued: Value<'_>, inserted: Value<'_>, report: &Report) -> Problem {
+fn still_queued(queued: Value<'_>, inserted: Value<'_>, report: &RuleReport) -> Problem {
     let words = queued.get("content").items().map(|block| block.get("text")).find(|text| text.is_string());
     let words = words.map(|words| format!(" {words}")).unwrap_or_default();
     let text = format!("is a prompt{words} that is still queued, so the next turn sends it");

@@ -8,7 +8,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use super::super::event::CheckedEvent;
-use super::super::report::{ReaderSet, Report};
+use super::super::report::{ReaderSet, RuleReport};
 use super::super::surroundings::LogEnvironment;
 use super::super::vocabulary::Release;
 use super::attachments::ImageSupport;
@@ -94,7 +94,7 @@ impl TurnSettings {
         }
     }
 
-    pub fn header(&mut self, row: Value<'_>, report: &Report) {
+    pub fn header(&mut self, row: Value<'_>, report: &RuleReport) {
         self.select_agent_preset(row, report);
         let cwd = row.get("cwd");
         let move_choice = || Choice::command("to go on in another folder, DIR", "move", ["DIR".to_owned()]);
@@ -125,7 +125,7 @@ impl TurnSettings {
         });
     }
 
-    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &Report) {
+    pub fn event(&mut self, event: &CheckedEvent<'_>, report: &RuleReport) {
         let data = event.data;
         match event.kind {
             EventKind::Setting => self.set_permission(event, report),
@@ -140,7 +140,7 @@ impl TurnSettings {
         }
     }
 
-    fn select_agent_preset(&mut self, holder: Value<'_>, report: &Report) {
+    fn select_agent_preset(&mut self, holder: Value<'_>, report: &RuleReport) {
         let preset = holder.get("agentPreset");
         let is_built_in = AGENT_PRESETS.iter().any(|name| preset.is(name))
             || preset.is(OLD_AGENT_PRESET) && !SYSTEM_MESSAGES.is_in(self.format);
@@ -152,7 +152,7 @@ impl TurnSettings {
         });
     }
 
-    fn set_permission(&mut self, event: &CheckedEvent<'_>, report: &Report) {
+    fn set_permission(&mut self, event: &CheckedEvent<'_>, report: &RuleReport) {
         let Some(row) = PERMISSION_ROWS.iter().position(|(name, _)| *name == event.name) else { return };
         let key = PERMISSION_ROWS[row].1;
         self.permission_scripts[row] =
@@ -175,7 +175,7 @@ impl TurnSettings {
         }
     }
 
-    fn request_header(&mut self, header: Value<'_>, report: &Report) {
+    fn request_header(&mut self, header: Value<'_>, report: &RuleReport) {
         let [config, defaults, tools] = header.pick(["config", "adapterDefaults", "tools"], |_| {});
         self.requested_model = Model::of(config);
         self.selected_model.take_if(|selected| Some(&*selected) == self.requested_model.as_ref());
@@ -304,7 +304,7 @@ fn is_gone(path: &str) -> bool {
 }
 
 /// Returns a script that sets this member of the current row to another string.
-fn set_member(object: Value<'_>, key: &str, value: &str, report: &Report) -> Option<String> {
+fn set_member(object: Value<'_>, key: &str, value: &str, report: &RuleReport) -> Option<String> {
     let member = object.members().filter(|member| member.is(key)).last()?;
     report.sed(object.row(), member.span(), &format!("\"{key}\":\"{value}\""))
 }

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
 use crate::agents::Rule;
-use crate::agents::dsh::rules::report::{ReaderSet, Report};
+use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::rows::json::Value;
 
 const FILES: [&str; 3] = [
@@ -89,7 +89,7 @@ impl Shapes {
         value: Value<'_>,
         rule: Rule,
         by: ReaderSet,
-        report: &mut Report,
+        report: &mut RuleReport,
     ) {
         if let Some(shape) = self.0.get(name).filter(|_| report.concerns(by)) {
             ShapeCheck { shapes: self, rule, by, report }.value(shape, value, CHECKED_DEPTH);
@@ -102,7 +102,7 @@ struct ShapeCheck<'r> {
     shapes: &'static Shapes,
     rule: Rule,
     by: ReaderSet,
-    report: &'r mut Report,
+    report: &'r mut RuleReport,
 }
 
 impl ShapeCheck<'_> {
