@@ -1,4 +1,4 @@
-//! Tells an archive from a log, so that it is neither shown as binary noise nor repaired.
+//! Recognises archives by their first bytes, so that one is neither shown as binary noise nor repaired as a log.
 
 use std::io::Read;
 use std::path::Path;
@@ -23,7 +23,8 @@ const OTHERS: [(&[u8], &str); 6] = [
     (b"PK\x05\x06", "zip"),
 ];
 
-/// Under the name of a compressed log, anything but zstd is damage, and shows as that.
+/// Fails if the file is an archive. A file with the name of a compressed log is never refused, because anything but
+/// zstd in it is damage and is reported as such.
 pub(super) fn refuse(path: &Path, file: &Arc<File>) -> Result<()> {
     let name = path.file_name().unwrap_or_default();
     if layout::is_log_name(name) && layout::without_suffix(name).is_some() {
@@ -32,7 +33,7 @@ pub(super) fn refuse(path: &Path, file: &Arc<File>) -> Result<()> {
     let (stored, mut start) = (FileRange { file: file.clone(), range: 0..u64::MAX }, Vec::new());
     let bytes: Box<dyn Read> =
         if frames::starts_with_frame(file) { Box::new(Decoder::new(stored)) } else { Box::new(stored) };
-    // An error is met again by the scan.
+    // A read error is ignored here, because the scan of the file meets it again and reports it.
     drop(bytes.take(512).read_to_end(&mut start));
     let archive = |kind: &str| format!("this is a {kind} archive, not a log");
     let (message, hint) = if start.starts_with(APPLE_DOUBLE) {

@@ -19,7 +19,7 @@ use crate::error::{Context, Result};
 use crate::printable;
 use crate::sys::{self, Stamp, fs};
 
-/// How often clearing starts over because another process has added a file meanwhile.
+/// Clearing is tried at most this often, because other processes may add files meanwhile.
 const ATTEMPTS_TO_CLEAR: usize = 100;
 
 /// One subfolder of the cache folder. The key of each value is the path that it is about.

@@ -1,4 +1,5 @@
-//! Writing, copying and hashing files, so that a power cut leaves each whole or absent.
+//! Writes, copies and hashes files for the store. The durable functions leave a file whole or absent after a power
+//! cut.
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
@@ -11,12 +12,12 @@ use crate::sys::{self, Attributes};
 const PREFIX: &str = ".sessionfs-";
 const SUFFIX: &str = ".tmp";
 
-/// Whether this is our name for an unfinished file in a store, which agents ignore.
+/// Returns whether this is one of our names for an unfinished file. Agents ignore such names.
 pub fn is_temporary_name(name: &OsStr) -> bool {
     name.to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
 }
 
-/// One that no other process or call uses.
+/// Returns a random name, which no other process or call uses.
 pub fn unique_name() -> String {
     use std::hash::{BuildHasher, RandomState};
     format!("{:016x}", RandomState::new().hash_one(std::process::id()))
@@ -30,7 +31,7 @@ pub fn parent(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
-/// Follows no link.
+/// Returns whether anything is at `path`, without following a symbolic link.
 pub fn exists(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok()
 }
@@ -53,7 +54,7 @@ fn make_folders_with(path: &Path, create: fn(&Path) -> io::Result<()>) -> io::Re
     Ok(missing)
 }
 
-/// Like [`make_folders`], in an agent's home. The new folders get the owner of the folder above them.
+/// Works like [`make_folders`], for an agent's home. The new folders get the owner of the folder above them.
 pub fn make_owned_folders(path: &Path) -> io::Result<Vec<PathBuf>> {
     let made = make_folders_with(path, sys::create_agent_folders)?;
     if let Some(outermost) = made.first() {
@@ -75,7 +76,7 @@ pub fn copy_source(source: &mut dyn Source, mut to: &File) -> io::Result<()> {
     source.feed(0..source.len(), &mut |bytes| Ok(to.write_all(bytes)?)).map_err(io_error)
 }
 
-/// Leaves the position of `from` alone, which readers share.
+/// Copies all bytes without moving the file position of `from`, which other readers share.
 pub fn copy_bytes(from: &File, to: &File) -> io::Result<()> {
     copy_source(&mut FileSource::whole(from)?, to)
 }
@@ -91,14 +92,14 @@ pub fn copy_file(from: &File, to: &File) -> io::Result<()> {
     sys::sync_all(to)
 }
 
-/// Like [`copy_file`], to a file that appears whole or not at all.
+/// Works like [`copy_file`], but the file at `to` appears whole or not at all.
 pub fn copy_durably(from: &File, to: &Path) -> io::Result<()> {
     let copy = sys::named_temporary_file(parent(to))?;
     copy_file(from, copy.as_file())?;
     sys::persist(copy, to)
 }
 
-/// Of the first `len` bytes.
+/// Returns the SHA-256 of the first `len` bytes.
 pub fn sha256(file: &File, len: u64) -> io::Result<String> {
     FileSource::new(file, len).sha256().map_err(io_error)
 }
@@ -128,7 +129,7 @@ pub fn remove_empty_folders(folder: &Path, top: &Path) {
     _ = inner.into_iter().try_for_each(fs::remove_dir);
 }
 
-/// Waits for the lock on a folder, and goes without on a filesystem that has none for folders.
+/// Waits for the lock on a folder. On a filesystem that cannot lock folders, it returns without the lock.
 pub fn lock_folder(folder: &Path) -> io::Result<File> {
     let file = File::open(folder)?;
     drop(sys::lock(&file));

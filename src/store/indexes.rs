@@ -1,7 +1,7 @@
-//! The index of each log, kept in memory and, between runs, in the cache folder.
+//! Keeps the index of each log in memory and, between runs, in the cache folder.
 //!
-//! An index is used as it is only for the very stamp it was made for. For any other it merely saves
-//! decoding. A cache file that is damaged, foreign or cannot be written costs time and nothing else.
+//! A cached index is used as it is only if the file still has the stamp that it was made for. Otherwise it merely
+//! saves some decoding in a new scan. A cache file that is damaged, foreign or cannot be written only costs time.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -18,20 +18,21 @@ use crate::frames::{self, Cache, Index, Limit, Prior, Tap};
 use crate::sys::Stamp;
 use crate::sys::fs::{self, File, Metadata};
 
-/// Part of each file's checksum, so that no other release's files are read.
+/// This is part of each cache file's checksum, so that the files of other releases are not read.
 const FORMAT: &str = concat!("index 3 ", env!("CARGO_PKG_VERSION"));
 const IN_MEMORY: NonZeroUsize = NonZeroUsize::new(16_384).expect("not zero");
 /// A smaller log is hashed whole whenever it changes, whatever the [`Growth`].
 const HASHED_WHOLE: u64 = 4 << 20;
-/// How often to start over if the file is cut or rewritten during a scan.
+/// A scan is tried at most this often if the file is cut or rewritten while it runs.
 const ATTEMPTS: usize = 4;
 
-/// What to make of a log that has grown.
+/// How to treat a log that has grown since it was indexed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Growth {
     /// Every stored byte is hashed.
     Verify,
-    /// If its edges are the same it was appended to, so that following it costs the same at any size.
+    /// If the edges of the old bytes are unchanged, the log is assumed to have been appended to. Following it then
+    /// costs the same at any size.
     GuessAppend,
 }
 
@@ -39,9 +40,9 @@ pub(super) enum Growth {
 pub(super) struct CachedIndex {
     pub stamp: Stamp,
     pub grew: bool,
-    /// The file could not have been written again under the same stamp.
+    /// This is true if the stamp was old enough that any later write must change it.
     settled: bool,
-    /// Made under [`Growth::GuessAppend`], without reading the older bytes.
+    /// This is true if the index was made under [`Growth::GuessAppend`], without reading the older bytes.
     is_guess: bool,
     index: std::result::Result<Arc<Index>, Limit>,
 }
@@ -55,14 +56,15 @@ impl CachedIndex {
         self.settled && self.stamp == stamp && (!self.is_guess || growth == Growth::GuessAppend)
     }
 
-    /// A checksum does not prove that the offsets in a file make sense.
+    /// Returns whether the offsets make sense, which the cache file's checksum does not prove.
     fn is_consistent(&self) -> bool {
         let fits = |index: &Arc<Index>| index.is_consistent() && index.stored_len() == self.stamp.len;
         self.index.as_ref().map_or(true, fits)
     }
 }
 
-/// Locked while its log is scanned, so that each log is scanned once and no other log waits.
+/// The place for one log's index. It is locked while the log is scanned, so that each log is scanned once and no
+/// other log waits.
 type Slot = Arc<Mutex<Option<CachedIndex>>>;
 
 pub(super) struct Indexes {
@@ -78,12 +80,12 @@ impl Indexes {
         }
     }
 
-    /// Whether there is an index of any version of the log.
+    /// Returns whether there is an index of any version of the log.
     pub fn has_any(&self, path: &Path) -> bool {
         self.recall(path, &mut self.slot(path).lock()).is_some()
     }
 
-    /// Does not wait for a scan.
+    /// Returns the cached index if it is valid for `stamp`. It does not wait for a scan that is under way.
     pub fn known(&self, path: &Path, stamp: Stamp) -> Option<CachedIndex> {
         let slot = self.slot(path);
         let mut slot = slot.try_lock()?;
@@ -113,7 +115,8 @@ impl Indexes {
                 known => break (known.doing("read it", path)?, metadata),
             }
         };
-        // A live log would else be written out at every append.
+        // A small append to a large log is not written to the cache folder, or a live log's index would be
+        // rewritten at every append.
         let chunks = |known: &CachedIndex| known.index.as_ref().map(|index| index.chunks().len()).ok();
         let is_small_append = |old: &CachedIndex| {
             old.grew && known.grew && old.stamp != known.stamp && chunks(old) == chunks(&known)
@@ -124,7 +127,7 @@ impl Indexes {
         Ok((slot.insert(known).clone(), metadata))
     }
 
-    /// Takes the index of a file that we have just put in place.
+    /// Stores the index of a file that we have just put in place.
     pub fn adopt(&self, path: &Path, stamp: Stamp, index: Arc<Index>) {
         let known = CachedIndex { stamp, grew: false, settled: false, is_guess: false, index: Ok(index) };
         self.files.write(path, || &known);
@@ -136,7 +139,8 @@ impl Indexes {
         self.slots.lock().pop(path);
     }
 
-    /// If the file still has `stamp`, then it is the index that was found not to match.
+    /// Forgets the index if the file still has `stamp`. A mismatch is then the index's fault, and not due to a
+    /// change.
     pub fn forget_unless_changed(&self, path: &Path, stamp: Stamp) {
         if fs::symlink_metadata(path).is_ok_and(|found| Stamp::of(&found) == stamp) {
             self.forget(path);

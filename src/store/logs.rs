@@ -11,7 +11,7 @@ use crate::frames::{self, Cache, Encoding, Index, Prior, Rows, Tap, TappedText, 
 use crate::sys::fs::{self, File, Metadata};
 use crate::sys::{self, Stamp};
 
-/// The stored size from which a log is read while it is indexed.
+/// From this stored size on, a log's rows are read in the same pass that indexes it.
 const TAPPED_FROM: u64 = 1 << 20;
 
 /// The decoded text and the indexes that all open logs share.
@@ -70,12 +70,12 @@ impl Logs {
         Ok((version, value))
     }
 
-    /// The same stored file as it is now, whether or not its path still leads to it.
+    /// Returns the current version of the same stored file, whether or not its path still leads to it.
     pub fn refresh(&self, version: &Version, growth: Growth) -> Result<Version> {
         let Version { path, text, .. } = version;
         let now = Stamp::of(&text.file().metadata().doing("inspect it", path)?);
         let is_replaced = || !fs::symlink_metadata(path).is_ok_and(|found| sys::inode(&found) == now.inode);
-        // `version` may itself be a guess.
+        // An unchanged stamp is not enough under `Growth::Verify`, because `version` may itself rest on a guess.
         if now == version.stamp && growth == Growth::GuessAppend
             || now.same_data(&version.stamp) && is_replaced()
         {
@@ -95,16 +95,16 @@ impl Logs {
 
     pub fn known_len(&self, path: &Path, metadata: &Metadata) -> Option<u64> {
         let index = self.indexes.known(path, Stamp::of(metadata))?.index(path).ok()?;
-        // Whoever lists a damaged log must open it, and so come upon the damage.
+        // No size is given for a damaged log, so that whoever lists it must open it and finds the damage.
         (!index.may_hold_markers()).then(|| index.text_len())
     }
 
-    /// For a version whose index may have been found not to match its file.
+    /// Forgets the index of a version that may have been found not to match its file.
     pub fn distrust(&self, version: &Version) {
         self.indexes.forget_unless_changed(&version.path, version.stamp);
     }
 
-    /// A file that we have written, as the version of `path` that it would be.
+    /// Scans a file that we have written, and returns the version that it would be at `path`.
     pub fn read_back(
         &self,
         path: &Path,
@@ -120,7 +120,7 @@ impl Logs {
         Ok(Version { path: path.to_owned(), stamp, metadata, text, grew: false })
     }
 
-    /// Takes note of such a file that is now the log.
+    /// Caches the index of a version from [`Self::read_back`] whose file has now become the log.
     pub fn adopt(&self, mut version: Version) -> Version {
         if let Some(metadata) = version.file().metadata().ok().filter(|now| now.len() == version.stamp.len) {
             (version.stamp, version.metadata) = (Stamp::of(&metadata), metadata);

@@ -1,8 +1,8 @@
-//! Logs on disk: opening and saving them, and the history of what was replaced. Knows nothing of FUSE.
+//! Opens and saves the logs on disk, and keeps the history of what was replaced. This layer knows nothing of FUSE.
 //!
 //! Invariants:
 //! - [`commit`] holds the only code that changes a log or moves it.
-//! - Every path given to a [`Store`] is canonical: the state folder is keyed by it.
+//! - Every path given to a [`Store`] is canonical, because the state folder files things by path.
 //! - Reading needs no state folder, and no cache folder that can be written.
 
 mod archives;
@@ -42,7 +42,8 @@ use logs::Logs;
 use save::{LineObserver, LogSaver, Save, SaveLocks, Saved};
 use undo::{Undo, Undone};
 
-/// Below this stored size, hashing and syncing beside the judge save less than a refused save wastes.
+/// From this stored size on, hashing and syncing run in parallel with the rest of a save. Below it, that would save
+/// less time than it wastes on refused saves.
 const OVERLAP_FROM: u64 = 1 << 20;
 
 #[derive(Clone, Debug)]
@@ -50,17 +51,17 @@ pub struct Config {
     pub rules: agents::Options,
     pub allow_drop: bool,
     pub hooks: Hooks,
-    /// How many versions to keep of each log, besides the oldest.
+    /// This many versions of each log are kept, besides the oldest.
     pub keep: usize,
-    /// For a new log in a root that has no other.
+    /// A new log gets this encoding if its root has no other log.
     pub compression: Encoding,
     pub state_dir: Option<PathBuf>,
     pub cache_dir: Option<PathBuf>,
     pub cache_size: usize,
     pub threads: usize,
-    /// Nothing is written to the state folder, and nothing is recovered.
+    /// If this is true, nothing is written to the state folder, and nothing is recovered.
     pub is_dry: bool,
-    /// Hears what became of each run that was interrupted, whichever call came upon it.
+    /// This is called with the outcome of each interrupted run, whichever call recovered it.
     pub on_recovery: fn(&Recovered),
     pub shutdown: Shutdown,
 }
@@ -89,14 +90,14 @@ impl Default for Config {
     }
 }
 
-/// The way in for the layers above. Its parts do the work.
+/// The entry point for the layers above. It passes each call on to the module that does the work.
 pub struct Store {
     pub config: Config,
     pub state: StateFolder,
     pub history: History,
     logs: Logs,
     save_locks: SaveLocks,
-    /// Stops the hooks of a caller that has no sign of its own for that.
+    /// This tells a hook when to stop, if the caller has no interrupt of its own.
     is_overdue: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
@@ -115,8 +116,8 @@ impl Store {
         self.logs.open(path, Growth::Verify)
     }
 
-    /// Like [`Self::open`], and gives `read` the rows of a large log that was never seen, while it is indexed.
-    /// Without a result, the rows are still to be read from the version.
+    /// Works like [`Self::open`], and gives `read` the rows of a large log while it is indexed for the first time.
+    /// If the result of `read` is `None`, the caller must still read the rows from the version.
     pub fn open_and_read<T>(
         &self,
         path: &Path,
@@ -125,22 +126,24 @@ impl Store {
         self.logs.open_and_read(path, read)
     }
 
-    /// The same stored file as it is now, whether or not its path still leads to it.
+    /// Returns the current version of the same stored file, whether or not its path still leads to it.
     pub fn reopen(&self, version: &Version) -> Result<Version> {
         self.logs.refresh(version, Growth::Verify)
     }
 
-    /// Like [`Self::open`], but a large log that grew is taken to have been appended to. For its size only.
+    /// Works like [`Self::open`], but assumes that a large log that grew was appended to. Use it only for the log's
+    /// size.
     pub fn open_guessing(&self, path: &Path) -> Result<Version> {
         self.logs.open(path, Growth::GuessAppend)
     }
 
-    /// Like [`Self::reopen`] with that guess, for a reader that follows the log's end.
+    /// Works like [`Self::reopen`], but assumes that growth is an append. It is for a reader that follows the log's
+    /// end.
     pub fn refresh(&self, version: &Version) -> Result<Version> {
         self.logs.refresh(version, Growth::GuessAppend)
     }
 
-    /// Like [`Self::reopen`], for when the index turned out not to match the file.
+    /// Works like [`Self::reopen`], but first discards an index that turned out not to match the file.
     pub fn reindex(&self, version: &Version) -> Result<Version> {
         self.logs.reindex(version)
     }
@@ -150,29 +153,29 @@ impl Store {
         crate::sys::open_regular(path).map_or(Ok(()), |file| archives::refuse(path, &file.into()))
     }
 
-    /// The decoded size of the file that `metadata` describes, if that is known without opening it.
+    /// Returns the decoded size of the file that `metadata` describes, if that is known without opening it.
     pub fn known_len(&self, path: &Path, metadata: &Metadata) -> Option<u64> {
         self.logs.known_len(path, metadata)
     }
 
-    /// Fails if a harness has the log's session open, as far as that can be told.
+    /// Fails if an agent has the log's session open, as far as that can be detected.
     pub fn ensure_closed(&self, log: &Version) -> Result<()> {
         commit::ensure_closed(self, log)
     }
 
     // Changing
 
-    /// Judges and stores a new text for an existing log. `None` if there was nothing to change.
+    /// Judges and stores a new text for an existing log. Returns `None` if there was nothing to change.
     pub fn save(&self, save: Save) -> Result<Option<Saved>> {
         self.save_observed(save, None)
     }
 
-    /// Like [`Self::save`], and shows `observer` each line of the new version.
+    /// Works like [`Self::save`], and shows `observer` each line of the new version.
     pub fn save_observed(&self, save: Save, observer: Option<LineObserver>) -> Result<Option<Saved>> {
         self.saver(save.is_interrupted).save(save, observer)
     }
 
-    /// Stores a text as a new log, which has an agent's name for one. Never replaces a file.
+    /// Stores a text as a new log, whose path must be one that an agent uses for logs. It never replaces a file.
     pub fn create(&self, save: Save, attributes: Attributes) -> Result<Saved> {
         self.saver(save.is_interrupted).create(save, attributes)
     }
@@ -187,7 +190,7 @@ impl Store {
         self.create(Save { action: Action::Restore, ..Save::new(path, text, author) }, attributes)
     }
 
-    /// Stores a new file that is no log, such as an attachment. Never replaces a file.
+    /// Stores a new file that is not a log, such as an attachment. It never replaces a file.
     pub fn add_file(
         &self,
         path: &Path,
@@ -208,7 +211,7 @@ impl Store {
         )
     }
 
-    /// Moves a file or folder, making the folders above `to`. Never replaces anything.
+    /// Moves a file or folder, making the folders above `to`. It never replaces anything.
     pub fn commit_move(&self, from: &Path, to: &Path, record: ChangeRecord) -> Result<Committed> {
         self.committer(None).recovery().recover();
         self.committer(None).move_path(from, to, record)
@@ -226,7 +229,7 @@ impl Store {
         Ok([moved].into_iter().chain(rewritten).flat_map(|committed| committed.warnings).collect())
     }
 
-    /// Prepares for [`Self::move_rewriting`] what a dry save of `old` has `judged`.
+    /// Turns the result of a dry save of `old` into a rewrite for [`Self::move_rewriting`].
     pub fn rewrite<'a>(
         &self,
         old: &Version,
@@ -241,7 +244,7 @@ impl Store {
         Ok(Rewrite { log, old, new, record: ChangeRecord { rows_changed, frames_changed, ..record } })
     }
 
-    /// Moves `path` out of its store. Returns where it is now.
+    /// Moves `path` into the quarantine, and returns its new path.
     pub fn quarantine(&self, path: &Path, record: ChangeRecord) -> Result<(PathBuf, Committed)> {
         self.committer(None).recovery().recover();
         self.committer(None).quarantine(path, record)
@@ -252,12 +255,12 @@ impl Store {
         self.committer(None).retire_derived(&self.open(log)?)
     }
 
-    /// An empty file for [`Self::replace_copy`].
+    /// Creates an empty file for [`Self::replace_copy`].
     pub fn candidate(&self, path: &Path, attributes: Attributes) -> Result<Candidate> {
         Candidate::new(&self.state, path, attributes)
     }
 
-    /// Replaces a copy of a log that no agent reads, such as a kept version. Keeps nothing.
+    /// Replaces a copy of a log that no agent reads, such as a kept version. The old bytes are not kept.
     pub fn replace_copy(&self, old: &Version, new: Candidate) -> Result<()> {
         self.committer(None).replace_copy(old, new)
     }
@@ -268,7 +271,7 @@ impl Store {
 
     // Runs
 
-    /// All changes of `author`'s run stand, or, if `steps` fails or the process is killed, none does.
+    /// Runs `steps`. If it fails or the process is killed, all changes of `author`'s run are rolled back.
     pub fn all_or_none<T, E: From<Error>>(
         &self,
         author: &Author,
@@ -286,7 +289,7 @@ impl Store {
             .newest_run()
     }
 
-    /// Clears up after processes that died in a change. Does no work per log.
+    /// Clears up after processes that died during a change. Its cost does not depend on the number of logs.
     pub fn recover(&self) {
         self.recover_runs();
     }
@@ -298,12 +301,14 @@ impl Store {
         self.committer(None).recovery().recover()
     }
 
-    /// What each run that was killed, and is not yet recovered, has done at or below `path`. Changes nothing.
+    /// Returns the changes of each run that was killed, is not yet recovered, and changed something at or below
+    /// `path`. Nothing is changed.
     pub fn interrupted_runs(&self, path: &Path) -> Vec<Vec<HistoryEntry>> {
         self.committer(None).recovery().interrupted_runs(path)
     }
 
-    /// Like [`Self::recover`]. True if that is all that an undo of `path` was meant to do.
+    /// Works like [`Self::recover`]. Returns true if the recovery already did what an undo of `path` was meant to
+    /// do.
     pub fn recover_as_undo(&self, path: &Path) -> bool {
         self.recover_runs().iter().any(|run| run.is_undo_of(path))
     }

@@ -1,7 +1,8 @@
-//! Reads ahead across logs. `grep -r`, rsync and a glob take logs one at a time in name order, and a small
-//! log is over before its own read-ahead begins.
+//! Reads ahead across logs. `grep -r`, rsync and a glob take logs one at a time in name order, and a small log has
+//! been read to its end before the read-ahead within it begins.
 //!
-//! Nothing is decoded until a guess at the next log has come true. Each further one doubles the lead.
+//! Nothing is decoded until a guess at the next log has come true. Each further correct guess doubles the number of
+//! logs that are decoded ahead.
 //!
 //! This takes 29% off the benchmark's cold `grep -r` of 1,000 sessions of 100 KB.
 
@@ -17,7 +18,7 @@ use crate::frames::Source;
 use crate::sys;
 
 const MOST_AHEAD: usize = 8;
-/// A larger log gains nothing: it keeps all threads busy by itself.
+/// A log larger than this is not prefetched, because it keeps all threads busy by itself.
 const LARGEST: u64 = 1 << 20;
 
 pub struct Prefetch {
@@ -29,11 +30,12 @@ pub struct Prefetch {
 #[derive(Default)]
 struct Walk {
     last: PathBuf,
-    /// How many logs in a row came after the one before.
+    /// This counts the logs in a row that were read in name order.
     run: usize,
-    /// How often the walk began anew since it last ended. Each time takes a longer run: it lists folders.
+    /// This counts how often the walk has restarted since it last reached the end. A restart lists folders, so each
+    /// one requires a longer `run` than the one before.
     restarts: u32,
-    /// The logs that are expected next, and the files and folders after those, last first.
+    /// `ahead` holds the logs that are expected next. `rest` holds the files and folders after those, last first.
     ahead: VecDeque<PathBuf>,
     rest: Vec<PathBuf>,
     lead: usize,
@@ -44,13 +46,13 @@ impl Prefetch {
         Self { store, root, walk: Mutex::default() }
     }
 
-    /// Someone is about to read `log`.
+    /// Notes that someone is about to read `log`.
     pub fn note_read(&self, log: &Path) {
         self.note(log, self.store.logs.cache().read_ahead() / 4);
     }
 
-    /// Someone is about to learn the size of `log` by decoding it. Text that is read ahead counts as read,
-    /// and would fill the cache.
+    /// Notes that someone is about to learn the size of `log` by decoding it. The next logs are only indexed,
+    /// because text that is read ahead counts as read and would fill the cache.
     pub fn note_stat(&self, log: &Path) {
         self.note(log, 0);
     }
@@ -64,7 +66,7 @@ impl Prefetch {
 }
 
 impl Walk {
-    /// Returns the logs to decode now.
+    /// Notes that `log` is being read, and returns the logs to decode now.
     fn advance(&mut self, root: &Path, log: &Path) -> Vec<PathBuf> {
         if log == self.last {
             return Vec::new();
@@ -86,7 +88,7 @@ impl Walk {
         more
     }
 
-    /// Two logs, since a reader may leave out older generations.
+    /// Guesses which logs follow `log`. It guesses two, because a reader may leave out older generations.
     fn guess_after(&mut self, root: &Path, log: &Path) {
         if self.ahead.back().is_none_or(|furthest| log < furthest) {
             if self.run < 2 << self.restarts.min(5) {
@@ -103,7 +105,8 @@ impl Walk {
         (self.ahead, self.lead) = (std::iter::from_fn(|| self.next_log()).take(2).collect(), 2);
     }
 
-    /// Gives up in a stretch without logs, since the reader is waiting.
+    /// Returns the next log in name order. It gives up after a long stretch without logs, because the reader is
+    /// waiting.
     fn next_log(&mut self) -> Option<PathBuf> {
         for _ in 0..64 {
             let path = self.rest.pop()?;
@@ -116,7 +119,7 @@ impl Walk {
     }
 }
 
-/// The logs and folders in a folder.
+/// Returns the logs and folders in `folder`, in reverse name order.
 fn last_first(folder: &Path) -> Vec<PathBuf> {
     let is_log = |path: &Path| path.file_name().is_some_and(layout::is_log_name);
     let wanted =
@@ -126,7 +129,8 @@ fn last_first(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// An error is met again by the reader, who can report it.
+/// Indexes a log and decodes its first `bytes`. Errors are ignored, because the reader meets them again and reports
+/// them.
 fn decode_start(store: &Store, log: &Path, bytes: u64) -> Option<()> {
     sys::fs::symlink_metadata(log).ok().filter(|stored| stored.len() <= LARGEST)?;
     let mut text = store.open(log).ok()?.text.reader();

@@ -2,7 +2,7 @@
 //!
 //! Invariants:
 //! - The process does not end while a [`Hold`] exists, and every unfinished change has one.
-//! - A run that stands or falls as a whole makes no further change after the request, and is rolled back.
+//! - An all-or-nothing run makes no further change after the request, and is rolled back.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,10 +14,11 @@ use parking_lot::{Condvar, Mutex};
 use crate::error::{Error, ErrorKind, Result};
 use crate::error_code::ErrorCode;
 
-/// Its clones share one state. By default nothing ever asks the process to end.
+/// A handle on the request to end the process. Its clones share one state. By default nothing ever makes the
+/// request.
 #[derive(Clone, Debug, Default)]
 pub struct Shutdown {
-    /// The number of the signal that has come, or 0.
+    /// This is the number of the signal that has arrived, or 0.
     signal: Arc<AtomicUsize>,
     shared: Arc<Shared>,
 }
@@ -31,22 +32,22 @@ struct Shared {
 /// How far the process has got with its changes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
-    /// The number of its changes that stand.
+    /// This counts the changes that were made and not rolled back.
     pub changes: u64,
     pub has_rolled_back: bool,
-    /// Some of its work was left undone because of the request.
+    /// This is true if some work was left undone because of the request.
     pub is_cut_short: bool,
     has_begun: bool,
-    /// Its time to finish is up, so it begins nothing new.
+    /// This is true once the time to finish is up. The process then begins nothing new.
     is_overdue: bool,
     holds: usize,
 }
 
-/// Keeps the process from ending until it is dropped.
+/// A guard that keeps the process from ending until it is dropped.
 pub struct Hold(Arc<Shared>);
 
 impl Shutdown {
-    /// Where a signal handler is to store the number of its signal.
+    /// Returns the flag in which a signal handler must store the number of its signal.
     pub fn flag(&self) -> Arc<AtomicUsize> {
         self.signal.clone()
     }
@@ -59,7 +60,7 @@ impl Shutdown {
         *self.shared.progress.lock()
     }
 
-    /// Once the process is overdue and nothing else holds it, this waits for its end.
+    /// Takes a hold. If the process is overdue and no other hold exists, this blocks until the process ends.
     pub fn hold(&self) -> Hold {
         let mut progress = self.shared.progress.lock();
         self.shared.released.wait_while(&mut progress, |progress| progress.is_overdue && progress.holds == 0);
@@ -82,14 +83,14 @@ impl Shutdown {
         ))
     }
 
-    /// Whether a hook that is still running must be killed.
+    /// Returns whether the time to finish is up, so that a hook that is still running must be killed.
     pub(super) fn is_overdue(&self) -> bool {
         let mut progress = self.shared.progress.lock();
         progress.is_cut_short |= progress.is_overdue;
         progress.is_overdue
     }
 
-    /// Returns when the process may end, after which it begins no change. One that has begun to make changes
+    /// Returns when the process may end, after which it begins no change. A process that has begun to make changes
     /// first gets `grace` to finish by itself.
     pub fn wait_until_safe(&self, grace: Duration) {
         let mut progress = self.shared.progress.lock();

@@ -1,10 +1,12 @@
-//! The state folder as a whole, and its scratch space. The history knows the rest of its layout.
+//! Creates the state folder, checks its layout version, and manages its scratch space. The `history` module knows
+//! the rest of its layout.
 //!
 //! Invariants:
-//! - It is made on the first write, with mode 0700, and never by reading or a dry run.
+//! - The folder is made on the first write, with mode 0700, and never by reading or a dry run.
 //! - A folder of a layout that this release does not know is neither read nor written.
-//! - What a process keeps in `tmp/` and `pending/` it holds locked, so an unlocked entry is a leftover.
-//! - Scratch space lies only where [`StateFolder::scratch_folders`] finds it, so no kill hides text from `redact`.
+//! - A process locks whatever it keeps in `tmp/` and `pending/`, so an unlocked entry is a leftover.
+//! - Scratch space lies only where [`StateFolder::scratch_folders`] finds it, so `redact` also finds the text that
+//!   a killed process left.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -19,7 +21,8 @@ use crate::sys::fs::{self, File};
 
 const LAYOUT: &str = "1";
 const SCRATCH: &str = "tmp";
-/// How the names of scratch folders start: in a folder of our own, and in the system's, where others name things too.
+/// The names of scratch folders start with these prefixes. The second is for the system's temporary folder, where
+/// other programs name things too.
 const OWN_PREFIX: &str = "sessionfs-";
 const SYSTEM_PREFIX: &str = "sessionfs-scratch-";
 
@@ -28,7 +31,7 @@ pub struct StateFolder {
     folder: Option<PathBuf>,
     cache_folder: Option<PathBuf>,
     is_dry: bool,
-    /// It waits for each unfinished change that is recorded here.
+    /// The end of the process waits for each unfinished change that is recorded in this folder.
     pub shutdown: Shutdown,
 }
 
@@ -46,7 +49,8 @@ impl StateFolder {
         self.is_dry
     }
 
-    /// The folder, which need not exist yet.
+    /// Returns the folder's path, which need not exist yet. Fails if it has a layout that this release does not
+    /// know.
     pub fn folder(&self) -> Result<&Path> {
         let folder = self.folder.as_deref().ok_or_else(|| {
             let message = "there is no state folder, because HOME is not set";
@@ -73,7 +77,8 @@ impl StateFolder {
         if !version.exists() {
             let create = || {
                 make_folders(folder)?;
-                // A shared folder such as /tmp is not ours to close; what we make in it is private.
+                // Only an empty folder is made private, so that a shared one such as /tmp keeps its mode. What we
+                // make in it is private anyway.
                 if fs::read_dir(folder)?.next().is_none() {
                     sys::make_folder_private(folder)?;
                 }
@@ -86,18 +91,20 @@ impl StateFolder {
         Ok(inner)
     }
 
-    /// For large temporary files without a name: the system's own folder is often memory.
+    /// Returns the folder for large unnamed temporary files. The state folder is preferred, because the system's
+    /// temporary folder is often held in memory.
     pub fn spool_dir(&self) -> PathBuf {
         (!self.is_dry).then(|| self.make(SCRATCH).ok()).flatten().unwrap_or_else(std::env::temp_dir)
     }
 
-    /// A file without a name.
+    /// Creates a temporary file without a name.
     pub fn spool(&self) -> Result<File> {
         let folder = self.spool_dir();
         sys::temporary_file(&folder).doing("make a temporary file", &folder)
     }
 
-    /// In the state folder, or else in the cache folder, or else in the system's temporary folder.
+    /// Creates a scratch folder in the state folder, or else in the cache folder, or else in the system's temporary
+    /// folder.
     pub fn scratch(&self) -> Result<Scratch> {
         let make = |parent: &Path| -> io::Result<Scratch> {
             sys::create_private_folders(parent)?;
@@ -113,13 +120,13 @@ impl StateFolder {
             .doing("make a temporary folder", &system)
     }
 
-    /// The folders in which scratch folders are made, each with their prefix there.
+    /// Returns the folders in which scratch folders are made, each with the prefix that their names have there.
     fn scratch_parents(&self) -> impl Iterator<Item = (PathBuf, &'static str)> {
         let own = self.folder().ok().into_iter().chain(self.cache_folder.as_deref());
         own.map(|folder| (folder.join(SCRATCH), OWN_PREFIX)).chain([(std::env::temp_dir(), SYSTEM_PREFIX)])
     }
 
-    /// Those of all processes, living or dead.
+    /// Returns the scratch folders of all processes, running or dead.
     pub(super) fn scratch_folders(&self) -> Vec<PathBuf> {
         self.scratch_parents().flat_map(|(parent, prefix)| folders_named(&parent, prefix)).collect()
     }
@@ -129,7 +136,7 @@ impl StateFolder {
         Self::remove_dead_scratch_in(self.scratch_parents());
     }
 
-    /// Likewise, but lists no other folder than our own, so that each save can afford it.
+    /// Removes dead scratch folders from the state folder only, which is cheap enough for every save.
     pub(super) fn remove_dead_scratch_in_state(&self) {
         Self::remove_dead_scratch_in(
             self.folder().into_iter().map(|folder| (folder.join(SCRATCH), OWN_PREFIX)),
@@ -150,14 +157,15 @@ impl StateFolder {
     }
 }
 
-/// Leaves out the folders of other users, which cannot be listed.
+/// Lists the subfolders whose names start with `prefix`. Those of other users, which we cannot list, are left out.
 fn folders_named(parent: &Path, prefix: &str) -> Vec<PathBuf> {
     let has_prefix = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(prefix.as_bytes());
     let named = sys::folders_in(parent).filter(|folder| folder.file_name().is_some_and(has_prefix));
     named.filter(|folder| fs::read_dir(folder).is_ok()).collect()
 }
 
-/// A private folder that goes with its owner, or else at the next mount or command that changes something.
+/// A private temporary folder. It is removed when this value is dropped or, after a kill, by the next mount or
+/// command that changes something.
 pub struct Scratch {
     folder: tempfile::TempDir,
     _lock: File,
@@ -175,7 +183,7 @@ fn lock_shared(folder: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-/// The folder, locked, if no live process holds it.
+/// Locks the folder and returns it, unless a running process holds it.
 fn lock_if_unused(folder: &Path) -> Option<File> {
     File::open(folder).ok().filter(|file| sys::try_lock(file).is_ok())
 }

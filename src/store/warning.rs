@@ -1,4 +1,4 @@
-//! What the user must know of a change that was stored.
+//! Defines the warnings about a change that was stored, and their messages.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -14,9 +14,9 @@ pub enum Warning {
     LateAppend {
         kept: PathBuf,
     },
-    /// The agent reads this other file.
+    /// The agent reads this other file, so the change has no effect on it.
     ReadInstead(PathBuf),
-    /// One that is no reason to refuse the save.
+    /// The save added a problem that is no reason to refuse it.
     NewProblem {
         log: PathBuf,
         problem: Box<Problem>,
@@ -30,17 +30,17 @@ pub enum Warning {
     },
     TornTailCut,
     SalvagesAccepted(u64),
-    /// A new log was made from a text with so many damage markers.
+    /// A new log was made from a text with this many damage markers.
     DamageKept(u64),
-    /// The end of the sentence "the hook …".
+    /// The `--post-save` hook failed. The text completes the sentence "the hook …".
     PostSaveFailed(String),
-    /// A step that failed when the change could no longer be taken back.
+    /// A step failed after the change could no longer be taken back.
     Failed(Error),
-    /// A file of the agent's that should have gone with the change.
+    /// One of the agent's files should have been updated or removed along with the change, but was not.
     LeftAlone(Error),
-    /// A file of the agent's that is as it was before the run.
+    /// One of the agent's files was restored to what it was before the run.
     PutBack(PathBuf),
-    /// In the words of the agent or its rules.
+    /// The agent or its rules worded this warning.
     Agent(String),
 }
 

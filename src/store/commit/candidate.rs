@@ -1,4 +1,5 @@
-//! The next version of a file, in a temporary file beside it under a name that agents ignore.
+//! Prepares the next version of a file. It is written to a temporary file in the same folder, under a name that
+//! agents ignore, so that one `rename` can put it in place.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -18,12 +19,12 @@ pub struct Candidate {
     path: PathBuf,
     attributes: Attributes,
     sha256: Option<String>,
-    /// Removes the file unless it was put in place.
+    /// This record removes the temporary file unless it was put in place.
     pending: Pending,
     made_folders: MadeFolders,
 }
 
-/// Outermost first. They go when this is dropped, if they are empty.
+/// The folders that were made for a change, outermost first. Dropping this value removes those that are empty.
 pub(super) struct MadeFolders(pub Vec<PathBuf>);
 
 impl MadeFolders {
@@ -32,7 +33,7 @@ impl MadeFolders {
         files::make_owned_folders(folder).map(Self).doing("make the folder", folder)
     }
 
-    /// Has them removed after a kill too.
+    /// Lists the folders in `pending`, so that they are also removed if the process is killed.
     pub fn record_in(&self, pending: &mut Pending) -> Result<()> {
         self.0.iter().try_for_each(|folder| pending.add(Leftover::Folder(ExactPath(folder.clone()))))
     }
@@ -49,7 +50,7 @@ impl Drop for MadeFolders {
 }
 
 impl Candidate {
-    /// An empty file that a commit can put at `target`.
+    /// Creates an empty file that a commit can put at `target`.
     pub fn new(state: &StateFolder, target: &Path, attributes: Attributes) -> Result<Self> {
         let made_folders = MadeFolders::above(target)?;
         let (folder, path) = (files::parent(target), files::temporary_beside(target));
@@ -61,7 +62,8 @@ impl Candidate {
         remove_dead_candidates(folder);
         let create = || {
             let file = sys::create_private(&path)?;
-            // Where files cannot be locked, no cleanup can lock them either, and it leaves them.
+            // On a filesystem without locks this fails. That is safe, because the cleanup only removes files that
+            // it can lock.
             drop(file.try_lock());
             Ok(file)
         };
@@ -81,7 +83,7 @@ impl Candidate {
         files::copy_source(source, &self.file).doing("write the new version", &self.path)
     }
 
-    /// Makes what was written durable, and returns its SHA-256 as read back. Nothing may be written after.
+    /// Syncs the file, and returns the SHA-256 of its bytes as they read back. Nothing may be written afterwards.
     pub fn seal(&mut self) -> Result<String> {
         if let Some(sum) = &self.sha256 {
             return Ok(sum.clone());
@@ -104,7 +106,8 @@ impl Candidate {
         &self.made_folders.0
     }
 
-    /// Leaves the file in its folder until the result is dropped. The caller must hold that folder's lock.
+    /// Closes the file, which stays in its folder until the returned record is dropped. The caller must hold that
+    /// folder's lock.
     pub(super) fn close(self) -> Pending {
         self.made_folders.keep();
         self.pending
@@ -119,10 +122,11 @@ impl Candidate {
     }
 }
 
-/// Those that no record in our own state folder names.
+/// Removes the temporary files in `folder` that no process has locked. This catches leftovers that no record in our
+/// own state folder names.
 fn remove_dead_candidates(folder: &Path) {
     for (path, kind) in sys::entries(folder) {
-        // A shared lock: NFS gives an exclusive one only to a writer.
+        // The lock is a shared one, because NFS gives an exclusive lock only on a file that is open for writing.
         if kind.is_file()
             && path.file_name().is_some_and(files::is_temporary_name)
             && File::open(&path).is_ok_and(|file| file.try_lock_shared().is_ok())

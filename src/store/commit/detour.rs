@@ -21,17 +21,18 @@ use crate::sys::fs;
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Detour {
     pub from: ExactPath,
-    /// Where the folder lies on its way.
+    /// This is where the folder lies while its logs are replaced.
     pub via: ExactPath,
     pub to: ExactPath,
-    /// Whether the root has the session's id in a third place, which is then no reason to keep it out.
+    /// This is true if the session's id was already duplicated before the move. The duplicate then does not stop
+    /// the move.
     pub is_duplicate: bool,
-    /// The name of each new file in the folder, and that of the log which it replaces.
+    /// Each pair holds the name of a new file in the folder and the name of the log that it replaces.
     replacements: Vec<(ExactPath, ExactPath)>,
 }
 
-/// Moves `from` to `to`. Each of `replacements` is a closed file in `from`, and the log there that it replaces.
-/// Returns a warning about what failed once the move had happened.
+/// Moves `from` to `to`. Each of `replacements` pairs a closed file in `from` with the log there that it replaces.
+/// A failure after the move has happened is returned as a warning.
 pub(super) fn move_replacing(
     from: &Path,
     to: &Path,
@@ -43,7 +44,8 @@ pub(super) fn move_replacing(
         return transfer(from, to, locks, pending);
     }
     let name = |path: &Path| ExactPath(path.file_name().unwrap_or_default().into());
-    // Not a temporary name: whatever has one may be deleted, and this holds the only copy.
+    // This must not be a temporary name. Anything with such a name may be deleted, and this folder holds the only
+    // copy of the session.
     let via = to.with_file_name(format!("sessionfs-moving-{}", files::unique_name())).join("session");
     let detour = Detour {
         from: ExactPath(from.to_owned()),
@@ -52,7 +54,7 @@ pub(super) fn move_replacing(
         is_duplicate: !duplicates::among(&locks.logs).is_empty(),
         replacements: replacements.iter().map(|(new, log)| (name(new), name(log))).collect(),
     };
-    // After a power cut, the folder must not be on its way without its new files.
+    // The new files are synced first, so that no power cut leaves the folder at `via` without them.
     replacements.iter().try_for_each(|(new, _)| files::sync_parent(new)).doing("sync it", from)?;
     pending.add(Leftover::Folder(ExactPath(files::parent(&via).to_owned())))?;
     pending.add(Leftover::Detour(detour.clone()))?;
@@ -66,7 +68,8 @@ impl Detour {
         files::exists(&self.via.0)
     }
 
-    /// Does what follows the first rename. It may be repeated for as long as the folder is under way.
+    /// Replaces the logs and moves the folder from `via` to `to`. It is safe to call this again for as long as the
+    /// folder is at `via`.
     pub fn finish(&self, locks: &mut MoveLocks) -> Result<Option<Warning>> {
         let (via, to) = (&self.via.0, &self.to.0);
         for (ExactPath(new), ExactPath(log)) in &self.replacements {

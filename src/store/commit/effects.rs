@@ -1,5 +1,5 @@
-//! Carries out what a change means for the agent's other files. The change stands by then, so a failure
-//! is only a warning.
+//! Carries out the side effects of a change: it updates or removes the files that the agent derives from the log.
+//! The change itself is already stored by then, so a failure here is only a warning.
 //!
 //! The recovery from a kill carries the effects out again. Each file is written under a temporary name that
 //! is always the same, so the second attempt clears away what the first one left.
@@ -21,9 +21,9 @@ use crate::sys::{self, Attributes};
 
 pub(super) struct Effects<'a> {
     pub host: &'a dyn Host,
-    /// The change's own entry, in which to keep the files that are replaced.
+    /// This is the change's own history entry, where the old bytes of each replaced file are kept.
     pub keep_in: Option<(&'a HistoryFolder, u64)>,
-    /// The entry that the change takes back.
+    /// If the change takes back an earlier one, this is the earlier one's entry.
     pub reverts: Option<&'a HistoryEntry>,
 }
 
@@ -31,7 +31,8 @@ impl Effects<'_> {
     pub fn apply(&self, change: Change<'_>) -> Vec<Warning> {
         let mut warnings = Vec::new();
         let restored = self.reverts.map(|entry| self.restore(entry, &mut warnings)).unwrap_or_default();
-        // What the agent says of a file that we leave as it was restored would be untrue.
+        // A warning from the agent describes the effect before it. If that effect was skipped or failed, the
+        // warning would be untrue, so it is left out.
         let mut is_muted = false;
         for effect in side_effects(self.host, change) {
             let outcome = match effect {
@@ -54,7 +55,8 @@ impl Effects<'_> {
         warnings
     }
 
-    /// Puts back the files that went with `entry` and have not changed since. Returns those.
+    /// Puts back the agent's files that were replaced along with `entry` and have not changed since. Returns their
+    /// paths.
     fn restore(&self, entry: &HistoryEntry, warnings: &mut Vec<Warning>) -> Vec<PathBuf> {
         let mut restored = Vec::new();
         for (place, SideFile { path: ExactPath(path), sha256_after }) in
@@ -72,8 +74,8 @@ impl Effects<'_> {
         restored
     }
 
-    /// The file is only a cache, so it is not synced. After a redaction it stays away: it may quote the secret
-    /// in a form that no search finds.
+    /// Writes a derived file again. The file is only a cache, so it is not synced. After a redaction it is not
+    /// written, because it might quote the secret in a form that no search finds.
     fn rebuild(&self, path: &Path, make: Make) -> Result<()> {
         let receipt = self.keep_in.and_then(|(folder, number)| Receipt::read(&folder.receipt(number)).ok());
         if receipt.is_some_and(|receipt| receipt.action == Action::Redact) {
@@ -91,7 +93,8 @@ impl Effects<'_> {
         write().doing("write it for the harness's list of sessions", path)
     }
 
-    /// Asks again under a lock, since the saves of other logs change the same file.
+    /// Replaces one of the agent's files. Saves of other logs change the same file, so the agent is asked for the
+    /// new bytes again while the folder is locked.
     fn update(&self, path: &Path, change: Change<'_>) -> Result<()> {
         let _lock = FolderLock::take(files::parent(path))?;
         let bytes = side_effects(self.host, change).into_iter().find_map(|effect| match effect {

@@ -18,7 +18,7 @@ const LOG: &str = "SESSIONFS_LOG";
 const CANARY_ROOT: &str = "SESSIONFS_CANARY_ROOT";
 const RECEIPT: &str = "SESSIONFS_RECEIPT";
 
-/// How much of the end of a hook's output goes into the message.
+/// An error message quotes this many bytes from the end of a hook's output.
 const OUTPUT_SHOWN: u64 = 1000;
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -27,11 +27,11 @@ pub struct Hooks {
     pub pre_save: Option<OsString>,
     pub post_save: Option<OsString>,
     pub time_limit: Duration,
-    /// Where they run.
+    /// The hooks run in this folder.
     pub folder: PathBuf,
 }
 
-/// Polled while a hook runs. Once it says yes, the hook is killed.
+/// A callback that is polled while a hook runs. The hook is killed once it returns true.
 pub type Interrupt<'a> = Option<&'a (dyn Fn() -> bool + Sync)>;
 
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ impl HookRunner<'_> {
         let canary = self.state.scratch()?;
         let root = layout::store_root(log).unwrap_or(files::parent(log));
         let copy = canary.path().join(log.strip_prefix(root).unwrap_or(log));
-        // A copy, so that the hook may open it in the harness, which writes.
+        // The hook gets a copy, so that it may open the log in the agent, which writes to it.
         let fill = || {
             fs::create_dir_all(files::parent(&copy))?;
             files::copy_bytes(new, &File::create(&copy)?)
@@ -74,10 +74,11 @@ impl HookRunner<'_> {
         self.is_interrupted.is_some_and(|is_interrupted| is_interrupted())
     }
 
-    /// On failure, the end of the sentence "the hook …".
+    /// Runs a hook and waits for it. The error is a phrase that completes the sentence "the hook …".
     fn run(&self, command: &OsStr, paths: [(&str, &Path); 2]) -> std::result::Result<(), String> {
         let Hooks { time_limit, folder, .. } = self.hooks;
-        // A file, not a pipe: what a hook leaves running in the background must not hold up the save.
+        // The output goes to a file. With a pipe, a process that the hook leaves in the background would hold up
+        // the save.
         let output = self.state.spool().map_err(|error| format!("could not be started: {error}"))?;
         let start = || -> io::Result<_> {
             let mut shell = sys::shell(command);
@@ -86,7 +87,8 @@ impl HookRunner<'_> {
             shell.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
             let (group, mut child) = sys::ProcessGroup::spawn(&mut shell)?;
             let (sender, exit) = crossbeam_channel::bounded(1);
-            // In a thread, since even a killed hook may linger: it may be waiting for this very save.
+            // A separate thread waits, because even a killed hook may not exit: it may be blocked on this very
+            // save.
             std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
             Ok((group, exit))
         };

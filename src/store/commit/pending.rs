@@ -1,7 +1,7 @@
-//! What to clear away if a change does not finish, written down before it is made.
+//! Records what must be cleared away if a change does not finish. Each item is written down before it is created.
 //!
-//! Each unfinished step has a file in the state folder's `pending/`, locked by its process. It is cleared
-//! after an error at once, and for a process that died at the next mount, save or undo.
+//! Each unfinished step has a file in the state folder's `pending/`, which its process keeps locked. After an
+//! error, the items are cleared at once. If the process died, the next mount, save or undo clears them.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -22,13 +22,14 @@ const FOLDER: &str = "pending";
 #[serde(rename_all = "snake_case")]
 pub(super) enum Leftover {
     Temporary(ExactPath),
-    /// A folder that was made for the change. It goes if it is empty.
+    /// A folder that was made for the change. It is removed if it is empty.
     Folder(ExactPath),
-    /// A history entry for a change that has not happened as long as `unless_gone` exists.
+    /// A history entry. Its change has not happened for as long as `unless_gone` exists.
     Entry {
         folder: ExactPath,
         number: u64,
-        /// Until a file has the number, another run may take it too.
+        /// This identifies the entry's owner. Until a file with the number exists, another run may take the same
+        /// number.
         #[serde(default)]
         run: Option<String>,
         unless_gone: ExactPath,
@@ -65,7 +66,8 @@ impl Leftover {
         Some(fs::read(path).ok()?.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice).collect())
     }
 
-    /// Whether this is an entry whose number another run has taken: it has the receipt, or is among the `live`.
+    /// Returns whether this is an entry whose number another run has taken. That run has either written the
+    /// receipt, or lists the number among the `live` leftovers.
     fn is_taken(&self, live: &[Self]) -> bool {
         let Self::Entry { folder, number, run: Some(run), .. } = self else { return false };
         let has_number = |other: &Self| matches!(other, Self::Entry { folder: its_folder, number: its, .. } if its_folder == folder && its == number);
@@ -92,7 +94,7 @@ pub(super) struct Abandoned {
 }
 
 impl Abandoned {
-    /// The leftovers of each, and whether its change has happened, for a caller that changes nothing.
+    /// Returns the leftovers of each abandoned record, and whether its change has happened. Nothing is changed.
     pub fn all(state: &StateFolder) -> Vec<(Vec<Leftover>, bool)> {
         let Ok(folder) = state.folder().map(|folder| folder.join(FOLDER)) else { return Vec::new() };
         let Ok(_no_recovery) = files::lock_folder(&folder) else { return Vec::new() };
@@ -100,7 +102,7 @@ impl Abandoned {
         records.map(|record| (record.leftovers, record.has_happened)).collect()
     }
 
-    /// `None` if its process lives.
+    /// Reads and locks a record. Returns `None` if its process is still running.
     fn read(path: &Path) -> Option<Self> {
         let file = sys::open_lock_file(path, None).ok()??;
         sys::try_lock(&file).ok()?;
@@ -135,7 +137,8 @@ impl Pending {
     }
 
     pub fn add(&mut self, leftover: Leftover) -> Result<()> {
-        // After a power cut, a receipt without its record would tell of a change that never was.
+        // These records are synced. After a power cut, a receipt without its record would describe a change that
+        // never happened.
         let must_last =
             !matches!(leftover, Leftover::Temporary(_) | Leftover::Folder(_) | Leftover::Happened);
         let write = |file: &mut File| {
@@ -151,18 +154,18 @@ impl Pending {
         written
     }
 
-    /// From now on its history entry stays.
+    /// Records that the change has happened, so that its history entry is no longer removed.
     pub fn happened(&mut self) {
         self.has_happened = true;
         drop(self.add(Leftover::Happened));
     }
 
-    /// Nothing is left to clear.
+    /// Ends the record without clearing anything away.
     pub fn done(mut self) {
         self.leftovers.clear();
     }
 
-    /// Like [`Self::done`], so that no power cut brings the record back.
+    /// Works like [`Self::done`], and also syncs the folder so that no power cut brings the record back.
     pub fn done_durably(self) -> Result<()> {
         let path = self.path.clone();
         fs::remove_file(&path).doing("remove it", &path)?;
@@ -178,11 +181,13 @@ impl Pending {
         self.has_happened
     }
 
-    /// Takes over the records of processes that died, and removes the entries of changes that never were.
+    /// Takes over the records of processes that died, and removes the history entries of changes that never
+    /// happened.
     pub fn abandoned(state: &StateFolder) -> Vec<Self> {
         let Ok(folder) = state.folder().map(|folder| folder.join(FOLDER)) else { return Vec::new() };
         let Ok(_no_new_ones) = files::lock_folder(&folder) else { return Vec::new() };
-        // All are judged before any is cleared: an entry goes by a temporary file of another record.
+        // All records are read before any is cleared. Whether an entry's change happened can depend on a temporary
+        // file that another record would remove.
         let (mut all, mut live) = (Vec::new(), Vec::new());
         for (path, _) in sys::entries(&folder) {
             match Abandoned::read(&path) {
@@ -211,7 +216,7 @@ impl Drop for Pending {
     }
 }
 
-/// False if it is left for the next recovery.
+/// Clears away one leftover. Returns false if it must be left for the next recovery.
 fn clear(leftover: &Leftover, has_happened: bool) -> bool {
     let cleared = match leftover {
         Leftover::Entry { folder, number, .. } if !has_happened => {

@@ -26,18 +26,18 @@ use crate::sys::fs;
 
 /// A run that was interrupted.
 pub struct Recovered {
-    /// What it had done, oldest first. Never empty.
+    /// These are the changes that the run had made, oldest first. There is at least one.
     pub entries: Vec<HistoryEntry>,
     pub fate: Fate,
 }
 
 pub enum Fate {
     TakenBack,
-    /// Its change had happened, and now has its side effects.
+    /// The change itself had happened, and recovery has now carried out its side effects.
     Finished,
-    /// It stands as far as it got, for this reason.
+    /// The run could not be taken back, for this reason, and its changes stay as they are.
     Left(Error),
-    /// The next recovery tries again.
+    /// Recovery failed for a reason that may pass, so the next recovery tries again.
     Postponed(Error),
 }
 
@@ -50,7 +50,7 @@ impl Recovered {
 }
 
 fn is_part_of(entry: &HistoryEntry, path: &Path) -> bool {
-    // Attachments lie beside the root.
+    // Attachments are stored beside the root and not in it, but count as part of it.
     entry.concerns(path)
         || entry.receipt.action == Action::Attach
             && layout::is_root(path)
@@ -66,7 +66,7 @@ pub struct Recovery<'a> {
 }
 
 impl Recovery<'_> {
-    /// Clears up after processes that died, and reports their runs. Does no work per log.
+    /// Clears up after processes that died, and reports their runs. Its cost does not depend on the number of logs.
     pub fn recover(&self) -> Vec<Recovered> {
         if self.state.is_dry() {
             return Vec::new();
@@ -88,7 +88,7 @@ impl Recovery<'_> {
             let entries: Vec<_> = all.iter().filter(|entry| entry.receipt.run == *run).collect();
             let fate = match self.settle(&entries, &all) {
                 Ok(()) => Fate::TakenBack,
-                // An open session or a full disk may pass.
+                // An open session or a full disk may be temporary.
                 Err(error) if matches!(error.kind, ErrorKind::Busy | ErrorKind::Io(_)) => {
                     Fate::Postponed(error)
                 }
@@ -106,7 +106,8 @@ impl Recovery<'_> {
         recovered
     }
 
-    /// What each run that was killed, and is not yet recovered, has done at or below `path`. Changes nothing.
+    /// Returns the changes of each run that was killed, is not yet recovered, and changed something at or below
+    /// `path`. Nothing is changed.
     pub fn interrupted_runs(&self, path: &Path) -> Vec<Vec<HistoryEntry>> {
         let (mut runs, mut unmade) = (Vec::new(), HashSet::new());
         for (leftovers, has_happened) in Abandoned::all(self.state) {
@@ -130,11 +131,12 @@ impl Recovery<'_> {
         runs.filter(|entries| entries.iter().any(|entry| is_part_of(entry, path))).collect()
     }
 
-    /// Rolls back an interrupted run, unless the agent has gone on from it.
+    /// Rolls back an interrupted run, unless the agent has used one of its logs since.
     fn settle(&self, run: &[&HistoryEntry], all: &[HistoryEntry]) -> Result<()> {
         let mut run = run.to_vec();
         let Some(used) = used_since(&run)? else { return self.roll_back(&run, all) };
-        // Only its last session can be half done, such as moved without its new header.
+        // The run as a whole must stay. Only its last session can be half done, for example moved without its new
+        // header, so that session is still rolled back if it is unused.
         if let Some(last) = run.last().copied().filter(|last| !last.receipt.is_creation()) {
             let folder = if last.now_at.is_dir() { &last.now_at } else { files::parent(&last.now_at) };
             run.retain(|entry| entry.now_at.starts_with(folder));
@@ -145,7 +147,7 @@ impl Recovery<'_> {
         Err(used)
     }
 
-    /// The changes that `author` makes in `steps` all stand, or none does, also if the process is killed.
+    /// Runs `steps` so that either all of `author`'s changes stay or none does, even if the process is killed.
     pub fn all_or_none<T, E: From<Error>>(
         &self,
         author: &Author,
@@ -175,12 +177,12 @@ impl Recovery<'_> {
             self.state.shutdown.count_rollback(before);
         }
         pending.done_durably()?;
-        // If that fails, the log's next save does it.
+        // A failure is ignored, because the log's next save applies `--keep` again.
         unlimited.iter().filter(|_| outcome.is_ok()).for_each(|folder| drop(self.history.limit(folder)));
         outcome
     }
 
-    /// For a change that happened.
+    /// Completes a change that had already happened when its process died.
     fn finish(&self, step: &Pending) -> Option<Recovered> {
         let (mut entries, mut fate) = (Vec::new(), Fate::Finished);
         for leftover in step.leftovers().iter().rev() {
@@ -217,7 +219,8 @@ impl Recovery<'_> {
         (!entries.is_empty()).then_some(Recovered { entries, fate })
     }
 
-    /// Leaves no trace in the history, but for the attachments that others need by now. It may be repeated.
+    /// Takes back `entries` and removes them from the history, except for attachments that other logs need by now.
+    /// It is safe to call this again after a failure.
     fn roll_back(&self, entries: &[&HistoryEntry], all: &[HistoryEntry]) -> Result<()> {
         let needed = attachments::still_needed(self.host, entries, all);
         let mut newest_first: Vec<_> = entries.iter().rev().copied().collect();
@@ -228,7 +231,8 @@ impl Recovery<'_> {
                 Some((entry, now_at)) => self.move_back(entry, now_at, &step)?,
                 None => step.rewritten().try_for_each(|entry| put_back(entry, &entry.receipt.path.0))?,
             }
-            // The agent's own files went with a rewrite, and must be put back before anything else changes them.
+            // The agent's own files were replaced along with a rewrite. They must be put back before anything else
+            // changes them, so the rewrites come first.
             for entry in step.rewritten().chain(moved.map(|(entry, _)| entry)) {
                 let Receipt { path, moved_to, .. } = &entry.receipt;
                 let path = moved
@@ -254,7 +258,7 @@ impl Recovery<'_> {
         Ok(())
     }
 
-    /// Takes back the move of `entry`, which led to `from`, and with it the rewrites of its step.
+    /// Takes back the move of `entry`, whose folder is now at `from`, together with the rewrites in the same step.
     fn move_back(&self, entry: &HistoryEntry, from: &Path, step: &Step) -> Result<()> {
         let to = &entry.receipt.path.0;
         if !files::exists(from) {
@@ -281,7 +285,7 @@ impl Recovery<'_> {
     }
 }
 
-/// Brings a session that was left on its way to its place.
+/// Completes the move of a session whose folder was left at its temporary place.
 fn finish_detour(detour: &Detour) -> Result<()> {
     if !detour.is_under_way() {
         return Ok(());
@@ -292,13 +296,14 @@ fn finish_detour(detour: &Detour) -> Result<()> {
     detour.finish(&mut locks).map(drop)
 }
 
-/// The path that the log of `entry` has in `folder`.
+/// Returns the path that the log of `entry` would have in `folder`.
 fn in_folder(folder: &Path, entry: &HistoryEntry) -> PathBuf {
     let log = &entry.receipt.path.0;
     rebased(log, files::parent(log), folder)
 }
 
-/// Names a log of the run that has changed since. Fails if one is open, and so may yet.
+/// Returns an error that names a log of the run that has been used since, if there is one. Fails if a log is open,
+/// and so may still change.
 fn used_since(run: &[&HistoryEntry]) -> Result<Option<Error>> {
     let (mut seen, mut busy) = (HashSet::new(), None);
     for entry in run.iter().rev() {
@@ -324,7 +329,7 @@ fn used_since(run: &[&HistoryEntry]) -> Result<Option<Error>> {
     busy.map_or(Ok(None), Err)
 }
 
-/// As far as it can be told afterwards.
+/// Works out from the files on disk what kind of change took place.
 fn change_between<'a>(path: &'a Path, moved_to: Option<&'a Path>) -> Change<'a> {
     match moved_to {
         Some(to) => Change::Moved { from: path, to },
@@ -333,7 +338,8 @@ fn change_between<'a>(path: &'a Path, moved_to: Option<&'a Path>) -> Change<'a> 
     }
 }
 
-/// Whether the file at `path` is still as `entry` left it. Fails if it is neither that nor as it was before.
+/// Returns whether the file at `path` is still as `entry` left it. Fails if it is neither that nor as it was
+/// before.
 fn needs_putting_back(entry: &HistoryEntry, path: &Path) -> Result<bool> {
     let Receipt { sha256_before, sha256_after, .. } = &entry.receipt;
     let now = files::exists(path).then(|| files::sha256_at(path)).transpose().doing("read it", path)?;

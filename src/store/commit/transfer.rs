@@ -1,5 +1,5 @@
-//! Moves a file or folder, also between filesystems: then the copy is whole and durable before the
-//! original goes. A move never replaces anything.
+//! Moves a file or folder without ever replacing anything. Between filesystems it makes a copy, which is complete
+//! and synced before the original is removed.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use crate::store::{Warning, files};
 use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes};
 
-/// `subject` cannot go to `place`.
+/// Builds the error which says that `subject` cannot go to `place`, because something is already there.
 pub fn in_the_way(subject: &Path, place: &Path) -> Error {
     let message = format!("{} is in the way", printable::path(place));
     let mut aside = place.as_os_str().to_owned();
@@ -27,7 +27,7 @@ pub fn in_the_way(subject: &Path, place: &Path) -> Error {
     Error::new(ErrorKind::Invalid, subject, ErrorCode::InTheWay, message).with_hint(hint)
 }
 
-/// Returns a warning about what failed once the move had happened.
+/// Moves `from` to `to`. A failure after the move has happened is returned as a warning.
 pub(super) fn transfer(
     from: &Path,
     to: &Path,
@@ -60,8 +60,8 @@ pub(super) fn transfer(
     Ok(warning)
 }
 
-/// A temporary path near `path`. It is one level deeper, since an agent would take a folder beside a session's
-/// for a session under the wrong name.
+/// Returns a temporary path near `path`. It is one level deeper, because an agent would take a folder beside a
+/// session's folder for a session with the wrong name.
 fn out_of_sight(path: &Path, pending: &mut Pending) -> Result<PathBuf> {
     let folder = files::temporary_beside(path);
     pending.add(Leftover::temporary(&folder))?;
@@ -69,10 +69,11 @@ fn out_of_sight(path: &Path, pending: &mut Pending) -> Result<PathBuf> {
     Ok(folder.join("moved"))
 }
 
-/// Renames the original, so that no crash leaves half of it under its old name. Returns where it is.
+/// Renames the original before it is deleted, so that no crash leaves half of it under its old name. Returns its
+/// path.
 fn set_aside<'a>(original: &'a Path, aside: &'a Path, locks: &mut MoveLocks) -> Result<&'a Path> {
     match locks.rename(original, aside) {
-        // overlayfs renames no folder of a lower layer, but it does remove one.
+        // overlayfs cannot rename a folder of a lower layer, but it can remove one.
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
             locks.confirm(original, original).map(|()| original)
         }
@@ -83,7 +84,7 @@ fn set_aside<'a>(original: &'a Path, aside: &'a Path, locks: &mut MoveLocks) -> 
     }
 }
 
-/// Takes a rename back if the agent got in before it. If even that fails, the move stands.
+/// Takes a rename back if the agent used the session before it. If renaming back fails too, the move stays.
 fn confirm_or_return(from: &Path, now_at: &Path, locks: &mut MoveLocks) -> Result<()> {
     match locks.confirm(from, now_at) {
         Err(error) if locks.rename(now_at, from).is_ok() => Err(error),
@@ -91,7 +92,8 @@ fn confirm_or_return(from: &Path, now_at: &Path, locks: &mut MoveLocks) -> Resul
     }
 }
 
-/// Finishes a move that was cut short: removes those files of `original` that `copy` has, or has continued.
+/// Finishes a move that was cut short. It removes each file of `original` whose bytes `copy` has, with or without
+/// more bytes after them.
 pub(super) fn remove_copied(original: &Path, copy: &Path) -> io::Result<()> {
     let metadata = fs::symlink_metadata(original)?;
     if metadata.is_dir() {

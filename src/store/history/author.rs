@@ -1,4 +1,5 @@
-//! Who makes a change, and which run it belongs to.
+//! Identifies the process that makes a change, and groups its changes into runs. A run is what one `undo` takes
+//! back.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -11,16 +12,19 @@ use super::HistoryFolder;
 use super::receipt::{Action, ExactPath, Receipt};
 use crate::printable;
 
-/// `sed -i` over a glob has thousands of arguments.
+/// The recorded command is cut after about this many bytes, because `sed -i` over a glob has thousands of
+/// arguments.
 const COMMAND_LIMIT: usize = 500;
 
-/// One process. Its run lasts until it saves the same log again.
+/// A process that changes logs. Its changes form one run, until it saves the same log again and so starts a new
+/// run.
 pub struct Author {
     pid: u32,
     command: String,
     is_indivisible: bool,
     run: Mutex<Option<Run>>,
-    /// While its run may be rolled back: the folders that `--keep` has yet to be applied to.
+    /// This is `Some` while the run may still be rolled back. It lists the folders that `--keep` has yet to be
+    /// applied to.
     pub(in crate::store) unlimited: Mutex<Option<Vec<HistoryFolder>>>,
 }
 
@@ -47,7 +51,7 @@ impl Author {
         Self::new(std::process::id(), std::env::args_os())
     }
 
-    /// Its run is taken back whole, whichever part of it `undo` is given.
+    /// Makes `undo` take back this author's whole run, whichever part of it the user names.
     pub fn indivisible(self) -> Self {
         Self { is_indivisible: true, ..self }
     }
@@ -60,7 +64,7 @@ impl Author {
         Run { id: format!("{}-{}", Timestamp::now().as_microsecond(), self.pid), changed: HashSet::new() }
     }
 
-    /// A receipt for a change to `path` now, for the commit to complete.
+    /// Starts a receipt for a change to `path` at the present time. The commit fills in the rest.
     pub fn receipt(&self, action: Action, path: &Path) -> Receipt {
         let mut run = self.run.lock();
         run.take_if(|run| action == Action::Save && !self.is_indivisible && run.changed.contains(path));

@@ -1,4 +1,4 @@
-//! One log's folder in the history.
+//! Reads and writes the folder that holds one log's history: its kept versions, its receipts and `SHA256SUMS`.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ pub(super) const SIDE_FILE: &str = "side-";
 pub struct HistoryFolder(pub PathBuf);
 
 impl HistoryFolder {
-    /// The kept texts with their numbers, oldest first.
+    /// Returns the kept texts with their numbers, oldest first.
     pub fn texts(&self) -> Vec<(u64, PathBuf)> {
         self.numbered(|ending| ending == "jsonl" || ending == "jsonl.zstd")
     }
@@ -34,12 +34,13 @@ impl HistoryFolder {
         self.path(number, "json")
     }
 
-    /// The old bytes of the receipt's side file at `place`.
+    /// Returns the file that keeps the old bytes of the side file at index `place` in the receipt.
     pub(in crate::store) fn side_file(&self, number: u64, place: usize) -> PathBuf {
         self.path(number, &format!("{SIDE_FILE}{place}"))
     }
 
-    /// Makes the receipt durable, and with it `old`: the path and the file that the change replaces.
+    /// Stores the receipt durably. If `old` gives the path and file that the change replaces, that file is kept
+    /// too.
     pub(in crate::store) fn add(
         &self,
         number: u64,
@@ -49,7 +50,8 @@ impl HistoryFolder {
         if let Some((path, old)) = old {
             let is_compressed = layout::encoding_of(path, old) == Encoding::Zstd;
             let kept = self.path(number, if is_compressed { "jsonl.zstd" } else { "jsonl" });
-            // A link also catches a late append. But a file with other links can change through them.
+            // A hard link is best, because it also catches rows that are appended late. But a file that has other
+            // links could change through them, so it is copied.
             if sys::link_count(&old.metadata()?) > 1 || fs::hard_link(path, &kept).is_err() {
                 files::copy_durably(old, &kept)?;
             } else {
@@ -73,7 +75,7 @@ impl HistoryFolder {
         files::write_durably(&self.receipt(number), &[serde_json::to_vec(receipt)?, vec![b'\n']].concat())
     }
 
-    /// Lists the kept versions under the hashes that their receipts give.
+    /// Writes `SHA256SUMS`, which lists each kept version with the hash that its receipt gives.
     pub fn write_sums(&self) -> io::Result<()> {
         self.write_sums_of(self.texts())
     }
@@ -90,7 +92,7 @@ impl HistoryFolder {
         }
     }
 
-    /// Takes back an entry whose change never happened.
+    /// Removes an entry whose change never happened, or was rolled back.
     pub(in crate::store) fn discard(&self, number: u64) -> io::Result<()> {
         files::remove(&self.receipt(number))?;
         self.write_sums()?;
@@ -116,7 +118,7 @@ impl HistoryFolder {
     }
 
     pub(super) fn remove_texts(&self, unwanted: &[PathBuf]) -> io::Result<()> {
-        // First, so that no crash leaves a sum without its file.
+        // The list is updated first, so that no crash leaves it naming a file that is gone.
         self.write_sums_of(self.texts().into_iter().filter(|(_, path)| !unwanted.contains(path)).collect())?;
         unwanted.iter().try_for_each(|path| files::remove(path))
     }

@@ -1,4 +1,5 @@
-//! Every file in the state folder or in scratch space that may hold a log's words, for a redaction.
+//! Lists every file in the state folder or in scratch space that may hold text from a log, for `redact` and
+//! `prune`.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -17,9 +18,9 @@ pub enum KeptKind {
     Replaced,
     Rejected,
     Quarantined,
-    /// Scratch space of a running sessionfs.
+    /// A file in the scratch space of a running sessionfs.
     InUse,
-    /// Sums, notes and leftovers.
+    /// A list of checksums, a note or a leftover.
     Other,
 }
 
@@ -27,23 +28,25 @@ pub enum KeptKind {
 pub struct KeptFile {
     pub path: PathBuf,
     pub kind: KeptKind,
-    /// Its place in a copy of the file tree, which starts at a folder of the state folder.
+    /// This is the file's path within the part of the state folder that mirrors the paths of logs, if it lies in
+    /// one.
     mirrored: Option<PathBuf>,
 }
 
 impl KeptFile {
-    /// Whether it was kept for something at or below `path`.
+    /// Returns whether this file was kept for something at or below `path`.
     pub fn comes_from(&self, path: &Path) -> bool {
         self.mirrored.as_ref().is_some_and(|own| sys::is_within(own, &sys::below(Path::new(""), path)))
     }
 
-    /// Its folder, its number and the rest of its name.
+    /// Returns the file's folder, its number and the rest of its name, if the name starts with a number.
     pub(super) fn numbered(&self) -> Option<(HistoryFolder, u64, &str)> {
         let (digits, ending) = self.path.file_name()?.to_str()?.split_once('.')?;
         Some((HistoryFolder(self.path.parent()?.to_owned()), digits.parse().ok()?, ending))
     }
 
-    /// Lets `edit` change a receipt, and say whether it did. False if this is no receipt that can be read.
+    /// Passes the receipt to `edit`, and stores it if `edit` returns true and this is no dry run. Returns false if
+    /// this file is not a readable receipt.
     pub fn edit_receipt(&self, is_dry: bool, edit: impl FnOnce(&mut Receipt) -> bool) -> Result<bool> {
         let Some((folder, number, _)) = self.numbered().filter(|_| self.kind == KeptKind::Receipt) else {
             return Ok(false);
@@ -55,8 +58,8 @@ impl KeptFile {
         Ok(true)
     }
 
-    /// Gives a version that is about to be rewritten its new hash, so that `SHA256SUMS` passes and `undo`
-    /// accepts it. Does nothing for another kind.
+    /// Records the new hash of a kept version that is about to be rewritten, so that `SHA256SUMS` passes and `undo`
+    /// accepts it. It does nothing for any other kind of file.
     pub fn rehash(&self, sha256: &str) -> Result<()> {
         let Some((folder, number, _)) = self.numbered().filter(|_| self.kind == KeptKind::Version) else {
             return Ok(());
@@ -81,7 +84,7 @@ impl KeptFile {
 }
 
 impl History {
-    /// In the order of their paths, and with an error for each folder that cannot be listed.
+    /// Returns all kept files in the order of their paths, and an error for each folder that cannot be listed.
     pub fn files(&self) -> Result<(Vec<KeptFile>, Vec<Error>)> {
         let (state, mut found, mut errors) = (self.state.folder()?, Vec::new(), Vec::new());
         let parts = [
@@ -99,7 +102,7 @@ impl History {
     }
 }
 
-/// `usual` is the kind of file that `top` is for.
+/// Works out what kind of file `path` is. `usual` is the kind that the folder `top` is meant for.
 fn classify(path: PathBuf, top: &Path, usual: KeptKind) -> KeptFile {
     let inner = path.strip_prefix(top).unwrap_or(&path).to_owned();
     let mirrored = match usual {
@@ -126,7 +129,7 @@ fn classify(path: PathBuf, top: &Path, usual: KeptKind) -> KeptFile {
     KeptFile { kind, ..file }
 }
 
-/// Follows no link.
+/// Lists all files below `top`, without following symbolic links.
 pub(super) fn files_below(top: &Path, errors: &mut Vec<Error>) -> Vec<PathBuf> {
     let (mut files, mut folders) = (Vec::new(), vec![top.to_owned()]);
     while let Some(folder) = folders.pop() {

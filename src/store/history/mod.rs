@@ -1,11 +1,12 @@
-//! What is kept of each log: replaced versions with their receipts, refused texts, and the quarantine.
-//! Only this module knows where in the state folder they are; `docs/state.md` describes it.
+//! Keeps the history of each log: its replaced versions with their receipts, its refused texts, and the quarantine.
+//! Only this module knows where they lie in the state folder; `docs/state.md` describes the layout.
 //!
 //! Invariants:
 //! - A kept version is the old file itself, and `SHA256SUMS` beside it passes `sha256sum -c`.
 //! - Numbers only rise within a folder. Version N is what the save of receipt N replaced.
-//! - `--keep` spares the oldest version, and nothing removes the receipt of a change that stands.
-//! - The receipts say which log an entry is about. Its folder follows a moved log only for browsing.
+//! - `--keep` spares the oldest version, and nothing removes the receipt of a change that is still in effect.
+//! - The receipts say which log an entry is about. When a log moves, its history folder is renamed too, but only so
+//!   that people can find it.
 
 mod author;
 mod folder;
@@ -36,7 +37,7 @@ use crate::frames::Source;
 use crate::sys;
 use crate::sys::fs::{self, File};
 
-/// Holds the `order` of the newest receipt.
+/// This file holds the `order` of the newest receipt.
 const ORDER_FILE: &str = "ORDER";
 
 /// The parts of the state folder that mirror the absolute paths of logs.
@@ -58,28 +59,30 @@ pub struct HistoryEntry {
     pub folder: HistoryFolder,
     pub number: u64,
     pub receipt: Receipt,
-    /// `undo` has taken it back.
+    /// This is true if `undo` has taken the change back.
     pub undone: bool,
-    /// Where the moves since have taken its file or folder.
+    /// This is where the changed file or folder is now, after any later moves.
     pub now_at: PathBuf,
-    /// Sorts the entries of any state folders by age.
+    /// This number sorts entries by age, even those of different state folders.
     pub order: i64,
 }
 
 impl HistoryEntry {
-    /// Whether `undo` may yet take it back.
+    /// Returns whether the change is still in effect and is not itself an undo, so that `undo` may take it back.
     pub fn stands(&self) -> bool {
         !self.undone && self.receipt.action != Action::Undo
     }
 
-    /// Whether it changed what is or was at or below `path`, or moved a folder with that in it.
+    /// Returns whether the change affected something that is or was at or below `path`, or moved a folder that
+    /// contains `path`.
     pub fn concerns(&self, path: &Path) -> bool {
         let moved_to = self.receipt.moved_to.as_ref().map(|to| &to.0);
         let mut places = [&self.receipt.path.0, &self.now_at].into_iter().chain(moved_to);
         places.any(|place| sys::is_within(place, path) || moved_to.is_some() && sys::is_within(path, place))
     }
 
-    /// The file that the agent has made of its log since, and reads instead. `run` has all that went with it.
+    /// Returns the newer file that the agent has since made from this log and now reads instead. A file that
+    /// belongs to the same `run` does not count.
     pub(super) fn upgraded_to(&self, run: &[&Self]) -> Option<PathBuf> {
         let later = self.receipt.was_newest.then(|| layout::read_instead(&self.now_at)).flatten()?;
         run.iter().all(|entry| entry.now_at != later).then_some(later)
@@ -88,7 +91,7 @@ impl HistoryEntry {
 
 pub struct History {
     state: StateFolder,
-    /// How many versions to keep of each log, besides the oldest.
+    /// This many versions of each log are kept, besides the oldest.
     keep: usize,
 }
 
@@ -97,7 +100,7 @@ impl History {
         Self { state, keep }
     }
 
-    /// Where `section` keeps what belongs to the absolute `path`.
+    /// Returns the folder in which `section` keeps what belongs to the absolute `path`.
     pub fn mirror(&self, section: HistorySection, path: &Path) -> Result<PathBuf> {
         Ok(sys::below(&self.top(section)?, path))
     }
@@ -110,14 +113,14 @@ impl History {
         self.state.make(self.mirror(section, path)?).map(HistoryFolder)
     }
 
-    /// The receipts for what is or was at or below `path`, oldest first.
+    /// Returns the entries for what is or was at or below `path`, oldest first.
     pub fn entries(&self, path: &Path) -> Result<Vec<HistoryEntry>> {
         let mut entries = self.all_entries(Some(path))?;
         entries.retain(|entry| entry.concerns(path));
         Ok(entries)
     }
 
-    /// Oldest first. A receipt that cannot be read is an error only if it is filed below `needed`.
+    /// Returns all entries, oldest first. An unreadable receipt is an error only if it is filed below `needed`.
     pub(super) fn all_entries(&self, needed: Option<&Path>) -> Result<Vec<HistoryEntry>> {
         let needed = needed.map(|path| self.mirror(HistorySection::History, path)).transpose()?;
         let (mut entries, mut folders) =
@@ -128,7 +131,8 @@ impl History {
             for (number, file) in folder.numbered(|ending| ending == "json") {
                 match Receipt::read(&file) {
                     Ok(receipt) => {
-                        // For older receipts the numbers at least outrank the clock.
+                        // Older receipts have no `order`, so their time stands in. Within a folder the numbers
+                        // still decide, even if the clock went back.
                         order = receipt
                             .order
                             .unwrap_or(receipt.time.as_microsecond())
@@ -160,7 +164,7 @@ impl History {
         Ok(entries)
     }
 
-    /// Whether `log` was a duplicate already before `entry` took it away. Its id is now at `other`.
+    /// Returns whether `log` was already a duplicate before `entry` took it away. Its session id is now at `other`.
     pub(super) fn was_duplicate(&self, entry: &HistoryEntry, log: &Path, other: &Path) -> bool {
         if let Some(duplicates) = &entry.receipt.duplicates {
             return duplicates.iter().any(|duplicate| duplicate.0 == log);
@@ -175,7 +179,8 @@ impl History {
         self.all_entries(None).is_ok_and(|all| !all.iter().any(added_other))
     }
 
-    /// The time in microseconds, or one more than the last order if the clock has gone back.
+    /// Returns the `order` for a new receipt. That is the time in microseconds, or one more than the last order if
+    /// the clock has gone back.
     pub(super) fn next_order(&self) -> Result<i64> {
         let path = self.state.folder()?.join(ORDER_FILE);
         let history = self.top(HistorySection::History)?;
@@ -189,14 +194,14 @@ impl History {
             let order = jiff::Timestamp::now().as_microsecond().max(last.unwrap_or(0).saturating_add(1));
             let written =
                 file.write_all(format!("{order:020}\n").as_bytes()).and_then(|()| sys::sync_data(&file));
-            // Closing is not enough while a hook that is being started shares the descriptor.
+            // Closing the file would not release the lock while a hook that is being started shares the descriptor.
             drop(file.unlock());
             written.map(|()| order)
         };
         next().doing("write to the state folder (see --state-dir)", &path)
     }
 
-    /// Held while a run is taken back, so that two never work on the same one.
+    /// Takes the lock that is held while a run is taken back, so that two processes never undo the same run.
     pub(super) fn lock_for_undo(&self) -> Option<File> {
         files::lock_folder(&self.top(HistorySection::History).ok()?).ok()
     }
@@ -206,7 +211,7 @@ impl History {
         folder.keep_newest(self.keep)
     }
 
-    /// Files what is kept of a moved log or folder under its new path. What is filed there already stays.
+    /// Files the history of a moved log or folder under its new path. Anything that is already filed there stays.
     pub(super) fn follow_move(&self, from: &Path, to: &Path) {
         for section in [HistorySection::History, HistorySection::Rejected] {
             if let (Ok(from), Ok(to)) = (self.mirror(section, from), self.mirror(section, to))
@@ -222,7 +227,7 @@ impl History {
         let folder = self.make_folder(HistorySection::Rejected, log)?;
         let mut keep = || -> crate::frames::Result<PathBuf> {
             let mut file = sys::named_temporary_file(&folder.0)?;
-            // `truncate -s 10G` must not fill the disk.
+            // Runs of zeros become holes, so that `truncate -s 10G` does not fill the disk.
             text.feed(0..text.len(), &mut |bytes| match bytes.iter().all(|&byte| byte == 0) {
                 true => Ok(file.seek_relative(bytes.len() as i64)?),
                 false => Ok(file.write_all(bytes)?),
@@ -245,7 +250,8 @@ impl History {
     }
 }
 
-/// Numbers belong to their folder, so folders move whole or not at all.
+/// Moves the history folder `from` to `to`. Entry numbers are unique only within a folder, so if `to` exists, the
+/// files stay where they are and only the subfolders are tried.
 fn refile(from: &Path, to: &Path) {
     drop(fs::remove_dir(to));
     if !to.exists() {

@@ -1,17 +1,21 @@
-//! Follows paths through moves, at a cost per move that does not grow with their number.
+//! Works out where a path from the past is today, after later moves. The cost of each move does not grow with the
+//! number of moves.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// Goes back in time one move after the other, and tells where the things of that time are today.
+/// A map from the paths of some earlier time to today's paths. It is built by stepping back through the moves,
+/// newest first.
 #[derive(Default)]
 pub struct Moves {
-    /// By the path of that time. The longest that a path starts with decides; `None` if nothing was there.
+    /// The keys are paths of the earlier time, and the longest key that a path starts with applies. The value is
+    /// `None` if nothing was there at that time.
     places: BTreeMap<PathBuf, Option<PathBuf>>,
 }
 
 impl Moves {
-    /// `None` if `path` was vacant, since something was moved there later.
+    /// Returns where `path` is today. Returns `None` if nothing was at `path`, because something was moved there
+    /// later.
     pub fn now_at(&self, path: &Path) -> Option<PathBuf> {
         match path.ancestors().find_map(|above| self.places.get_key_value(above)) {
             Some((then, now)) => Some(rebased(path, then, now.as_ref()?)),
@@ -19,7 +23,7 @@ impl Moves {
         }
     }
 
-    /// Goes to the time before `from` was moved to `to`.
+    /// Steps back to the time before `from` was moved to `to`.
     pub fn step_back(&mut self, from: &Path, to: &Path) {
         let now_at = self.now_at(to);
         let inside = self.take_below(to);
@@ -36,7 +40,8 @@ impl Moves {
     }
 }
 
-/// Where `path` is once `from`, which is that path or a folder above it, has become `to`.
+/// Returns the new path of `path` after `from` has been moved to `to`. `from` is `path` itself or a folder above
+/// it.
 pub fn rebased(path: &Path, from: &Path, to: &Path) -> PathBuf {
     to.components().chain(path.components().skip(from.components().count())).collect()
 }

@@ -1,4 +1,5 @@
-//! Frees the state folder of what was put there before some time. Receipts stay.
+//! Deletes what was put into the state folder before a given time, for the `prune` command. Receipts are never
+//! deleted.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -13,24 +14,25 @@ use crate::store::save::KeptBase;
 use crate::sys;
 use crate::sys::fs;
 
-/// What would go.
+/// The plan of what pruning would delete.
 #[derive(Default)]
 pub struct Pruning {
     pub versions: Vec<PathBuf>,
     pub rejected: Vec<PathBuf>,
-    /// Old bytes of an agent's own files.
+    /// These files hold the old bytes of an agent's own files.
     replaced: Vec<PathBuf>,
-    /// A folder for each thing that was quarantined.
+    /// Each of these folders holds one thing that was quarantined.
     pub quarantined: Vec<PathBuf>,
-    /// How many more of those are old enough, but were not asked for.
+    /// This counts the quarantined things that are old enough, but stay because the user did not ask to prune them.
     pub spared: u64,
     pub bytes: u64,
-    /// The changes that `undo` can take back now, and could not afterwards. Oldest first.
+    /// These are the changes that `undo` can take back now but could not afterwards, oldest first.
     pub lost: Vec<HistoryEntry>,
 }
 
 impl Pruning {
-    /// After a failure: leaves in `lost` only the changes that are.
+    /// Corrects `lost` after pruning has partly failed, so that it lists only the changes whose files are really
+    /// gone.
     pub fn recount_lost(&mut self) {
         self.lost.retain(|entry| match &entry.receipt.moved_to {
             Some(to) => !files::exists(&to.0),
@@ -40,7 +42,8 @@ impl Pruning {
 }
 
 impl History {
-    /// A version's age counts from when it was replaced, not from when it was written.
+    /// Lists what is older than `before`. A version's age counts from when it was replaced, not from when it was
+    /// written.
     pub fn plan_pruning(&self, before: Timestamp, with_quarantine: bool) -> Result<Pruning> {
         let (kept, mut errors) = self.files()?;
         let mut plan = Pruning::default();
@@ -80,7 +83,7 @@ impl History {
         errors.into_iter().next().map_or(Ok(plan), Err)
     }
 
-    /// Goes on after a failure, and returns those.
+    /// Deletes what the plan lists. It continues after a failure, and returns all the errors.
     pub fn prune(&self, plan: &Pruning) -> Vec<Error> {
         let _no_undo = self.lock_for_undo();
         let mut by_folder = BTreeMap::<&Path, Vec<PathBuf>>::new();
@@ -97,7 +100,7 @@ impl History {
     }
 }
 
-/// When it was quarantined, by its folder's name.
+/// Returns the time at which an item was quarantined, which is part of its folder's name.
 fn time_of(item: &Path) -> Option<Timestamp> {
     let (time, _) = item.file_name()?.to_str()?.split_once('-')?;
     let time = jiff::civil::DateTime::strptime(quarantine::TIME_FORMAT, time).ok()?;

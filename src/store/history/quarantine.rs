@@ -1,4 +1,5 @@
-//! Where things go that are moved out of a store: a folder each, with a note of where it came from.
+//! Manages the quarantine, where things go that are taken out of a root. Each gets a folder of its own, with a note
+//! that says where it came from.
 
 use std::path::{Path, PathBuf};
 
@@ -10,13 +11,13 @@ use crate::sys::fs;
 use crate::{printable, sys};
 
 pub(super) const FOLDER: &str = "quarantine";
-/// In an item's folder: what was moved, at its old path.
+/// This subfolder of an item's folder holds what was moved, below a copy of its old path.
 pub(super) const CONTENT: &str = "from";
 pub(super) const TIME_FORMAT: &str = "%Y%m%dT%H%M%SZ";
 const NOTE: &str = "ORIGIN.txt";
 
 impl History {
-    /// Makes room for `path`, and returns where it is to go.
+    /// Creates a folder and a note for `path` in the quarantine, and returns the path to move it to.
     pub(in crate::store) fn reserve_quarantine(&self, path: &Path, reasons: &[String]) -> Result<PathBuf> {
         let quarantine = self.state.make(FOLDER)?;
         let prefix = format!("{}-", jiff::Timestamp::now().strftime(TIME_FORMAT));
@@ -29,7 +30,7 @@ impl History {
         Ok(sys::below(&item.keep().join(CONTENT), path))
     }
 
-    /// Removes the note of something that has left the quarantine, or has not come.
+    /// Removes the folder and note of something that has left the quarantine, or never arrived.
     pub(in crate::store) fn release_quarantine(&self, place: &Path) {
         let Ok(quarantine) = self.state.folder().map(|folder| folder.join(FOLDER)) else { return };
         if let Some(item) = place.ancestors().find(|item| item.parent() == Some(&quarantine)) {

@@ -1,4 +1,5 @@
-//! The record of one change to a store. Its JSON is a stored format: add fields, never change one.
+//! Defines the receipt, which records one change of a file. Its JSON is a stored format: add fields, never change
+//! one.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     Save,
-    /// A new log.
+    /// A new log was made from a text.
     Restore,
     Repair,
     Redact,
@@ -22,7 +23,7 @@ pub enum Action {
     Trim,
     Fork,
     Import,
-    /// A new file that is no log.
+    /// A new file that is not a log was added, such as an image.
     Attach,
 }
 
@@ -49,45 +50,46 @@ impl Action {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
     pub time: Timestamp,
-    /// Rises with each change in a state folder, whatever the clock does. Layout 1 began without it.
+    /// This rises with each change in a state folder, whatever the clock does. Early receipts of layout 1 lack it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub order: Option<i64>,
     pub path: ExactPath,
     pub action: Action,
-    /// Shared by the changes that one `undo` takes back.
+    /// All the changes that one `undo` takes back share this id.
     pub run: String,
-    /// The run is taken back whole, whichever part of it `undo` is given.
+    /// If this is true, `undo` takes back the whole run, whichever part of it the user names.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub indivisible: bool,
-    /// The agent had no later file that it read instead of this one.
+    /// This is true if the agent had no later file that it read instead of this one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_newest: bool,
     pub command: String,
-    /// Of the stored file; null where there was or is none, and for a move.
+    /// These two are hashes of the stored file. Each is null if there was no file at that time, and both are for a
+    /// move.
     pub sha256_before: Option<String>,
     pub sha256_after: Option<String>,
     pub rows_changed: u64,
     pub frames_changed: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_to: Option<ExactPath>,
-    /// Folders that the change had to make, outermost first.
+    /// These are the folders that the change had to make, outermost first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub made_folders: Vec<ExactPath>,
-    /// Of the logs that the change moved or removed, those whose id was in another place too. Release 0.2.0 did
-    /// not record it.
+    /// These are the moved or removed logs whose session id also existed in another place. Release 0.2.0 did not
+    /// record them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub duplicates: Option<Vec<ExactPath>>,
-    /// The number of the receipt, in the same folder, that this one takes back.
+    /// This is the number of the receipt, in the same folder, that this one takes back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undoes: Option<u64>,
-    /// What was made up, or could not be recovered.
+    /// These say what was made up, or could not be recovered.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub side_files: Vec<SideFile>,
 }
 
-/// A file of the agent's that was replaced to go with the change. The old one is kept.
+/// One of the agent's own files that was replaced along with the change. Its old bytes are kept.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SideFile {
     pub path: ExactPath,
@@ -95,7 +97,7 @@ pub struct SideFile {
 }
 
 impl Receipt {
-    /// Whether the change made a file where there was none.
+    /// Returns whether the change made a file where there was none.
     pub fn is_creation(&self) -> bool {
         self.sha256_before.is_none() && self.sha256_after.is_some()
     }

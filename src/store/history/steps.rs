@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::HistoryEntry;
 
-/// One change, or the move of a folder with the rewrites of the logs in it. Those go together, since a header
-/// must agree with its place at every moment.
+/// One change, or the move of a folder with the rewrites of the logs in it. A move and its rewrites are taken back
+/// together, because a log's header must agree with its place at every moment.
 pub struct Step<'a> {
-    /// Newest first.
+    /// The entries are ordered newest first.
     pub entries: &'a [&'a HistoryEntry],
 }
 
@@ -22,18 +22,19 @@ impl<'a> Step<'a> {
         steps
     }
 
-    /// Its move, and where that led.
+    /// Returns the step's move and its destination, if it has one.
     pub fn moved(&self) -> Option<(&'a HistoryEntry, &'a Path)> {
         self.entries.iter().find_map(|entry| Some((*entry, &*entry.receipt.moved_to.as_ref()?.0)))
     }
 
-    /// Its changes that are no move.
+    /// Returns the step's changes other than the move.
     pub fn rewritten(&self) -> impl Iterator<Item = &'a HistoryEntry> + use<'a> {
         self.entries.iter().copied().filter(|entry| entry.receipt.moved_to.is_none())
     }
 }
 
-/// A move rewrites its logs at their new place, and its undo does so before it moves them back.
+/// Returns how many entries make up the first step. A move is recorded before the rewrites of its logs, and the
+/// undo of a move is recorded after them.
 fn length_of_first(newest_first: &[&HistoryEntry]) -> usize {
     let first = &newest_first[0].receipt;
     if first.moved_to.is_some() {
@@ -45,7 +46,7 @@ fn length_of_first(newest_first: &[&HistoryEntry]) -> usize {
     if moved_to.is_some_and(|to| to.0 == folder) { rewrites + 1 } else { 1 }
 }
 
-/// How many of the first `entries` each replaced another file in `folder`.
+/// Counts the leading `entries` that each replaced a different file in `folder`.
 fn rewrites_in(folder: &Path, entries: &[&HistoryEntry]) -> usize {
     let is_rewrite = |(index, entry): &(usize, &&HistoryEntry)| {
         let receipt = &entry.receipt;

@@ -1,5 +1,5 @@
-//! The way out of a refused save. The log is unchanged, so what would mend the fault in a stored log is no
-//! help: this names the command that does what the writer seems to have meant.
+//! Chooses the hint for a refused save. The log is unchanged, so a command that repairs the fault in a stored log
+//! would not help. The hint instead names the command that does what the writer seems to have meant.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use crate::agents::{Agent, Host, Problem, Rule, Version};
 use crate::command_line::{CommandLine, Suggestion};
 use crate::error::{Error, Hint};
 
-/// Of a larger log, a `drop` is not tried before it is advised.
+/// Up to this size of text, a `drop` is tried out before it is suggested. For a larger log it is suggested untried.
 const LARGEST_TRIED: u64 = 16 << 20;
 const ALLOW: &str = "if you mean it, use --allow-drop with `sed -i`, `mv` or `edit`";
 
@@ -20,7 +20,7 @@ pub(super) struct Advisor<'a> {
     pub old: &'a Version,
     pub new: &'a Version,
     pub map: &'a LineMap,
-    /// What the text stands for, if the user wrote it.
+    /// If the user wrote the text, this is the part of the log that it replaces.
     pub written: Option<&'a Part>,
 }
 
@@ -47,7 +47,7 @@ impl Advisor<'_> {
         }
     }
 
-    /// For a log that would end earlier.
+    /// Returns the hint for a save that would make the log end earlier.
     pub fn for_loss(&self) -> Hint {
         match self.written {
             Some(part) => self.drop(ALLOW).unwrap_or_else(|| match part {
@@ -61,7 +61,7 @@ impl Advisor<'_> {
         }
     }
 
-    /// For rows that were deleted. `other_way` comes first.
+    /// Suggests `drop` for the turns whose rows were deleted, if that applies. The hint starts with `other_way`.
     fn drop(&self, other_way: &str) -> Option<Hint> {
         let (editor, deleted) = (self.agent.editor()?, self.map.deleted_lines());
         let (_, turns) = deleted.first().and_then(|_| timeline::outline(self.old, Wanted::TURNS).ok())?;
@@ -70,7 +70,8 @@ impl Advisor<'_> {
             let inside = deleted[first..].iter().take_while(|lines| lines.start < turn.lines.end);
             inside.map(|lines| lines.end.min(turn.lines.end) - lines.start.max(turn.lines.start)).sum::<u64>()
         };
-        // A cut from one turn's start to the next one's also takes the next one's queued prompt.
+        // Turns that lost at least half their rows are preferred. A cut from one turn's start to the next one's
+        // also deletes the next turn's queued prompt, and the user did not mean that turn.
         let (mostly, partly): (Vec<_>, Vec<_>) =
             (turns.iter().filter(|turn| turn.number > 0 && lost(turn) > 0))
                 .partition(|turn| 2 * lost(turn) >= turn.lines.end - turn.lines.start);
@@ -108,8 +109,8 @@ impl Advisor<'_> {
     }
 }
 
-/// The refusal of a text for `part` of the log, which has other messages in the place of that part's last turn.
-/// The first of those is on `line` of the text.
+/// Builds the error for a text that replaces the last turn of `part` with different messages. The first of those
+/// messages is on `line` of the text.
 pub(super) fn other_turns(host: &dyn Host, log: &Version, part: &Part, line: u64) -> Error {
     let message = "a turn of the log would give way to another, whose messages have other ids. A copy that has \
                    gone on elsewhere looks like this";
@@ -130,13 +131,13 @@ fn command(host: &dyn Host, name: &str, flag: Option<&str>, log: &Version) -> Co
     CommandLine::sessionfs(name).args(flag).args(host.options().flags()).path(&log.path)
 }
 
-/// The clauses of a problem's fix that come before the first command for a stored log.
+/// Returns the clauses of a problem's fix that come before its first `sessionfs` command.
 fn without_commands(fix: &str) -> Option<&str> {
     let Some((before, _)) = fix.split_once("`sessionfs ") else { return Some(fix) };
     Some(&before[..before.rfind("; ").max(before.rfind(", or "))?])
 }
 
-/// As in `2-4,7`.
+/// Formats ascending turn numbers as a selection, such as `2-4,7`.
 fn spelled(numbers: impl Iterator<Item = u64>) -> String {
     let mut spans = Vec::<Range<u64>>::new();
     for number in numbers {

@@ -21,7 +21,7 @@ use crate::{own_folders, printable, sys};
 /// What a refused text was made from. Its JSON is a stored format: add fields, never change one.
 #[derive(Serialize, Deserialize)]
 pub struct KeptBase {
-    /// A fingerprint of each version that its writers read. A new log has none.
+    /// This holds a fingerprint of each version that the text's writers read. It is empty for a new log.
     versions: Vec<String>,
     /// The text stands for one turn or frame, and not for the whole log.
     is_part: bool,
@@ -32,12 +32,14 @@ impl KeptBase {
         Self { versions: versions.into_iter().map(fingerprint).collect(), is_part }
     }
 
-    /// Where the base of a kept text is recorded. The name is hidden, so that a listing shows only texts.
+    /// Returns the file that records the base of a kept text. Its name is hidden, so that a listing shows only
+    /// texts.
     pub fn file_of(text: &Path) -> PathBuf {
         text.with_file_name(format!(".{}.base", text.file_stem().unwrap_or_default().display()))
     }
 
-    /// Whoever may read the text may read its base.
+    /// Writes the base beside `text`, with the same owner and mode, so that whoever may read the text may read its
+    /// base.
     fn record_beside(&self, text: &Path) -> io::Result<()> {
         let mut file = sys::named_temporary_file(files::parent(text))?;
         file.write_all(&serde_json::to_vec(self)?)?;
@@ -63,7 +65,8 @@ impl Store {
     /// Keeps the text of a refused save, with its base. Returns the file that has the text.
     pub fn keep_with_base(&self, log: &Path, text: &mut dyn Source, base: &KeptBase) -> Result<PathBuf> {
         let kept = self.keep_rejected(log, text)?;
-        // The user must still hear where the text is. Without its base it is judged by its time.
+        // This failure is only logged, because the user must still be told where the text is. A text without a base
+        // is judged by its modification time.
         if let Err(error) = base.record_beside(&kept) {
             log::warn!("{}: cannot record its base: {error}", printable::path(&kept));
         }
@@ -101,8 +104,8 @@ impl Store {
             .with_hint(Hint::command("to make the edit again in the log as it is now", edit)))
     }
 
-    /// Releases up to 0.2.0 recorded no base, so the time of the refusal stands in for it. A save may have set the
-    /// log's mtime back, but has left a receipt.
+    /// Returns whether the log has changed since the text was refused. Releases up to 0.2.0 recorded no base, so
+    /// this stands in for it. The receipts are checked too, because a save may have set the log's mtime back.
     fn has_changed_since(&self, log: &Version, kept: &Path) -> Result<bool> {
         let refused = fs::metadata(kept).and_then(|kept| kept.modified()).doing("inspect it", kept)?;
         let is_later = |time| Timestamp::try_from(refused).is_ok_and(|refused| refused < time);
