@@ -1,4 +1,4 @@
-//! Stores what an agent's editor makes of a log: `hide`, `drop` and `trim`.
+//! Stores the new text that an agent's editor makes for `hide`, `drop` and `trim`.
 //!
 //! The result is judged like any save, so an edit never adds an error.
 
@@ -13,7 +13,7 @@ use crate::store::history::{Action, Author};
 use crate::store::save::{Part, Save, Saved};
 use crate::store::{Store, Warning};
 
-/// One command's changes.
+/// One run of an editing command, whose changes one `undo` takes back.
 pub struct EditRun<'a> {
     pub store: &'a Store,
     pub author: Author,
@@ -25,14 +25,14 @@ pub struct EditRun<'a> {
 #[derive(Default)]
 pub struct EditOutcome {
     pub is_changed: bool,
-    /// What was acted on, or why nothing was.
+    /// This says what was acted on, or why nothing was.
     pub summary: String,
     pub warnings: Vec<String>,
     pub errors_left: u64,
 }
 
 impl EditRun<'_> {
-    /// Refuses a log whose agent has no edits, or has it open.
+    /// Returns the editor for the log's agent. Fails if that agent has no editor, or has the session open.
     pub fn editor_of(&self, log: &Version) -> Result<&'static dyn Editor> {
         let agent = log.agent()?;
         let editor = agent.editor().ok_or_else(|| {
@@ -73,7 +73,8 @@ impl EditRun<'_> {
 }
 
 impl EditOutcome {
-    /// Of a session's logs, the one that is read comes last.
+    /// Adds the result of one save. Only the last count of errors is kept, because the log that the agent reads is
+    /// saved last.
     pub(super) fn take_in(&mut self, saved: Saved) {
         (self.is_changed, self.errors_left) = (true, saved.errors_left);
         self.warn_of(saved.warnings);

@@ -1,5 +1,5 @@
-//! What a user asks for, in terms of the store and the [`Agent`](crate::agents::Agent) trait. Knows nothing
-//! of FUSE or of any one agent, and prints nothing.
+//! Carries out what a user asks for, in terms of the store and the [`Agent`](crate::agents::Agent) trait. This
+//! layer knows nothing of FUSE or of any one agent, and prints nothing.
 
 pub mod catalog;
 pub mod check;

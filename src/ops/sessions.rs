@@ -1,6 +1,7 @@
 //! Adds and moves whole sessions: `fork`, `move` and `import`.
 //!
-//! Each takes several commits. They are one `undo`, and if one fails the others are taken back.
+//! Each command takes several commits. One `undo` takes them all back, and if one commit fails the others are
+//! rolled back.
 
 use std::path::{Path, PathBuf};
 
@@ -19,11 +20,11 @@ use crate::store::Warning;
 use crate::store::commit::ChangeRecord;
 use crate::sys::{self, Attributes, fs};
 
-/// Each outcome with the path that it is about.
+/// A list of outcomes, each with the path that it is about.
 pub type Outcomes = Vec<(PathBuf, EditOutcome)>;
 
 impl EditRun<'_> {
-    /// Returns the new id and path too.
+    /// Copies the session, or the selected turns of it. Returns the new id, the new log's path and the outcome.
     pub fn fork(&self, log: &Version, turns: Option<&Selection>) -> Result<(String, PathBuf, EditOutcome)> {
         let session = self.editor_of(log)?.fork(self.store, log, turns)?;
         let id = session.id.clone();
@@ -39,7 +40,7 @@ impl EditRun<'_> {
         cwd: Option<&str>,
     ) -> Result<Outcomes> {
         let shutdown = &self.store.state.shutdown;
-        // The process must live to remove what it has unpacked.
+        // The hold keeps Ctrl-C from ending the process before it has removed what it unpacked.
         let _hold = shutdown.hold();
         let scratch = self.store.state.scratch()?;
         let may_go_on = &|path: &Path| shutdown.check(path);
@@ -61,7 +62,7 @@ impl EditRun<'_> {
                     attributes,
                     ChangeRecord::new(&self.author, self.action),
                 ) {
-                    // The name is the hash, so whoever was faster has stored the same bytes.
+                    // An attachment is named by its hash, so a process that was faster has stored the same bytes.
                     Err(error)
                         if matches!(error.code, ErrorCode::InTheWay | ErrorCode::Stale) && path.is_file() => {
                     }
@@ -84,7 +85,8 @@ impl EditRun<'_> {
         })
     }
 
-    /// `unstored` are the attachments that a dry run would have added by now.
+    /// Stores the logs of a new session. In a dry run, `unstored` lists the attachments that a real run would have
+    /// added by now.
     fn add(
         &self,
         session: NewSession,
@@ -118,7 +120,7 @@ impl EditRun<'_> {
         Ok(errors)
     }
 
-    /// `logs` are the newest of their sessions.
+    /// Moves sessions to the directory `cwd`. Each of `logs` is the newest log of its session.
     pub fn move_to(&self, logs: &[PathBuf], cwd: &str) -> Result<Outcomes> {
         let editors = logs.iter().map(|log| self.editor_of(&self.store.open(log)?));
         let Some(editor) = editors.collect::<Result<Vec<_>>>()?.pop() else { return Ok(Vec::new()) };
@@ -129,7 +131,7 @@ impl EditRun<'_> {
             moves.iter().map(|one| Ok((one.from.clone(), self.move_one(editor, one)?))).collect::<Result<_>>()
         })?;
         for project in moves.iter().filter(|_| !self.is_dry).filter_map(|one| one.from.parent()) {
-            // Only if it is empty.
+            // This removes the old project folder only if it is empty.
             drop(fs::remove_dir(project));
         }
         Ok(outcomes)
@@ -155,7 +157,8 @@ impl EditRun<'_> {
         for path in &one.logs {
             let log = self.store.open(path)?;
             match editor.with_cwd(self.store, &log, cwd) {
-                // One that the agent no longer reads may be beyond use.
+                // An older generation that cannot be edited is moved as it is, because the agent no longer reads
+                // it.
                 Err(error) if error.is_refusal() && layout::read_instead(path).is_some() => {}
                 text => texts.extend(text?.map(|text| (log, text))),
             }

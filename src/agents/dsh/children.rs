@@ -1,11 +1,12 @@
-//! Finds the sessions that were started from another. Only their own headers say so in every format.
+//! Finds the sessions that were started from another one. It reads their own headers, because nothing else records
+//! the parent in every format.
 
 use std::path::Path;
 
 use super::layout;
 use crate::agents::ChildSession;
 
-/// The children of session `id` in the root of its `log`, oldest first. Unreadable logs are passed over.
+/// Returns the children of session `id` in the root of its `log`, oldest first. Unreadable logs are skipped.
 pub fn children_of(log: &Path, id: &str) -> Vec<ChildSession> {
     let headers = layout::store_root(log)
         .into_iter()

@@ -1,4 +1,5 @@
-//! What the harness demands of a log's frames. Damage is not here: it shows as a row.
+//! Checks what DSH demands of a log's zstd frames and of its last line. Damaged frames are not reported here,
+//! because they appear in the text as marker rows.
 
 use crate::agents::generic::torn_tail;
 use crate::agents::{Problem, Rule, Summary, Version};
@@ -50,7 +51,7 @@ pub fn check(version: &Version, summary: &Summary) -> Result<Vec<Problem>> {
     Ok(problems)
 }
 
-/// A whole row at the end of an uncompressed log, but for its newline.
+/// Returns the last row of an uncompressed log if it is complete but lacks its newline.
 pub fn unterminated_row(version: &Version) -> crate::frames::Result<Option<Vec<u8>>> {
     let index = version.text.index();
     let torn = index

@@ -1,20 +1,20 @@
-//! The folder names that the harness derives from a header.
+//! Computes the folder names that DSH derives from a header's id and `cwd`.
 
 use std::fmt::Write;
 
 const LONGEST_PROJECT_NAME: usize = 251;
 
-/// The folder of a session with this id.
+/// Returns the folder name of a session with this id.
 pub fn session_folder(id: &str) -> String {
     session_folder_of(&id.encode_utf16().collect::<Vec<_>>())
 }
 
-/// The project folder of a session with this `cwd`.
+/// Returns the name of the project folder for a session with this `cwd`.
 pub fn project_folder(cwd: Option<&str>) -> String {
     project_folder_of(cwd.map(|cwd| cwd.encode_utf16().collect::<Vec<_>>()).as_deref())
 }
 
-/// The id that a session folder's name spells, if it is one that the harness could have written.
+/// Returns the id that a session folder's name stands for, if DSH could have written that name.
 pub fn session_id(folder: &str) -> Option<String> {
     let mut parts = folder.split('~');
     let mut units: Vec<u16> = parts.next()?.encode_utf16().collect();
@@ -26,7 +26,7 @@ pub fn session_id(folder: &str) -> Option<String> {
     String::from_utf16(&units).ok().filter(|id| session_folder(id) == folder)
 }
 
-/// These bits in the form of a random UUID.
+/// Formats these bits as a version 4 UUID.
 pub fn uuid(bits: u128) -> String {
     let hex = format!("{bits:032x}");
     format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])

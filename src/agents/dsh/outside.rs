@@ -1,4 +1,4 @@
-//! Where DSH keeps the text of sessions outside their logs.
+//! Lists the places where DSH keeps text from sessions outside their logs, so that `redact` can search them.
 
 use std::path::PathBuf;
 
@@ -6,9 +6,11 @@ use super::{Homes, layout};
 use crate::sys::fs;
 use crate::sys::{entries, folders_in};
 
-/// What DSH keeps beside `sessions`, in a folder that is not known to be wholly DSH's.
+/// DSH keeps these folders beside `sessions`. They are searched even if the folder around them is not known to be a
+/// home.
 const FOLDERS: [&str; 3] = ["storages", "attachments", "cache"];
-/// Its temporary folders that hold commands, their output or files of the workspace. They may outlive it.
+/// These are the prefixes of DSH's temporary folders that hold commands, their output or files of the workspace.
+/// Such a folder may remain after DSH exits.
 const TEMPORARY: [&str; 7] = [
     "dsh-spill-",
     "dsh-subprocess-",
@@ -19,7 +21,7 @@ const TEMPORARY: [&str; 7] = [
     "dsh-office-to-pdf-",
 ];
 
-/// DSH's files in the homes of the roots that `paths` are in, and its temporary folders.
+/// Returns DSH's files in the homes of the roots that `paths` are in, and its temporary folders.
 pub fn files(homes: &Homes, paths: &[PathBuf]) -> Vec<PathBuf> {
     let mut roots: Vec<_> =
         paths.iter().filter_map(|path| path.ancestors().take(4).find(|root| layout::is_root(root))).collect();
@@ -49,7 +51,7 @@ pub fn files(homes: &Homes, paths: &[PathBuf]) -> Vec<PathBuf> {
     }
     let is_ours = |folder: &PathBuf| {
         let name = folder.file_name().unwrap_or_default().as_encoded_bytes();
-        // One that cannot be listed is another user's.
+        // A folder that cannot be listed belongs to another user.
         TEMPORARY.iter().any(|start| name.starts_with(start.as_bytes())) && fs::read_dir(folder).is_ok()
     };
     found.extend(folders_in(&std::env::temp_dir()).filter(is_ours));

@@ -1,7 +1,8 @@
 //! Keeps the records of one root in one file of the cache folder.
 //!
-//! RootRecords hold titles and first prompts. A process may have read one long before it writes the file, and `redact` may
-//! have changed the log in between. So a record is written only if its log is still the file that it was read from.
+//! Records hold titles and first prompts. A process may have read one long before it writes the file, and `redact`
+//! may have changed the log in between. So a record is written only if its log is still the file that it was read
+//! from.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -15,7 +16,8 @@ use crate::store::Store;
 use crate::store::cache_files::CacheFiles;
 use crate::sys::{Stamp, fs};
 
-/// Two builds of one release may have different rules, so the version of the files names the program file too.
+/// The version of the cache files. It includes the executable's size and mtime, because two builds of one release
+/// may have different rules.
 static VERSION: LazyLock<String> = LazyLock::new(|| {
     let program = std::env::current_exe().and_then(fs::metadata).ok();
     let program = program.map(|file| (file.len(), file.modified().ok()));
@@ -41,7 +43,8 @@ pub struct RootRecords {
 }
 
 impl RootRecords {
-    /// Returns the records of the file if another process has written it since, because that may know more.
+    /// Loads the records from the cache file if another process has written it since, because it may then have more
+    /// of them.
     pub fn refreshed(self, store: &Store, root: &Path) -> Self {
         let load = || {
             let files = files(store);
@@ -81,7 +84,8 @@ impl RootRecords {
         self.by_log.get_mut(log.as_os_str()).map(edit);
     }
 
-    /// Drops the records below `path` of any log but these, so that a deleted session's title goes too.
+    /// Drops the records below `path` that belong to none of `logs`, so that a deleted session's title leaves the
+    /// cache.
     pub fn keep_only<'a>(&mut self, path: &Path, logs: impl Iterator<Item = &'a Path>) {
         let (logs, before) = (logs.map(Path::as_os_str).collect::<FxHashSet<&OsStr>>(), self.by_log.len());
         self.by_log.retain(|log, _| logs.contains(&**log) || !Path::new(log).starts_with(path));

@@ -1,4 +1,4 @@
-//! File names for people: `PROJECT/<date>-<title>-<start of id>`.
+//! Gives sessions readable file names, of the form `PROJECT/<date>-<title>-<start of id>`.
 //!
 //! - A name is one short component of letters, digits, `-`, `_` and `.`, and starts with a letter or digit.
 //! - Names differ in more than their case, so a copy of them fits on any system.
@@ -14,12 +14,12 @@ use rustc_hash::FxHashMap;
 use super::Session;
 use crate::printable;
 
-/// In bytes. With a date, an id, a counter and a suffix, a name stays well below 255.
+/// A title is cut to this many bytes. With a date, an id, a counter and a suffix, a name then stays well below 255.
 const LONGEST_TITLE: usize = 120;
 const LONGEST_ID: usize = 48;
 const SHORT_ID: usize = 8;
 
-/// Each session's log, by its name.
+/// A map from the name of each session in one project to its log.
 pub type Project = BTreeMap<String, PathBuf>;
 pub type Names = BTreeMap<String, Project>;
 
@@ -47,7 +47,7 @@ pub fn of(mut sessions: Vec<Session>) -> Names {
     names
 }
 
-/// The last part of `cwd`, and that with the part before it.
+/// Returns two possible names for a project: the last part of `cwd`, and that followed by the part before it.
 fn project_names(cwd: Option<&str>) -> [String; 2] {
     let Some(cwd) = cwd else { return ["no-project"; 2].map(str::to_owned) };
     let mut parts = cwd.rsplit(['/', '\\']).filter_map(|part| words(&NAME_WORD, part, LONGEST_TITLE / 2));
@@ -55,13 +55,13 @@ fn project_names(cwd: Option<&str>) -> [String; 2] {
     [last.clone(), parts.next().map_or(last.clone(), |above| format!("{last}-{above}"))]
 }
 
-/// Marks belong to their letters, as the vowels of Thai and Hindi do.
+/// These patterns keep combining marks with their letters, because the vowels of Thai and Hindi are such marks.
 static TITLE_WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*").expect("it is a valid pattern"));
 static NAME_WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[\p{L}\p{N}](?:[._-]*[\p{L}\p{M}\p{N}])*").expect("it is a valid pattern"));
 
-/// Joined by dashes, in at most `longest` bytes. `None` if there is none.
+/// Returns the words of `text` joined by dashes, in at most `longest` bytes. Returns `None` if it has no word.
 fn words(word: &Regex, text: &str, longest: usize) -> Option<String> {
     // Unicode counts some invisible characters as letters or marks.
     let text = text.replace(printable::is_unsafe, " ");
@@ -70,12 +70,12 @@ fn words(word: &Regex, text: &str, longest: usize) -> Option<String> {
     Some(joined[..end].trim_end_matches(['-', '.']).to_owned()).filter(|words| !words.is_empty())
 }
 
-/// By the lower case of each name that is taken, the last number that was put after it.
+/// The names that are taken, in lower case. Each maps to the last number that was appended to it.
 #[derive(Default)]
 struct Taken(FxHashMap<String, u64>);
 
 impl Taken {
-    /// One of these, or else the second with a number.
+    /// Takes the first of the two names that is free, or else the second with a number appended.
     fn first_free(&mut self, [mut name, second]: [String; 2]) -> String {
         if self.0.contains_key(&name.to_lowercase()) {
             name.clone_from(&second);

@@ -1,4 +1,5 @@
-//! Carries out a plan through the store. After each step, planning again gives the rest of the plan.
+//! Carries out a repair plan through the store. The steps are ordered so that, if the repair stops after any of
+//! them, planning again gives the rest of the plan.
 //!
 //! In a dry run each step changes nothing, but fails where the real one would.
 
@@ -18,16 +19,17 @@ use crate::sys::fs::File;
 /// The changes to one file.
 pub(super) struct Steps<'a, 'b> {
     pub repairer: &'a Repairer<'b>,
-    /// For the receipts.
+    /// These notes go into the receipts.
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
     pub has_changed: bool,
-    /// The file's header agrees with its place, so that a move alone would stop the root from listing.
+    /// This is true if the file's header agrees with its present place. Moving it without changing the header would
+    /// then stop the root from being listed.
     pub is_placed: bool,
 }
 
 impl Steps<'_, '_> {
-    /// Returns where the file is now, unless the run is dry.
+    /// Moves the file into the quarantine. Returns its new path, or `None` in a dry run.
     pub fn quarantine(&mut self, path: &Path) -> Result<Option<PathBuf>> {
         if self.repairer.is_dry {
             return self.ensure_closed(path).map(|()| None);
@@ -37,7 +39,8 @@ impl Steps<'_, '_> {
         Ok(Some(now_at))
     }
 
-    /// Takes the open log, since some drives rename no folder in which a file is open.
+    /// Puts the log at `path`, with its new `text` if it has one. It takes `log` by value in order to close it,
+    /// because some drives cannot rename a folder in which a file is open.
     pub fn store(
         &mut self,
         log: Version,
@@ -57,7 +60,7 @@ impl Steps<'_, '_> {
         let Repairer { store, author, is_dry, .. } = *self.repairer;
         store.ensure_closed(&log)?;
         rival.map(|rival| self.quarantine(rival)).transpose()?;
-        // A move's receipt must not tell of edits that may yet be refused.
+        // The notes are held back from the move's receipt, because they describe edits that may still be refused.
         let notes = if text.is_some() { std::mem::take(&mut self.notes) } else { Vec::new() };
         if let Some(text) = text.filter(|_| self.is_placed && !is_dry && moves_whole_folder(&log.path, path))
         {
@@ -126,7 +129,7 @@ impl Steps<'_, '_> {
         Ok(())
     }
 
-    /// Fails if a harness has a session open whose log is at or below `path`.
+    /// Fails if an agent has a session open whose log is at or below `path`.
     fn ensure_closed(&self, path: &Path) -> Result<()> {
         let (store, logs) = (self.repairer.store, layout::find_logs(path).doing("list it", path)?);
         let logs = logs.iter().filter(|log| layout::agent_named(log).is_some());
@@ -169,7 +172,8 @@ impl Steps<'_, '_> {
     }
 }
 
-/// Every row that goes is a copy of one that stays, or is in a carrier, so rows may be dropped.
+/// Marks a save as a repair. It may drop rows, because each row that a repair removes is either a copy of one that
+/// stays, or is kept inside a row that the agent ignores.
 fn mending(save: Save, base: Base, notes: Vec<String>) -> Save {
     Save {
         action: Action::Repair,
@@ -181,7 +185,7 @@ fn mending(save: Save, base: Base, notes: Vec<String>) -> Save {
     }
 }
 
-/// Whether the log keeps its name, and gets to `path` by a move of its session's folder.
+/// Returns whether the log keeps its name, and gets to `path` by a move of its session's folder.
 fn moves_whole_folder(log: &Path, path: &Path) -> bool {
     layout::store_root(log).is_some()
         && log.file_name() == path.file_name()

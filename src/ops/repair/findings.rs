@@ -1,4 +1,4 @@
-//! Sorts what `check` found in a file into what a repair mends and what it leaves to the user.
+//! Sorts what `check` found in a file into what a repair corrects and what it leaves to the user.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -12,9 +12,10 @@ use crate::ops::check::{CheckReport, Verdict};
 pub(super) struct Findings {
     pub path: PathBuf,
     pub role: Role,
-    /// The first of each rule, each conflict with another log, and the first sign of a newer release.
+    /// These are the first error of each rule, each conflict with another log, and the first sign of a newer
+    /// release.
     pub errors: Vec<Problem>,
-    /// The first of each rule that the goal mends.
+    /// These are the first warning of each rule that the repair was asked to correct.
     pub warnings: Vec<Problem>,
     pub has_stale_cache: bool,
     is_misnamed: bool,
@@ -25,7 +26,8 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    /// Those of the file, after those of each file beside it whose turns are to become a session.
+    /// Returns the findings of the reported file. Before them come those of each file beside it whose turns are to
+    /// become a session of their own.
     pub fn of(report: CheckReport, goal: Goal) -> Vec<Self> {
         let id = report.summary.header.as_ref().map(|header| header.id.clone());
         let session = SessionName { id, title: report.summary.title.clone() };
@@ -81,7 +83,7 @@ impl Findings {
         !self.errors.is_empty() || !self.warnings.is_empty() || self.is_misnamed
     }
 
-    /// The outcome if nothing is done.
+    /// Returns the outcome for this file if nothing is done to it.
     pub fn untouched(&self) -> RepairOutcome {
         let (moved_to, created, is_quarantined, notes, warnings, reason, choices) = Default::default();
         RepairOutcome {
@@ -103,14 +105,16 @@ impl Findings {
     }
 }
 
-/// A folder that is gone is left out: every log from another machine has that warning.
+/// Returns whether a warning of this rule is about the conversation. A missing working directory does not count,
+/// because every log from another machine has that warning.
 fn concerns_conversation(rule: Rule) -> bool {
     use Rule::*;
     matches!(rule, Content | UnpairedCall | LoneSurrogate | Arguments | EmptyContent | Attachment)
         || matches!(rule, UnreadTurns | ContextWindow | Preset | ReasoningEffort)
 }
 
-/// Whether a session's only log has a name that the harness does not look for, such as `session.v4.jsonl.zst`.
+/// Returns whether a session's only log has a name that the agent does not look for, such as
+/// `session.v4.jsonl.zst`.
 fn is_misnamed(report: &CheckReport) -> bool {
     let is_like_log =
         report.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"session."));

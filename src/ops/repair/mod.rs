@@ -1,12 +1,13 @@
-//! `check`'s problems in, a sound log out. Knows nothing of FUSE.
+//! Repairs logs. It gives the problems that `check` finds to the log's agent, and carries out the plan that the
+//! agent makes.
 //!
 //! Invariants:
-//! - A file without an error is not touched, unless its warnings are to be mended. One that cannot be made
-//!   to open is not changed.
-//! - Apart from the fault, the model is sent what it was meant to get, and the notes tell of any difference.
-//!   So what a newer release wrote stays, and no choice is made for the user.
-//! - No row or member that can be read is lost: what must give way goes into a carrier row. Only an
-//!   exact copy of a row is dropped.
+//! - A file without an error is not touched, unless the user asked for its warnings to be repaired. A file that
+//!   cannot be made to open is not changed.
+//! - Apart from the fault, the model is sent what it was meant to get, and the notes describe any difference. So
+//!   what a newer release wrote stays, and no choice is made for the user.
+//! - No readable row or member is lost. What must be removed is kept inside a row that the agent ignores, called a
+//!   carrier row. Only an exact copy of a row is dropped.
 //! - Rows are spliced, never parsed and printed again, and the same log gives the same bytes.
 //! - Every change goes through the store, as part of one run.
 
@@ -31,9 +32,9 @@ use crate::store::save::RowChange;
 pub enum RepairStatus {
     Sound,
     Repaired,
-    /// It still has an error.
+    /// The file still has an error.
     Left,
-    /// A harness has the session open.
+    /// An agent has the session open.
     Busy,
 }
 
@@ -42,25 +43,25 @@ pub struct RepairOutcome {
     pub path: PathBuf,
     pub session: SessionName,
     pub status: RepairStatus,
-    /// As `check` would have said before, and would say now.
+    /// These are the verdicts that `check` would have given before the repair, and would give now.
     pub state_before: check::Verdict,
     pub state: check::Verdict,
-    /// The log of the session that was made of this file.
+    /// If a new session was made from this file, this is its log.
     pub created: Option<PathBuf>,
     pub moved_to: Option<PathBuf>,
     pub is_quarantined: bool,
     pub notes: Vec<Note>,
     pub warnings: Vec<String>,
-    /// Why it is left or busy.
+    /// This says why the file was left or is busy.
     pub reason: Option<String>,
     pub choices: Vec<Suggestion>,
-    /// What only the user can settle.
+    /// These are the problems that only the user can settle.
     pub undecided: Vec<Problem>,
-    /// It has warnings about its conversation that this run was not asked to deal with.
+    /// This is true if the conversation has warnings that this run was not asked to repair.
     pub has_skipped_warnings: bool,
 }
 
-/// What people know a file by.
+/// The id and title by which people know a session.
 #[derive(Clone, Default)]
 pub struct SessionName {
     pub id: Option<String>,
@@ -68,22 +69,22 @@ pub struct SessionName {
 }
 
 impl RepairOutcome {
-    /// Whether it is stuck only for a folder or an attachment that this machine lacks.
+    /// Returns whether the session is stuck only because this machine lacks a folder or an attachment.
     fn is_stuck_from_outside(&self) -> bool {
         let mut causes = self.undecided.iter().filter(|problem| problem.stops_next_turn).peekable();
         causes.peek().is_some() && causes.all(|problem| problem.is_outside_log)
     }
 
-    /// Where the file is now, unless in the quarantine.
+    /// Returns the file's path after the repair. For a quarantined file, it returns the original path.
     pub fn now_at(&self) -> &Path {
         self.moved_to.as_deref().filter(|_| !self.is_quarantined).unwrap_or(&self.path)
     }
 }
 
 pub trait Listener {
-    /// In a dry run, a row that would change in the log that would go from one path to the other.
+    /// Is called in a dry run for each row that would change. The log would move from `from` to `to`.
     fn change(&mut self, from: &Path, to: &Path, change: &RowChange);
 
-    /// Comes after the file's changes.
+    /// Is called once for each file, after its changes.
     fn outcome(&mut self, outcome: &RepairOutcome);
 }

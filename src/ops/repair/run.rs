@@ -1,4 +1,4 @@
-//! A run over many files: check them all, repair each that needs it, and check again.
+//! Runs a repair over many files: it checks them all, repairs each one that needs it, and checks again.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,19 +18,20 @@ use crate::ops::check::{self, Verdict};
 use crate::store::history::Author;
 use crate::store::{self, Store};
 
-/// A repair can uncover errors in other files: an older generation, or the parent of a subagent.
+/// Several passes may be needed, because a repair can uncover errors in other files, such as an older generation or
+/// the parent of a subagent.
 const MOST_PASSES: usize = 4;
-/// Problems remembered of each rule and file. The rows' own are found again when they are mended.
+/// At most this many problems are kept for each rule and file. Problems in rows are found again during the repair.
 const REMEMBERED: usize = 256;
 
 pub struct Repairer<'a> {
     pub(super) store: &'a Store,
     pub(super) author: &'a Author,
     goal: Goal,
-    /// The directory for logs whose own is unusable, or disagrees with their folder.
+    /// This directory is given to a log whose own is unusable, or disagrees with its folder.
     cwd: Option<&'a str>,
     pub(super) is_dry: bool,
-    /// By root, as it was before the run.
+    /// This holds the encoding that each root had before the run.
     encodings: RefCell<BTreeMap<PathBuf, Option<Encoding>>>,
 }
 
@@ -39,7 +40,7 @@ impl<'a> Repairer<'a> {
         Self { store, author, goal, cwd, is_dry, encodings: RefCell::default() }
     }
 
-    /// Repairs the files of `survey`, which was made of `paths`. Those that need no change are reported last.
+    /// Repairs the files of `survey`, which was made from `paths`. Files that need no change are reported last.
     pub fn run(&self, mut survey: Survey, paths: &[PathBuf], listener: &mut dyn Listener) -> Result<()> {
         let (mut paths, mut settled, mut repaired) = (paths.to_vec(), BTreeSet::new(), BTreeMap::new());
         let mut untouched = BTreeMap::new();
@@ -58,7 +59,8 @@ impl<'a> Repairer<'a> {
                         untouched.extend((file.role == Role::Read).then_some((path, outcome)));
                         continue;
                     }
-                    // Its rows are sound, so a later pass may still find something to mend in them.
+                    // The file is not marked as settled, because a later pass may still find something to repair in
+                    // its rows.
                     RepairStatus::Left
                         if !file.needs_plan() && !file.has_stale_cache && outcome.is_stuck_from_outside() =>
                     {
@@ -94,7 +96,8 @@ impl<'a> Repairer<'a> {
         Ok(())
     }
 
-    /// What lies beside a log goes first, since the log may take its folder elsewhere.
+    /// Checks the files. Those beside a log are ordered before the logs, because repairing a log may move its
+    /// folder.
     fn check(&self, survey: &Survey) -> Vec<Findings> {
         let mut files = Vec::new();
         let keep = |report| {
@@ -122,10 +125,10 @@ impl<'a> Repairer<'a> {
             Result::Ok(())
         };
         if let Err(error) = attempt() {
-            // A log that changes under us has a writer.
+            // A log that changes during the repair has a writer, and so counts as busy.
             let is_busy = matches!(error.kind, ErrorKind::Busy | ErrorKind::Stale);
             let status = if is_busy { RepairStatus::Busy } else { RepairStatus::Left };
-            // A move comes before the save, and stands even if that is refused.
+            // A move comes before the save, and stays in effect even if the save is refused.
             let moved_to = outcome.moved_to.filter(|to| to.exists() && !file.path.exists());
             let created = outcome.created.filter(|path| path.exists());
             outcome = RepairOutcome {
@@ -203,7 +206,8 @@ impl<'a> Repairer<'a> {
                 outcome.moved_to = Some(path.clone()).filter(|path| *path != log.path);
                 outcome.choices = choices;
                 if let Some(mut left) = left {
-                    // The last turn may well have failed for what is now mended.
+                    // A failed last turn is not reported, because it may well have failed for the fault that is now
+                    // repaired.
                     let is_asked_for = |rule| self.goal.warnings && rule != Rule::LastTurn;
                     left.retain(|problem| {
                         problem.severity() > Severity::Warning || is_asked_for(problem.rule)
@@ -238,7 +242,8 @@ impl<'a> Repairer<'a> {
         Ok(())
     }
 
-    /// Any change of the log has renewed its record already.
+    /// Replaces the agent's stale cached record of the log. If the log was changed, that has already replaced the
+    /// record.
     fn retire_cache(&self, outcome: &mut RepairOutcome, steps: &mut Steps) -> Result<()> {
         if !steps.has_changed {
             steps.retire_derived(&outcome.path)?;
@@ -251,7 +256,7 @@ impl<'a> Repairer<'a> {
         Ok(())
     }
 
-    /// For a file in which nothing was found to change: another file's repair may have mended it, or not.
+    /// Checks again a file in which the plan changed nothing, because the repair of another file may have fixed it.
     fn look_again(&self, file: &Findings) -> Result<RepairOutcome> {
         if file.errors.is_empty() {
             return Ok(file.untouched());
@@ -263,7 +268,7 @@ impl<'a> Repairer<'a> {
         let outcome = RepairOutcome { state_before: file.untouched().state_before, ..now.untouched() };
         Ok(match now.errors.first() {
             None => outcome,
-            // The other file would have been repaired first.
+            // In a real run, the repair of the other file would have fixed this error first.
             Some(error) if self.is_dry && !error.stops_next_turn => {
                 RepairOutcome { status: RepairStatus::Sound, ..outcome }
             }

@@ -1,4 +1,4 @@
-//! Where the home keeps images and files: `attachments/v1/<kind>/<aa>/<sha256>`.
+//! Knows where a home keeps images and files, which is `attachments/v1/<kind>/<aa>/<sha256>`.
 
 use std::path::{Path, PathBuf};
 
@@ -8,19 +8,20 @@ use crate::sys;
 
 pub const IMAGES: &str = "objects";
 pub const FILES: &str = "file-objects";
-/// Each file again, in a folder of its hash and under its own name.
+/// This folder holds each file a second time, under its own name in a folder named after its hash.
 pub const NAMED_FILES: &str = "files";
 
 pub fn is_hash(text: &str) -> bool {
     text.len() == 64 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
-/// Below `attachments`. `hash` has passed [`is_hash`].
+/// Returns an attachment's path below `attachments`. `hash` must have passed [`is_hash`].
 pub fn place(kind: &str, hash: &str) -> PathBuf {
     ["v1", kind, &hash[..2], hash].iter().collect()
 }
 
-/// An empty `sessions` counts as a home's, so that a backup can be restored into a new one.
+/// Returns the attachments of the root's home, if it has one. An empty folder named `sessions` counts as the root
+/// of a new home, so that a backup can be restored into it.
 pub fn of_root(homes: &Homes, root: &Path) -> Option<Attachments> {
     let is_new = || root.ends_with("sessions") && root.is_dir() && sys::entries(root).next().is_none();
     (homes.of_root(root).is_some() || is_new())

@@ -11,7 +11,7 @@ const DEEPEST: usize = 32;
 /// A string, or `None` for JavaScript's `undefined`.
 type Evaluated = Option<String>;
 
-/// The string that `source` stands for in the home `home`. DSH's working directory is given as `.`.
+/// Returns the string that `source` evaluates to in the home `home`. DSH's working directory is given as `.`.
 pub fn evaluate(source: &str, home: &Path) -> Option<String> {
     let mut reader = ExpressionParser { rest: source, home, depth: 0 };
     let value = reader.alternatives()?;
@@ -46,7 +46,8 @@ impl ExpressionParser<'_> {
         }
     }
 
-    /// A variable that is not set here may well be set for DSH, so a sum with one has no value.
+    /// Reads terms joined by `+`. If one is an unset variable, the sum has no value, because it may well be set for
+    /// DSH.
     fn sum(&mut self) -> Option<Evaluated> {
         let mut value = self.term()?;
         while self.take("+") {
@@ -86,7 +87,7 @@ impl ExpressionParser<'_> {
         self.alternatives().filter(|_| self.take(bracket))
     }
 
-    /// The opening quote has been read.
+    /// Reads the rest of a string or template, after its opening quote.
     fn string(&mut self, quote: &str) -> Option<Evaluated> {
         let mut text = String::new();
         loop {

@@ -1,8 +1,9 @@
-//! The smallest cache record with which `dsh web` lists a session under its title and at its time.
+//! Builds the smallest cache record with which `dsh web` lists a session under its title and at its time.
 //!
-//! The list reads no log: it takes the title and the time of the last prompt from the projection cache. So the
-//! record of a changed log cannot simply go. Ours has only those two values, and dates them before the first
-//! event. DSH therefore applies the whole log on top of them, and derives all other values from the log alone.
+//! DSH's session list reads no log: it takes the title and the time of the last prompt from the projection cache.
+//! So the record of a changed log cannot simply be deleted. Our record has only those two values, and dates them
+//! before the first event. DSH therefore applies the whole log on top of them, and derives all other values from
+//! the log alone.
 
 use std::path::Path;
 
@@ -13,33 +14,35 @@ use crate::agents::{Host, Version};
 use crate::rows::json::Scanner;
 use crate::sys;
 
-/// The seq that DSH gives a value which no event has gone into.
+/// DSH gives this seq to a cached value that no event has affected yet.
 pub const BEFORE_ANY_EVENT: i64 = -1;
 /// The versions of a record. The releases of format 0 read only the older one, and later releases read both.
 const OLDER_VERSION: u32 = 5;
 const NEWER_VERSION: u32 = 7;
-/// How many records of other sessions are asked which release uses the home.
+/// This many records of other sessions are read to learn which release uses the home.
 const SAMPLE: usize = 8;
 
-/// Whether a record holds nothing that could keep an edit from taking effect.
+/// Returns whether a record is as minimal as ours, and so cannot keep an edit from taking effect.
 pub fn is_only_listing(record: &Json) -> bool {
     let rows = record["record"]["rows"].as_object();
     rows.is_some_and(|rows| !rows.is_empty() && rows.values().all(|row| row["seq"] == BEFORE_ANY_EVENT))
 }
 
-/// The format of the release that wrote this record.
+/// Returns the log format of the release that wrote this record.
 pub fn format_of(record: &Json) -> Option<u64> {
     let identity = record["record"]["identity"].as_object()?;
     Some(identity.get("formatVersion").and_then(Json::as_u64).unwrap_or(0))
 }
 
-/// The format of the newest release that has written to this folder of records, going by a few of them.
+/// Returns the log format of the newest release that has written to this folder of records, judging by a few of
+/// them.
 fn format_in(folder: &Path) -> Option<u64> {
     let records = sys::entries(folder).take(SAMPLE).filter_map(|(path, _)| super::cache::read(&path));
     records.filter_map(|record| format_of(&record)).max()
 }
 
-/// The record for `log`, or `None` if that cannot be read. `old_format` is that of the record which it replaces.
+/// Returns the record for `log`, or `None` if the log cannot be read. `old_format` is the format of the record that
+/// it replaces.
 pub fn record(host: &dyn Host, log: &Path, folder: &Path, old_format: Option<u64>) -> Option<Vec<u8>> {
     let log = host.open(log).ok()?;
     let header: Json = serde_json::from_slice(&log.first_row().ok()?).ok()?;
@@ -67,7 +70,7 @@ pub fn record(host: &dyn Host, log: &Path, folder: &Path, old_format: Option<u64
     )
 }
 
-/// What the list shows of a session's events.
+/// The values that DSH's session list takes from a session's events.
 #[derive(Default)]
 struct Listed {
     title: Option<String>,

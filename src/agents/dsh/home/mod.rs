@@ -1,6 +1,7 @@
-//! DSH's home: the folder with its settings, its attachments, and what it derives from the logs.
+//! Deals with DSH's home, which is the folder with its settings, its attachments, and what it derives from the
+//! logs.
 //!
-//! A file here that cannot be read, or has a shape that we do not know, is left alone and named.
+//! A file here that cannot be read, or has a shape that we do not know, is left alone and reported to the user.
 
 pub mod attachments;
 mod cache;
@@ -51,7 +52,8 @@ pub fn side_effects(homes: &Homes, change: Change<'_>) -> Vec<SideEffect> {
     effects
 }
 
-/// The home and the session folder of a log or of that folder, which may be gone.
+/// Returns the home and the session folder for `path`, which is a log or a session folder and need not exist any
+/// more.
 fn session_at(homes: &Homes, path: &Path) -> Option<(Home, PathBuf)> {
     let session = if DshName::of(path).is_some() { path.parent()? } else { path };
     Some((homes.of_log(&session.join(layout::LOCK_NAME))?, session.to_owned()))

@@ -18,19 +18,19 @@ const PATCH_FILE: &str = "cordis.patch.yml";
 /// The profile of `dsh web`, which is the one that most people use.
 const WEB_PROFILE: &str = "web";
 
-/// What the patches say of one folder. The error is a sentence that says why we cannot tell.
+/// What the patches say about one folder. The error is a sentence that says why we cannot tell.
 pub type Setting = Result<Option<String>, String>;
 
 /// The folders of one profile, as they are spelled. `Ok(None)` stands for DSH's default.
 pub struct Folders {
     pub root: Setting,
     pub storages: Setting,
-    /// The folder that holds `attachments`.
+    /// This is the folder that holds `attachments`.
     pub attachments_home: Setting,
     pub is_web: bool,
 }
 
-/// One for each profile, with `web` first. A home without profiles has one too.
+/// Returns the folders of each profile, with `web` first. A home without profiles gives one entry.
 pub fn folders_by_profile(home: &Path) -> Vec<Folders> {
     let mut profiles: Vec<_> = sys::entries(&home.join("profiles")).map(|(path, _)| path).collect();
     profiles.retain(|profile| ["package.json", PATCH_FILE].iter().any(|file| profile.join(file).exists()));
@@ -52,12 +52,12 @@ pub fn folders_by_profile(home: &Path) -> Vec<Folders> {
 
 struct PatchFile {
     path: PathBuf,
-    /// It is empty if there is no such file.
+    /// The text is empty if there is no such file.
     text: Result<String, String>,
 }
 
 impl PatchFile {
-    /// A link is followed, since people keep such files with their dotfiles.
+    /// Reads the patch file in `folder`. A link is followed, because people keep such files with their dotfiles.
     fn read(folder: &Path) -> Self {
         let path = folder.join(PATCH_FILE);
         let text = match fs::canonicalize(&path).and_then(|real| sys::read_regular(&real)) {
@@ -70,7 +70,8 @@ impl PatchFile {
         Self { path, text }
     }
 
-    /// A file that does not mention `row` is not parsed, so a fault in it does not matter here.
+    /// Returns the file's patches, or none if it does not mention `row`. Such a file is not parsed, so a fault in
+    /// it does not matter here.
     fn patches_about(&self, row: &str) -> Result<Vec<Yaml<'_>>, String> {
         let text = self.text.as_ref()?;
         if !text.contains(row) {
@@ -87,8 +88,8 @@ impl PatchFile {
     }
 }
 
-/// The member `key` of the `config` that the files leave to DSH's row `row`, or to a row that is inserted
-/// with the same plugin.
+/// Applies the files in order, and returns the member `key` of the resulting `config` of DSH's row `row`. A row
+/// that is inserted with the same plugin takes that row's place.
 fn setting(files: &[&PatchFile], row: &str, key: &str, home: &Path) -> Setting {
     let (plugin, mut id, mut setting) = (format!("@deepseek-ai/dsh-{row}"), row.to_owned(), Ok(None));
     for file in files {

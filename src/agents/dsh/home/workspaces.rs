@@ -1,7 +1,8 @@
-//! The registry by which `dsh web` groups sessions. DSH fills it once, at its first start, so a session
-//! that is added later, or whose `cwd` changes, is in no workspace until it is put into one.
+//! Updates the registry by which `dsh web` groups sessions into workspaces. DSH fills it once, at its first start.
+//! So a session that is added later, or whose `cwd` changes, is in no workspace until it is put into one.
 //!
-//! DSH refuses to start if a session is in two workspaces, a path has two, or the order misses one.
+//! DSH refuses to start if a session is in two workspaces, a path has two workspaces, or a workspace is missing
+//! from the ordered list of their ids.
 
 use std::io;
 use std::path::PathBuf;
@@ -22,7 +23,7 @@ const REGISTRY: &str = "workspace.json";
 pub struct NewMember {
     pub id: String,
     pub cwd: String,
-    /// It shows under its parent, and needs no workspace of its own.
+    /// A subagent is shown under its parent, and needs no workspace of its own.
     pub is_subagent: bool,
 }
 
@@ -61,7 +62,8 @@ fn is_known(registry: &Json) -> bool {
         && registry["tables"]["workspaces"].as_object().is_some_and(|all| all.values().all(is_workspace))
 }
 
-/// Lists the session in the workspace of its `cwd`, and in no other. `None` if the shape is wrong.
+/// Lists the session in the workspace of its `cwd`, and in no other. Returns `None` if the registry's shape is
+/// wrong.
 fn place(registry: &mut Json, session: &NewMember) -> Option<()> {
     let (directory, id) = (resolved(&session.cwd), Json::from(&*session.id));
     let workspaces = registry.pointer_mut("/tables/workspaces")?.as_object_mut()?;
@@ -89,7 +91,7 @@ fn place(registry: &mut Json, session: &NewMember) -> Option<()> {
     Some(())
 }
 
-/// Returns its id, which has the form of a UUID.
+/// Adds a workspace with one session. Returns the workspace's id, which has the form of a UUID.
 fn add_workspace(workspaces: &mut Map<String, Json>, directory: &str, session: Json) -> String {
     let now = format!("{:.3}", jiff::Timestamp::now());
     let key = uuid(xxh3_128(format!("{now}{directory}").as_bytes()));
@@ -99,7 +101,8 @@ fn add_workspace(workspaces: &mut Map<String, Json>, directory: &str, session: J
     key
 }
 
-/// DSH knows a workspace by its real path. A directory of another machine stays as it is spelled.
+/// Returns the real path of `cwd`, by which DSH knows a workspace. A directory of another machine stays as it is
+/// spelled.
 fn resolved(cwd: &str) -> String {
     let real =
         Some(PathBuf::from(cwd)).filter(|cwd| cwd.is_absolute()).and_then(|cwd| sys::canonicalize(&cwd).ok());

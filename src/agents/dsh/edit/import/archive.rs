@@ -1,4 +1,5 @@
-//! Unpacks DSH's export. No entry's name becomes a path: files get numbers in the scratch folder.
+//! Unpacks the zip that DSH exports. An entry's name is never used as a path: the files are numbered in the scratch
+//! folder instead.
 
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
@@ -15,7 +16,7 @@ use crate::rule::Rule;
 use crate::sys::fs::File;
 
 const MOST_ENTRIES: usize = 100_000;
-/// A header is far shorter.
+/// An entry is read in pieces of this size. The first piece must hold the header, which is far shorter.
 const FIRST_READ: u64 = 1 << 20;
 
 pub fn is_zip(start: &[u8]) -> bool {
@@ -88,7 +89,8 @@ fn too_large(zip: &Path, message: String) -> Error {
         .with_hint("export the session without its subagents")
 }
 
-/// Stops the unpacking of what cannot be a log before it fills the disk.
+/// A running check of a log that is being unpacked. It stops a file that cannot be a log before that fills the
+/// disk.
 #[derive(Default)]
 struct UnpackedRows {
     has_header: bool,

@@ -18,12 +18,12 @@ use crate::error_code::ErrorCode;
 use crate::printable;
 use crate::sys::{self, fs};
 
-/// As deep as a home's logs lie, and the files of an export.
+/// The walk goes this deep, which reaches a home's logs and the files of an export.
 const DEEPEST: u32 = 5;
-/// Of what the walk leaves out.
+/// At most this many of the skipped files are named in warnings.
 const MOST_NAMED: usize = 10;
 
-/// What a file of an export is, going by the end of its path: people zip the folder around it too.
+/// The kind of a file in an export. Only the end of its path decides, because people also zip the folder around it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SourceFile {
     Log,
@@ -42,7 +42,8 @@ impl SourceFile {
     }
 }
 
-/// A file's hash is its folder's name, and an image's is part of its own.
+/// Returns the hash in an attachment's path. It is the folder's name for a file, and part of the file name for an
+/// image.
 fn hash_in(path: &str) -> Option<&str> {
     let mut parts = path.rsplit('/');
     let (name, folder) = (parts.next()?, parts.next()?);
@@ -51,14 +52,14 @@ fn hash_in(path: &str) -> Option<&str> {
 
 #[derive(Clone)]
 pub struct Log {
-    /// Its path as it was found, with `/`.
+    /// This is the path under which the log was found, with `/` as the separator.
     pub name: String,
-    /// Where it can be read.
+    /// This is the file from which the log can be read.
     pub file: PathBuf,
 }
 
 impl Log {
-    /// It groups the generations of a session.
+    /// Returns the folder part of the name. Logs with the same folder are generations of one session.
     pub fn folder(&self) -> &str {
         self.name.rsplit_once('/').map_or("", |(folder, _)| folder)
     }
@@ -66,7 +67,7 @@ impl Log {
 
 /// A file that lies where an attachment would. Only its content tells whether it is one.
 pub struct Attachment {
-    /// The hash that its path claims.
+    /// This is the hash that the file's path claims.
     pub hash: String,
     pub file_name: String,
     pub file: PathBuf,
@@ -76,9 +77,9 @@ pub struct Attachment {
 pub struct ImportSource {
     pub logs: Vec<Log>,
     pub attachments: Vec<Attachment>,
-    /// The `attachments` beside the roots that logs came from.
+    /// These are the attachment folders of the roots that logs came from.
     pub stores: BTreeSet<PathBuf>,
-    /// What the walk left out, each as a warning.
+    /// This holds a warning for each thing that the walk left out.
     skipped: Vec<String>,
 }
 
@@ -106,7 +107,7 @@ impl ImportSource {
         Ok(source)
     }
 
-    /// `name` is its path in the export, with `/`.
+    /// Adds a file. `name` is its path in the export, with `/` as the separator.
     pub fn add(&mut self, part: SourceFile, name: &str, file: PathBuf) {
         match part {
             SourceFile::Log => self.logs.push(Log { name: name.to_owned(), file }),
@@ -134,7 +135,8 @@ impl ImportSource {
         self.skipped.push(format!("left out {}: {why}", printable::path(path)));
     }
 
-    /// Below [`DEEPEST`] it only looks for logs to warn of, and not through a link, which may lead anywhere.
+    /// Collects the files below `folder`. Deeper than [`DEEPEST`] it only looks for logs to warn about, and does
+    /// not follow links, which may lead anywhere.
     fn walk(&mut self, folder: &Path, depth: u32, is_linked: bool, seen: &mut BTreeSet<PathBuf>) {
         let real = match fs::read_dir(folder).and_then(|_| sys::canonicalize(folder)) {
             Ok(real) => real,
@@ -168,7 +170,8 @@ impl ImportSource {
         }
     }
 
-    /// A session that lies in a root has its subagents and its attachments elsewhere.
+    /// Adds the subagents and the attachment folder of each session that lies in a root, because those are stored
+    /// outside its folder.
     fn add_relatives(&mut self, homes: &Homes) {
         let roots: BTreeSet<_> =
             self.logs.iter().filter_map(|log| layout::store_root(&log.file)).map(Path::to_owned).collect();
