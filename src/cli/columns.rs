@@ -1,4 +1,4 @@
-//! Texts and numbers, cut to fit a column.
+//! Formats texts, sizes and times to fit the columns of a listing.
 
 use std::io;
 
@@ -8,7 +8,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use crate::agents::timeline::Conversation;
 use crate::printable::Printable;
 
-/// Of a line where there is no terminal to ask, and of the least text that is worth showing.
+/// A line has this width if there is no terminal to ask. A text is never cut to less than `NARROWEST_TEXT`.
 const DEFAULT_WIDTH: usize = 160;
 pub const NARROWEST_TEXT: usize = 30;
 const SHOWN_TITLE: usize = 100;
@@ -17,13 +17,13 @@ pub fn line_width() -> usize {
     terminal_size::terminal_size_of(io::stdout()).map_or(DEFAULT_WIDTH, |(width, _)| usize::from(width.0))
 }
 
-/// The text as one printable line of at most `width` columns.
+/// Returns the text as one printable line of at most `width` columns.
 pub fn clip(text: &str, width: usize) -> String {
     let is_plain = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_graphic());
     if text.len() <= width && text.split(' ').all(is_plain) {
         return text.to_owned();
     }
-    // Marks of no width take no room, so they need a bound of their own.
+    // Combining marks take no columns, so the number of characters needs a limit of its own.
     let most = 4 * width;
     let characters = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
     let start = Printable(characters.take(most + 1).collect::<String>()).to_string();
@@ -37,24 +37,24 @@ pub fn clip(text: &str, width: usize) -> String {
     if fitting(width) == start { start } else { fitting(width - 1) + "…" }
 }
 
-/// The spaces that fill `width` columns after the text.
+/// Returns the spaces that fill `width` columns after the text.
 pub fn padding(text: &str, width: usize) -> String {
     " ".repeat(width.saturating_sub(text.width()))
 }
 
-/// A session as `check` names it: its title in quotes, and its id.
+/// Names a session as `check` does, with its title in quotes and then its id.
 pub fn session_name(id: &str, about: &Conversation) -> String {
     let title = about.title.as_ref().map(|title| format!("\"{}\"", clip(title, SHOWN_TITLE)));
     format!("{} ({})", title.as_deref().unwrap_or("Untitled session"), clip(id, SHOWN_TITLE))
 }
 
-/// `999 B`, `1.5 KB`, `24 MB`, in units of 1,000.
+/// Formats a size in units of 1,000, such as `999 B`, `1.5 KB` or `24 MB`.
 pub fn size(bytes: u64) -> String {
     let (number, power) = scaled(bytes);
     format!("{number} {}", ["B", "KB", "MB", "GB", "TB", "PB", "EB"][power])
 }
 
-/// `999`, `1.5k`, `24M`.
+/// Formats a count briefly, such as `999`, `1.5k` or `24M`.
 pub fn amount(count: u64) -> String {
     let (number, power) = scaled(count);
     number + ["", "k", "M", "G", "T", "P", "E"][power]
@@ -72,12 +72,12 @@ fn scaled(count: u64) -> (String, usize) {
     }
 }
 
-/// From milliseconds since 1970.
+/// Converts milliseconds since 1970 to a timestamp.
 pub fn timestamp(time: Option<i64>) -> Option<Timestamp> {
     Timestamp::from_millisecond(time?).ok()
 }
 
-/// Always with milliseconds, so that such times sort as text.
+/// Formats a time, always with milliseconds so that such times sort as text.
 pub fn rfc_3339(time: Option<i64>) -> Option<String> {
     timestamp(time).map(|time| format!("{time:.3}"))
 }

@@ -26,7 +26,8 @@ fn severity(finding: &Finding) -> (&'static str, Style) {
     if finding.is_error() { ("error", ERROR) } else { ("warning", WARNING) }
 }
 
-/// The commands that mend the problem, the likeliest first, each with its purpose if there is a choice.
+/// Returns the commands that fix the problem, the likeliest first. If there is a choice, each comes with its
+/// purpose.
 pub fn commands<'p>(
     log: &Path,
     problem: &'p Problem,
@@ -49,7 +50,8 @@ pub fn commands<'p>(
     }
 }
 
-/// Prints nothing for a sound log, and a line for an older generation unless it `is_asked_for`.
+/// Prints the findings of one file. For an older generation that has only warnings, it prints just their number,
+/// unless that file `is_asked_for`.
 pub fn print_text(
     out: &mut impl Write,
     report: &CheckReport,
@@ -184,7 +186,7 @@ pub fn print_json(out: &mut impl Write, report: &CheckReport, options: &Options)
 
 #[derive(Default)]
 pub struct Tally {
-    /// Plain `.jsonl` files that no agent knows.
+    /// This counts the plain `.jsonl` files that no agent knows.
     pub skipped: u64,
     unversioned: Option<&'static str>,
     has_versioned: bool,

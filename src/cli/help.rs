@@ -1,4 +1,4 @@
-//! The top-level `--help`, with the commands grouped by what a user has come to do.
+//! Builds the top-level `--help`, with the commands grouped by what a user has come to do.
 
 use std::fmt::Write;
 
@@ -27,7 +27,7 @@ ROOT and PATH default to $DSH_HOME/sessions, else ~/.dsh/sessions.
 Exit status: 0 all is well; 1 an error was found or a save was refused; 2 could not run.
 `sessionfs COMMAND --help` says more, and RUST_LOG=debug shows what sessionfs does.";
 
-/// clap lists subcommands under one heading only, so the list goes into its template.
+/// Adds the groups to the help template. clap itself can only list subcommands under one heading.
 pub fn grouped(command: Command) -> Command {
     let (header, literal) = (command.get_styles().get_header(), command.get_styles().get_literal());
     let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");

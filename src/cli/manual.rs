@@ -1,3 +1,5 @@
+//! The hidden `manual` command, which writes the man pages and the completion scripts for packages.
+
 use std::path::PathBuf;
 
 use clap::CommandFactory;

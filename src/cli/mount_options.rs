@@ -1,4 +1,5 @@
-//! `-o`, and being called as `mount -t fuse.sessionfs` calls us: `sessionfs ROOT MOUNTPOINT -o OPTS`.
+//! Parses the options after `-o`. It also accepts the form in which `mount -t fuse.sessionfs` calls us, which is
+//! `sessionfs ROOT MOUNTPOINT -o OPTS`.
 
 use std::ffi::OsString;
 
@@ -8,13 +9,14 @@ use super::Cli;
 use crate::mount::serve::{Guests, KernelOptions};
 use crate::printable::Printable;
 
-/// What `mount` and fstab pass on, and means nothing here or is so anyway. Every save is synced, and the kernel's
-/// own `sync` would make a save of each write.
+/// `mount` and fstab pass these options on, but they mean nothing here or already apply. `sync` is among them:
+/// every save is synced anyway, and the kernel's `sync` would turn each write into a save.
 const IGNORED: &str = "rw defaults auto noauto user users nouser owner group nofail _netdev dev nodev suid nosuid \
                        exec atime noatime relatime norelatime diratime nodiratime strictatime nostrictatime \
                        lazytime nolazytime sync async dirsync iversion noiversion nomand silent loud nonempty";
 
-/// The arguments with the `mount` that a mount helper leaves out, and with each flag in `-o` as a flag.
+/// Rewrites the arguments for clap. It adds the word `mount`, which mount(8) leaves out, and turns each of our
+/// flags within `-o` into an ordinary flag.
 pub fn spelled_out(mut arguments: Vec<OsString>) -> Vec<OsString> {
     let cli = Cli::command();
     let is_command = |word: &OsString| word == "help" || cli.find_subcommand(word).is_some();
@@ -53,7 +55,7 @@ pub fn spelled_out(mut arguments: Vec<OsString>) -> Vec<OsString> {
     spelled
 }
 
-/// Also returns whether the mount is read-only.
+/// Returns the options for the kernel, and whether the mount is read-only.
 pub fn for_kernel(options: &[String]) -> Result<(KernelOptions, bool), String> {
     let (mut kernel, mut read_only) = (KernelOptions::default(), false);
     for option in options {

@@ -11,21 +11,23 @@ use crate::printable::count;
 use crate::store::Shutdown;
 use crate::sys;
 
-/// How long a command may go on, to finish or to roll back, before it is ended between two changes.
+/// After a signal, a command gets this long to finish or roll back. It is then ended between two changes.
 const GRACE: Duration = Duration::from_secs(2);
-/// How long a command whose last change has just ended gets to print its report.
+/// A command whose last change has just ended gets this long to print its report.
 const TIME_TO_REPORT: Duration = Duration::from_millis(100);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const WATCHER_STACK: usize = 128 << 10;
 
 pub struct Signals {
     shutdown: Shutdown,
-    /// Set by whichever of the command and the watcher comes to the end first.
+    /// This is set when the command has finished. Its lock keeps the command and the watcher from both reporting
+    /// the signal.
     has_ended: Mutex<bool>,
 }
 
 impl Signals {
-    /// If no thread can be started, the signals keep ending the process at once, as a kill does.
+    /// Starts catching signals. If no watcher thread can be started, they still end the process at once, as a kill
+    /// does.
     pub fn catch(shutdown: &Shutdown) -> Arc<Self> {
         let signals = Arc::new(Self { shutdown: shutdown.clone(), has_ended: Mutex::new(false) });
         let watcher = signals.clone();
@@ -37,7 +39,7 @@ impl Signals {
         signals
     }
 
-    /// Does not return if a signal has cut the command short.
+    /// Reports a signal that arrived during the command. If it cut the command short, this ends the process.
     pub fn finish(&self) {
         let mut has_ended = self.has_ended.lock();
         *has_ended = true;
@@ -66,7 +68,8 @@ impl Signals {
         }
     }
 
-    /// A shell stops its own loop or script only for a program that died of the signal.
+    /// Says how far the command got, and dies of the signal. A shell stops its own loop or script only for a
+    /// program that ends this way.
     fn die_of(&self, signal: i32) -> ! {
         let progress = self.shutdown.progress();
         let state = match progress.changes {

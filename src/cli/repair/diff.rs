@@ -7,18 +7,18 @@ use crate::printable::{self, PatchRow, count};
 use crate::rows::quote::excerpt;
 use crate::store::save::RowChange;
 
-/// Bytes of a row that a terminal shows, before and from its first difference.
+/// A terminal shows this many bytes of a row before its first difference, and this many from there on.
 const SHOWN_BEFORE: usize = 60;
 const SHOWN_AFTER: usize = 140;
-/// How many changes a summary shows.
+/// A summary shows this many changes.
 const SHOWN_CHANGES: u64 = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DiffDetail {
     WholeRows,
-    /// Of each row, the part that differs.
+    /// Only the part of each row that differs is shown.
     Excerpts,
-    /// The first excerpts that are not renumbering, and counts.
+    /// Only the first few excerpts that are not mere renumbering are shown, and the rest are counted.
     Summary,
 }
 
@@ -82,7 +82,7 @@ impl Diff {
     }
 }
 
-/// Whether the two are equal without their digits.
+/// Returns whether the two rows are equal apart from their digits.
 fn differ_in_numbers(old: &[u8], new: &[u8]) -> bool {
     let is_text = |byte: &&u8| !byte.is_ascii_digit();
     old.iter().filter(is_text).eq(new.iter().filter(is_text))

@@ -23,7 +23,7 @@ pub struct RepairPrinter<'a> {
     args: &'a RepairArgs,
     options: &'a Options,
     diff: Diff,
-    /// By status.
+    /// These count the outcomes, indexed by their `RepairStatus`.
     counts: [u64; 4],
     stuck: u64,
     with_skipped_warnings: u64,
@@ -62,7 +62,7 @@ impl<'a> RepairPrinter<'a> {
         if errors_left > 0 { cli::Status::Problems } else { cli::Status::Fine }
     }
 
-    /// The ways out of a problem that is the user's choice.
+    /// Returns the commands among which the user must choose to fix a problem.
     fn choices(&self, outcome: &RepairOutcome, problem: &Problem) -> Vec<Suggestion> {
         let log = if self.args.dry_run { &outcome.path } else { outcome.now_at() };
         let commands = findings::commands(log, problem, self.options).into_iter();
@@ -141,7 +141,7 @@ impl<'a> RepairPrinter<'a> {
     }
 }
 
-/// Also where a dry run's changes would leave it so.
+/// Returns whether the session is stuck after the repair, or would be after the changes of a dry run.
 fn is_stuck(outcome: &RepairOutcome) -> bool {
     match outcome.status {
         RepairStatus::Repaired => outcome.undecided.iter().any(|problem| problem.stops_next_turn),

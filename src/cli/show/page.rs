@@ -1,4 +1,4 @@
-//! Entries as lines for people.
+//! Prints the entries of a conversation as lines for people to read.
 
 use std::io::{self, Write};
 
@@ -13,14 +13,14 @@ use crate::printable::Printable;
 
 const LABEL_WIDTH: usize = 9;
 const LONGEST_LABEL: usize = 24;
-/// Bytes from which a text's size is shown.
+/// A text's size is shown if it has at least this many bytes.
 const LARGE: usize = 32 << 10;
 
 pub struct Page {
     out: io::BufWriter<anstream::Stdout>,
-    /// `None` for whole texts.
+    /// Lines are cut to this width. It is `None` if whole texts are shown.
     width: Option<usize>,
-    /// Of a line number or a seq.
+    /// This is the width of the columns for line numbers and seqs.
     digits: usize,
     zone: TimeZone,
     date: Option<Date>,
@@ -46,7 +46,7 @@ impl Page {
         }
     }
 
-    /// Never clipped: the way out comes last.
+    /// Prints a problem. It is never cut short, because the fix comes at its end.
     pub fn problem(&mut self, entry: &Entry) -> io::Result<()> {
         self.print(entry, None)
     }
@@ -103,7 +103,7 @@ impl Page {
             let text = clip(text, width.saturating_sub(indent + size.len()).max(NARROWEST_TEXT));
             return writeln!(self.out, "{style}{text}{style:#}");
         }
-        // Indented, so that no text can pass for an entry.
+        // Further lines are indented, so that no text from the log can pass for an entry.
         for (position, line) in text.trim_end().split('\n').enumerate() {
             let (indent, line) =
                 (if position == 0 { 0 } else { indent }, line.trim_end().replace('\t', "    "));

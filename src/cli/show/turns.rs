@@ -1,4 +1,4 @@
-//! A line or an object per turn.
+//! Prints a line of text or a JSON object for each turn, for `show --turns`.
 
 use std::io::{self, Write};
 
@@ -13,16 +13,16 @@ use crate::cli::findings::{BOLD, DIM, ERROR, WARNING};
 use crate::ops::render::RenderError;
 use crate::printable;
 
-/// A turn is large from these sizes on: by itself, or if it is a quarter of the log.
+/// A turn is marked as large from `LARGE` bytes on, or from `LARGE_AMONG_OTHERS` on if it is a quarter of the log.
 const LARGE: u64 = 1_000_000;
 const LARGE_AMONG_OTHERS: u64 = 100_000;
-/// Or if it adds this many tokens to what the model is sent.
+/// A turn is also marked as large if it adds this many tokens to what the model is sent.
 const MANY_TOKENS: u64 = 50_000;
 
-/// A turn, and what only the whole log tells of it.
+/// A turn, with the facts about it that depend on the rest of the log.
 struct TurnRow<'a> {
     turn: &'a Turn,
-    /// Its prompt is no longer sent.
+    /// This is true if the turn's prompt is no longer sent to the model.
     is_hidden: bool,
     has_many_bytes: bool,
     has_many_tokens: bool,
@@ -75,7 +75,7 @@ impl TurnRow<'_> {
         writeln!(out, "{}", printable::json(&object))
     }
 
-    /// `digits` are those of a turn's and of a line's number.
+    /// Prints the turn as a line. `digits` holds the widths of a turn number and of a line number.
     fn print_text(
         &self,
         out: &mut impl Write,

@@ -18,9 +18,10 @@ const DEEPEST: u32 = 12;
 #[derive(Clone, Hash, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Reference {
     hash: String,
-    /// A file is stored under its name too. An image has none here.
+    /// A file is also stored under this name. For an image it is `None`.
     file_name: Option<String>,
-    /// It is in a plugin's row or a prompt's queued copy, where it stays after a repair of the message.
+    /// This is true if the reference is in a plugin's row or in a prompt's queued copy. It stays there even after
+    /// the message has been repaired.
     is_quoted: bool,
 }
 
@@ -44,7 +45,7 @@ fn collect_below(value: Value<'_>, depth: u32, is_quoted: bool, found: &mut BTre
 }
 
 impl Reference {
-    /// Below `attachments`, the object first.
+    /// Returns the paths of this attachment below `attachments`. The one that is named by its hash comes first.
     fn places(&self) -> Vec<PathBuf> {
         let below = |shelf: &str| ["v1", shelf, &self.hash[..2], &self.hash].iter().collect::<PathBuf>();
         let Some(name) = &self.file_name else { return vec![below("objects")] };
@@ -55,7 +56,8 @@ impl Reference {
         [below("file-objects")].into_iter().chain(is_one_name.then(|| below("files").join(name))).collect()
     }
 
-    /// Adds what `store` lacks of it to `planned`. Returns a warning if it is nowhere.
+    /// Adds to `planned` each path of this attachment that `store` lacks. Returns a warning if its bytes are found
+    /// nowhere.
     pub fn plan(
         &self,
         given: &Path,
@@ -96,7 +98,8 @@ impl Reference {
         Err(refusal(given, Rule::Attachment, message).with_hint("export it again, or import the log alone"))
     }
 
-    /// macOS puts `._NAME` and `.DS_Store` beside other files, but a user may attach a file of such a name too.
+    /// Returns whether a file may be one that macOS puts beside others, such as `._NAME` or `.DS_Store`. It is not
+    /// if the user attached a file of exactly that name.
     fn may_be_litter(&self, file_name: &str) -> bool {
         file_name.starts_with('.') && self.file_name.as_deref() != Some(file_name)
     }

@@ -1,4 +1,5 @@
-//! One session that is being imported: what it holds, and its text under a new id or directory.
+//! Groups the logs of an import into sessions, computes digests to compare them by, and writes their text under a
+//! new id or directory.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
@@ -25,17 +26,17 @@ use crate::rows::splice::{Splice, quoted};
 use crate::rule::Rule;
 use crate::sys::fs::File;
 
-/// No text has an id of this length by chance, so it is replaced wherever it stands: the model addresses its
-/// subagents by the ids that it has been told.
+/// No text holds an id of this length by chance, so such an id is replaced wherever it occurs. That matters because
+/// the model addresses its subagents by the ids that it has been told.
 const UNMISTAKABLE_ID: usize = 32;
 
-/// New ids by old ones.
+/// A map from old session ids to new ones.
 pub type Renames = BTreeMap<String, String>;
 
 pub struct Incoming {
-    /// That of the newest generation.
+    /// This is the header of the newest generation.
     pub header: Header,
-    /// By format.
+    /// The key is the log's format.
     pub logs: BTreeMap<u32, Log>,
     pub warnings: Vec<String>,
 }
@@ -50,7 +51,7 @@ pub fn sessions(host: &dyn Host, given: &Path, logs: &[Log]) -> Result<Vec<Incom
         let session = sessions.entry((found.folder(), header.id.clone())).or_insert_with(new);
         if let Some(twin) = session.logs.get(&header.format) {
             let twin = host.open(&twin.file)?;
-            // Of a log and its decoded copy, the log comes later, and wins a tie.
+            // A compressed log is listed after its decoded copy, so it wins a tie.
             let is_fuller = rows_of(&log)? >= rows_of(&twin)?;
             let (taken, left) = if is_fuller { (&log, &twin) } else { (&twin, &log) };
             session.warnings.extend(twin_warning(taken, left, given)?);
@@ -81,11 +82,11 @@ fn rows_of(log: &Version) -> Result<u64> {
     Ok(rows)
 }
 
-/// `None` if both have the same events.
+/// Returns a warning that one of two copies of a log is left out, or `None` if both have the same events.
 fn twin_warning(taken: &Version, left: &Version, given: &Path) -> Result<Option<String>> {
     let events = |log| digest(log, &Renames::new(), &mut BTreeSet::new());
     let (more, fewer) = (count(rows_of(taken)?, "row"), count(rows_of(left)?, "row"));
-    // What was unpacked is gone after the import.
+    // A file that was unpacked from a zip is gone after the import, so no command can name it.
     let way = match left.path.starts_with(given) {
         true => format!("run `{}`", CommandLine::on("import", &left.path)),
         false => "import that file alone".to_owned(),
@@ -113,7 +114,8 @@ fn header_of(log: &Version, given: &Path) -> Result<Header> {
     })
 }
 
-/// As `each_line`, but without what editors add or take away.
+/// Works like `each_line`, but ignores what editors change: a byte order mark, white space, blank lines and a
+/// missing final newline.
 fn each_row(log: &Version, mut visit: impl FnMut(u64, &[u8], Option<Value<'_>>)) -> Result<()> {
     let mut scanner = Scanner::default();
     let mut tidy =
@@ -133,7 +135,8 @@ fn each_row(log: &Version, mut visit: impl FnMut(u64, &[u8], Option<Value<'_>>))
     Ok(())
 }
 
-/// The same for the same events, in any spelling and whatever ids an import has given them.
+/// Returns a hash of the log's events, after applying `renames`. It does not depend on how the JSON is spelled. The
+/// attachments that the log names are added to `references`.
 pub fn digest(log: &Version, renames: &Renames, references: &mut BTreeSet<Reference>) -> Result<u128> {
     let (mut hasher, mut scanner) = (Xxh3Default::new(), Scanner::default());
     let format = Header::parse(&log.first_row()?).map_or(0, |header| header.format);
@@ -151,8 +154,9 @@ pub fn digest(log: &Version, renames: &Renames, references: &mut BTreeSet<Refere
     Ok(hasher.digest128())
 }
 
-/// The same for a log and for its upgrade, which spells and numbers the rows anew and adds some of its own. It
-/// covers all that was said, the titles, the attachments, and when the session began and last changed.
+/// Returns a hash that is the same for a log and for its upgrade, although the upgrade spells and numbers the rows
+/// anew and adds some of its own. It covers all that was said, the titles, the attachments, and when the session
+/// began and last changed.
 pub fn digest_across_formats(log: &Version, renames: &Renames) -> Result<u128> {
     let mut hasher = Xxh3Default::new();
     let about = timeline::read(log, Wanted::ENTRIES, |event| {
@@ -196,7 +200,7 @@ pub fn text(
     })
 }
 
-/// `None` if the row stays as it is.
+/// Returns the row with `splice` and `renames` applied, or `None` if it stays as it is.
 fn renamed<'a>(row: Value<'a>, mut splice: Splice<'a>, format: u32, renames: &Renames) -> Option<Vec<u8>> {
     let data = row.get("data");
     let ids = match Event::read(row, format).kind {

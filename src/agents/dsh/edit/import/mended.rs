@@ -1,5 +1,5 @@
-//! Says what an import puts right or leaves out without being asked. It writes each log anew, under the name
-//! and at the place that its header gives.
+//! Words the warnings about what an import corrects or leaves out without being asked. That happens because it
+//! writes each log anew, under the name and at the place that its header gives.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use crate::agents::{self, Host, Rule, Summary};
 use crate::error::Result;
 use crate::printable::Printable;
 
-/// A warning for each fault of the file that its copy in the root will not have.
+/// Returns a warning for each fault of the file that its copy in the root will not have.
 pub fn faults_of(host: &dyn Host, found: &Log) -> Result<Vec<String>> {
     let (log, name) = (host.open(&found.file)?, Path::new(&found.name));
     let Some(header) = Header::parse(&log.first_row()?) else { return Ok(Vec::new()) };
