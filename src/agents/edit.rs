@@ -1,6 +1,6 @@
-//! What an agent answers when asked to change a conversation, or where a session lives.
+//! Defines how an agent is asked to change a conversation or to move a session, and what it answers.
 //!
-//! An [`Editor`] only makes texts. The store judges them like any other, and keeps them or not.
+//! An [`Editor`] only makes texts. The store judges them like any other text, and then keeps or refuses them.
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -16,46 +16,47 @@ pub trait Editor: Sync {
     fn drop_turns(&self, host: &dyn Host, log: &Version, turns: &Selection) -> Result<Edit>;
     fn trim(&self, host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit>;
 
-    /// A new session beside this one, with these turns or all.
+    /// Makes a new session beside this one, with the selected turns or all of them.
     fn fork(&self, host: &dyn Host, log: &Version, turns: Option<&Selection>) -> Result<NewSession>;
 
-    /// The newest logs of the sessions in `root` that work in this directory.
+    /// Returns the newest logs of the sessions in `root` that work in this directory.
     fn sessions_in(&self, root: &Path, cwd: &str) -> Vec<PathBuf>;
-    /// The directory that the sessions of a project folder work in. It need not have any yet.
+    /// Returns the working directory that a project folder stands for. The folder need not hold any session yet.
     fn cwd_of(&self, project: &Path) -> Option<Directory>;
-    /// The newest log in `root` of the session that this header names.
+    /// Returns the newest log in `root` of the session that this header names.
     fn log_with_id_of(&self, root: &Path, header: &[u8]) -> Option<PathBuf>;
-    /// What giving `cwd` to the sessions of these logs takes, their subagents included.
+    /// Plans the moves that give `cwd` to the sessions of these logs and to their subagents.
     fn plan_moves(&self, host: &dyn Host, logs: &[PathBuf], cwd: &str) -> Result<Vec<Move>>;
-    /// The text of one log of a [`Move`]. `None` if it stays as it is.
+    /// Returns the new text for one log of a [`Move`], or `None` if it stays as it is.
     fn with_cwd(&self, host: &dyn Host, log: &Version, cwd: &str) -> Result<Option<File>>;
 
-    /// What must be added to `root` for it to have the sessions in these files.
+    /// Plans what must be added to the root for it to have the sessions in the job's files.
     fn plan_import(&self, host: &dyn Host, job: &Import) -> Result<Imported>;
 }
 
 pub struct Directory {
     pub path: String,
-    /// No session has it: it is read from the folder's name, which may spell others too.
+    /// This is true if no session has this directory. It was then read from the folder's name, which other
+    /// directories could have too.
     pub is_guessed: bool,
 }
 
 pub enum Hidden {
     Turns(Selection),
-    /// The oldest, until the next request has at most this many tokens.
+    /// The oldest turns are hidden, until the next request has at most this many tokens.
     ToFit(u64),
 }
 
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// In bytes of text.
+    /// A text is cut to this many bytes.
     pub longest: usize,
     pub removes_images: bool,
 }
 
 pub struct Edit {
     pub text: NewText,
-    /// What the verb acts on, such as "turns 2-3", or why there is nothing to do.
+    /// This says what the command acts on, such as "turns 2-3", or why there is nothing to do.
     pub summary: String,
     pub warnings: Vec<String>,
 }
@@ -68,22 +69,22 @@ pub enum NewText {
 
 pub struct NewSession {
     pub id: String,
-    /// Each text and where it goes, oldest generation first.
+    /// Each entry is a log's path and its text, with the oldest generation first.
     pub logs: Vec<(PathBuf, LazyText)>,
     pub summary: String,
     pub warnings: Vec<String>,
 }
 
-/// Made when it is stored, since a plan may have more logs than a process can keep open.
+/// A text that is made only when it is stored, because a plan may have more logs than a process can keep open.
 pub type LazyText = Box<dyn FnOnce(&dyn Host) -> Result<File>>;
 
-/// A session's folder and its place, which may be the same.
+/// The move of one session's folder to the place for its new `cwd`. The two places may be the same.
 pub struct Move {
     pub id: String,
     pub cwd: String,
     pub from: PathBuf,
     pub to: PathBuf,
-    /// In `from`.
+    /// These are the session's logs, at their paths in `from`.
     pub logs: Vec<PathBuf>,
 }
 
@@ -91,23 +92,24 @@ pub struct Import<'a> {
     pub files: &'a [PathBuf],
     pub root: &'a Path,
     pub cwd: Option<&'a str>,
-    /// An empty folder that lasts until the plan is carried out.
+    /// This is an empty folder that lasts until the plan has been carried out.
     pub scratch: &'a Path,
     pub may_go_on: MayGoOn<'a>,
 }
 
-/// Fails once the process has been asked to end. It is given the file that the work is on.
+/// A callback that fails once the process has been asked to end. It is given the file that is being worked on.
 pub type MayGoOn<'a> = &'a dyn Fn(&Path) -> Result<()>;
 
 #[derive(Default)]
 pub struct Imported {
-    /// Each file that logs refer to and the home lacks: where it goes, and where it is.
+    /// These are the files that the logs refer to and the home lacks. Each is a pair of its destination and its
+    /// source.
     pub attachments: Vec<(PathBuf, PathBuf)>,
-    /// One that the root has already is without logs.
+    /// A session that the root already has is listed without logs.
     pub sessions: Vec<NewSession>,
 }
 
-/// Ascending spans of turns that do not touch.
+/// A set of turns, held as ascending ranges that do not touch.
 #[derive(Clone, Debug, Default)]
 pub struct Turns(pub Vec<RangeInclusive<u64>>);
 
@@ -129,14 +131,14 @@ impl Turns {
         self.0.get(self.0.partition_point(|span| *span.end() < turn))
     }
 
-    /// The other turns from 1 to `last`.
+    /// Returns the turns from 1 to `last` that are not in this set.
     pub fn others(&self, last: u64) -> Self {
         let starts = std::iter::once(1).chain(self.0.iter().map(|span| span.end() + 1));
         let ends = self.0.iter().map(|span| span.start().saturating_sub(1)).chain([last]);
         Self(starts.zip(ends).map(|(start, end)| start..=end).filter(|span| !span.is_empty()).collect())
     }
 
-    /// As a command takes them: `2-3,5`.
+    /// Formats the turns as a command takes them, such as `2-3,5`.
     pub fn argument(&self) -> String {
         let spelled = self.0.iter().map(|span| match ((*span.start()).max(1), *span.end()) {
             (first, last) if first >= last => first.to_string(),

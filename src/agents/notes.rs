@@ -1,4 +1,4 @@
-//! What a repair tells the user and the receipt.
+//! Collects the notes in which a repair says what it changed. They are shown to the user and kept in the receipt.
 
 use std::fmt;
 use std::path::Path;
@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::frames::{Damage, DamageCause};
 use crate::printable;
 
-/// Notes past this many kinds are counted together.
+/// After this many different notes, further ones are only counted.
 const MOST_NOTES: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -16,9 +16,9 @@ const MOST_NOTES: usize = 100;
 pub enum Effect {
     /// Everything is still there, perhaps in another form or place.
     Mended,
-    /// The log now says something that the harness did not write.
+    /// The log now says something that the agent did not write.
     MadeUp,
-    /// Only the version in the history has it.
+    /// Something could not be recovered, and is now only in the old version in the history.
     Lost,
 }
 
@@ -41,7 +41,7 @@ impl fmt::Display for Note {
     }
 }
 
-/// Equal notes are counted, so that memory does not follow the number of faults.
+/// The notes of one repair. Equal notes are counted, so that memory does not grow with the number of faults.
 #[derive(Debug, Default)]
 pub struct Notes(Vec<Note>);
 

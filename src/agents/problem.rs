@@ -1,4 +1,4 @@
-//! What the rules find.
+//! Defines the problems that the rules report, with their severity and their possible fixes.
 
 use std::ops::Range;
 
@@ -17,10 +17,10 @@ pub enum Severity {
     Broken,
 }
 
-/// One way out of a problem whose way out is the user's choice.
+/// One of the fixes for a problem where the user must choose.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Choice {
-    /// Such as "to shorten large tool results".
+    /// This says what the fix is for, such as "to shorten large tool results".
     pub purpose: String,
     pub remedy: Remedy,
 }
@@ -28,11 +28,11 @@ pub struct Choice {
 /// A command for the user. Nothing in it is quoted for a shell yet.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remedy {
-    /// `sessionfs NAME LOG ARGUMENTS…`
+    /// The command `sessionfs NAME LOG ARGUMENTS…`.
     Command { name: String, arguments: Vec<String> },
     /// A script like [`Problem::sed`].
     Sed(String),
-    /// `mkdir -p`. The path is text from the log.
+    /// The command `mkdir -p`. The path is text from the log.
     MakeFolder(String),
 }
 
@@ -53,12 +53,12 @@ impl Choice {
     }
 }
 
-/// Who does not open the log whole because of a problem.
+/// The releases that refuse a log, or drop rows of it, because of a problem.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Readers {
-    /// The release that writes this format.
+    /// This is the release that writes the log's format.
     pub writer: bool,
-    /// The target release, through any upgrade.
+    /// This is the target release, including any upgrade that it makes.
     pub target: bool,
 }
 
@@ -71,7 +71,7 @@ impl Readers {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Flaw {
     Missing,
-    /// It may not be there at all.
+    /// The member must not be there at all.
     Unexpected,
     #[default]
     Wrong,
@@ -83,42 +83,47 @@ pub struct Problem {
     pub refused_by: Readers,
     /// The target release opens the log, but its next turn will fail or will make it unopenable.
     pub stops_next_turn: bool,
-    /// A save may not add it, even as a warning.
+    /// A save may not add this problem, even if it is only a warning.
     pub blocks_save: bool,
     /// The cause is a file or folder outside the log, which can come back. No save is refused for it.
     pub is_outside_log: bool,
-    /// Its mend takes something from the conversation, so even as an error it waits for `repair --warnings`.
+    /// Repairing this takes something from the conversation, so only `repair --warnings` does it, even for an
+    /// error.
     pub is_mended_only_on_request: bool,
     /// A newer release may have written the row, which is then not damaged.
     pub is_from_newer_release: bool,
-    /// Counts from 1, header included.
+    /// Lines count from 1, and include the header.
     pub line: u64,
-    /// In bytes, from 1.
+    /// Columns count bytes, from 1.
     pub column: u64,
     pub seq: Option<u64>,
-    /// Tells two problems of one rule on one row apart, and survives unrelated edits to the row.
+    /// This tells two problems of one rule on one row apart. It stays the same through unrelated edits to the row.
     pub detail: u64,
-    /// How far off the row is, where that can be measured: the width of a seq gap. Otherwise 0.
+    /// This says how far off the row is where that can be measured, such as the width of a gap in the seqs.
+    /// Otherwise it is 0.
     pub extent: u64,
-    /// The member at fault.
+    /// This is the member at fault.
     pub member: MemberPath,
     pub flaw: Flaw,
-    /// What the problem is about where `member` cannot say: the id of a call that lacks its result.
+    /// This names what the problem is about where `member` cannot, such as the id of a call that lacks its result.
     pub about: Option<String>,
-    /// A second row that it concerns: the reply or result that a replacement leaves alone.
+    /// This is a second row that the problem concerns, such as the reply or result that a replacement leaves
+    /// without its counterpart.
     pub other_line: Option<u64>,
     pub message: String,
     pub fix: String,
-    /// The command that `fix` names, if it names a whole one.
+    /// This is the command that `fix` names, if it names a complete one.
     pub fix_command: Option<CommandLine>,
-    /// A script for `sed -i` that mends it. Printable ASCII, not yet quoted for the shell.
+    /// This is a script for `sed -i` that fixes the problem. It is printable ASCII, and not yet quoted for the
+    /// shell.
     pub sed: Option<String>,
-    /// The ways out, the likeliest first, if the rule [is the user's choice](Rule::is_users_choice).
+    /// These are the possible fixes, the likeliest first, if the rule [is the user's
+    /// choice](Rule::is_users_choice).
     pub choices: Vec<Choice>,
 }
 
 impl Problem {
-    /// An error for every reader, about a whole line, with the rule's usual fix.
+    /// Makes a problem that is an error for every release, is about a whole line, and has the rule's usual fix.
     pub fn new(rule: Rule, line: u64, message: impl Into<String>) -> Self {
         Self {
             rule,
@@ -145,19 +150,19 @@ impl Problem {
         }
     }
 
-    /// As the reason to refuse a save of `log`.
+    /// Turns the problem into the error that refuses a save of `log`.
     pub fn to_error(&self, log: &std::path::Path, line: u64) -> Error {
         Error::new(ErrorKind::Invalid, log, self.rule, &self.message)
             .at(line, self.column)
             .with_hint(&self.fix)
     }
 
-    /// The same as a warning.
+    /// Works like [`Self::new`], but makes a warning.
     pub fn warning(rule: Rule, line: u64, message: impl Into<String>) -> Self {
         Self { refused_by: Readers::NONE, ..Self::new(rule, line, message) }
     }
 
-    /// Whether `check` would count it for the target release or for the log's own.
+    /// Returns whether this is an error for the target release or for the release that writes the log's format.
     pub fn is_error(&self) -> bool {
         self.refused_by != Readers::NONE || self.stops_next_turn
     }
@@ -172,13 +177,13 @@ impl Problem {
         }
     }
 
-    /// Whether a save that adds it is refused: an error, a fault for the log's own release, or a warning
-    /// that [blocks a save](Self::blocks_save).
+    /// Returns whether a save that adds this problem is refused. That is so for an error, unless it only stops the
+    /// next turn for a cause outside the log, and for a warning that [blocks a save](Self::blocks_save).
     pub fn refuses_save(&self) -> bool {
         self.refused_by != Readers::NONE || self.stops_next_turn && !self.is_outside_log || self.blocks_save
     }
 
-    /// If the first choice is a script, it also becomes [`sed`](Self::sed).
+    /// Sets the choices. If the first one is a script, it also becomes [`sed`](Self::sed).
     pub fn with_choices(self, choices: impl IntoIterator<Item = Choice>) -> Self {
         let choices: Vec<Choice> = choices.into_iter().collect();
         let sed = match choices.first().map(|choice| &choice.remedy) {
@@ -198,7 +203,7 @@ impl Problem {
     }
 }
 
-/// A rule that an earlier fault kept from running, or from being sure.
+/// A range of lines that a rule could not judge, or not with certainty, because of an earlier fault.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Suspension {
     pub rule: Rule,

@@ -1,4 +1,4 @@
-//! What an agent is told of a file that needs repair, and what it answers.
+//! Defines what an agent is told about a file that needs repair, and the plan that it answers with.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -13,17 +13,17 @@ use crate::frames::{self, Encoding};
 use crate::rows::spool::SpoolWriter;
 use crate::sys::fs::File;
 
-/// What a repair is asked to do beyond mending errors.
+/// What a repair is asked to do beyond correcting errors.
 #[derive(Clone, Copy, Default)]
 pub struct Goal {
-    /// `--warnings`
+    /// If this is true, warnings are repaired too (`--warnings`).
     pub warnings: bool,
     /// The user has named the release that must open the logs, so what a newer one wrote may go.
     pub overrides_newer: bool,
 }
 
 impl Goal {
-    /// Whether the user must pick the way out of this problem.
+    /// Returns whether the user must choose the fix for this problem.
     pub fn leaves_to_user(self, problem: &Problem) -> bool {
         problem.rule.is_users_choice() || problem.is_mended_only_on_request && !self.warnings
     }
@@ -36,42 +36,44 @@ impl Goal {
             _ if !self.warnings || problem.is_from_newer_release => false,
             Content | UnpairedCall | LoneSurrogate | Arguments | EmptyContent | Attachment => true,
             Utf8 | UnreadTurns => true,
-            // Later releases of one format write catalogs that its first cannot read.
+            // A catalog is left alone, because later releases of one format write catalogs that its first release
+            // cannot read.
             rule => problem.refused_by.writer && rule != Catalog,
         }
     }
 }
 
-/// One file to plan for.
+/// The request to plan the repair of one file.
 pub struct Job<'a> {
     pub host: &'a dyn Host,
     pub path: &'a Path,
     pub role: &'a Role,
-    /// The first of each rule, and each conflict with another log.
+    /// These are the first error of each rule, and each conflict with another log.
     pub errors: &'a [Problem],
-    /// The first of each rule that the goal mends.
+    /// These are the first warning of each rule that the repair was asked to correct.
     pub warnings: &'a [Problem],
     pub goal: Goal,
-    /// The directory for logs whose own is unusable, or disagrees with their folder.
+    /// This directory is given to a log whose own is unusable, or disagrees with its folder.
     pub cwd: Option<&'a str>,
-    /// How each root was compressed before the run.
+    /// This holds the encoding that each root had before the run.
     pub encodings: &'a RefCell<BTreeMap<PathBuf, Option<Encoding>>>,
 }
 
 pub enum Plan {
     /// There is nothing to do.
     Keep,
-    /// Move this file or folder out of the store.
+    /// Move this file or folder into the quarantine.
     Quarantine(PathBuf),
-    /// Store `text` at `path`, once the folder `rival` is in the quarantine. No text moves the bytes as they are.
+    /// Quarantine the folder `rival`, if there is one, and then store `text` at `path`. Without a text, the log is
+    /// moved there as it is.
     Store {
         log: Box<Version>,
         text: Option<File>,
         path: PathBuf,
         rival: Option<PathBuf>,
-        /// The problems that the new text still has, if its rows were judged.
+        /// These are the problems that the new text still has, if its rows were judged.
         left: Option<Vec<Problem>>,
-        /// What else the user might want.
+        /// These are other commands that the user might want to run.
         choices: Vec<Suggestion>,
     },
     /// Store `text` as a new session at `path`, and then quarantine `source` unless it is kept.
@@ -93,7 +95,7 @@ impl Plan {
     }
 }
 
-/// Why a file is left that still has this problem.
+/// Returns the reason to give for a file that is left with this problem.
 pub fn no_mend(problem: &Problem) -> String {
     format!("no mend was found for {}: {}", problem.rule.name(), problem.message)
 }
@@ -103,7 +105,8 @@ impl Job<'_> {
         self.errors.iter().chain(self.warnings).any(|problem| problem.rule == rule)
     }
 
-    /// All that can be done for a log whose rows mean nothing to us.
+    /// Plans to keep the rows that were salvaged from damage. That is the only repair for a log whose rows we do
+    /// not understand.
     pub(super) fn accept_salvage(&self, log: Version, notes: &mut Notes) -> Result<Plan> {
         if self.errors.is_empty() && *self.role == Role::Read {
             return Ok(Plan::Keep);
@@ -118,7 +121,7 @@ impl Job<'_> {
         Ok(Plan::store(log, Some(text), path))
     }
 
-    /// The text without its damage markers.
+    /// Returns the log's text without its damage markers, and adds a note for each of them.
     pub(super) fn salvaged_text(&self, log: &Version, notes: &mut Notes) -> Result<File> {
         let mut copy = || -> frames::Result<File> {
             let (mut out, mut rows) = (SpoolWriter::new(&self.host.spool_dir())?, log.text.rows());

@@ -1,17 +1,17 @@
-//! What the rules learn of a log, besides its problems.
+//! Defines what the rules learn about a log besides its problems.
 
 use std::path::PathBuf;
 
 use super::{Problem, Suspension};
 use crate::rows::json::Scanner;
 
-/// A first row that has at least an id and a format.
+/// What a log's header says about its session. It exists only if the header has at least an id and a format.
 #[derive(Clone, Debug, Default)]
 pub struct SessionIdentity {
     pub id: String,
     pub format: u32,
     pub created_at: Option<u64>,
-    /// The session that this one is a subagent of.
+    /// If this session is a subagent, this is the id of its parent.
     pub delegated_by: Option<String>,
 }
 
@@ -19,37 +19,40 @@ pub struct SessionIdentity {
 pub struct Summary {
     pub header: Option<SessionIdentity>,
     pub title: Option<String>,
-    /// The agent's name, if its logs have no formats and are judged for no release.
+    /// This is the agent's name if its logs have no format numbers and are not judged for any particular release.
     pub unversioned: Option<&'static str>,
-    /// Stored events; a packed row counts once per piece. In the generic dialect, rows.
+    /// This counts the stored events, and a packed row counts once for each piece. For a generic log it counts the
+    /// rows.
     pub events: u64,
-    /// Seqs that were jumped over, also where damage may account for them.
+    /// This counts the seqs that were jumped over, even where damage may account for them.
     pub skipped: u64,
-    /// User, assistant and tool messages.
+    /// This counts the user, assistant and tool messages.
     pub messages: u64,
-    /// The last seq of the last row that has one; if that seq jumps ahead, the one it should have.
+    /// This is the last seq of the last row that has one. If that seq jumps ahead, it is the one that the row
+    /// should have.
     pub last_seq: Option<u64>,
-    /// Ordered by rule, then by line. Those of one rule do not overlap.
+    /// These are ordered by rule and then by line. Those of one rule do not overlap.
     pub suspended: Vec<Suspension>,
-    /// Members that a fault in another row may have made wrong, or kept from being judged. The `extent` of each says
-    /// how far it is from what the other rows call for, so that a save can be kept from taking it further.
+    /// These are members that a fault in another row may have made wrong, or kept from being judged. The `extent`
+    /// of each says how far it is from what the other rows call for, so that a save can be kept from taking it
+    /// further.
     pub discrepancies: Vec<Problem>,
-    /// The subagents that this log lists as its own.
+    /// These are the subagents that this log lists as its own.
     pub children: Vec<Child>,
-    /// How this log describes itself, if it is a subagent's.
+    /// If this is a subagent's log, this is how it describes itself.
     pub delegation: Option<Delegation>,
-    /// The system prompts in the log, if the agent writes its own in their place when it resumes a session.
+    /// These are the system prompts in the log, if the agent replaces them with its own when it resumes a session.
     pub system_prompts: SystemPrompts,
-    /// Files and folders outside the log that the verdict depends on. They need not exist.
+    /// The verdict depends on these files and folders outside the log. They need not exist.
     pub consulted: Vec<PathBuf>,
 }
 
 /// What it takes to tell whether a save has edited a system prompt.
 #[derive(Clone, Debug, Default)]
 pub struct SystemPrompts {
-    /// The lines of the rows that hold one.
+    /// These are the lines of the rows that hold a system prompt.
     pub lines: Vec<u64>,
-    /// A hash of their texts, whatever the spelling.
+    /// This is a hash of their texts, which does not depend on how the JSON is spelled.
     pub fingerprint: u64,
 }
 
@@ -73,7 +76,7 @@ pub struct Child {
 #[derive(Clone, Debug, Default)]
 pub struct RowHead {
     pub kind: Option<String>,
-    /// `time`, or `time0` of a packed row.
+    /// This is the row's `time`, or the `time0` of a packed row.
     pub time: Option<i64>,
 }
 

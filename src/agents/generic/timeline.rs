@@ -9,7 +9,7 @@ use crate::rows::json::Value;
 
 #[derive(Default)]
 pub struct RowByRow {
-    /// Nothing tells what such an agent leaves out, so these are all the messages.
+    /// This holds all the messages, because nothing tells us which ones such an agent leaves out.
     sent: Vec<Sent>,
 }
 
