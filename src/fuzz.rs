@@ -183,7 +183,8 @@ pub fn turns(input: &[u8]) {
 
     let mut document = Vec::new();
     assert!(
-        markdown::write(&log, &mut document).is_ok() && markdown::write_sent(&log, &mut document).is_ok()
+        markdown::write(&store.config.rules.homes, &log, &mut document).is_ok()
+            && markdown::write_sent(&store.config.rules.homes, &log, &mut document).is_ok()
     );
     assert!(
         !String::from_utf8(document).unwrap().contains(|c: char| c.is_control() && c != '\n' && c != '\t')

@@ -1,14 +1,11 @@
 //! What names and places mean, to whichever agent knows them. Nothing here follows a symbolic link.
 
-use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
 
-use parking_lot::Mutex;
-
 pub use super::find::{find, find_logs};
-use super::{ALL, Agent, FALLBACK, Homes};
+use super::{ALL, Agent, Attachments, FALLBACK, Homes, KnownAgent, SessionFolders};
 use crate::error::Result;
 use crate::frames::{self, Encoding};
 use crate::sys::fs::{self, File};
@@ -33,7 +30,7 @@ pub fn shown_name(stored: &OsStr) -> &OsStr {
 /// The paths at which the log shown as `shown` may be stored, by precedence.
 pub fn stored_paths(shown: &Path) -> impl Iterator<Item = PathBuf> {
     let mut suffixes = [SUFFIXES[0], SUFFIXES[1], ""];
-    if agent_of(shown).prefers_plain() {
+    if agent_named(shown).is_some_and(|agent| agent.prefers_plain()) {
         suffixes.reverse();
     }
     suffixes.into_iter().map(move |suffix| {
@@ -90,24 +87,27 @@ pub fn is_linked_log(path: &Path, kind: fs::FileType) -> bool {
 }
 
 /// The agent whose name for a log this file has.
-pub fn agent_named(path: &Path) -> Option<&'static dyn Agent> {
+pub fn agent_named(path: &Path) -> Option<&'static dyn KnownAgent> {
     let name = path.file_name()?;
     ALL.iter().copied().find(|agent| agent.is_log_name(name))
 }
 
 /// The agent that would look for a log of this name, if any does.
 pub fn agent_of(path: &Path) -> &'static dyn Agent {
-    agent_named(path).unwrap_or(FALLBACK)
+    agent_named(path).map_or(FALLBACK, |agent| agent)
 }
 
 /// The agent in whose store a file lies, as a log or in the way of one.
-pub fn agent_around(path: &Path) -> Option<&'static dyn Agent> {
-    ALL.iter().copied().find(|agent| agent.root_of(path).is_some() || agent.blocks_root(path))
+pub fn agent_around(path: &Path) -> Option<&'static dyn KnownAgent> {
+    ALL.iter().copied().find(|agent| {
+        agent.root_of(path).is_some()
+            || agent.session_folders().is_some_and(|folders| folders.blocks_root(path))
+    })
 }
 
 /// Whether an agent would find a log there.
 pub fn is_in_place(path: &Path) -> bool {
-    agent_of(path).root_of(path).is_some()
+    agent_named(path).is_some_and(|agent| agent.root_of(path).is_some())
 }
 
 /// The root of the store in which a file lies as a log would.
@@ -125,17 +125,36 @@ pub fn is_lock(path: &Path) -> bool {
 
 /// Whether a file at `path` would stop an agent from listing its root, whatever it holds.
 pub fn blocks_root(path: &Path) -> bool {
-    ALL.iter().any(|agent| agent.blocks_root(path))
+    session_folders().any(|folders| folders.blocks_root(path))
 }
 
 /// The logs of the session that has this folder to itself. Its agent reads the last.
 pub fn logs_of_session(folder: &Path) -> Vec<PathBuf> {
-    ALL.iter().flat_map(|agent| agent.logs_of_session(folder)).collect()
+    session_folders().flat_map(|folders| folders.logs_of_session(folder)).collect()
+}
+
+fn session_folders() -> impl Iterator<Item = &'static dyn SessionFolders> {
+    ALL.iter().filter_map(|agent| agent.session_folders())
+}
+
+/// Returns another place in the root that has the same session id as `log`.
+pub fn duplicate_of(homes: &Homes, log: &Path) -> Option<PathBuf> {
+    agent_named(log)?.duplicate_of(homes, log)
+}
+
+/// Returns the path that names the lock of `log`. Logs that share it are locked together.
+pub fn lock_path(homes: &Homes, log: &Path) -> Option<PathBuf> {
+    agent_named(log)?.lock_path(homes, log)
+}
+
+/// Returns where the files that the logs of this canonical root name by hash are kept.
+pub fn attachments(homes: &Homes, root: &Path) -> Option<Attachments> {
+    ALL.iter().find_map(|agent| agent.attachment_store()?.attachments(homes, root))
 }
 
 /// The file that its agent reads instead of this log.
 pub fn read_instead(log: &Path) -> Option<PathBuf> {
-    agent_of(log).read_instead(log)
+    agent_named(log)?.read_instead(log)
 }
 
 /// How a log with an agent's name is stored.
@@ -150,26 +169,7 @@ pub fn default_root(homes: &Homes) -> Result<Option<PathBuf>> {
 
 /// An agent's home stands for its root.
 pub fn enter_home(homes: &Homes, path: PathBuf) -> PathBuf {
-    let Some(root) = ALL.iter().find_map(|agent| agent.root_in_home(homes, &path)) else { return path };
-    if !root.starts_with(&path) {
-        FOLDERS_WITH_LINKS.lock().insert(path);
-    }
-    root
-}
-
-/// A link cannot be followed backwards, so a root of Codex that is one has a home only by the way it was named.
-static FOLDERS_WITH_LINKS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
-
-/// Takes a path as the user gave it, before its links are resolved.
-pub fn remember_links(given: &Path) {
-    let given = std::path::absolute(given).unwrap_or_default();
-    let links = given.ancestors().map(|path| path.components().as_path()).filter(|path| path.is_symlink());
-    FOLDERS_WITH_LINKS.lock().extend(links.filter_map(Path::parent).map(Path::to_owned));
-}
-
-/// The folders from which the user's paths led through a link.
-pub(super) fn folders_with_links() -> Vec<PathBuf> {
-    FOLDERS_WITH_LINKS.lock().iter().cloned().collect()
+    ALL.iter().find_map(|agent| agent.root_in_home(homes, &path)).unwrap_or(path)
 }
 
 /// Resolves links as far as the path exists, and takes the rest as written.

@@ -1,6 +1,6 @@
-//! All that is particular to one agent tool, behind the [`Agent`] trait. Knows nothing of the store or FUSE.
+//! All that is particular to one agent tool, behind the traits of `agent.rs`. Knows nothing of the store or FUSE.
 //!
-//! - Each agent's folder is private, so the rest of the crate can reach it only through the trait.
+//! - Each agent's folder is private, so the rest of the crate can reach it only through those traits.
 //! - An agent changes no log. It finds problems and makes plans, and the store carries them out.
 //! - A problem is reported on the row at fault, though perhaps only when a later row or the end of
 //!   the log proves it. So problems do not arrive in the order of their lines.
@@ -13,15 +13,18 @@ mod codex;
 mod dsh;
 pub mod edit;
 pub mod effects;
+pub mod excerpts;
 mod find;
 mod generic;
 pub mod given_titles;
+mod homes;
 pub mod layout;
 pub mod notes;
 mod options;
 mod problem;
 pub mod repair;
 mod rule_pass;
+pub mod saving;
 mod summary;
 pub mod survey;
 pub mod timeline;
@@ -34,14 +37,16 @@ pub use checker::{Checker, Rules};
 pub use codex::fuzz_rollout;
 #[cfg(any(test, fuzzing))]
 pub use dsh::fuzz_names;
+pub use homes::Homes;
 pub use options::*;
 pub use problem::*;
 pub use rule_pass::run_rules_over;
+pub use saving::{FixedOffsets, Intent};
 pub use summary::*;
 pub use version::Version;
 
 /// The agents that we know. The first gives commands their default root.
-pub const ALL: &[&dyn Agent] = &[&dsh::Dsh, &codex::Codex];
+pub const ALL: &[&dyn KnownAgent] = &[&dsh::Dsh, &codex::Codex];
 
 /// For a log that none of them claims.
 const FALLBACK: &dyn Agent = &generic::Generic;

@@ -1,6 +1,7 @@
 //! How logs are to be judged.
 
-pub use super::dsh::{Homes, Release};
+use super::Homes;
+pub use super::dsh::Release;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {

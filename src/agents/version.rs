@@ -36,7 +36,7 @@ impl Version {
             return Ok(agent);
         }
         let first = self.first_row()?;
-        Ok(ALL.iter().copied().find(|agent| agent.is_header(&first)).unwrap_or(FALLBACK))
+        Ok(ALL.iter().copied().find(|agent| agent.is_header(&first)).map_or(FALLBACK, |agent| agent))
     }
 
     /// Or its start, if it is too long for a header.

@@ -29,12 +29,12 @@ pub fn run(global: &Global, args: &CatArgs) -> Outcome {
     let Some(path) = &args.output else {
         let mut out = io::stdout().lock();
         let is_terminal = out.is_terminal();
-        return cat_all(&store, &args.logs, &mut out, is_terminal);
+        return cat_all(global, &store, &args.logs, &mut out, is_terminal);
     };
     let mut file = sys::create_private(path).map_err(|error| {
         Failure::about(path, format_args!("{error}; give --output the name of a new file"))
     })?;
-    let outcome = cat_all(&store, &args.logs, &mut file, false)
+    let outcome = cat_all(global, &store, &args.logs, &mut file, false)
         .and_then(|status| crate::sys::sync_all(&file).map(|()| status).map_err(Failure::Output));
     drop(file);
     // An agent would take a part of the text for all of it.
@@ -47,10 +47,16 @@ pub fn run(global: &Global, args: &CatArgs) -> Outcome {
     })
 }
 
-fn cat_all(store: &Store, logs: &[PathBuf], out: &mut impl Write, is_terminal: bool) -> Outcome {
+fn cat_all(
+    global: &Global,
+    store: &Store,
+    logs: &[PathBuf],
+    out: &mut impl Write,
+    is_terminal: bool,
+) -> Outcome {
     let mut status = Status::Fine;
     for log in logs {
-        status = status.max(match cat(store, log, out, is_terminal) {
+        status = status.max(match cat(global, store, log, out, is_terminal) {
             Err(failure @ Failure::Output(_)) => return Err(failure),
             outcome => outcome.unwrap_or_else(Failure::report),
         });
@@ -58,8 +64,8 @@ fn cat_all(store: &Store, logs: &[PathBuf], out: &mut impl Write, is_terminal: b
     Ok(status)
 }
 
-fn cat(store: &Store, log: &Path, out: &mut impl Write, is_terminal: bool) -> Outcome {
-    let version = store.open(&locate::log(log)?.path)?;
+fn cat(global: &Global, store: &Store, log: &Path, out: &mut impl Write, is_terminal: bool) -> Outcome {
+    let version = store.open(&locate::log(global, log)?.path)?;
     if is_terminal { write_printable(&version, out) } else { write_text(&version, out) }?;
     out.flush().map_err(Failure::Output)?;
 

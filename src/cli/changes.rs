@@ -86,7 +86,7 @@ pub fn undo_command(global: &Global, located: &[Located]) -> CommandLine {
     let state_dir =
         state_dir.filter(|folder| Global::default().config(&[]).state_dir.as_ref() != Some(folder));
     let default_root =
-        locate::one(None).ok().filter(|_| global.default_root.is_none() && state_dir.is_none());
+        locate::one(global, None).ok().filter(|_| global.default_root.is_none() && state_dir.is_none());
     if default_root.is_some_and(|root| located.iter().all(|found| sys::is_within(&found.path, &root.path))) {
         return CommandLine::sessionfs("undo");
     }

@@ -44,8 +44,9 @@ pub struct CheckArgs {
 
 pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
     // A session that is not found may be the one that a killed move has left on its way.
-    let located = locate::existing(&args.paths)
-        .inspect_err(|_| _ = locate::one(None).map(|root| report_interrupted_runs(global, &[root])))?;
+    let located = locate::existing(global, &args.paths).inspect_err(|_| {
+        _ = locate::one(global, None).map(|root| report_interrupted_runs(global, &[root]))
+    })?;
     let mut status = report_interrupted_runs(global, &located);
     let store = Store::new(args.rules.apply(global.config(&located)));
     let paths: Vec<PathBuf> = located.into_iter().map(|located| located.path).collect();

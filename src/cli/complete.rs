@@ -47,8 +47,8 @@ fn candidates(word: &OsStr) -> Vec<CompletionCandidate> {
         return paths;
     };
     let mut arguments = std::env::args_os().skip_while(|argument| argument != "--root");
-    locate::use_flags(&Global::with_root(arguments.nth(1).map(PathBuf::from)));
-    let mut sessions = locate::sessions_matching(word).unwrap_or_default();
+    let global = &Global::with_root(arguments.nth(1).map(PathBuf::from));
+    let mut sessions = locate::sessions_matching(global, word).unwrap_or_default();
     if sessions.iter().any(|session| locate::starts_id(word, &session.id)) {
         sessions.retain(|session| locate::starts_id(word, &session.id));
     }

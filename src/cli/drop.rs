@@ -24,7 +24,7 @@ pub struct DropArgs {
 
 pub fn run(global: &Global, args: &DropArgs) -> Outcome {
     args.flags.recover(global);
-    let located = [locate::log(&args.session)?];
+    let located = [locate::log(global, &args.session)?];
     let store = args.flags.store(global, &located);
     let (run, log) = (args.flags.run(&store, Action::Drop), store.open(&located[0].path)?);
     let mut report = ChangeReport::new(&run, global, &located);

@@ -52,7 +52,7 @@ pub struct EditArgs {
 }
 
 pub fn run(global: &Global, args: &EditArgs) -> Outcome {
-    let located = [locate::log(&args.log)?];
+    let located = [locate::log(global, &args.log)?];
     let store = Store::new(args.save.apply(args.rules.apply(global.config(&located))));
     let is_typed = args.filter.is_empty() && args.substitute.is_none() && args.from.is_none();
     let edit = EditCommand {

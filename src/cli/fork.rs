@@ -24,7 +24,7 @@ pub struct ForkArgs {
 
 pub fn run(global: &Global, args: &ForkArgs) -> Outcome {
     args.flags.recover(global);
-    let located = [locate::log(&args.session)?];
+    let located = [locate::log(global, &args.session)?];
     let store = args.flags.store(global, &located);
     let (run, log) = (args.flags.run(&store, Action::Fork), store.open(&located[0].path)?);
     let (id, path, outcome) = run.fork(&log, args.turns.as_ref())?;

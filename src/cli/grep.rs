@@ -66,7 +66,7 @@ pub fn run(global: &Global, args: &GrepArgs) -> Outcome {
         let lines: Vec<_> = error.to_string().lines().map(|line| Printable(line).to_string()).collect();
         Failure::Usage(format!("{}\nTo search for it as plain text, add -F.", lines.join("\n")))
     })?;
-    let located = locate::to_read(&args.paths)?;
+    let located = locate::to_read(global, &args.paths)?;
     let store = Store::new(global.config_to_list(&located));
     let (mut logs, mut has_failed) = (Vec::new(), false);
     let mut fail = |failure: Failure| {

@@ -27,7 +27,7 @@ pub struct HideArgs {
 
 pub fn run(global: &Global, args: &HideArgs) -> Outcome {
     args.flags.recover(global);
-    let located = [locate::log(&args.session)?];
+    let located = [locate::log(global, &args.session)?];
     // It reads the log once, so the least cache will do.
     let store = args.flags.store_with_cache(global, &located, 0);
     let (run, log) = (args.flags.run(&store, Action::Hide), store.open(&located[0].path)?);

@@ -36,7 +36,7 @@ pub struct HistoryArgs {
 }
 
 pub fn run(global: &Global, args: &HistoryArgs) -> Outcome {
-    let located = [locate::one(args.path.as_deref())?];
+    let located = [locate::one(global, args.path.as_deref())?];
     let (path, stores) =
         (&located[0].path, state_folders::stores_unless_chosen(global.config(&located), &located));
     let mut entries = Vec::new();

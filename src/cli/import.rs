@@ -28,7 +28,7 @@ pub struct ImportArgs {
 }
 
 pub fn run(global: &Global, args: &ImportArgs) -> Outcome {
-    let root = [locate::one(None)?];
+    let root = [locate::one(global, None)?];
     let store = args.flags.store(global, &root);
     let cwd = args
         .cwd

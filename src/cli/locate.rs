@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use super::Global;
 use super::columns::{clip, session_name};
@@ -23,17 +22,6 @@ const MOST_OF_ID: usize = 100;
 /// Of the sessions that a name matches.
 const MOST_LISTED: usize = 50;
 
-static FLAGS: OnceLock<Global> = OnceLock::new();
-
-/// Says where sessions are looked for, from now on.
-pub fn use_flags(global: &Global) {
-    FLAGS.get_or_init(|| global.clone());
-}
-
-fn flags() -> &'static Global {
-    FLAGS.get_or_init(Global::default)
-}
-
 /// How much of a session's id or title names it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Naming {
@@ -52,40 +40,42 @@ pub struct Located {
 }
 
 /// Each path or session, or the default root if there is none. All must exist.
-pub fn existing(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
-    each_existing(paths, Naming::Any)
+pub fn existing(global: &Global, paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
+    each_existing(global, paths, Naming::Any)
 }
 
 /// As [`existing`], for a command that must not guess: a session is named only by its whole id.
-pub fn existing_exactly(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
-    each_existing(paths, Naming::WholeId)
+pub fn existing_exactly(global: &Global, paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
+    each_existing(global, paths, Naming::WholeId)
 }
 
 /// As [`existing_exactly`], except that no path means the root of every agent that has one.
-pub fn exactly_or_all_roots(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
-    paths.is_empty().then(known_default_root).transpose()?;
-    let all = if paths.is_empty() { roots() } else { Vec::new() };
-    if all.is_empty() { existing_exactly(paths) } else { Ok(all) }
+pub fn exactly_or_all_roots(global: &Global, paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
+    paths.is_empty().then(|| known_default_root(global)).transpose()?;
+    let all = if paths.is_empty() { roots(global) } else { Vec::new() };
+    if all.is_empty() { existing_exactly(global, paths) } else { Ok(all) }
 }
 
 /// As [`existing`], for a command that reads any agent's logs: it does without the first one's root.
-pub fn to_read(paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
-    paths.is_empty().then(known_default_root).transpose()?;
-    match paths.is_empty().then(|| roots().into_iter().next()).flatten() {
+pub fn to_read(global: &Global, paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
+    paths.is_empty().then(|| known_default_root(global)).transpose()?;
+    match paths.is_empty().then(|| roots(global).into_iter().next()).flatten() {
         Some(root) => Ok(vec![root]),
-        None => existing(paths),
+        None => existing(global, paths),
     }
 }
 
-fn each_existing(paths: &[PathBuf], naming: Naming) -> Result<Vec<Located>, Failure> {
+fn each_existing(global: &Global, paths: &[PathBuf], naming: Naming) -> Result<Vec<Located>, Failure> {
     if paths.is_empty() {
-        let way_out = if flags().default_root.is_some() { "" } else { "; name a root, or set DSH_HOME" };
-        return Ok(vec![must_exist(one(None)?, way_out)?]);
+        let way_out = if global.default_root.is_some() { "" } else { "; name a root, or set DSH_HOME" };
+        return Ok(vec![must_exist(one(global, None)?, way_out)?]);
     }
     let each = |given: &PathBuf| {
-        let located = resolve(given)?;
+        let located = resolve(global, given)?;
         Ok(match name_in(given, &located) {
-            Some(name) => session(name, naming)?.ok_or_else(|| no_session(name, naming))?.places(),
+            Some(name) => {
+                session(global, name, naming)?.ok_or_else(|| no_session(global, name, naming))?.places()
+            }
             None => vec![must_exist(located, "")?],
         })
     };
@@ -93,12 +83,12 @@ fn each_existing(paths: &[PathBuf], naming: Naming) -> Result<Vec<Located>, Fail
 }
 
 /// The path or session, or the default root. It may be gone, as a quarantined log is.
-pub fn one(path: Option<&Path>) -> Result<Located, Failure> {
-    let Some(given) = path else { return resolve(&default_root()?) };
-    let located = resolve(given)?;
+pub fn one(global: &Global, path: Option<&Path>) -> Result<Located, Failure> {
+    let Some(given) = path else { return resolve(global, &default_root(global)?) };
+    let located = resolve(global, given)?;
     let Some(name) = name_in(given, &located) else { return Ok(located) };
     let history = |located: &Located| {
-        Store::new(flags().config(std::slice::from_ref(located)))
+        Store::new(global.config(std::slice::from_ref(located)))
             .history
             .entries(&located.path)
             .unwrap_or_default()
@@ -114,31 +104,33 @@ pub fn one(path: Option<&Path>) -> Result<Located, Failure> {
         let mut paths = entries.iter().rev().flat_map(|entry| entry.receipt.path.0.ancestors().take(2));
         Some(Located { path: paths.find(is_named).filter(|path| !path.exists())?.to_owned(), ..root })
     };
-    let named = |naming| Ok::<_, Failure>(session(name, naming)?.and_then(|session| session.places().pop()));
-    match named(Naming::WholeId)?.or_else(|| roots().into_iter().find_map(gone)) {
+    let named =
+        |naming| Ok::<_, Failure>(session(global, name, naming)?.and_then(|session| session.places().pop()));
+    match named(Naming::WholeId)?.or_else(|| roots(global).into_iter().find_map(gone)) {
         Some(located) => Ok(located),
-        None => named(Naming::Any)?.ok_or_else(|| no_session(name, Naming::Any)),
+        None => named(Naming::Any)?.ok_or_else(|| no_session(global, name, Naming::Any)),
     }
 }
 
-fn resolve(path: &Path) -> Result<Located, Failure> {
+fn resolve(global: &Global, path: &Path) -> Result<Located, Failure> {
     if path.as_os_str().is_empty() {
         return Err(Failure::Usage("an empty argument names nothing; give a path, an id or a title".into()));
     }
-    layout::remember_links(path);
     let (given, path) = (path.to_owned(), canonical(path));
     let (path, state_dir) = through_mount(path);
     // A log may be named as it shows in a mount, without its suffix.
     let stored = || layout::stored_paths(&path).find(|stored| stored.is_file());
     let path = if path.exists() { path } else { stored().unwrap_or(path) };
-    Ok(Located { path: layout::enter_home(flags().homes(), path), state_dir, given })
+    Ok(Located { path: layout::enter_home(global.homes(), path), state_dir, given })
 }
 
 /// The one log that `path` means: itself, or the one that the harness reads in a session folder.
-pub fn log(path: &Path) -> Result<Located, Failure> {
-    let located = resolve(path)?;
+pub fn log(global: &Global, path: &Path) -> Result<Located, Failure> {
+    let located = resolve(global, path)?;
     if let Some(name) = name_in(path, &located) {
-        return Ok(session(name, Naming::Any)?.ok_or_else(|| no_session(name, Naming::Any))?.newest_log());
+        return Ok(session(global, name, Naming::Any)?
+            .ok_or_else(|| no_session(global, name, Naming::Any))?
+            .newest_log());
     }
     let located = must_exist(located, "")?;
     refuse_frame(path, &located)?;
@@ -190,13 +182,13 @@ impl Named {
 
 /// The one session that `name` means: by its whole id, or else by the start of its id or a part of its title.
 /// The first root in which anything matches decides.
-fn session(name: &str, naming: Naming) -> Result<Option<Named>, Failure> {
+fn session(global: &Global, name: &str, naming: Naming) -> Result<Option<Named>, Failure> {
     let mut searches = vec![Naming::WholeId, naming];
     searches.dedup();
     for (naming, root) in
-        searches.into_iter().flat_map(|naming| roots().into_iter().map(move |root| (naming, root)))
+        searches.into_iter().flat_map(|naming| roots(global).into_iter().map(move |root| (naming, root)))
     {
-        let mut logs = matches_in(&root, name, naming)?;
+        let mut logs = matches_in(global, &root, name, naming)?;
         logs.sort_by_key(|log| log.about.updated);
         let Some(newest) = logs.last() else { continue };
         let is_part = |log: &Session| log.id == newest.id && catalog::own_folder(&log.path).is_none();
@@ -210,13 +202,16 @@ fn session(name: &str, naming: Naming) -> Result<Option<Named>, Failure> {
 }
 
 /// In the first root that has any.
-pub fn sessions_matching(name: &str) -> Option<Vec<Session>> {
-    roots().iter().filter_map(|root| matches_in(root, name, Naming::Any).ok()).find(|found| !found.is_empty())
+pub fn sessions_matching(global: &Global, name: &str) -> Option<Vec<Session>> {
+    roots(global)
+        .iter()
+        .filter_map(|root| matches_in(global, root, name, Naming::Any).ok())
+        .find(|found| !found.is_empty())
 }
 
-fn matches_in(root: &Located, name: &str, naming: Naming) -> Result<Vec<Session>, Failure> {
+fn matches_in(global: &Global, root: &Located, name: &str, naming: Naming) -> Result<Vec<Session>, Failure> {
     let (store, mut catalog) =
-        (Store::new(flags().config_to_list(std::slice::from_ref(root))), Catalog::default());
+        (Store::new(global.config_to_list(std::slice::from_ref(root))), Catalog::default());
     if naming == Naming::WholeId {
         // Agents name a log or its folder by the id, escaping what is not plain, so few logs need a look.
         let plain =
@@ -315,12 +310,12 @@ fn details(Session { about, .. }: &Session) -> String {
     format!("  {age}  {}{kind}", printable::count(about.turns, "turn"))
 }
 
-fn no_session(name: &str, naming: Naming) -> Failure {
-    if let Err(failure) = known_default_root() {
+fn no_session(global: &Global, name: &str, naming: Naming) -> Failure {
+    if let Err(failure) = known_default_root(global) {
         return failure;
     }
-    let roots: Vec<_> = roots().iter().map(|root| printable::path(&root.path)).collect();
-    let (place, list) = (roots.join(" or "), flags().default_root.as_deref().map(printable::path_word));
+    let roots: Vec<_> = roots(global).iter().map(|root| printable::path(&root.path)).collect();
+    let (place, list) = (roots.join(" or "), global.default_root.as_deref().map(printable::path_word));
     let list = format!("sessionfs ls {}", list.unwrap_or_default());
     let why = match naming {
         _ if roots.is_empty() => "there is no root to look for a session in; name one with --root".to_owned(),
@@ -337,12 +332,12 @@ fn no_session(name: &str, naming: Naming) -> Failure {
 }
 
 /// Where sessions are looked for: in `--root`, or else in each agent's root that exists.
-fn roots() -> Vec<Located> {
+fn roots(global: &Global) -> Vec<Located> {
     let of_agents = || {
-        agents::ALL.iter().filter_map(|agent| agent.default_roots(flags().homes()).ok()).flatten().collect()
+        agents::ALL.iter().filter_map(|agent| agent.default_roots(global.homes()).ok()).flatten().collect()
     };
-    let roots: Vec<_> = flags().default_root.clone().map_or_else(of_agents, |root| vec![root]);
-    roots.iter().filter_map(|root| resolve(root).ok()).filter(|root| root.path.exists()).collect()
+    let roots: Vec<_> = global.default_root.clone().map_or_else(of_agents, |root| vec![root]);
+    roots.iter().filter_map(|root| resolve(global, root).ok()).filter(|root| root.path.exists()).collect()
 }
 
 /// A file under `frames/` stands for its log, which would surprise where a command takes all of that.
@@ -378,14 +373,14 @@ fn must_exist(located: Located, way_out: &str) -> Result<Located, Failure> {
     }
 }
 
-fn default_root() -> Result<PathBuf, Failure> {
-    known_default_root()?.ok_or_else(|| Failure::Usage("name a root, or set DSH_HOME or HOME".into()))
+fn default_root(global: &Global) -> Result<PathBuf, Failure> {
+    known_default_root(global)?.ok_or_else(|| Failure::Usage("name a root, or set DSH_HOME or HOME".into()))
 }
 
 /// Fails if the agent's settings put its root where we cannot tell. No other agent's root may stand in for it.
-fn known_default_root() -> Result<Option<PathBuf>, Failure> {
-    match &flags().default_root {
+fn known_default_root(global: &Global) -> Result<Option<PathBuf>, Failure> {
+    match &global.default_root {
         Some(root) => Ok(Some(root.clone())),
-        None => Ok(layout::default_root(flags().homes())?),
+        None => Ok(layout::default_root(global.homes())?),
     }
 }

@@ -59,7 +59,7 @@ enum Order {
 }
 
 pub fn run(global: &Global, args: &LsArgs) -> Outcome {
-    let located = locate::to_read(&args.paths)?;
+    let located = locate::to_read(global, &args.paths)?;
     let store = Store::new(args.rules.apply(global.config_to_list(&located)));
     let paths: Vec<_> = located.into_iter().map(|located| located.path).collect();
     let listing = Catalog::default().list(&store, &paths, Detail::State)?;

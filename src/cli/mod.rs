@@ -133,7 +133,6 @@ pub fn run() -> ExitCode {
     let Cli { command, global } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     #[cfg(all(feature = "mount", target_os = "linux"))]
     crate::sys::linux::tune_malloc(matches!(command, Command::Check(_) | Command::Ls(_) | Command::Grep(_)));
-    locate::use_flags(&global);
     let signals = command.may_change_logs().then(|| Signals::catch(&global.shutdown));
     let outcome = match command {
         #[cfg(all(feature = "mount", target_os = "linux"))]

@@ -72,7 +72,8 @@ pub fn run(global: &Global, args: &MountArgs) -> Outcome {
     remove_own_variable();
     let (options, read_only) = mount_options::for_kernel(&args.options).map_err(Failure::Usage)?;
     let read_only = read_only || args.read_only;
-    let located = [locate::Located { state_dir: None, ..locate::existing(args.root.as_slice())?.remove(0) }];
+    let located =
+        [locate::Located { state_dir: None, ..locate::existing(global, args.root.as_slice())?.remove(0) }];
     let root = located[0].path.clone();
     let compression = match args.compression {
         Compression::Zstd => Encoding::Zstd,

@@ -29,12 +29,12 @@ pub struct MoveArgs {
 
 pub fn run(global: &Global, args: &MoveArgs) -> Outcome {
     args.flags.recover(global);
-    let located = args.sessions.iter().map(|given| sessions_named(given));
+    let located = args.sessions.iter().map(|given| sessions_named(global, given));
     let located: Vec<_> = located.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
     let store = args.flags.store(global, &located);
     let platform = store.config.rules.platform;
     let cwd = directory::for_sessions(&args.dir, platform)?;
-    refuse_place_in_root(&args.dir, &located)?;
+    refuse_place_in_root(global, &args.dir, &located)?;
     let run = args.flags.run(&store, Action::Move);
     let mut report = ChangeReport::new(&run, global, &located);
     let outcomes = run.move_to(&logs_in(&located)?, &cwd)?;
@@ -44,12 +44,13 @@ pub fn run(global: &Global, args: &MoveArgs) -> Outcome {
 }
 
 /// The sessions of the default root that work in this directory, or else whatever it names as a `SESSION`.
-fn sessions_named(given: &Path) -> Result<Vec<Located>, Failure> {
+fn sessions_named(global: &Global, given: &Path) -> Result<Vec<Located>, Failure> {
     let text = given.to_string_lossy();
-    let found =
-        (text.contains(['/', '\\']) || given.is_dir()).then(|| locate::one(Some(given))).transpose()?;
+    let found = (text.contains(['/', '\\']) || given.is_dir())
+        .then(|| locate::one(global, Some(given)))
+        .transpose()?;
     if let Some(found) = found.filter(|found| !found.path.exists() || root_around(found).is_none()) {
-        let root = locate::one(None)?.path;
+        let root = locate::one(global, None)?.path;
         let editors = || agents::ALL.iter().filter_map(|agent| agent.editor());
         let working_in =
             |cwd: &str| editors().flat_map(|editor| editor.sessions_in(&root, cwd)).collect::<Vec<_>>();
@@ -65,15 +66,15 @@ fn sessions_named(given: &Path) -> Result<Vec<Located>, Failure> {
             return Err(Failure::about(given, message));
         }
     }
-    let located = locate::existing(&[given.to_owned()])?;
+    let located = locate::existing(global, &[given.to_owned()])?;
     located.iter().try_for_each(|found| locate::refuse_frame(given, found))?;
     Ok(located)
 }
 
 /// A forgotten DIR after `move ROOT/project/*`, or a project folder taken for it, as `mv` would.
-fn refuse_place_in_root(dir: &Path, located: &[Located]) -> Result<(), Failure> {
+fn refuse_place_in_root(global: &Global, dir: &Path, located: &[Located]) -> Result<(), Failure> {
     let place = locate::canonical(dir);
-    let in_store = if place.exists() { locate::one(Some(&place))?.path } else { place.clone() };
+    let in_store = if place.exists() { locate::one(global, Some(&place))?.path } else { place.clone() };
     let mut roots = located.iter().filter_map(root_around);
     if roots.any(|root| in_store.starts_with(root) && (in_store != root || place == root)) {
         return Err(Failure::about(

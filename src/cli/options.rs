@@ -37,6 +37,8 @@ pub struct Global {
     #[arg(skip)]
     homes: Arc<OnceLock<Homes>>,
     #[arg(skip)]
+    recoveries: Arc<super::output::RecoveryReport>,
+    #[arg(skip)]
     pub shutdown: Shutdown,
 }
 
@@ -111,7 +113,7 @@ impl Global {
             cache_size: self.cache_size,
             threads: self.threads.map_or(defaults.threads, |threads| threads.get().min(256)),
             rules: agents::Options { platform: self.platform(paths), homes, ..defaults.rules },
-            on_recovery: super::output::report_recovery,
+            recovery_listener: Some(self.recoveries.clone()),
             shutdown: self.shutdown.clone(),
             ..defaults
         }

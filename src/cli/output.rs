@@ -11,7 +11,7 @@ use super::Status;
 use crate::error;
 use crate::printable::{self, Printable, count};
 use crate::store::history::{Action, HistoryEntry, Receipt};
-use crate::store::{Fate, Recovered};
+use crate::store::{Recovered, RecoveryListener, RecoveryOutcome};
 
 pub enum Failure {
     Store(error::Error),
@@ -71,28 +71,36 @@ pub fn finish() -> Status {
     status
 }
 
-/// Says what became of an interrupted run. Not its command, which may hold a secret that is being redacted.
-pub fn report_recovery(Recovered { entries, fate }: &Recovered) {
-    // Each save comes upon a postponed one again.
-    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let Some(receipt) = main_receipt(entries) else { return };
-    let cause = |error: &error::Error| {
-        format!("{}: {}", printable::path(&error.path), Printable(&error.explanation()))
-    };
-    let fate = match fate {
-        Fate::TakenBack => "and is now taken back".to_owned(),
-        Fate::Finished => "and is now finished".to_owned(),
-        Fate::Postponed(error) => format!("and cannot be taken back yet: {}", cause(error)),
-        Fate::Left(error) => format!(
-            "and stays partly done: {}; run it again for the rest, or see `sessionfs history`",
-            cause(error)
-        ),
-    };
-    let (path, changes) = (printable::path(&receipt.path.0), count(entries.len() as u64, "change"));
-    let line =
-        format!("{path}: warning: the {} was interrupted after {changes}, {fate}", receipt.action.name());
-    if SAID.lock().insert(format!("{} {line}", receipt.run)) {
-        print_stderr(line);
+/// Says once what became of each interrupted run.
+#[derive(Debug, Default)]
+pub struct RecoveryReport {
+    said: Mutex<BTreeSet<String>>,
+}
+
+impl RecoveryListener for RecoveryReport {
+    /// The run's command is left out, because it may hold a secret that is being redacted.
+    fn hear(&self, Recovered { entries, outcome }: &Recovered) {
+        let Some(receipt) = main_receipt(entries) else { return };
+        let cause = |error: &error::Error| {
+            format!("{}: {}", printable::path(&error.path), Printable(&error.explanation()))
+        };
+        let outcome = match outcome {
+            RecoveryOutcome::TakenBack => "and is now taken back".to_owned(),
+            RecoveryOutcome::Finished => "and is now finished".to_owned(),
+            RecoveryOutcome::Postponed(error) => format!("and cannot be taken back yet: {}", cause(error)),
+            RecoveryOutcome::Left(error) => format!(
+                "and stays partly done: {}; run it again for the rest, or see `sessionfs history`",
+                cause(error)
+            ),
+        };
+        let (path, changes) = (printable::path(&receipt.path.0), count(entries.len() as u64, "change"));
+        let line = format!(
+            "{path}: warning: the {} was interrupted after {changes}, {outcome}",
+            receipt.action.name()
+        );
+        if self.said.lock().insert(format!("{} {line}", receipt.run)) {
+            print_stderr(line);
+        }
     }
 }
 

@@ -31,7 +31,7 @@ pub struct PruneArgs {
 }
 
 pub fn run(global: &Global, args: &PruneArgs) -> Outcome {
-    let root = Vec::from_iter(locate::one(None).ok());
+    let root = Vec::from_iter(locate::one(global, None).ok());
     let before = Timestamp::now().checked_sub(args.older_than).unwrap_or(Timestamp::MIN);
     let mut status = Status::Fine;
     for store in state_folders::stores_unless_chosen(global.config(&[]), &root) {

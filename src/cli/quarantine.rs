@@ -27,7 +27,7 @@ pub struct QuarantineArgs {
 }
 
 pub fn run(global: &Global, args: &QuarantineArgs) -> Outcome {
-    let located = locate::existing_exactly(&args.paths)?;
+    let located = locate::existing_exactly(global, &args.paths)?;
     args.paths.iter().zip(&located).try_for_each(|(given, located)| locate::refuse_frame(given, located))?;
     let store = Store::new(args.save.apply(global.config(&located)));
     located.iter().try_for_each(|located| ensure_movable(&located.path, store.state.folder()?))?;

@@ -75,7 +75,7 @@ fn read_secrets(from: &Path) -> Result<Secrets, Failure> {
 }
 
 fn redact(global: &Global, args: &RedactArgs, report: &mut RedactionReport) -> Outcome {
-    let located = locate::exactly_or_all_roots(&args.paths)?;
+    let located = locate::exactly_or_all_roots(global, &args.paths)?;
     let config =
         Config { is_dry: args.dry_run, ..args.save.apply(args.rules.apply(global.config(&located))) };
     let mut other_stores = state_folders::stores(config.clone(), &located);

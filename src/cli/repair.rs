@@ -57,7 +57,7 @@ pub fn run(global: &Global, args: &RepairArgs) -> Outcome {
     // Taking back a killed run moves and removes logs, so it comes before they are looked for.
     let recover = |store: &Store| (!args.dry_run).then(|| store.recover());
     recover(&Store::new(args.save.apply(global.config(&[]))));
-    let located = locate::existing(&args.paths)?;
+    let located = locate::existing(global, &args.paths)?;
     let mut config = args.save.apply(args.rules.apply(global.config(&located)));
     config.cache_size = config.cache_size.min(LARGEST_CACHE);
     config.is_dry = args.dry_run;

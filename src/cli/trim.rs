@@ -30,7 +30,7 @@ pub struct TrimArgs {
 
 pub fn run(global: &Global, args: &TrimArgs) -> Outcome {
     args.flags.recover(global);
-    let located = locate::existing(&args.sessions)?;
+    let located = locate::existing(global, &args.sessions)?;
     args.sessions.iter().zip(&located).try_for_each(|(given, found)| locate::refuse_frame(given, found))?;
     let (store, logs) = (args.flags.store(global, &located), logs_in(&located)?);
     let (run, limits) =

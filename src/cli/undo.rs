@@ -28,7 +28,7 @@ pub struct UndoArgs {
 }
 
 pub fn run(global: &Global, args: &UndoArgs) -> Outcome {
-    let located = [locate::one(args.path.as_deref())?];
+    let located = [locate::one(global, args.path.as_deref())?];
     let (path, config) = (&located[0].path, args.save.apply(global.config(&located)));
     let stores = state_folders::stores_unless_chosen(config, &located);
     if stores.iter().filter(|store| store.recover_as_undo(path)).count() > 0 {

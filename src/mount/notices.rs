@@ -70,10 +70,10 @@ impl Notices {
         }
     }
 
-    /// `fate` says what became of the refused text, if there was one.
-    pub fn refused(&self, path: &Path, error: &Error, fate: Option<&str>) {
+    /// `outcome` says what became of the refused text, if there was one.
+    pub fn refused(&self, path: &Path, error: &Error, outcome: Option<&str>) {
         self.refused.fetch_add(1, Relaxed);
-        let text = fate.map(|fate| format!(" ({fate})")).unwrap_or_default();
+        let text = outcome.map(|outcome| format!(" ({outcome})")).unwrap_or_default();
         self.record(&(error.line_for(&self.mountpoint.join(path)) + &text));
     }
 

@@ -107,7 +107,8 @@ impl Saver {
         if before.is_some_and(|(before, time)| before == own_root && time.elapsed() < SAME_RESTORE) {
             return;
         }
-        let mut surveyor = layout::agent_of(log).surveyor(&store.config.rules);
+        let Some(agent) = layout::agent_named(log) else { return };
+        let mut surveyor = agent.surveyor(&store.config.rules);
         surveyor.enter(&root.folder, &[]);
         let problems = surveyor.judge(log).map(|(_, problems)| problems).unwrap_or_default();
         let is_unseen = |problem: &&Problem| matches!(problem.rule, Rule::Misplaced | Rule::StrayLog);
@@ -194,7 +195,7 @@ impl Saver {
             (None, Some(Ok(kept))) if !is_partial => error.clone().with_kept_text(kept),
             _ => error.clone(),
         };
-        let fate = match kept {
+        let outcome = match kept {
             None => "none of the text could be kept".to_owned(),
             Some(Ok(kept)) if is_partial => {
                 format!("only a part of the text is kept, as {}", printable::path(&kept))
@@ -202,6 +203,6 @@ impl Saver {
             Some(Ok(kept)) => format!("the text is kept as {}", printable::path(&kept)),
             Some(Err(error)) => format!("the text could not be kept: {error}"),
         };
-        notices.refused(path, &error, Some(&fate));
+        notices.refused(path, &error, Some(&outcome));
     }
 }

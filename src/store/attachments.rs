@@ -48,8 +48,7 @@ fn roots_using(homes: &Homes, path: &Path, run: &[&HistoryEntry], all: &[History
         );
     }
     roots.retain(|root| {
-        let mut stores = agents::ALL.iter().filter_map(|agent| agent.attachments(homes, root));
-        stores.any(|attachments| sys::is_within(path, &attachments.folder))
+        layout::attachments(homes, root).is_some_and(|attachments| sys::is_within(path, &attachments.folder))
     });
     roots.extend(run.iter().copied().filter_map(root_of));
     roots

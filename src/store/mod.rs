@@ -21,9 +21,10 @@ pub mod undo;
 mod warning;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-pub use commit::{Fate, Hooks, Recovered};
+pub use commit::{Hooks, Recovered, RecoveryListener, RecoveryOutcome};
 pub use history::HistorySection;
 pub use prefetch::Prefetch;
 pub use shutdown::Shutdown;
@@ -61,8 +62,7 @@ pub struct Config {
     pub threads: usize,
     /// If this is true, nothing is written to the state folder, and nothing is recovered.
     pub is_dry: bool,
-    /// This is called with the outcome of each interrupted run, whichever call recovered it.
-    pub on_recovery: fn(&Recovered),
+    pub recovery_listener: Option<Arc<dyn RecoveryListener>>,
     pub shutdown: Shutdown,
 }
 
@@ -84,7 +84,7 @@ impl Default for Config {
             cache_size: 128 << 20,
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             is_dry: false,
-            on_recovery: |_| {},
+            recovery_listener: None,
             shutdown: Shutdown::default(),
         }
     }
@@ -321,7 +321,7 @@ impl Store {
             history: &self.history,
             host: self,
             hooks,
-            on_recovery: self.config.on_recovery,
+            recovery_listener: self.config.recovery_listener.as_deref(),
         }
     }
 

@@ -122,7 +122,7 @@ impl Undo<'_> {
                 {
                     return Err(commit::in_the_way(&from, &place));
                 }
-                MoveLocks::take(&from, &path.0, None)?;
+                MoveLocks::take(self.committer.host.homes(), &from, &path.0, None)?;
                 moves.step_back(&path.0, &to.0);
             } else {
                 let now_at = now_at(&path.0);
@@ -204,7 +204,7 @@ impl Undo<'_> {
         let file = match sys::open_regular(path) {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
                 let is_deleted =
-                    receipt.sha256_before.is_none() && layout::agent_of(path).namesake(path).is_none();
+                    receipt.sha256_before.is_none() && layout::duplicate_of(host.homes(), path).is_none();
                 return if is_deleted { Ok(None) } else { Err(self.gone(entry, path)) };
             }
             file => file.doing("open it", path)?,
@@ -230,14 +230,18 @@ impl Undo<'_> {
     fn ask_agent(&self, path: &Path, entry: &HistoryEntry, current: &Expected) -> Result<()> {
         let (host, agent) = (self.committer.host, layout::agent_of(path));
         let Some(kept) = entry.folder.text(entry.number) else { return Ok(()) };
-        agent.veto(path, Intent::Write)?;
+        agent.veto(host.homes(), path, Intent::Write)?;
         let Ok(log) = host.open(path) else { return Ok(()) };
         if agent.fixed_offsets(&log.first_row()?).is_none() {
             return Ok(());
         }
         let (to, has_grown) =
             (host.open(&kept)?.text.len(), entry.receipt.sha256_after.as_ref() != Some(&current.sha256));
-        if to < log.text.len() { agent.veto(path, Intent::Shorten { to, has_grown }) } else { Ok(()) }
+        if to < log.text.len() {
+            agent.veto(host.homes(), path, Intent::Shorten { to, has_grown })
+        } else {
+            Ok(())
+        }
     }
 
     fn gone(&self, entry: &HistoryEntry, path: &Path) -> Error {
@@ -247,8 +251,7 @@ impl Undo<'_> {
                 "it is no longer in the quarantine: `prune --quarantine` removed it, or it was moved",
             );
         }
-        let elsewhere = layout::agent_of(path)
-            .namesake(path)
+        let elsewhere = layout::duplicate_of(self.committer.host.homes(), path)
             .map(|other| format!(", and its session is now at {}", printable::path(&other)));
         let kept = entry
             .folder

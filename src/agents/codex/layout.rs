@@ -6,7 +6,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::agents::layout::folders_with_links;
+use super::CodexHomes;
 use crate::sys::{self, entries, folders_in};
 
 pub const SESSIONS: &str = "sessions";
@@ -112,19 +112,6 @@ pub fn is_home(folder: &Path) -> bool {
         || default_home().is_some_and(|home| home == folder)
 }
 
-/// Returns the folder that contains this canonical root or links to it. That folder need not be a whole home.
-pub fn home_of_root(root: &Path) -> Option<PathBuf> {
-    let leads_here = |home: &PathBuf| linked_roots(home).any(|linked| linked == root);
-    let linked = default_home().into_iter().chain(folders_with_links()).find(leads_here);
-    let around =
-        || root.parent().filter(|_| ROOTS.iter().any(|name| root.ends_with(name))).map(Path::to_owned);
-    linked.and_then(|home| sys::canonicalize(&home).ok()).or_else(around)
-}
-
-pub fn home_of(log: &Path) -> Option<PathBuf> {
-    home_of_root(root_of(log)?)
-}
-
 /// Returns the targets of those roots of a home that are symbolic links, which Codex follows.
 pub fn linked_roots(home: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let links = ROOTS.map(|root| home.join(root)).into_iter().filter(|root| root.is_symlink());
@@ -137,10 +124,10 @@ pub fn root_in_home(folder: &Path) -> Option<PathBuf> {
 }
 
 /// The rollouts that Codex finds along with `log`: those of its day first, then of earlier days, then the rest.
-pub fn rollouts_around(log: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let (own, log) = (log.parent().map(Path::to_owned), log.to_owned());
+pub fn rollouts_around(homes: &CodexHomes, log: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let (own, home, log) = (log.parent().map(Path::to_owned), homes.of_log(log), log.to_owned());
     let others = std::iter::once_with(move || {
-        let roots: Vec<_> = match home_of(&log) {
+        let roots: Vec<_> = match home {
             Some(home) => ROOTS.iter().filter_map(|root| sys::canonicalize(home.join(root)).ok()).collect(),
             None => root_of(&log).map(Path::to_owned).into_iter().collect(),
         };
@@ -153,8 +140,9 @@ pub fn rollouts_around(log: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 /// Returns the file that Codex reads for this rollout id.
-pub fn find_rollout(beside: &Path, id: &str) -> Option<PathBuf> {
-    let found = rollouts_around(beside).find(|path| Name::of(path).is_some_and(|name| name.rollout == id))?;
+pub fn find_rollout(homes: &CodexHomes, beside: &Path, id: &str) -> Option<PathBuf> {
+    let found =
+        rollouts_around(homes, beside).find(|path| Name::of(path).is_some_and(|name| name.rollout == id))?;
     Some(plain_twin(&found).unwrap_or(found))
 }
 
@@ -167,7 +155,8 @@ pub fn plain_twin(log: &Path) -> Option<PathBuf> {
 }
 
 /// Returns another file of the same rollout: its plain or compressed twin, or a copy in the other root.
-pub fn namesake(log: &Path) -> Option<PathBuf> {
+pub fn duplicate_of(homes: &CodexHomes, log: &Path) -> Option<PathBuf> {
     let id = Name::of(log)?.rollout;
-    rollouts_around(log).find(|other| other != log && Name::of(other).is_some_and(|name| name.rollout == id))
+    rollouts_around(homes, log)
+        .find(|other| other != log && Name::of(other).is_some_and(|name| name.rollout == id))
 }

@@ -6,6 +6,7 @@
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use super::CodexHomes;
 use super::layout::{self, Name};
 use crate::agents::layout::first_row_of;
 use crate::agents::timeline::text::milliseconds;
@@ -79,10 +80,15 @@ fn open(log: &Path) -> io::Result<sys::fs::File> {
 }
 
 /// Follows the links from `log` on, and adds the rollouts that it reads to `consulted`.
-pub fn check(log: &Path, mut link: Link, consulted: &mut Vec<PathBuf>) -> Option<Problem> {
+pub fn check(
+    homes: &CodexHomes,
+    log: &Path,
+    mut link: Link,
+    consulted: &mut Vec<PathBuf>,
+) -> Option<Problem> {
     let broken = |why: String, fix: &str| Some(Problem::new(Rule::ParentLink, 1, why).with_fix(fix));
     loop {
-        let Some(parent) = layout::find_rollout(log, &link.rollout) else {
+        let Some(parent) = layout::find_rollout(homes, log, &link.rollout) else {
             consulted.extend(log.parent().map(Path::to_owned));
             let why = format!(
                 "its history starts in rollout {}, which is missing, so Codex cannot resume it",
@@ -130,22 +136,22 @@ fn ends_a_row(log: &Path, offset: u64) -> io::Result<Option<bool>> {
 }
 
 /// Returns the rollouts whose history starts in `log`, each with the length that it needs. This reads every header.
-pub fn dependents(log: &Path) -> impl Iterator<Item = (PathBuf, u64)> {
+pub fn dependents(homes: &CodexHomes, log: &Path) -> impl Iterator<Item = (PathBuf, u64)> {
     let id = Name::of(log).map(|name| name.rollout);
-    layout::rollouts_around(log).filter_map(move |other| {
+    layout::rollouts_around(homes, log).filter_map(move |other| {
         let link = ThreadOrigin::of_file(&other)?.base.filter(|link| Some(&*link.rollout) == id)?;
         Some((other, link.offset))
     })
 }
 
-pub fn children(log: &Path, id: &str) -> Vec<ChildSession> {
+pub fn children(homes: &CodexHomes, log: &Path, id: &str) -> Vec<ChildSession> {
     let child = |other: PathBuf| {
         let lineage =
             ThreadOrigin::of_file(&other).filter(|lineage| lineage.parent.as_deref() == Some(id))?;
         let id = Name::of(&other)?.thread.to_owned();
         Some(ChildSession { created_at: lineage.created, id, is_subagent: lineage.is_subagent })
     };
-    let mut children: Vec<_> = layout::rollouts_around(log).filter_map(child).collect();
+    let mut children: Vec<_> = layout::rollouts_around(homes, log).filter_map(child).collect();
     children.sort();
     children.dedup_by(|a, b| a.id == b.id);
     children

@@ -7,7 +7,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::layout::{self, LOCKS, Name};
+use super::CodexHomes;
+use super::layout::{LOCKS, Name};
 use crate::agents::timeline::text::milliseconds;
 use crate::agents::{SessionLock, Version};
 use crate::error::{Context, Result};
@@ -25,21 +26,21 @@ const QUIET: Duration = Duration::from_secs(5);
 const LAST_ROW: u64 = 1 << 20;
 
 /// Returns the lock file of the thread, or `None` if the rollout is not in a home.
-pub fn path_for(log: &Path) -> Option<PathBuf> {
-    Some(layout::home_of(log)?.join(LOCKS).join(format!("{}.lock", Name::of(log)?.thread)))
+pub fn path_for(homes: &CodexHomes, log: &Path) -> Option<PathBuf> {
+    Some(homes.of_log(log)?.join(LOCKS).join(format!("{}.lock", Name::of(log)?.thread)))
 }
 
 /// A missing lock file is made only if `create`, and only where Codex has made their folder.
-pub fn take(log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
+pub fn take(homes: &CodexHomes, log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
     let Some((path, folder)) =
-        path_for(log).and_then(|path| Some((path.clone(), fs::metadata(path.parent()?).ok()?)))
+        path_for(homes, log).and_then(|path| Some((path.clone(), fs::metadata(path.parent()?).ok()?)))
     else {
-        return Ok(Some(SessionLock::holding(())));
+        return Ok(Some(SessionLock::none()));
     };
     let owner = create.then_some(&folder);
     let Some(_coordination) = coordinate(&path, owner)? else { return Ok(None) };
     let is_made = !path.exists();
-    let Some(file) = sys::open_lock_file(&path, owner)? else { return Ok(Some(SessionLock::holding(()))) };
+    let Some(file) = sys::open_lock_file(&path, owner)? else { return Ok(Some(SessionLock::none())) };
     Ok(FileLock::try_take(file)?
         .map(|lock| SessionLock::holding(Held { _lock: lock, made: is_made.then_some(path) })))
 }
@@ -49,7 +50,7 @@ fn coordinate(lock: &Path, owner: Option<&fs::Metadata>) -> io::Result<Option<Se
     let started = Instant::now();
     while started.elapsed() < LONGEST_WAIT {
         let Some(file) = sys::open_lock_file(&lock.with_file_name(COORDINATION), owner)? else {
-            return Ok(Some(SessionLock::holding(())));
+            return Ok(Some(SessionLock::none()));
         };
         if let Some(lock) = FileLock::try_take(file)? {
             return Ok(Some(SessionLock::holding(lock)));
@@ -77,9 +78,10 @@ impl Drop for Held {
 
 /// Says why a rollout seems open in a release that takes no lock. A save leaves a fresh mtime too, so the last row
 /// must also be fresh, and younger than the file.
-pub fn sign_of_writer(log: &Version) -> Result<Option<String>> {
+pub fn sign_of_writer(homes: &CodexHomes, log: &Version) -> Result<Option<String>> {
     let is_recent = |time: SystemTime| time.elapsed().is_ok_and(|age| age < QUIET);
-    let has_no_locks = || path_for(&log.path).is_some_and(|path| !path.parent().is_some_and(Path::is_dir));
+    let has_no_locks =
+        || path_for(homes, &log.path).is_some_and(|path| !path.parent().is_some_and(Path::is_dir));
     if !log.metadata.modified().is_ok_and(is_recent) || !has_no_locks() {
         return Ok(None);
     }

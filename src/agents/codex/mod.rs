@@ -4,6 +4,7 @@
 //! thread's forks point into the rollout by byte offsets. sessionfs never writes a database, so an edit must leave every
 //! row where it is ([`offsets`]), and must wait until Codex has closed the file ([`lock`]).
 
+mod homes;
 mod layout;
 mod lineage;
 mod lock;
@@ -17,19 +18,20 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use self::homes::CodexHomes;
 use self::layout::Name;
 use self::lineage::ThreadOrigin;
-use super::edit::Editor;
 use super::effects::{Change, SideEffect};
 use super::generic::torn_tail;
-use super::given_titles::TitlesById;
+use super::given_titles::{TitleIndex, TitlesById};
 use super::notes::Notes;
 use super::repair::{Job, Plan};
+use super::saving::ByteOffsets;
 use super::survey::{Role, Surveyor};
 use super::timeline::Timeline;
 use super::{
-    Agent, ChildSession, FixedOffsets, Homes, Host, Intent, Options, Problem, Rule, Rules, SessionLock,
-    Summary, Version,
+    Agent, ChildSession, FixedOffsets, HomeLayout, Homes, Host, Intent, KnownAgent, Layout, Locking, Options,
+    Problem, Rule, Rules, SessionLock, Summary, Version,
 };
 use crate::command_line::{CommandLine, Suggestion};
 use crate::error::Result;
@@ -44,14 +46,46 @@ impl Agent for Codex {
         "Codex"
     }
 
-    fn default_roots(&self, _: &Homes) -> Result<Vec<PathBuf>> {
-        Ok(Vec::from_iter(layout::default_home()))
+    fn rules<'a>(&self, options: &'a Options, path: Option<&Path>) -> Box<dyn Rules + 'a> {
+        Box::new(rules::CodexRules::new(&options.homes.codex, path))
     }
 
-    fn root_in_home(&self, _: &Homes, folder: &Path) -> Option<PathBuf> {
-        layout::root_in_home(folder)
+    fn check_file(&self, _: &dyn Host, log: &Version, _: &Summary) -> Result<Vec<Problem>> {
+        let torn = torn_tail(log).map(|torn| match log.text.index().encoding {
+            Encoding::Plain => torn.with_fix("none is needed: Codex reads the whole rows"),
+            Encoding::Zstd => cut_short(log, torn.line),
+        });
+        Ok(torn.into_iter().collect())
     }
 
+    fn plan_repair(&self, job: &Job, notes: &mut Notes) -> Result<Plan> {
+        let Some(error) = job.errors.iter().find(|error| error.rule != Rule::Damaged) else {
+            return job.accept_salvage(job.host.open(job.path)?, notes);
+        };
+        let Problem { line, message, fix, .. } = error;
+        let reason =
+            format!("repair is for DSH only, and this is a Codex rollout. Line {line}: {message}; {fix}");
+        let edit = Suggestion::new("to mend it by hand", CommandLine::on("edit", job.path));
+        let can_be_edited = !matches!(error.rule, Rule::ParentLink | Rule::TornTail);
+        Ok(Plan::Leave { reason, choices: can_be_edited.then_some(edit).into_iter().collect() })
+    }
+
+    fn timeline(&self) -> Box<dyn Timeline> {
+        Box::<timeline::Thread>::default()
+    }
+
+    fn byte_offsets(&self) -> Option<&dyn ByteOffsets> {
+        Some(self)
+    }
+}
+
+impl KnownAgent for Codex {
+    fn title_index(&self) -> Option<&dyn TitleIndex> {
+        Some(self)
+    }
+}
+
+impl Layout for Codex {
     fn is_root(&self, folder: &Path) -> bool {
         layout::is_root(folder)
     }
@@ -75,10 +109,6 @@ impl Agent for Codex {
         })
     }
 
-    fn logs_of_session(&self, _: &Path) -> Vec<PathBuf> {
-        Vec::new()
-    }
-
     fn read_instead(&self, log: &Path) -> Option<PathBuf> {
         layout::plain_twin(log)
     }
@@ -87,90 +117,30 @@ impl Agent for Codex {
         true
     }
 
-    fn namesake(&self, log: &Path) -> Option<PathBuf> {
-        layout::namesake(log)
+    fn duplicate_of(&self, homes: &Homes, log: &Path) -> Option<PathBuf> {
+        layout::duplicate_of(&homes.codex, log)
     }
 
-    fn blocks_root(&self, _: &Path) -> bool {
-        false
-    }
-
-    fn misplacement(&self, _: &Path, _: &Path) -> Option<String> {
-        None
-    }
-
-    fn path_for_new_log(&self, shown: &Path, _: Encoding) -> PathBuf {
-        shown.to_owned()
-    }
-
-    fn files_outside_logs(&self, _: &Homes, paths: &[PathBuf]) -> Vec<PathBuf> {
-        outside::files(paths)
-    }
-
-    fn attachments(&self, _: &Homes, _: &Path) -> Option<super::Attachments> {
-        None
+    fn children(&self, homes: &Homes, log: &Path, id: &str) -> Vec<ChildSession> {
+        lineage::children(&homes.codex, log, id)
     }
 
     fn surveyor<'a>(&self, _: &'a Options) -> Box<dyn Surveyor + 'a> {
         Box::new(Self)
     }
+}
 
-    fn is_lock(&self, path: &Path) -> bool {
-        path.parent().is_some_and(|folder| folder.ends_with(layout::LOCKS))
+impl HomeLayout for Codex {
+    fn default_roots(&self, _: &Homes) -> Result<Vec<PathBuf>> {
+        Ok(Vec::from_iter(layout::default_home()))
     }
 
-    fn lock_path(&self, log: &Path) -> Option<PathBuf> {
-        lock::path_for(log)
+    fn root_in_home(&self, _: &Homes, folder: &Path) -> Option<PathBuf> {
+        layout::root_in_home(folder)
     }
 
-    fn lock(&self, log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
-        lock::take(log, create)
-    }
-
-    fn sign_of_writer(&self, _: &Options, log: &Version) -> Result<Option<String>> {
-        lock::sign_of_writer(log)
-    }
-
-    fn has_strict_frames(&self) -> bool {
-        false
-    }
-
-    fn ends_frame(&self, _: &[u8]) -> bool {
-        false
-    }
-
-    fn fixed_offsets(&self, header: &[u8]) -> Option<&'static FixedOffsets> {
-        // Nothing resumes from a header that lacks a member, and putting that back needs room.
-        (ThreadOrigin::of_row(header)?.is_paginated && rules::is_whole_header(header))
-            .then_some(&offsets::FIXED)
-    }
-
-    fn rules<'a>(&self, _: &'a Options, path: Option<&Path>) -> Box<dyn Rules + 'a> {
-        Box::new(rules::CodexRules::new(path))
-    }
-
-    fn check_file(&self, _: &dyn Host, log: &Version, _: &Summary) -> Result<Vec<Problem>> {
-        let torn = torn_tail(log).map(|torn| match log.text.index().encoding {
-            Encoding::Plain => torn.with_fix("none is needed: Codex reads the whole rows"),
-            Encoding::Zstd => cut_short(log, torn.line),
-        });
-        Ok(torn.into_iter().collect())
-    }
-
-    fn conflicts(&self, _: &dyn Host, _: &Path, _: &Summary, _: bool) -> Vec<Problem> {
-        Vec::new()
-    }
-
-    fn veto(&self, log: &Path, intent: Intent<'_>) -> Result<()> {
-        offsets::veto(log, intent)
-    }
-
-    fn loss(&self, _: &Summary, _: &Summary, cut: Option<String>) -> Option<String> {
-        cut
-    }
-
-    fn save_warnings(&self, _: &Options, _: &Path, _: &Summary, _: &Summary) -> Vec<String> {
-        Vec::new()
+    fn files_outside_logs(&self, homes: &Homes, paths: &[PathBuf]) -> Vec<PathBuf> {
+        outside::files(&homes.codex, paths)
     }
 
     fn side_effects(&self, _: &dyn Host, change: Change<'_>) -> Vec<SideEffect> {
@@ -180,33 +150,41 @@ impl Agent for Codex {
         let warning = "the model gets the new text, but Codex still shows the old text, from its databases";
         is_copied.then(|| SideEffect::Warn(warning.to_owned())).into_iter().collect()
     }
+}
 
-    fn plan_repair(&self, job: &Job, notes: &mut Notes) -> Result<Plan> {
-        let Some(error) = job.errors.iter().find(|error| error.rule != Rule::Damaged) else {
-            return job.accept_salvage(job.host.open(job.path)?, notes);
-        };
-        let Problem { line, message, fix, .. } = error;
-        let reason =
-            format!("repair is for DSH only, and this is a Codex rollout. Line {line}: {message}; {fix}");
-        let edit = Suggestion::new("to mend it by hand", CommandLine::on("edit", job.path));
-        let can_be_edited = !matches!(error.rule, Rule::ParentLink | Rule::TornTail);
-        Ok(Plan::Leave { reason, choices: can_be_edited.then_some(edit).into_iter().collect() })
+impl Locking for Codex {
+    fn is_lock(&self, path: &Path) -> bool {
+        path.parent().is_some_and(|folder| folder.ends_with(layout::LOCKS))
     }
 
-    fn editor(&self) -> Option<&dyn Editor> {
-        None
+    fn lock_path(&self, homes: &Homes, log: &Path) -> Option<PathBuf> {
+        lock::path_for(&homes.codex, log)
     }
 
-    fn timeline(&self) -> Box<dyn Timeline> {
-        Box::<timeline::Thread>::default()
+    fn lock(&self, homes: &Homes, log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
+        lock::take(&homes.codex, log, create)
     }
 
-    fn given_titles(&self) -> Option<fn(&Path) -> TitlesById> {
-        Some(names::in_root)
+    fn sign_of_writer(&self, options: &Options, log: &Version) -> Result<Option<String>> {
+        lock::sign_of_writer(&options.homes.codex, log)
+    }
+}
+
+impl ByteOffsets for Codex {
+    fn fixed_offsets(&self, header: &[u8]) -> Option<&'static FixedOffsets> {
+        // Nothing resumes from a header that lacks a member, and putting that back needs room.
+        (ThreadOrigin::of_row(header)?.is_paginated && rules::is_whole_header(header))
+            .then_some(&offsets::FIXED)
     }
 
-    fn children(&self, log: &Path, id: &str) -> Vec<ChildSession> {
-        lineage::children(log, id)
+    fn veto(&self, homes: &Homes, log: &Path, intent: Intent<'_>) -> Result<()> {
+        offsets::veto(&homes.codex, log, intent)
+    }
+}
+
+impl TitleIndex for Codex {
+    fn titles(&self, homes: &Homes, root: &Path) -> TitlesById {
+        names::in_root(&homes.codex, root)
     }
 }
 
@@ -223,9 +201,6 @@ fn cut_short(log: &Version, line: u64) -> Problem {
 
 impl Surveyor for Codex {
     fn enter(&mut self, path: &Path, _: &[PathBuf]) -> Vec<PathBuf> {
-        let roots = layout::ROOTS.map(|root| path.join(root));
-        let linked = roots.iter().filter(|root| root.is_symlink() && layout::is_root(root));
-        linked.for_each(|root| super::layout::remember_links(root));
         let logs =
             layout::linked_roots(path).flat_map(|root| super::layout::find_logs(&root).unwrap_or_default());
         logs.filter(|log| Name::of(log).is_some()).collect()

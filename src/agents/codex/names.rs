@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::layout;
+use super::CodexHomes;
 use crate::agents::given_titles::TitlesById;
 use crate::sys;
 
@@ -18,8 +18,8 @@ struct NamingRow {
 }
 
 /// The last row of a thread counts. Rows that do not parse are skipped.
-pub fn in_root(root: &Path) -> TitlesById {
-    let read = || sys::read_regular(&sys::canonicalize(layout::home_of_root(root)?.join(INDEX)).ok()?).ok();
+pub fn in_root(homes: &CodexHomes, root: &Path) -> TitlesById {
+    let read = || sys::read_regular(&sys::canonicalize(homes.of_root(root)?.join(INDEX)).ok()?).ok();
     let text = read().unwrap_or_default();
     let rows = text.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice::<NamingRow>);
     let mut names: TitlesById = rows.map(|row| (row.id, row.thread_name)).collect();

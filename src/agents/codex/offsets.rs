@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use super::CodexHomes;
 use super::layout::{self, Name};
 use super::lineage::{self, ThreadOrigin};
 use crate::agents::{FixedOffsets, Intent};
@@ -36,7 +37,7 @@ fn filler(last: &[u8]) -> Option<Vec<u8>> {
     ))
 }
 
-pub fn veto(log: &Path, intent: Intent<'_>) -> Result<()> {
+pub fn veto(homes: &CodexHomes, log: &Path, intent: Intent<'_>) -> Result<()> {
     let refuse = |message: String| Err(Error::new(ErrorKind::Invalid, log, ErrorCode::Offsets, message));
     if let Some(plain) = layout::plain_twin(log) {
         if matches!(intent, Intent::TakeAway { .. }) {
@@ -56,11 +57,11 @@ pub fn veto(log: &Path, intent: Intent<'_>) -> Result<()> {
         Intent::Shorten { has_grown: true, .. } => {
             refuse("Codex has added to this thread since, and would show no new turn in a shorter file; edit it again instead".into())
         }
-        Intent::Shorten { to, .. } => lineage::dependents(log).find(|(_, needs)| *needs > to).map_or(Ok(()), |(fork, _)| {
+        Intent::Shorten { to, .. } => lineage::dependents(homes, log).find(|(_, needs)| *needs > to).map_or(Ok(()), |(fork, _)| {
             refuse(format!("{} starts from rows that this would cut off; edit it again instead", printable::path(&fork)))
         }),
-        Intent::TakeAway { .. } if layout::namesake(log).is_some() => Ok(()),
-        Intent::TakeAway { with } => lineage::dependents(log).find(|(fork, _)| !fork.starts_with(with)).map_or(Ok(()), |(fork, _)| {
+        Intent::TakeAway { .. } if layout::duplicate_of(homes, log).is_some() => Ok(()),
+        Intent::TakeAway { with } => lineage::dependents(homes, log).find(|(fork, _)| !fork.starts_with(with)).map_or(Ok(()), |(fork, _)| {
             let fork = printable::path_word(&fork);
             refuse(format!("a fork or revert starts in this rollout, and would not resume without it; first run `sessionfs quarantine {fork}`"))
         }),

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use toml::de::DeTable;
 
+use super::CodexHomes;
 use super::layout::{self, SESSIONS};
 use crate::sys::{self, entries, fs};
 
@@ -34,8 +35,8 @@ const VARIABLES: [(&str, PlaceKind); 3] = [
 
 /// Returns the files and folders of the homes that `paths` are in or above. The rollouts are among them, because a
 /// fork is sent its parent's rows.
-pub fn files(paths: &[PathBuf]) -> Vec<PathBuf> {
-    let homes = homes_of(paths);
+pub fn files(known: &CodexHomes, paths: &[PathBuf]) -> Vec<PathBuf> {
+    let homes = homes_of(known, paths);
     if homes.is_empty() {
         return Vec::new();
     }
@@ -50,13 +51,13 @@ pub fn files(paths: &[PathBuf]) -> Vec<PathBuf> {
     homes.iter().flat_map(|home| listed(home)).chain(moved).collect()
 }
 
-fn homes_of(paths: &[PathBuf]) -> BTreeSet<PathBuf> {
+fn homes_of(known: &CodexHomes, paths: &[PathBuf]) -> BTreeSet<PathBuf> {
     let is_home = |folder: &PathBuf| {
         layout::is_home(folder)
             || layout::is_root(&folder.join(SESSIONS)) && entries(folder).any(|(file, _)| is_database(&file))
     };
     let home_around = |path: &PathBuf| {
-        path.ancestors().take(5).filter_map(layout::home_of_root).chain([path.clone()]).find(is_home)
+        path.ancestors().take(5).filter_map(|root| known.of_root(root)).chain([path.clone()]).find(is_home)
     };
     let is_below_paths = |home: &PathBuf| {
         let mut roots = layout::linked_roots(home).chain([home.clone()]);

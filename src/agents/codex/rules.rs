@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::CodexHomes;
 use super::layout::{self, Name};
 use super::lineage::{self, ThreadOrigin};
 use super::timeline;
@@ -41,6 +42,7 @@ const LEFT_OUT: &str = "so Codex leaves the row out";
 
 #[derive(Default)]
 pub struct CodexRules {
+    homes: CodexHomes,
     path: Option<PathBuf>,
     line: u64,
     has_started: bool,
@@ -51,9 +53,9 @@ pub struct CodexRules {
 }
 
 impl CodexRules {
-    pub fn new(path: Option<&Path>) -> Self {
+    pub fn new(homes: &CodexHomes, path: Option<&Path>) -> Self {
         let summary = Summary { unversioned: Some("Codex"), ..Summary::default() };
-        Self { path: path.map(Path::to_owned), summary, ..Self::default() }
+        Self { homes: homes.clone(), path: path.map(Path::to_owned), summary, ..Self::default() }
     }
 
     fn at(&self, rule: Rule, value: Value, message: String) -> Problem {
@@ -235,7 +237,7 @@ impl Rules for CodexRules {
         if let (Some(path), Some(link)) =
             (self.path.filter(|path| layout::root_of(path).is_some()), self.lineage.base)
         {
-            problems.extend(lineage::check(&path, link, &mut self.summary.consulted));
+            problems.extend(lineage::check(&self.homes, &path, link, &mut self.summary.consulted));
         }
         self.summary
     }

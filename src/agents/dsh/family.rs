@@ -8,7 +8,6 @@ use crate::agents::{Child, Host, Problem, Readers, Rule, Summary};
 use crate::printable;
 use crate::rows::json;
 use crate::rows::json::PathSegment;
-use crate::sys;
 
 /// The upgrade to this format compares.
 const COMPARING_FORMAT: u32 = 4;
@@ -95,8 +94,9 @@ impl Family<'_> {
 /// Looks in the same project first, where a relative nearly always is.
 fn newest_log(beside: &Path, id: &str) -> Option<(layout::DshName, PathBuf)> {
     let (root, folder) = (layout::store_root(beside)?, session_folder(id));
-    let mut projects = beside.ancestors().nth(2).map(Path::to_owned).into_iter().chain(sys::folders_in(root));
-    projects.find_map(|project| layout::generations(&project.join(&folder)).pop())
+    let nearby = layout::newest_log(&beside.ancestors().nth(2)?.join(&folder));
+    let log = nearby.or_else(|| layout::logs_in_folders_named(root, folder).next())?;
+    Some((layout::DshName::of(&log)?, log))
 }
 
 /// The member of the parent's row that differs, and the child's own value as JSON.

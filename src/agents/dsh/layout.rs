@@ -128,6 +128,21 @@ pub fn generations(folder: &Path) -> Vec<(DshName, PathBuf)> {
     logs
 }
 
+/// Returns the log that DSH reads in a session's folder.
+pub fn newest_log(folder: &Path) -> Option<PathBuf> {
+    Some(generations(folder).pop()?.1)
+}
+
+/// Lists the folders in a root that DSH takes for those of sessions.
+pub fn session_folders(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folders_in(root).flat_map(|project| folders_in(&project))
+}
+
+/// Lists the newest log of each session in a root whose folder has this name. A sound root has at most one.
+pub fn logs_in_folders_named<N: AsRef<Path>>(root: &Path, name: N) -> impl Iterator<Item = PathBuf> + use<N> {
+    folders_in(root).filter_map(move |project| newest_log(&project.join(&name)))
+}
+
 /// The log that the harness reads instead of this one.
 pub fn later_generation(log: &Path) -> Option<PathBuf> {
     let own = DshName::of(log)?.generation;
@@ -137,8 +152,8 @@ pub fn later_generation(log: &Path) -> Option<PathBuf> {
 /// How a store's logs are compressed, going by the first sessions found. A decoded copy loses the vote,
 /// and decoded logs need a large majority: the harness compresses by default, and people decode its logs.
 pub fn root_encoding(root: &Path) -> Option<Encoding> {
-    let sessions = folders_in(root).flat_map(|project| folders_in(&project));
-    let newest: Vec<_> = sessions.filter_map(|session| generations(&session).pop()).take(9).collect();
+    let newest: Vec<_> =
+        session_folders(root).filter_map(|session| generations(&session).pop()).take(9).collect();
     let plain = newest.iter().filter(|(name, _)| name.encoding == Encoding::Plain).count();
     (!newest.is_empty()).then_some(if plain > 4 * (newest.len() - plain) {
         Encoding::Plain
@@ -148,11 +163,10 @@ pub fn root_encoding(root: &Path) -> Option<Encoding> {
 }
 
 /// Another session folder of the root with the name of this log's, and a log in it.
-pub fn namesake(log: &Path) -> Option<PathBuf> {
-    let folder = place(log)?.folder;
-    let mut namesakes = folders_in(store_root(log)?).map(|project| project.join(&folder));
+pub fn duplicate_of(log: &Path) -> Option<PathBuf> {
     let own = log.parent()?;
-    namesakes.find(|other| !generations(other).is_empty() && !is_same_file(other, own))
+    let logs = logs_in_folders_named(store_root(log)?, place(log)?.folder);
+    logs.filter_map(|other| Some(other.parent()?.to_owned())).find(|other| !is_same_file(other, own))
 }
 
 /// Compressed as the other logs of its root are.

@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use super::DshHomes;
 use super::layout::{self, DshName, LOCK_NAME};
 use crate::agents::{self, Options, Platform, SessionLock, Version};
 use crate::error::{Context, Result};
@@ -17,7 +18,7 @@ const LAST_ROW: u64 = 1 << 20;
 
 /// A missing lock file is made only if `create`, and only in a store.
 #[cfg(unix)]
-pub fn take(log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
+pub fn take(_: &DshHomes, log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
     use sys::{FileLock, fs};
 
     let path = log.with_file_name(LOCK_NAME);
@@ -27,7 +28,7 @@ pub fn take(log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
     // As the harness does: the lock counts only if the path still names the file that was locked.
     for _ in 0..3 {
         let Some(file) = sys::open_lock_file(&path, owner.as_ref())? else {
-            return Ok(Some(SessionLock::holding(())));
+            return Ok(Some(SessionLock::none()));
         };
         let Some(lock) = FileLock::try_take(file)? else { break };
         if lock.is_at(&path)? {
@@ -39,13 +40,13 @@ pub fn take(log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
 
 /// On Windows it is a semaphore, named after the path that the lock file would have.
 #[cfg(windows)]
-pub fn take(log: &Path, _: bool) -> io::Result<Option<SessionLock>> {
+pub fn take(homes: &DshHomes, log: &Path, _: bool) -> io::Result<Option<SessionLock>> {
     use sha2::{Digest, Sha256};
 
     let path = log.with_file_name(LOCK_NAME);
     // DSH resolves no junction, so it may spell the root differently.
     let as_configured = || {
-        let home = super::Homes::find(None).of_log(log).filter(|home| home.is_in_use)?;
+        let home = homes.of_log(log).filter(|home| home.is_in_use)?;
         std::path::absolute(home.spelled_root.join(path.strip_prefix(&home.root).ok()?)).ok()
     };
     let mut spellings: Vec<_> = [&path]

@@ -3,6 +3,7 @@
 mod children;
 mod container;
 mod edit;
+mod excerpts;
 mod family;
 mod home;
 mod layout;
@@ -24,15 +25,20 @@ use self::family::Family;
 use self::layout::DshName;
 use super::edit::Editor;
 use super::effects::{Change, SideEffect};
+use super::excerpts::Excerpts;
 use super::notes::Notes;
 use super::repair::{Job, Plan};
+use super::saving::{SaveRules, StrictFraming};
 use super::survey::Surveyor;
 use super::timeline::Timeline;
-use super::{Agent, ChildSession, Host, Options, Problem, Rules, SessionLock, Summary, Version};
+use super::{
+    Agent, AttachmentStore, ChildSession, HomeLayout, Homes, Host, KnownAgent, Layout, Locking, Options,
+    Problem, Rules, SessionFolders, SessionLock, Summary, Version,
+};
 use crate::error::Result;
 use crate::frames::Encoding;
 
-pub use home::Homes;
+pub use home::DshHomes;
 pub use rules::Release;
 
 pub struct Dsh;
@@ -46,14 +52,54 @@ impl Agent for Dsh {
         "DSH"
     }
 
-    fn default_roots(&self, homes: &Homes) -> Result<Vec<PathBuf>> {
-        homes.default_roots()
+    fn rules<'a>(&self, options: &'a Options, path: Option<&Path>) -> Box<dyn Rules + 'a> {
+        Box::new(rules::DshRules::new(options, path))
     }
 
-    fn root_in_home(&self, homes: &Homes, folder: &Path) -> Option<PathBuf> {
-        homes.root_in(folder)
+    fn check_file(&self, host: &dyn Host, log: &Version, summary: &Summary) -> Result<Vec<Problem>> {
+        let mut problems = container::check(log, summary)?;
+        problems.extend(Family(host).conflicts_with_children(&log.path, summary));
+        problems.extend(home::check(&host.options().homes.dsh, log)?);
+        problems.extend(unread::check(host, log));
+        Ok(problems)
     }
 
+    fn plan_repair(&self, job: &Job, notes: &mut Notes) -> Result<Plan> {
+        repair::Planner(job).plan(notes)
+    }
+
+    fn timeline(&self) -> Box<dyn Timeline> {
+        Box::<timeline::DshTimeline>::default()
+    }
+
+    fn editor(&self) -> Option<&dyn Editor> {
+        Some(self)
+    }
+
+    fn save_rules(&self) -> Option<&dyn SaveRules> {
+        Some(self)
+    }
+
+    fn strict_framing(&self) -> Option<&dyn StrictFraming> {
+        Some(self)
+    }
+}
+
+impl KnownAgent for Dsh {
+    fn session_folders(&self) -> Option<&dyn SessionFolders> {
+        Some(self)
+    }
+
+    fn attachment_store(&self) -> Option<&dyn AttachmentStore> {
+        Some(self)
+    }
+
+    fn excerpts(&self) -> Option<&dyn Excerpts> {
+        Some(self)
+    }
+}
+
+impl Layout for Dsh {
     fn is_root(&self, folder: &Path) -> bool {
         layout::is_root(folder)
     }
@@ -74,10 +120,6 @@ impl Agent for Dsh {
         is_header(row)
     }
 
-    fn logs_of_session(&self, folder: &Path) -> Vec<PathBuf> {
-        layout::generations(folder).into_iter().map(|(_, log)| log).collect()
-    }
-
     fn read_instead(&self, log: &Path) -> Option<PathBuf> {
         layout::later_generation(log)
     }
@@ -86,8 +128,58 @@ impl Agent for Dsh {
         false
     }
 
-    fn namesake(&self, log: &Path) -> Option<PathBuf> {
-        layout::namesake(log)
+    fn duplicate_of(&self, _: &Homes, log: &Path) -> Option<PathBuf> {
+        layout::duplicate_of(log)
+    }
+
+    fn children(&self, _: &Homes, log: &Path, id: &str) -> Vec<ChildSession> {
+        children::children_of(log, id)
+    }
+
+    fn surveyor<'a>(&self, options: &'a Options) -> Box<dyn Surveyor + 'a> {
+        Box::new(survey::DshSurveyor::new(options))
+    }
+}
+
+impl HomeLayout for Dsh {
+    fn default_roots(&self, homes: &Homes) -> Result<Vec<PathBuf>> {
+        homes.dsh.default_roots()
+    }
+
+    fn root_in_home(&self, homes: &Homes, folder: &Path) -> Option<PathBuf> {
+        homes.dsh.root_in(folder)
+    }
+
+    fn files_outside_logs(&self, homes: &Homes, paths: &[PathBuf]) -> Vec<PathBuf> {
+        outside::files(&homes.dsh, paths)
+    }
+
+    fn side_effects(&self, host: &dyn Host, change: Change<'_>) -> Vec<SideEffect> {
+        home::side_effects(&host.options().homes.dsh, change)
+    }
+}
+
+impl Locking for Dsh {
+    fn is_lock(&self, path: &Path) -> bool {
+        path.ends_with(layout::LOCK_NAME)
+    }
+
+    fn lock_path(&self, _: &Homes, log: &Path) -> Option<PathBuf> {
+        Some(log.with_file_name(layout::LOCK_NAME))
+    }
+
+    fn lock(&self, homes: &Homes, log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
+        lock::take(&homes.dsh, log, create)
+    }
+
+    fn sign_of_writer(&self, options: &Options, log: &Version) -> Result<Option<String>> {
+        lock::sign_of_writer(options, log)
+    }
+}
+
+impl SessionFolders for Dsh {
+    fn logs_of_session(&self, folder: &Path) -> Vec<PathBuf> {
+        layout::generations(folder).into_iter().map(|(_, log)| log).collect()
     }
 
     fn blocks_root(&self, path: &Path) -> bool {
@@ -103,66 +195,24 @@ impl Agent for Dsh {
     fn path_for_new_log(&self, shown: &Path, default: Encoding) -> PathBuf {
         layout::path_for_new_log(shown, default)
     }
+}
 
-    fn files_outside_logs(&self, homes: &Homes, paths: &[PathBuf]) -> Vec<PathBuf> {
-        outside::files(homes, paths)
-    }
-
+impl AttachmentStore for Dsh {
     fn attachments(&self, homes: &Homes, root: &Path) -> Option<super::Attachments> {
-        home::attachments::of_root(homes, root)
+        home::attachments::of_root(&homes.dsh, root)
     }
+}
 
-    fn surveyor<'a>(&self, options: &'a Options) -> Box<dyn Surveyor + 'a> {
-        Box::new(survey::DshSurveyor::new(options))
-    }
-
-    fn is_lock(&self, path: &Path) -> bool {
-        path.ends_with(layout::LOCK_NAME)
-    }
-
-    fn lock_path(&self, log: &Path) -> Option<PathBuf> {
-        Some(log.with_file_name(layout::LOCK_NAME))
-    }
-
-    fn lock(&self, log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
-        lock::take(log, create)
-    }
-
-    fn sign_of_writer(&self, options: &Options, log: &Version) -> Result<Option<String>> {
-        lock::sign_of_writer(options, log)
-    }
-
-    fn has_strict_frames(&self) -> bool {
-        true
-    }
-
+impl StrictFraming for Dsh {
     fn ends_frame(&self, row: &[u8]) -> bool {
         memchr::memmem::find(row, b"turn/end").is_some()
             && super::row_head(row).kind.as_deref() == Some("turn/end")
     }
+}
 
-    fn fixed_offsets(&self, _: &[u8]) -> Option<&'static super::FixedOffsets> {
-        None
-    }
-
-    fn rules<'a>(&self, options: &'a Options, path: Option<&Path>) -> Box<dyn Rules + 'a> {
-        Box::new(rules::DshRules::new(options, path))
-    }
-
-    fn check_file(&self, host: &dyn Host, log: &Version, summary: &Summary) -> Result<Vec<Problem>> {
-        let mut problems = container::check(log, summary)?;
-        problems.extend(Family(host).conflicts_with_children(&log.path, summary));
-        problems.extend(home::check(&host.options().homes, log)?);
-        problems.extend(unread::check(host, log));
-        Ok(problems)
-    }
-
+impl SaveRules for Dsh {
     fn conflicts(&self, host: &dyn Host, path: &Path, summary: &Summary, is_sound: bool) -> Vec<Problem> {
         Family(host).conflicts(path, summary, is_sound)
-    }
-
-    fn veto(&self, _: &Path, _: super::Intent<'_>) -> Result<()> {
-        Ok(())
     }
 
     fn loss(&self, before: &Summary, after: &Summary, cut: Option<String>) -> Option<String> {
@@ -185,26 +235,6 @@ impl Agent for Dsh {
         let takes_no_lock = lock::why_unseen(options, path).is_some();
         let warning = "the last seq has changed: restart DSH if it is running, or it will break this log";
         (takes_no_lock && before.last_seq != after.last_seq).then(|| warning.to_owned()).into_iter().collect()
-    }
-
-    fn side_effects(&self, host: &dyn Host, change: Change<'_>) -> Vec<SideEffect> {
-        home::side_effects(&host.options().homes, change)
-    }
-
-    fn plan_repair(&self, job: &Job, notes: &mut Notes) -> Result<Plan> {
-        repair::Planner(job).plan(notes)
-    }
-
-    fn editor(&self) -> Option<&dyn Editor> {
-        Some(self)
-    }
-
-    fn timeline(&self) -> Box<dyn Timeline> {
-        Box::<timeline::DshTimeline>::default()
-    }
-
-    fn children(&self, log: &Path, id: &str) -> Vec<ChildSession> {
-        children::children_of(log, id)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Homes, layout};
+use super::{DshHomes, layout};
 use crate::sys::fs;
 use crate::sys::{entries, folders_in};
 
@@ -22,7 +22,7 @@ const TEMPORARY: [&str; 7] = [
 ];
 
 /// Returns DSH's files in the homes of the roots that `paths` are in, and its temporary folders.
-pub fn files(homes: &Homes, paths: &[PathBuf]) -> Vec<PathBuf> {
+pub fn files(homes: &DshHomes, paths: &[PathBuf]) -> Vec<PathBuf> {
     let mut roots: Vec<_> =
         paths.iter().filter_map(|path| path.ancestors().take(4).find(|root| layout::is_root(root))).collect();
     // A root whose sessions are all gone does not look like one, but its home may still quote them.

@@ -25,7 +25,7 @@ struct Root {
 impl Root {
     fn read(path: &Path) -> Self {
         let mut sessions: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for session in sys::folders_in(path).flat_map(|project| sys::folders_in(&project)) {
+        for session in layout::session_folders(path) {
             sessions.entry(session.file_name().unwrap_or_default().to_owned()).or_default().push(session);
         }
         Self { encoding: layout::root_encoding(path), sessions }
@@ -72,7 +72,7 @@ impl Surveyor for DshSurveyor<'_> {
         }
         self.alone =
             by_folder.into_values().filter(|logs| logs.len() == 1).map(|logs| logs[0].into()).collect();
-        [flat_files(path, logs), misplaced::logs_beside(&self.options.homes, path)].concat()
+        [flat_files(path, logs), misplaced::logs_beside(&self.options.homes.dsh, path)].concat()
     }
 
     fn judge(&mut self, path: &Path) -> Option<(Role, Vec<Problem>)> {
@@ -114,7 +114,7 @@ impl<'a> DshSurveyor<'a> {
 
     fn proper_root(&mut self, root: &Path) -> Option<PathBuf> {
         let known = self.proper_roots.entry(root.to_owned());
-        known.or_insert_with(|| misplaced::proper_root(&self.options.homes, root, &self.named)).clone()
+        known.or_insert_with(|| misplaced::proper_root(&self.options.homes.dsh, root, &self.named)).clone()
     }
 
     /// Only a warning if the proper root has the id too: that may be a copy that the user put aside.

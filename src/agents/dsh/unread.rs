@@ -37,8 +37,7 @@ pub fn check(host: &dyn Host, log: &Version) -> Vec<Problem> {
         return Vec::new();
     }
     let Some(root) = layout::store_root(&log.path) else { return Vec::new() };
-    let is_made =
-        |id: &str| sys::folders_in(root).any(|project| !layout::generations(&project.join(id)).is_empty());
+    let is_made = |id: &str| layout::logs_in_folders_named(root, id).next().is_some();
     let warning = |other: PathBuf| {
         // A file that cannot be read says nothing of the log.
         let unread =

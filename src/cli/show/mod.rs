@@ -13,7 +13,7 @@ use super::output::{Failure, print_stderr};
 use super::{Global, Outcome, Status, columns, locate};
 use crate::agents::survey::Survey;
 use crate::agents::timeline::{self, Entry, Moment, TimelineItem, Tone, Wanted};
-use crate::agents::{Version, layout};
+use crate::agents::{Homes, Version, layout};
 use crate::ops::check::{self, CheckReport, Finding};
 use crate::ops::render::{self, markdown};
 use crate::printable::{self, Printable, count};
@@ -59,7 +59,7 @@ pub struct ShowArgs {
 }
 
 pub fn run(global: &Global, args: &ShowArgs) -> Outcome {
-    let located = [locate::log(&args.log)?];
+    let located = [locate::log(global, &args.log)?];
     let store = Store::new(args.rules.apply(global.config(&located)));
     let log = store.open(&located[0].path)?;
     let survey = Survey::of(std::slice::from_ref(&log.path), &store.config.rules)?;
@@ -70,14 +70,18 @@ pub fn run(global: &Global, args: &ShowArgs) -> Outcome {
     if args.turns {
         turns::print(&log, args.json)?;
     } else if args.markdown {
-        print_markdown(&log, args.context)?;
+        print_markdown(&store.config.rules.homes, &log, args.context)?;
     } else {
         let largest = log.text.index().rows().max(report.summary.last_seq.unwrap_or(0));
         let mut out = match args.json {
             true => EntryPrinter::Json(io::BufWriter::new(io::stdout().lock())),
             false => EntryPrinter::Page(Page::new(largest, args.full)),
         };
-        if args.context { print_context(&log, &mut out) } else { print_entries(&log, &report, &mut out) }?;
+        if args.context {
+            print_context(&log, &mut out)
+        } else {
+            print_entries(&store.config.rules.homes, &log, &report, &mut out)
+        }?;
     }
 
     let has_problems_in_place = !(args.turns || args.markdown || args.context || args.json);
@@ -110,9 +114,13 @@ impl From<render::RenderError> for Failure {
     }
 }
 
-fn print_markdown(log: &Version, only_sent: bool) -> Result<(), render::RenderError> {
+fn print_markdown(homes: &Homes, log: &Version, only_sent: bool) -> Result<(), render::RenderError> {
     let mut out = io::BufWriter::new(io::stdout().lock());
-    if only_sent { markdown::write_sent(log, &mut out) } else { markdown::write(log, &mut out) }?;
+    if only_sent {
+        markdown::write_sent(homes, log, &mut out)
+    } else {
+        markdown::write(homes, log, &mut out)
+    }?;
     Ok(out.flush()?)
 }
 
@@ -131,6 +139,7 @@ fn print_context(log: &Version, out: &mut EntryPrinter) -> Result<(), render::Re
 
 /// With the problems in place by their line, and by their time the children that the log does not name.
 fn print_entries(
+    homes: &Homes,
     log: &Version,
     report: &CheckReport,
     out: &mut EntryPrinter,
@@ -138,7 +147,7 @@ fn print_entries(
     let mut problems: Vec<_> = report.findings.iter().map(problem).collect();
     problems.sort_by_key(|entry| entry.at.line);
     let mut problems = problems.into_iter().peekable();
-    let mut children = unlisted_children(report).into_iter().peekable();
+    let mut children = unlisted_children(homes, report).into_iter().peekable();
     let mut turn = 0;
     let in_turn = |entry: Entry, turn| Entry { at: Moment { turn, ..entry.at }, ..entry };
     timeline::read(log, Wanted::ENTRIES, |event| {
@@ -229,10 +238,10 @@ fn problem(finding @ Finding { problem, .. }: &Finding) -> Entry {
     )
 }
 
-fn unlisted_children(report: &CheckReport) -> Vec<Entry> {
+fn unlisted_children(homes: &Homes, report: &CheckReport) -> Vec<Entry> {
     let mut children = report.summary.header.as_ref().map_or(Vec::new(), |header| {
         layout::agent_around(&report.path)
-            .map_or(Vec::new(), |agent| agent.children(&report.path, &header.id))
+            .map_or(Vec::new(), |agent| agent.children(homes, &report.path, &header.id))
     });
     children.retain(|child| report.summary.children.iter().all(|listed| listed.id != child.id));
     let entries = children.into_iter().map(|child| {

@@ -11,7 +11,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::bytes::Regex;
 
-use crate::agents::{ALL, Attachments};
+use crate::agents::{Attachments, layout};
 use crate::error::{self, Context as _, Error, ErrorKind};
 use crate::frames::{FileSource, Source};
 use crate::mount::context::MountContext;
@@ -37,10 +37,7 @@ struct AttachmentFolder {
 }
 
 pub fn top(context: &Arc<MountContext>) -> Option<TreeEntry> {
-    let all = Arc::new(
-        ALL.iter()
-            .find_map(|agent| agent.attachments(&context.store.config.rules.homes, context.root.path()))?,
-    );
+    let all = Arc::new(layout::attachments(&context.store.config.rules.homes, context.root.path())?);
     Some(TreeEntry::folder(AttachmentFolder { context: context.clone(), real: all.folder.clone(), all }))
 }
 

@@ -71,9 +71,10 @@ impl Folder for Sessions {
             // Such as a link that leads out of the root, which does not show.
             Err(Denied::because("this name is taken in the store", ANOTHER))
         } else if let Some(agent) = layout::agent_named(&real) {
-            match agent.misplacement(&real, &root.folder) {
+            let Some(folders) = agent.session_folders() else { return Ok(NewFile::Log(real)) };
+            match folders.misplacement(&real, &root.folder) {
                 Some(why) => Err(Denied::Because(why, None)),
-                None => Ok(NewFile::Log(agent.path_for_new_log(&real, store.config.compression))),
+                None => Ok(NewFile::Log(folders.path_for_new_log(&real, store.config.compression))),
             }
         } else {
             Ok(NewFile::Plain(real))

@@ -55,7 +55,7 @@ impl Transcript {
     fn render(&self, log: &Version) -> Result<Arc<dyn GeneratedBytes>> {
         let write = |out: &mut dyn Write| -> Result<()> {
             let mut out = BufWriter::new(out);
-            match markdown::write(log, &mut out) {
+            match markdown::write(&self.all.context.store.config.rules.homes, log, &mut out) {
                 Ok(()) => Ok(out.flush()?),
                 Err(RenderError::Log(error)) => Err(error.into()),
                 Err(RenderError::Sink(error)) => Err(io::Error::into(error)),

@@ -94,7 +94,7 @@ impl Catalog {
             records.save(store, root);
             self.roots.insert(root.to_owned(), records);
         }
-        let mut titles = GivenTitles::default();
+        let mut titles = GivenTitles::new(&store.config.rules.homes);
         listing.sessions.iter_mut().for_each(|session| session.take_given_title(&mut titles));
         Ok(listing)
     }
@@ -116,7 +116,7 @@ impl Catalog {
                 session
             }
         };
-        session.take_given_title(&mut GivenTitles::default());
+        session.take_given_title(&mut GivenTitles::new(&store.config.rules.homes));
         Ok(session)
     }
 }

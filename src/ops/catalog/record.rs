@@ -80,10 +80,8 @@ pub struct ListingContext {
 
 impl ListingContext {
     pub fn new(store: &Store, root: &Path) -> Self {
-        let attachments = agents::ALL
-            .iter()
-            .filter_map(|agent| Some(agent.attachments(&store.config.rules.homes, root)?.folder));
-        let setting = format!("{:?} {:?}", store.config.rules, attachments.collect::<Vec<_>>());
+        let attachments = agents::layout::attachments(&store.config.rules.homes, root).map(|it| it.folder);
+        let setting = format!("{:?} {attachments:?}", store.config.rules);
         Self { setting: xxh3_64(setting.as_bytes()), looks: FxHashMap::default() }
     }
 

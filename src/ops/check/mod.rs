@@ -84,7 +84,7 @@ pub fn all<E>(
         progress(item);
         report
     };
-    let mut titles = GivenTitles::default();
+    let mut titles = GivenTitles::new(&store.config.rules.homes);
     let mut each = |mut report: CheckReport| {
         let given = report.summary.header.as_ref().and_then(|header| titles.of(&report.path, &header.id));
         report.summary.title = given.or(report.summary.title);

@@ -14,14 +14,11 @@ use super::cuts;
 use super::cuts::{Cut, in_text};
 use super::escapes::Escaping;
 use super::secrets::Secrets;
-use super::streams::{Block, Streams};
+use super::streams::{StreamId, Streams};
 use super::titles::TitleCuts;
+use crate::agents::excerpts::{self, Excerpt, ExcerptKind};
 use crate::rows::json::{Scanner, Value};
 
-/// The members whose strings are pieces of a reply.
-const PIECE_KEYS: [&str; 4] = ["texts", "args", "text", "argumentsDelta"];
-/// How the end of a name looks from outside the string in which its row is nested.
-const NESTED_SIGNS: [&[u8]; 4] = [b"-chunks\\", b"-delta\\", b"texts\\", b"session/title\\"];
 const DEEPEST_ROW: u8 = 8;
 
 pub struct SecretFinder<'a> {
@@ -37,7 +34,7 @@ pub struct SecretFinder<'a> {
 
 /// A span of a row that needs more than a search of each string.
 enum Spot {
-    Piece { block: Block, seq: Option<u64> },
+    Piece { stream: StreamId, seq: Option<u64> },
     TitleEnd,
 }
 
@@ -52,9 +49,9 @@ impl<'a> SecretFinder<'a> {
         let Self { secrets, streams, cuts, reader, .. } = self;
         let mut piece_starts = Vec::new();
         let is_json = reader.read(row, &mut |span, spot| match spot {
-            Spot::Piece { block, seq } => {
-                piece_starts.extend((block.depth == 0 && block.index.is_some()).then_some(span.start));
-                streams.add(block, seq, offset + span.start as u64, &row[span], cuts)
+            Spot::Piece { stream, seq } => {
+                piece_starts.extend((stream.depth == 0 && stream.block.is_some()).then_some(span.start));
+                streams.add(stream, seq, offset + span.start as u64, &row[span], cuts)
             }
             Spot::TitleEnd => cuts.push(Cut::new(in_text(offset, span), true)),
         });
@@ -104,15 +101,16 @@ struct SpotReader<'a> {
     scanner: Scanner,
     titles: TitleCuts,
     /// The last key that was read, if it names pieces or a title. In pretty-printed JSON its values are on later lines.
-    last_key: Option<&'static str>,
+    last_key: Option<ExcerptKind>,
     nested: Option<Box<Self>>,
-    signs: [memmem::Finder<'static>; NESTED_SIGNS.len()],
+    signs: Vec<memmem::Finder<'static>>,
 }
 
 impl<'a> SpotReader<'a> {
     fn new(secrets: &'a Secrets, depth: u8) -> Self {
-        let (scanner, titles, signs) =
-            (Scanner::default(), TitleCuts::default(), NESTED_SIGNS.map(memmem::Finder::new));
+        let (scanner, titles) = (Scanner::default(), TitleCuts::default());
+        let signs = excerpts::of_all_agents().flat_map(|agent| agent.signs_when_quoted());
+        let signs = signs.map(|&sign| memmem::Finder::new(sign)).collect();
         Self { secrets, depth, scanner, titles, last_key: None, nested: None, signs }
     }
 
@@ -133,20 +131,17 @@ impl<'a> SpotReader<'a> {
     }
 
     fn read_event(&mut self, event: Value, found: SpotSink) {
-        let [kind, seq, seq0, data] = event.pick(["type", "seq", "seq0", "data"], |_| {});
-        let [turn, step, stream] = data.pick(["turn", "step", "stream"], |_| {});
-        let reply = Block { depth: self.depth, turn: turn.count(), step: step.count(), index: None };
-        pieces_of(data, reply, seq0.count().or(seq.count()), found);
-        stream.items().for_each(|record| pieces_of(record, reply, None, found));
-
-        if kind.is("user/message") {
-            let texts: Vec<_> =
-                data.get("content").items().filter_map(|block| block.get("text").bytes()).collect();
-            self.titles.note_prompt(self.secrets, &texts.join(&b' '));
-        } else if kind.is("session/title")
-            && let Some(title) = inside(data.get("title"))
-        {
-            self.read_title(event.row(), title, found);
+        for agent in excerpts::of_all_agents() {
+            agent.each_in(event, &mut |excerpt| match excerpt {
+                Excerpt::Piece { block, seq, text } => {
+                    let stream = StreamId { depth: self.depth, block: Some(block) };
+                    inside(text).into_iter().for_each(|span| found(span, Spot::Piece { stream, seq }));
+                }
+                Excerpt::Prompt(text) => self.titles.note_prompt(self.secrets, &text),
+                Excerpt::Title(title) => {
+                    inside(title).into_iter().for_each(|title| self.read_title(event.row(), title, found));
+                }
+            });
         }
     }
 
@@ -159,13 +154,12 @@ impl<'a> SpotReader<'a> {
     fn read_loosely(&mut self, row: &[u8], found: SpotSink) {
         for string in strings(row) {
             if after_quote(row, string.end) == Some(b':') {
-                let mut known = PIECE_KEYS.into_iter().chain(["title"]);
-                self.last_key = known.find(|key| key.as_bytes() == &row[string.clone()]);
-            } else if self.last_key == Some("title") {
+                self.last_key =
+                    excerpts::of_all_agents().find_map(|agent| agent.kind_under(&row[string.clone()]));
+            } else if self.last_key == Some(ExcerptKind::Title) {
                 self.read_title(row, string, found);
-            } else if self.last_key.is_some() {
-                let block = Block { depth: self.depth, ..Block::default() };
-                found(string, Spot::Piece { block, seq: None });
+            } else if self.last_key == Some(ExcerptKind::Piece) {
+                found(string, Spot::Piece { stream: StreamId { depth: self.depth, block: None }, seq: None });
             }
         }
     }
@@ -186,20 +180,6 @@ impl<'a> SpotReader<'a> {
                 found(start + span.start..start + span.end, spot);
             });
             at += row.len() + 1;
-        }
-    }
-}
-
-/// The pieces of a packed record or of a chunk: `data` in formats 0 and 1, later an item of `data.stream`.
-fn pieces_of(record: Value, reply: Block, first_seq: Option<u64>, found: SpotSink) {
-    let chunk = record.get("chunk");
-    let holder = if chunk.exists() { chunk } else { record };
-    let Some(index) = holder.get("index").count() else { return };
-    let block = Block { index: Some(index), ..reply };
-    for member in holder.pick(PIECE_KEYS, |_| {}) {
-        for (position, piece) in (0..).zip(member.items().chain([member])) {
-            let seq = first_seq.map(|seq| seq + position);
-            inside(piece).into_iter().for_each(|span| found(span, Spot::Piece { block, seq }));
         }
     }
 }

@@ -127,7 +127,7 @@ struct FileToSearch<'t> {
 impl<'a> Redaction<'a> {
     pub fn new(request: RedactionRequest<'a>) -> Result<Self> {
         request.store.state.folder()?;
-        let named = Places::below(request.paths);
+        let named = Places::below(&request.store.config.rules.homes, request.paths);
         Ok(Self { request, named, author: Author::this_process(), linked: Vec::new() })
     }
 

@@ -41,14 +41,14 @@ pub struct Places {
 
 impl Places {
     /// Lists what is at or below `paths`. A log brings its other generations and its copies with it.
-    pub fn below(paths: &[PathBuf]) -> Self {
+    pub fn below(homes: &agents::Homes, paths: &[PathBuf]) -> Self {
         let mut places = Self::default();
         for path in paths {
             match path.parent().filter(|_| !path.is_dir()) {
                 None => places.walk(path, &role_in_folder),
                 Some(folder) => {
                     let siblings = sys::entries(folder).filter(|(_, kind)| kind.is_file());
-                    for (file, _) in siblings.filter(|(file, _)| belongs_to(file, path)) {
+                    for (file, _) in siblings.filter(|(file, _)| belongs_to(homes, file, path)) {
                         places.files.insert(file.clone(), role_in_folder(&file).min(FileRole::Copy));
                     }
                     let is_copy = layout::store_root(path).is_some() && !layout::is_log(path);
@@ -99,7 +99,6 @@ impl Places {
                 } else if kind.is_file() && !layout::is_lock(&path) {
                     self.files.insert(path.clone(), role(&path));
                 } else if kind.is_symlink() && path.parent() == Some(start) && layout::is_root(&path) {
-                    layout::remember_links(&path);
                     waiting
                         .extend(Some(sys::canonicalize(&path)?).filter(|root| followed.insert(root.clone())));
                 } else if layout::is_linked_log(&path, kind)
@@ -159,10 +158,10 @@ fn role_in_folder(file: &Path) -> FileRole {
     }
 }
 
-fn belongs_to(file: &Path, log: &Path) -> bool {
+fn belongs_to(homes: &agents::Homes, file: &Path, log: &Path) -> bool {
     let shown = layout::shown_name(log.file_name().unwrap_or_default()).as_encoded_bytes();
     let name = name_of(file);
-    let lock_of = |log: &Path| layout::agent_of(log).lock_path(log);
+    let lock_of = |log: &Path| layout::lock_path(homes, log);
     let is_of_session = || layout::agent_named(file).is_some() || layout::store_root(log).is_some();
     let has_own_folder = || layout::logs_of_session(log.parent().unwrap_or(log)).iter().any(|own| own == log);
     name.strip_prefix(b".").unwrap_or(name).starts_with(shown) && shown.ends_with(b".jsonl")

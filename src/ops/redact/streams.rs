@@ -10,24 +10,24 @@ use lru::LruCache;
 
 use super::cuts::{Cut, in_text};
 use super::secrets::Secrets;
+use crate::agents::excerpts::ReplyBlock;
 
 const REMEMBERED: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 const WINDOW: usize = 32 << 10;
 
-/// One block of one reply. In a row that does not parse, only the depth is known.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Block {
-    /// How many strings its rows are nested in.
+/// Tells one stream of pieces from the others.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct StreamId {
+    /// This is how many strings its rows are nested in.
     pub depth: u8,
-    pub turn: Option<u64>,
-    pub step: Option<u64>,
-    pub index: Option<u64>,
+    /// The block is unknown in a row that does not parse.
+    pub block: Option<ReplyBlock>,
 }
 
 pub struct Streams<'a> {
     secrets: &'a Secrets,
     reach: usize,
-    open: LruCache<Block, Stream>,
+    open: LruCache<StreamId, Stream>,
 }
 
 #[derive(Default)]
@@ -52,16 +52,16 @@ impl<'a> Streams<'a> {
     }
 
     /// Adds the inside of a string that stands at `offset` in the log's text.
-    pub fn add(&mut self, block: Block, seq: Option<u64>, offset: u64, raw: &[u8], cuts: &mut Vec<Cut>) {
+    pub fn add(&mut self, id: StreamId, seq: Option<u64>, offset: u64, raw: &[u8], cuts: &mut Vec<Cut>) {
         if raw.is_empty() {
             return;
         }
-        if !self.open.contains(&block)
-            && let Some((_, mut oldest)) = self.open.push(block, Stream::default())
+        if !self.open.contains(&id)
+            && let Some((_, mut oldest)) = self.open.push(id, Stream::default())
         {
             oldest.search(self.secrets, cuts);
         }
-        let Some(stream) = self.open.get_mut(&block) else { return };
+        let Some(stream) = self.open.get_mut(&id) else { return };
         if let Some(first_copy) = seq.and_then(|seq| stream.repeated(seq, raw)) {
             stream.search(self.secrets, cuts);
             stream.text.truncate(stream.pieces[first_copy].start);

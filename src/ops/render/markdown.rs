@@ -12,9 +12,9 @@
 use std::io::{self, Write};
 
 use super::RenderError;
-use crate::agents::Version;
 use crate::agents::given_titles::GivenTitles;
 use crate::agents::timeline::{self, Conversation, Entry, EntryKind, TimelineItem, Tone, Wanted};
+use crate::agents::{Homes, Version};
 use crate::ops::catalog;
 use crate::printable::Printable;
 
@@ -25,8 +25,8 @@ const QUOTED_CODE: &str = ">     ";
 const LONGEST_NAME: usize = 1000;
 
 /// Writes the whole conversation.
-pub fn write(log: &Version, out: &mut impl Write) -> Result<(), RenderError> {
-    let mut document = MarkdownWriter::begin(log, &timeline::describe(log)?, out)?;
+pub fn write(homes: &Homes, log: &Version, out: &mut impl Write) -> Result<(), RenderError> {
+    let mut document = MarkdownWriter::begin(homes, log, &timeline::describe(log)?, out)?;
     timeline::read(log, Wanted::ENTRIES, |event| match event {
         TimelineItem::Entry(entry) if !is_boilerplate(&entry) => Ok(document.entry(&entry)?),
         _ => Ok::<_, RenderError>(()),
@@ -35,9 +35,9 @@ pub fn write(log: &Version, out: &mut impl Write) -> Result<(), RenderError> {
 }
 
 /// Writes everything that the model is sent next, and nothing else.
-pub fn write_sent(log: &Version, out: &mut impl Write) -> Result<(), RenderError> {
+pub fn write_sent(homes: &Homes, log: &Version, out: &mut impl Write) -> Result<(), RenderError> {
     let about = timeline::read(log, Wanted::SENT, |_| Ok::<_, RenderError>(()))?;
-    let mut document = MarkdownWriter::begin(log, &about, out)?;
+    let mut document = MarkdownWriter::begin(homes, log, &about, out)?;
     // This turns off the headings of turns. They would be out of order, because a summary is sent first but lies in a
     // later turn than the messages after it.
     document.turn = u64::MAX;
@@ -61,8 +61,8 @@ struct MarkdownWriter<'a, W> {
 }
 
 impl<'a, W: Write> MarkdownWriter<'a, W> {
-    fn begin(log: &Version, about: &Conversation, out: &'a mut W) -> io::Result<Self> {
-        let given = about.id.as_ref().and_then(|id| GivenTitles::default().of(&log.path, id));
+    fn begin(homes: &Homes, log: &Version, about: &Conversation, out: &'a mut W) -> io::Result<Self> {
+        let given = about.id.as_ref().and_then(|id| GivenTitles::new(homes).of(&log.path, id));
         let title = given.as_deref().or(about.title.as_deref()).filter(|title| !title.trim().is_empty());
         writeln!(out, "# {}\n", name(title.unwrap_or("Untitled session")))?;
         let relation = if about.is_subagent { "Subagent of" } else { "Fork of" };

@@ -159,7 +159,7 @@ impl<'a> Repairer<'a> {
                 Ok(Plan::Leave { reason: format!("{}; {}", error.message, error.fix), choices: Vec::new() })
             }
             _ => layout::agent_around(path)
-                .map_or_else(|| store.open(path)?.agent(), Ok)?
+                .map_or_else(|| store.open(path)?.agent(), |agent| Ok(agent))?
                 .plan_repair(&job, notes),
         }
     }

@@ -100,7 +100,7 @@ impl Search {
         logs: &[PathBuf],
         mut each: impl FnMut(SearchItem) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut titles = GivenTitles::default();
+        let mut titles = GivenTitles::new(&store.config.rules.homes);
         for batch in logs.chunks(BATCH) {
             let batch: Vec<_> = batch.iter().map(PathBuf::as_path).collect();
             for mut outcome in parallel::map(store, &batch, |log| self.in_log(store, log)) {

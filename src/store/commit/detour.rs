@@ -51,7 +51,7 @@ pub(super) fn move_replacing(
         from: ExactPath(from.to_owned()),
         via: ExactPath(via.clone()),
         to: ExactPath(to.to_owned()),
-        is_duplicate: !duplicates::among(&locks.logs).is_empty(),
+        is_duplicate: !duplicates::among(&locks.homes, &locks.logs).is_empty(),
         replacements: replacements.iter().map(|(new, log)| (name(new), name(log))).collect(),
     };
     // The new files are synced first, so that no power cut leaves the folder at `via` without them.

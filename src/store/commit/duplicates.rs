@@ -6,21 +6,22 @@
 use std::path::{Path, PathBuf};
 
 use super::locks::FolderLock;
-use crate::agents::{Rule, layout};
+use crate::agents::{Homes, Rule, layout};
 use crate::command_line::CommandLine;
 use crate::error::{Error, Hint, Result};
 use crate::store::history::ExactPath;
 use crate::{printable, sys};
 
 /// Those of `logs` whose id is in another place already.
-pub(super) fn among(logs: &[PathBuf]) -> Vec<ExactPath> {
-    let duplicates = logs.iter().filter(|log| layout::agent_of(log).namesake(log).is_some());
+pub(super) fn among(homes: &Homes, logs: &[PathBuf]) -> Vec<ExactPath> {
+    let duplicates = logs.iter().filter(|log| layout::duplicate_of(homes, log).is_some());
     duplicates.cloned().map(ExactPath).collect()
 }
 
 /// Fails if one of the `arriving` logs would be a duplicate, unless `is_excused` accepts that log with the
 /// other place. The lock must be kept until they have arrived. The caller has the lock of the folder `held`.
 pub(super) fn admit(
+    homes: &Homes,
     arriving: &[PathBuf],
     held: &Path,
     is_excused: impl Fn(&Path, &Path) -> bool,
@@ -29,7 +30,7 @@ pub(super) fn admit(
     let root = root.filter(|root| root.exists() && !sys::is_same_file(root, held));
     let lock = root.map(FolderLock::take).transpose()?;
     for log in arriving {
-        match layout::agent_of(log).namesake(log) {
+        match layout::duplicate_of(homes, log) {
             Some(other) if !is_excused(log, &other) => return Err(duplicate(log, &other)),
             _ => {}
         }

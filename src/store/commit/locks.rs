@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::agents::{self, Agent, Host, SessionLock, Version, layout};
+use crate::agents::{self, Homes, Host, KnownAgent, SessionLock, Version, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::error_code::ErrorCode;
 use crate::store::files;
@@ -46,14 +46,14 @@ impl Drop for FolderLock {
 }
 
 /// Locks the session of `log`. A missing lock file is made only if `create`.
-pub(super) fn lock_session(log: &Path, create: bool) -> Result<SessionLock> {
-    lock_as(layout::agent_of(log), log, create)
+pub(super) fn lock_session(homes: &Homes, log: &Path, create: bool) -> Result<SessionLock> {
+    layout::agent_named(log).map_or(Ok(SessionLock::none()), |agent| lock_as(agent, homes, log, create))
 }
 
-fn lock_as(agent: &dyn Agent, log: &Path, create: bool) -> Result<SessionLock> {
+fn lock_as(agent: &dyn KnownAgent, homes: &Homes, log: &Path, create: bool) -> Result<SessionLock> {
     let busy =
         || Error::new(ErrorKind::Busy, log, ErrorCode::Busy, "a running harness has this session open");
-    let lock = agent.lock(log, create).doing("take the session's lock", log)?;
+    let lock = agent.lock(homes, log, create).doing("take the session's lock", log)?;
     lock.ok_or_else(|| busy().with_hint("close it there, or stop the harness, and try again"))
 }
 
@@ -63,7 +63,8 @@ pub fn remove_unused_folder(folder: &Path) -> Result<()> {
     if let [file] = &entries[..]
         && let Some(&agent) = agents::ALL.iter().find(|agent| agent.is_lock(file))
     {
-        let _lock = lock_as(agent, file, false)?;
+        // The lock file is at hand, so no home is needed to find it.
+        let _lock = lock_as(agent, &Homes::default(), file, false)?;
         drop(fs::remove_file(file));
     }
     fs::remove_dir(folder).doing("remove it", folder)
@@ -71,7 +72,8 @@ pub fn remove_unused_folder(folder: &Path) -> Result<()> {
 
 /// Fails if an agent seems to write the log without a lock that can be seen.
 fn ensure_quiet(host: &dyn Host, log: &Version) -> Result<()> {
-    match layout::agent_of(&log.path).sign_of_writer(host.options(), log)? {
+    let Some(agent) = layout::agent_named(&log.path) else { return Ok(()) };
+    match agent.sign_of_writer(host.options(), log)? {
         Some(sign) => Err(Error::new(ErrorKind::Busy, &log.path, ErrorCode::Busy, sign)
             .with_hint("stop the harness and try again")),
         None => Ok(()),
@@ -81,7 +83,7 @@ fn ensure_quiet(host: &dyn Host, log: &Version) -> Result<()> {
 /// Fails if a harness has the log's session open, as far as that can be told.
 pub fn ensure_closed(host: &dyn Host, log: &Version) -> Result<()> {
     let _no_other_commit = FolderLock::take(files::parent(&log.path))?;
-    lock_session(&log.path, false)?;
+    lock_session(host.homes(), &log.path, false)?;
     ensure_quiet(host, log)
 }
 
@@ -89,6 +91,7 @@ pub fn ensure_closed(host: &dyn Host, log: &Version) -> Result<()> {
 ///
 /// Where it cannot hold a session's lock, it tries that lock before the move, and again in [`Self::confirm`].
 pub struct MoveLocks {
+    pub homes: Homes,
     /// Those that are moved.
     pub logs: Vec<PathBuf>,
     /// The folder that is moved, or that of the file.
@@ -102,7 +105,7 @@ pub struct MoveLocks {
 
 impl MoveLocks {
     /// With a `host`, a log that seems to be written without a lock counts as open too.
-    pub fn take(from: &Path, to: &Path, host: Option<&dyn Host>) -> Result<Self> {
+    pub fn take(homes: &Homes, from: &Path, to: &Path, host: Option<&dyn Host>) -> Result<Self> {
         let is_folder = fs::symlink_metadata(from).doing("inspect it", from)?.is_dir();
         let folder = if is_folder { from } else { files::parent(from) };
         let folder_lock = Some(FolderLock::take(folder)?);
@@ -116,16 +119,16 @@ impl MoveLocks {
             Some(name) => folder.join(name),
             None => to.to_owned(),
         };
-        let lock_of = |log: &Path| layout::agent_of(log).lock_path(log);
+        let lock_of = |log: &Path| layout::lock_path(homes, log);
         let by_lock: BTreeMap<_, _> =
             [&target].into_iter().chain(&logs).map(|log| (lock_of(log), log)).collect();
         let mut sessions = Vec::new();
         for log in by_lock.into_values() {
-            let lock = lock_session(log, false)?;
+            let lock = lock_session(homes, log, false)?;
             sessions.push((log.clone(), (sessions.len() < MOST_HELD).then_some(lock)));
         }
         let sizes = logs.iter().map(|log| size_of(log)).collect();
-        Ok(Self { logs, folder: folder.to_owned(), sizes, sessions, folder_lock })
+        Ok(Self { homes: homes.clone(), logs, folder: folder.to_owned(), sizes, sessions, folder_lock })
     }
 
     /// A Windows drive renames no folder in which a file is open, not even a lock. There the locks are given
@@ -146,7 +149,8 @@ impl MoveLocks {
         for (log, _) in self.sessions.iter().filter(|(log, lock)| lock.is_none() && log.starts_with(from)) {
             // One agent's lock moves with the log, and another's stays where it was.
             for place in [log, &rebased(log, from, now_at)] {
-                lock_session(place, false).map_err(|error| Error { path: log.clone(), ..error })?;
+                lock_session(&self.homes, place, false)
+                    .map_err(|error| Error { path: log.clone(), ..error })?;
             }
         }
         let mut logs = self.logs.iter().zip(&self.sizes);

@@ -32,7 +32,7 @@ pub use locks::remove_unused_folder;
 pub(super) use locks::{MoveLocks, ensure_closed};
 pub use moves::Rewrite;
 pub(super) use recovery::Recovery;
-pub use recovery::{Fate, Recovered};
+pub use recovery::{Recovered, RecoveryListener, RecoveryOutcome};
 pub(super) use transfer::in_the_way;
 
 use super::history::{
@@ -111,7 +111,7 @@ pub(super) struct Committer<'a> {
     pub history: &'a History,
     pub host: &'a dyn Host,
     pub hooks: HookRunner<'a>,
-    pub on_recovery: fn(&Recovered),
+    pub recovery_listener: Option<&'a dyn RecoveryListener>,
 }
 
 /// A history entry that is being made. Its `Pending` removes it unless its change happens.
@@ -123,7 +123,12 @@ struct NewEntry {
 
 impl<'a> Committer<'a> {
     pub fn recovery(&self) -> Recovery<'a> {
-        Recovery { state: self.state, history: self.history, host: self.host, report: self.on_recovery }
+        Recovery {
+            state: self.state,
+            history: self.history,
+            host: self.host,
+            listener: self.recovery_listener,
+        }
     }
 
     /// Puts `new` at `path` in place of `old`. Without `old` the file is created; without `new`, removed.
@@ -148,7 +153,7 @@ impl<'a> Committer<'a> {
         let unless_gone = new.as_ref().map_or(path, Candidate::path);
         let mut entry = self.begin_entry(&record, path, unless_gone, &mut pending)?;
         let logs = Vec::from_iter(record.is_for_hooks().then(|| path.to_owned()));
-        entry.receipt.duplicates = new.is_none().then(|| duplicates::among(&logs));
+        entry.receipt.duplicates = new.is_none().then(|| duplicates::among(self.host.homes(), &logs));
         let made_folders = new.iter().flat_map(Candidate::made_folders).cloned().map(ExactPath).collect();
         let sha256_before = old.map(|old| old.sha256.clone());
         let was_newest = new.is_some() && record.is_for_hooks() && layout::read_instead(path).is_none();
@@ -157,15 +162,15 @@ impl<'a> Committer<'a> {
         (entry.folder.add(entry.number, &entry.receipt, kept.map(|old| (path, &*old.file))))
             .doing("keep the old version", &entry.folder.0)?;
 
-        let session_lock = lock_session(path, old.is_some())?;
+        let session_lock = lock_session(self.host.homes(), path, old.is_some())?;
         still_there(path, stamp, Stamp::same_data)?;
         let intent = if new.is_some() { Intent::Write } else { Intent::TakeAway { with: path } };
         // A secret must go from every file, whichever is read.
         if record.keeps_old_version {
-            layout::agent_of(path).veto(path, intent)?;
+            layout::agent_of(path).veto(self.host.homes(), path, intent)?;
         }
         let arriving = if old.is_none() { &logs[..] } else { &[] };
-        let root_lock = duplicates::admit(arriving, files::parent(path), |_, _| false)?;
+        let root_lock = duplicates::admit(self.host.homes(), arriving, files::parent(path), |_, _| false)?;
         let change = match (new, old) {
             (Some(new), Some(old)) => new.put_at(path).map(|()| Change::Replaced { path, old: &old.file })?,
             (Some(new), None) => new.put_at(path).map(|()| Change::Added(path))?,
@@ -208,7 +213,8 @@ impl<'a> Committer<'a> {
 
     /// The side effects of a save, for a log that needs none itself.
     pub fn retire_derived(&self, log: &Version) -> Result<Vec<Warning>> {
-        let _locks = (FolderLock::take(files::parent(&log.path))?, lock_session(&log.path, false)?);
+        let _locks =
+            (FolderLock::take(files::parent(&log.path))?, lock_session(self.host.homes(), &log.path, false)?);
         let effects = Effects { host: self.host, keep_in: None, reverts: None };
         let mut warnings = effects.apply(Change::Replaced { path: &log.path, old: log.file() });
         match warnings

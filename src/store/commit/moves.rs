@@ -60,17 +60,18 @@ impl Committer<'_> {
             new.seal()?;
             self.pre_save(&record, &rebased(log, from, to), new)?;
             // This makes the lock file, so that the lock below keeps the agent out.
-            FolderLock::take(from).and_then(|_folder| lock_session(log, true).map(drop))?;
+            FolderLock::take(from)
+                .and_then(|_folder| lock_session(self.host.homes(), log, true).map(drop))?;
         }
         self.stop_if_asked(&record, from)?;
-        let mut locks = MoveLocks::take(from, to, (!is_undo).then_some(self.host))?;
+        let mut locks = MoveLocks::take(self.host.homes(), from, to, (!is_undo).then_some(self.host))?;
         if files::exists(to) {
             return Err(in_the_way(from, to));
         }
         for log in &locks.logs {
-            layout::agent_of(log).veto(log, Intent::TakeAway { with: from })?;
+            layout::agent_of(log).veto(self.host.homes(), log, Intent::TakeAway { with: from })?;
         }
-        layout::agent_of(to).veto(to, Intent::Write)?;
+        layout::agent_of(to).veto(self.host.homes(), to, Intent::Write)?;
         let (made, mut pending) = (MadeFolders::above(to)?, Pending::begin(self.state)?);
         made.record_in(&mut pending)?;
 
@@ -78,7 +79,7 @@ impl Committer<'_> {
             let mut entry = self.begin_entry(&record, from, from, pending)?;
             entry.receipt.moved_to = Some(ExactPath(to.to_owned()));
             entry.receipt.made_folders = made.0.iter().cloned().map(ExactPath).collect();
-            entry.receipt.duplicates = Some(duplicates::among(&locks.logs));
+            entry.receipt.duplicates = Some(duplicates::among(self.host.homes(), &locks.logs));
             entry
                 .folder
                 .add(entry.number, &entry.receipt, None)
@@ -183,10 +184,10 @@ pub(super) fn admit_move(
         true => locks.logs.iter().map(|log| rebased(log, from, to)).collect(),
         false => Vec::from_iter(layout::agent_named(to).map(|_| to.to_owned())),
     };
-    duplicates::admit(&arriving, &locks.folder, |log, other| {
+    duplicates::admit(&locks.homes, &arriving, &locks.folder, |log, other| {
         let source = rebased(log, to, from);
         sys::is_within(&source, other)
-            || layout::agent_of(&source).namesake(&source).is_some()
+            || layout::duplicate_of(&locks.homes, &source).is_some()
             || restores(log, other)
     })
 }

@@ -16,7 +16,7 @@ use super::pending::{Abandoned, Leftover, Pending};
 use super::transfer::{in_the_way, remove_copied};
 use super::{duplicates, moves};
 use crate::agents::effects::Change;
-use crate::agents::{Host, layout};
+use crate::agents::{Homes, Host, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::error_code::ErrorCode;
 use crate::store::history::{Action, Author, History, HistoryEntry, HistoryFolder, Receipt, Step, rebased};
@@ -28,10 +28,10 @@ use crate::sys::fs;
 pub struct Recovered {
     /// These are the changes that the run had made, oldest first. There is at least one.
     pub entries: Vec<HistoryEntry>,
-    pub fate: Fate,
+    pub outcome: RecoveryOutcome,
 }
 
-pub enum Fate {
+pub enum RecoveryOutcome {
     TakenBack,
     /// The change itself had happened, and recovery has now carried out its side effects.
     Finished,
@@ -41,11 +41,18 @@ pub enum Fate {
     Postponed(Error),
 }
 
+/// Hears what became of each interrupted run, whichever call came upon it. A postponed run is heard of repeatedly.
+pub trait RecoveryListener: std::fmt::Debug + Send + Sync {
+    fn hear(&self, run: &Recovered);
+}
+
 impl Recovered {
     pub(in crate::store) fn is_undo_of(&self, path: &Path) -> bool {
         let was_undo = self.entries.iter().any(|entry| entry.receipt.action == Action::Undo);
-        matches!((&self.fate, was_undo), (Fate::TakenBack, false) | (Fate::Finished, true))
-            && self.entries.iter().any(|entry| is_part_of(entry, path))
+        matches!(
+            (&self.outcome, was_undo),
+            (RecoveryOutcome::TakenBack, false) | (RecoveryOutcome::Finished, true)
+        ) && self.entries.iter().any(|entry| is_part_of(entry, path))
     }
 }
 
@@ -62,7 +69,7 @@ pub struct Recovery<'a> {
     pub state: &'a StateFolder,
     pub history: &'a History,
     pub host: &'a dyn Host,
-    pub report: fn(&Recovered),
+    pub listener: Option<&'a dyn RecoveryListener>,
 }
 
 impl Recovery<'_> {
@@ -80,29 +87,34 @@ impl Recovery<'_> {
                 continue;
             };
             let is_own = |step: &Recovered| step.entries.iter().any(|entry| entry.receipt.run == *run);
-            if recovered.iter().any(|step| is_own(step) && matches!(step.fate, Fate::Postponed(_))) {
+            if recovered
+                .iter()
+                .any(|step| is_own(step) && matches!(step.outcome, RecoveryOutcome::Postponed(_)))
+            {
                 continue;
             }
             recovered.retain(|step| !is_own(step));
             let Ok(all) = self.history.all_entries(None) else { continue };
             let entries: Vec<_> = all.iter().filter(|entry| entry.receipt.run == *run).collect();
-            let fate = match self.settle(&entries, &all) {
-                Ok(()) => Fate::TakenBack,
+            let outcome = match self.settle(&entries, &all) {
+                Ok(()) => RecoveryOutcome::TakenBack,
                 // An open session or a full disk may be temporary.
                 Err(error) if matches!(error.kind, ErrorKind::Busy | ErrorKind::Io(_)) => {
-                    Fate::Postponed(error)
+                    RecoveryOutcome::Postponed(error)
                 }
-                Err(error) => Fate::Left(error),
+                Err(error) => RecoveryOutcome::Left(error),
             };
-            if !matches!(fate, Fate::Postponed(_)) {
+            if !matches!(outcome, RecoveryOutcome::Postponed(_)) {
                 pending.done();
             }
             if !entries.is_empty() {
-                recovered.push(Recovered { entries: entries.into_iter().cloned().collect(), fate });
+                recovered.push(Recovered { entries: entries.into_iter().cloned().collect(), outcome });
             }
         }
         self.state.remove_dead_scratch_in_state();
-        recovered.iter().for_each(self.report);
+        if let Some(listener) = self.listener {
+            recovered.iter().for_each(|run| listener.hear(run));
+        }
         recovered
     }
 
@@ -134,13 +146,13 @@ impl Recovery<'_> {
     /// Rolls back an interrupted run, unless the agent has used one of its logs since.
     fn settle(&self, run: &[&HistoryEntry], all: &[HistoryEntry]) -> Result<()> {
         let mut run = run.to_vec();
-        let Some(used) = used_since(&run)? else { return self.roll_back(&run, all) };
+        let Some(used) = used_since(self.host.homes(), &run)? else { return self.roll_back(&run, all) };
         // The run as a whole must stay. Only its last session can be half done, for example moved without its new
         // header, so that session is still rolled back if it is unused.
         if let Some(last) = run.last().copied().filter(|last| !last.receipt.is_creation()) {
             let folder = if last.now_at.is_dir() { &last.now_at } else { files::parent(&last.now_at) };
             run.retain(|entry| entry.now_at.starts_with(folder));
-            if used_since(&run)?.is_none() {
+            if used_since(self.host.homes(), &run)?.is_none() {
                 self.roll_back(&run, all)?;
             }
         }
@@ -184,13 +196,14 @@ impl Recovery<'_> {
 
     /// Completes a change that had already happened when its process died.
     fn finish(&self, step: &Pending) -> Option<Recovered> {
-        let (mut entries, mut fate) = (Vec::new(), Fate::Finished);
+        let (mut entries, mut outcome) = (Vec::new(), RecoveryOutcome::Finished);
         for leftover in step.leftovers().iter().rev() {
             match leftover {
                 Leftover::Happened | Leftover::Temporary(_) | Leftover::Folder(_) | Leftover::Run(_) => {}
                 Leftover::Copied { from, to, .. } => drop(remove_copied(&from.0, &to.0)),
                 Leftover::Detour(detour) => {
-                    fate = finish_detour(detour).map_or_else(Fate::Postponed, |()| fate)
+                    outcome = finish_detour(self.host.homes(), detour)
+                        .map_or_else(RecoveryOutcome::Postponed, |()| outcome)
                 }
                 Leftover::Entry { folder, number, .. } => {
                     let folder = HistoryFolder(folder.0.clone());
@@ -216,7 +229,7 @@ impl Recovery<'_> {
             }
         }
         entries.reverse();
-        (!entries.is_empty()).then_some(Recovered { entries, fate })
+        (!entries.is_empty()).then_some(Recovered { entries, outcome })
     }
 
     /// Takes back `entries` and removes them from the history, except for attachments that other logs need by now.
@@ -229,7 +242,9 @@ impl Recovery<'_> {
             let moved = step.moved();
             match moved {
                 Some((entry, now_at)) => self.move_back(entry, now_at, &step)?,
-                None => step.rewritten().try_for_each(|entry| put_back(entry, &entry.receipt.path.0))?,
+                None => step
+                    .rewritten()
+                    .try_for_each(|entry| put_back(self.host.homes(), entry, &entry.receipt.path.0))?,
             }
             // The agent's own files were replaced along with a rewrite. They must be put back before anything else
             // changes them, so the rewrites come first.
@@ -262,11 +277,14 @@ impl Recovery<'_> {
     fn move_back(&self, entry: &HistoryEntry, from: &Path, step: &Step) -> Result<()> {
         let to = &entry.receipt.path.0;
         if !files::exists(from) {
-            return step.rewritten().try_for_each(|entry| put_back(entry, &in_folder(to, entry)));
+            return step
+                .rewritten()
+                .try_for_each(|entry| put_back(self.host.homes(), entry, &in_folder(to, entry)));
         } else if files::exists(to) {
             return Err(in_the_way(from, to));
         }
-        let (mut locks, made) = (MoveLocks::take(from, to, None)?, MadeFolders::above(to)?);
+        let (mut locks, made) =
+            (MoveLocks::take(self.host.homes(), from, to, None)?, MadeFolders::above(to)?);
         let (mut pending, mut replacements) = (Pending::begin(self.state)?, Vec::new());
         for entry in step.rewritten() {
             let log = in_folder(from, entry);
@@ -286,12 +304,12 @@ impl Recovery<'_> {
 }
 
 /// Completes the move of a session whose folder was left at its temporary place.
-fn finish_detour(detour: &Detour) -> Result<()> {
+fn finish_detour(homes: &Homes, detour: &Detour) -> Result<()> {
     if !detour.is_under_way() {
         return Ok(());
     }
     let (via, to) = (&detour.via.0, &detour.to.0);
-    let mut locks = MoveLocks::take(via, to, None)?;
+    let mut locks = MoveLocks::take(homes, via, to, None)?;
     let _root_lock = moves::admit_move(via, to, &locks, |_, _| detour.is_duplicate)?;
     detour.finish(&mut locks).map(drop)
 }
@@ -304,7 +322,7 @@ fn in_folder(folder: &Path, entry: &HistoryEntry) -> PathBuf {
 
 /// Returns an error that names a log of the run that has been used since, if there is one. Fails if a log is open,
 /// and so may still change.
-fn used_since(run: &[&HistoryEntry]) -> Result<Option<Error>> {
+fn used_since(homes: &Homes, run: &[&HistoryEntry]) -> Result<Option<Error>> {
     let (mut seen, mut busy) = (HashSet::new(), None);
     for entry in run.iter().rev() {
         let (path, receipt) = (&entry.now_at, &entry.receipt);
@@ -319,7 +337,9 @@ fn used_since(run: &[&HistoryEntry]) -> Result<Option<Error>> {
         } else if entry.upgraded_to(run).is_some() {
             return used("the harness has upgraded it since");
         }
-        match FolderLock::take(files::parent(path)).and_then(|_lock| lock_session(path, false).map(drop)) {
+        match FolderLock::take(files::parent(path))
+            .and_then(|_lock| lock_session(homes, path, false).map(drop))
+        {
             Err(error) if error.kind == ErrorKind::Busy && receipt.is_creation() => {
                 return used("a running harness has it open");
             }
@@ -353,19 +373,19 @@ fn needs_putting_back(entry: &HistoryEntry, path: &Path) -> Result<bool> {
 }
 
 /// Moves the kept version itself back to `path`, which on one filesystem takes no space.
-fn put_back(entry: &HistoryEntry, path: &Path) -> Result<()> {
+fn put_back(homes: &Homes, entry: &HistoryEntry, path: &Path) -> Result<()> {
     let Receipt { sha256_before, sha256_after, duplicates, .. } = &entry.receipt;
     if sha256_before == sha256_after {
         return Ok(());
     }
     let made = MadeFolders::above(path)?;
-    let _locks = (FolderLock::take(files::parent(path))?, lock_session(path, false)?);
+    let _locks = (FolderLock::take(files::parent(path))?, lock_session(homes, path, false)?);
     if !needs_putting_back(entry, path)? {
         return Ok(());
     }
     let arriving = Vec::from_iter(sha256_after.is_none().then(|| path.to_owned()));
     let was_duplicate = duplicates.as_ref().is_some_and(|logs| !logs.is_empty());
-    let _root_lock = duplicates::admit(&arriving, files::parent(path), |_, _| was_duplicate)?;
+    let _root_lock = duplicates::admit(homes, &arriving, files::parent(path), |_, _| was_duplicate)?;
     let put = || match &entry.folder.text(entry.number) {
         None => fs::remove_file(path),
         Some(kept) => fs::rename(kept, path).or_else(|_| {

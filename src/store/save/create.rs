@@ -29,14 +29,14 @@ impl LogSaver<'_> {
         let (agent, encoding) =
             (layout::agent_of(path), layout::encoding_named(path).unwrap_or(Encoding::Zstd));
         let header = first_row(save.text).doing("read the new text", path)?;
-        if !agent.is_header(&header) {
+        if !layout::agent_named(path).is_some_and(|agent| agent.is_header(&header)) {
             let message = "a new log must start with its header, the row of type session or session_meta";
             let hint = "put the header back; if it is lost, copy the stored file into the root itself, where `repair` rebuilds it";
             return Err(Error::invalid(path, 1, Rule::Header, message).with_hint(hint));
         }
         let _lock = self.begin(path, save.is_dry)?;
         // The commit decides that under a lock. Asking now spares the work, and serves a dry run.
-        if let Some(other) = agent.namesake(path) {
+        if let Some(other) = layout::duplicate_of(host.homes(), path) {
             return Err(commit::duplicate(path, &other));
         }
         if save.is_dry && files::exists(path) {
@@ -111,7 +111,9 @@ fn frame_by_turn(
         } else if keeps_offsets || !line.is_blank() {
             let kept = if keeps_offsets { line.padded(text)? } else { line.row };
             add_row(text, kept, &mut writer)?;
-            if std::mem::take(&mut is_header) || agent.ends_frame(&row) {
+            if std::mem::take(&mut is_header)
+                || agent.strict_framing().is_some_and(|framing| framing.ends_frame(&row))
+            {
                 writer.end_frame()?;
             }
         }

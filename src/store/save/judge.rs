@@ -183,8 +183,10 @@ impl Judge<'_> {
             // An append loses nothing and always changes the end of the log, so the old version need not be read.
             let before = if is_reshaped { &self.before()?.summary } else { &Summary::default() };
             is_reshaped.then(|| self.refuse_loss(before, &after)).transpose()?;
-            let warnings = self.agent.save_warnings(self.options(), &self.old.path, before, &after);
-            verdict.warnings.extend(warnings.into_iter().map(Warning::Agent));
+            if let Some(rules) = self.agent.save_rules() {
+                let warnings = rules.save_warnings(self.options(), &self.old.path, before, &after);
+                verdict.warnings.extend(warnings.into_iter().map(Warning::Agent));
+            }
         }
         if self.written.is_some() && self.edits_system_prompt(&after)? {
             verdict.warnings.push(Warning::SystemPromptEdited { agent: self.agent.name() });
@@ -314,8 +316,8 @@ impl Judge<'_> {
 
     /// Refuses a save that adds a conflict between this log and other logs, such as those of its subagents.
     fn refuse_conflicts(&self, after: &Summary, is_sound: bool) -> Result<()> {
-        let conflicts =
-            |summary, is_sound| self.agent.conflicts(self.host, &self.old.path, summary, is_sound);
+        let Some(rules) = self.agent.save_rules() else { return Ok(()) };
+        let conflicts = |summary, is_sound| rules.conflicts(self.host, &self.old.path, summary, is_sound);
         let now = conflicts(after, is_sound);
         match now.last() {
             Some(problem) if now.len() > conflicts(&self.before()?.summary, true).len() => {
@@ -378,7 +380,11 @@ impl Judge<'_> {
         let is_cut = !self.map.keeps(last_row) && new_rows < old_rows;
         let cut = is_cut.then(|| format!("{} instead of {old_rows}", count(new_rows, "row")));
         let of_turn = || self.lacks_last_turn.then(|| "its last turn would be gone".to_owned());
-        Ok(self.options().judge(self.agent).loss(before, after, cut).or_else(of_turn))
+        let loss = match self.options().judge(self.agent).save_rules() {
+            Some(rules) => rules.loss(before, after, cut),
+            None => cut,
+        };
+        Ok(loss.or_else(of_turn))
     }
 
     /// Returns what the rules find in the old version, which is read on the first call.

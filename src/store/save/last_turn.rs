@@ -14,7 +14,7 @@ use crate::frames::{Result, Source};
 const REACHES: [u64; 3] = [128 << 10, 8 << 20, u64::MAX];
 
 /// Returns what becomes of the last turn if `text` takes the place of the `replaced` range of `old`.
-pub(super) fn fate(
+pub(super) fn outcome(
     agent: &dyn Agent,
     old: &Version,
     replaced: Range<u64>,

@@ -228,7 +228,7 @@ impl LogSaver<'_> {
             replaced,
             fixed: agent.fixed_offsets(&old.first_row()?),
             allow_drop,
-            strict: agent.has_strict_frames(),
+            strict: agent.strict_framing().is_some(),
             mend_container: policy == Policy::Repair,
             cut_torn_tail,
             is_synced: candidate.is_some(),
@@ -241,7 +241,7 @@ impl LogSaver<'_> {
             if is_large { side_by_side(rewrite, expect) } else { (rewrite(), expect()) };
         // This comes before any other refusal, since mending that one would lead the user on to lose the turn.
         let last_turn = match is_guarded && !matches!(rewritten, Ok(None)) {
-            true => last_turn::fate(agent, old, job.replaced.clone(), text).doing("read it", path)?,
+            true => last_turn::outcome(agent, old, job.replaced.clone(), text).doing("read it", path)?,
             false => TurnStatus::Kept,
         };
         if let TurnStatus::Replaced { line } = last_turn {

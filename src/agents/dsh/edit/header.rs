@@ -40,8 +40,8 @@ pub fn session_place(root: &Path, cwd: Option<&str>, id: &str) -> PathBuf {
 
 /// The newest log of each session in a root whose header can be read, in the order of their paths.
 pub fn sessions_of(root: &Path) -> Vec<(PathBuf, Header)> {
-    let folders = sys::folders_in(root).flat_map(|project| sys::folders_in(&project));
-    let mut logs: Vec<_> = folders.filter_map(|folder| Some(layout::generations(&folder).pop()?.1)).collect();
+    let mut logs: Vec<_> =
+        layout::session_folders(root).filter_map(|folder| layout::newest_log(&folder)).collect();
     logs.sort();
     logs.into_iter().filter_map(|log| Header::at(&log).map(|header| (log, header))).collect()
 }

@@ -32,5 +32,5 @@ fn existing(parent: &str, rest: &str) -> Option<String> {
 
 pub fn log_with_id_of(root: &Path, header: &[u8]) -> Option<PathBuf> {
     let folder = session_folder(&Header::parse(header)?.id);
-    sys::folders_in(root).find_map(|project| Some(layout::generations(&project.join(&folder)).pop()?.1))
+    layout::logs_in_folders_named(root, folder).next()
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Homes;
+use super::DshHomes;
 use crate::agents::Attachments;
 use crate::sys;
 
@@ -22,7 +22,7 @@ pub fn place(kind: &str, hash: &str) -> PathBuf {
 
 /// Returns the attachments of the root's home, if it has one. An empty folder named `sessions` counts as the root
 /// of a new home, so that a backup can be restored into it.
-pub fn of_root(homes: &Homes, root: &Path) -> Option<Attachments> {
+pub fn of_root(homes: &DshHomes, root: &Path) -> Option<Attachments> {
     let is_new = || root.ends_with("sessions") && root.is_dir() && sys::entries(root).next().is_none();
     (homes.of_root(root).is_some() || is_new())
         .then(|| Attachments { folder: homes.attachments_of(root), sha256_of })

@@ -107,12 +107,9 @@ pub fn renew(home: &Home, session: &Path, is_added: bool) -> Vec<SideEffect> {
 
 /// The log that DSH now reads for the id of this session folder. It may lie in another project.
 fn log_with_id_of(session: &Path) -> Option<PathBuf> {
-    let newest = |folder: &Path| Some(layout::generations(folder).pop()?.1);
-    let elsewhere = || {
-        let id = session.file_name()?;
-        sys::folders_in(session.parent()?.parent()?).find_map(|project| newest(&project.join(id)))
-    };
-    newest(session).or_else(elsewhere)
+    let elsewhere =
+        || layout::logs_in_folders_named(session.parent()?.parent()?, session.file_name()?).next();
+    layout::newest_log(session).or_else(elsewhere)
 }
 
 /// A warning, if DSH would use a record that says something else than the log.

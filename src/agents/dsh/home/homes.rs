@@ -2,7 +2,7 @@
 //!
 //! A root cannot always lead to its home: a patch file can put it anywhere, and a link cannot be followed
 //! backwards. So a command finds the home in use and the homes that the user named once, and passes them down
-//! as [`Homes`]. Any other root has a home only if it lies directly in one.
+//! as [`DshHomes`]. Any other root has a home only if it lies directly in one.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
@@ -36,14 +36,14 @@ pub struct Home {
 
 /// The homes that a command knows of before it looks at any root.
 #[derive(Clone, Debug, Default)]
-pub struct Homes {
+pub struct DshHomes {
     /// One for each profile whose folders differ. The first is the default.
     in_use: Arc<[Home]>,
     /// Those that the user's paths named or led through, and whose root lies elsewhere.
     named: Arc<[Home]>,
 }
 
-impl Homes {
+impl DshHomes {
     /// Finds the home in use, from `$DSH_HOME`. `given_root` is the user's `--root`, which is taken for that
     /// home's root if its patch files do not tell where that is.
     pub fn find(given_root: Option<&Path>) -> Self {
@@ -62,14 +62,8 @@ impl Homes {
         Self { in_use: in_use.into(), named: Arc::default() }
     }
 
-    /// Adds the homes that these paths name, or leave by a link. The paths are as the user gave them.
-    pub fn with_named<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Self {
-        let mut folders = BTreeSet::new();
-        for path in paths.into_iter().filter_map(|path| sys::absolute(path).ok()) {
-            let ancestors = path.ancestors().map(|ancestor| ancestor.components().as_path());
-            let linking = ancestors.filter(|ancestor| ancestor.is_symlink()).filter_map(Path::parent);
-            folders.extend(linking.chain([&*path]).filter(|folder| folder.is_dir()).map(canonical_so_far));
-        }
+    /// Adds those of these canonical folders that are homes, or that link to a root.
+    pub fn with_named(&self, folders: &BTreeSet<PathBuf>) -> Self {
         let homes = folders.iter().flat_map(|folder| {
             let is_linked = |home: &Home| home.root != folder.join(SESSIONS) && layout::is_root(&home.root);
             let (is_home, homes) = (self.is_home(folder), self.by_profile(folder));
@@ -79,12 +73,12 @@ impl Homes {
         Self { in_use: self.in_use.clone(), named: named.collect() }
     }
 
-    pub(in crate::agents::dsh) fn in_use(&self) -> &[Home] {
+    pub fn in_use(&self) -> &[Home] {
         &self.in_use
     }
 
     /// The roots of the home in use, the default first. They are spelled as DSH spells them, if they can be.
-    pub(in crate::agents::dsh) fn default_roots(&self) -> Result<Vec<PathBuf>> {
+    pub fn default_roots(&self) -> Result<Vec<PathBuf>> {
         if let Some(Home { folder, doubt: Some(doubt), .. }) = self.in_use.first() {
             let hint = "name the folder that holds DSH's logs with --root";
             return Err(Error::new(ErrorKind::Io(None), folder, ErrorCode::Root, doubt).with_hint(hint));
@@ -94,7 +88,7 @@ impl Homes {
     }
 
     /// The canonical root that `folder` stands for, if that is a home, or holds nothing but a root.
-    pub(in crate::agents::dsh) fn root_in(&self, folder: &Path) -> Option<PathBuf> {
+    pub fn root_in(&self, folder: &Path) -> Option<PathBuf> {
         let home = self.by_profile(folder).into_iter().next()?;
         if home.is_moved() {
             return (!home.holds_its_projects()).then_some(home.root);
@@ -106,7 +100,7 @@ impl Homes {
     }
 
     /// The home whose root this canonical folder is. A root that was copied alone has none.
-    pub(in crate::agents::dsh) fn of_root(&self, root: &Path) -> Option<Home> {
+    pub fn of_root(&self, root: &Path) -> Option<Home> {
         let known = self.in_use.iter().chain(&*self.named).find(|home| home.root == root);
         let around = || self.at(root.parent()?).into_iter().find(|home| home.root == root);
         let started_elsewhere = || {
@@ -117,23 +111,23 @@ impl Homes {
     }
 
     /// Several homes may lead to one root.
-    pub(in crate::agents::dsh) fn all_of_root(&self, root: &Path) -> Vec<Home> {
+    pub fn all_of_root(&self, root: &Path) -> Vec<Home> {
         let named = self.named.iter().filter(|home| home.root == root).cloned();
         self.of_root(root).into_iter().chain(named).collect()
     }
 
-    pub(in crate::agents::dsh) fn of_log(&self, log: &Path) -> Option<Home> {
+    pub fn of_log(&self, log: &Path) -> Option<Home> {
         self.of_root(layout::store_root(log)?)
     }
 
     /// Where the attachments of this root's logs belong. Those of a root without a home belong beside it.
-    pub(in crate::agents::dsh) fn attachments_of(&self, root: &Path) -> PathBuf {
+    pub fn attachments_of(&self, root: &Path) -> PathBuf {
         let beside = || canonical_so_far(&root.parent().unwrap_or(root).join(ATTACHMENTS));
         self.of_root(root).map_or_else(beside, |home| home.attachments)
     }
 
     /// The profiles of this canonical folder, or none if it is no home.
-    pub(in crate::agents::dsh) fn at(&self, folder: &Path) -> Vec<Home> {
+    pub fn at(&self, folder: &Path) -> Vec<Home> {
         let homes = self.by_profile(folder);
         if self.is_home(folder) || homes.iter().any(Home::is_moved) { homes } else { Vec::new() }
     }

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Homes;
+use super::DshHomes;
 use crate::agents::dsh::layout;
 use crate::agents::layout::canonical_so_far;
 use crate::sys::{entries, folders_in};
 
 /// The root in which the projects of `folder` belong, if that is not `folder`. It need not exist.
 /// `named` is the path that the user gave.
-pub fn proper_root(homes: &Homes, folder: &Path, named: &Path) -> Option<PathBuf> {
+pub fn proper_root(homes: &DshHomes, folder: &Path, named: &Path) -> Option<PathBuf> {
     // A patch file may put a root inside another profile's, or make the home itself the root.
     if homes.of_root(folder).is_some_and(|home| home.is_moved()) {
         return None;
@@ -34,7 +34,7 @@ fn is_bare_nest(outer: &Path, inner: &Path) -> bool {
 }
 
 /// The logs in project folders that lie beside this root.
-pub fn logs_beside(homes: &Homes, root: &Path) -> Vec<PathBuf> {
+pub fn logs_beside(homes: &DshHomes, root: &Path) -> Vec<PathBuf> {
     let around = || root.parent().filter(|_| root.ends_with("sessions")).map(Path::to_owned);
     let home = homes.of_root(root).map(|home| home.folder).or_else(around);
     let folders = home.iter().filter(|home| *home != root).flat_map(|home| folders_in(home));

@@ -14,7 +14,7 @@ mod workspaces;
 
 use std::path::{Path, PathBuf};
 
-pub use self::homes::{Home, Homes};
+pub use self::homes::{DshHomes, Home};
 use self::workspaces::NewMember;
 use super::layout::{self, DshName};
 use crate::agents::effects::{Change, SideEffect};
@@ -24,12 +24,12 @@ use crate::rows::json::Scanner;
 use crate::sys;
 use crate::sys::fs::File;
 
-pub fn check(homes: &Homes, log: &Version) -> Result<Option<Problem>> {
+pub fn check(homes: &DshHomes, log: &Version) -> Result<Option<Problem>> {
     let home = homes.of_log(&log.path).filter(|_| layout::later_generation(&log.path).is_none());
     home.map_or(Ok(None), |home| cache::check(&home, log))
 }
 
-pub fn side_effects(homes: &Homes, change: Change<'_>) -> Vec<SideEffect> {
+pub fn side_effects(homes: &DshHomes, change: Change<'_>) -> Vec<SideEffect> {
     let (left, now_at, old) = match change {
         Change::Added(path) => (None, Some(path), None),
         Change::Replaced { path, old } => (None, Some(path), Some(old)),
@@ -54,7 +54,7 @@ pub fn side_effects(homes: &Homes, change: Change<'_>) -> Vec<SideEffect> {
 
 /// Returns the home and the session folder for `path`, which is a log or a session folder and need not exist any
 /// more.
-fn session_at(homes: &Homes, path: &Path) -> Option<(Home, PathBuf)> {
+fn session_at(homes: &DshHomes, path: &Path) -> Option<(Home, PathBuf)> {
     let session = if DshName::of(path).is_some() { path.parent()? } else { path };
     Some((homes.of_log(&session.join(layout::LOCK_NAME))?, session.to_owned()))
 }

@@ -146,7 +146,7 @@ impl Placer<'_> {
         };
         let (mut id, mut cwd) =
             header::read(&copy.header, |row| (row.id.string().unwrap_or_default(), row.cwd.string()))?;
-        let mut rival = self.namesake(root, &id);
+        let mut rival = self.duplicate_of(root, &id);
         let is_renamed =
             self.place().is_some_and(|place| !place.is_in_folder(&session_folder(&id), self.platform()));
         if let Some(other) = &rival {
@@ -203,13 +203,12 @@ impl Placer<'_> {
     }
 
     /// The log of another session folder with this id.
-    fn namesake(&self, root: &Path, id: &str) -> Option<PathBuf> {
-        let mut folders: Vec<_> =
-            sys::folders_in(root).map(|project| project.join(session_folder(id))).collect();
-        folders.sort();
-        let is_own = |folder: &Path| self.session().is_some_and(|own| sys::is_same_file(own, folder));
-        let mut others = folders.iter().filter(|folder| is_folder_name(id) && !is_own(folder));
-        others.find_map(|folder| Some(layout::generations(folder).pop()?.1))
+    fn duplicate_of(&self, root: &Path, id: &str) -> Option<PathBuf> {
+        let is_own =
+            |log: &Path| self.session().zip(log.parent()).is_some_and(|(own, it)| sys::is_same_file(own, it));
+        layout::logs_in_folders_named(root, session_folder(id))
+            .filter(|log| is_folder_name(id) && !is_own(log))
+            .min()
     }
 
     fn is_misplaced(&self, log: &Path) -> bool {

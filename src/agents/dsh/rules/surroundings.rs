@@ -4,14 +4,14 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use crate::agents::dsh::home::{Home, Homes};
+use crate::agents::dsh::home::{DshHomes, Home};
 use crate::agents::{Options, Platform};
 use crate::sys::fs;
 
 #[derive(Clone, Debug, Default)]
 pub struct LogEnvironment {
     log: Option<PathBuf>,
-    homes: Homes,
+    homes: DshHomes,
     /// Most logs never need it.
     home: OnceCell<Option<Home>>,
     /// Whether to look for the log's `cwd` on this machine.
@@ -22,7 +22,7 @@ impl LogEnvironment {
     pub fn of(log: Option<&Path>, options: &Options) -> Self {
         let log = log.filter(|_| !options.json_only).map(Path::to_owned);
         let checks_cwd = log.is_some() && !options.skips_cwd && options.platform == Platform::HOST;
-        Self { log, homes: options.homes.clone(), home: OnceCell::new(), checks_cwd }
+        Self { log, homes: options.homes.dsh.clone(), home: OnceCell::new(), checks_cwd }
     }
 
     /// A root that was copied alone has no home, and so has lost no attachment.

@@ -46,11 +46,11 @@ struct Holder {
 }
 
 pub fn plan(host: &dyn Host, job: &Import) -> Result<Imported> {
-    let folders = sys::folders_in(job.root).flat_map(|project| sys::folders_in(&project));
+    let folders = layout::session_folders(job.root);
     let holder = |folder: PathBuf| {
         Some((
             folder.file_name()?.to_owned(),
-            Holder { log: layout::generations(&folder).pop()?.1, is_planned: false },
+            Holder { log: layout::newest_log(&folder)?, is_planned: false },
         ))
     };
     let (taken, encoding) = (folders.filter_map(holder).collect(), layout::root_encoding(job.root));
@@ -66,8 +66,10 @@ pub fn plan(host: &dyn Host, job: &Import) -> Result<Imported> {
         let scratch = job.scratch.join(index.to_string());
         sys::fs::create_dir(&scratch).doing("make the folder", &scratch)?;
         sessions.extend(
-            importer
-                .file(given, &ImportSource::read(&host.options().homes, given, &scratch, job.may_go_on)?)?,
+            importer.file(
+                given,
+                &ImportSource::read(&host.options().homes.dsh, given, &scratch, job.may_go_on)?,
+            )?,
         );
     }
     Ok(Imported { attachments: importer.attachments.into_iter().collect(), sessions })
@@ -154,9 +156,9 @@ impl Importer<'_> {
 
     /// Where names ignore case, the id `chat` would lead into the folder of the session `Chat`.
     fn holder_by_another_spelling(&self, folder: &OsString) -> Option<Holder> {
-        let mut folders = sys::folders_in(self.job.root).map(|project| project.join(folder));
-        folders
-            .find_map(|folder| Some(Holder { log: layout::generations(&folder).pop()?.1, is_planned: false }))
+        layout::logs_in_folders_named(self.job.root, folder)
+            .next()
+            .map(|log| Holder { log, is_planned: false })
     }
 
     /// Whether the session under `id` has the same events, but for the ids that an earlier import gave.
@@ -256,7 +258,7 @@ impl Importer<'_> {
     }
 
     fn attachment_store(&self) -> PathBuf {
-        self.host.options().homes.attachments_of(self.job.root)
+        self.host.options().homes.dsh.attachments_of(self.job.root)
     }
 }
 

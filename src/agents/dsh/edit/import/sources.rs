@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::archive;
-use crate::agents::Homes;
+use crate::agents::dsh::DshHomes;
 use crate::agents::dsh::edit::header::{Header, sessions_of};
 use crate::agents::dsh::edit::rows::refusal;
 use crate::agents::dsh::home::attachments::is_hash;
@@ -84,7 +84,7 @@ pub struct ImportSource {
 }
 
 impl ImportSource {
-    pub fn read(homes: &Homes, given: &Path, scratch: &Path, may_go_on: MayGoOn) -> Result<Self> {
+    pub fn read(homes: &DshHomes, given: &Path, scratch: &Path, may_go_on: MayGoOn) -> Result<Self> {
         let mut source = Self::default();
         if given.is_dir() {
             source.walk(given, 0, false, &mut BTreeSet::new());
@@ -172,7 +172,7 @@ impl ImportSource {
 
     /// Adds the subagents and the attachment folder of each session that lies in a root, because those are stored
     /// outside its folder.
-    fn add_relatives(&mut self, homes: &Homes) {
+    fn add_relatives(&mut self, homes: &DshHomes) {
         let roots: BTreeSet<_> =
             self.logs.iter().filter_map(|log| layout::store_root(&log.file)).map(Path::to_owned).collect();
         for root in roots {
