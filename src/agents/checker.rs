@@ -7,21 +7,22 @@ use crate::printable::Printable;
 use crate::rows::json::{Diagnosis, Document, Scanner, SyntaxError, Value, diagnose};
 use crate::rows::lines::Line;
 
-/// The rules of every agent, and the only ones that `--rules json` keeps.
+/// These rules apply to every agent's logs, and are the only ones that `--rules json` keeps.
 pub(super) const COMMON_RULES: [Rule; 4] = [Rule::Json, Rule::Limit, Rule::Utf8, Rule::Damaged];
 
 /// One pass of an agent's rules over one log. They see each line once, and keep only small facts about it.
 pub trait Rules {
-    /// The next line, with the offset of its first half surrogate pair. Returns its seq.
+    /// Takes the next row, with the offset of its first unpaired surrogate. Returns the row's seq.
     fn row(
         &mut self,
         row: Value<'_>,
         lone_surrogate: Option<usize>,
         problems: &mut Vec<Problem>,
     ) -> Option<u64>;
-    /// The next line stands for rows that cannot be read: this text, or any number if there is none.
+    /// Takes a line that cannot be read. `text` is that line, or `None` for damage, where any number of rows may be
+    /// lost.
     fn unreadable(&mut self, text: Option<&[u8]>, problems: &mut Vec<Problem>);
-    /// Whether a line of white space is no fault. It is passed on as unreadable.
+    /// Returns whether a blank line is allowed. Such a line is passed to [`Self::unreadable`].
     fn allows_blank_lines(&self) -> bool {
         false
     }
@@ -44,7 +45,7 @@ impl<'a> Checker<'a> {
         Self { rules, json_only: options.json_only, scanner: Scanner::default(), line: 0 }
     }
 
-    /// With no agent's rules.
+    /// Returns a checker that applies no agent's rules, and only checks the JSON.
     pub fn of_json(options: &'a Options) -> Self {
         Self::new(FALLBACK, options, None)
     }
@@ -56,7 +57,7 @@ impl<'a> Checker<'a> {
         self.scanner = scanner;
     }
 
-    /// Takes the next line of a pass that scans them anyway.
+    /// Takes the next line from a pass that has already scanned its JSON.
     pub fn line(&mut self, line: &Line, problems: &mut Vec<Problem>) {
         match line.damage {
             Some(damage) => self.damage(&damage.cause.to_string(), problems),
@@ -86,7 +87,8 @@ impl<'a> Checker<'a> {
         keep_wanted(self.json_only, problems);
     }
 
-    /// The next line is a damage marker: reports it, and expects that rows may be missing here.
+    /// Takes a line that is a damage marker. It reports the damage, and tells the rules that rows may be missing
+    /// here.
     pub fn damage(&mut self, cause: &str, problems: &mut Vec<Problem>) {
         self.line += 1;
         let message = format!("the stored log is damaged here: {}", Printable(cause));

@@ -1,13 +1,13 @@
-//! What a change of a log means for the files that its agent derives from it.
+//! Describes what a change of a log means for the files that its agent derives from it.
 //!
-//! Effects are worked out from the store as it is after the change, so asking twice does no harm.
+//! The effects are worked out from the files as they are after the change, so asking for them twice does no harm.
 
 use std::path::{Path, PathBuf};
 
 use super::Host;
 use crate::sys::fs::File;
 
-/// What a commit has just done. A path is a log's, or a folder's that holds logs.
+/// What a commit has just done. Each path is that of a log, or of a folder that holds logs.
 #[derive(Clone, Copy)]
 pub enum Change<'a> {
     Added(&'a Path),
@@ -23,7 +23,7 @@ pub enum Change<'a> {
     },
 }
 
-/// Reads the log, and returns the bytes of a file that is derived from it, if there is to be one.
+/// A function that reads the log and returns the bytes of a file that is derived from it, if there is to be one.
 pub type Make = Box<dyn FnOnce(&dyn Host) -> Option<Vec<u8>>>;
 
 pub enum SideEffect {
@@ -36,7 +36,7 @@ pub enum SideEffect {
     Warn(String),
 }
 
-/// For every agent, since a folder's name does not tell whose it is.
+/// Asks every agent for its side effects, because a folder's name does not tell which agent it belongs to.
 pub fn side_effects(host: &dyn Host, change: Change<'_>) -> Vec<SideEffect> {
     super::ALL.iter().flat_map(|agent| agent.side_effects(host, change)).collect()
 }

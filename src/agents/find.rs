@@ -1,7 +1,7 @@
 //! Finds the logs below a folder.
 //!
 //! - It follows no symbolic link, and enters neither a sessionfs mount nor the copies in any state folder.
-//! - A folder that cannot be listed stops nothing: it is handed back with its error.
+//! - A folder that cannot be listed does not stop the search. It is returned with its error.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,16 +12,16 @@ use crate::sys::fs::{self, FileType};
 
 #[derive(Default)]
 pub struct FoundFiles {
-    /// In name order.
+    /// The logs are in name order.
     pub logs: Vec<PathBuf>,
-    /// Symbolic links that an agent would follow to a log.
+    /// These are symbolic links that an agent would follow to a log.
     pub links: Vec<PathBuf>,
     pub unlisted: Vec<(PathBuf, io::Error)>,
-    /// Plain `.jsonl` files that no agent knows.
+    /// These are plain `.jsonl` files that no agent knows.
     pub skipped: Vec<PathBuf>,
 }
 
-/// What is at or below `path`. A file that is named outright is a log under any name.
+/// Finds the logs at or below `path`. If `path` is a file, it counts as a log whatever its name.
 pub fn find(path: &Path) -> io::Result<FoundFiles> {
     let mut found = FoundFiles::default();
     if !fs::symlink_metadata(path)?.is_dir() {
@@ -43,7 +43,7 @@ pub fn find(path: &Path) -> io::Result<FoundFiles> {
     Ok(found)
 }
 
-/// For a caller that does not answer for the folders that cannot be listed.
+/// Works like [`find`], for a caller that need not report the folders that cannot be listed.
 pub fn find_logs(path: &Path) -> io::Result<Vec<PathBuf>> {
     find(path).map(|found| found.logs)
 }

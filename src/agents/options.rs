@@ -1,25 +1,26 @@
-//! How logs are to be judged.
+//! Holds the options that decide how logs are judged.
 
 use super::Homes;
 pub use super::dsh::Release;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// `--harness`
+    /// This release must open the logs (`--harness`).
     pub target: Release,
-    /// `--known-type`
+    /// These event types are accepted although no known release has them (`--known-type`).
     pub known_types: Vec<String>,
-    /// `--rules json`
+    /// If this is true, only the rules about JSON apply (`--rules json`).
     pub json_only: bool,
-    /// `--platform`
+    /// The logs are used on this system (`--platform`).
     pub platform: Platform,
-    /// Do not look whether a session's folder exists. A mount must not, since it may be inside the mount.
+    /// If this is true, the rules do not check that a session's working directory exists. A mount must not check
+    /// that, because the directory may be inside the mount.
     pub skips_cwd: bool,
-    /// The homes in which to look for what lies outside a log.
+    /// The rules look in these homes for what lies outside a log.
     pub homes: Homes,
 }
 
-/// Whose rules for paths apply.
+/// The system whose rules for paths apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Platform {
     Posix,
@@ -29,7 +30,7 @@ pub enum Platform {
 impl Platform {
     pub const HOST: Self = if cfg!(windows) { Self::Windows } else { Self::Posix };
 
-    /// The flags that a suggested command needs in order to judge paths by these rules.
+    /// Returns the flags that a suggested command needs in order to judge paths by these rules.
     pub fn flags(self) -> &'static [&'static str] {
         match self {
             _ if self == Self::HOST => &[],
@@ -38,7 +39,8 @@ impl Platform {
         }
     }
 
-    /// As Node judges it there: on Windows a path from the root of the current drive is absolute too.
+    /// Returns whether Node on this platform takes the path as absolute. On Windows that includes a path from the
+    /// root of the current drive.
     pub fn is_absolute(self, path: &[u8]) -> bool {
         match (self, path) {
             (_, [b'/', ..]) | (Self::Windows, [b'\\', ..]) => true,
@@ -55,7 +57,7 @@ impl Default for Platform {
 }
 
 impl Options {
-    /// The flags that make a suggested command judge a log as these options do.
+    /// Returns the flags that make a suggested command judge a log as these options do.
     pub fn flags(&self) -> Vec<String> {
         let release =
             (self.target != Release::default()).then(|| ["--harness".to_owned(), self.target.to_string()]);
@@ -66,7 +68,7 @@ impl Options {
             .collect()
     }
 
-    /// The agent whose judgement counts for its log: `--rules json` sets it aside.
+    /// Returns the agent whose rules judge a log of `agent`. Under `--rules json` that is the generic agent.
     pub fn judge<'a>(&self, agent: &'a dyn super::Agent) -> &'a dyn super::Agent {
         if self.json_only { super::FALLBACK } else { agent }
     }

@@ -19,7 +19,7 @@ impl Version {
         self.run_rules_with(agent, options, |_| {}, report)
     }
 
-    /// Shows `observe` each line too.
+    /// Works like [`Self::run_rules`], and also shows each line to `observe`.
     pub fn run_rules_with(
         &self,
         agent: &dyn Agent,
@@ -36,7 +36,7 @@ impl Version {
     }
 }
 
-/// Like [`Version::run_rules`], for the rows of the log at `path`.
+/// Works like [`Version::run_rules`], for the given rows of the log at `path`.
 pub fn run_rules_over(
     mut rows: Rows<impl Source>,
     path: &Path,
@@ -51,7 +51,7 @@ pub fn run_rules_over(
 
 struct RulePass<'a> {
     checker: Checker<'a>,
-    /// Found, and not yet reported.
+    /// These problems have been found but not yet reported.
     problems: Vec<Problem>,
 }
 

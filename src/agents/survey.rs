@@ -1,4 +1,5 @@
-//! Which files there are to check, which of them their agent reads, and what their names and places break.
+//! Finds the files to check, works out which of them their agent reads, and reports problems with their names and
+//! places.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,11 +11,11 @@ use crate::sys::{Stamp, fs};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// The log of its session, or a log outside any store.
+    /// The file is the log that its agent reads, or a log outside any root.
     Read,
-    /// The harness reads that other generation instead.
+    /// The agent reads this other generation instead.
     Superseded(PathBuf),
-    /// Not a log of its store. Only its name and place are checked.
+    /// The file is not one of its root's logs. Only its name and place are checked.
     Stray,
 }
 
@@ -22,10 +23,11 @@ pub enum Role {
 pub struct Item {
     pub path: PathBuf,
     pub role: Role,
-    /// Stored bytes.
+    /// This is the size of the stored file.
     pub size: u64,
     pub stamp: Option<Stamp>,
-    /// Those of its name and place. `about` is the other file involved, if there is one.
+    /// These are the problems with the file's name and place. Their `about` is the other file involved, if there is
+    /// one.
     pub problems: Vec<Problem>,
 }
 
@@ -33,17 +35,18 @@ pub struct Item {
 #[derive(Debug, Default)]
 pub struct Survey {
     pub items: Vec<Item>,
-    /// The paths that hold nothing to check.
+    /// These paths hold nothing to check.
     pub empty: Vec<PathBuf>,
-    /// How many plain `.jsonl` files no agent knows.
+    /// This counts the plain `.jsonl` files that no agent knows.
     pub skipped: u64,
 }
 
 /// One agent's view of the names and places in a survey.
 pub trait Surveyor {
-    /// The next files are from `path`, which holds these logs. Returns any other files there that matter.
+    /// Says that the next files are from `path`, which holds these logs. Returns any other files there that need
+    /// judging.
     fn enter(&mut self, path: &Path, logs: &[PathBuf]) -> Vec<PathBuf>;
-    /// `None` if the file is none of its business.
+    /// Returns the file's role and problems, or `None` if the file does not concern this agent.
     fn judge(&mut self, file: &Path) -> Option<(Role, Vec<Problem>)>;
 }
 
@@ -101,7 +104,8 @@ fn unfollowed_link(path: &Path) -> Problem {
         .with_fix_command(CommandLine::on("check", path), |check| format!("name it outright: {check}"))
 }
 
-/// An error only where an agent keeps logs: `lost+found` is no reason to doubt a store.
+/// Reports a folder that cannot be listed. That is an error only where an agent keeps logs, because `lost+found` is
+/// no reason to doubt a root.
 fn unlisted_folder(folder: &Path, error: &std::io::Error) -> Problem {
     let message = format!("this folder cannot be listed, so any log in it is unchecked: {error}");
     let problem = match ALL.iter().any(|agent| agent.is_inside_root(&folder.join("log"))) {

@@ -1,4 +1,4 @@
-//! An open log. It stays readable, as it was, after the file is replaced.
+//! Defines [`Version`], which is a log as it was when it was opened. It stays readable after the file is replaced.
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -11,17 +11,17 @@ use crate::rows::lines::{self, Line, Visit};
 use crate::sys::Stamp;
 use crate::sys::fs::{File, Metadata};
 
-/// The size of text from which its JSON is scanned on a thread of its own.
+/// From this size of text on, the JSON is scanned on a thread of its own.
 const SCANNED_AHEAD_FROM: u64 = 4 << 20;
 
 #[derive(Clone)]
 pub struct Version {
     pub path: PathBuf,
-    /// Of the file when `text` was indexed.
+    /// This is the stamp that the file had when `text` was indexed.
     pub stamp: Stamp,
     pub metadata: Metadata,
     pub text: Arc<Text>,
-    /// The last change that was seen was an append.
+    /// This is true if the last change that was seen was an append.
     pub grew: bool,
 }
 
@@ -30,7 +30,7 @@ impl Version {
         self.text.file()
     }
 
-    /// Whose log this is: by its name, or else by its first row.
+    /// Returns the agent that this log belongs to, judging by its name or else by its first row.
     pub fn agent(&self) -> Result<&'static dyn Agent> {
         if let Some(agent) = layout::agent_named(&self.path) {
             return Ok(agent);
@@ -39,7 +39,7 @@ impl Version {
         Ok(ALL.iter().copied().find(|agent| agent.is_header(&first)).map_or(FALLBACK, |agent| agent))
     }
 
-    /// Or its start, if it is too long for a header.
+    /// Returns the first row, or only its start if it is too long for a header.
     pub fn first_row(&self) -> Result<Vec<u8>> {
         let mut start = self
             .text
@@ -50,12 +50,12 @@ impl Version {
         Ok(start)
     }
 
-    /// The lines that say where the log is damaged.
+    /// Returns the marker lines that say where the log is damaged.
     pub fn markers(&self) -> Result<Vec<frames::Marker>> {
         self.text.markers().doing("read it", &self.path)
     }
 
-    /// An error for each marker.
+    /// Returns an error for each damage marker.
     pub fn damage(&self) -> Result<Vec<Error>> {
         let error = |frames::Marker { line, damage, stored_at }| {
             let place =

@@ -1,3 +1,5 @@
+//! The `cat` command, which prints the decoded text of logs.
+
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
@@ -37,7 +39,7 @@ pub fn run(global: &Global, args: &CatArgs) -> Outcome {
     let outcome = cat_all(global, &store, &args.logs, &mut file, false)
         .and_then(|status| crate::sys::sync_all(&file).map(|()| status).map_err(Failure::Output));
     drop(file);
-    // An agent would take a part of the text for all of it.
+    // An incomplete file is removed, because an agent would take a part of the text for all of it.
     if !matches!(outcome, Ok(Status::Fine | Status::Problems)) {
         drop(sys::fs::remove_file(path));
     }

@@ -1,4 +1,4 @@
-//! What the commands that change turns and sessions share: their flags, their sessions and their report.
+//! Holds what the commands that change turns and sessions share: their flags, how they find logs, and their report.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -31,12 +31,13 @@ pub struct ChangeFlags {
 }
 
 impl ChangeFlags {
-    /// Comes before sessions are located: taking back a killed run moves and removes some.
+    /// Recovers from killed runs. Call this before locating sessions, because taking back a run may move or remove
+    /// some.
     pub fn recover(&self, global: &Global) {
         self.store(global, &[]);
     }
 
-    /// With no killed run left in it, unless this is a dry run.
+    /// Opens the store and, unless this is a dry run, recovers from killed runs.
     pub fn store(&self, global: &Global, located: &[Located]) -> Store {
         self.store_with_cache(global, located, LARGEST_CACHE)
     }
@@ -60,7 +61,7 @@ impl ChangeFlags {
     }
 }
 
-/// The logs that an agent reads at or below these paths, each once.
+/// Returns the logs that an agent reads at or below these paths, each once.
 pub fn logs_in(located: &[Located]) -> Result<Vec<PathBuf>, Failure> {
     let mut logs = Vec::new();
     for Located { path, .. } in located {
@@ -80,7 +81,7 @@ pub fn logs_in(located: &[Located]) -> Result<Vec<PathBuf>, Failure> {
     Ok(logs)
 }
 
-/// The command that takes back the next change at these paths.
+/// Returns the `undo` command that would take back a change at these paths.
 pub fn undo_command(global: &Global, located: &[Located]) -> CommandLine {
     let state_dir = global.config(located).state_dir;
     let state_dir =
@@ -119,7 +120,7 @@ impl<'a> ChangeReport<'a> {
         }
     }
 
-    /// For a command whose standard output is a result.
+    /// Prints the report on standard error, for a command whose standard output is its result.
     pub fn on_stderr(self) -> Self {
         Self { print: |line| print_stderr(line), ..self }
     }
@@ -128,7 +129,7 @@ impl<'a> ChangeReport<'a> {
         self.add_made_of(path, path, outcome);
     }
 
-    /// For a change that made the log at `path` of the one at `source`.
+    /// Reports a change that made the log at `path` from the one at `source`.
     pub fn add_made_of(&mut self, source: &Path, path: &Path, outcome: &EditOutcome) {
         let verb = self.run.action.name();
         let done = match self.run.action {

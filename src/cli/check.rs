@@ -1,3 +1,5 @@
+//! The `check` command, which reports the problems of logs and roots.
+
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -16,7 +18,7 @@ use crate::printable::{self, count};
 use crate::store::Store;
 use crate::store::history::Action;
 
-/// Findings shown of each rule and log: for people, and with `--all` or `--json`.
+/// This many findings are shown for each rule and log: `FEW` by default, and `MANY` with `--all` or `--json`.
 const FEW: usize = 20;
 const MANY: usize = 100_000;
 const QUIET_TIME: Duration = Duration::from_millis(500);
@@ -43,7 +45,8 @@ pub struct CheckArgs {
 }
 
 pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
-    // A session that is not found may be the one that a killed move has left on its way.
+    // If a session is not found, a killed move may have left it at a temporary place, so interrupted runs are
+    // reported.
     let located = locate::existing(global, &args.paths).inspect_err(|_| {
         _ = locate::one(global, None).map(|root| report_interrupted_runs(global, &[root]))
     })?;
@@ -93,7 +96,8 @@ pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
     Ok(status.max(tally.status()))
 }
 
-/// The next command that changes something would take such a run back, so what `check` sees may not last.
+/// Reports the runs that were killed. The next command that changes something takes such a run back, so what
+/// `check` sees now may not last.
 fn report_interrupted_runs(global: &Global, located: &[Located]) -> Status {
     let (store, mut reported) = (Store::new(global.config(located)), BTreeSet::new());
     for entries in located.iter().flat_map(|found| store.interrupted_runs(&found.path)) {
@@ -117,7 +121,7 @@ fn unless_closed(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
-/// Hidden until the run proves long.
+/// Returns a progress bar that starts hidden. The caller shows it once the run has taken a while.
 fn progress_bar(survey: &Survey) -> ProgressBar {
     let total = survey.items.iter().map(|item| item.size).sum();
     let style = ProgressStyle::with_template("checking {wide_bar} {bytes}/{total_bytes}, {eta} left");

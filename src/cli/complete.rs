@@ -1,4 +1,4 @@
-//! Shell completion. The scripts call sessionfs back, so that sessions complete too.
+//! Provides shell completion. The scripts call sessionfs back, so that the ids of sessions are completed too.
 
 use std::ffi::OsStr;
 use std::io;
@@ -14,7 +14,7 @@ use super::{Global, locate};
 const VARIABLE: &str = "SESSIONFS_COMPLETE";
 /// The names of the arguments that take a session.
 const NAMES: [&str; 3] = ["LOG", "PATH", "SESSION"];
-/// zsh runs an autoloaded file in place of the first completion.
+/// zsh runs an autoloaded file instead of the first completion, so the script ends by doing that completion itself.
 const AUTOLOADED: &str = "[[ $funcstack[1] != _sessionfs ]] || _clap_dynamic_completer_sessionfs \"$@\"\n";
 
 /// If a shell is asking, answers it and exits.
@@ -40,7 +40,8 @@ pub fn write_scripts(folder: &Path) -> io::Result<()> {
     })
 }
 
-/// Paths, and the ids that start with the word. If none does, those of the sessions whose title holds it.
+/// Returns the completions of a word: paths, and the ids that start with it. If no id does, it offers the ids of
+/// the sessions whose title contains the word.
 fn candidates(word: &OsStr) -> Vec<CompletionCandidate> {
     let paths = PathCompleter::any().complete(word);
     let Some(word) = word.to_str().filter(|word| !word.contains(std::path::is_separator)) else {
@@ -52,7 +53,7 @@ fn candidates(word: &OsStr) -> Vec<CompletionCandidate> {
     if sessions.iter().any(|session| locate::starts_id(word, &session.id)) {
         sessions.retain(|session| locate::starts_id(word, &session.id));
     }
-    // bash puts a candidate on the command line as it is.
+    // Only plain ids are offered, because bash puts a candidate on the command line without quoting it.
     let is_plain =
         |id: &str| !id.starts_with('-') && id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
     let ids = sessions.iter().filter(|session| is_plain(&session.id)).map(|session| {

@@ -1,4 +1,5 @@
-//! A working directory as the user gives it, which may be another machine's.
+//! Converts a working directory that the user gives, which may be on another machine, into the form that a log
+//! holds.
 
 use std::path::Path;
 
@@ -6,7 +7,7 @@ use super::locate;
 use super::output::Failure;
 use crate::agents::Platform;
 
-/// As an agent on `platform` would write it.
+/// Returns the directory as an agent on `platform` would write it.
 pub fn for_sessions(given: &Path, platform: Platform) -> Result<String, Failure> {
     let refuse = |why: &str| Failure::about(given, why);
     let text = given.to_str().filter(|text| !text.trim().is_empty());
@@ -29,17 +30,18 @@ pub fn for_sessions(given: &Path, platform: Platform) -> Result<String, Failure>
     }
 }
 
-/// Also `D:codeapp`, which is what a shell makes of a path without quotes.
+/// Returns whether the text starts with a drive letter. That includes `D:codeapp`, which is what a shell makes of a
+/// Windows path without quotes.
 fn has_drive(text: &str) -> bool {
     matches!(text.as_bytes(), [drive, b':', ..] if drive.is_ascii_alphabetic()) && !Path::new(text).exists()
 }
 
-/// Without separators at its end, unless they belong to the `root` first bytes.
+/// Removes the separators at the end of a path, but keeps at least its first `root` bytes.
 fn tidy(path: &str, separator: char, root: usize) -> String {
     path.get(..path.trim_end_matches(separator).len().max(root)).unwrap_or(path).to_owned()
 }
 
-/// `/mnt/d/code` is `D:\code`.
+/// Converts a WSL path such as `/mnt/d/code` to the Windows path `D:\code`.
 fn from_wsl(path: &str) -> Option<String> {
     let below = path.strip_prefix("/mnt/")?;
     let (drive, rest) = below.split_once('/').unwrap_or((below, ""));

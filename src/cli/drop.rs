@@ -1,3 +1,5 @@
+//! The `drop` command, which cuts turns out of a log.
+
 use std::path::PathBuf;
 
 use super::changes::{ChangeFlags, ChangeReport};

@@ -1,3 +1,5 @@
+//! The `edit` command, which changes a log's text in an editor or through a filter, without a mount.
+
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Seek};
 use std::path::{Path, PathBuf};
@@ -78,7 +80,7 @@ struct EditCommand {
     base: Version,
     author: Author,
     repairs: bool,
-    /// In an editor.
+    /// This is true if the user writes the new text in an editor.
     is_typed: bool,
 }
 
@@ -92,7 +94,8 @@ impl EditCommand {
         let fed = child.stdin.take().map(|mut input| write_text(&self.base, &mut input));
         let exit = child.wait().map_err(cannot_run)?;
         match fed {
-            // A filter such as `head` need not read it all.
+            // A failure to write to the filter is ignored, because a filter such as `head` need not read all its
+            // input.
             Some(Err(failure @ (Failure::Store(_) | Failure::Usage(_)))) => Err(failure),
             _ if !exit.success() => Ok(self.abandon(&result, &format!("the filter {name}"), exit)),
             _ => Ok(self.save(&result).unwrap_or_else(|error| self.refuse(&result, error))),
@@ -143,7 +146,7 @@ impl EditCommand {
 
     fn read_from(&self, file: &Path) -> Outcome {
         self.store.ensure_made_from(file, &self.base)?;
-        // A copy, since the file may be a pipe.
+        // The text is copied first, because the file may be a pipe.
         let mut result = self.store.state.spool()?;
         File::open(file).and_then(|mut text| io::copy(&mut text, &mut result)).doing("read it", file)?;
         Ok(self.save(&result).unwrap_or_else(|error| self.refuse(&result, error)))
@@ -172,7 +175,8 @@ impl EditCommand {
         store.save(Save { bases, allow_drop, ..Save::new(path, &mut text, &self.author) })
     }
 
-    /// Stores a text that met `refusal`, and repairs it, or does neither. Hooks see only the result.
+    /// Stores a text that was refused with `refusal` and then repairs it, or does neither. Hooks see only the
+    /// result.
     fn save_and_repair(&self, result: &File, refusal: Error) -> error::Result<()> {
         let (store, paths) = (&self.store, std::slice::from_ref(&self.base.path));
         let mut lenient = Config { hooks: Config::default().hooks, ..store.config.clone() };
@@ -218,7 +222,7 @@ impl EditCommand {
     }
 
     fn tell_where(&self, result: &File, kept: error::Result<PathBuf>) -> Status {
-        // Hours in an editor must not go with a full state folder.
+        // If the state folder is full, text from an editor is kept elsewhere, because it may be hours of work.
         let elsewhere = |error| match self.is_typed.then(|| copy_to_temporary_folder(result)) {
             Some(Ok(copy)) => {
                 print_stderr(format_args!(
@@ -251,7 +255,7 @@ fn copy_to_temporary_folder(mut text: &File) -> io::Result<PathBuf> {
 #[derive(Default)]
 struct RepairReport {
     is_repaired: bool,
-    /// Why it is not.
+    /// This says why the log was not repaired.
     reason: Option<String>,
     notes: Vec<String>,
     warnings: Vec<String>,

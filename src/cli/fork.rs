@@ -1,3 +1,5 @@
+//! The `fork` command, which copies a session, or some of its turns, into a new one.
+
 use std::path::PathBuf;
 
 use super::changes::{ChangeFlags, ChangeReport};

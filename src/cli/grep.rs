@@ -1,3 +1,5 @@
+//! The `grep` command, which searches the messages of sessions and prints the matches.
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -19,10 +21,10 @@ Examples:
   sessionfs grep -i 'quince|medlar'
   sessionfs grep -F 'said \"goodbye\"' ~/.codex
   sessionfs grep -l quince | xargs -d '\\n' sessionfs ls";
-/// In ids that start with the time, this much reaches the millisecond.
+/// This many characters of an id are shown. In an id that starts with the time, they reach the millisecond.
 const SHOWN_ID: usize = 13;
 const SHOWN_TITLE: usize = 32;
-/// Of a snippet.
+/// The text around a match gets at least this many columns.
 const NARROWEST: usize = 60;
 
 /// Search what was said, unescaped and each message once
@@ -124,7 +126,7 @@ fn print_json(out: &mut impl Write, source: &HitSession, hit: &Hit) -> io::Resul
     writeln!(out, "{}", printable::json(&object))
 }
 
-/// Without a colour to `mark` it, the match stands between guillemets.
+/// Prints one match. If there is no colour to `mark` it with, the match is put between « and ».
 fn print_text(
     out: &mut impl Write,
     source: &HitSession,
@@ -158,7 +160,7 @@ fn one_line(text: &str) -> String {
     Printable(String::from_iter(characters)).to_string()
 }
 
-/// The characters that fit in `room` columns, and whether those are all.
+/// Returns the characters that fit in `room` columns, and whether those are all of them.
 fn fitting(characters: impl Iterator<Item = char> + Clone, mut room: usize) -> (String, bool) {
     let fits =
         |character: &char| room.checked_sub(character.width().unwrap_or(0)).map(|left| room = left).is_some();

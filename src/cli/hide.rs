@@ -1,3 +1,5 @@
+//! The `hide` command, which keeps turns from the model and leaves them in the log.
+
 use std::path::PathBuf;
 
 use super::changes::{ChangeFlags, ChangeReport};
@@ -28,7 +30,7 @@ pub struct HideArgs {
 pub fn run(global: &Global, args: &HideArgs) -> Outcome {
     args.flags.recover(global);
     let located = [locate::log(global, &args.session)?];
-    // It reads the log once, so the least cache will do.
+    // `hide` reads the log only once, so the smallest cache is enough.
     let store = args.flags.store_with_cache(global, &located, 0);
     let (run, log) = (args.flags.run(&store, Action::Hide), store.open(&located[0].path)?);
     let hidden = args.turns.clone().map_or(Hidden::ToFit(args.fit.unwrap_or(u64::MAX)), Hidden::Turns);

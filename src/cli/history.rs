@@ -1,3 +1,5 @@
+//! The `history` command, which lists receipts. `undo` and `prune` use its way of naming sessions.
+
 use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -12,7 +14,7 @@ use crate::printable::{self, Printable, count};
 use crate::store::Store;
 use crate::store::history::{HistoryEntry, Receipt};
 
-/// In a summary.
+/// A summary shows at most this many runs, and this many sessions of each.
 const RUNS_SHOWN: usize = 20;
 const SESSIONS_SHOWN: usize = 3;
 
@@ -67,7 +69,7 @@ pub fn run(global: &Global, args: &HistoryArgs) -> Outcome {
     Ok(Status::Fine)
 }
 
-/// Names the sessions that changes were made to.
+/// Looks up and remembers the titles of the sessions that changes were made to.
 pub struct Titles<'a> {
     store: &'a Store,
     catalog: Catalog,
@@ -79,7 +81,8 @@ impl<'a> Titles<'a> {
         Self { store, catalog: Catalog::default(), known: HashMap::new() }
     }
 
-    /// `"Title" (id)`, if the log or session folder has a title. For one that is gone, that of `kept`.
+    /// Returns `"Title" (id)` for a log or session folder that has a title. If `path` is gone, the title is read
+    /// from the `kept` version.
     pub fn of(&mut self, path: &Path, kept: Option<PathBuf>) -> Option<String> {
         let path = if path.exists() { path.to_owned() } else { kept? };
         let look_up = |path: &PathBuf| {
@@ -99,7 +102,7 @@ pub fn local_time(receipt: &Receipt) -> String {
     receipt.time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
-/// The entries of each run, in the order in which the runs ended.
+/// Groups the entries by run, in the order in which the runs ended.
 pub fn by_run(entries: &[HistoryEntry]) -> Vec<Vec<&HistoryEntry>> {
     let mut runs = HashMap::<&str, Vec<&HistoryEntry>>::new();
     entries.iter().for_each(|entry| runs.entry(&entry.receipt.run).or_default().push(entry));

@@ -1,3 +1,5 @@
+//! The `import` command, which adds sessions from an export, a folder or a log to a root.
+
 use std::path::PathBuf;
 
 use super::changes::{ChangeFlags, ChangeReport};

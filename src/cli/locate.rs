@@ -13,13 +13,14 @@ use crate::printable;
 use crate::store::Store;
 use crate::sys::fs;
 
-/// What many ids start with.
+/// Many ids start with this prefix, which the user may leave out.
 const ID_PREFIX: &str = "session-";
-/// Characters of an id: up to which it is shown whole, the least and the most that are shown of a longer one.
+/// An id of up to `SHORT_ID` bytes is shown whole. Of a longer one, between `LEAST_OF_ID` and `MOST_OF_ID`
+/// characters are shown.
 const SHORT_ID: usize = 20;
 const LEAST_OF_ID: usize = 8;
 const MOST_OF_ID: usize = 100;
-/// Of the sessions that a name matches.
+/// When a name is ambiguous, at most this many of the matching sessions are listed.
 const MOST_LISTED: usize = 50;
 
 /// How much of a session's id or title names it.
@@ -31,32 +32,32 @@ enum Naming {
 
 #[derive(Clone)]
 pub struct Located {
-    /// Canonical. It need not exist.
+    /// This path is canonical, and need not exist.
     pub path: PathBuf,
-    /// The state folder of the mount through which it was named.
+    /// If the path was named through a mount, this is that mount's state folder.
     pub state_dir: Option<PathBuf>,
-    /// As the user gave it. It may name a home, or lead out of one by a link.
+    /// This is the path as the user gave it. It may name a home, or lead out of one through a link.
     pub given: PathBuf,
 }
 
-/// Each path or session, or the default root if there is none. All must exist.
+/// Locates each path or session, or the default root if none is given. All of them must exist.
 pub fn existing(global: &Global, paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
     each_existing(global, paths, Naming::Any)
 }
 
-/// As [`existing`], for a command that must not guess: a session is named only by its whole id.
+/// Works like [`existing`], but accepts only a session's whole id. It is for a command that must not guess.
 pub fn existing_exactly(global: &Global, paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
     each_existing(global, paths, Naming::WholeId)
 }
 
-/// As [`existing_exactly`], except that no path means the root of every agent that has one.
+/// Works like [`existing_exactly`], but if no path is given it returns the root of every agent that has one.
 pub fn exactly_or_all_roots(global: &Global, paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
     paths.is_empty().then(|| known_default_root(global)).transpose()?;
     let all = if paths.is_empty() { roots(global) } else { Vec::new() };
     if all.is_empty() { existing_exactly(global, paths) } else { Ok(all) }
 }
 
-/// As [`existing`], for a command that reads any agent's logs: it does without the first one's root.
+/// Works like [`existing`], but if no path is given it returns the first root of any agent that exists.
 pub fn to_read(global: &Global, paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
     paths.is_empty().then(|| known_default_root(global)).transpose()?;
     match paths.is_empty().then(|| roots(global).into_iter().next()).flatten() {
@@ -82,7 +83,7 @@ fn each_existing(global: &Global, paths: &[PathBuf], naming: Naming) -> Result<V
     Ok(paths.iter().map(each).collect::<Result<Vec<_>, Failure>>()?.concat())
 }
 
-/// The path or session, or the default root. It may be gone, as a quarantined log is.
+/// Locates one path or session, or the default root. It need not exist any more, as a quarantined log does not.
 pub fn one(global: &Global, path: Option<&Path>) -> Result<Located, Failure> {
     let Some(given) = path else { return resolve(global, &default_root(global)?) };
     let located = resolve(global, given)?;
@@ -124,7 +125,7 @@ fn resolve(global: &Global, path: &Path) -> Result<Located, Failure> {
     Ok(Located { path: layout::enter_home(global.homes(), path), state_dir, given })
 }
 
-/// The one log that `path` means: itself, or the one that the harness reads in a session folder.
+/// Locates the one log that `path` means: the file itself, or the log that the agent reads in a session folder.
 pub fn log(global: &Global, path: &Path) -> Result<Located, Failure> {
     let located = resolve(global, path)?;
     if let Some(name) = name_in(path, &located) {
@@ -153,7 +154,8 @@ pub fn log(global: &Global, path: &Path) -> Result<Located, Failure> {
     }
 }
 
-/// The argument, if it is to name a session. `located` is what it means as a path.
+/// Returns the argument if it is the name of a session rather than a path. `located` is what it would mean as a
+/// path.
 fn name_in<'a>(given: &'a Path, located: &Located) -> Option<&'a str> {
     let is_free = |path: &Path| fs::symlink_metadata(path).is_err();
     let name =
@@ -164,12 +166,12 @@ fn name_in<'a>(given: &'a Path, located: &Located) -> Option<&'a str> {
 /// A session and its root. Some agents spread a session over several logs.
 struct Named {
     root: Located,
-    /// Never empty. The newest is last.
+    /// There is at least one log, and the newest is last.
     logs: Vec<Session>,
 }
 
 impl Named {
-    /// Its own folder, or else its logs.
+    /// Returns the session's own folder, or its logs if it has no folder.
     fn places(&self) -> Vec<Located> {
         let place = |log: &Session| catalog::own_folder(&log.path).unwrap_or(&log.path).to_owned();
         self.logs.iter().map(|log| Located { path: place(log), ..self.root.clone() }).collect()
@@ -180,7 +182,7 @@ impl Named {
     }
 }
 
-/// The one session that `name` means: by its whole id, or else by the start of its id or a part of its title.
+/// Finds the one session that `name` means: by its whole id, or else by the start of its id or a part of its title.
 /// The first root in which anything matches decides.
 fn session(global: &Global, name: &str, naming: Naming) -> Result<Option<Named>, Failure> {
     let mut searches = vec![Naming::WholeId, naming];
@@ -201,7 +203,7 @@ fn session(global: &Global, name: &str, naming: Naming) -> Result<Option<Named>,
     Ok(None)
 }
 
-/// In the first root that has any.
+/// Returns the sessions that match `name`, from the first root that has any.
 pub fn sessions_matching(global: &Global, name: &str) -> Option<Vec<Session>> {
     roots(global)
         .iter()
@@ -213,7 +215,8 @@ fn matches_in(global: &Global, root: &Located, name: &str, naming: Naming) -> Re
     let (store, mut catalog) =
         (Store::new(global.config_to_list(std::slice::from_ref(root))), Catalog::default());
     if naming == Naming::WholeId {
-        // Agents name a log or its folder by the id, escaping what is not plain, so few logs need a look.
+        // Agents name a log or its folder after the id, and escape only unusual characters. So only the logs whose
+        // names contain the id's longest plain part need to be read.
         let plain =
             name.split(|character: char| !character.is_ascii_alphanumeric()).max_by_key(|part| part.len());
         let may_be_it = |log: &PathBuf| {
@@ -235,12 +238,12 @@ fn matches_in(global: &Global, root: &Located, name: &str, naming: Naming) -> Re
     Ok(sessions)
 }
 
-/// As `ls` shows it.
+/// Returns the title that `ls` shows, which is the first prompt for a session without one.
 fn shown_title(session: &Session) -> Option<&String> {
     session.about.title.as_ref().or(session.about.prompt.as_ref())
 }
 
-/// Without letter case, and with one kind of space, as `ls` shows it.
+/// Prepares a text for matching: it folds the letter case, and collapses white space as `ls` does.
 fn folded(text: &str) -> String {
     let letters = text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
     let mut letters: Vec<_> =
@@ -261,14 +264,14 @@ pub fn starts_id(name: &str, id: &str) -> bool {
     id.starts_with(name) || without_prefix(id).starts_with(name)
 }
 
-/// At least `least` characters of the id, printable.
+/// Shortens a long id to `least` characters, and makes it printable.
 pub fn short_id(id: &str, least: usize) -> String {
     let id = if id.len() <= SHORT_ID { id } else { without_prefix(id) };
     let end = id.char_indices().nth(least).filter(|_| id.len() > SHORT_ID).map_or(id.len(), |(end, _)| end);
     clip(&id[..end], MOST_OF_ID)
 }
 
-/// For each session, a start of its id that no other of these has.
+/// Returns, for each session, a start of its id that none of the others shares.
 pub fn short_ids(sessions: &[&Session]) -> Vec<String> {
     let mut ids: Vec<_> = sessions.iter().map(|session| without_prefix(&session.id)).zip(0..).collect();
     ids.sort_unstable();
@@ -280,7 +283,7 @@ pub fn short_ids(sessions: &[&Session]) -> Vec<String> {
     sessions.iter().zip(least).map(|(session, least)| short_id(&session.id, least)).collect()
 }
 
-/// `logs` are oldest first.
+/// Builds the error for a name that matches several sessions. `logs` must be ordered oldest first.
 fn ambiguous(name: &str, logs: &[Session]) -> Failure {
     let looks: BTreeSet<_> = logs.iter().map(|log| (shown_title(log), &log.about.cwd)).collect();
     let line = |log: &Session| {
@@ -302,7 +305,7 @@ fn ambiguous(name: &str, logs: &[Session]) -> Failure {
     ))
 }
 
-/// What tells apart sessions with the same title and directory.
+/// Returns details that tell apart sessions with the same title and directory.
 fn details(Session { about, .. }: &Session) -> String {
     let now = jiff::Timestamp::now().as_millisecond();
     let age = about.updated.map_or("-".to_owned(), |updated| super::ls::age(now.saturating_sub(updated)));
@@ -331,7 +334,8 @@ fn no_session(global: &Global, name: &str, naming: Naming) -> Failure {
     Failure::Usage(format!("{}: No such file or directory, and {why}", printable::word(name.as_bytes())))
 }
 
-/// Where sessions are looked for: in `--root`, or else in each agent's root that exists.
+/// Returns the roots in which sessions are looked for: the one from `--root`, or else each agent's root that
+/// exists.
 fn roots(global: &Global) -> Vec<Located> {
     let of_agents = || {
         agents::ALL.iter().filter_map(|agent| agent.default_roots(global.homes()).ok()).flatten().collect()
@@ -340,7 +344,8 @@ fn roots(global: &Global) -> Vec<Located> {
     roots.iter().filter_map(|root| resolve(global, root).ok()).filter(|root| root.path.exists()).collect()
 }
 
-/// A file under `frames/` stands for its log, which would surprise where a command takes all of that.
+/// Refuses a file under a mount's `frames/` or `turns/`. Such a file is located as its whole log, which would
+/// surprise the user of a command that acts on all of that log.
 pub fn refuse_frame(given: &Path, located: &Located) -> Result<(), Failure> {
     let shown = located.path.file_name().map(layout::shown_name);
     let given = canonical(given);

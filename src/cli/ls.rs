@@ -1,3 +1,5 @@
+//! The `ls` command, which lists sessions for people or as JSON.
+
 use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -26,7 +28,7 @@ Examples:
 const WIDEST_PROJECT: usize = 20;
 /// Subagents below this depth are indented no further.
 const DEEPEST: usize = 8;
-/// From here on a size or a number of tokens stands out.
+/// A size or a number of tokens is highlighted from these values on.
 const MANY_BYTES: u64 = 10_000_000;
 const MANY_TOKENS: u64 = 10_000_000;
 
@@ -189,7 +191,7 @@ pub fn age(milliseconds: i64) -> String {
     unit.map_or("now".to_owned(), |(length, name)| format!("{}{name} ago", minutes / length))
 }
 
-/// The position and depth of each session, once, with subagents after their parents.
+/// Orders the sessions so that subagents follow their parents. Returns the index and the depth of each, once.
 fn under_parents(sessions: &[&Session]) -> Vec<(usize, usize)> {
     let by_id: FxHashMap<_, _> =
         sessions.iter().enumerate().rev().map(|(at, session)| (&*session.id, at)).collect();
@@ -200,7 +202,7 @@ fn under_parents(sessions: &[&Session]) -> Vec<(usize, usize)> {
     (0..sessions.len())
         .for_each(|at| parent(at).into_iter().for_each(|above| children.entry(*above).or_default().push(at)));
     let (mut order, mut is_placed) = (Vec::with_capacity(sessions.len()), vec![false; sessions.len()]);
-    // The second round takes sessions that are their own ancestors.
+    // The second round, over all sessions, catches those that are their own ancestors.
     let mut waiting = Vec::new();
     for top in (0..sessions.len()).filter(|&at| parent(at).is_none()).chain(0..sessions.len()) {
         waiting.push((top, 0));

@@ -1,7 +1,8 @@
-//! The command line: a file per command, and all printing.
+//! Parses the command line and runs the command. Each command has a file here, and all printing happens in this
+//! layer.
 //!
-//! Exit codes: 0 all is well; 1 an error was found or is left, or a save was refused; 2 could not
-//! run, or found no log.
+//! The exit status is 0 if all is well. It is 1 if an error was found or is left, or a save was refused. It is 2 if
+//! the command could not run, or found no log.
 
 mod cat;
 mod changes;
@@ -92,7 +93,7 @@ enum Command {
 }
 
 impl Command {
-    /// The mount has its own way to end.
+    /// Returns whether the command must catch signals in order to end cleanly. The mount handles them itself.
     fn may_change_logs(&self) -> bool {
         use Command::*;
         matches!(

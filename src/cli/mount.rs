@@ -1,3 +1,6 @@
+//! The `mount` command. It checks the root and the mountpoint, and then serves the mount, by default in a
+//! background process.
+
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
@@ -18,7 +21,7 @@ use crate::printable::{self, Printable};
 use crate::store::{Config, Store};
 use crate::sys::{self, linux};
 
-/// Set for the process that stays behind, which says on its standard output when the mount is up.
+/// This variable is set for the background process, which writes to its standard output once the mount is up.
 const DAEMON: &str = "SESSIONFS_DAEMON";
 const WITHOUT_FUSE: &str = "`sessionfs edit` and `sessionfs cat` work without it";
 
@@ -101,7 +104,8 @@ pub fn run(global: &Global, args: &MountArgs) -> Outcome {
         }
         Failure::about(&mountpoint, format_args!("cannot mount: {}", explain(&error)))
     })?;
-    // A busy folder could not be unmounted, and each open log takes a descriptor.
+    // The process leaves its working directory, so as not to keep that from being unmounted. It also raises its
+    // limit on open files, because each open log takes one.
     drop(std::env::set_current_dir("/"));
     let most_files = rustix::process::getrlimit(rustix::process::Resource::Nofile).maximum;
     let _ = rustix::process::setrlimit(
@@ -147,7 +151,8 @@ fn start_daemon() -> Outcome {
     start().map_err(|error| Failure::Usage(format!("cannot start the mount's process: {error}")))
 }
 
-/// Keeps a terminal or a file for messages, but no pipe: its reader would wait for our end.
+/// Detaches the background process from its parent. Standard error stays open if it is a terminal or a file. A pipe
+/// is closed, because its reader would wait for this process to end.
 fn detach() -> io::Result<()> {
     let null = File::options().write(true).open("/dev/null")?;
     let is_file = rustix::fs::fstat(io::stderr())
@@ -160,7 +165,8 @@ fn detach() -> io::Result<()> {
     Ok(rustix::stdio::dup2_stdout(&null)?)
 }
 
-/// A stopped terminal or a full pipe must not stall a save; `errors` has the line too.
+/// Prints a line only if that cannot block, because a stopped terminal or a full pipe must not stall a save. The
+/// mount's `errors` file has the line too.
 fn announce(line: &str) {
     let stderr = io::stderr();
     if poll(&mut [PollFd::new(&stderr, PollFlags::OUT)], Some(&Timespec::default())) == Ok(1) {
@@ -168,7 +174,8 @@ fn announce(line: &str) {
     }
 }
 
-/// The mount must never have to read through itself, nor keep its own files among the logs.
+/// Refuses folders that overlap. The mount must never have to read through itself, or keep its own files among the
+/// logs.
 fn ensure_apart(root: &Path, mountpoint: &Path, config: &Config, read_only: bool) -> Result<(), Failure> {
     let shown = printable::path(root);
     let state = config.state_dir.as_deref();

@@ -1,3 +1,5 @@
+//! The `move` command, which gives sessions another working directory.
+
 use std::path::{Path, PathBuf};
 
 use super::changes::{ChangeFlags, ChangeReport, logs_in, root_around};
@@ -43,7 +45,8 @@ pub fn run(global: &Global, args: &MoveArgs) -> Outcome {
     Ok(Status::Fine)
 }
 
-/// The sessions of the default root that work in this directory, or else whatever it names as a `SESSION`.
+/// Returns the sessions of the default root that work in the directory `given`, or else whatever it names as a
+/// `SESSION`.
 fn sessions_named(global: &Global, given: &Path) -> Result<Vec<Located>, Failure> {
     let text = given.to_string_lossy();
     let found = (text.contains(['/', '\\']) || given.is_dir())
@@ -71,7 +74,8 @@ fn sessions_named(global: &Global, given: &Path) -> Result<Vec<Located>, Failure
     Ok(located)
 }
 
-/// A forgotten DIR after `move ROOT/project/*`, or a project folder taken for it, as `mv` would.
+/// Refuses a DIR that lies in a root. The user has then forgotten DIR after `move ROOT/project/*`, or has given a
+/// project folder as they would to `mv`.
 fn refuse_place_in_root(global: &Global, dir: &Path, located: &[Located]) -> Result<(), Failure> {
     let place = locate::canonical(dir);
     let in_store = if place.exists() { locate::one(global, Some(&place))?.path } else { place.clone() };

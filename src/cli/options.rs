@@ -1,4 +1,4 @@
-//! The flags that several commands share, and the store's settings that follow from them.
+//! Defines the flags that several commands share, and derives the store's settings from them.
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -95,12 +95,12 @@ impl Global {
         Self { default_root, ..Self::default() }
     }
 
-    /// The home in use. Its settings are read at the first call.
+    /// Returns the home in use. Its settings are read on the first call.
     pub fn homes(&self) -> &Homes {
         self.homes.get_or_init(|| Homes::find(self.default_root.as_deref()))
     }
 
-    /// A path in a mount brings that mount's state folder with it.
+    /// Returns the store's settings. Without `--state-dir`, a path in a mount selects that mount's state folder.
     pub fn config(&self, paths: &[Located]) -> Config {
         let of_mount = || paths.iter().find_map(|path| path.state_dir.clone());
         let state_dir = self.state_dir.clone().or_else(of_mount).or_else(|| sys::state_folder("sessionfs"));
@@ -119,7 +119,7 @@ impl Global {
         }
     }
 
-    /// For a command that reads many logs, each once.
+    /// Returns settings with a smaller cache, for a command that reads many logs once each.
     pub fn config_to_list(&self, paths: &[Located]) -> Config {
         Config { cache_size: self.cache_size.min(crate::ops::catalog::USEFUL_CACHE), ..self.config(paths) }
     }

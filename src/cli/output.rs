@@ -1,4 +1,4 @@
-//! How commands print, and how a failure becomes a message and an exit code.
+//! Prints the output of commands, and turns a failure into a message and an exit status.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -32,7 +32,7 @@ impl Failure {
                 print_stderr(error);
                 return Status::Problems;
             }
-            // Whoever closed the pipe has what they wanted.
+            // A closed pipe is not a failure, because its reader has all that it wanted.
             Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return Status::Fine,
             Self::Store(error) => print_stderr(format_args!("sessionfs: {error}")),
             Self::Usage(message) => print_stderr(format_args!("sessionfs: {message}")),
@@ -48,21 +48,22 @@ impl From<error::Error> for Failure {
     }
 }
 
-/// A line on standard error. Unlike `eprintln!` it survives a closed terminal.
+/// Prints a line on standard error. Unlike `eprintln!`, it does not panic if the terminal is closed.
 pub fn print_stderr(line: impl Display) {
     drop(io::stderr().write_all(format!("{line}\n").as_bytes()));
 }
 
 static STDOUT_ERROR: Mutex<Option<io::Error>> = Mutex::new(None);
 
-/// A line on standard output about work that is done, and that a failure to print must not cut short.
+/// Prints a line on standard output. A failure is remembered for [`finish`], so that it does not cut the work
+/// short.
 pub fn print_stdout(line: impl Display) {
     if let Err(error) = writeln!(io::stdout(), "{line}") {
         *STDOUT_ERROR.lock() = Some(error);
     }
 }
 
-/// Reports it if [`print_stdout`] has failed.
+/// Reports the error if [`print_stdout`] has failed.
 pub fn finish() -> Status {
     let status = STDOUT_ERROR.lock().take().map_or(Status::Fine, |error| Failure::Output(error).report());
     if status != Status::Fine {
@@ -104,7 +105,7 @@ impl RecoveryListener for RecoveryReport {
     }
 }
 
-/// The receipt by which to name a run: its first that is about a log.
+/// Returns the receipt by which to name a run, which is its first one that is about a log.
 pub fn main_receipt(run: &[HistoryEntry]) -> Option<&Receipt> {
     run.iter()
         .find(|entry| entry.receipt.action != Action::Attach)

@@ -1,3 +1,5 @@
+//! The `prune` command, which deletes old versions and refused texts from the state folder.
+
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -39,7 +41,8 @@ pub fn run(global: &Global, args: &PruneArgs) -> Outcome {
             store.recover();
         }
         let mut plan = store.history.plan_pruning(before, args.quarantine)?;
-        // First: a title may be known only from what is about to go.
+        // This comes before the deletion, because a title may be known only from a file that is about to be
+        // deleted.
         let mut lost = describe_lost(&store, &plan);
         let failures = if args.dry_run { Vec::new() } else { store.history.prune(&plan) };
         if failures.is_empty() {
@@ -84,7 +87,7 @@ fn print_totals(store: &Store, plan: &Pruning, is_dry: bool) -> Result<(), Failu
     Ok(())
 }
 
-/// A line for each of the newest runs.
+/// Returns a line for each of the newest runs that can no longer be undone after pruning.
 fn describe_lost(store: &Store, plan: &Pruning) -> Vec<String> {
     let (runs, mut titles) = (by_run(&plan.lost), Titles::new(store));
     let skipped = runs.len().saturating_sub(RUNS_SHOWN);

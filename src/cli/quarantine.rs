@@ -1,3 +1,5 @@
+//! The `quarantine` command, which moves logs or session folders out of their root.
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -53,7 +55,8 @@ pub fn run(global: &Global, args: &QuarantineArgs) -> Outcome {
     Ok(status)
 }
 
-/// The harness now reads an older generation, whose faults did not count before.
+/// Warns if the log that the agent now reads in this folder is broken. It is an older generation, whose faults did
+/// not matter before.
 fn warn_if_broken(store: &Store, session: &Path) {
     let Some(uncovered) = layout::logs_of_session(session).pop() else { return };
     let survey = Survey::of(std::slice::from_ref(&uncovered), &store.config.rules).unwrap_or_default();
@@ -66,7 +69,8 @@ fn warn_if_broken(store: &Store, session: &Path) {
     }
 }
 
-/// A slip of the hand must not move a home folder.
+/// Refuses anything that is not a log, a session folder or a part of a root, so that a typing mistake cannot move a
+/// home folder.
 fn ensure_movable(path: &Path, state_dir: &Path) -> Result<(), Failure> {
     let is_in_store = path.ancestors().skip(1).take(3).any(layout::is_root);
     let is_session = || !layout::logs_of_session(path).is_empty();

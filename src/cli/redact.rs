@@ -1,3 +1,6 @@
+//! The `redact` command. It reads the list of secrets, runs the redaction, and prints a report with the secrets
+//! masked.
+
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
@@ -15,7 +18,7 @@ Examples:
   printenv LEAKED_KEY | sessionfs redact --from -
 
 Exit status: 0 every secret was found and is gone; 1 one is or may be left, or was found nowhere.";
-/// A list is a few lines; anything larger is the wrong file.
+/// A list of secrets has a few lines, so anything larger than this is the wrong file.
 const LARGEST_LIST: u64 = 1 << 20;
 
 /// Remove secrets from logs, their copies and the history; this cannot be undone
@@ -54,7 +57,8 @@ pub fn run(global: &Global, args: &RedactArgs) -> Outcome {
     })
 }
 
-/// No message names the file: a user may have put the secret itself there.
+/// Reads the list of secrets. No error names the file, because the user may have given the secret itself as its
+/// name.
 fn read_secrets(from: &Path) -> Result<Secrets, Failure> {
     let mut list = Vec::new();
     let mut read = |input: &mut dyn Read| input.take(LARGEST_LIST + 1).read_to_end(&mut list);
@@ -79,7 +83,8 @@ fn redact(global: &Global, args: &RedactArgs, report: &mut RedactionReport) -> O
     let config =
         Config { is_dry: args.dry_run, ..args.save.apply(args.rules.apply(global.config(&located))) };
     let mut other_stores = state_folders::stores(config.clone(), &located);
-    // A mount that systemd started may lack the shell's XDG_CACHE_HOME too.
+    // Other cache folders are cleared too, because a mount that systemd started may lack the shell's
+    // XDG_CACHE_HOME.
     let with_cache = |folder| Store::new(Config { cache_dir: Some(folder), ..config.clone() });
     other_stores.extend(state_folders::other_cache_folders().into_iter().map(with_cache));
     let store = Store::new(config);

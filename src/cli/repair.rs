@@ -1,3 +1,5 @@
+//! The `repair` command. `report` prints its outcomes, and `diff` prints what a dry run would change.
+
 mod diff;
 mod report;
 
@@ -81,7 +83,8 @@ pub fn run(global: &Global, args: &RepairArgs) -> Outcome {
     Ok(unusable.unwrap_or(status))
 }
 
-/// A directory of another system cannot be looked for here.
+/// Checks the directory after `--cwd`. It must exist, unless it is a path of another system, which cannot be
+/// checked here.
 fn working_directory(given: &Path, platform: Platform) -> Result<String, Failure> {
     let is_foreign = |cwd: &&str| {
         platform != Platform::HOST

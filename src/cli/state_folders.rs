@@ -1,5 +1,5 @@
-//! Finds every state folder that may hold the history of a store. A mount that systemd started often has
-//! another one than the user's shell.
+//! Finds every state folder that may hold the history of a root. A mount that systemd started often uses a
+//! different one from the user's shell.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -16,11 +16,11 @@ use crate::sys::{self, fs};
 struct Mounted {
     root: ExactPath,
     state_dir: ExactPath,
-    /// It holds the titles that the mount has shown. Rows of release 0.2.0 lack it.
+    /// This folder holds the titles that the mount has shown. Rows of release 0.2.0 lack it.
     cache_dir: Option<ExactPath>,
 }
 
-/// A store for each state folder that has served these paths, the configured one first.
+/// Returns a store for each state folder that may have been used for these paths, with the configured one first.
 pub fn stores(config: Config, paths: &[Located]) -> Vec<Store> {
     let overlaps =
         |root: &Path| paths.iter().any(|it| sys::is_within(&it.path, root) || sys::is_within(root, &it.path));
@@ -36,7 +36,7 @@ pub fn stores(config: Config, paths: &[Located]) -> Vec<Store> {
     folders.into_iter().map(|state_dir| Store::new(Config { state_dir, ..config.clone() })).collect()
 }
 
-/// Likewise, unless the user has chosen a state folder, with `--state-dir` or a path in a mount.
+/// Works like [`stores`], unless the user has chosen a state folder with `--state-dir` or a path in a mount.
 pub fn stores_unless_chosen(config: Config, paths: &[Located]) -> Vec<Store> {
     let is_chosen =
         config.state_dir != sys::state_folder("sessionfs").map(|folder| locate::canonical(&folder));
@@ -54,7 +54,8 @@ fn usual_cache_folder() -> Option<PathBuf> {
     Some(std::env::home_dir()?.join(".cache/sessionfs"))
 }
 
-/// Lets later commands find the state folder of a mount. If that fails, they still do while it runs.
+/// Records a mount's state folder, so that later commands find it. If that fails, they still find it while the
+/// mount runs.
 #[cfg(all(feature = "mount", target_os = "linux"))]
 pub fn register(root: &Path, config: &Config) {
     use std::io::Write;
@@ -78,7 +79,7 @@ pub fn register(root: &Path, config: &Config) {
 
 const REGISTRY: &str = crate::own_folders::MOUNTS_FILE;
 
-/// Where no variable but `HOME` moves it.
+/// Returns a path in `~/.local/state`, which depends on no variable but `HOME`.
 fn in_home(name: &str) -> Option<PathBuf> {
     Some(std::env::home_dir()?.join(".local/state").join(name))
 }
@@ -88,7 +89,8 @@ fn registered() -> Vec<Mounted> {
     lines.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice).collect()
 }
 
-/// These may have another `HOME`. One that does not answer is not waited for.
+/// Asks the running mounts for their state folders, because they may have another `HOME`. A mount that does not
+/// answer within two seconds is skipped.
 #[cfg(all(feature = "mount", target_os = "linux"))]
 fn running() -> Vec<Mounted> {
     let (sender, answers) = crossbeam_channel::unbounded();

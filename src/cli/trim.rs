@@ -1,3 +1,5 @@
+//! The `trim` command, which shortens large tool results and pastes, or removes images.
+
 use std::path::PathBuf;
 
 use super::changes::{ChangeFlags, ChangeReport, logs_in};
@@ -6,7 +8,7 @@ use super::{Global, Outcome, Status, locate, options};
 use crate::agents::edit::Limits;
 use crate::store::history::Action;
 
-/// Less would leave nothing beside the note of the cut.
+/// A smaller size would leave no room for any text beside the note about the cut.
 const LEAST_SIZE: usize = 100;
 
 /// Shorten huge tool results and pastes, or remove images

@@ -1,3 +1,5 @@
+//! The `undo` command, which takes back the newest run in any of the state folders.
+
 use std::path::{Path, PathBuf};
 
 use super::history::Titles;
@@ -61,7 +63,7 @@ pub fn run(global: &Global, args: &UndoArgs) -> Outcome {
     Ok(Status::Fine)
 }
 
-/// Adds to the way out what the store does not know: a session's old directory, and our flags.
+/// Adds to the error's hint what the store does not know: a session's old directory, and the `--state-dir` flag.
 fn with_whole_hint(store: &Store, error: Error) -> Error {
     let move_back = (error.code == ErrorCode::Upgraded).then(|| move_back(store, &error.path)).flatten();
     let Some(Hint::Command(Suggestion { purpose, mut command })) =

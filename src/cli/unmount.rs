@@ -1,3 +1,5 @@
+//! The `unmount` command, which waits for pending saves and then unmounts.
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -8,7 +10,7 @@ use crate::mount::{control, serve};
 use crate::printable::{self, count};
 use crate::sys::linux;
 
-/// How long to wait for a process to let go of the mount, and for the mount's own to end.
+/// We wait this long for other processes to stop using the mount, and for the mount's own process to end.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Finish pending saves and unmount
@@ -29,7 +31,7 @@ pub fn run(args: &UnmountArgs) -> Outcome {
             "sessionfs is not mounted here; `findmnt -t fuse.sessionfs` lists its mounts",
         ));
     }
-    // This process must not keep it busy itself.
+    // This process must not keep the mount busy through its own working directory.
     drop(std::env::set_current_dir("/"));
     let mut status = control::MountStatus::when_idle(&mountpoint);
     let is_dead = status.as_ref().is_err_and(control::is_dead);
@@ -39,7 +41,7 @@ pub fn run(args: &UnmountArgs) -> Outcome {
     };
     let mut attempts = 0;
     let attempt = || {
-        // Whoever kept it busy may have saved since.
+        // The status is read again, because whoever kept the mount busy may have saved since.
         if attempts > 0 && status.is_ok() {
             status = control::MountStatus::when_idle(&mountpoint);
         }

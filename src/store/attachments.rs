@@ -1,7 +1,7 @@
 //! Tells which of the attachments that a run added must stay when the run is taken back.
 //!
-//! An attachment is stored once, under its hash. So whoever attaches the same bytes later, be it the agent or
-//! another run, adds no file and depends on the run's.
+//! An attachment is stored once, under its hash. So if the agent or another run attaches the same bytes later, it
+//! adds no file and depends on the one that this run added.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::agents::{self, Homes, Host, layout};
 use crate::error::{Context, Result};
 use crate::sys;
 
-/// The paths of the attachments of `run` that a log outside it names, or that a later run may need.
+/// Returns the paths of the attachments of `run` that a log outside the run names, or that a later run may need.
 pub(super) fn still_needed(host: &dyn Host, run: &[&HistoryEntry], all: &[HistoryEntry]) -> HashSet<PathBuf> {
     let added: Vec<_> = run.iter().filter(|entry| entry.receipt.action == Action::Attach).collect();
     let Some(first) = added.iter().min_by_key(|entry| entry.order) else { return HashSet::new() };
@@ -37,7 +37,7 @@ pub(super) fn still_needed(host: &dyn Host, run: &[&HistoryEntry], all: &[Histor
     needed.map(|entry| entry.receipt.path.0.clone()).collect()
 }
 
-/// The roots whose logs may name the attachment at `path`.
+/// Returns the roots whose logs may name the attachment at `path`.
 fn roots_using(homes: &Homes, path: &Path, run: &[&HistoryEntry], all: &[HistoryEntry]) -> BTreeSet<PathBuf> {
     let root_of = |entry: &HistoryEntry| layout::store_root(&entry.receipt.path.0).map(Path::to_owned);
     let mut roots: BTreeSet<_> = all.iter().filter_map(root_of).collect();
@@ -54,7 +54,7 @@ fn roots_using(homes: &Homes, path: &Path, run: &[&HistoryEntry], all: &[History
     roots
 }
 
-/// Those of `hashes` that no log in `roots` names, apart from the logs that `run` made.
+/// Returns those of `hashes` that no log in `roots` names, apart from the logs that `run` made.
 fn unnamed<'a>(
     host: &dyn Host,
     mut hashes: HashSet<&'a [u8]>,

@@ -25,15 +25,15 @@ use crate::rule::Rule;
 use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes, Stamp};
 
-/// How many older runs are checked for a hint. Each check reads their logs.
+/// At most this many older runs are checked to find one to suggest, because each check reads their logs.
 const RUNS_TRIED: usize = 100;
 
 /// One change that was taken back.
 pub struct Undone {
     pub receipt: Receipt,
-    /// The file that the undo replaced or removed.
+    /// This is where the history keeps the file that the undo replaced or removed.
     pub kept: Option<PathBuf>,
-    /// It is an attachment that stays, because others need it.
+    /// This is true for an attachment that was not removed, because other logs need it.
     pub is_left: bool,
     pub warnings: Vec<Warning>,
 }
@@ -41,13 +41,14 @@ pub struct Undone {
 pub(super) struct Undo<'a> {
     pub committer: Committer<'a>,
     pub author: &'a Author,
-    /// What the user named.
+    /// This is the path that the user named.
     pub path: &'a Path,
     pub allow_drop: bool,
 }
 
 impl Undo<'_> {
-    /// Returns the changes, newest first. There are none if there is no such run.
+    /// Takes back the newest run at or below the path. Returns its changes, newest first, or none if there is no
+    /// run.
     pub fn newest_run(&self) -> Result<Vec<Undone>> {
         let (history, recovery) = (self.committer.history, self.committer.recovery());
         recovery.recover();
@@ -61,7 +62,7 @@ impl Undo<'_> {
             Ok::<_, Error>(done.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect::<Vec<_>>())
         };
         let _hold = self.committer.state.shutdown.hold();
-        // One commit is whole by itself.
+        // A single commit is already atomic.
         let done = if entries.len() > 1 { recovery.all_or_none(self.author, steps)? } else { steps()? };
         drop(lock);
 
@@ -84,7 +85,7 @@ impl Undo<'_> {
         Ok(undone)
     }
 
-    /// If `run` cannot be undone as things are, adds the command for the newest older one that can.
+    /// Adds to the error of a `run` that cannot be undone the command for the newest older run that can.
     fn with_older_run(&self, error: Error, run: &[&HistoryEntry], all: &[HistoryEntry]) -> Error {
         let Some(refused) = run.first().filter(|_| error.code == ErrorCode::Undo) else { return error };
         let mut seen = HashSet::new();
@@ -139,7 +140,7 @@ impl Undo<'_> {
         Ok(())
     }
 
-    /// Returns a commit for each entry of the step, in their order.
+    /// Takes back one step. Returns a commit for each of its entries, in their order.
     fn take_back(&self, step: &Step, needed: &HashSet<PathBuf>) -> Result<Vec<Committed>> {
         let committed = match step.moved() {
             Some((entry, now_at)) => {
@@ -166,7 +167,7 @@ impl Undo<'_> {
         }
     }
 
-    /// For an entry that replaced a log.
+    /// Prepares the old version of a log that `entry` replaced, to be put back as part of a move.
     fn rewrite<'e>(&'e self, entry: &'e HistoryEntry) -> Result<Rewrite<'e>> {
         let log = entry.receipt.path.0.clone();
         let (Some(kept), Some(old)) = (kept_version(entry)?, self.current(&log, entry)?) else {
@@ -189,7 +190,7 @@ impl Undo<'_> {
         Ok(committed)
     }
 
-    /// A copy of the `kept` version, ready to replace the file at `path`.
+    /// Returns a copy of the `kept` version that is ready to replace the file at `path`.
     fn candidate(&self, path: &Path, kept: &File) -> Result<Candidate> {
         let modified = kept.metadata().doing("inspect the kept version", path)?.modified().ok();
         let like = Attributes::of(&fs::symlink_metadata(path).doing("inspect it", path)?);
@@ -198,7 +199,8 @@ impl Undo<'_> {
         Ok(candidate)
     }
 
-    /// The file as it is now, if nothing would be discarded with it. `None` if it is gone, and is to go.
+    /// Returns the file as it is now, and fails if undoing would discard newer rows. Returns `None` if the undo
+    /// would remove the file and it is gone already.
     fn current(&self, path: &Path, entry: &HistoryEntry) -> Result<Option<Expected>> {
         let (host, receipt) = (self.committer.host, &entry.receipt);
         let file = match sys::open_regular(path) {
@@ -226,7 +228,7 @@ impl Undo<'_> {
         Ok(Some(current))
     }
 
-    /// An agent may depend on the file that it reads, and on its length.
+    /// Lets the agent veto the undo, because it may depend on the file that it reads and on that file's length.
     fn ask_agent(&self, path: &Path, entry: &HistoryEntry, current: &Expected) -> Result<()> {
         let (host, agent) = (self.committer.host, layout::agent_of(path));
         let Some(kept) = entry.folder.text(entry.number) else { return Ok(()) };
@@ -262,7 +264,7 @@ impl Undo<'_> {
     }
 }
 
-/// The changes that an undo of `path` takes back, newest first.
+/// Returns the changes that an undo of `path` takes back, newest first.
 fn select<'a>(all: &'a [HistoryEntry], path: &Path) -> Vec<&'a HistoryEntry> {
     let standing = || all.iter().rev().filter(|entry| entry.stands());
     let run = standing().find(|entry| entry.concerns(path)).map(|entry| &entry.receipt.run);
@@ -273,7 +275,8 @@ fn select<'a>(all: &'a [HistoryEntry], path: &Path) -> Vec<&'a HistoryEntry> {
         .collect()
 }
 
-/// The upgrade would stay: as the session that was to go, or with a header that contradicts its old place.
+/// Refuses to undo a move, import or fork if the agent has since upgraded the log to a newer file. That file would
+/// stay behind, either as the session that should be removed or with a header that contradicts its old place.
 fn refuse_upgraded(entry: &HistoryEntry, run: &[&HistoryEntry]) -> Result<()> {
     let action = entry.receipt.action;
     let is_placed = matches!(action, Action::Move | Action::Import | Action::Fork);
@@ -291,7 +294,7 @@ fn refuse_upgraded(entry: &HistoryEntry, run: &[&HistoryEntry]) -> Result<()> {
     Err(Error::new(ErrorKind::Invalid, &entry.now_at, ErrorCode::Upgraded, message).with_hint(hint))
 }
 
-/// The version to go back to, verified. `None` if the change made the file.
+/// Opens the version to go back to, and verifies its hash. Returns `None` if the change created the file.
 fn kept_version(entry: &HistoryEntry) -> Result<Option<File>> {
     let Receipt { path, action, sha256_before, .. } = &entry.receipt;
     let Some(sum) = sha256_before else { return Ok(None) };

@@ -1,4 +1,5 @@
-//! The upgrade of a parent to format 4 reads its subagents' logs, and refuses if they contradict it.
+//! Checks that a parent's log agrees with the logs of its subagents. When DSH upgrades a parent to format 4, it
+//! reads those logs and refuses the parent if they contradict it.
 
 use std::path::{Path, PathBuf};
 
@@ -9,21 +10,21 @@ use crate::printable;
 use crate::rows::json;
 use crate::rows::json::PathSegment;
 
-/// The upgrade to this format compares.
+/// The upgrade to this format is the one that compares a parent with its subagents.
 const COMPARING_FORMAT: u32 = 4;
 
-/// A log, and what the rules said of it.
+/// A related log, and what the rules found in it.
 struct Relative<'a> {
     path: &'a Path,
     summary: &'a Summary,
-    /// Whether the target opens it.
+    /// This is true if the target release opens the log.
     is_sound: bool,
 }
 
 pub struct Family<'a>(pub &'a dyn Host);
 
 impl Family<'_> {
-    /// Where a log's catalog contradicts the logs of its subagents.
+    /// Returns a problem for each entry in the log's catalog of subagents that contradicts that subagent's own log.
     pub fn conflicts_with_children(&self, path: &Path, parent: &Summary) -> Vec<Problem> {
         let conflict = |listed: &Child| {
             let (path, summary, is_sound) = self.relative(path, &listed.id)?;
@@ -32,14 +33,14 @@ impl Family<'_> {
         parent.children.iter().filter(|_| self.is_compared(parent)).filter_map(conflict).collect()
     }
 
-    /// Where a log contradicts its subagents' logs or its parent's.
+    /// Returns a problem for each place where a log contradicts its subagents' logs or its parent's.
     pub fn conflicts(&self, path: &Path, summary: &Summary, is_sound: bool) -> Vec<Problem> {
         let mut conflicts = self.conflicts_with_children(path, summary);
         conflicts.extend(self.conflict_with_parent(&Relative { path, summary, is_sound }));
         conflicts
     }
 
-    /// The problem is on the subagent's first line.
+    /// Returns the conflict between a subagent and its parent, if any. It is reported on the subagent's first line.
     fn conflict_with_parent(&self, child: &Relative) -> Option<Problem> {
         let header = child.summary.header.as_ref()?;
         let parent = header.delegated_by.as_ref()?;
@@ -59,7 +60,7 @@ impl Family<'_> {
         is_upgraded && options.target.format() >= COMPARING_FORMAT && !options.json_only
     }
 
-    /// Runs the rules over the session with this id, in the same store as the log at `beside`.
+    /// Runs the rules over the session with this id, in the same root as the log at `beside`.
     fn relative(&self, beside: &Path, id: &str) -> Option<(PathBuf, Summary, bool)> {
         let (_, path) = newest_log(beside, id)?;
         let (version, mut is_sound) = (self.0.open(&path).ok()?, true);
@@ -91,7 +92,7 @@ impl Family<'_> {
     }
 }
 
-/// Looks in the same project first, where a relative nearly always is.
+/// Finds the newest log of session `id`. It looks in the same project first, where a relative nearly always is.
 fn newest_log(beside: &Path, id: &str) -> Option<(layout::DshName, PathBuf)> {
     let (root, folder) = (layout::store_root(beside)?, session_folder(id));
     let nearby = layout::newest_log(&beside.ancestors().nth(2)?.join(&folder));
@@ -99,7 +100,7 @@ fn newest_log(beside: &Path, id: &str) -> Option<(layout::DshName, PathBuf)> {
     Some((layout::DshName::of(&log)?, log))
 }
 
-/// The member of the parent's row that differs, and the child's own value as JSON.
+/// Returns the member of the parent's row that differs, and the child's own value as JSON.
 fn contradiction(parent: &str, listed: &Child, child: &Relative) -> Option<(&'static str, String)> {
     let header =
         child.summary.header.as_ref().filter(|header| header.delegated_by.as_deref() == Some(parent))?;

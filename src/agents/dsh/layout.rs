@@ -1,4 +1,5 @@
-//! DSH's names and places. A store is `ROOT/<project>/<id>/session[.vN].jsonl[.zstd]`.
+//! Knows how DSH names its files and where it puts them. A log lies at
+//! `ROOT/<project>/<id>/session[.vN].jsonl[.zstd]`.
 
 use std::ffi::{OsStr, OsString};
 
@@ -10,7 +11,7 @@ use crate::sys::{entries, folders_in, is_same_file};
 
 pub const LOCK_NAME: &str = "session.lock";
 
-/// `session[.v<generation>].jsonl[.zstd]`
+/// The file name of a log, which has the form `session[.v<generation>].jsonl[.zstd]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DshName {
     pub generation: u32,
@@ -44,7 +45,7 @@ impl DshName {
     }
 }
 
-/// `<root>/<project>/<folder>/session[.v<generation>].jsonl`
+/// The parts of a log's path, which has the form `<root>/<project>/<folder>/session[.v<generation>].jsonl`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     root: PathBuf,
@@ -63,7 +64,7 @@ impl Place {
     }
 }
 
-/// Whether both names lead to the same entry of `parent`. The harness compares real paths, so it accepts another
+/// Returns whether both names lead to the same entry of `parent`. DSH compares real paths, so it accepts another
 /// spelling on a volume that ignores case, or through a link.
 fn is_spelling_of(found: &OsStr, wanted: &str, parent: &Path, platform: Platform) -> bool {
     found == wanted
@@ -71,7 +72,8 @@ fn is_spelling_of(found: &OsStr, wanted: &str, parent: &Path, platform: Platform
         || is_same_file(&parent.join(found), &parent.join(wanted))
 }
 
-/// The folder `name` in `parent`, which need not exist, in the spelling under which `parent` lists it.
+/// Returns the path of the folder `name` in `parent`. If the folder exists, its name is spelled as `parent` lists
+/// it.
 pub fn as_listed(parent: &Path, name: &str) -> PathBuf {
     let path = parent.join(name);
     if !path.exists() || folders_in(parent).any(|listed| listed == path) {
@@ -85,22 +87,22 @@ pub fn is_project_name(name: &OsStr) -> bool {
     name == b"_no-cwd" || name.len() > 4 && name.starts_with(b"--") && name.ends_with(b"--")
 }
 
-/// Whether a folder holds a project folder.
+/// Returns whether a folder holds a project folder.
 pub fn is_root(folder: &Path) -> bool {
     folders_in(folder).any(|child| child.file_name().is_some_and(is_project_name))
 }
 
-/// Whether the harness would take a folder for a project's: it does so with all in its root.
+/// Returns whether DSH would treat a folder as a project folder, as it does with every folder in its root.
 pub fn is_project(folder: &Path) -> bool {
     folder.file_name().is_some_and(is_project_name) || folder.parent().is_some_and(is_root)
 }
 
-/// The root of the store in whose session folder a file lies.
+/// Returns the root above a file that lies in a session folder.
 pub fn store_root(file: &Path) -> Option<&Path> {
     file.parent()?.parent().filter(|project| is_project(project))?.parent()
 }
 
-/// `None` outside a store, where path rules do not apply.
+/// Splits a log's path into its parts. Returns `None` outside a root, where the rules about paths do not apply.
 pub fn place(log: &Path) -> Option<Place> {
     let generation = DshName::of(log)?.generation;
     let root = store_root(log)?;
@@ -108,19 +110,20 @@ pub fn place(log: &Path) -> Option<Place> {
     Some(Place { root: root.to_owned(), project: names.next()?, folder: names.next()?, generation })
 }
 
-/// Whether `log` is where a session's would be, but in no project folder, and `root` may yet become a store.
+/// Returns whether `log` lies as deep in `root` as a session's log would, but in no project folder, while `root`
+/// may still become a root of DSH's.
 pub fn is_misplaced_in_new_root(log: &Path, root: &Path) -> bool {
     let is_new = || root.ends_with("sessions") || entries(root).all(|(folder, _)| log.starts_with(folder));
     log.ancestors().nth(3) == Some(root) && store_root(log).is_none() && is_new()
 }
 
-/// Whether a file at `path` would stop the harness from listing its root, whatever it holds.
+/// Returns whether a file at `path` would stop DSH from listing its root, whatever the file holds.
 pub fn is_flat_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
     (name.ends_with(b".jsonl") || name.ends_with(b".jsonl.zstd")) && path.parent().is_some_and(is_project)
 }
 
-/// DSH's logs in one folder, the oldest generation first.
+/// Returns DSH's logs in one folder, with the oldest generation first.
 pub fn generations(folder: &Path) -> Vec<(DshName, PathBuf)> {
     let files = entries(folder).filter(|(_, kind)| kind.is_file());
     let mut logs: Vec<_> = files.filter_map(|(path, _)| Some((DshName::of(&path)?, path))).collect();
@@ -143,14 +146,15 @@ pub fn logs_in_folders_named<N: AsRef<Path>>(root: &Path, name: N) -> impl Itera
     folders_in(root).filter_map(move |project| newest_log(&project.join(&name)))
 }
 
-/// The log that the harness reads instead of this one.
+/// Returns the log that DSH reads instead of this one, if there is one.
 pub fn later_generation(log: &Path) -> Option<PathBuf> {
     let own = DshName::of(log)?.generation;
     generations(log.parent()?).pop().filter(|(name, _)| name.generation > own).map(|(_, path)| path)
 }
 
-/// How a store's logs are compressed, going by the first sessions found. A decoded copy loses the vote,
-/// and decoded logs need a large majority: the harness compresses by default, and people decode its logs.
+/// Returns how a root's logs are compressed, judging by the first sessions found. A decoded copy beside a log is
+/// not counted. Uncompressed logs need a large majority, because DSH compresses by default and people decode its
+/// logs.
 pub fn root_encoding(root: &Path) -> Option<Encoding> {
     let newest: Vec<_> =
         session_folders(root).filter_map(|session| generations(&session).pop()).take(9).collect();
@@ -162,14 +166,14 @@ pub fn root_encoding(root: &Path) -> Option<Encoding> {
     })
 }
 
-/// Another session folder of the root with the name of this log's, and a log in it.
+/// Returns another session folder in the root that has the same name as this log's folder, and holds a log.
 pub fn duplicate_of(log: &Path) -> Option<PathBuf> {
     let own = log.parent()?;
     let logs = logs_in_folders_named(store_root(log)?, place(log)?.folder);
     logs.filter_map(|other| Some(other.parent()?.to_owned())).find(|other| !is_same_file(other, own))
 }
 
-/// Compressed as the other logs of its root are.
+/// Returns the stored path for a new log, so that it is compressed like the other logs of its root.
 pub fn path_for_new_log(shown: &Path, default: Encoding) -> PathBuf {
     let siblings = || generations(shown.parent()?).pop().map(|(name, _)| name.encoding);
     let encoding = store_root(shown).map_or_else(siblings, root_encoding).unwrap_or(default);

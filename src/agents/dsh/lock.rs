@@ -1,4 +1,5 @@
-//! Whether DSH has a session open.
+//! Takes DSH's lock on a session and, where that lock cannot be seen, looks for other signs that DSH has the
+//! session open.
 
 use std::io;
 use std::path::Path;
@@ -13,10 +14,11 @@ use crate::sys;
 
 /// A log that grew within this time counts as open, if its writer's lock cannot be seen.
 const QUIET: Duration = Duration::from_secs(5);
-/// The end of a log, in which to look for its last row.
+/// The last row is looked for in this many bytes at the end of a log.
 const LAST_ROW: u64 = 1 << 20;
 
-/// A missing lock file is made only if `create`, and only in a store.
+/// Takes the session's lock, or returns `None` if it is held. A missing lock file is made only if `create` is true
+/// and the log lies in a root.
 #[cfg(unix)]
 pub fn take(_: &DshHomes, log: &Path, create: bool) -> io::Result<Option<SessionLock>> {
     use sys::{FileLock, fs};
@@ -25,7 +27,7 @@ pub fn take(_: &DshHomes, log: &Path, create: bool) -> io::Result<Option<Session
     let owner = (create && layout::place(log).is_some())
         .then(|| fs::symlink_metadata(log).or_else(|_| fs::metadata(log.with_file_name(""))))
         .transpose()?;
-    // As the harness does: the lock counts only if the path still names the file that was locked.
+    // As in DSH itself, the lock counts only if the path still names the file that was locked.
     for _ in 0..3 {
         let Some(file) = sys::open_lock_file(&path, owner.as_ref())? else {
             return Ok(Some(SessionLock::none()));
@@ -38,7 +40,7 @@ pub fn take(_: &DshHomes, log: &Path, create: bool) -> io::Result<Option<Session
     Ok(None)
 }
 
-/// On Windows it is a semaphore, named after the path that the lock file would have.
+/// Takes the session's lock. On Windows that is a semaphore, named after the path that the lock file would have.
 #[cfg(windows)]
 pub fn take(homes: &DshHomes, log: &Path, _: bool) -> io::Result<Option<SessionLock>> {
     use sha2::{Digest, Sha256};
@@ -63,7 +65,7 @@ pub fn take(homes: &DshHomes, log: &Path, _: bool) -> io::Result<Option<SessionL
     Ok(semaphores.map(SessionLock::holding))
 }
 
-/// Why the lock does not tell whether DSH has this log open.
+/// Returns the reason why the lock cannot show whether DSH has this log open, or `None` if it can.
 pub fn why_unseen(options: &Options, log: &Path) -> Option<&'static str> {
     if DshName::of(log)?.generation == 0 {
         return Some("the release that writes format 0 takes no lock");
@@ -72,8 +74,9 @@ pub fn why_unseen(options: &Options, log: &Path) -> Option<&'static str> {
         .then_some("the lock that DSH takes on Windows cannot be seen from here")
 }
 
-/// A copy or a save has a fresh mtime too, so it takes a second sign: an append that was seen, or a fresh
-/// last row that is younger than the file.
+/// Describes the evidence that DSH is writing a log whose lock cannot be seen. A recent mtime is not enough,
+/// because a copy or a save has one too. We must also have seen an append, or the last row must be recent and
+/// younger than the file.
 pub fn sign_of_writer(options: &Options, version: &Version) -> Result<Option<String>> {
     let Some(why) = why_unseen(options, &version.path) else { return Ok(None) };
     let is_recent = |time: SystemTime| time.elapsed().unwrap_or_else(|ahead| ahead.duration()) < QUIET;

@@ -1,4 +1,4 @@
-//! Which files of a store the harness reads, and what their names and places break.
+//! Works out which files of a root DSH reads, and which problems their names and places cause.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -18,7 +18,7 @@ use crate::sys;
 
 struct Root {
     encoding: Option<Encoding>,
-    /// Session folders, by their name.
+    /// This maps each name of a session folder to all the folders that have it.
     sessions: BTreeMap<OsString, Vec<PathBuf>>,
 }
 
@@ -36,7 +36,7 @@ fn is_in_project(path: &Path, root: &Path) -> bool {
     path.strip_prefix(root).ok().and_then(|below| below.iter().next()).is_some_and(layout::is_project_name)
 }
 
-/// Those at or below `path`, which need not look like logs.
+/// Returns the files at or below `path` that lie directly in a project folder and stop DSH from listing the root.
 fn flat_files(path: &Path, logs: &[PathBuf]) -> Vec<PathBuf> {
     let mut roots: BTreeSet<&Path> = logs.iter().filter_map(|log| log.ancestors().nth(3)).collect();
     roots.retain(|root| root.starts_with(path));
@@ -49,12 +49,12 @@ fn flat_files(path: &Path, logs: &[PathBuf]) -> Vec<PathBuf> {
 pub struct DshSurveyor<'a> {
     options: &'a Options,
     roots: BTreeMap<PathBuf, Root>,
-    /// The root that the user named, or named a part of.
+    /// This is the root that the user named, or named a part of.
     within: Option<PathBuf>,
     named: PathBuf,
-    /// The logs that have their folder to themselves, which then needs no second listing.
+    /// These logs are the only ones in their folders, so those folders need not be listed again.
     alone: FxHashSet<OsString>,
-    /// For each folder of projects, the root that they belong in if it is another.
+    /// This maps each folder of projects to the root that they belong in, if that is a different folder.
     proper_roots: BTreeMap<PathBuf, Option<PathBuf>>,
 }
 
@@ -117,7 +117,8 @@ impl<'a> DshSurveyor<'a> {
         known.or_insert_with(|| misplaced::proper_root(&self.options.homes.dsh, root, &self.named)).clone()
     }
 
-    /// Only a warning if the proper root has the id too: that may be a copy that the user put aside.
+    /// Judges a log that lies outside its proper root. If that root has the same id too, the problem is only a
+    /// warning, because this may be a copy that the user put aside.
     fn misplaced(&mut self, path: &Path, name: DshName, root: &Path, proper: &Path) -> (Role, Vec<Problem>) {
         let folder = path.parent().unwrap_or(path);
         let sessions = &self.roots.entry(proper.to_owned()).or_insert_with(|| Root::read(proper)).sessions;

@@ -1,10 +1,10 @@
-//! Turns that only another file in a session's folder has: an older generation that an older release went
-//! on writing, or a copy that a sync tool set aside under any name.
+//! Finds turns that are missing from a session's log, but are in another file in its folder. That file may be an
+//! older generation that an older release went on writing, or a copy that a sync tool set aside under any name.
 //!
-//! Both files have a message if it has the same id, which upgrades and edits keep, or if all that was said
-//! up to it is the same. Only what follows the last such message counts, so a turn that was cut from the
-//! middle of the log on purpose is not reported. Nor is one that `drop` cut from the end: it leaves a
-//! `session/end-seed` with the time of the last message that both had.
+//! A message counts as being in both files if it has the same id, which upgrades and edits keep, or if all the text
+//! up to it is the same. Only what follows the last such message is reported, so a turn that was cut from the
+//! middle of the log on purpose is not. Nor is a turn that `drop` cut from the end, because `drop` leaves a
+//! `session/end-seed` with the time of the last message that both files had.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -25,12 +25,12 @@ use crate::sys;
 
 pub struct UnreadTurns {
     pub turns: u64,
-    /// The id of the session that a repair makes of them. The same turns give the same id.
+    /// This is the id of the session that a repair makes from these turns. The same turns always give the same id.
     pub session_id: String,
 }
 
-/// A warning for each file whose turns are in no session yet. It lists the folder, and reads no log
-/// unless that has a second one.
+/// Returns a warning for each file whose turns are in no session yet. No log is read unless the folder holds a
+/// second one.
 pub fn check(host: &dyn Host, log: &Version) -> Vec<Problem> {
     let others = other_logs(&log.path);
     if others.is_empty() || layout::later_generation(&log.path).is_some() {
@@ -59,8 +59,8 @@ pub fn check(host: &dyn Host, log: &Version) -> Vec<Problem> {
     others.into_iter().filter_map(warning).collect()
 }
 
-/// The other files beside `log` that start with a header, by name. Its copy in the other compression has a
-/// rule of its own, and a temporary file is still being written.
+/// Returns the other files beside `log` that start with a header, sorted by name. Its copy in the other compression
+/// is left out because it has a rule of its own, and so is a temporary file, which is still being written.
 fn other_logs(log: &Path) -> Vec<PathBuf> {
     let (Some(own), Some(folder)) = (DshName::of(log), log.parent()) else { return Vec::new() };
     let is_other = |path: &PathBuf| {
@@ -78,7 +78,7 @@ fn other_logs(log: &Path) -> Vec<PathBuf> {
     others
 }
 
-/// `None` if `log` has the last message of `other`.
+/// Returns the turns of `other` that `log` lacks, or `None` if `log` has the last message of `other`.
 pub fn find(log: &Version, other: &Version) -> Result<Option<UnreadTurns>> {
     let history = MessageHistory::of(other)?;
     let shared = history.shared_with(log)?;
@@ -93,7 +93,8 @@ pub fn find(log: &Version, other: &Version) -> Result<Option<UnreadTurns>> {
 #[derive(Default)]
 pub struct MessageHistory {
     messages: Vec<Said>,
-    /// How many messages there are up to the last with this mark, or with this time.
+    /// These map a message's hash, or its time, to the number of messages up to and including the last one that has
+    /// it.
     by_mark: FxHashMap<u64, usize>,
     by_time: FxHashMap<u64, usize>,
     last: [u64; 2],
@@ -120,7 +121,7 @@ impl MessageHistory {
         Ok(history)
     }
 
-    /// How many of the messages `log` has, or has had.
+    /// Returns the number of messages up to the last one that `log` has, or once had.
     pub fn shared_with(&self, log: &Version) -> Result<usize> {
         let (mut rows, mut reader, mut shared) = (log.text.rows(), MessageMarker::default(), 0);
         while shared < self.messages.len()
@@ -131,7 +132,7 @@ impl MessageHistory {
         Ok(shared)
     }
 
-    /// How many of the messages the next row of a log shows it to have had.
+    /// Reads the next row of a log, and returns how many of the messages it proves that log to have had.
     pub fn shown_by(&self, reader: &mut MessageMarker, row: &[u8]) -> usize {
         let end = match reader.read(row) {
             Some(MarkedRow::Said(marks, _)) => marks.iter().filter_map(|mark| self.by_mark.get(mark)).max(),
@@ -141,19 +142,19 @@ impl MessageHistory {
         end.copied().unwrap_or(0)
     }
 
-    /// That of the last of so many messages.
+    /// Returns the time of the last of the first `count` messages.
     pub fn time_at(&self, count: usize) -> Option<u64> {
         self.messages.get(count.checked_sub(1)?)?.time
     }
 }
 
 enum MarkedRow {
-    /// With hashes of its id and of all texts up to it.
+    /// A prompt or reply, with a hash of its id and a hash of all the text up to it.
     Said([u64; 2], Said),
     EndSeed(u64),
 }
 
-/// Takes the rows of one log in order.
+/// Computes the hashes that identify each message. It must be given the rows of one log in order.
 #[derive(Default)]
 pub struct MessageMarker {
     scanner: Scanner,

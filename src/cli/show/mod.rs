@@ -1,3 +1,5 @@
+//! The `show` command, which prints a conversation, its turns, or what the model is sent next.
+
 mod page;
 mod turns;
 
@@ -25,7 +27,7 @@ Examples:
   sessionfs show --turns quince
   sessionfs show --markdown quince | less
   sessionfs show --full ./bug-report.jsonl.zstd | less";
-/// Problems shown of each rule.
+/// At most this many problems of each rule are shown.
 const MOST_PROBLEMS: usize = 1000;
 
 /// Print a conversation, its turns, or what the model is sent next
@@ -137,7 +139,8 @@ fn print_context(log: &Version, out: &mut EntryPrinter) -> Result<(), render::Re
     Ok(())
 }
 
-/// With the problems in place by their line, and by their time the children that the log does not name.
+/// Prints the log's entries. Each problem is inserted at its line, and each child session that the log does not
+/// name is inserted at its time.
 fn print_entries(
     homes: &Homes,
     log: &Version,

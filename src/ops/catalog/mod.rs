@@ -4,8 +4,9 @@
 //! caches a [record](record) of each log, and reads again only those whose record may no longer be true.
 //!
 //! - A session is a log that its agent reads, however broken. An older generation counts only if it is named.
-//! - What a log says of itself is kept while the file has the same stamp. Its state is kept while, besides,
-//!   the rules' options and everything that they looked at are the same. Problems of place are never kept.
+//! - What a log says about itself is kept while the file has the same stamp. Its state is kept only while the
+//!   rules' options, and every file that the rules looked at, are unchanged too. Problems with a log's place are
+//!   never cached.
 //! - The cache holds titles and first prompts. [`forget_all`] deletes it, which only costs time.
 
 mod cache;
@@ -33,7 +34,7 @@ use crate::error_code::ErrorCode;
 use crate::store::Store;
 use crate::sys::{Stamp, fs};
 
-/// The memory for decoded text that is of use to a caller that reads each log once.
+/// A caller that reads each log only once gains nothing from a larger cache of decoded text than this.
 pub const USEFUL_CACHE: usize = 32 << 20;
 
 #[derive(Clone, Debug)]
@@ -42,7 +43,7 @@ pub struct Session {
     pub path: PathBuf,
     /// The id comes from the header, or else from the name of the folder or file.
     pub id: String,
-    /// What the log says of itself. Its `sent` is always empty.
+    /// This is what the log says about itself. Its `sent` is always empty.
     pub about: Arc<Conversation>,
     /// The sizes of the decoded text and of the stored file.
     pub bytes: u64,
@@ -54,7 +55,7 @@ pub struct Session {
 /// How much a listing is to find out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
-    /// What each log says of itself. Nothing outside the logs is looked at.
+    /// Only what each log says about itself is listed. Nothing outside the logs is looked at.
     Names,
     State,
 }
@@ -63,13 +64,14 @@ pub enum Detail {
 pub struct Listing {
     /// The sessions are in the order of their paths.
     pub sessions: Vec<Session>,
-    /// The logs that could not be read, which are among the sessions too, and folders that may hide some.
+    /// These are errors for the folders that could not be listed and the logs that could not be read. Such a log is
+    /// still among the sessions.
     pub failures: Vec<Error>,
-    /// How many files look like logs, and are no session's.
+    /// This counts the files that look like logs but belong to no session.
     pub strays: u64,
 }
 
-/// Keeps in memory what it has read, for a caller that lists again.
+/// Lists sessions, and keeps their records in memory for a caller that lists them again.
 #[derive(Default)]
 pub struct Catalog {
     /// The key is the root's path.
@@ -124,7 +126,7 @@ impl Catalog {
 /// The logs that are sessions, found without reading them.
 pub struct SessionLogs {
     pub items: Vec<Item>,
-    /// The folders in which there may be more.
+    /// These are errors for the folders that could not be listed, and so may hold more logs.
     pub unlisted: Vec<Error>,
     pub strays: u64,
 }
@@ -147,7 +149,7 @@ impl SessionLogs {
     }
 }
 
-/// The id of the session whose log is at `log`.
+/// Returns the id of the session whose log is at `log`.
 pub fn id_of(log: &Path, about: &Conversation) -> String {
     about.id.clone().unwrap_or_else(|| {
         let name = own_folder(log).unwrap_or(log).file_name().unwrap_or_default();
@@ -155,7 +157,7 @@ pub fn id_of(log: &Path, about: &Conversation) -> String {
     })
 }
 
-/// The folder that the session of this log has to itself.
+/// Returns the log's folder if that belongs to this session alone.
 pub fn own_folder(log: &Path) -> Option<&Path> {
     let folder = log.parent().filter(|_| layout::is_in_place(log))?;
     layout::logs_of_session(folder).iter().any(|own| own == log).then_some(folder)
@@ -186,8 +188,8 @@ fn root_above(path: &Path) -> &Path {
     layout::store_root(path).or_else(|| path.ancestors().take(3).find(below)).unwrap_or(path)
 }
 
-/// Reads the logs whose records are not true any more, and lists them all. Only with `context` are
-/// they judged.
+/// Reads the logs whose records are out of date, and adds all of `items` to the listing. The logs are judged only
+/// if there is a `context`.
 fn update(
     store: &Store,
     records: &mut RootRecords,
@@ -205,7 +207,8 @@ fn update(
     log::debug!("reading {} of {} logs; the records of the others are still true", unread.len(), items.len());
     let mut failed = read(store, records, &items, &unread, context.as_ref());
 
-    // A log may have been judged without a relative that has come since.
+    // A log may have been judged before its parent or subagent existed. If that session is here now, the log is
+    // judged again.
     if context.is_some() {
         let known = || items.iter().filter_map(|item| records.get(&item.path));
         let wanted: FxHashSet<_> = known().flat_map(LogRecord::absent).collect();

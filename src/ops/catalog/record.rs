@@ -26,7 +26,7 @@ const LONGEST_TEXT: usize = 4096;
 #[derive(Serialize, Deserialize)]
 pub struct LogRecord {
     pub stamp: Stamp,
-    /// The file could not have been written again under the same stamp.
+    /// This is true if the stamp was old enough that any later write must change it.
     is_settled: bool,
     pub bytes: u64,
     pub about: Arc<Conversation>,
@@ -39,17 +39,17 @@ struct Judgement {
     /// The `setting` of the [`ListingContext`] in which the log was judged.
     setting: u64,
     consulted: Vec<(OsString, PathState)>,
-    /// The ids of the sessions that it names, and that were not in the listing.
+    /// These are the ids of the sessions that the log names and that were not in the listing.
     absent: Vec<String>,
 }
 
-/// What is at a path. A folder's own stamp would change with any work in it.
+/// What is at a path. A folder's stamp is not recorded, because it changes with any work in that folder.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 enum PathState {
     Nothing,
     Folder,
     File(Stamp),
-    /// It has just been written, so this equals no later look.
+    /// The file had only just been written, so its stamp proves nothing. This never equals a later state.
     Unsettled,
 }
 
@@ -71,9 +71,9 @@ impl PathState {
     }
 }
 
-/// The world outside the logs, as it is during one listing.
+/// The options and files outside the logs on which their states depend, as they are during one listing.
 pub struct ListingContext {
-    /// A hash of the rules' options, and of whether the root is a home's.
+    /// This is a hash of the rules' options and of where the root's attachments are, if it has any.
     setting: u64,
     looks: FxHashMap<OsString, PathState>,
 }
@@ -146,7 +146,7 @@ impl LogRecord {
     }
 }
 
-/// The rules and the timeline share one scan of each row.
+/// Describes and judges a log in one pass, in which the rules and the timeline share the scan of each row.
 fn judge(store: &Store, log: &Version, setting: u64) -> Result<(Conversation, Judgement)> {
     let host = NotingHost { store, opened: Mutex::default() };
     let (agent, mut worst) = (log.agent()?, None);
@@ -167,7 +167,7 @@ fn judge(store: &Store, log: &Version, setting: u64) -> Result<(Conversation, Ju
     Ok((about, Judgement { state, setting, consulted, absent }))
 }
 
-/// Notes the other logs that the rules read.
+/// A [`Host`] that records which other logs the rules open.
 struct NotingHost<'a> {
     store: &'a Store,
     opened: Mutex<Vec<(OsString, PathState)>>,

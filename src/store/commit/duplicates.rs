@@ -12,14 +12,15 @@ use crate::error::{Error, Hint, Result};
 use crate::store::history::ExactPath;
 use crate::{printable, sys};
 
-/// Those of `logs` whose id is in another place already.
+/// Returns those of `logs` whose session id also exists in another place.
 pub(super) fn among(homes: &Homes, logs: &[PathBuf]) -> Vec<ExactPath> {
     let duplicates = logs.iter().filter(|log| layout::duplicate_of(homes, log).is_some());
     duplicates.cloned().map(ExactPath).collect()
 }
 
-/// Fails if one of the `arriving` logs would be a duplicate, unless `is_excused` accepts that log with the
-/// other place. The lock must be kept until they have arrived. The caller has the lock of the folder `held`.
+/// Locks the root, and fails if one of the `arriving` logs would duplicate a session id, unless `is_excused`
+/// accepts that log and the other place. The caller must keep the returned lock until the logs have arrived. `held`
+/// is a folder that the caller has already locked.
 pub(super) fn admit(
     homes: &Homes,
     arriving: &[PathBuf],
@@ -38,7 +39,7 @@ pub(super) fn admit(
     Ok(lock)
 }
 
-/// The refusal of a `log` whose id is at `other` already.
+/// Builds the error that refuses `log` because `other` already has its session id.
 pub fn duplicate(log: &Path, other: &Path) -> Error {
     let message =
         format!("{} has the same session id, which would stop the root from listing", printable::path(other));

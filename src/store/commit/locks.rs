@@ -1,4 +1,5 @@
-//! Keeps a commit apart from other sessionfs processes, and from a harness that has the session open.
+//! Takes the locks that keep a commit from running at the same time as another sessionfs process, or as an agent
+//! that has the session open.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -13,13 +14,13 @@ use crate::store::history::rebased;
 use crate::sys;
 use crate::sys::fs::{self, File, TryLockError};
 
-/// How long to wait for another sessionfs process, which holds the lock only to rename and to copy.
+/// We wait this long for another sessionfs process, which holds the lock only while it renames and copies.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
-/// Each lock is an open file, and macOS allows a process 256 of those.
+/// A move holds at most this many session locks. Each is an open file, and macOS allows a process 256 of those.
 const MOST_HELD: usize = 32;
 
-/// Taken by every sessionfs process on a log's folder, so that they wait for each other instead of
-/// mistaking each other for a harness. The harness does not look at it.
+/// A lock on a log's folder. Every sessionfs process takes it first, so that they wait for each other instead of
+/// mistaking each other for a running agent. Agents ignore it.
 pub(super) struct FolderLock(File);
 
 impl FolderLock {
@@ -40,12 +41,12 @@ impl FolderLock {
 
 impl Drop for FolderLock {
     fn drop(&mut self) {
-        // Closing is not enough while a hook that is being started shares the descriptor.
+        // Closing the file would not release the lock while a hook that is being started shares the descriptor.
         drop(self.0.unlock());
     }
 }
 
-/// Locks the session of `log`. A missing lock file is made only if `create`.
+/// Locks the session of `log`. A missing lock file is created only if `create` is true.
 pub(super) fn lock_session(homes: &Homes, log: &Path, create: bool) -> Result<SessionLock> {
     layout::agent_named(log).map_or(Ok(SessionLock::none()), |agent| lock_as(agent, homes, log, create))
 }
@@ -57,7 +58,7 @@ fn lock_as(agent: &dyn KnownAgent, homes: &Homes, log: &Path, create: bool) -> R
     lock.ok_or_else(|| busy().with_hint("close it there, or stop the harness, and try again"))
 }
 
-/// Removes a folder that holds at most a lock file which no harness holds.
+/// Removes a folder that is empty, or holds only a lock file that no agent has locked.
 pub fn remove_unused_folder(folder: &Path) -> Result<()> {
     let entries: Vec<_> = sys::entries(folder).map(|(path, _)| path).take(2).collect();
     if let [file] = &entries[..]
@@ -80,31 +81,32 @@ fn ensure_quiet(host: &dyn Host, log: &Version) -> Result<()> {
     }
 }
 
-/// Fails if a harness has the log's session open, as far as that can be told.
+/// Fails if an agent has the log's session open, as far as that can be detected.
 pub fn ensure_closed(host: &dyn Host, log: &Version) -> Result<()> {
     let _no_other_commit = FolderLock::take(files::parent(&log.path))?;
     lock_session(host.homes(), &log.path, false)?;
     ensure_quiet(host, log)
 }
 
-/// Held for a move: the folder, and each session that loses or gains a log.
+/// The locks that a move holds: one on the folder, and one on each session that loses or gains a log.
 ///
-/// Where it cannot hold a session's lock, it tries that lock before the move, and again in [`Self::confirm`].
+/// A session's lock that cannot be held throughout is tested before the move, and again in [`Self::confirm`].
 pub struct MoveLocks {
     pub homes: Homes,
-    /// Those that are moved.
+    /// These are the logs that are moved.
     pub logs: Vec<PathBuf>,
-    /// The folder that is moved, or that of the file.
+    /// This is the folder that is moved or, if a file is moved, the folder that holds it.
     pub folder: PathBuf,
-    /// The stored size of each of `logs`.
+    /// These are the stored sizes of `logs` before the move.
     sizes: Vec<Option<u64>>,
-    /// A log of each session, with the session's lock if that is held.
+    /// Each entry is one log of a session, with the session's lock if that is held.
     sessions: Vec<(PathBuf, Option<SessionLock>)>,
     folder_lock: Option<FolderLock>,
 }
 
 impl MoveLocks {
-    /// With a `host`, a log that seems to be written without a lock counts as open too.
+    /// Takes the locks for moving `from` to `to`. If `host` is given, a log that seems to be written without a lock
+    /// also counts as open.
     pub fn take(homes: &Homes, from: &Path, to: &Path, host: Option<&dyn Host>) -> Result<Self> {
         let is_folder = fs::symlink_metadata(from).doing("inspect it", from)?.is_dir();
         let folder = if is_folder { from } else { files::parent(from) };
@@ -114,7 +116,8 @@ impl MoveLocks {
         if let Some(host) = host {
             logs.iter().flat_map(|log| host.open(log)).try_for_each(|log| ensure_quiet(host, &log))?;
         }
-        // Under another spelling of the same folder, the target would find its lock taken by the source.
+        // If both paths lie in one folder, they must spell it alike. Otherwise the same lock would be taken twice,
+        // and the second attempt would find it busy.
         let target = match to.file_name().filter(|_| sys::is_same_file(files::parent(to), folder)) {
             Some(name) => folder.join(name),
             None => to.to_owned(),
@@ -131,8 +134,9 @@ impl MoveLocks {
         Ok(Self { homes: homes.clone(), logs, folder: folder.to_owned(), sizes, sessions, folder_lock })
     }
 
-    /// A Windows drive renames no folder in which a file is open, not even a lock. There the locks are given
-    /// up: if the agent has opened the session in the meantime, the rename fails again.
+    /// Renames `from` to `to`. A Windows drive refuses to rename a folder in which any file is open, even a lock
+    /// file, so there the locks are released for a second attempt. If the agent has opened the session in the
+    /// meantime, that attempt fails too.
     pub fn rename(&mut self, from: &Path, to: &Path) -> io::Result<()> {
         match fs::rename(from, to) {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied && from.is_dir() => {
@@ -144,10 +148,10 @@ impl MoveLocks {
         }
     }
 
-    /// Fails if the agent got at a session before `from` was renamed to `now_at`.
+    /// Fails if the agent opened a session, or appended to a log, before `from` was renamed to `now_at`.
     pub fn confirm(&self, from: &Path, now_at: &Path) -> Result<()> {
         for (log, _) in self.sessions.iter().filter(|(log, lock)| lock.is_none() && log.starts_with(from)) {
-            // One agent's lock moves with the log, and another's stays where it was.
+            // Both places are tested, because one agent's lock moves with the log and another's stays where it was.
             for place in [log, &rebased(log, from, now_at)] {
                 lock_session(&self.homes, place, false)
                     .map_err(|error| Error { path: log.clone(), ..error })?;

@@ -1,11 +1,11 @@
-//! The only code that changes a store: it replaces a log with given bytes, or moves a file.
+//! Commits a change: it replaces a log with given bytes, or moves a file or folder. No other code changes a log.
 //!
 //! Invariants:
 //! - The log changes in one `rename`, so at any crash it is wholly old or wholly new.
 //! - Before that rename the new bytes, the old file and the receipt are all on disk.
 //! - The rename and its side effects happen under the agent's lock, and only if the log is still the
 //!   expected file.
-//! - No log arrives in a root that has its session's id elsewhere, unless an undo restores just that state.
+//! - No log arrives in a root that has its session's id elsewhere, unless an undo restores exactly that state.
 //! - A change that does not happen leaves nothing behind, at the latest after [`Recovery::recover`].
 
 mod candidate;
@@ -50,13 +50,14 @@ use effects::Effects;
 use locks::{FolderLock, lock_session};
 use pending::{Leftover, Pending};
 
-/// What the receipt is to say.
+/// The caller's description of a change, from which the commit writes the receipt.
 pub struct ChangeRecord<'a> {
     pub author: &'a Author,
     pub action: Action,
     pub rows_changed: u64,
     pub frames_changed: u64,
-    /// The change that this one takes back. It is filed beside that, and its caller runs `--post-save`.
+    /// If this change is an undo, this is the entry that it takes back. The new receipt is filed in the same
+    /// folder, and the caller runs `--post-save` itself.
     pub undoes: Option<&'a HistoryEntry>,
     pub notes: Vec<String>,
     pub keeps_old_version: bool,
@@ -75,7 +76,7 @@ impl<'a> ChangeRecord<'a> {
         }
     }
 
-    /// Hooks are for logs.
+    /// Returns whether the hooks run for this change. They run for logs, and not for attachments.
     fn is_for_hooks(&self) -> bool {
         self.undoes.map_or(self.action, |entry| entry.receipt.action) != Action::Attach
     }
@@ -98,9 +99,9 @@ impl Expected {
 }
 
 pub struct Committed {
-    /// What the user must know, and what went wrong after the change could no longer be taken back.
+    /// These say what the user must know, and what went wrong after the change could no longer be taken back.
     pub warnings: Vec<Warning>,
-    /// Where its receipt is.
+    /// `folder` and `number` say where the change's receipt is.
     pub(super) folder: HistoryFolder,
     pub(super) number: u64,
 }
@@ -114,7 +115,7 @@ pub(super) struct Committer<'a> {
     pub recovery_listener: Option<&'a dyn RecoveryListener>,
 }
 
-/// A history entry that is being made. Its `Pending` removes it unless its change happens.
+/// A history entry that is being written. Its `Pending` record removes it again if the change does not happen.
 struct NewEntry {
     folder: HistoryFolder,
     number: u64,
@@ -165,7 +166,7 @@ impl<'a> Committer<'a> {
         let session_lock = lock_session(self.host.homes(), path, old.is_some())?;
         still_there(path, stamp, Stamp::same_data)?;
         let intent = if new.is_some() { Intent::Write } else { Intent::TakeAway { with: path } };
-        // A secret must go from every file, whichever is read.
+        // A redaction skips the agent's veto. A secret must go from every file, whichever one the agent reads.
         if record.keeps_old_version {
             layout::agent_of(path).veto(self.host.homes(), path, intent)?;
         }
@@ -191,7 +192,8 @@ impl<'a> Committer<'a> {
         Ok(self.announce(path, &record, committed))
     }
 
-    /// Records that a change which made a file is taken back, when that file is gone already.
+    /// Writes the receipt for undoing the creation of a file, without removing the file. It is either gone already
+    /// or still needed.
     pub fn record_only(&self, path: &Path, record: ChangeRecord) -> Result<Committed> {
         let mut pending = Pending::begin(self.state)?;
         let entry = self.begin_entry(&record, path, path, &mut pending)?;
@@ -200,7 +202,7 @@ impl<'a> Committer<'a> {
         Ok(self.finish_entry(&entry, &record, Change::Removed(path), Vec::new()))
     }
 
-    /// Replaces a copy of a log that no agent reads, such as a kept version. Keeps nothing.
+    /// Replaces a copy of a log that no agent reads, such as a kept version. The old bytes are not kept.
     pub fn replace_copy(&self, old: &Version, mut new: Candidate) -> Result<()> {
         let path = &old.path;
         new.seal()?;
@@ -211,7 +213,7 @@ impl<'a> Committer<'a> {
         files::sync_parent(path).doing("sync its folder", path)
     }
 
-    /// The side effects of a save, for a log that needs none itself.
+    /// Carries out the side effects that a save of `log` would have, without changing the log.
     pub fn retire_derived(&self, log: &Version) -> Result<Vec<Warning>> {
         let _locks =
             (FolderLock::take(files::parent(&log.path))?, lock_session(self.host.homes(), &log.path, false)?);
@@ -227,7 +229,7 @@ impl<'a> Committer<'a> {
         }
     }
 
-    /// A run that stands or falls as a whole goes no further once the process has been asked to end.
+    /// Fails if the process has been asked to end and the change is part of an all-or-nothing run.
     fn stop_if_asked(&self, record: &ChangeRecord, path: &Path) -> Result<()> {
         if record.author.unlimited.lock().is_some() { self.state.shutdown.check(path) } else { Ok(()) }
     }
@@ -237,10 +239,11 @@ impl<'a> Committer<'a> {
         if record.is_for_hooks() { self.hooks.pre_save(path, new.file()) } else { Ok(()) }
     }
 
-    /// Applies `--keep` to the folder in which a change has kept a version, now or when its run has ended.
+    /// Applies `--keep` to a history folder. In an all-or-nothing run, that is put off until the run has ended.
     fn limit_versions(&self, record: &ChangeRecord, folder: &HistoryFolder) -> io::Result<()> {
         match (record.undoes, &mut *record.author.unlimited.lock()) {
-            // Else a series of undos would remove the versions that it is heading for.
+            // An undo removes nothing, or a series of undos would remove the very versions that it is about to
+            // restore.
             (Some(_), _) => Ok(()),
             (None, Some(for_later)) => {
                 for_later.push(folder.clone());
@@ -250,7 +253,7 @@ impl<'a> Committer<'a> {
         }
     }
 
-    /// The change has not happened for as long as `unless_gone` exists.
+    /// Starts a history entry. Recovery takes the change not to have happened for as long as `unless_gone` exists.
     fn begin_entry(
         &self,
         record: &ChangeRecord,
@@ -276,7 +279,7 @@ impl<'a> Committer<'a> {
         Ok(NewEntry { folder, number, receipt })
     }
 
-    /// Carries out the side effects.
+    /// Counts the change as done, and carries out its side effects.
     fn finish_entry(
         &self,
         entry: &NewEntry,
@@ -300,7 +303,8 @@ impl<'a> Committer<'a> {
     }
 }
 
-/// A writer without a lock may have appended to the old file after all.
+/// Checks whether a writer that takes no lock appended to the old file during the commit. If so, the kept version
+/// and its receipt are updated to include those rows, and the user is warned.
 fn rescue_late_append(entry: &mut NewEntry, old: &Expected, warnings: &mut Vec<Warning>) -> io::Result<()> {
     let NewEntry { folder, number, receipt } = entry;
     let len = old.file.metadata()?.len();

@@ -1,4 +1,4 @@
-//! The commit that moves a file or folder, together with the new texts that its logs need at the new place.
+//! Commits the move of a file or folder, together with the new texts that its logs need at the new place.
 
 use std::path::{Path, PathBuf};
 
@@ -23,7 +23,7 @@ use crate::sys::Stamp;
 
 /// A new version of a log that lies directly in the folder that is moved.
 pub struct Rewrite<'a> {
-    /// Where the log is before the move.
+    /// This is the log's path before the move.
     pub log: PathBuf,
     pub old: Expected,
     pub new: Candidate,
@@ -36,7 +36,7 @@ impl Committer<'_> {
         self.move_rewriting(from, to, record, Vec::new()).map(|(moved, _)| moved)
     }
 
-    /// Moves `path` out of its store. Returns where it is now.
+    /// Moves `path` into the quarantine, and returns its new path.
     pub fn quarantine(&self, path: &Path, record: ChangeRecord) -> Result<(PathBuf, Committed)> {
         let _hold = self.state.shutdown.hold();
         let place = self.history.reserve_quarantine(path, &record.notes)?;
@@ -45,8 +45,9 @@ impl Committer<'_> {
         Ok((place, committed))
     }
 
-    /// The move and all of `rewrites` happen, or none does. Each gets its own receipt. Those of the rewrites
-    /// follow the move's and name the new place; in an undo they come before it and name the old one.
+    /// Moves `from` to `to` and stores all of `rewrites`, or does none of that. Each change gets its own receipt.
+    /// The receipts of the rewrites follow the move's and name the new place. In an undo they come before it and
+    /// name the old place.
     pub fn move_rewriting(
         &self,
         from: &Path,
@@ -111,8 +112,8 @@ impl Committer<'_> {
         drop(root_lock);
         made.keep();
 
-        // The agent's own files change with the first side effect. That must belong to the receipt which an undo
-        // comes to first, or the undo would change them again before it puts them back.
+        // The agent's own files change with the first side effect. That must be recorded in the receipt that an
+        // undo reaches first, or the undo would change the files again before it puts them back.
         if !is_undo {
             rewritten.reverse();
         }
@@ -140,7 +141,7 @@ impl Committer<'_> {
         Ok((moved, saved.into_iter().map(announce).collect()))
     }
 
-    /// Finds the receipt again, if its folder has followed the move to `path`.
+    /// Points `committed` at its receipt again, if the history folder was refiled under the new `path`.
     fn follow(&self, committed: &mut Committed, path: &Path) -> Result<()> {
         if !committed.folder.0.exists() {
             committed.folder = HistoryFolder(self.history.mirror(HistorySection::History, path)?);
@@ -159,7 +160,8 @@ impl Committer<'_> {
             undoes.is_some_and(|entry| self.history.was_duplicate(entry, log, other))
         })
         .map_err(|error| {
-            // After a quarantine of the other one, the next `undo` would bring that back instead.
+            // The usual hint is to quarantine the other log. That is no help here, because the next `undo` would
+            // then bring back the other log instead of this one.
             let can_import = undoes.is_some_and(|entry| entry.receipt.action == Action::Quarantine)
                 && error.code == Rule::DuplicateId.into()
                 && layout::agent_of(&error.path).editor().is_some();
@@ -172,8 +174,8 @@ impl Committer<'_> {
     }
 }
 
-/// Refuses a move that makes a duplicate. One that only carries a duplicate along may go, and so may one that
-/// `restores` the log as the duplicate of the other place that it once was.
+/// Refuses a move that would duplicate a session id. A log that was a duplicate before the move may still be moved.
+/// So may one for which `restores` says that the move only brings back an earlier duplicate.
 pub(super) fn admit_move(
     from: &Path,
     to: &Path,

@@ -1,7 +1,7 @@
 //! Makes a new log from text: a restore, a fork or an import.
 //!
-//! A backup of a broken log must be restorable, so errors in its rows are only counted. It is refused
-//! only without a header, or if it would stop the harness from listing the root.
+//! A backup of a broken log must be restorable, so errors in its rows are only counted. A text is refused only if
+//! it has no header, or if it would stop the agent from listing the root.
 //!
 //! A damage marker is stored like a row. It is all that a backup has of the damage, and without it a log that has lost
 //! its last turns would pass for sound.
@@ -19,7 +19,7 @@ use crate::store::commit::{self, ChangeRecord};
 use crate::store::{Warning, files};
 use crate::sys::Attributes;
 
-/// No header and no `turn/end` is longer.
+/// No header and no `turn/end` row is longer than this.
 const SHORT_ROW: u64 = 1 << 20;
 
 impl LogSaver<'_> {
@@ -35,7 +35,8 @@ impl LogSaver<'_> {
             return Err(Error::invalid(path, 1, Rule::Header, message).with_hint(hint));
         }
         let _lock = self.begin(path, save.is_dry)?;
-        // The commit decides that under a lock. Asking now spares the work, and serves a dry run.
+        // The commit checks for a duplicate under a lock. Checking now as well avoids wasted work, and covers a dry
+        // run.
         if let Some(other) = layout::duplicate_of(host.homes(), path) {
             return Err(commit::duplicate(path, &other));
         }
@@ -51,7 +52,7 @@ impl LogSaver<'_> {
             .doing("write it", path)?;
         let mut new = self.logs.read_back(path, file, encoding, Prior::Nothing)?;
 
-        // `--rules json` is for edits: no flag may stop a root from listing.
+        // `--rules json` applies only to edits. No flag may let in a log that stops its root from being listed.
         let options = agents::Options { json_only: false, ..host.options().clone() };
         let mut errors_left = 0;
         new.run_rules(agent, &options, |problem| {
@@ -75,7 +76,8 @@ impl LogSaver<'_> {
     }
 }
 
-/// The first line that is neither blank nor a marker. It is empty if there is none, or if it is too long for a header.
+/// Returns the first row that is neither blank nor a damage marker. The result is empty if there is none, or if it
+/// is too long for a header.
 fn first_row(text: &mut dyn Source) -> frames::Result<Vec<u8>> {
     let mut offset = 0;
     while offset < text.len() {
@@ -137,7 +139,7 @@ fn add_row(
     Ok(writer.add_text(b"\n")?)
 }
 
-/// The row, or nothing if it is long.
+/// Returns the row's bytes, or no bytes if it is longer than [`SHORT_ROW`].
 fn short_row(line: &LineSpan, text: &mut dyn Source) -> frames::Result<Vec<u8>> {
     if line.row.end - line.row.start > SHORT_ROW { Ok(Vec::new()) } else { text.to_vec(line.row.clone()) }
 }

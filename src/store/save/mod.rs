@@ -1,9 +1,10 @@
-//! A save, from text to the commit: tidy, align, frame, read back, judge.
+//! Saves a new text for a log. The text is tidied, aligned with the old rows and framed into a candidate file,
+//! which is then read back, judged and committed.
 //!
 //! Invariants:
 //! - What is judged is the candidate file as it reads back, so it is exactly what gets stored.
-//! - Text equal to its base, or to the log, changes nothing and needs no lock.
-//! - Memory follows the longest row, not the log.
+//! - A text that equals its base, or the log, changes nothing and needs no lock.
+//! - Memory use depends on the longest row, and not on the size of the log.
 
 mod advice;
 mod align;
@@ -43,27 +44,27 @@ use crate::printable::count;
 use crate::sys::Attributes;
 use crate::sys::fs::File;
 
-/// The version of a log, and so its length, that a text was made from.
+/// The version of a log that a text was made from, as described by its index.
 pub type Base = Arc<Index>;
 
-/// What of the log a text stands for.
+/// The part of the log that a text replaces.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Part {
     Whole,
     Frame(u64),
     /// Whole rows, by their offsets in the text of the base.
     Rows(Range<u64>),
-    /// Nothing: the text is appended, in a frame of its own.
+    /// The text replaces nothing. It is appended, in a frame of its own.
     End,
 }
 
-/// How a save is judged and kept.
+/// How strictly a save is judged, and whether the old version is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Policy {
     Edit,
-    /// Also mends the container, and may change a row that did not parse into one that still does not.
+    /// A repair also corrects the framing, and may change a row that did not parse into one that still does not.
     Repair,
-    /// May change such a row too, and keeps no old version.
+    /// A redaction may also change a row that does not parse, and it keeps no old version.
     Redact,
 }
 
@@ -71,24 +72,26 @@ pub struct Save<'a> {
     pub path: &'a Path,
     pub text: &'a mut dyn Source,
     pub part: Part,
-    /// What the text was made from: one version as a rule, and none if its writer read nothing.
+    /// These are the versions that the text was made from. There is usually one, and none if its writer read
+    /// nothing.
     pub bases: Vec<Base>,
-    /// Another process wrote the text, so it may be a copy of the base that is meant to come back.
+    /// This is true if another process wrote the text. It may then be a copy of the base that the user means to
+    /// restore.
     pub is_handed_over: bool,
     pub allow_drop: bool,
-    /// The mtime, if the writer set one.
+    /// This is the mtime, if the writer set one.
     pub modified: Option<SystemTime>,
     pub author: &'a Author,
     pub policy: Policy,
-    /// What the receipt calls it.
+    /// The receipt records the save under this name.
     pub action: Action,
     pub is_interrupted: Interrupt<'a>,
     pub notes: Vec<String>,
-    /// Drop the bytes of a torn tail that are no whole rows, even if the text is the same.
+    /// If this is true, the bytes of a torn tail that are not whole rows are dropped, even if the text is the same.
     pub cut_torn_tail: bool,
-    /// Do all but the commit.
+    /// If this is true, everything is done except the commit.
     pub is_dry: bool,
-    /// Judge the text as that of a log at this path.
+    /// If this is set, the text is judged as if the log were at this path.
     pub judged_at: Option<&'a Path>,
 }
 
@@ -117,7 +120,7 @@ impl<'a> Save<'a> {
 
 pub struct Saved {
     pub version: Version,
-    /// `None` for a new log.
+    /// This is the version that was replaced, or `None` for a new log.
     pub replaced: Option<Base>,
     pub rows_changed: u64,
     pub frames_changed: u64,
@@ -142,7 +145,8 @@ impl LogSaver<'_> {
     pub fn save(&self, save: Save, observer: Option<LineObserver>) -> Result<Option<Saved>> {
         let (path, host) = (save.path, self.committer.host);
         for base in save.bases.iter().filter(|_| save.part == Part::Whole && save.policy == Policy::Edit) {
-            // To do nothing would look like success to someone who is putting an old copy back.
+            // A text that equals an outdated base may be an old copy that someone is putting back. Doing nothing
+            // would look like success to them, so such a text goes on to be refused.
             let is_current = || host.open(path)?.text.continues(base).doing("read it", path);
             if base.describes(save.text).doing("read the new text", path)?
                 && (!save.is_handed_over || is_current()?)
@@ -156,7 +160,7 @@ impl LogSaver<'_> {
             false => error,
         })?;
         let replaced = save.part.range_in(&old)?;
-        // Then it was compared above.
+        // If the text was made from the current version, the loop above has already compared the two.
         let is_of_old = || save.bases.iter().any(|base| base.same_bytes(old.text.index()));
         if save.policy != Policy::Repair
             && !save.cut_torn_tail
@@ -170,7 +174,8 @@ impl LogSaver<'_> {
             let grew = old.text.len() > base.text_len() && old.text.continues(base).doing("read it", path)?;
             return Err(Error::stale(path, if grew { "grew" } else { "was replaced" }));
         }
-        // The copy of the kept frames is verified, so this also catches an index that was wrong.
+        // Unchanged frames are verified as they are copied, so a stale error may also mean that the index was
+        // wrong.
         self.prepare_and_commit(&old, replaced, save, observer).inspect_err(|error| {
             if error.kind == ErrorKind::Stale {
                 self.logs.distrust(&old);
@@ -182,13 +187,14 @@ impl LogSaver<'_> {
         commit::refuse_own_file(path)?;
         let lock = self.locks.take(path);
         if !is_dry {
-            // Before the log is opened: taking back a link to it moves its change time.
+            // Recovery must run before the log is opened. It may remove a hard link to the log, which alters its
+            // change time.
             self.committer.recovery().recover();
         }
         Ok(lock)
     }
 
-    /// The file to write the new version to, and its candidate unless the save is dry.
+    /// Returns the file to write the new version to, and its candidate unless the save is dry.
     fn output(&self, save: &Save, attributes: Attributes) -> Result<(Arc<File>, Option<Candidate>)> {
         if save.is_dry {
             return Ok((Arc::new(self.committer.state.spool()?), None));
@@ -239,7 +245,8 @@ impl LogSaver<'_> {
         let expect = || candidate.is_some().then(|| Expected::new(path, old.text.file().clone(), old.stamp));
         let (rewritten, expected) =
             if is_large { side_by_side(rewrite, expect) } else { (rewrite(), expect()) };
-        // This comes before any other refusal, since mending that one would lead the user on to lose the turn.
+        // This comes before any other refusal. Otherwise the user would correct that other fault and go on to lose
+        // the turn.
         let last_turn = match is_guarded && !matches!(rewritten, Ok(None)) {
             true => last_turn::outcome(agent, old, job.replaced.clone(), text).doing("read it", path)?,
             false => TurnStatus::Kept,
@@ -290,7 +297,8 @@ impl LogSaver<'_> {
             warnings = self.committer.replace(path, expected.as_ref(), candidate, record)?.warnings;
             new = self.logs.adopt(Version { path: path.to_owned(), ..new });
         }
-        // These point to the history and to later generations, and a redaction spares neither.
+        // These warnings point to the history and to later generations. They would be untrue of a redaction, which
+        // keeps no old version and changes every generation.
         if policy != Policy::Redact {
             warnings.extend(
                 rewritten.warnings.into_iter().chain(layout::read_instead(path).map(Warning::ReadInstead)),
@@ -318,7 +326,7 @@ impl Part {
     }
 }
 
-/// Serialises the saves of one log in this process, so that each sees the one before.
+/// Locks that make this process save each log one save at a time, so that each save sees the one before.
 #[derive(Default)]
 pub(super) struct SaveLocks {
     taken: Mutex<HashSet<PathBuf>>,

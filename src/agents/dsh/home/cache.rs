@@ -1,5 +1,6 @@
-//! The projection cache: a record per session of what DSH derives from its log, such as its title and
-//! its sandbox mode. DSH trusts a record by its seq alone, so it outlives an edit of the log.
+//! Checks and renews DSH's projection cache. That cache has one record for each session, with values that DSH
+//! derives from the log, such as its title and its sandbox mode. DSH trusts a record by its seq alone, so it would
+//! go on using old values after the log is edited.
 
 use std::path::{Path, PathBuf};
 
@@ -21,10 +22,11 @@ pub const RESTART: &str = "restart DSH if it is running";
 
 /// A cached value that is a copy of a member of the last event of one type.
 struct Copied {
-    /// The record's row, and a JSON pointer into its value.
+    /// This is the name of the record's row, and a JSON pointer into that row's value.
     cached: (&'static str, &'static str),
     event: &'static str,
-    /// JSON pointers: into the event's data, and into the header for the value before any event.
+    /// `member` is a JSON pointer into the event's data. `initial` points into the header, at the value before any
+    /// event.
     member: &'static str,
     initial: Option<&'static str>,
 }
@@ -48,20 +50,21 @@ const COPIED: [Copied; 9] = [
     Copied { initial: Some("/cwd"), ..copied("workingDirectory", "", "working-directory/change", "/cwd") },
 ];
 
-/// DSH keeps no record of an id with other characters than these.
+/// Returns the path of a session's record. DSH keeps none for an id with characters other than letters, digits, `_`
+/// and `-`.
 fn record_of(home: &Home, session: &Path) -> Option<PathBuf> {
     let is_plain = |id: &&str| id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
     let id = session.file_name()?.to_str().filter(is_plain)?;
     Some(home.storages.join(UNIT).join("sessions").join(format!("{id}.json")))
 }
 
-/// `None` if it is missing or is no JSON. DSH sets a record aside that it cannot parse.
+/// Reads a record. Returns `None` if it is missing or is not JSON, because DSH does not use such a record either.
 pub(super) fn read(record: &Path) -> Option<Json> {
     parse(&sys::read_regular(record).ok()?)
 }
 
-/// What must be done about the record of a session folder whose log has changed, or has come or gone.
-/// A session that `is_added` gets a record even if DSH has not made the cache's folder yet.
+/// Returns the side effects that renew the record of a session whose log was changed, added or removed. A session
+/// that `is_added` gets a record even if DSH has not made the cache's folder yet.
 pub fn renew(home: &Home, session: &Path, is_added: bool) -> Vec<SideEffect> {
     let Some(record) = record_of(home, session) else { return Vec::new() };
     let warn = |file: &Path, why: &str| {
@@ -105,14 +108,14 @@ pub fn renew(home: &Home, session: &Path, is_added: bool) -> Vec<SideEffect> {
     effects
 }
 
-/// The log that DSH now reads for the id of this session folder. It may lie in another project.
+/// Returns the log that DSH now reads for the id of this session folder. It may lie in another project.
 fn log_with_id_of(session: &Path) -> Option<PathBuf> {
     let elsewhere =
         || layout::logs_in_folders_named(session.parent()?.parent()?, session.file_name()?).next();
     layout::newest_log(session).or_else(elsewhere)
 }
 
-/// A warning, if DSH would use a record that says something else than the log.
+/// Returns a warning if DSH would use a record that contradicts the log.
 pub fn check(home: &Home, log: &Version) -> Result<Option<Problem>> {
     let Some(path) = log.path.parent().and_then(|session| record_of(home, session)) else { return Ok(None) };
     let Some(record) = read(&path) else { return Ok(None) };
@@ -141,7 +144,7 @@ fn parse(bytes: &[u8]) -> Option<Json> {
     serde_json::from_slice(bytes).ok()
 }
 
-/// The name of the first cached row that the log contradicts.
+/// Returns the name of the first cached row that the log contradicts.
 fn stale_row(rows: &Json, header: &Json, log: &Version) -> Result<Option<&'static str>> {
     static EVENTS: std::sync::LazyLock<Regex> = std::sync::LazyLock::new(|| {
         let types: Vec<_> = COPIED.iter().map(|copied| copied.event).chain(["user/message"]).collect();
@@ -160,7 +163,8 @@ fn stale_row(rows: &Json, header: &Json, log: &Version) -> Result<Option<&'stati
         let Some(event) = parse(line.bytes) else { return Ok(None) };
         for (copied, value) in COPIED.iter().zip(&mut logged) {
             let seq = &rows[copied.cached.0]["seq"];
-            // A value that we wrote for the list is that of the whole log.
+            // A value that sessionfs wrote for DSH's session list reflects the whole log, although its seq is
+            // before any event.
             let is_counted = *seq == listing::BEFORE_ANY_EVENT || event["seq"].as_u64() <= seq.as_u64();
             if event["type"] == copied.event && is_counted {
                 *value = event["data"].pointer(copied.member).cloned();

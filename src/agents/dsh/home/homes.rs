@@ -26,20 +26,21 @@ pub struct Home {
     pub root: PathBuf,
     pub storages: PathBuf,
     pub attachments: PathBuf,
-    /// DSH uses it on this machine. Any other home may be a copy of one that is whole somewhere else.
+    /// This is true if DSH uses this home on this machine. Any other home may be a partial copy.
     pub is_in_use: bool,
-    /// The root as DSH is given it, with its links unresolved. DSH takes a relative one from where it is started.
+    /// This is the root as DSH is given it, with its links unresolved. DSH resolves a relative one from where it is
+    /// started.
     pub spelled_root: PathBuf,
-    /// Why `root` is only DSH's default, and may not be where the logs are.
+    /// If this is set, it says why `root` is only DSH's default and may not be where the logs are.
     doubt: Option<String>,
 }
 
 /// The homes that a command knows of before it looks at any root.
 #[derive(Clone, Debug, Default)]
 pub struct DshHomes {
-    /// One for each profile whose folders differ. The first is the default.
+    /// This has one entry for each profile whose folders differ. The first is the default.
     in_use: Arc<[Home]>,
-    /// Those that the user's paths named or led through, and whose root lies elsewhere.
+    /// These are the homes that the user's paths named or led through, and whose root lies elsewhere.
     named: Arc<[Home]>,
 }
 
@@ -77,7 +78,7 @@ impl DshHomes {
         &self.in_use
     }
 
-    /// The roots of the home in use, the default first. They are spelled as DSH spells them, if they can be.
+    /// Returns the roots of the home in use, with the default first.
     pub fn default_roots(&self) -> Result<Vec<PathBuf>> {
         if let Some(Home { folder, doubt: Some(doubt), .. }) = self.in_use.first() {
             let hint = "name the folder that holds DSH's logs with --root";
@@ -87,7 +88,7 @@ impl DshHomes {
         Ok(self.in_use.iter().map(root_of).collect())
     }
 
-    /// The canonical root that `folder` stands for, if that is a home, or holds nothing but a root.
+    /// Returns the canonical root that `folder` stands for, if it is a home or holds nothing but a root.
     pub fn root_in(&self, folder: &Path) -> Option<PathBuf> {
         let home = self.by_profile(folder).into_iter().next()?;
         if home.is_moved() {
@@ -99,7 +100,7 @@ impl DshHomes {
         (is_home && home.root.is_dir()).then_some(home.root)
     }
 
-    /// The home whose root this canonical folder is. A root that was copied alone has none.
+    /// Returns the home whose root is this canonical folder. A root that was copied on its own has none.
     pub fn of_root(&self, root: &Path) -> Option<Home> {
         let known = self.in_use.iter().chain(&*self.named).find(|home| home.root == root);
         let around = || self.at(root.parent()?).into_iter().find(|home| home.root == root);
@@ -110,7 +111,7 @@ impl DshHomes {
         known.cloned().or_else(around).or_else(started_elsewhere)
     }
 
-    /// Several homes may lead to one root.
+    /// Returns all known homes that have this root. There can be several.
     pub fn all_of_root(&self, root: &Path) -> Vec<Home> {
         let named = self.named.iter().filter(|home| home.root == root).cloned();
         self.of_root(root).into_iter().chain(named).collect()
@@ -120,13 +121,14 @@ impl DshHomes {
         self.of_root(layout::store_root(log)?)
     }
 
-    /// Where the attachments of this root's logs belong. Those of a root without a home belong beside it.
+    /// Returns the folder for the attachments of this root's logs. For a root without a home, it lies beside the
+    /// root.
     pub fn attachments_of(&self, root: &Path) -> PathBuf {
         let beside = || canonical_so_far(&root.parent().unwrap_or(root).join(ATTACHMENTS));
         self.of_root(root).map_or_else(beside, |home| home.attachments)
     }
 
-    /// The profiles of this canonical folder, or none if it is no home.
+    /// Returns a [`Home`] for each profile of this canonical folder, or none if the folder is not a home.
     pub fn at(&self, folder: &Path) -> Vec<Home> {
         let homes = self.by_profile(folder);
         if self.is_home(folder) || homes.iter().any(Home::is_moved) { homes } else { Vec::new() }
@@ -136,7 +138,7 @@ impl DshHomes {
         self.in_use.iter().any(|home| home.folder == folder) || is_marked_as_home(folder)
     }
 
-    /// The folders that DSH would use if `folder` were its home.
+    /// Returns the folders that DSH would use, for each profile, if `folder` were its home.
     fn by_profile(&self, folder: &Path) -> Vec<Home> {
         if self.in_use.iter().any(|home| home.folder == folder) {
             return self.in_use.to_vec();
@@ -154,7 +156,8 @@ impl DshHomes {
 }
 
 impl Home {
-    /// The default comes first: the root that `dsh web` was given, or else one that has sessions.
+    /// Returns a home for each profile whose folders differ. The default comes first: that is the one with the root
+    /// that `dsh web` was given, or else one that has sessions.
     fn by_profile(folder: &Path, is_in_use: bool) -> Vec<Self> {
         let mut homes: Vec<(Self, bool)> = Vec::new();
         for folders in patches::folders_by_profile(folder) {
@@ -213,7 +216,8 @@ impl Home {
         home
     }
 
-    /// A relative path is looked for in the folders that DSH is likely to be started in.
+    /// Resolves a path from a patch file. A relative one is looked for in the folders that DSH is likely to be
+    /// started in.
     fn locate(&self, path: &Path) -> Option<PathBuf> {
         let in_folder = |start: &Path| canonical_so_far(&without_dots(&start.join(path)));
         if path.has_root() {
@@ -224,12 +228,13 @@ impl Home {
         starts.map(|start| in_folder(&start)).find(|found| found.is_dir())
     }
 
-    /// Whether a patch file has given it another root than its `sessions`.
+    /// Returns whether a patch file has given this home a root other than its `sessions` folder.
     pub fn is_moved(&self) -> bool {
         self.root != canonical_so_far(&self.folder.join(SESSIONS))
     }
 
-    /// Whether a restore has put the sessions into the home itself. `check` and `repair` must see them there.
+    /// Returns whether a restore has put the sessions into the home itself. `check` and `repair` must find them
+    /// there.
     fn holds_its_projects(&self) -> bool {
         !self.root.exists() && layout::is_root(&self.folder)
     }
@@ -240,7 +245,7 @@ impl Home {
     }
 }
 
-/// Goes by the folder's name, or by what only DSH puts there.
+/// Returns whether a folder looks like a home, by its name or by subfolders that only DSH creates.
 fn is_marked_as_home(folder: &Path) -> bool {
     let sessions = folder.join(SESSIONS);
     folder.ends_with(DEFAULT_NAME)

@@ -1,4 +1,4 @@
-//! Sessions that a restore has put where DSH does not look: nested in the root, or beside it.
+//! Finds sessions that a restore has put where DSH does not look: nested in the root, or beside it.
 
 use std::path::{Path, PathBuf};
 
@@ -7,8 +7,8 @@ use crate::agents::dsh::layout;
 use crate::agents::layout::canonical_so_far;
 use crate::sys::{entries, folders_in};
 
-/// The root in which the projects of `folder` belong, if that is not `folder`. It need not exist.
-/// `named` is the path that the user gave.
+/// Returns the root in which the projects of `folder` belong, if that is not `folder` itself. That root need not
+/// exist. `named` is the path that the user gave.
 pub fn proper_root(homes: &DshHomes, folder: &Path, named: &Path) -> Option<PathBuf> {
     // A patch file may put a root inside another profile's, or make the home itself the root.
     if homes.of_root(folder).is_some_and(|home| home.is_moved()) {
@@ -25,15 +25,15 @@ pub fn proper_root(homes: &DshHomes, folder: &Path, named: &Path) -> Option<Path
     outer.or_else(of_home).or_else(below)
 }
 
-/// Whether one `sessions` holds nothing but the path to another, as when an absolute path is restored into
-/// it. A folder of several people's stores does not.
+/// Returns whether one `sessions` folder holds nothing but the path to another, as happens when an absolute path is
+/// restored into it. A folder that holds several people's roots does not count.
 fn is_bare_nest(outer: &Path, inner: &Path) -> bool {
     let mut between = inner.ancestors().skip(1).take_while(|folder| folder.starts_with(outer));
     [outer, inner].iter().all(|root| root.ends_with("sessions"))
         && between.all(|folder| entries(folder).count() == 1)
 }
 
-/// The logs in project folders that lie beside this root.
+/// Returns the logs in project folders that lie beside this root.
 pub fn logs_beside(homes: &DshHomes, root: &Path) -> Vec<PathBuf> {
     let around = || root.parent().filter(|_| root.ends_with("sessions")).map(Path::to_owned);
     let home = homes.of_root(root).map(|home| home.folder).or_else(around);

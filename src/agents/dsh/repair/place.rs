@@ -1,5 +1,5 @@
-//! Makes a header and the place of its log agree: by moving the log if that is possible, since that
-//! changes no byte, and else by changing the header.
+//! Makes a log's header and its place agree. It moves the log if possible, because that changes no byte, and
+//! otherwise changes the header.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ pub enum Placement {
         path: PathBuf,
         rival: Option<PathBuf>,
     },
-    /// This file or session folder holds nothing that `of` does not.
+    /// The file or session folder at `path` is a mere copy: it holds nothing that `of` lacks.
     Copy {
         path: PathBuf,
         of: PathBuf,
@@ -39,12 +39,12 @@ pub enum Placement {
 pub struct Placer<'a> {
     pub job: &'a Job<'a>,
     pub log: &'a Version,
-    /// `None` outside a store.
+    /// This is `None` for a log that lies in no root.
     pub root: Option<&'a Path>,
 }
 
 impl Placer<'_> {
-    /// The session folder, unless the log lies outside one.
+    /// Returns the session folder, or `None` if the log does not lie in one.
     fn session(&self) -> Option<&Path> {
         layout::store_root(&self.log.path).and(self.log.path.parent())
     }
@@ -62,17 +62,18 @@ impl Placer<'_> {
         self.job.host.options().platform
     }
 
-    /// The place of the log's folder, whatever the log is called.
+    /// Returns the place of the log's folder, whatever the log is called.
     fn place(&self) -> Option<layout::Place> {
         layout::place(&self.session()?.join(DshName { generation: 0, encoding: Encoding::Plain }.file_name()))
     }
 
-    /// Whether the log lies in the project folder of this `cwd`.
+    /// Returns whether the log lies in the project folder of this `cwd`.
     fn is_in_project_of(&self, cwd: Option<&str>) -> bool {
         self.place().is_some_and(|place| place.is_in_project(&project_folder(cwd), self.platform()))
     }
 
-    /// A log from Windows is sound there, and only the user knows which directory here it would mean.
+    /// Leaves the choice to the user if the log's `cwd` is a Windows path. The log is sound on Windows, and only
+    /// the user knows which directory on this machine it should have.
     pub fn foreign_cwd(&self, copy: &WorkingCopy) -> io::Result<Option<Placement>> {
         let mut cwd = header::read(&copy.header, |row| row.cwd.string())?.unwrap_or_default();
         if let Some(project) = self.project().filter(|_| cwd.is_empty()) {
@@ -122,7 +123,7 @@ impl Placer<'_> {
             header::change(&mut copy.header, "version", Some(format.to_string().as_bytes()), changes)?;
         }
         if !has_cwd && cwd.is_some() {
-            // Which makes it a member to mend.
+            // A null `cwd` is invalid, so the call below replaces it with the fallback.
             copy.header = header::with(&copy.header, "cwd", Some(b"null"))?;
         }
         let created_at = copy.first_time.and_then(|time| time.try_into().ok()).unwrap_or(0);
@@ -168,7 +169,8 @@ impl Placer<'_> {
             (id, rival) = (own_id, None);
         }
         if let Some(project) = self.project().filter(|_| !self.is_in_project_of(cwd.as_deref())) {
-            // The project moved if its old directory is gone and the folder's is there.
+            // If the header's directory is gone, and the one that the folder's name stands for exists, the project
+            // has moved.
             let moved_to = || {
                 cwd.as_ref()
                     .filter(|cwd| self.platform() == Platform::HOST && !Path::new(cwd).is_dir())
@@ -202,7 +204,7 @@ impl Placer<'_> {
         Ok(Placement::At { path, rival: rival.and_then(|log| log.parent().map(Path::to_owned)) })
     }
 
-    /// The log of another session folder with this id.
+    /// Returns the log of another session folder with this id.
     fn duplicate_of(&self, root: &Path, id: &str) -> Option<PathBuf> {
         let is_own =
             |log: &Path| self.session().zip(log.parent()).is_some_and(|(own, it)| sys::is_same_file(own, it));
@@ -222,7 +224,8 @@ impl Placer<'_> {
         })
     }
 
-    /// Whether the other log starts with all of this one's events, and the reverse.
+    /// Returns whether the other log starts with all of this one's events, and whether this one starts with all of
+    /// the other's.
     fn compare(&self, other: &Path) -> (bool, bool) {
         let compare = || {
             let other = self.job.host.open(other).ok()?;

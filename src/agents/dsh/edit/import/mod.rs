@@ -1,8 +1,8 @@
 //! Plans the import of an export zip, a session folder or a log.
 //!
-//! Nothing in the root is replaced. A session that is there with the same events, in whichever format, is left out.
-//! One whose id is taken
-//! gets another, and so do its subagents. That id follows from its events, so a second import finds the first.
+//! Nothing in the root is replaced. A session that is already there with the same events, in whichever format, is
+//! left out. A session whose id is taken gets another id, and so do its subagents. The new id is derived from the
+//! events, so a second import of the same file finds the first one.
 
 mod archive;
 mod attachments;
@@ -35,7 +35,7 @@ struct Importer<'a> {
     host: &'a dyn Host,
     job: &'a Import<'a>,
     encoding: Encoding,
-    /// By the name of its folder, the newest log of each session in the root or in the plan.
+    /// This maps the name of each session folder, in the root or in the plan, to its newest log.
     taken: BTreeMap<OsString, Holder>,
     attachments: BTreeMap<PathBuf, PathBuf>,
 }
@@ -111,7 +111,7 @@ impl Importer<'_> {
         Ok(planned)
     }
 
-    /// Its id, whether the root lacks it, and warnings.
+    /// Chooses the session's id. Returns that id, whether the root still lacks the session, and any warnings.
     fn decide(
         &mut self,
         given: &Path,
@@ -154,14 +154,15 @@ impl Importer<'_> {
         }
     }
 
-    /// Where names ignore case, the id `chat` would lead into the folder of the session `Chat`.
+    /// Finds a session whose folder this name leads to under another spelling. On a filesystem that ignores case,
+    /// the id `chat` would lead into the folder of the session `Chat`.
     fn holder_by_another_spelling(&self, folder: &OsString) -> Option<Holder> {
         layout::logs_in_folders_named(self.job.root, folder)
             .next()
             .map(|log| Holder { log, is_planned: false })
     }
 
-    /// Whether the session under `id` has the same events, but for the ids that an earlier import gave.
+    /// Returns whether the session under `id` has the same events, apart from ids that an earlier import changed.
     fn holds(
         &self,
         holder: &Holder,
@@ -189,7 +190,7 @@ impl Importer<'_> {
         if Header::parse(&held.first_row()?).is_none_or(|header| header.format == session.header.format) {
             return Ok(incoming::digest(&held, &back, &mut BTreeSet::new())? == digest);
         }
-        // DSH exports a session in its own format, whichever is stored.
+        // DSH exports a session in its current format, whichever format is stored, so the two can differ.
         let own = self.host.open(&session.logs[&session.header.format].file)?;
         Ok(incoming::digest_across_formats(&held, &back)?
             == incoming::digest_across_formats(&own, &Renames::new())?)
@@ -229,7 +230,7 @@ impl Importer<'_> {
         Ok(())
     }
 
-    /// DSH would not list the session.
+    /// Refuses a `cwd` that is not absolute on this platform, because DSH would not list the session.
     fn check_cwd(&self, given: &Path, cwd: &str) -> Result<()> {
         if self.host.options().platform.is_absolute(cwd.as_bytes()) {
             return Ok(());
@@ -262,7 +263,7 @@ impl Importer<'_> {
     }
 }
 
-/// In the form that DSH gives its ids: a subagent's is a bare UUID.
+/// Derives a new id in the form that DSH gives its ids, in which a subagent's is a bare UUID.
 fn other_id(old: &str, new_parent: Option<&String>, digest: u128, attempt: u64) -> String {
     let bits = xxh3_128(format!("{old}/{new_parent:?}/{digest}/{attempt}").as_bytes());
     format!("{}{}", if new_parent.is_some() { "" } else { "session-" }, uuid(bits))
