@@ -1,4 +1,4 @@
-//! The traits through which sessionfs asks about an agent.
+//! Defines the traits through which sessionfs asks about an agent.
 //!
 //! [`Agent`] has the little that is needed to read and judge any log. An agent whose home we know is also a
 //! [`KnownAgent`]. All else is a small trait of its own, which an agent implements only if it has that ability.
@@ -127,9 +127,10 @@ pub trait AttachmentStore {
 
 /// A folder of files that are stored under their hashes.
 pub struct Attachments {
-    /// It need not exist yet.
+    /// The folder need not exist yet.
     pub folder: PathBuf,
-    /// The hash that a file must have at this path below the folder. `None` if none belongs there.
+    /// This returns the hash that a file must have at a given path below the folder, or `None` if no file belongs
+    /// there.
     pub sha256_of: fn(&Path) -> Option<&str>,
 }
 
@@ -137,7 +138,7 @@ pub struct Attachments {
 pub trait Host: Sync {
     fn options(&self) -> &Options;
     fn open(&self, log: &Path) -> Result<Version>;
-    /// A folder for large temporary files.
+    /// Returns a folder for large temporary files.
     fn spool_dir(&self) -> PathBuf;
 
     fn homes(&self) -> &Homes {
@@ -145,7 +146,8 @@ pub trait Host: Sync {
     }
 }
 
-/// Keeps the agent from opening a session until it is dropped. The agent never waits, so hold it briefly.
+/// A guard that keeps the agent from opening a session until it is dropped. The agent never waits for it, so hold
+/// it briefly.
 pub struct SessionLock {
     _guard: Box<dyn Send>,
 }
@@ -165,6 +167,6 @@ impl SessionLock {
 pub struct ChildSession {
     pub created_at: Option<i64>,
     pub id: String,
-    /// Otherwise a fork.
+    /// If this is false, the child is a fork.
     pub is_subagent: bool,
 }

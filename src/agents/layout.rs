@@ -1,4 +1,5 @@
-//! What names and places mean, to whichever agent knows them. Nothing here follows a symbolic link.
+//! Answers questions about file names and places by asking whichever agent knows them. Nothing here follows a
+//! symbolic link to a log.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader, Read};
@@ -11,23 +12,23 @@ use crate::frames::{self, Encoding};
 use crate::sys::fs::{self, File};
 use crate::sys::{self, open_regular};
 
-/// A header is far shorter.
+/// At most this many bytes are read to find a header, which is far shorter.
 pub(super) const LONGEST_HEADER: u64 = 1 << 20;
-/// Where two files would show under one name, the earlier suffix has it.
+/// These suffixes mark a compressed log. If two files would show under one name, the earlier suffix wins.
 const SUFFIXES: [&str; 2] = [".zstd", ".zst"];
 
-/// The name without `.zstd` or `.zst`, if it has one.
+/// Returns the name without `.zstd` or `.zst`, if it has such a suffix.
 pub fn without_suffix(name: &OsStr) -> Option<&OsStr> {
     let stem = SUFFIXES.iter().find_map(|suffix| sys::strip_suffix(name, suffix))?;
     Some(stem).filter(|stem| !matches!(stem.as_encoded_bytes(), b"" | b"." | b".."))
 }
 
-/// The name under which a log shows as text.
+/// Returns the name under which a log is shown as text.
 pub fn shown_name(stored: &OsStr) -> &OsStr {
     without_suffix(stored).unwrap_or(stored)
 }
 
-/// The paths at which the log shown as `shown` may be stored, by precedence.
+/// Returns the paths at which the log shown as `shown` may be stored, in order of precedence.
 pub fn stored_paths(shown: &Path) -> impl Iterator<Item = PathBuf> {
     let mut suffixes = [SUFFIXES[0], SUFFIXES[1], ""];
     if agent_named(shown).is_some_and(|agent| agent.prefers_plain()) {
@@ -40,26 +41,28 @@ pub fn stored_paths(shown: &Path) -> impl Iterator<Item = PathBuf> {
     })
 }
 
-/// Whether a name alone makes a file a log.
+/// Returns whether a name alone makes a file a log.
 pub fn is_log_name(name: &OsStr) -> bool {
     let has_log_suffix =
         || without_suffix(name).is_some_and(|stem| stem.as_encoded_bytes().ends_with(b".jsonl"));
     agent_named(name.as_ref()).is_some() || has_log_suffix() && !is_apple_double(name)
 }
 
-/// macOS keeps a file's attributes in `._NAME`, in archives and on other systems' disks.
+/// Returns whether the name has the form `._NAME`, under which macOS keeps a file's attributes in archives and on
+/// other systems' disks.
 pub fn is_apple_double(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b"._")
 }
 
-/// Whether a regular file is a log: by its name, or else as compressed rows outside a store.
+/// Returns whether a regular file is a log, either by its name or because it holds compressed rows and lies outside
+/// any root.
 pub fn is_log(path: &Path) -> bool {
     let Some(name) = path.file_name() else { return false };
     is_log_name(name) || without_suffix(name).is_some() && store_root(path).is_none() && starts_with_row(path)
 }
 
-/// Whether a file in a session's folder is a compressed log under any name, as sync tools leave them.
-/// Hidden and `.tmp` files may still be on their way to another name.
+/// Returns whether a file in a session's folder is a compressed log under any name, as sync tools leave them.
+/// Hidden and `.tmp` files do not count, because they may be about to be renamed.
 pub fn is_compressed_copy(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
     if name.starts_with(b".") || name.ends_with(b".tmp") || is_lock(path) {
@@ -86,18 +89,19 @@ pub fn is_linked_log(path: &Path, kind: fs::FileType) -> bool {
     kind.is_symlink() && is_in_place(path)
 }
 
-/// The agent whose name for a log this file has.
+/// Returns the agent that gives its logs names like this file's.
 pub fn agent_named(path: &Path) -> Option<&'static dyn KnownAgent> {
     let name = path.file_name()?;
     ALL.iter().copied().find(|agent| agent.is_log_name(name))
 }
 
-/// The agent that would look for a log of this name, if any does.
+/// Returns the agent that would look for a log of this name, or the generic agent if none would.
 pub fn agent_of(path: &Path) -> &'static dyn Agent {
     agent_named(path).map_or(FALLBACK, |agent| agent)
 }
 
-/// The agent in whose store a file lies, as a log or in the way of one.
+/// Returns the agent in whose root a file lies, either where a log would or where it stops the root from being
+/// listed.
 pub fn agent_around(path: &Path) -> Option<&'static dyn KnownAgent> {
     ALL.iter().copied().find(|agent| {
         agent.root_of(path).is_some()
@@ -105,12 +109,12 @@ pub fn agent_around(path: &Path) -> Option<&'static dyn KnownAgent> {
     })
 }
 
-/// Whether an agent would find a log there.
+/// Returns whether an agent would find a log at this path.
 pub fn is_in_place(path: &Path) -> bool {
     agent_named(path).is_some_and(|agent| agent.root_of(path).is_some())
 }
 
-/// The root of the store in which a file lies as a log would.
+/// Returns the root above a file that lies where a log would.
 pub fn store_root(file: &Path) -> Option<&Path> {
     ALL.iter().find_map(|agent| agent.root_of(file))
 }
@@ -123,12 +127,12 @@ pub fn is_lock(path: &Path) -> bool {
     ALL.iter().any(|agent| agent.is_lock(path))
 }
 
-/// Whether a file at `path` would stop an agent from listing its root, whatever it holds.
+/// Returns whether a file at `path` would stop an agent from listing its root, whatever the file holds.
 pub fn blocks_root(path: &Path) -> bool {
     session_folders().any(|folders| folders.blocks_root(path))
 }
 
-/// The logs of the session that has this folder to itself. Its agent reads the last.
+/// Returns the logs of the session that has this folder to itself. Its agent reads the last one.
 pub fn logs_of_session(folder: &Path) -> Vec<PathBuf> {
     session_folders().flat_map(|folders| folders.logs_of_session(folder)).collect()
 }
@@ -152,12 +156,12 @@ pub fn attachments(homes: &Homes, root: &Path) -> Option<Attachments> {
     ALL.iter().find_map(|agent| agent.attachment_store()?.attachments(homes, root))
 }
 
-/// The file that its agent reads instead of this log.
+/// Returns the file that the log's agent reads instead of it.
 pub fn read_instead(log: &Path) -> Option<PathBuf> {
     agent_named(log)?.read_instead(log)
 }
 
-/// How a log with an agent's name is stored.
+/// Returns the encoding that a log's name implies, if it is a name that an agent uses.
 pub fn encoding_named(path: &Path) -> Option<Encoding> {
     agent_named(path)?;
     Some(if without_suffix(path.file_name()?).is_some() { Encoding::Zstd } else { Encoding::Plain })
@@ -167,7 +171,7 @@ pub fn default_root(homes: &Homes) -> Result<Option<PathBuf>> {
     ALL.first().map_or(Ok(None), |agent| Ok(agent.default_roots(homes)?.into_iter().next()))
 }
 
-/// An agent's home stands for its root.
+/// Returns the root of the home at `path`, or `path` itself if it is not a home.
 pub fn enter_home(homes: &Homes, path: PathBuf) -> PathBuf {
     ALL.iter().find_map(|agent| agent.root_in_home(homes, &path)).unwrap_or(path)
 }
@@ -188,7 +192,7 @@ pub fn canonical_so_far(path: &Path) -> PathBuf {
     whole
 }
 
-/// The header of a stored file, without indexing it.
+/// Reads the first row of a stored file without indexing it.
 pub(super) fn first_row_of(stored: &File) -> Option<Vec<u8>> {
     let bytes =
         frames::FileRange { file: stored.try_clone().ok()?.into(), range: 0..stored.metadata().ok()?.len() };

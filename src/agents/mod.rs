@@ -1,4 +1,5 @@
-//! All that is particular to one agent tool, behind the traits of `agent.rs`. Knows nothing of the store or FUSE.
+//! Holds everything that is particular to one agent tool, behind the traits of `agent.rs`. This layer knows nothing
+//! of the store or of FUSE.
 //!
 //! - Each agent's folder is private, so the rest of the crate can reach it only through those traits.
 //! - An agent changes no log. It finds problems and makes plans, and the store carries them out.
@@ -45,8 +46,8 @@ pub use saving::{FixedOffsets, Intent};
 pub use summary::*;
 pub use version::Version;
 
-/// The agents that we know. The first gives commands their default root.
+/// These are the agents that we know. The first one gives commands their default root.
 pub const ALL: &[&dyn KnownAgent] = &[&dsh::Dsh, &codex::Codex];
 
-/// For a log that none of them claims.
+/// This agent handles any log that none of them claims.
 const FALLBACK: &dyn Agent = &generic::Generic;

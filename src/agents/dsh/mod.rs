@@ -1,4 +1,4 @@
-//! DeepSeek Harness, in formats 0 to 4.
+//! Implements the agent traits for DSH (DeepSeek Harness), in formats 0 to 4. Most methods only call a submodule.
 
 mod children;
 mod container;

@@ -1,4 +1,4 @@
-//! The log of any other tool: one JSON value a line, in no known place and under no lock.
+//! Handles the log of any other tool. Such a log has one JSON value on each line, and no known place or lock.
 
 mod timeline;
 
@@ -53,7 +53,7 @@ impl Rules for RowCount {
     }
 }
 
-/// A warning, if the file ends inside a frame or a row.
+/// Returns a warning if the file ends inside a frame or a row.
 pub(super) fn torn_tail(log: &Version) -> Option<Problem> {
     let index = log.text.index();
     let torn = index.chunks().last().filter(|chunk| chunk.kind == ChunkKind::Torn)?;
