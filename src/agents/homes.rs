@@ -1,5 +1,5 @@
-//! The homes that a command knows of. They are found once, from the environment and from the user's paths, and
-//! are then passed down.
+//! Finds the homes that a command knows of. They are found once, from the environment and from the user's paths,
+//! and are then passed down.
 //!
 //! A root cannot always lead to its home, because a symbolic link cannot be followed backwards. So the paths are
 //! looked at as the user gave them, before their links are resolved.
@@ -23,7 +23,8 @@ impl Homes {
         Self { dsh: dsh::DshHomes::find(given_root), codex: codex::CodexHomes::find() }
     }
 
-    /// Adds the homes that these paths name, or leave by a link.
+    /// Adds the homes that these paths name, or lead out of through a link. The paths must be as the user gave
+    /// them.
     pub fn with_named<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Self {
         let mut folders = BTreeSet::new();
         for path in paths.into_iter().filter_map(|path| sys::absolute(path).ok()) {

@@ -1,5 +1,5 @@
-//! Answers questions about file names and places by asking whichever agent knows them. Nothing here follows a
-//! symbolic link to a log.
+//! Answers questions about file names and places by asking whichever agent knows them. A symbolic link is never
+//! taken for a log.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader, Read};

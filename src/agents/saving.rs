@@ -1,4 +1,4 @@
-//! What an agent may need of a save, beyond rows that pass its rules.
+//! Defines what an agent may demand of a save, beyond rows that pass its rules.
 
 use std::path::Path;
 

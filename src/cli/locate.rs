@@ -83,7 +83,7 @@ fn each_existing(global: &Global, paths: &[PathBuf], naming: Naming) -> Result<V
     Ok(paths.iter().map(each).collect::<Result<Vec<_>, Failure>>()?.concat())
 }
 
-/// Locates one path or session, or the default root. It need not exist any more, as a quarantined log does not.
+/// Locates one path or session, or the default root. The path may be gone, as that of a quarantined log is.
 pub fn one(global: &Global, path: Option<&Path>) -> Result<Located, Failure> {
     let Some(given) = path else { return resolve(global, &default_root(global)?) };
     let located = resolve(global, given)?;

@@ -216,7 +216,7 @@ impl SaveRules for Dsh {
     }
 
     fn loss(&self, before: &Summary, after: &Summary, cut: Option<String>) -> Option<String> {
-        // Mending a wrong seq lowers it too, but keeps every event.
+        // Correcting a wrong seq can lower the last seq too, but it keeps every event, so both numbers must fall.
         if after.last_seq < before.last_seq && after.events < before.events {
             let seq = |summary: &Summary| summary.last_seq.map_or("none".to_owned(), |seq| seq.to_string());
             return Some(format!("its last seq would be {} instead of {}", seq(after), seq(before)));
@@ -238,7 +238,7 @@ impl SaveRules for Dsh {
     }
 }
 
-/// DSH's names are parsed as they are written, and stay one component.
+/// Asserts that DSH's names are parsed back to what was written, and that each stays a single path component.
 #[cfg(any(test, fuzzing))]
 pub fn fuzz_names(name: &OsStr) {
     if let Some(parsed) = DshName::parse(name) {

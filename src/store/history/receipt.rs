@@ -64,8 +64,8 @@ pub struct Receipt {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_newest: bool,
     pub command: String,
-    /// These two are hashes of the stored file. Each is null if there was no file at that time, and both are for a
-    /// move.
+    /// These two are hashes of the stored file. Each is null if there was no file at that time. For a move, both
+    /// are null.
     pub sha256_before: Option<String>,
     pub sha256_after: Option<String>,
     pub rows_changed: u64,
