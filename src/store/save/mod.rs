@@ -15,6 +15,7 @@ mod judge;
 mod kept;
 mod last_turn;
 mod line_map;
+mod recorded;
 mod rewrite;
 #[cfg(test)]
 mod tests;
@@ -31,6 +32,7 @@ use parking_lot::{Condvar, Mutex};
 pub use diff::{RowChange, diff};
 pub use judge::{LineObserver, check_appended};
 pub use kept::KeptBase;
+pub use recorded::{RecordedVersion, TextDigest};
 
 use super::commit::{self, Candidate, ChangeRecord, Committer, Expected, Interrupt};
 use super::history::{Action, Author};
