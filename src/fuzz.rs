@@ -206,12 +206,13 @@ pub fn search(input: &[u8]) {
     let phrase =
         regex::escape(String::from_utf8_lossy(&phrase[..phrase.len().min(40)]).trim_end_matches('\n'));
     let (_home, store, log) = home_with(text);
-    let hits = |pattern: &str| {
+    let hits = |pattern: &str, takes_all| {
         let flags = Flags {
             ignores_case: input.len().is_multiple_of(2),
             is_fixed: false,
-            takes_all: false,
+            takes_all,
             wants_one: false,
+            wants_every_match: true,
         };
         let mut count = 0;
         let each = |finding: SearchItem| {
@@ -222,7 +223,8 @@ pub fn search(input: &[u8]) {
         count
     };
     // The second branch never matches, and has no text to look for.
-    assert_eq!(hits(&phrase), hits(&format!(r"{phrase}|\b\B")));
+    assert_eq!(hits(&phrase, false), hits(&format!(r"{phrase}|\b\B"), false));
+    assert!(hits(&phrase, true) >= hits(&phrase, false));
 }
 
 pub fn rollout(input: &[u8]) {

@@ -11,6 +11,7 @@ use super::columns::{self, clip};
 use super::findings::{BOLD, DIM, ERROR};
 use super::output::Failure;
 use super::{Global, Outcome, Status, locate};
+use crate::agents::timeline::EntryKind;
 use crate::ops::catalog::SessionLogs;
 use crate::ops::search::{Flags, Hit, HitSession, Search, SearchItem};
 use crate::printable::{self, Printable};
@@ -20,7 +21,8 @@ const EXAMPLES: &str = "\
 Examples:
   sessionfs grep -i 'quince|medlar'
   sessionfs grep -F 'said \"goodbye\"' ~/.codex
-  sessionfs grep -l quince | xargs -d '\\n' sessionfs ls";
+  sessionfs grep -l quince | xargs -d '\\n' sessionfs ls
+  sessionfs grep --all -o 'sk-[a-z0-9]{32}' | sessionfs redact --from -";
 /// This many characters of an id are shown. In an id that starts with the time, they reach the millisecond.
 const SHOWN_ID: usize = 13;
 const SHOWN_TITLE: usize = 32;
@@ -49,7 +51,10 @@ pub struct GrepArgs {
     /// Print only the path of each log that has a match
     #[arg(short = 'l', long)]
     files_with_matches: bool,
-    /// Also search what the agent added: system prompts, context, titles and errors
+    /// Print only the matched text: every match, each on a line of its own
+    #[arg(short, long)]
+    only_matching: bool,
+    /// Also search what the agent added, and every other string that `redact` searches in a log
     #[arg(long)]
     all: bool,
     /// Print a JSON object per message, or with -l the first of each log
@@ -63,6 +68,7 @@ pub fn run(global: &Global, args: &GrepArgs) -> Outcome {
         is_fixed: args.fixed_strings,
         takes_all: args.all,
         wants_one: args.files_with_matches,
+        wants_every_match: args.only_matching || args.json,
     };
     let search = Search::new(&args.pattern, flags).map_err(|error| {
         let lines: Vec<_> = error.to_string().lines().map(|line| Printable(line).to_string()).collect();
@@ -98,6 +104,7 @@ pub fn run(global: &Global, args: &GrepArgs) -> Outcome {
             match (args.json, args.files_with_matches) {
                 (true, _) => print_json(&mut out, source, hit),
                 (false, true) => writeln!(out, "{}", printable::path(source.path)),
+                (false, false) if args.only_matching => print_matches(&mut out, hit),
                 (false, false) => print_text(&mut out, source, hit, width, mark),
             }
         }
@@ -116,14 +123,23 @@ fn print_json(out: &mut impl Write, source: &HitSession, hit: &Hit) -> io::Resul
         "id": source.id,
         "title": source.about.title,
         "path": source.path.to_string_lossy(),
-        "turn": hit.at.turn,
-        "role": hit.kind.role(),
-        "kind": hit.kind.name(),
-        "line": hit.at.line,
+        "turn": hit.turn,
+        "role": hit.role(),
+        "kind": hit.kind.map_or("string", EntryKind::name),
+        "line": hit.line,
         "text": hit.text,
         "match": hit.text[hit.matched.clone()],
+        "matches": hit.matches,
     });
     writeln!(out, "{}", printable::json(&object))
+}
+
+/// Prints the matches so that `redact` can read them: a match of several lines stays several lines, and tabs stay tabs.
+fn print_matches(out: &mut impl Write, hit: &Hit) -> io::Result<()> {
+    hit.matches.iter().flat_map(|text| text.lines()).try_for_each(|line| {
+        let cells: Vec<_> = line.split('\t').map(|cell| Printable(cell).to_string()).collect();
+        writeln!(out, "{}", cells.join("\t"))
+    })
 }
 
 /// Prints one match. If there is no colour to `mark` it with, the match is put between « and ».
@@ -136,7 +152,7 @@ fn print_text(
 ) -> io::Result<()> {
     let id = locate::short_id(&source.id, SHOWN_ID);
     let title = clip(source.about.title.as_deref().unwrap_or("(untitled)"), SHOWN_TITLE);
-    let place = format!("turn {}, line {}, {}:", hit.at.turn, hit.at.line, hit.kind.role());
+    let place = format!("turn {}, line {}, {}:", hit.turn, hit.line, hit.role());
     let room = width.saturating_sub(id.width() + title.width() + place.len() + 8).max(NARROWEST);
 
     let matched = clip(&hit.text[hit.matched.clone()], room);

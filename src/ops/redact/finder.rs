@@ -33,14 +33,14 @@ pub struct SecretFinder<'a> {
 }
 
 /// A span of a row that needs more than a search of each string.
-enum Spot {
+pub enum Spot {
     Piece { stream: StreamId, seq: Option<u64> },
     TitleEnd,
 }
 
 impl<'a> SecretFinder<'a> {
     pub fn new(secrets: &'a Secrets, is_placed: bool) -> Self {
-        let (streams, reader) = (Streams::new(secrets), SpotReader::new(secrets, 0));
+        let (streams, reader) = (Streams::new(secrets), SpotReader::new(Some(secrets), 0));
         Self { secrets, is_placed, secret_in_place: false, streams, cuts: Vec::new(), reader }
     }
 
@@ -95,8 +95,9 @@ fn place_in(header: &[u8]) -> Vec<Range<usize>> {
 type SpotSink<'f> = &'f mut dyn FnMut(Range<usize>, Spot);
 
 /// Finds the spots in the rows of one depth.
-struct SpotReader<'a> {
-    secrets: &'a Secrets,
+pub struct SpotReader<'a> {
+    /// Without secrets, only the stream pieces are found.
+    secrets: Option<&'a Secrets>,
     depth: u8,
     scanner: Scanner,
     titles: TitleCuts,
@@ -107,7 +108,7 @@ struct SpotReader<'a> {
 }
 
 impl<'a> SpotReader<'a> {
-    fn new(secrets: &'a Secrets, depth: u8) -> Self {
+    pub fn new(secrets: Option<&'a Secrets>, depth: u8) -> Self {
         let (scanner, titles) = (Scanner::default(), TitleCuts::default());
         let signs = excerpts::of_all_agents().flat_map(|agent| agent.signs_when_quoted());
         let signs = signs.map(|&sign| memmem::Finder::new(sign)).collect();
@@ -115,7 +116,7 @@ impl<'a> SpotReader<'a> {
     }
 
     /// Says whether the row is JSON.
-    fn read(&mut self, row: &[u8], found: SpotSink) -> bool {
+    pub fn read(&mut self, row: &[u8], found: SpotSink) -> bool {
         let mut scanner = std::mem::take(&mut self.scanner);
         let document = scanner.scan(row).ok();
         let is_json = document.is_some();
@@ -137,7 +138,9 @@ impl<'a> SpotReader<'a> {
                     let stream = StreamId { depth: self.depth, block: Some(block) };
                     inside(text).into_iter().for_each(|span| found(span, Spot::Piece { stream, seq }));
                 }
-                Excerpt::Prompt(text) => self.titles.note_prompt(self.secrets, &text),
+                Excerpt::Prompt(text) => {
+                    self.secrets.into_iter().for_each(|secrets| self.titles.note_prompt(secrets, &text))
+                }
                 Excerpt::Title(title) => {
                     inside(title).into_iter().for_each(|title| self.read_title(event.row(), title, found));
                 }
@@ -146,7 +149,7 @@ impl<'a> SpotReader<'a> {
     }
 
     fn read_title(&self, row: &[u8], title: Range<usize>, found: SpotSink) {
-        if let Some(end) = self.titles.find(self.secrets, &row[title.clone()]) {
+        if let Some(end) = self.secrets.and_then(|secrets| self.titles.find(secrets, &row[title.clone()])) {
             found(title.start + end.start..title.start + end.end, Spot::TitleEnd);
         }
     }
@@ -189,7 +192,7 @@ fn inside(string: Value) -> Option<Range<usize>> {
 }
 
 /// Returns the insides of a row's strings and keys. In a broken row, it resynchronises after a missing quote.
-fn strings(row: &[u8]) -> impl Iterator<Item = Range<usize>> {
+pub fn strings(row: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut from = 0;
     std::iter::from_fn(move || {
         let start = from + memchr::memchr(b'"', row.get(from..)?)? + 1;

@@ -17,6 +17,7 @@ mod database;
 mod escapes;
 mod finder;
 mod fragments;
+mod pattern;
 mod places;
 mod plan;
 mod receipts;
@@ -34,6 +35,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use pattern::PatternFinder;
 pub use places::FileRole;
 #[cfg(any(test, fuzzing))]
 pub use search::fuzz_search;

@@ -1,7 +1,8 @@
 //! Searches what was said in sessions, for `grep`.
 //!
 //! A plain search of a log misses text that is escaped or cut into stream pieces, and finds other text several times.
-//! So this search runs on the timeline, which has each message once and as plain text.
+//! So this search runs on the timeline, which has each message once and as plain text. On request it then
+//! looks at every other string of the log too: see [`stored`].
 //!
 //! Logs are searched in parallel, and their hits come out in the order of the logs. Only a log that passes the
 //! [`Prefilter`] is parsed, and every log with a hit passes it. Memory does not grow with the number of hits, because
@@ -9,17 +10,19 @@
 
 mod needles;
 mod prefilter;
+mod stored;
 
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 
-use regex::{Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder};
 
 use self::prefilter::Prefilter;
+use self::stored::StoredMatches;
 use super::{catalog, parallel};
 use crate::agents::Version;
 use crate::agents::given_titles::GivenTitles;
-use crate::agents::timeline::{self, Conversation, Entry, EntryKind, Moment, TimelineItem, Wanted};
+use crate::agents::timeline::{Conversation, Entry, EntryKind, TimelineItem, TimelinePass, Wanted};
 use crate::error::Error;
 use crate::store::Store;
 
@@ -35,10 +38,12 @@ const AROUND: usize = 200;
 pub struct Flags {
     pub ignores_case: bool,
     pub is_fixed: bool,
-    /// This also searches what the agent added: system prompts, context and notes.
+    /// This also searches what the agent added: system prompts, context, notes and every other string.
     pub takes_all: bool,
     /// This is true if one hit from each log is enough.
     pub wants_one: bool,
+    /// This is true if a hit must list all of its matches.
+    pub wants_every_match: bool,
 }
 
 /// A compiled search, which can be run over many logs.
@@ -55,15 +60,60 @@ pub struct HitSession<'a> {
     pub about: Conversation,
 }
 
-/// The first match in a message.
+/// A message, or another string of a log, in which the pattern matches.
 pub struct Hit {
-    pub at: Moment,
-    pub kind: EntryKind,
-    /// This is the match with the text around it. `matched` is the range of the match within it.
+    pub turn: u64,
+    pub line: u64,
+    /// This is `None` for a string that is no message.
+    pub kind: Option<EntryKind>,
+    /// These are the matches that are not empty, each in full. Only the first is sure to be here, unless every match is
+    /// [wanted](Flags::wants_every_match).
+    pub matches: Vec<String>,
+    /// This is the first match with the text around it. `matched` is the range of the match within it.
     pub text: String,
     pub matched: Range<usize>,
     /// These say whether the message continues before `text`, and after it.
     pub is_cut: [bool; 2],
+}
+
+impl Hit {
+    /// Returns `None` if there are no `spans`.
+    fn new(
+        turn: u64,
+        line: u64,
+        kind: Option<EntryKind>,
+        text: &[u8],
+        spans: impl IntoIterator<Item = Range<usize>>,
+    ) -> Option<Self> {
+        let mut spans = spans.into_iter().peekable();
+        let first = spans.peek()?.clone();
+        let part = |span: Range<usize>| String::from_utf8_lossy(&text[span]).into_owned();
+        let starts_character = |&at: &usize| text.get(at).is_none_or(|byte| byte & 0xC0 != 0x80);
+        let boundary = |at: usize| (0..=at.min(text.len())).rfind(starts_character).unwrap_or(0);
+        let matched = first.start..boundary(first.end.min(first.start + LONGEST_MATCH)).max(first.start);
+        let start = boundary(matched.start.saturating_sub(AROUND));
+        let end = boundary(matched.end + AROUND).max(matched.end);
+        let [before, shown, after] = [start..matched.start, matched.clone(), matched.end..end].map(part);
+        Some(Self {
+            turn,
+            line,
+            kind,
+            matches: spans.filter(|span| !span.is_empty()).map(part).collect(),
+            matched: before.len()..before.len() + shown.len(),
+            text: before + &shown + &after,
+            is_cut: [start > 0, end < text.len()],
+        })
+    }
+
+    /// Returns the role of the speaker, or `event` if nobody speaks.
+    pub fn role(&self) -> &'static str {
+        self.kind.unwrap_or(EntryKind::Note).role()
+    }
+
+    fn size_in_memory(&self) -> usize {
+        let matches = self.matches.iter().map(|text| size_of::<String>() + text.len());
+        size_of::<Self>() + self.text.len() + matches.sum::<usize>()
+    }
 }
 
 /// An item that a search reports to its caller.
@@ -137,7 +187,8 @@ impl Search {
         let (mut hits, mut bytes) = (Vec::new(), 0);
         let about = self.read(&log, |hit| {
             if hits.is_empty() || !self.flags.wants_one {
-                bytes += size_of::<Hit>() + hit.text.len();
+                // A log that is read again reports all of its hits, so the only one that is wanted is always held.
+                bytes += if self.flags.wants_one { 1 } else { hit.size_in_memory() };
                 hits.extend(Some(hit).filter(|_| bytes <= MOST_HELD));
             }
             Ok::<_, Error>(())
@@ -153,25 +204,19 @@ impl Search {
         log: &Version,
         mut each: impl FnMut(Hit) -> Result<(), E>,
     ) -> Result<Conversation, ReadStop<E>> {
-        // A reply and its reasoning are one message. A hit in the reasoning is held back, and is dropped if the reply
-        // has one too.
-        let mut thought = None::<Hit>;
-        timeline::read(log, Wanted::ENTRIES, |event| {
-            let hit = match event {
-                TimelineItem::Entry(entry) => match self.hit_in(&entry) {
-                    None => return Ok(()),
-                    Some(hit) if hit.kind == EntryKind::Reasoning => thought.replace(hit),
-                    Some(hit) => {
-                        thought.take_if(|thought| {
-                            hit.kind == EntryKind::Reply && thought.at.line == hit.at.line
-                        });
-                        Some(hit)
-                    }
-                },
-                TimelineItem::Line(_) | TimelineItem::Turn(_) => thought.take(),
-            };
-            hit.map_or(Ok(()), &mut each).map_err(ReadStop::Caller)
-        })
+        let mut pass = TimelinePass::new(log.agent()?, Wanted::ENTRIES);
+        let stored = self.flags.takes_all.then(|| StoredMatches::new(&self.regex));
+        let mut collector = HitCollector { search: self, stored, thought: None, ready: Vec::new() };
+        log.each_line(|line| {
+            collector.ready.extend(collector.stored.iter_mut().flat_map(|stored| stored.line(line)));
+            pass.line(line);
+            collector.add(pass.events());
+            collector.ready.drain(..).try_for_each(&mut each).map_err(ReadStop::Caller)
+        })?;
+        let (conversation, events) = pass.finish(log.text.len());
+        collector.add(events);
+        collector.ready.into_iter().try_for_each(each).map_err(ReadStop::Caller)?;
+        Ok(conversation)
     }
 
     fn hit_in(&self, Entry { at, kind, text, .. }: &Entry) -> Option<Hit> {
@@ -180,18 +225,53 @@ impl Search {
             EntryKind::System | EntryKind::Context | EntryKind::Note => self.flags.takes_all,
             _ => true,
         };
-        let found = (is_searched && !text.is_empty()).then(|| self.regex.find(text))??;
-        let boundary =
-            |at: usize| (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
-        let matched = found.start()..boundary(found.end().min(found.start() + LONGEST_MATCH));
-        let (start, end) = (boundary(matched.start.saturating_sub(AROUND)), boundary(matched.end + AROUND));
-        Some(Hit {
-            at: *at,
-            kind: *kind,
-            text: text[start..end].to_owned(),
-            matched: matched.start - start..matched.end - start,
-            is_cut: [start > 0, end < text.len()],
-        })
+        if !is_searched || text.is_empty() {
+            return None;
+        }
+        let most = if self.flags.wants_every_match || self.flags.takes_all { usize::MAX } else { 1 };
+        let spans = self.regex.find_iter(text.as_bytes()).take(most).map(|found| found.range());
+        Hit::new(at.turn, at.line, Some(*kind), text.as_bytes(), spans)
+    }
+}
+
+/// Turns the timeline of one log into hits.
+struct HitCollector<'a> {
+    search: &'a Search,
+    stored: Option<StoredMatches<'a>>,
+    /// A reply and its reasoning are one message. So a hit in the reasoning is held back, and if the reply has a hit
+    /// too, that hit takes over its matches.
+    thought: Option<Hit>,
+    ready: Vec<Hit>,
+}
+
+impl HitCollector<'_> {
+    /// Takes the events of one line, or those of the log's end.
+    fn add(&mut self, events: impl IntoIterator<Item = TimelineItem>) {
+        for event in events {
+            match event {
+                TimelineItem::Entry(entry) => self.add_entry(&entry),
+                TimelineItem::Turn(turn) => {
+                    self.ready.extend(self.thought.take());
+                    self.ready.extend(self.stored.iter_mut().flat_map(|stored| stored.end_turn(&turn)));
+                }
+                TimelineItem::Line(_) => {}
+            }
+        }
+        self.ready.extend(self.thought.take());
+    }
+
+    fn add_entry(&mut self, entry: &Entry) {
+        let Some(mut hit) = self.search.hit_in(entry) else { return };
+        if let Some(stored) = &mut self.stored {
+            stored.note_shown(&hit);
+        }
+        if entry.kind == EntryKind::Reasoning {
+            return self.ready.extend(self.thought.replace(hit));
+        }
+        let own_thought =
+            self.thought.take_if(|thought| entry.kind == EntryKind::Reply && thought.line == hit.line);
+        hit.matches.extend(own_thought.into_iter().flat_map(|thought| thought.matches));
+        self.ready.push(hit);
     }
 }
 
