@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use super::edit::Editor;
 use super::effects::{Change, SideEffect};
 use super::excerpts::Excerpts;
+use super::following::{EditRepair, StreamPieces};
 use super::given_titles::TitleIndex;
 use super::notes::Notes;
 use super::repair::{Job, Plan};
@@ -36,6 +37,12 @@ pub trait Agent: Sync {
         None
     }
     fn save_rules(&self) -> Option<&dyn SaveRules> {
+        None
+    }
+    fn stream_pieces(&self) -> Option<&dyn StreamPieces> {
+        None
+    }
+    fn edit_repair(&self) -> Option<&dyn EditRepair> {
         None
     }
     fn strict_framing(&self) -> Option<&dyn StrictFraming> {

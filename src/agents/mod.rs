@@ -16,6 +16,7 @@ pub mod edit;
 pub mod effects;
 pub mod excerpts;
 mod find;
+pub mod following;
 mod generic;
 pub mod given_titles;
 mod homes;

@@ -9,17 +9,14 @@ use super::cat::write_text;
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, print_stderr, print_stdout, warn};
 use super::{Global, Outcome, Status, locate};
-use crate::agents::survey::Survey;
 use crate::agents::{Version, layout};
 use crate::error::{self, Context, Error, ErrorKind};
-use crate::error_code::ErrorCode;
 use crate::frames::FileSource;
-use crate::ops::repair::{self, Listener, Repairer};
 use crate::printable::{self, Printable};
 use crate::rows::substitute::{Script, Substituter};
+use crate::store::Store;
 use crate::store::history::Author;
-use crate::store::save::{KeptBase, RowChange, Save, Saved};
-use crate::store::{Config, Store};
+use crate::store::save::{KeptBase, Save};
 use crate::sys;
 use crate::sys::fs::File;
 
@@ -153,51 +150,23 @@ impl EditCommand {
     }
 
     fn save(&self, result: &File) -> error::Result<Status> {
-        let path = &self.base.path;
-        let is_mendable =
-            |error: &Error| error.kind == ErrorKind::Invalid && matches!(error.code, ErrorCode::Rule(_));
-        match self.submit(&self.store, result) {
-            Ok(None) => print_stdout(format_args!("{}: unchanged", printable::path(path))),
-            Ok(Some(saved)) => {
-                print_stdout(format_args!("{}: saved: {saved}", printable::path(path)));
+        let (path, allow_drop) = (&self.base.path, self.store.config.allow_drop);
+        let mut text = FileSource::whole(result).doing("read the new text", path)?;
+        let (bases, repair) = (vec![self.base.text.index().clone()], self.repairs);
+        match self.store.save(Save {
+            bases,
+            allow_drop,
+            repair,
+            ..Save::new(path, &mut text, &self.author)
+        })? {
+            None => print_stdout(format_args!("{}: unchanged", printable::path(path))),
+            Some(saved) => {
+                print_stdout(format_args!("{}: {}: {saved}", printable::path(path), saved.verb()));
+                saved.notes.iter().for_each(|note| print_stdout(format_args!("  {}", Printable(note))));
                 warn(path, &saved.warnings);
             }
-            Err(error) if self.repairs && is_mendable(&error) => self.save_and_repair(result, error)?,
-            Err(error) => return Err(error),
         }
         Ok(Status::Fine)
-    }
-
-    fn submit(&self, store: &Store, result: &File) -> error::Result<Option<Saved>> {
-        let path = &self.base.path;
-        let mut text = FileSource::whole(result).doing("read the new text", path)?;
-        let (bases, allow_drop) = (vec![self.base.text.index().clone()], store.config.allow_drop);
-        store.save(Save { bases, allow_drop, ..Save::new(path, &mut text, &self.author) })
-    }
-
-    /// Stores a text that was refused with `refusal` and then repairs it, or does neither. Hooks see only the
-    /// result.
-    fn save_and_repair(&self, result: &File, refusal: Error) -> error::Result<()> {
-        let (store, paths) = (&self.store, std::slice::from_ref(&self.base.path));
-        let mut lenient = Config { hooks: Config::default().hooks, ..store.config.clone() };
-        lenient.rules.json_only = true;
-        let mut report = RepairReport::default();
-        store.all_or_none(&self.author, || {
-            self.submit(&Store::new(lenient), result)?;
-            let repairer = Repairer::new(store, &self.author, Default::default(), None, false);
-            repairer.run(Survey::of(paths, &store.config.rules)?, paths, &mut report)?;
-            match (report.is_repaired, report.reason.take()) {
-                (true, None) => Ok(()),
-                (_, reason) => Err(refusal.with_hint(format!(
-                    "no repair mends that{}",
-                    reason.map(|reason| format!(": {reason}")).unwrap_or_default()
-                ))),
-            }
-        })?;
-        print_stdout(format_args!("{}: saved and repaired", printable::path(&self.base.path)));
-        report.notes.iter().for_each(|note| print_stdout(format_args!("  {}", Printable(note))));
-        warn(&self.base.path, &report.warnings);
-        Ok(())
     }
 
     fn refuse(&self, result: &File, error: Error) -> Status {
@@ -250,26 +219,6 @@ fn copy_to_temporary_folder(mut text: &File) -> io::Result<PathBuf> {
     text.rewind()?;
     io::copy(&mut text, &mut sys::create_private(&folder.path().join("text.jsonl"))?)?;
     Ok(folder.keep().join("text.jsonl"))
-}
-
-#[derive(Default)]
-struct RepairReport {
-    is_repaired: bool,
-    /// This says why the log was not repaired.
-    reason: Option<String>,
-    notes: Vec<String>,
-    warnings: Vec<String>,
-}
-
-impl Listener for RepairReport {
-    fn change(&mut self, _: &Path, _: &Path, _: &RowChange) {}
-
-    fn outcome(&mut self, outcome: &repair::RepairOutcome) {
-        self.is_repaired |= outcome.status == repair::RepairStatus::Repaired && !outcome.is_quarantined;
-        self.reason = self.reason.take().or_else(|| outcome.reason.clone());
-        self.notes.extend(outcome.notes.iter().map(ToString::to_string));
-        self.warnings.extend(outcome.warnings.iter().cloned());
-    }
 }
 
 fn wants_to_edit_again() -> bool {

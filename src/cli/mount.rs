@@ -48,6 +48,9 @@ pub struct MountArgs {
     /// Write nothing to the store
     #[arg(short, long)]
     read_only: bool,
+    /// Repair a save that would be refused, such as one with rows added or deleted
+    #[arg(long)]
+    repair: bool,
     /// Mount options: ro, allow_other, allow_root, auto_unmount, noexec, and any flag below, as in keep=5
     #[arg(short = 'o', value_name = "OPTS", value_delimiter = ',')]
     options: Vec<String>,
@@ -97,7 +100,8 @@ pub fn run(global: &Global, args: &MountArgs) -> Outcome {
     }
     let was_made = prepare_mountpoint(&mountpoint)?;
 
-    let settings = MountSettings { root, mountpoint: mountpoint.clone(), read_only, announce };
+    let settings =
+        MountSettings { root, mountpoint: mountpoint.clone(), read_only, repair: args.repair, announce };
     let mount = Mount::new(store, settings, &options).map_err(|error| {
         if was_made {
             drop(fs::remove_dir(&mountpoint));

@@ -17,6 +17,8 @@ pub struct MountSettings {
     pub root: PathBuf,
     pub mountpoint: PathBuf,
     pub read_only: bool,
+    /// If this is true, a save that would be refused is repaired.
+    pub repair: bool,
     /// Prints a line on the terminal that started the mount.
     pub announce: fn(&str),
 }
@@ -26,6 +28,7 @@ pub struct MountContext {
     pub prefetch: Prefetch,
     pub root: MountedRoot,
     pub read_only: bool,
+    pub repair: bool,
     pub mounted: SystemTime,
     /// The user and group of what exists only in the mount.
     pub owner: (u32, u32),
@@ -36,7 +39,7 @@ pub struct MountContext {
 impl MountContext {
     pub fn new(
         store: Store,
-        MountSettings { root, mountpoint, read_only, announce }: MountSettings,
+        MountSettings { root, mountpoint, read_only, repair, announce }: MountSettings,
     ) -> Arc<Self> {
         let store = Arc::new(store);
         Arc::new(Self {
@@ -44,6 +47,7 @@ impl MountContext {
             store,
             root: MountedRoot::new(root, mountpoint.clone()),
             read_only,
+            repair,
             mounted: SystemTime::now(),
             owner: (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()),
             notices: Arc::new(Notices::new(mountpoint, announce)),

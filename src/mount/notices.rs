@@ -59,8 +59,10 @@ impl Notices {
     pub fn stored(&self, path: &Path, saved: &Saved) {
         self.stored.fetch_add(1, Relaxed);
         let shown = printable::path(&self.mountpoint.join(path));
-        log::info!("{shown}: saved: {saved}");
-        (self.announce)(&format!("{shown}: saved: {saved}"));
+        let line = format!("{shown}: {}: {saved}", saved.verb());
+        log::info!("{line}");
+        (self.announce)(&line);
+        saved.notes.iter().for_each(|note| (self.announce)(&format!("{shown}: {}", Printable(note))));
         for warning in &saved.warnings {
             let (is_loss, warning) = (matches!(warning, Warning::LateAppend { .. }), &warning.to_string());
             match is_loss {

@@ -17,9 +17,10 @@ use lru::LruCache;
 use parking_lot::Mutex;
 
 use super::view::Target;
+use crate::agents::Version;
 use crate::printable;
 use crate::store::history::Author;
-use crate::store::save::Base;
+use crate::store::save::{Base, Saved};
 use crate::sys::linux::{ProgramImage, Task};
 
 const FILES_REMEMBERED: NonZeroUsize = NonZeroUsize::new(1 << 16).expect("not zero");
@@ -99,12 +100,21 @@ pub struct Process {
     bases: Arc<Mutex<Bases>>,
     /// The log of which the process is making a backup.
     copying: Mutex<Option<PathBuf>>,
+    /// If its last save was repaired, these are the version that was stored and the one that it had edited.
+    repaired: Mutex<Option<(Base, Version)>>,
 }
 
 impl Process {
     fn new(seen: Option<(Task, ProgramImage)>, bases: Arc<Mutex<Bases>>) -> Arc<Self> {
         let (task, image) = seen.unzip();
-        Arc::new(Self { task, image, author: OnceLock::new(), bases, copying: Mutex::default() })
+        Arc::new(Self {
+            task,
+            image,
+            author: OnceLock::new(),
+            bases,
+            copying: Mutex::default(),
+            repaired: Mutex::default(),
+        })
     }
 
     pub fn id(&self) -> u32 {
@@ -163,6 +173,17 @@ impl Process {
         if bases.all.contains_key(target) {
             bases.set(target, new);
         }
+    }
+
+    pub fn note_repair(&self, saved: &Saved) {
+        let stored = saved.version.text.index();
+        *self.repaired.lock() = saved.repaired_from.clone().map(|original| (stored.clone(), original));
+    }
+
+    /// If one of `bases` is a repaired save of this process, returns the version that the process had edited.
+    pub fn before_repair(&self, bases: &[Base]) -> Option<Version> {
+        let (stored, original) = self.repaired.lock().clone()?;
+        bases.iter().any(|base| base.same_bytes(&stored)).then_some(original)
     }
 
     pub fn set_copying(&self, log: Option<PathBuf>) {

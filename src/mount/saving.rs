@@ -87,7 +87,11 @@ impl Saver {
             },
         };
         notices.stored(path, &saved);
-        for process in writers.iter().chain([saver]) {
+        saver.note_repair(&saved);
+        // A repair has renumbered the other sections too, so the text of this one no longer fits among them. Its
+        // writers keep their old base, which makes a second save stale unless they read the section again.
+        let is_outdated = saved.is_repaired() && target.section.is_some();
+        for process in writers.iter().chain([saver]).filter(|_| !is_outdated) {
             process.note_save(&target, saved.replaced.as_ref(), saved.version.text.index());
         }
         if matches!(destination, Destination::Log(_)) {
@@ -141,6 +145,8 @@ impl Saver {
         let is_interrupted = || caller.is_interrupted();
         let save = Save {
             part,
+            repair: self.context.repair,
+            earlier: saver.before_repair(&bases),
             bases,
             is_handed_over: is_rename && !writers.iter().any(|writer| Arc::ptr_eq(writer, saver)),
             allow_drop: is_rename && store.config.allow_drop,
@@ -153,11 +159,13 @@ impl Saver {
             None => store.save(save),
         }?;
         if let (Some(saved), Some(Section { division, number })) = (&mut saved, &target.section) {
-            let new = &saved.version;
+            let (new, is_repaired) = (&saved.version, saved.is_repaired());
             finder.into_iter().for_each(|finder| finder.finish(new));
             let after = || Some(new.text.len() - division.range(new, *number).ok()??.end);
             saved.replaced.take_if(|_| {
-                division.count(new).ok() != count || bytes_after.is_some() && after() != bytes_after
+                is_repaired
+                    || division.count(new).ok() != count
+                    || bytes_after.is_some() && after() != bytes_after
             });
         }
         Ok(saved)

@@ -11,6 +11,7 @@ mod lock;
 mod model;
 mod names;
 mod outside;
+mod pieces;
 mod repair;
 mod rules;
 mod survey;
@@ -26,6 +27,7 @@ use self::layout::DshName;
 use super::edit::Editor;
 use super::effects::{Change, SideEffect};
 use super::excerpts::Excerpts;
+use super::following::{EditRepair, StreamPieces};
 use super::notes::Notes;
 use super::repair::{Job, Plan};
 use super::saving::{SaveRules, StrictFraming};
@@ -77,6 +79,14 @@ impl Agent for Dsh {
     }
 
     fn save_rules(&self) -> Option<&dyn SaveRules> {
+        Some(self)
+    }
+
+    fn stream_pieces(&self) -> Option<&dyn StreamPieces> {
+        Some(self)
+    }
+
+    fn edit_repair(&self) -> Option<&dyn EditRepair> {
         Some(self)
     }
 

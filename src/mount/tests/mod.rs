@@ -34,6 +34,7 @@ impl Direct {
             root: scratch.join("root"),
             mountpoint: "/mnt".into(),
             read_only: false,
+            repair: false,
             announce: |_| {},
         };
         let (fs, mut folders) = (Fs::new(store, settings), Vec::new());

@@ -48,6 +48,9 @@ struct TurnSectionFinder<'a> {
 
 impl SectionFinder for TurnSectionFinder<'_> {
     fn line(&mut self, line: &Line) {
+        if line.number == 1 {
+            self.bounds = TurnBounds::new(self.agent);
+        }
         self.bounds.line(line);
     }
 

@@ -12,6 +12,8 @@ use crate::error::{Error, Hint};
 
 /// Up to this size of text, a `drop` is tried out before it is suggested. For a larger log it is suggested untried.
 const LARGEST_TRIED: u64 = 16 << 20;
+const WITH_REPAIR: &str =
+    "or have the other rows adjusted, as `mount --repair`, `edit --repair` and `save --repair` do";
 const ALLOW: &str = "if you mean it, use --allow-drop with `sed -i`, `mv` or `edit`";
 
 pub(super) struct Advisor<'a> {
@@ -22,6 +24,7 @@ pub(super) struct Advisor<'a> {
     pub map: &'a LineMap,
     /// If the user wrote the text, this is the part of the log that it replaces.
     pub written: Option<&'a Part>,
+    pub has_repair: bool,
 }
 
 impl Advisor<'_> {
@@ -32,14 +35,17 @@ impl Advisor<'_> {
         if problem.rule == Rule::HeaderPath {
             return self.for_header().unwrap_or_else(|| "put the header back as it was".into());
         }
-        if let Some(drop) = self.drop(by_hand).filter(|_| self.map.inserted == 0) {
+        let can_repair = problem.fix.contains("`sessionfs repair`")
+            && self.agent.edit_repair().is_some()
+            && problem.line > 1
+            && !self.has_repair;
+        let ways = if can_repair { format!("{by_hand}; {WITH_REPAIR}") } else { by_hand.to_owned() };
+        if let Some(drop) = self.drop(&ways).filter(|_| self.map.inserted == 0) {
             return drop;
+        } else if !can_repair {
+            return ways.into();
         }
-        if !problem.fix.contains("`sessionfs repair`") || self.agent.editor().is_none() || problem.line == 1 {
-            return by_hand.into();
-        }
-        let (purpose, line) =
-            (format!("{by_hand}; or, to have the result mended"), self.command("edit", Some("--repair")));
+        let (purpose, line) = (format!("{ways}; to do that now"), self.command("edit", Some("--repair")));
         if *part == Part::Whole {
             Hint::Resubmit(Suggestion::new(purpose, line))
         } else {

@@ -40,8 +40,10 @@ pub(super) enum AlignStep {
         at: u64,
         new: LineSpan,
     },
+    /// `at` is the offset in the new text at which the line is missing.
     Deleted {
         old: LineSpan,
+        at: u64,
     },
     /// `row`, padded with spaces, takes the place of an old line. If `is_written` is false, the new text has no such
     /// line, and the row only fills the gap.
@@ -251,7 +253,7 @@ impl Aligner<'_, '_> {
         }
         old.try_for_each(|place| {
             let old = self.old.take(place);
-            self.emit(AlignStep::Deleted { old })
+            self.emit(AlignStep::Deleted { old, at: self.new.left.start })
         })
     }
 

@@ -43,7 +43,7 @@ impl LogSaver<'_> {
         if save.is_dry && files::exists(path) {
             return Err(commit::in_the_way(path, path));
         }
-        let (file, candidate) = self.output(&save, attributes)?;
+        let (file, candidate) = self.output(path, save.is_dry, attributes)?;
         let Save { text, author, action, mut notes, .. } = save;
         let out =
             FrameWriter::new(BufWriter::with_capacity(WRITE_BUFFER, &*file), encoding, &host.spool_dir());
@@ -72,7 +72,16 @@ impl LogSaver<'_> {
             warnings.extend(self.committer.replace(path, None, candidate, record)?.warnings);
             new = self.logs.adopt(new);
         }
-        Ok(Saved { version: new, replaced: None, rows_changed, frames_changed, errors_left, warnings })
+        Ok(Saved {
+            version: new,
+            replaced: None,
+            rows_changed,
+            frames_changed,
+            errors_left,
+            warnings,
+            notes: Vec::new(),
+            repaired_from: None,
+        })
     }
 }
 

@@ -25,7 +25,7 @@ pub fn diff(log: &Version, text: &mut dyn Source, mut each: impl FnMut(RowChange
             AlignStep::Blank | AlignStep::KeptBlank | AlignStep::Padded { .. } => return Ok(()),
             AlignStep::Changed { old, new } => (Some(old), Some(new)),
             AlignStep::Inserted { new, .. } => (None, Some(new)),
-            AlignStep::Deleted { old } => (Some(old), None),
+            AlignStep::Deleted { old, .. } => (Some(old), None),
         };
         let old = old.map(|line| old_rows.to_vec(line.row)).transpose()?;
         let new = new.map(|line| text.to_vec(line.row)).transpose()?;

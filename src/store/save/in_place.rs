@@ -179,7 +179,7 @@ impl<'a, 'b> InPlaceAligner<'a, 'b> {
             let step = if old.is_blank() {
                 AlignStep::KeptBlank
             } else if self.is_marker(&old)? && !self.is_stored(&old) {
-                AlignStep::Deleted { old }
+                AlignStep::Deleted { old, at: self.new_offset }
             } else if self.is_marker(&old)? || self.has_row_from(old.whole.end)? {
                 AlignStep::Padded { old, row: Vec::new(), is_written: false }
             } else {

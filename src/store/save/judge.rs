@@ -19,6 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::advice::Advisor;
 use super::line_map::{LineMap, Origin};
 use super::tidy::LineSpan;
+use super::unfold::SpreadRow;
 use super::{Part, Policy};
 use crate::agents::{Agent, Checker, Host, Options, Problem, Readers, Rule, Summary, Version};
 use crate::command_line::CommandLine;
@@ -38,6 +39,7 @@ const MOST_WARNINGS: usize = 10;
 const MOST_HELD: usize = 10_000;
 
 /// A callback that sees each line of the new version while it is judged, which saves its owner a pass of its own.
+/// A save may judge several versions, and then starts again at line 1. The last version is the one that is stored.
 pub type LineObserver<'a> = &'a mut dyn FnMut(&lines::Line);
 
 /// The comparison of one new version with the version that it replaces.
@@ -55,6 +57,8 @@ pub(super) struct Judge<'a> {
     /// If the user wrote the text, this is the part of the log that it replaces. It is `None` for sessionfs's own
     /// edits.
     pub written: Option<&'a Part>,
+    /// This is true if the user gave `--repair`, so that no refusal suggests it.
+    pub has_repair: bool,
     pub before: OnceCell<Result<OldProblems>>,
 }
 
@@ -114,13 +118,23 @@ pub fn check_appended(path: &Path, text: &mut dyn Source, mut from: u64) -> Resu
         let end = text.row_start(text.len())?;
         while from < end {
             let line = LineSpan::at(text, from)?;
+            let (mut row, mut row_end) = (text.to_vec(line.row.clone())?, line.whole.end);
+            // A lone brace starts a pretty-printed row, whose other lines may come with a later write.
+            if row == b"{" {
+                match SpreadRow::at(text, &line, |_, _| {})? {
+                    Some(spread) if spread.is_closed() && spread.end <= end => {
+                        (row, row_end) = (spread.row, spread.end)
+                    }
+                    _ => break,
+                }
+            }
             if !line.is_blank() {
-                checker.row(&text.to_vec(line.row)?, &mut problems);
+                checker.row(&row, &mut problems);
             }
             if problems.iter().any(|problem| problem.rule == Rule::Json) {
                 return Ok(false);
             }
-            from = line.whole.end;
+            from = row_end;
         }
         Ok(true)
     };
@@ -163,7 +177,7 @@ impl Impact {
 
 impl Judge<'_> {
     /// Accepts the new version, or returns the error that refuses it.
-    pub fn decide(&self, observer: Option<LineObserver>) -> Result<Acceptance> {
+    pub fn decide(&self, observer: LineObserver) -> Result<Acceptance> {
         let is_reshaped = self.is_reshaped();
         log::debug!(
             "judging {} as {:?}: {} rows differ, {} inserted and {} deleted",
@@ -220,7 +234,7 @@ impl Judge<'_> {
             || self.map.origin(self.old.text.index().rows()).is_changed
     }
 
-    fn judge_rows(&self, observer: Option<LineObserver>) -> Result<(Summary, Acceptance)> {
+    fn judge_rows(&self, observer: LineObserver) -> Result<(Summary, Acceptance)> {
         let (old_len, new_len) = (self.old.text.len(), self.new.text.len());
         let weighs_all =
             old_len < LARGE || new_len > old_len + MUCH_GROWTH && !self.is_append || self.is_reshaped();
@@ -239,7 +253,7 @@ impl Judge<'_> {
             if held.len() < MOST_HELD { Ok(()) } else { self.weigh(&mut held, &mut weighed) }
         };
         let (new, agent, options) = (self.new, self.agent, self.options());
-        let summary = new.run_rules_with(agent, options, observer.unwrap_or(&mut |_| {}), take)?;
+        let summary = new.run_rules_with(agent, options, observer, take)?;
         self.weigh(&mut held, &mut weighed)?;
         // This applies only to the user's text. The edits of sessionfs renumber rows, and carry the faults of a
         // broken log along as they are.
@@ -403,8 +417,8 @@ impl Judge<'_> {
     }
 
     fn advisor(&self) -> Advisor<'_> {
-        let Self { host, agent, old, new, map, written, .. } = *self;
-        Advisor { host, agent, old, new, map, written }
+        let Self { host, agent, old, new, map, written, has_repair, .. } = *self;
+        Advisor { host, agent, old, new, map, written, has_repair }
     }
 
     fn refusal(&self, problem: &Problem, origin: Origin) -> Error {

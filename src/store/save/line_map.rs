@@ -31,8 +31,10 @@ pub(super) struct LineMap {
     /// This is a sparse bit set of the new lines that were changed.
     changed: FxHashMap<u64, u64>,
     next: LineNumbers,
-    /// This is the line of the log at which the written text starts.
+    /// This is the line of the log at which the alignment starts.
     first: u64,
+    /// The alignment covers this many lines before the written text, and this many after it.
+    context: (u64, u64),
     changed_count: u64,
     pub inserted: u64,
     pub deleted: u64,
@@ -43,7 +45,7 @@ pub(super) struct LineMap {
 }
 
 impl LineMap {
-    pub fn starting_at(first: u64) -> Self {
+    pub fn starting_at(first: u64, context: (u64, u64)) -> Self {
         let next = LineNumbers { new: first, old: first, written: 1 };
         let (runs, changed) = (Vec::new(), FxHashMap::default());
         Self {
@@ -51,6 +53,7 @@ impl LineMap {
             changed,
             next,
             first,
+            context,
             changed_count: 0,
             inserted: 0,
             deleted: 0,
@@ -64,9 +67,15 @@ impl LineMap {
     }
 
     pub fn change(&mut self) {
-        *self.changed.entry(self.next.new / 64).or_default() |= 1 << (self.next.new % 64);
-        self.changed_count += 1;
+        self.amend(0);
         self.advance(1, false);
+    }
+
+    /// Marks the line that is this many lines before the next one as changed.
+    pub fn amend(&mut self, lines_back: u64) {
+        let line = self.next.new - lines_back;
+        *self.changed.entry(line / 64).or_default() |= 1 << (line % 64);
+        self.changed_count += 1;
     }
 
     pub fn insert(&mut self) {
@@ -75,7 +84,7 @@ impl LineMap {
     }
 
     pub fn delete(&mut self) {
-        self.first_deleted.get_or_insert(self.next.written);
+        self.first_deleted.get_or_insert(self.written_line());
         self.deleted += 1;
         match self.deleted_lines.last_mut().filter(|lines| lines.end == self.next.old) {
             Some(lines) => lines.end += 1,
@@ -95,7 +104,11 @@ impl LineMap {
 
     /// Returns the line of the written text that the next step is about.
     pub fn written_line(&self) -> u64 {
-        self.next.written
+        self.without_context(self.next.written)
+    }
+
+    fn without_context(&self, line: u64) -> u64 {
+        line.saturating_sub(self.context.0).max(1)
     }
 
     pub fn deleted_lines(&self) -> &[Range<u64>] {
@@ -108,7 +121,7 @@ impl LineMap {
 
     /// Returns whether `line` of the new log is in the written text, or directly after it.
     pub fn is_written(&self, line: u64) -> bool {
-        (self.first..=self.next.new).contains(&line)
+        (self.first + self.context.0..=self.next.new.saturating_sub(self.context.1)).contains(&line)
     }
 
     /// Returns whether a line of the old log is in the new one, changed or not.
@@ -133,7 +146,7 @@ impl LineMap {
         Origin {
             old_line: (!is_inserted).then_some(start.old + step),
             is_changed: is_changed || is_inserted,
-            written_line: start.written + step,
+            written_line: self.without_context(start.written + step),
         }
     }
 

@@ -1,6 +1,9 @@
 //! Saves a new text for a log. The text is tidied, aligned with the old rows and framed into a candidate file,
 //! which is then read back, judged and committed.
 //!
+//! A text that the user wrote is taken for what they meant by it: `unfold` joins pretty-printed rows, `pieces` makes
+//! the stream of an edited reply follow it, and `repair` adjusts the other rows if the user asks for that.
+//!
 //! Invariants:
 //! - What is judged is the candidate file as it reads back, so it is exactly what gets stored.
 //! - A text that equals its base, or the log, changes nothing and needs no lock.
@@ -8,6 +11,7 @@
 
 mod advice;
 mod align;
+mod attempt;
 mod create;
 mod diff;
 mod in_place;
@@ -15,11 +19,14 @@ mod judge;
 mod kept;
 mod last_turn;
 mod line_map;
+mod pieces;
 mod recorded;
+mod repair;
 mod rewrite;
 #[cfg(test)]
 mod tests;
 mod tidy;
+mod unfold;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -34,14 +41,14 @@ pub use judge::{LineObserver, check_appended};
 pub use kept::KeptBase;
 pub use recorded::{RecordedVersion, TextDigest};
 
-use super::commit::{self, Candidate, ChangeRecord, Committer, Expected, Interrupt};
+use self::attempt::{Accepted, Attempt};
+use super::Warning;
+use super::commit::{self, Candidate, ChangeRecord, Committer, Interrupt};
 use super::history::{Action, Author};
 use super::logs::Logs;
-use super::{OVERLAP_FROM, Warning, side_by_side};
-use crate::agents::timeline::TurnStatus;
-use crate::agents::{Version, layout};
+use crate::agents::Version;
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::frames::{Index, Prior, Source};
+use crate::frames::{Index, Source};
 use crate::printable::count;
 use crate::sys::Attributes;
 use crate::sys::fs::File;
@@ -81,6 +88,11 @@ pub struct Save<'a> {
     /// restore.
     pub is_handed_over: bool,
     pub allow_drop: bool,
+    /// If this is true, a text that would be refused is repaired, as long as that keeps every part of the edit.
+    pub repair: bool,
+    /// If the writer's last save was repaired, this is the version that it had edited. An editor's buffer is still an
+    /// edit of that version.
+    pub earlier: Option<Version>,
     /// This is the mtime, if the writer set one.
     pub modified: Option<SystemTime>,
     pub author: &'a Author,
@@ -107,6 +119,8 @@ impl<'a> Save<'a> {
             bases,
             is_handed_over: false,
             allow_drop: false,
+            repair: false,
+            earlier: None,
             modified,
             author,
             policy: Policy::Edit,
@@ -128,6 +142,21 @@ pub struct Saved {
     pub frames_changed: u64,
     pub errors_left: u64,
     pub warnings: Vec<Warning>,
+    /// These say what was changed beyond the text: stream pieces that were cut again, and each repair.
+    pub notes: Vec<String>,
+    /// If the text was repaired, this is the version that it was an edit of.
+    pub repaired_from: Option<Version>,
+}
+
+impl Saved {
+    pub fn is_repaired(&self) -> bool {
+        self.repaired_from.is_some()
+    }
+
+    /// Says what was done with the text.
+    pub fn verb(&self) -> &'static str {
+        if self.is_repaired() { "saved and repaired" } else { "saved" }
+    }
 }
 
 impl std::fmt::Display for Saved {
@@ -197,11 +226,16 @@ impl LogSaver<'_> {
     }
 
     /// Returns the file to write the new version to, and its candidate unless the save is dry.
-    fn output(&self, save: &Save, attributes: Attributes) -> Result<(Arc<File>, Option<Candidate>)> {
-        if save.is_dry {
+    fn output(
+        &self,
+        path: &Path,
+        is_dry: bool,
+        attributes: Attributes,
+    ) -> Result<(Arc<File>, Option<Candidate>)> {
+        if is_dry {
             return Ok((Arc::new(self.committer.state.spool()?), None));
         }
-        let candidate = Candidate::new(self.committer.state, save.path, attributes)?;
+        let candidate = Candidate::new(self.committer.state, path, attributes)?;
         Ok((candidate.file().clone(), Some(candidate)))
     }
 
@@ -212,103 +246,60 @@ impl LogSaver<'_> {
         save: Save,
         observer: Option<LineObserver>,
     ) -> Result<Option<Saved>> {
-        let (host, agent) = (self.committer.host, old.agent()?);
-        judge::refuse_obvious(old, save.text, save.part == Part::Whole && !save.allow_drop)?;
-        let (file, mut candidate) =
-            self.output(&save, Attributes { modified: save.modified, ..Attributes::of(&old.metadata) })?;
-        let Save {
-            path,
-            text,
-            part,
-            policy,
-            allow_drop,
-            author,
-            action,
-            notes,
-            cut_torn_tail,
-            judged_at,
-            ..
-        } = save;
-
-        let job = rewrite::RewriteJob {
+        let Save { path, policy, action, .. } = save;
+        let attempt = Attempt {
+            saver: self,
+            host: self.committer.host,
             old,
-            part: part.clone(),
+            part: save.part,
             replaced,
-            fixed: agent.fixed_offsets(&old.first_row()?),
-            allow_drop,
-            strict: agent.strict_framing().is_some(),
-            mend_container: policy == Policy::Repair,
-            cut_torn_tail,
-            is_synced: candidate.is_some(),
+            policy,
+            is_written: action == Action::Save,
+            allow_drop: save.allow_drop,
+            repair: save.repair,
+            earlier: save.earlier.as_ref(),
+            modified: save.modified,
+            cut_torn_tail: save.cut_torn_tail,
+            is_dry: save.is_dry,
+            judged_at: save.judged_at,
         };
-        let is_guarded = action == Action::Save && !allow_drop;
-        let is_large = old.stamp.len >= OVERLAP_FROM;
-        let mut rewrite = || job.run(text, &file, &host.spool_dir());
-        let expect = || candidate.is_some().then(|| Expected::new(path, old.text.file().clone(), old.stamp));
-        let (rewritten, expected) =
-            if is_large { side_by_side(rewrite, expect) } else { (rewrite(), expect()) };
-        // This comes before any other refusal. Otherwise the user would correct that other fault and go on to lose
-        // the turn.
-        let last_turn = match is_guarded && !matches!(rewritten, Ok(None)) {
-            true => last_turn::outcome(agent, old, job.replaced.clone(), text).doing("read it", path)?,
-            false => TurnStatus::Kept,
+        let Some(accepted) = attempt.take(save.text, observer.unwrap_or(&mut |_| {}))? else {
+            return Ok(None);
         };
-        if let TurnStatus::Replaced { line } = last_turn {
-            return Err(advice::other_turns(host, old, &part, line));
-        }
-        let Some(rewritten) = rewritten? else { return Ok(None) };
-        let expected = expected.transpose()?;
-
-        let judge = || {
-            let (encoding, prior) = (old.text.index().encoding, Prior::Similar(old.text.index()));
-            let new = self.logs.read_back(judged_at.unwrap_or(path), file, encoding, prior)?;
-            rewritten.verify(old, &new)?;
-            let judge = judge::Judge {
-                host,
-                agent,
-                old,
-                new: &new,
-                map: &rewritten.map,
-                policy,
-                allow_drop,
-                is_append: part == Part::End,
-                lacks_last_turn: last_turn == TurnStatus::Missing && job.replaced.end == old.text.len(),
-                written: (action == Action::Save).then_some(&part),
-                before: Default::default(),
-            };
-            judge.decide(observer).map(|verdict| (new.clone(), verdict))
-        };
-        let (judged, sealed) = match candidate.as_mut().filter(|_| is_large) {
-            Some(candidate) => side_by_side(judge, || candidate.seal().map(drop)),
-            None => (judge(), Ok(())),
-        };
-        let (mut new, verdict) = judged?;
-        sealed?;
-
-        let (rows_changed, frames_changed) = (rewritten.map.rows_changed(), rewritten.frames_changed);
-        let mut warnings = Vec::new();
-        if candidate.is_some() {
-            let keeps_old_version = policy != Policy::Redact;
+        let Accepted {
+            mut version,
+            files,
+            map,
+            frames_changed,
+            errors_left,
+            mut warnings,
+            notes,
+            repaired_from,
+        } = accepted;
+        let rows_changed = map.rows_changed();
+        if let Some((candidate, expected)) = files {
             let record = ChangeRecord {
                 rows_changed,
                 frames_changed,
-                notes,
-                keeps_old_version,
-                ..ChangeRecord::new(author, action)
+                notes: [save.notes, notes.clone()].concat(),
+                keeps_old_version: policy != Policy::Redact,
+                ..ChangeRecord::new(save.author, action)
             };
-            warnings = self.committer.replace(path, expected.as_ref(), candidate, record)?.warnings;
-            new = self.logs.adopt(Version { path: path.to_owned(), ..new });
+            let committed = self.committer.replace(path, Some(&expected), Some(candidate), record)?;
+            warnings.splice(..0, committed.warnings);
+            version = self.logs.adopt(Version { path: path.to_owned(), ..version });
         }
-        // These warnings point to the history and to later generations. They would be untrue of a redaction, which
-        // keeps no old version and changes every generation.
-        if policy != Policy::Redact {
-            warnings.extend(
-                rewritten.warnings.into_iter().chain(layout::read_instead(path).map(Warning::ReadInstead)),
-            );
-        }
-        warnings.extend(verdict.warnings);
-        let (replaced, errors_left) = (Some(old.text.index().clone()), verdict.errors_left);
-        Ok(Some(Saved { version: new, replaced, rows_changed, frames_changed, errors_left, warnings }))
+        let replaced = Some(old.text.index().clone());
+        Ok(Some(Saved {
+            version,
+            replaced,
+            rows_changed,
+            frames_changed,
+            errors_left,
+            warnings,
+            notes,
+            repaired_from,
+        }))
     }
 }
 

@@ -101,7 +101,7 @@ fn refuse_cut_end(log: &Version, recorded: Range<u64>, text: &mut dyn Source) ->
             AlignStep::Kept(rows) => (rows, rows),
             AlignStep::Changed { .. } => (1, 1),
             AlignStep::Inserted { .. } => (0, 1),
-            AlignStep::Deleted { old } if !old.is_blank() => (1, 0),
+            AlignStep::Deleted { old, .. } if !old.is_blank() => (1, 0),
             _ => return Ok(()),
         };
         (old_rows, new_rows, lacks_last_row) = (old_rows + old, new_rows + new, new == 0);

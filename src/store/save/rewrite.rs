@@ -12,7 +12,9 @@ use super::Part;
 use super::align::{AlignStep, align};
 use super::in_place;
 use super::line_map::LineMap;
+use super::pieces::PieceFollower;
 use super::tidy::LineSpan;
+use crate::agents::following::StreamPieces;
 use crate::agents::{FixedOffsets, Rule, Version};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::error_code::ErrorCode;
@@ -26,10 +28,14 @@ const WRITEBACK_EVERY: usize = 4 << 20;
 /// The description of one rewrite of a log.
 pub(super) struct RewriteJob<'a> {
     pub old: &'a Version,
+    /// This is the first row of the old version.
+    pub header: &'a [u8],
     pub part: Part,
     /// This is the range of `part` in the old text.
     pub replaced: Range<u64>,
     pub fixed: Option<&'a FixedOffsets>,
+    /// If this is set, the stream pieces of each edited reply are made to follow its message.
+    pub pieces: Option<&'a dyn StreamPieces>,
     pub allow_drop: bool,
     /// If this is true, the header must be alone in the first frame, and no frame may be skippable.
     pub strict: bool,
@@ -44,6 +50,7 @@ pub(super) struct RewriteJob<'a> {
 pub(super) struct Rewritten {
     pub map: LineMap,
     pub frames_changed: u64,
+    pub replies_recut: u64,
     pub warnings: Vec<Warning>,
     strict: bool,
     /// This is the length that the new text must have.
@@ -67,7 +74,16 @@ impl RewriteJob<'_> {
         let old = &self.old.text;
         let mut reader = old.reader();
         let replaced = self.replaced.clone();
-        let rows = whole_rows(&mut reader, replaced.clone())?;
+        let own_rows = whole_rows(&mut reader, replaced.clone())?;
+        let mut follower = self.pieces.map(|agent| PieceFollower::new(agent, self.old, self.header));
+        let rows = match &mut follower {
+            Some(follower) if self.part != Part::Whole => follower.whole_replies(own_rows.clone())?,
+            _ => own_rows.clone(),
+        };
+        let context = (
+            reader.count_newlines(rows.start..own_rows.start)?,
+            reader.count_newlines(own_rows.end..rows.end)?,
+        );
         let home = if let Part::Frame(number) = self.part { Some(number) } else { None };
         let framing = Framing { strict: self.strict, home, cut_torn_tail: self.cut_torn_tail };
         let mut writer = StepWriter {
@@ -80,7 +96,7 @@ impl RewriteJob<'_> {
                 framing,
                 spool_dir,
             )?,
-            map: LineMap::starting_at(old.line_at(rows.start)?),
+            map: LineMap::starting_at(old.line_at(rows.start)?, context),
             len: old.len(),
             damaged: old.index().damaged().collect(),
             home: framing.home,
@@ -93,13 +109,20 @@ impl RewriteJob<'_> {
         {
             writer.framer.edit_at(0)?;
         }
+        // If rows of the log follow a text that lacks its last newline, the log's own newline stands in.
+        let lacks_newline = own_rows.end == replaced.end
+            && rows.end > replaced.end
+            && !text.bytes_at(text.len().saturating_sub(1))?.starts_with(b"\n");
         let mut new = WithWholeRows {
             log: old.reader(),
             before: rows.start..replaced.start,
             text,
-            after: replaced.end..rows.end,
+            after: replaced.end - u64::from(lacks_newline)..rows.end,
         };
-        let sink = &mut |step, new: &mut dyn Source| writer.take(step, new);
+        let sink = &mut |step, new: &mut dyn Source| match &mut follower {
+            Some(follower) => follower.take(step, new, &mut writer),
+            None => writer.take(step, new),
+        };
         if let Some(fixed) = self.fixed {
             log::debug!("aligning in place, because the rows of this log must keep their offsets");
             if let Some(refusal) =
@@ -133,6 +156,7 @@ impl RewriteJob<'_> {
         Ok(Ok(Some(Rewritten {
             map,
             frames_changed,
+            replies_recut: follower.map_or(0, |follower| follower.replies),
             warnings,
             strict,
             len,
@@ -200,7 +224,7 @@ struct DamageEdit {
 }
 
 /// The consumer of the alignment's steps, which writes the frames and fills the line map.
-struct StepWriter<'a> {
+pub(super) struct StepWriter<'a> {
     framer: Framer<BufWriter<CandidateOutput<'a>>>,
     map: LineMap,
     len: u64,
@@ -211,9 +235,9 @@ struct StepWriter<'a> {
 }
 
 impl StepWriter<'_> {
-    fn take(&mut self, step: AlignStep, text: &mut dyn Source) -> frames::Result<()> {
+    pub fn take(&mut self, step: AlignStep, text: &mut dyn Source) -> frames::Result<()> {
         match step {
-            AlignStep::Kept(lines) => self.map.keep(lines),
+            AlignStep::Kept(lines) => self.keep(lines),
             AlignStep::Blank => self.map.skip_blank(),
             AlignStep::Inserted { at, new } => {
                 self.note_damage(at..at);
@@ -227,19 +251,14 @@ impl StepWriter<'_> {
                 self.remove(&old)?;
                 self.map.change();
             }
-            AlignStep::Deleted { old } => {
+            AlignStep::Deleted { old, .. } => {
                 self.framer.edit_at(old.whole.start)?;
                 self.remove(&old)?;
                 self.map.delete();
             }
             AlignStep::Padded { old, mut row, is_written } => {
                 row.resize((old.whole.end - old.whole.start - 1) as usize, b' ');
-                row.push(b'\n');
-                self.framer.edit_at(old.whole.start)?;
-                self.framer.add(&row)?;
-                self.len += row.len() as u64;
-                self.remove(&old)?;
-                self.map.change();
+                self.change(&old, &row)?;
                 if !is_written {
                     self.map.unwritten();
                 }
@@ -250,6 +269,39 @@ impl StepWriter<'_> {
             }
         }
         Ok(())
+    }
+
+    pub fn keep(&mut self, lines: u64) {
+        self.map.keep(lines);
+    }
+
+    /// Writes `row` in the place of the next old line.
+    pub fn change(&mut self, old: &LineSpan, row: &[u8]) -> frames::Result<()> {
+        self.amend(0, old, row)?;
+        self.map.keep(1);
+        Ok(())
+    }
+
+    /// Writes `row` in the place of a line that was kept, this many lines ago. No later line may have been edited.
+    pub fn amend(&mut self, lines_back: u64, old: &LineSpan, row: &[u8]) -> frames::Result<()> {
+        self.framer.edit_at(old.whole.start)?;
+        self.add_row(row)?;
+        self.map.amend(lines_back);
+        self.remove(old)
+    }
+
+    /// Inserts `row` at this offset of the old text.
+    pub fn insert(&mut self, at: u64, row: &[u8]) -> frames::Result<()> {
+        self.note_damage(at..at);
+        self.framer.insert_at(at)?;
+        self.map.insert();
+        self.add_row(row)
+    }
+
+    fn add_row(&mut self, row: &[u8]) -> frames::Result<()> {
+        self.len += row.len() as u64 + 1;
+        self.framer.add(row)?;
+        self.framer.add(b"\n")
     }
 
     fn add(&mut self, line: &LineSpan, text: &mut dyn Source) -> frames::Result<()> {
@@ -278,12 +330,12 @@ impl StepWriter<'_> {
 }
 
 /// Widens `range` to whole lines, because other tools end frames in the middle of rows.
-fn whole_rows(text: &mut TextReader, range: Range<u64>) -> frames::Result<Range<u64>> {
+pub(super) fn whole_rows(text: &mut TextReader, range: Range<u64>) -> frames::Result<Range<u64>> {
     let end = if text.row_start(range.end)? == range.end { range.end } else { text.row_end(range.end)? };
     Ok(text.row_start(range.start)?..end)
 }
 
-/// The new text of a frame, extended at both ends with the rest of any row that the frame cuts through.
+/// The new text of a frame, extended at both ends with the rest of any row or reply that the frame cuts through.
 struct WithWholeRows<'a> {
     log: TextReader,
     before: Range<u64>,

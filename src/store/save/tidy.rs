@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::frames::{Limit, MAX_ROW, Result, Source};
 
-const BOM: &[u8] = b"\xEF\xBB\xBF";
+pub(super) const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// The position of a line in a text, and of the row within that line.
 #[derive(Clone, Debug)]

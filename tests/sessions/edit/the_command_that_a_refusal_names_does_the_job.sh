@@ -21,5 +21,5 @@ helps '8a {"type":"my/note","seq":7,"time":1,"ignorable":true,"data":{}}' 'edit 
 helps "1s|\"/tmp\"|\"$PWD/new place\"|" move
 helps '1s/"chat"/"copy"/' fork
 
-# What no repair mends is not left half done.
-exits 1 sessionfs edit --repair --pre-save false $STORED -- sed 11d; has 'no repair mends that' err; tree | cmp - original
+# A repaired save that a hook refuses is not left half done.
+exits 1 sessionfs edit --repair --pre-save false $STORED -- sed 11d; has ': pre-save: ' err; tree | cmp - original

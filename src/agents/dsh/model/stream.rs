@@ -4,6 +4,8 @@
 //! Up to format 1, each record is the `data` of a row of its own, before the reply. From format 2, the records are
 //! the items of the reply's `data.stream`.
 
+use std::borrow::Cow;
+
 use super::Event;
 use crate::rows::json::Value;
 
@@ -30,6 +32,16 @@ impl<'a> StreamRecord<'a> {
     /// The position of the block in the reply that this record is a part of.
     pub fn block_index(&self) -> Option<u64> {
         self.body.get("index").count()
+    }
+
+    /// The type of that block, such as `text`. `row` is the row that holds the record.
+    pub fn block_type(&self, row: Value<'a>) -> Option<Cow<'a, [u8]>> {
+        let stated = self.body.get("blockType").bytes().or_else(|| self.whole_block().get("type").bytes());
+        stated.or_else(|| {
+            // A packed record that is a row of its own has the type of that row.
+            let name = self.body.get("type").escaped().or_else(|| row.get("type").escaped())?;
+            name.strip_suffix(b"-chunks").or_else(|| name.strip_suffix(b"-delta")).map(Cow::Borrowed)
+        })
     }
 
     /// The pieces of text, reasoning or arguments in this record. Each is a string.

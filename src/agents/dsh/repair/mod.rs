@@ -21,7 +21,10 @@
 //!
 //! Every pass reports to `changes`, which collects the notes for the user and keeps removed text in carrier rows.
 //! `stand_ins` builds the user messages that replace rows which DSH cannot accept.
+//!
+//! `after_edit` runs the same rounds for a save with `--repair`, once it has carried the edit over to other rows.
 
+mod after_edit;
 mod branch;
 mod changes;
 mod copies;

@@ -47,6 +47,8 @@ pub struct WorkingCopy {
     /// This is the number of rows that could be read, not counting the header.
     pub readable: u64,
     pub first_time: Option<i64>,
+    /// This is true once the rows are known to be in the order that was meant, whatever their seqs say.
+    pub is_ordered: bool,
     rows: Spool,
     spool_dir: PathBuf,
 }
@@ -90,7 +92,7 @@ impl WorkingCopy {
         let split = lines.finish().doing("write a temporary file", &spool_dir)?;
         let (has_header, readable, first_time) = (split.header.is_some(), split.readable, split.first_time);
         let header = split.header.unwrap_or_else(|| b"{}".into());
-        Ok(Self { header, has_header, readable, first_time, rows: split.rows, spool_dir })
+        Ok(Self { header, has_header, readable, first_time, is_ordered: false, rows: split.rows, spool_dir })
     }
 
     pub fn likeliest_format(&self, named: Option<u32>, options: &Options) -> io::Result<u32> {
@@ -139,7 +141,7 @@ impl WorkingCopy {
         if criteria.goal.warnings {
             self.replace_invalid_bytes(changes)?;
         }
-        let (mut is_ordered, mut round, mut next_turn_round) = (false, 0, 0);
+        let (mut round, mut next_turn_round) = (0, 0);
         let mut may_have_lost_rows = false;
         loop {
             let mut faults = Faults::find(&self.header, Some(&self.rows), criteria)?;
@@ -176,7 +178,7 @@ impl WorkingCopy {
                 false
             } else if faults.has_seq_fault
                 && faults.is_countable()
-                && !std::mem::replace(&mut is_ordered, true)
+                && !std::mem::replace(&mut self.is_ordered, true)
             {
                 log::debug!("running the order pass, because a seq is wrong");
                 self.rows = order::without_copies(&self.rows, self.writer()?, changes)?;
