@@ -17,7 +17,14 @@ pub trait Editor: Sync {
     fn trim(&self, host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit>;
 
     /// Makes a new session beside this one, with the selected turns or all of them.
-    fn fork(&self, host: &dyn Host, log: &Version, turns: Option<&Selection>) -> Result<NewSession>;
+    /// If the session `is_open` in its agent, a turn that is still running is left out.
+    fn fork(
+        &self,
+        host: &dyn Host,
+        log: &Version,
+        turns: Option<&Selection>,
+        is_open: bool,
+    ) -> Result<NewSession>;
 
     /// Returns the newest logs of the sessions in `root` that work in this directory.
     fn sessions_in(&self, root: &Path, cwd: &str) -> Vec<PathBuf>;
@@ -114,6 +121,12 @@ pub struct Imported {
 pub struct Turns(pub Vec<RangeInclusive<u64>>);
 
 impl Turns {
+    /// Returns those of these turns that come before `end`.
+    pub fn before(&self, end: u64) -> Self {
+        let spans = self.0.iter().filter(|span| *span.start() < end);
+        Self(spans.map(|span| *span.start()..=(*span.end()).min(end - 1)).collect())
+    }
+
     pub fn contains(&self, turn: u64) -> bool {
         self.covers(&(turn..=turn))
     }

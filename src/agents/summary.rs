@@ -24,6 +24,8 @@ pub struct Summary {
     /// This counts the stored events, and a packed row counts once for each piece. For a generic log it counts the
     /// rows.
     pub events: u64,
+    /// This is the estimated size of the next request, if the rules work that out.
+    pub context_tokens: Option<u64>,
     /// This counts the seqs that were jumped over, even where damage may account for them.
     pub skipped: u64,
     /// This counts the user, assistant and tool messages.

@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::findings::Tally;
 use super::locate::Located;
-use super::options::RuleFlags;
+use super::options::{self, RuleFlags};
 use super::output::{Failure, main_receipt, print_stderr};
 use super::{Global, Outcome, Status, changes, findings, locate};
 use crate::agents::survey::{Item, Survey};
@@ -17,6 +17,7 @@ use crate::ops::check;
 use crate::printable::{self, count};
 use crate::store::Store;
 use crate::store::history::Action;
+use crate::sys;
 
 /// This many findings are shown for each rule and log: `FEW` by default, and `MANY` with `--all` or `--json`.
 const FEW: usize = 20;
@@ -29,6 +30,7 @@ const QUIET_TIME: Duration = Duration::from_millis(500);
 /// but its next turn will fail. Both are errors. A warning is odd, or fails only with some providers.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  sessionfs check\n  sessionfs check --harness 0.1.2rc1 ./backup\n  \
+                        sessionfs check --strict --since 1d\n  \
                         sessionfs check --json | jq -r 'select(.ok | not) | .path'")]
 pub struct CheckArgs {
     /// Roots, project or session folders, or logs
@@ -40,6 +42,12 @@ pub struct CheckArgs {
     /// Show up to 100,000 problems of each rule and log instead of 20, and those of older generations
     #[arg(long)]
     all: bool,
+    /// Exit 1 on a warning too
+    #[arg(long)]
+    strict: bool,
+    /// Report only the logs whose file changed in this time, such as 10m or 1d
+    #[arg(long, value_name = "AGE", value_parser = options::age)]
+    since: Option<Duration>,
     #[command(flatten)]
     rules: RuleFlags,
 }
@@ -53,7 +61,15 @@ pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
     let mut status = report_interrupted_runs(global, &located);
     let store = Store::new(args.rules.apply(global.config(&located)));
     let paths: Vec<PathBuf> = located.into_iter().map(|located| located.path).collect();
-    let survey = Survey::of(&paths, &store.config.rules)?;
+    let mut survey = Survey::of(&paths, &store.config.rules)?;
+    if let Some(age) = args.since {
+        // An item without a stamp, such as a folder that cannot be listed, may hide a log that has changed.
+        survey.items.retain(|item| item.stamp.is_none() || sys::was_modified_within(&item.path, age));
+        survey.empty.clear();
+        if survey.items.is_empty() {
+            print_stderr("No log has changed in that time, so none was checked.");
+        }
+    }
     for path in &survey.empty {
         let skipped = Some(survey.skipped)
             .filter(|files| *files > 0)
@@ -82,7 +98,7 @@ pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
         if args.json {
             findings::print_json(&mut text, &report, &store.config.rules)?;
         } else {
-            let is_asked_for = args.all || paths.contains(&report.path);
+            let is_asked_for = args.all || args.strict || paths.contains(&report.path);
             findings::print_text(&mut text, &report, &store.config.rules, is_asked_for)?;
         }
         // A closed pipe must not hide the verdict on the other logs.
@@ -93,7 +109,7 @@ pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
     if !args.json {
         unless_closed(tally.print(&mut out, &store.config.rules)).map_err(Failure::Output)?;
     }
-    Ok(status.max(tally.status()))
+    Ok(status.max(tally.status(args.strict)))
 }
 
 /// Reports the runs that were killed. The next command that changes something takes such a run back, so what

@@ -218,10 +218,11 @@ impl Tally {
         self.warnings += report.warnings;
     }
 
-    pub fn status(&self) -> Status {
+    pub fn status(&self, fails_on_warning: bool) -> Status {
         match self {
             Self { unread: 1.., .. } => Status::CouldNotRun,
             Self { errors: 1.., .. } => Status::Problems,
+            Self { warnings: 1.., .. } if fails_on_warning => Status::Problems,
             _ => Status::Fine,
         }
     }

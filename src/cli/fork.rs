@@ -10,7 +10,8 @@ use crate::store::history::Action;
 
 /// Make a new session of another, or of some of its turns
 ///
-/// Only the new id goes to standard output. The original stays as it is, and keeps its subagents.
+/// Only the new id goes to standard output. The original stays as it is, and keeps its subagents. It may be
+/// open in DSH; a turn that is still running is then left out.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  sessionfs fork quince\n  sessionfs show \"$(sessionfs fork quince 1-3)\""

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anstyle::Style;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -24,18 +25,18 @@ const EXAMPLES: &str = "\
 Examples:
   sessionfs ls
   sessionfs ls --sort size | head
-  sessionfs ls --json | jq -r 'select(.state != \"sound\") | .title'";
+  sessionfs ls --state stuck --state broken
+  sessionfs ls --json | jq -r 'select(.open) | .title'";
 const WIDEST_PROJECT: usize = 20;
 /// Subagents below this depth are indented no further.
 const DEEPEST: usize = 8;
-/// A size or a number of tokens is highlighted from these values on.
+/// A size is highlighted from this value on.
 const MANY_BYTES: u64 = 10_000_000;
-const MANY_TOKENS: u64 = 10_000_000;
 
 /// List sessions with their title, project, age, size and state, newest first
 ///
-/// A line has the start of the id, the state, the age, turns, decoded size, tokens, project and title.
-/// Subagents stand under their parents. Any command takes that id, or a part of the title, for the session.
+/// A line has the start of the id, the state, the age, turns, decoded size, the tokens in its context, project
+/// and title. Subagents stand under their parents. Any command takes that id, or a part of the title, for the session.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct LsArgs {
@@ -45,9 +46,12 @@ pub struct LsArgs {
     /// Print a JSON object per session
     #[arg(long)]
     json: bool,
-    /// What comes first: the newest, the largest, or the one that used most tokens
+    /// What comes first: the newest, the largest, the one that used most tokens, or the one with the largest context
     #[arg(long, value_enum, default_value_t)]
     sort: Order,
+    /// List only the sessions in this state; may be repeated
+    #[arg(long = "state", value_name = "STATE", value_parser = state_parser())]
+    states: Vec<Verdict>,
     #[command(flatten)]
     rules: RuleFlags,
 }
@@ -58,6 +62,12 @@ enum Order {
     Time,
     Size,
     Tokens,
+    Context,
+}
+
+fn state_parser() -> impl TypedValueParser<Value = Verdict> {
+    let named = |name: String| Verdict::ALL.into_iter().find(|state| state.name() == name).ok_or("unknown");
+    PossibleValuesParser::new(Verdict::ALL.map(Verdict::name)).try_map(named)
 }
 
 pub fn run(global: &Global, args: &LsArgs) -> Outcome {
@@ -71,10 +81,21 @@ pub fn run(global: &Global, args: &LsArgs) -> Outcome {
             Order::Time => 0,
             Order::Size => session.bytes,
             Order::Tokens => session.about.usage.total(),
+            Order::Context => session.about.context_tokens.unwrap_or(0),
         };
         Reverse((amount, session.about.updated))
     });
-    let printed = if args.json { print_json(&sessions) } else { print_text(&sessions) };
+    let is_wanted = |session: &Session| {
+        args.states.is_empty() || session.state.is_some_and(|state| args.states.contains(&state))
+    };
+    let printed = if args.json {
+        print_json(&store, sessions.iter().copied().filter(|session| is_wanted(session)))
+    } else {
+        // A short id must also differ from the ids of the sessions that are left out.
+        let with_ids = sessions.iter().copied().zip(locate::short_ids(&sessions));
+        let (wanted, ids): (Vec<_>, Vec<_>) = with_ids.filter(|(session, _)| is_wanted(session)).unzip();
+        print_text(&wanted, &ids)
+    };
 
     if listing.strays > 0 {
         let words: Vec<_> = paths.iter().map(|path| printable::path_word(path)).collect();
@@ -108,13 +129,15 @@ struct JsonSession<'a> {
     bytes: u64,
     stored_bytes: u64,
     tokens: u64,
+    context_tokens: Option<u64>,
     model: Option<&'a str>,
     parent: Option<&'a str>,
     subagent: bool,
     state: Option<Verdict>,
+    open: bool,
 }
 
-fn print_json(sessions: &[&Session]) -> io::Result<()> {
+fn print_json<'a>(store: &Store, sessions: impl Iterator<Item = &'a Session>) -> io::Result<()> {
     let mut out = io::BufWriter::with_capacity(64 << 10, io::stdout().lock());
     for Session { path, id, about, bytes, stored_bytes, state } in sessions {
         let object = JsonSession {
@@ -129,21 +152,22 @@ fn print_json(sessions: &[&Session]) -> io::Result<()> {
             bytes: *bytes,
             stored_bytes: *stored_bytes,
             tokens: about.usage.total(),
+            context_tokens: about.context_tokens,
             model: about.model.as_deref(),
             parent: about.parent.as_deref(),
             subagent: about.is_subagent,
             state: *state,
+            open: store.is_open_in_agent(path),
         };
         writeln!(out, "{}", printable::json(&object))?;
     }
     out.flush()
 }
 
-fn print_text(sessions: &[&Session]) -> io::Result<()> {
-    let ids = locate::short_ids(sessions);
+fn print_text(sessions: &[&Session], ids: &[String]) -> io::Result<()> {
     let projects: Vec<_> = sessions.iter().map(|session| clip(project(session), WIDEST_PROJECT)).collect();
     let [id_width, project_width] =
-        [&ids, &projects].map(|texts| texts.iter().map(|text| text.width()).max().unwrap_or(0));
+        [ids, &projects].map(|texts| texts.iter().map(|text| text.width()).max().unwrap_or(0));
     let digits = sessions.iter().map(|session| session.about.turns).max().unwrap_or(0).to_string().len();
     let (now, line_width) = (Timestamp::now().as_millisecond(), columns::line_width());
     let has_colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
@@ -152,9 +176,11 @@ fn print_text(sessions: &[&Session]) -> io::Result<()> {
     let mut out = io::BufWriter::with_capacity(64 << 10, anstream::AutoStream::always(io::stdout().lock()));
     for (at, depth) in under_parents(sessions) {
         let (Session { about, bytes, state, .. }, id, project) = (sessions[at], &ids[at], &projects[at]);
-        let (tokens, state) = (about.usage.total(), state.unwrap_or(Verdict::Broken));
+        let state = state.unwrap_or(Verdict::Broken);
+        let is_nearly_full =
+            about.context_tokens.zip(about.window).is_some_and(|(used, window)| used > window / 4 * 3);
         let (dim, bad) = (style(DIM, true), style(ERROR, state != Verdict::Sound));
-        let (large, costly) = (style(WARNING, *bytes >= MANY_BYTES), style(WARNING, tokens >= MANY_TOKENS));
+        let (large, full) = (style(WARNING, *bytes >= MANY_BYTES), style(WARNING, is_nearly_full));
         let indent = if depth == 0 { String::new() } else { "  ".repeat(depth.min(DEEPEST) - 1) + "└ " };
         let room = line_width.saturating_sub(id_width + digits + project_width + indent.width() + 50);
         let (title, untitled) = match (&about.title, &about.prompt) {
@@ -163,7 +189,7 @@ fn print_text(sessions: &[&Session]) -> io::Result<()> {
         };
         writeln!(
             out,
-            "{id}{}  {bad}{:6}{bad:#}  {:>8}  {:>digits$} {:5}  {large}{:>6}{large:#}  {costly}{:>4} tokens{costly:#}  \
+            "{id}{}  {bad}{:6}{bad:#}  {:>8}  {:>digits$} {:5}  {large}{:>6}{large:#}  {full}{:>4} tokens{full:#}  \
              {dim}{project}{dim:#}{}  {indent}{untitled}{}{untitled:#}",
             padding(id, id_width),
             state.name(),
@@ -171,7 +197,7 @@ fn print_text(sessions: &[&Session]) -> io::Result<()> {
             about.turns,
             if about.turns == 1 { "turn" } else { "turns" },
             columns::size(*bytes),
-            columns::amount(tokens),
+            about.context_tokens.map_or("-".to_owned(), columns::amount),
             padding(project, project_width),
             clip(title, room.max(NARROWEST_TEXT)),
         )?;

@@ -162,6 +162,18 @@ impl SaveFlags {
     }
 }
 
+pub fn age(text: &str) -> Result<Duration, String> {
+    const UNITS: [(&str, u64); 6] =
+        [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400), ("w", 7 * 86_400), ("y", 365 * 86_400)];
+    let seconds = UNITS
+        .iter()
+        .find_map(|(unit, seconds)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(*seconds));
+    let seconds = seconds.or((text == "0").then_some(0));
+    seconds
+        .map(Duration::from_secs)
+        .ok_or_else(|| "expected a whole number with s, m, h, d, w or y, such as 30d".to_owned())
+}
+
 pub fn size(text: &str) -> Result<usize, String> {
     let upper = text.to_ascii_uppercase();
     let (digits, unit) = upper.split_at(upper.find(|c: char| !c.is_ascii_digit()).unwrap_or(upper.len()));

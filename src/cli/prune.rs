@@ -6,14 +6,12 @@ use jiff::Timestamp;
 
 use super::history::{Titles, by_run, local_time};
 use super::output::{Failure, print_stdout};
-use super::{Global, Outcome, Status, columns, locate, state_folders};
+use super::{Global, Outcome, Status, columns, locate, options, state_folders};
 use crate::printable::{self, count};
 use crate::store::Store;
 use crate::store::history::Pruning;
 
 const RUNS_SHOWN: usize = 20;
-const UNITS: [(&str, u64); 6] =
-    [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400), ("w", 7 * 86_400), ("y", 365 * 86_400)];
 
 /// Free the state folder of old versions and refused texts, for good
 ///
@@ -22,7 +20,7 @@ const UNITS: [(&str, u64); 6] =
 #[command(after_help = "Example:\n  sessionfs prune --older-than 30d --dry-run")]
 pub struct PruneArgs {
     /// A number with s, m (minutes), h, d, w or y, such as 30d
-    #[arg(long, value_name = "AGE", value_parser = age)]
+    #[arg(long, value_name = "AGE", value_parser = options::age)]
     older_than: Duration,
     /// Also delete what was quarantined that long ago, which may be the only copy
     #[arg(long)]
@@ -103,14 +101,4 @@ fn describe_lost(store: &Store, plan: &Pruning) -> Vec<String> {
         .into_iter()
         .chain(newest)
         .collect()
-}
-
-fn age(text: &str) -> Result<Duration, String> {
-    let seconds = UNITS
-        .iter()
-        .find_map(|(unit, seconds)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(*seconds));
-    let seconds = seconds.or((text == "0").then_some(0));
-    seconds
-        .map(Duration::from_secs)
-        .ok_or_else(|| "expected a whole number with s, m, h, d, w or y, such as 30d".to_owned())
 }

@@ -34,8 +34,15 @@ pub struct EditOutcome {
 impl EditRun<'_> {
     /// Returns the editor for the log's agent. Fails if that agent has no editor, or has the session open.
     pub fn editor_of(&self, log: &Version) -> Result<&'static dyn Editor> {
+        let editor = self.editor_for_reading(log)?;
+        self.store.ensure_closed(log)?;
+        Ok(editor)
+    }
+
+    /// Refuses a log whose agent has no edits. The session may be open, so the caller must not change the log.
+    pub fn editor_for_reading(&self, log: &Version) -> Result<&'static dyn Editor> {
         let agent = log.agent()?;
-        let editor = agent.editor().ok_or_else(|| {
+        agent.editor().ok_or_else(|| {
             let able: Vec<_> = agents::ALL
                 .iter()
                 .filter(|agent| agent.editor().is_some())
@@ -44,9 +51,7 @@ impl EditRun<'_> {
             let (verb, able) = (self.action.name(), able.join(" and "));
             let message = format!("`{verb}` is for {able} only, and this is a log of {}", agent.name());
             Error::new(ErrorKind::Invalid, &log.path, ErrorCode::Unsupported, message)
-        })?;
-        self.store.ensure_closed(log)?;
-        Ok(editor)
+        })
     }
 
     pub fn edit(&self, log: &Version, plan: impl FnOnce(&dyn Editor) -> Result<Edit>) -> Result<EditOutcome> {

@@ -26,7 +26,8 @@ pub type Outcomes = Vec<(PathBuf, EditOutcome)>;
 impl EditRun<'_> {
     /// Copies the session, or the selected turns of it. Returns the new id, the new log's path and the outcome.
     pub fn fork(&self, log: &Version, turns: Option<&Selection>) -> Result<(String, PathBuf, EditOutcome)> {
-        let session = self.editor_of(log)?.fork(self.store, log, turns)?;
+        let is_open = self.store.ensure_closed(log).is_err_and(|error| error.kind == ErrorKind::Busy);
+        let session = self.editor_for_reading(log)?.fork(self.store, log, turns, is_open)?;
         let id = session.id.clone();
         let path = session.logs.last().map_or(&log.path, |(path, _)| path).clone();
         Ok((id, path, self.add(session, Attributes::of(&log.metadata).private(), &[])?))

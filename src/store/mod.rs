@@ -163,6 +163,11 @@ impl Store {
         commit::ensure_closed(self, log)
     }
 
+    /// Whether an agent has the session of this log open, so that a change would be refused as busy.
+    pub fn is_open_in_agent(&self, log: &Path) -> bool {
+        commit::is_open_in_agent(self, log)
+    }
+
     // Changing
 
     /// Judges and stores a new text for an existing log. Returns `None` if there was nothing to change.

@@ -58,3 +58,9 @@ fn xdg_folder(variable: &str, program: &str) -> Option<PathBuf> {
     let given = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     Some(given?.join(program))
 }
+
+/// Whether the file's content changed no longer ago than `age`. A time in the future counts as now.
+pub fn was_modified_within(path: &Path, age: std::time::Duration) -> bool {
+    let modified = fs::metadata(path).and_then(|file| file.modified());
+    modified.is_ok_and(|time| time.elapsed().unwrap_or_default() <= age)
+}

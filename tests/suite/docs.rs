@@ -5,8 +5,8 @@ use std::path::Path;
 
 use crate::common::{Log, REPOSITORY, World, needs};
 
-/// `recipes.rs` runs the first, and `scripts/test-install` does what the second says.
-const RUN_ELSEWHERE: [&str; 2] = ["docs/recipes.md", "docs/install.md"];
+/// `recipes.rs` runs the first, `scripts/test-install` does what the second says, and a session in `docs/` runs the third.
+const RUN_ELSEWHERE: [&str; 3] = ["docs/recipes.md", "docs/install.md", "docs/plugins.md"];
 /// They have the demo's store.
 const READMES: [&str; 2] = ["README.md", "README.zh.md"];
 /// These take minutes, or are these very tests. A script must at least exist.
@@ -63,7 +63,7 @@ fn every_command_that_the_docs_show_works() {
     assert!(pages.len() > 10);
     let mut failures = Vec::new();
     for (name, page) in
-        pages.iter().filter(|(name, _)| ![RUN_ELSEWHERE, READMES].as_flattened().contains(&name.as_str()))
+        pages.iter().filter(|(name, _)| ![&RUN_ELSEWHERE[..], &READMES].concat().contains(&name.as_str()))
     {
         let world = World::with(&Log::chat().turn("my keys are sk-first-key and sk-second-key", "noted"));
         world.add(&Log::poisoned("poisoned", 4));

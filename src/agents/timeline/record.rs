@@ -59,6 +59,9 @@ pub struct Conversation {
     /// This counts the turns that have started.
     pub turns: u64,
     pub usage: Usage,
+    /// This is the size of the context, as the provider counted the last request and its reply. Where the rules
+    /// estimate the next request, the catalog holds that figure instead.
+    pub context_tokens: Option<u64>,
     /// These are the rows that the model is sent next, in order. The list is empty unless [`Wanted::sent`] is set.
     #[serde(skip)]
     pub sent: Vec<Sent>,
@@ -190,6 +193,7 @@ impl TimelineBuilder {
         self.turn.usage += usage;
         self.conversation.usage += usage;
         self.turn.context = Some(usage.total());
+        self.conversation.context_tokens = self.turn.context;
     }
 
     /// Takes the requests so far out of the session's total, because it inherited them from a parent that counts

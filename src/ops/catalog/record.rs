@@ -156,7 +156,8 @@ fn judge(store: &Store, log: &Version, setting: u64) -> Result<(Conversation, Ju
         Ok(())
     };
     let summary = log.run_rules_with(agent, store.options(), |line| bounds.line(line), note)?;
-    let (about, _) = bounds.finish(log);
+    let (mut about, _) = bounds.finish(log);
+    about.context_tokens = summary.context_tokens.or(about.context_tokens);
     let of_file = store.options().judge(agent).check_file(&host, log, &summary)?;
     let state = of_file.iter().map(Problem::severity).chain(worst).max().map_or(Verdict::Sound, Verdict::of);
     log.text.evict();

@@ -35,6 +35,8 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub const ALL: [Self; 3] = [Self::Sound, Self::Stuck, Self::Broken];
+
     pub fn of(worst: Severity) -> Self {
         match worst {
             Severity::Warning => Self::Sound,

@@ -88,6 +88,14 @@ pub fn ensure_closed(host: &dyn Host, log: &Version) -> Result<()> {
     ensure_quiet(host, log)
 }
 
+/// Whether an agent has the session of this log open. The answer is false if that cannot be told.
+pub fn is_open_in_agent(host: &dyn Host, log: &Path) -> bool {
+    // Without this lock, the session lock of another sessionfs process would pass for the agent's.
+    let _no_other_commit = FolderLock::take(files::parent(log));
+    let closed = lock_session(host.homes(), log, false);
+    closed.is_err_and(|error| error.kind == ErrorKind::Busy)
+}
+
 /// The locks that a move holds: one on the folder, and one on each session that loses or gains a log.
 ///
 /// A session's lock that cannot be held throughout is tested before the move, and again in [`Self::confirm`].

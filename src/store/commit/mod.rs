@@ -29,7 +29,7 @@ pub(super) use duplicates::duplicate;
 pub(super) use hooks::HookRunner;
 pub use hooks::{Hooks, Interrupt};
 pub use locks::remove_unused_folder;
-pub(super) use locks::{MoveLocks, ensure_closed};
+pub(super) use locks::{MoveLocks, ensure_closed, is_open_in_agent};
 pub use moves::Rewrite;
 pub(super) use recovery::Recovery;
 pub use recovery::{Recovered, RecoveryListener, RecoveryOutcome};

@@ -18,6 +18,7 @@ exits 2 sessionfs trim chat --over 1
 each=('hide chat 1' 'drop chat 1' 'trim chat' 'fork chat' 'move chat /srv')
 for command in "${each[@]}"; do
     read -ra words <<<"$command"
+    if [ "${words[0]}" = fork ]; then continue; fi
     exits 1 flock "${STORED%/*}/session.lock" sessionfs "${words[@]}"
     has ': busy: ' err
     exits 1 flock "${STORED%/*}/session.lock" sessionfs "${words[@]}" --dry-run

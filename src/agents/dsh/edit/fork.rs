@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use super::cut::CutSource;
 use super::header::session_place;
-use super::rows::{changed, refusal, spool};
+use super::rows::{changed, refusal, refuse_unterminated_row, spool};
 use crate::agents::dsh::layout::{self, DshName};
 use crate::agents::dsh::model::formats::SEED_MARKER;
 use crate::agents::dsh::model::{Appender, NewRow};
@@ -20,8 +20,14 @@ use crate::error::{Hint, Result};
 use crate::error_code::ErrorCode;
 use crate::rows::splice::quoted;
 
-/// Plans a fork that holds the selected turns, or all turns if there is no selection.
-pub fn fork(host: &dyn Host, log: &Version, selection: Option<&Selection>) -> Result<NewSession> {
+/// Plans a fork that holds the selected turns, or all turns if there is no selection. Of a session that `is_open`
+/// in DSH, it holds only turns that have ended.
+pub fn fork(
+    host: &dyn Host,
+    log: &Version,
+    selection: Option<&Selection>,
+    is_open: bool,
+) -> Result<NewSession> {
     let (Some(root), Some(name)) = (layout::store_root(&log.path), DshName::of(&log.path)) else {
         let import = Hint::command("to add it to DSH's sessions first", CommandLine::on("import", &log.path));
         return Err(refusal(
@@ -31,15 +37,29 @@ pub fn fork(host: &dyn Host, log: &Version, selection: Option<&Selection>) -> Re
         )
         .with_hint(import));
     };
+    // The last row of an open session may be unfinished only because DSH is writing it.
+    if !is_open {
+        refuse_unterminated_row(log)?;
+    }
     let source = CutSource::read(log)?;
     let (header, last) = (&source.outline.header, source.outline.last_turn());
-    let kept = match selection {
+    let mut kept = match selection {
         Some(selection) => source.outline.select(log, selection)?,
         None if last == 0 => {
             return Err(refusal(&log.path, ErrorCode::NothingLeft, "it has no turn to fork"));
         }
         None => Turns(vec![1..=last]),
     };
+    let mut warnings = Vec::new();
+    if is_open && !source.outline.has_ended(last) && kept.contains(last) {
+        kept = kept.before(last);
+        if kept.0.is_empty() {
+            let message = format!("turn {last} is still running, and the fork would have no other turn");
+            return Err(refusal(&log.path, ErrorCode::NothingLeft, message)
+                .with_hint("fork it once that turn has ended"));
+        }
+        warnings.push(format!("turn {last} is still running, so the fork ends before it"));
+    }
     let dropped = kept.others(last);
     let half = |part: u8| u128::from(RandomState::new().hash_one((part, std::process::id())));
     let id = format!("session-{}", uuid(half(0) << 64 | half(1)));
@@ -57,7 +77,6 @@ pub fn fork(host: &dyn Host, log: &Version, selection: Option<&Selection>) -> Re
             None => splice.set(row, "isSeeded", "true"),
         };
     });
-    let mut warnings = Vec::new();
     let text = spool(host, |out| {
         out.push(&first_row);
         let mut cut = source.cut(&dropped, &mut |row| out.push(row))?;
@@ -65,7 +84,7 @@ pub fn fork(host: &dyn Host, log: &Version, selection: Option<&Selection>) -> Re
         end.push(NewRow::new("session/end-seed", if has_marker { r#"{"inherited":true}"# } else { "{}" }));
         cut.open.is_compacting = false;
         cut.open.close(header.format, &mut end);
-        warnings = cut.warnings();
+        warnings.extend(cut.warnings());
         Ok(())
     })?;
     let path = session_place(root, header.cwd.as_deref(), &id)

@@ -45,8 +45,14 @@ impl Editor for Dsh {
         trim::trim(host, log, limits)
     }
 
-    fn fork(&self, host: &dyn Host, log: &Version, turns: Option<&Selection>) -> Result<NewSession> {
-        fork::fork(host, log, turns)
+    fn fork(
+        &self,
+        host: &dyn Host,
+        log: &Version,
+        turns: Option<&Selection>,
+        is_open: bool,
+    ) -> Result<NewSession> {
+        fork::fork(host, log, turns, is_open)
     }
 
     fn sessions_in(&self, root: &Path, cwd: &str) -> Vec<PathBuf> {

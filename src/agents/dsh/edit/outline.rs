@@ -7,7 +7,7 @@ use super::header::Header;
 use super::rows::{needs_repair, refusal, refuse_unterminated_row};
 use crate::agents::Version;
 use crate::agents::dsh::Dsh;
-use crate::agents::dsh::model::Event;
+use crate::agents::dsh::model::{Event, EventKind};
 use crate::agents::edit::Turns;
 use crate::agents::timeline::{Selection, TurnBounds};
 use crate::command_line::CommandLine;
@@ -19,17 +19,28 @@ pub struct Outline {
     pub header: Header,
     /// This is the first line of each turn, starting with turn 0.
     starts: Vec<u64>,
+    /// This is the line of the last `turn/end`, or 0.
+    last_end: u64,
     pub next_seq: u64,
     /// This is the latest time of any row.
     pub time: i64,
 }
 
 impl Outline {
-    /// Reads the log, and calls `visit` with each event and its line. Fails if a row is not JSON or is out of
-    /// sequence.
-    pub fn read(log: &Version, header: Header, mut visit: impl FnMut(u64, &Event<'_>)) -> Result<Self> {
+    /// Reads the log, and calls `visit` with each event and its line. Fails if a row is not JSON, is out of sequence,
+    /// or lacks its newline.
+    pub fn read(log: &Version, header: Header, visit: impl FnMut(u64, &Event<'_>)) -> Result<Self> {
         refuse_unterminated_row(log)?;
-        let (mut bounds, mut next_seq) = (TurnBounds::new(&Dsh), 0);
+        Self::read_whole_rows(log, header, visit)
+    }
+
+    /// Does as [`Self::read`], but passes over a last row that lacks its newline.
+    pub fn read_whole_rows(
+        log: &Version,
+        header: Header,
+        mut visit: impl FnMut(u64, &Event<'_>),
+    ) -> Result<Self> {
+        let (mut bounds, mut next_seq, mut last_end) = (TurnBounds::new(&Dsh), 0, 0);
         log.each_line(|line| {
             bounds.line(line);
             let unreliable = |cause: &str| needs_repair(log, line.number, cause);
@@ -42,16 +53,23 @@ impl Outline {
                 return Err(unreliable(&format!("this row's seq is not {next_seq}")));
             }
             next_seq += event.width();
+            if event.kind == EventKind::TurnEnd {
+                last_end = line.number;
+            }
             visit(line.number, &event);
             Ok(())
         })?;
         let (about, turns) = bounds.finish(log);
         let starts = turns.iter().map(|turn| turn.start.line).collect();
-        Ok(Self { header, starts, next_seq, time: about.updated.unwrap_or(0) })
+        Ok(Self { header, starts, last_end, next_seq, time: about.updated.unwrap_or(0) })
     }
 
     pub fn last_turn(&self) -> u64 {
         self.starts.len().saturating_sub(1) as u64
+    }
+
+    pub fn has_ended(&self, turn: u64) -> bool {
+        turn <= self.turn_at(self.last_end)
     }
 
     pub fn turn_at(&self, line: u64) -> u64 {

@@ -410,8 +410,7 @@ impl EventRules {
         self.meter.finish(report);
         self.old_writer.into_iter().for_each(|old_writer| old_writer.finish(report));
         self.lineage.finish(summary.events, report, summary);
-        summary.consulted =
-            self.next_turn.finish(self.surface, &self.inbox, self.turns.position().is_some(), report);
+        self.next_turn.finish(self.surface, &self.inbox, self.turns.position().is_some(), report, summary);
         self.turns.finish(report);
         summary.system_prompts = self.system_prompts;
         (summary.messages, summary.title) = (self.messages, self.titles.latest);

@@ -20,7 +20,7 @@ use self::session_rows::CutZone;
 use super::header::Header;
 use super::open_turn::OpenTurn;
 use super::outline::Outline;
-use super::rows::{changed, each_line, refusal, spool};
+use super::rows::{changed, each_line, refusal, refuse_unterminated_row, spool};
 use crate::agents::dsh::layout;
 use crate::agents::dsh::model::{Appender, Event, NewRow};
 use crate::agents::edit::{Edit, NewText, Turns};
@@ -48,10 +48,12 @@ pub struct CutResult {
 }
 
 impl<'a> CutSource<'a> {
+    /// A last row that lacks its newline is passed over. The caller refuses such a log if the row must not be lost.
     pub fn read(log: &'a Version) -> Result<Self> {
         let mut owners = PromptOwners::default();
-        let outline =
-            Outline::read(log, Header::of_known_format(log)?, |line, event| owners.follow(line, event))?;
+        let outline = Outline::read_whole_rows(log, Header::of_known_format(log)?, |line, event| {
+            owners.follow(line, event)
+        })?;
         Ok(Self { log, outline, owners })
     }
 
@@ -103,6 +105,7 @@ impl CutResult {
 }
 
 pub fn drop_turns(host: &dyn Host, log: &Version, selection: &Selection) -> Result<Edit> {
+    refuse_unterminated_row(log)?;
     let source = CutSource::read(log)?;
     let dropped = source.outline.select(log, selection)?;
     if dropped.others(source.outline.last_turn()).0.is_empty() {

@@ -18,7 +18,6 @@ mod settings;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
 
 use self::attachments::AttachmentChecker;
 pub use self::content::SentMessage;
@@ -34,7 +33,7 @@ use super::surroundings::LogEnvironment;
 use super::vocabulary::Release;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::SYSTEM_MESSAGES;
-use crate::agents::{Problem, Rule};
+use crate::agents::{Problem, Rule, Summary};
 use crate::rows::json::Value;
 
 /// At most this many problems are held for each rule. The rule is suspended for the rows of any further problems.
@@ -159,14 +158,16 @@ impl NextTurn {
         }
     }
 
-    /// Reports the problems of the next turn. Returns the paths outside the log that the verdict depends on.
+    /// Reports the problems of the next turn. Tells `summary` the size of the next request, and the paths outside the
+    /// log that the verdict depends on.
     pub fn finish(
         mut self,
         surface: SurfaceRules,
         inbox: &InboxRules,
         is_in_step: bool,
         report: &mut RuleReport,
-    ) -> Vec<PathBuf> {
+        summary: &mut Summary,
+    ) {
         let (messages, mut findings) = (surface.into_messages(), Vec::new());
         if self.has_gap || SURFACE_RULES.iter().any(|&rule| report.is_refused_for(rule)) {
             for rule in [Rule::UnpairedCall, Rule::NoSystemMessage, Rule::QueuedPrompt] {
@@ -215,7 +216,7 @@ impl NextTurn {
             report.add(problem);
         }
         report.add(failure.filter(|_| !is_explained).map(|failure| failure.into_warning(tokens)));
-        consulted
+        (summary.consulted, summary.context_tokens) = (consulted, Some(tokens));
     }
 
     /// Finds a conversation without a system message. The next turn would append a system message, which then would
