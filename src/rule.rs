@@ -127,8 +127,10 @@ rules! {
     Cwd "cwd" "bring the folder back, or give the session another with `sessionfs move`",
     /// A prompt that waits in the inbox, as after its turn was cut out.
     QueuedPrompt "queued-prompt" "none is needed if it should be sent; to remove a turn together with its prompt, use `sessionfs drop`",
-    /// The last turn failed, and no other problem explains that.
-    LastTurn "last-turn" "try another turn first, since the cause may be gone; if the provider refuses what was said, `sessionfs hide` the turn that has it",
+    /// The provider refused the last turn, and no other problem explains that. After two refusals it is an error.
+    Refused "refused" "send the model the conversation in another form, with `sessionfs flatten`",
+    /// The last turn failed in another way, or the session has been changed since: a warning.
+    LastTurn "last-turn" "try another turn, since the cause may be gone",
 
     /// A row that Codex leaves out.
     RolloutRow "rollout-row" "put the member back as Codex wrote it, or delete the row",
@@ -144,7 +146,7 @@ impl Rule {
         use Rule::*;
         matches!(
             self,
-            ContextWindow | Preset | ReasoningEffort | Cwd | QueuedPrompt | LastTurn | OlderRelease
+            ContextWindow | Preset | ReasoningEffort | Cwd | QueuedPrompt | Refused | LastTurn | OlderRelease
         )
     }
 }

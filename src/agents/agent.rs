@@ -147,6 +147,8 @@ pub trait Host: Sync {
     fn open(&self, log: &Path) -> Result<Version>;
     /// Returns a folder for large temporary files.
     fn spool_dir(&self) -> PathBuf;
+    /// Returns how many turns of this log had ended when sessionfs last changed it, if a receipt says so.
+    fn turns_at_last_change(&self, log: &Path) -> Option<u64>;
 
     fn homes(&self) -> &Homes {
         &self.options().homes

@@ -13,6 +13,8 @@ use crate::sys::fs::File;
 pub trait Editor: Sync {
     /// Takes turns out of what the model is sent, by appending rows.
     fn hide(&self, host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit>;
+    /// Makes the model get the selected turns, or all, as plain text, by appending rows.
+    fn flatten(&self, host: &dyn Host, log: &Version, turns: Option<&Selection>) -> Result<Edit>;
     fn drop_turns(&self, host: &dyn Host, log: &Version, turns: &Selection) -> Result<Edit>;
     fn trim(&self, host: &dyn Host, log: &Version, limits: Limits) -> Result<Edit>;
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::failed_turn::FailedTurn;
 use super::{Problem, Suspension};
 use crate::rows::json::Scanner;
 
@@ -45,6 +46,10 @@ pub struct Summary {
     pub delegation: Option<Delegation>,
     /// These are the system prompts in the log, if the agent replaces them with its own when it resumes a session.
     pub system_prompts: SystemPrompts,
+    /// This counts the turns that have ended, in whatever way.
+    pub ended_turns: u64,
+    /// This is set if the last turn failed, unless an error in the log accounts for that.
+    pub failed_turn: Option<FailedTurn>,
     /// The verdict depends on these files and folders outside the log. They need not exist.
     pub consulted: Vec<PathBuf>,
 }

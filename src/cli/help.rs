@@ -7,7 +7,7 @@ use clap::Command;
 const GROUPS: [(&str, &[&str]); 6] = [
     ("Find and read", &["ls", "grep", "show", "cat"]),
     ("Mend", &["check", "repair", "redact"]),
-    ("Change turns", &["hide", "drop", "trim"]),
+    ("Change turns", &["flatten", "hide", "drop", "trim"]),
     ("Change sessions", &["fork", "move", "import", "quarantine"]),
     ("Edit as text", &["mount", "unmount", "edit"]),
     ("Take back", &["history", "undo", "prune"]),

@@ -13,6 +13,7 @@ mod directory;
 mod drop;
 mod edit;
 mod findings;
+mod flatten;
 mod fork;
 mod grep;
 mod help;
@@ -74,6 +75,7 @@ enum Command {
     Repair(repair::RepairArgs),
     Redact(redact::RedactArgs),
     Hide(hide::HideArgs),
+    Flatten(flatten::FlattenArgs),
     Drop(drop::DropArgs),
     Trim(trim::TrimArgs),
     Fork(fork::ForkArgs),
@@ -101,6 +103,7 @@ impl Command {
             Repair(_)
                 | Redact(_)
                 | Hide(_)
+                | Flatten(_)
                 | Drop(_)
                 | Trim(_)
                 | Fork(_)
@@ -146,6 +149,7 @@ pub fn run() -> ExitCode {
         Command::Repair(args) => repair::run(&global, &args),
         Command::Redact(args) => redact::run(&global, &args),
         Command::Hide(args) => hide::run(&global, &args),
+        Command::Flatten(args) => flatten::run(&global, &args),
         Command::Drop(args) => drop::run(&global, &args),
         Command::Trim(args) => trim::run(&global, &args),
         Command::Fork(args) => fork::run(&global, &args),

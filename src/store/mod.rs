@@ -244,9 +244,14 @@ impl Store {
         let (log, modified) = (old.path.clone(), old.metadata.modified().ok());
         let new = self.candidate(&log, Attributes { modified, ..Attributes::of(&old.metadata) })?;
         new.fill(&mut FileSource::whole(judged.version.file()).doing("read the new version", &log)?)?;
-        let Saved { rows_changed, frames_changed, .. } = *judged;
+        let Saved { rows_changed, frames_changed, ended_turns, .. } = *judged;
         let old = Expected::new(&log, old.text.file().clone(), old.stamp)?;
-        Ok(Rewrite { log, old, new, record: ChangeRecord { rows_changed, frames_changed, ..record } })
+        Ok(Rewrite {
+            log,
+            old,
+            new,
+            record: ChangeRecord { rows_changed, frames_changed, ended_turns, ..record },
+        })
     }
 
     /// Moves `path` into the quarantine, and returns its new path.
@@ -346,6 +351,10 @@ impl Host for Store {
 
     fn spool_dir(&self) -> PathBuf {
         self.state.spool_dir()
+    }
+
+    fn turns_at_last_change(&self, log: &Path) -> Option<u64> {
+        self.history.standing_receipts(log).find_map(|receipt| receipt.ended_turns)
     }
 }
 

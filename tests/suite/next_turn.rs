@@ -331,9 +331,9 @@ fn the_real_harness_fails_the_turns_that_check_foresees() {
         // Once the log holds the harness's own error, a warning that explains it is an error.
         assert!(struck.len() > 5, "{release}");
         let after = verdicts(&holding(&struck), &format!("--harness {release}"));
-        let missed = after
-            .iter()
-            .filter(|(_, verdict)| !verdict.starts_with("stuck") || verdict.contains("last-turn"));
+        let missed = after.iter().filter(|(_, verdict)| {
+            !verdict.starts_with("stuck") || verdict.contains("last-turn") || verdict.contains("refused")
+        });
         wrong.extend(missed.map(|(id, verdict)| format!("{release} {id}: {verdict} after a failed turn")));
     }
     assert_eq!(wrong, [""; 0]);
@@ -348,10 +348,11 @@ fn a_failure_makes_only_the_warning_that_explains_it_an_error() {
     assert_eq!(verdict(&failed(half(), &refused), ""), "stuck lone-surrogate");
     assert_eq!(verdict(&failed(half(), &refused).after_turn(4).turns(1), ""), "lone-surrogate");
     assert_eq!(verdict(&failed(half(), &busy), ""), "last-turn lone-surrogate");
-    assert_eq!(verdict(&failed(half(), &filtered), ""), "last-turn lone-surrogate");
+    assert_eq!(verdict(&failed(half(), &filtered), ""), "lone-surrogate refused");
     assert_eq!(verdict(&failed(case_named("cut-arguments", 3), &refused), ""), "arguments");
-    World::with(&failed(Log::chat(), &filtered))
-        .sh("exits 0 sessionfs check; has 'last-turn: .*Content Exists Risk' out; has 'sessionfs hide .* 4-$' out");
+    World::with(&failed(Log::chat(), &filtered)).sh(
+        "exits 0 sessionfs check; has 'refused: .*Content Exists Risk' out; has 'sessionfs hide .* 3-4$' out",
+    );
 }
 
 #[test]
@@ -399,7 +400,7 @@ fn the_window_is_the_logs_own_or_the_one_that_the_provider_stated() {
         verdict(&overflow("you asked for 9100 in the messages, 2000 in the completion"), ""),
         "stuck context-window"
     );
-    assert_eq!(verdict(&overflow("too long"), ""), "last-turn");
+    assert_eq!(verdict(&overflow("too long"), ""), "refused");
     World::with(&with_window(8000))
         .sh("exits 0 sessionfs check; has 'sessionfs hide .* --fit 4000$' out; has 'sessionfs trim /' out");
 }

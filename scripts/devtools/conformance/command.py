@@ -13,7 +13,7 @@ from typing import Protocol
 from .. import netns, turn_edits
 from ..dsh import releases
 from ..paths import REPOSITORY
-from . import checks, logs, mutants, repairs, saves, seeds, turns
+from . import checks, logs, mutants, refusals, repairs, saves, seeds, turns
 from .binary import Sessionfs
 from .mutants import Mutant
 
@@ -53,6 +53,7 @@ def parse_args() -> argparse.Namespace:
         "--turn-edits", type=Path, nargs="*", metavar="ROOT", help="test `hide`, `drop`, `fork` and `trim`"
     )
     mode.add_argument("--turns", action="store_true", help="test `check` and `repair --warnings` on the next turn")
+    mode.add_argument("--refusals", action="store_true", help="follow the advice for a provider with a random rule")
     args = parser.parse_args()
     if not args.binary.is_file():
         parser.error(f"{args.binary} is missing: run `cargo build --release`, or pass --binary")
@@ -64,6 +65,8 @@ def main() -> int:
     if args.turn_edits is not None:
         return turn_edits.run(args.binary.resolve(), args.formats, args.count, args.seed, args.turn_edits)
     args.count = 300 if args.count is None else args.count
+    if args.refusals:
+        return refusals.run(args.binary.resolve(), args.formats, args.count, args.seed)
     releases.install_readers(args.formats)
     seeds.prepare(args.formats)
     netns.loopback_only()

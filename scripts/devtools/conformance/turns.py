@@ -17,7 +17,7 @@ LEAST_FORESEEN = 0.99
 LEAST_RUNNING = 0.99
 COLUMNS = ("run", "called stuck", "fail", "unforeseen", "stuck", "user's choice", "run after", *meaning.COLUMNS)
 #: Warnings that foresee nothing.
-BESIDE_THE_POINT = ("last-turn", "queued-prompt", "torn-tail", "utf8")
+BESIDE_THE_POINT = ("last-turn", "refused", "queued-prompt", "torn-tail", "utf8")
 
 
 class Trial:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from .provider_refusals import refusal
+from . import provider_refusals
 
 Json = dict[str, Any]
 
@@ -33,22 +33,27 @@ class Reply:
 
 
 Responder = Callable[[Json], Reply]
+#: It is given a request and its size in bytes, and returns the error if it refuses the request.
+Refusal = Callable[[Json, int], str | None]
 
 
 class MockModel:
     """Answers each request with `respond(request)`, at `rate` pieces a second (0: no pauses).
 
-    With `strict`, it answers 400 to what real providers are reported to refuse.
+    With `strict`, it answers 400 to what real providers are reported to refuse. `refusal` takes the place
+    of that list.
     """
 
-    def __init__(self, respond: Responder, rate: float = 0, strict: bool = False) -> None:
+    def __init__(self, respond: Responder, rate: float = 0, strict: bool = False, refusal: Refusal | None = None) -> None:
+        refusal = refusal or (provider_refusals.refusal if strict else None)
+
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self) -> None:
                 body = self.rfile.read(int(self.headers["Content-Length"]))
                 if self.path.endswith("/files"):  # No Files API here, so the harness sends images inline.
                     self.send_error(404)
                     return
-                if strict and (reason := refusal(json.loads(body), len(body))):
+                if refusal and (reason := refusal(json.loads(body), len(body))):
                     self.send_response(400)
                     self.send_header("Content-Type", "application/json")
                     self.end_headers()

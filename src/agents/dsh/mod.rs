@@ -6,6 +6,7 @@ mod edit;
 mod excerpts;
 mod family;
 mod home;
+mod last_turn;
 mod layout;
 mod lock;
 mod model;
@@ -63,6 +64,7 @@ impl Agent for Dsh {
         problems.extend(Family(host).conflicts_with_children(&log.path, summary));
         problems.extend(home::check(&host.options().homes.dsh, log)?);
         problems.extend(unread::check(host, log));
+        problems.extend(last_turn::check(host, log, summary)?);
         Ok(problems)
     }
 

@@ -82,6 +82,8 @@ pub struct Sent {
     /// This is the size of the content in bytes. The row may be much larger, since it can hold the content several
     /// times.
     pub size: u64,
+    /// If the message retells a turn as plain text, this is the number of that turn.
+    pub retells: Option<u64>,
 }
 
 /// The collector to which a [`Timeline`](super::Timeline) writes.
@@ -141,7 +143,7 @@ impl TimelineBuilder {
     /// Describes the row being read as one that is sent, with `size` bytes of content.
     pub fn as_sent(&self, seq: Option<u64>, size: usize) -> Sent {
         let (line, bytes) = (self.place.line, self.place.offset..self.next_offset - 1);
-        Sent { line, bytes, turn: self.turn.number, seq, part: None, size: size as u64 }
+        Sent { line, bytes, turn: self.turn.number, seq, part: None, size: size as u64, retells: None }
     }
 
     pub fn push(&mut self, entry: Entry) {

@@ -1,5 +1,6 @@
 //! Prints a line of text or a JSON object for each turn, for `show --turns`.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anstyle::Style;
@@ -24,12 +25,15 @@ struct TurnRow<'a> {
     turn: &'a Turn,
     /// This is true if the turn's prompt is no longer sent to the model.
     is_hidden: bool,
+    /// This is true if the model is sent the turn as plain text.
+    is_flattened: bool,
     has_many_bytes: bool,
     has_many_tokens: bool,
 }
 
 pub fn print(log: &Version, as_json: bool) -> Result<(), RenderError> {
     let (about, turns) = timeline::outline(log, Wanted::SENT)?;
+    let flattened: BTreeSet<_> = about.sent.iter().filter_map(|sent| sent.retells).collect();
     let mut sent: Vec<_> = about.sent.into_iter().map(|sent| sent.line).collect();
     sent.sort_unstable();
     let mut context = 0;
@@ -38,9 +42,12 @@ pub fn print(log: &Version, as_json: bool) -> Result<(), RenderError> {
         context = turn.context.unwrap_or(before);
         let is_quarter =
             turn.size() >= LARGE_AMONG_OTHERS && turn.size() >= log.text.len() / 4 && about.turns > 4;
+        let is_flattened = flattened.contains(&turn.number);
         TurnRow {
             turn,
-            is_hidden: turn.prompt_line.is_some_and(|line| sent.binary_search(&line).is_err()),
+            is_flattened,
+            is_hidden: !is_flattened
+                && turn.prompt_line.is_some_and(|line| sent.binary_search(&line).is_err()),
             has_many_bytes: turn.size() >= LARGE || is_quarter,
             has_many_tokens: context.saturating_sub(before) >= MANY_TOKENS,
         }
@@ -70,6 +77,7 @@ impl TurnRow<'_> {
             "ending": turn.ending.name(),
             "reason": turn.ending.reason(),
             "hidden": self.is_hidden,
+            "flattened": self.is_flattened,
             "prompt": turn.prompt,
         });
         writeln!(out, "{}", printable::json(&object))
@@ -102,6 +110,7 @@ impl TurnRow<'_> {
         let marks = [
             (self.has_many_bytes || self.has_many_tokens, WARNING, "LARGE"),
             (self.is_hidden, DIM, "HIDDEN"),
+            (self.is_flattened, DIM, "FLATTENED"),
             (turn.ending != Ending::Completed, ERROR, &ending),
         ];
         let mut used = digits + lines_width + 50;

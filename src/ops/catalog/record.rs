@@ -187,4 +187,8 @@ impl Host for NotingHost<'_> {
     fn spool_dir(&self) -> PathBuf {
         self.store.spool_dir()
     }
+
+    fn turns_at_last_change(&self, log: &Path) -> Option<u64> {
+        self.store.turns_at_last_change(log)
+    }
 }

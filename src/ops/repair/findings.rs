@@ -42,6 +42,7 @@ impl Findings {
                 && seen.insert((problem.rule, is_error, problem.is_from_newer_release));
             match problem.rule {
                 _ if !is_error && own.role != Role::Read => {}
+                Rule::Refused => own.undecided.push(problem),
                 Rule::StaleCache => own.has_stale_cache = true,
                 rule if !is_error && !goal.warnings => {
                     own.has_skipped_warnings |= concerns_conversation(rule)

@@ -206,12 +206,7 @@ impl<'a> Repairer<'a> {
                 outcome.moved_to = Some(path.clone()).filter(|path| *path != log.path);
                 outcome.choices = choices;
                 if let Some(mut left) = left {
-                    // A failed last turn is not reported, because it may well have failed for the fault that is now
-                    // repaired.
-                    let is_asked_for = |rule| self.goal.warnings && rule != Rule::LastTurn;
-                    left.retain(|problem| {
-                        problem.severity() > Severity::Warning || is_asked_for(problem.rule)
-                    });
+                    left.retain(|problem| problem.severity() > Severity::Warning || self.goal.warnings);
                     outcome.undecided = left;
                 }
                 let shown = self.is_dry.then(|| log.clone());

@@ -16,4 +16,5 @@ mod tests;
 
 pub use diagnose::{Diagnosis, diagnose};
 pub use scan::{Document, Scanner, SyntaxError, TapeSpan};
+pub use text::unescape;
 pub use value::{Member, MemberPath, PathSegment, Type, Value};

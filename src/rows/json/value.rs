@@ -176,6 +176,14 @@ impl<'a> Value<'a> {
         self.escaped().map(text::units)
     }
 
+    /// Returns the text of a string, with U+FFFD for each lone surrogate. Any other value is returned as its JSON.
+    pub fn lossy(self) -> String {
+        match self.units() {
+            Some(units) => String::from_utf16_lossy(&units),
+            None => String::from_utf8_lossy(self.raw()).into_owned(),
+        }
+    }
+
     /// Parses a number of up to 15 plain digits, which a double always holds exactly. This is the fast path.
     #[inline(always)]
     fn small_count(self) -> Option<u64> {

@@ -56,6 +56,7 @@ pub struct ChangeRecord<'a> {
     pub action: Action,
     pub rows_changed: u64,
     pub frames_changed: u64,
+    pub ended_turns: Option<u64>,
     /// If this change is an undo, this is the entry that it takes back. The new receipt is filed in the same
     /// folder, and the caller runs `--post-save` itself.
     pub undoes: Option<&'a HistoryEntry>,
@@ -68,6 +69,7 @@ impl<'a> ChangeRecord<'a> {
         Self {
             author,
             action,
+            ended_turns: None,
             rows_changed: 0,
             frames_changed: 0,
             undoes: None,
@@ -270,6 +272,7 @@ impl<'a> Committer<'a> {
         pending.add(Leftover::entry(&folder, number, &receipt.run, unless_gone))?;
         let receipt = Receipt {
             order: Some(self.history.next_order()?),
+            ended_turns: record.ended_turns,
             rows_changed: record.rows_changed,
             frames_changed: record.frames_changed,
             undoes: record.undoes.map(|entry| entry.number),

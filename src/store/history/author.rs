@@ -81,6 +81,7 @@ impl Author {
             command: self.command.clone(),
             sha256_before: None,
             sha256_after: None,
+            ended_turns: None,
             rows_changed: 0,
             frames_changed: 0,
             moved_to: None,

@@ -120,6 +120,18 @@ impl History {
         Ok(entries)
     }
 
+    /// Returns the receipts of the changes of one file that have not been taken back, newest first.
+    pub(super) fn standing_receipts(&self, file: &Path) -> impl Iterator<Item = Receipt> + use<> {
+        let folder = self.mirror(HistorySection::History, file).map(HistoryFolder);
+        let files = folder.map(|folder| folder.numbered(|ending| ending == "json")).unwrap_or_default();
+        let mut undone = HashSet::new();
+        files.into_iter().rev().filter_map(move |(number, file)| {
+            let receipt = Receipt::read(&file).ok()?;
+            undone.extend(receipt.undoes);
+            (receipt.undoes.is_none() && !undone.contains(&number)).then_some(receipt)
+        })
+    }
+
     /// Returns all entries, oldest first. An unreadable receipt is an error only if it is filed below `needed`.
     pub(super) fn all_entries(&self, needed: Option<&Path>) -> Result<Vec<HistoryEntry>> {
         let needed = needed.map(|path| self.mirror(HistorySection::History, path)).transpose()?;

@@ -19,6 +19,7 @@ pub enum Action {
     Quarantine,
     Undo,
     Hide,
+    Flatten,
     Drop,
     Trim,
     Fork,
@@ -38,6 +39,7 @@ impl Action {
             Self::Quarantine => "quarantine",
             Self::Undo => "undo",
             Self::Hide => "hide",
+            Self::Flatten => "flatten",
             Self::Drop => "drop",
             Self::Trim => "trim",
             Self::Fork => "fork",
@@ -70,6 +72,10 @@ pub struct Receipt {
     pub sha256_after: Option<String>,
     pub rows_changed: u64,
     pub frames_changed: u64,
+    /// This many turns of the log had ended when it was changed, which tells whether one has been tried since.
+    /// Release 0.2.0 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_turns: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_to: Option<ExactPath>,
     /// These are the folders that the change had to make, outermost first.

@@ -75,6 +75,7 @@ impl LogSaver<'_> {
         Ok(Saved {
             version: new,
             replaced: None,
+            ended_turns: None,
             rows_changed,
             frames_changed,
             errors_left,

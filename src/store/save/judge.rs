@@ -65,6 +65,7 @@ pub(super) struct Judge<'a> {
 /// What the user is told about a save that was accepted.
 pub(super) struct Acceptance {
     pub errors_left: u64,
+    pub ended_turns: u64,
     /// The target release opens the new version, though its next turn may fail.
     opens: bool,
     pub warnings: Vec<Warning>,
@@ -246,8 +247,7 @@ impl Judge<'_> {
             opens &= !problem.refused_by.target;
             // `repair` and `redact` report the remaining problems themselves.
             let is_reported = self.policy == Policy::Edit && (weighs_all || origin.is_changed);
-            // A failed turn stays in the log after its cause is repaired, so it is not worth a warning.
-            if may_refuse(&problem, origin) || is_reported && problem.rule != Rule::LastTurn {
+            if may_refuse(&problem, origin) || is_reported {
                 held.push(problem);
             }
             if held.len() < MOST_HELD { Ok(()) } else { self.weigh(&mut held, &mut weighed) }
@@ -264,7 +264,8 @@ impl Judge<'_> {
         warnings.extend(
             (unshown > 0).then(|| Warning::MoreProblems { log: self.old.path.clone(), count: unshown }),
         );
-        Ok((summary, Acceptance { errors_left, opens, warnings }))
+        let ended_turns = summary.ended_turns;
+        Ok((summary, Acceptance { errors_left, ended_turns, opens, warnings }))
     }
 
     /// Refuses the save for the first of `problems` that is a new error, and adds a warning for each other new one.

@@ -141,6 +141,8 @@ pub struct Saved {
     pub rows_changed: u64,
     pub frames_changed: u64,
     pub errors_left: u64,
+    /// This counts the turns that have ended in the new version. It is `None` for a new log.
+    pub ended_turns: Option<u64>,
     pub warnings: Vec<Warning>,
     /// These say what was changed beyond the text: stream pieces that were cut again, and each repair.
     pub notes: Vec<String>,
@@ -272,6 +274,7 @@ impl LogSaver<'_> {
             map,
             frames_changed,
             errors_left,
+            ended_turns,
             mut warnings,
             notes,
             repaired_from,
@@ -279,6 +282,7 @@ impl LogSaver<'_> {
         let rows_changed = map.rows_changed();
         if let Some((candidate, expected)) = files {
             let record = ChangeRecord {
+                ended_turns,
                 rows_changed,
                 frames_changed,
                 notes: [save.notes, notes.clone()].concat(),
@@ -296,6 +300,7 @@ impl LogSaver<'_> {
             rows_changed,
             frames_changed,
             errors_left,
+            ended_turns,
             warnings,
             notes,
             repaired_from,

@@ -306,4 +306,8 @@ impl Host for JsonRulesOnly<'_> {
     fn spool_dir(&self) -> PathBuf {
         self.0.spool_dir()
     }
+
+    fn turns_at_last_change(&self, log: &Path) -> Option<u64> {
+        self.0.turns_at_last_change(log)
+    }
 }

@@ -14,7 +14,7 @@ use gone
 sed -i "1s|/tmp|$PWD/work|" $STORED; project=$ROOT/-$(tr / - <<<$PWD/work)--
 mkdir $project; mv $ROOT/--tmp--/gone $project; use gone
 
-is "$(verdict | sort | xargs)" 'sound cwd sound preset sound queued-prompt sound reasoning-effort'
+is "$(verdict | sort | xargs)" 'sound preset sound queued-prompt sound reasoning-effort stuck cwd'
 exits 1 harness oracle --resume --sent $ROOT
 is "$(jq -r 'select(.ok | not) | .id' out | sort | xargs)" 'effort gone preset'; has 'Forget the pears' out
 

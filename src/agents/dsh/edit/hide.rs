@@ -4,96 +4,29 @@
 //! System prompts and changes of tools are never hidden. Other context needs no such care, because DSH sends it again
 //! once it is off the surface.
 
-use std::cell::OnceCell;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
-use super::header::Header;
-use super::open_turn::OpenTurn;
-use super::outline::Outline;
+use super::log_end::{LogEnd, MessageClass, Outgoing};
 use super::rows::{refusal, spool};
-use crate::agents::dsh::model::{
-    Appender, Event, EventKind, NewRow, NextRequest, SurfaceNode, own_message, text_block, tokens,
-};
+use crate::agents::dsh::model::{Appender, NewRow, NextRequest, OwnMessage, SurfaceNode, text_block, tokens};
 use crate::agents::edit::{Edit, Hidden, NewText, Turns};
 use crate::agents::{Host, Version};
 use crate::command_line::CommandLine;
 use crate::error::{Hint, Result};
 use crate::error_code::ErrorCode;
-use crate::rows::splice::{array, quoted};
+use crate::rows::splice::array;
 
-const NOTE_ID: &str = "sessionfs-hidden-";
 const NOTE: &str = "[The user has taken a part of the conversation out here.]";
 
-/// Returns whether this message is a note that `hide` wrote.
-pub fn is_note(event: &Event<'_>) -> bool {
-    event.message().get("id").escaped().is_some_and(|id| id.starts_with(NOTE_ID.as_bytes()))
-}
-
-/// The class of a message, which decides what `hide` may do with it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum MessageClass {
-    /// A system prompt or a change of the tools is never hidden.
-    Instruction,
-    /// The note of an earlier `hide` is merged with a new one beside it.
-    Note,
-    Conversation,
-}
-
-/// What `hide` remembers about a message that the model would be sent.
-struct Hideable {
-    class: MessageClass,
-    /// This is the message's own line. For a summary, it spans the lines of the messages that the summary replaced.
-    lines: RangeInclusive<u64>,
-    /// These are the turns of those lines, which are known only once the whole log has been read.
-    turns: OnceCell<RangeInclusive<u64>>,
-    bytes: u64,
-}
-
-/// The state of the session after the last row of its log.
-#[derive(Default)]
-struct LogEnd {
-    request: NextRequest<Hideable>,
-    /// This is the size of the tool definitions, and of the system prompt in formats where that is not a message.
-    header_bytes: u64,
-    open: OpenTurn,
-}
-
-impl LogEnd {
-    fn follow(&mut self, line: u64, event: &Event<'_>) {
-        self.open.follow(event);
-        if event.kind == EventKind::RequestHeader {
-            self.header_bytes = tokens::header_bytes(event.data.get("header"));
-        }
-        self.request.follow(event, |arrival| {
-            let class = match event.kind {
-                EventKind::SystemMessage | EventKind::DeveloperMessage => MessageClass::Instruction,
-                _ if !arrival.replaces.is_empty() && is_note(event) => MessageClass::Note,
-                _ => MessageClass::Conversation,
-            };
-            let covered =
-                arrival.replaces.iter().filter(|node| node.message.class == MessageClass::Conversation);
-            let lines = covered.map(|node| node.message.lines.clone()).reduce(union).unwrap_or(line..=line);
-            let bytes = tokens::message_bytes(arrival.message.get("content").raw().len());
-            Hideable { class, lines, turns: OnceCell::new(), bytes }
-        });
-    }
-}
-
-fn union(one: RangeInclusive<u64>, other: RangeInclusive<u64>) -> RangeInclusive<u64> {
-    *one.start().min(other.start())..=*one.end().max(other.end())
-}
-
 /// One choice of turns to hide, which can be measured before it is written.
-struct HidePlan<'a> {
-    outline: &'a Outline,
+pub struct HidePlan<'a> {
     end: &'a LogEnd,
     turns: Turns,
 }
 
 pub fn hide(host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit> {
-    let mut end = LogEnd::default();
-    let outline = &Outline::read(log, Header::of_known_format(log)?, |line, event| end.follow(line, event))?;
-    let of = |turns| HidePlan { outline, end: &end, turns };
+    let end = LogEnd::read(log, |_, _| {})?;
+    let (outline, of) = (&end.outline, |turns| HidePlan::new(&end, turns));
     let before = of(Turns::default()).tokens_left();
     let hiding = match wanted {
         Hidden::Turns(selection) => of(outline.select(log, selection)?),
@@ -150,13 +83,18 @@ fn fewest_to_fit<'a>(
     }
 }
 
-impl HidePlan<'_> {
-    fn hides(&self, message: &Hideable) -> bool {
-        message.class == MessageClass::Conversation && self.turns.covers(self.turns_of(message))
+impl<'a> HidePlan<'a> {
+    pub fn new(end: &'a LogEnd, turns: Turns) -> Self {
+        Self { end, turns }
     }
 
-    fn turns_of<'m>(&self, message: &'m Hideable) -> &'m RangeInclusive<u64> {
-        message.turns.get_or_init(|| self.outline.turns_at(&message.lines))
+    /// Says whether this plan takes some of the conversation from the model, and leaves it some.
+    pub fn is_possible(&self) -> bool {
+        self.hides_any() && self.keeps_any() && !self.turns.others(self.end.outline.last_turn()).0.is_empty()
+    }
+
+    fn hides(&self, message: &Outgoing) -> bool {
+        message.is_conversation() && self.turns.covers(self.end.turns_of(message))
     }
 
     fn hides_any(&self) -> bool {
@@ -164,17 +102,14 @@ impl HidePlan<'_> {
     }
 
     fn keeps_any(&self) -> bool {
-        self.end
-            .request
-            .messages()
-            .any(|message| message.class == MessageClass::Conversation && !self.hides(message))
+        self.end.request.messages().any(|message| message.is_conversation() && !self.hides(message))
     }
 
     /// Returns the spans of the surface that are each replaced with a note. A span includes any earlier notes beside
     /// it.
     fn runs(&self) -> Vec<Range<usize>> {
-        let goes = |node: &SurfaceNode<Hideable>| {
-            node.message.class == MessageClass::Note || self.hides(&node.message)
+        let goes = |node: &SurfaceNode<Outgoing>| {
+            node.message.class == MessageClass::Own(OwnMessage::Note) || self.hides(&node.message)
         };
         let (mut runs, mut start) = (Vec::new(), 0);
         for run in self.end.request.surface.nodes().chunk_by(|left, right| goes(left) && goes(right)) {
@@ -188,24 +123,24 @@ impl HidePlan<'_> {
 
     /// Estimates the tokens that the model would still be sent, in the same way as the rules do.
     fn tokens_left(&self) -> u64 {
+        tokens::of_bytes(self.bytes_left())
+    }
+
+    pub fn bytes_left(&self) -> u64 {
         let (nodes, runs) = (self.end.request.surface.nodes(), self.runs());
-        let all: u64 = self.end.request.messages().map(|message| message.bytes).sum();
         let replaced = runs.iter().flat_map(|run| &nodes[run.clone()]).map(|node| &node.message);
         let cancelled = self.end.request.inbox.messages().filter(|message| self.hides(message));
         let gone: u64 = replaced.chain(cancelled).map(|message| message.bytes).sum();
         let notes = runs.len() as u64 * tokens::message_bytes(array([text_block(NOTE)]).len());
-        tokens::of_bytes(all - gone + notes + self.end.header_bytes)
+        self.end.bytes() - gone + notes
     }
 
     /// Returns a warning for each summary that stays visible although it covers some of the hidden turns.
     fn summaries_left(&self, log: &Version) -> Vec<String> {
-        let left = self
-            .end
-            .request
-            .messages()
-            .filter(|message| message.class == MessageClass::Conversation && !self.hides(message));
+        let left =
+            self.end.request.messages().filter(|message| message.is_conversation() && !self.hides(message));
         let spans =
-            left.map(|message| self.turns_of(message).clone()).filter(|span| self.turns.overlaps(span));
+            left.map(|message| self.end.turns_of(message).clone()).filter(|span| self.turns.overlaps(span));
         let warning = |span| {
             let turns = Turns(vec![span]);
             let hide = CommandLine::on("hide", &log.path).arg(turns.argument());
@@ -218,24 +153,18 @@ impl HidePlan<'_> {
 
     /// Appends the rows that hide the turns and cancel their queued prompts.
     fn append(&self, out: &mut Appender) {
-        let (format, LogEnd { request: NextRequest { surface, inbox }, open, .. }) =
-            (self.outline.header.format, self.end);
+        let NextRequest { surface, inbox } = &self.end.request;
         let mut runs: Vec<Vec<u64>> = self.runs().into_iter().map(|run| surface.seqs(run)).collect();
-        // Whatever is open must be closed first. Otherwise DSH would answer the hidden calls when it resumes, and
-        // would send those results without their calls.
-        if self.turns.contains(self.outline.last_turn()) || open.is_compacting {
-            let (results, last) = (open.close(format, out), surface.nodes().last().map(|node| node.seq));
-            runs.last_mut()
-                .filter(|run| run.last().copied() == last)
-                .into_iter()
-                .for_each(|run| run.extend(&results));
+        let (results, last) =
+            (self.end.close_open_turn(&self.turns, out), surface.nodes().last().map(|node| node.seq));
+        if let Some(run) = runs.last_mut().filter(|run| run.last().copied() == last) {
+            run.extend(results);
         }
         for place in inbox.positions(|message| self.hides(message)) {
             out.push(NewRow::dequeue(place, true));
         }
         for run in runs {
-            let id = quoted(format!("{NOTE_ID}{}-{}", out.time, out.next_seq).as_bytes());
-            out.push(own_message(&id, &[text_block(NOTE)], format).replacing(&run, format));
+            OwnMessage::Note.append(&[text_block(NOTE)], &run, self.end.outline.header.format, out);
         }
     }
 }

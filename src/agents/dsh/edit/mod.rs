@@ -1,4 +1,4 @@
-//! The commands that edit DSH's turns and sessions: `hide`, `drop`, `trim`, `fork`, `move` and `import`.
+//! The commands that edit DSH's turns and sessions: `hide`, `flatten`, `drop`, `trim`, `fork`, `move` and `import`.
 //!
 //! An edit should change only what the user asked for, so a row keeps its bytes except for the members that the edit
 //! is about.
@@ -9,11 +9,14 @@
 //! A log can be larger than memory, so new text goes to temporary files. An edit remembers only the seq, the position
 //! and the size of a message.
 
+pub(super) mod cure;
 mod cut;
+mod flatten;
 mod fork;
 pub(super) mod header;
 mod hide;
 mod import;
+mod log_end;
 mod open_turn;
 mod outline;
 mod places;
@@ -21,6 +24,7 @@ mod relocate;
 mod remainder;
 mod rows;
 mod shorten;
+mod transcript;
 mod trim;
 
 use std::path::{Path, PathBuf};
@@ -35,6 +39,10 @@ use crate::sys::fs::File;
 impl Editor for Dsh {
     fn hide(&self, host: &dyn Host, log: &Version, wanted: &Hidden) -> Result<Edit> {
         hide::hide(host, log, wanted)
+    }
+
+    fn flatten(&self, host: &dyn Host, log: &Version, turns: Option<&Selection>) -> Result<Edit> {
+        flatten::flatten(host, log, turns)
     }
 
     fn drop_turns(&self, host: &dyn Host, log: &Version, turns: &Selection) -> Result<Edit> {

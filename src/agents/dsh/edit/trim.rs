@@ -9,13 +9,14 @@ use super::header::Header;
 use super::remainder::{Remainder, Remainders};
 use super::rows::{each_line, refuse_unterminated_row, spool};
 use super::shorten::shorten;
+use super::transcript::pastes_and_outputs;
 use crate::agents::dsh::model::EventKind;
-use crate::agents::dsh::model::{Event, InboxSplice, is_prompt};
+use crate::agents::dsh::model::{Event, InboxSplice, OwnMessage, blocks_of_type, is_prompt};
 use crate::agents::edit::{Edit, Limits, NewText};
 use crate::agents::{Host, Version};
 use crate::error::Result;
 use crate::printable::count;
-use crate::rows::json::{Scanner, Value};
+use crate::rows::json::{Scanner, Value, unescape};
 use crate::rows::splice::{Splice, array, fill};
 
 const DEEPEST: u32 = 8;
@@ -77,6 +78,9 @@ impl Trimmer {
         let (is_original, mut splice) = (!event.is_replacement(), Splice::new(row));
         let mut found = TrimCounts::default();
         match kind {
+            EventKind::UserMessage if OwnMessage::of(&event) == Some(OwnMessage::Transcript) => {
+                self.transcript(&mut splice, event.message())
+            }
             EventKind::UserMessage | EventKind::Steering => {
                 found = self.user_message(&mut splice, event.message())
             }
@@ -127,9 +131,26 @@ impl Trimmer {
     /// Trims a user message. Its text is shortened only if it is a prompt, a relay or a notice, because the model
     /// needs instructions and summaries whole.
     fn user_message<'a>(&self, splice: &mut Splice<'a>, message: Value<'a>) -> TrimCounts {
-        let form = message.get("source").get("form");
-        let is_paste = is_prompt(message) || form.is("relay") || form.is("notice");
-        self.blocks(splice, message.get("content"), is_paste, 0)
+        self.blocks(splice, message.get("content"), is_paste(message), 0)
+    }
+
+    /// Trims the message of a flattened turn. Each prompt and output in it is shortened by itself, so the labels stay.
+    fn transcript<'a>(&self, splice: &mut Splice<'a>, message: Value<'a>) {
+        for text in blocks_of_type(message, "text").map(|block| block.get("text")) {
+            let old = text.escaped().unwrap_or_default();
+            let mut new = old.to_vec();
+            for span in pastes_and_outputs(old).into_iter().rev() {
+                if let Some(shortened) = shorten(&[&old[span.clone()]], self.limits.longest) {
+                    new.splice(span, shortened.concat());
+                }
+            }
+            if new != old {
+                splice.replace(text, fill("\"$\"", &[&new]));
+            }
+        }
+        for image in blocks_of_type(message, "image").filter(|_| self.limits.removes_images) {
+            splice.replace(image, image_note(image));
+        }
     }
 
     /// Trims a list of content blocks. Their texts are shortened together, and only if `shortens` is true.
@@ -194,6 +215,39 @@ impl Trimmer {
             children.for_each(|child| self.copies(splice, child, cuts_lists, depth + 1));
         }
     }
+}
+
+fn is_paste(message: Value<'_>) -> bool {
+    let form = message.get("source").get("form");
+    is_prompt(message) || form.is("relay") || form.is("notice")
+}
+
+/// Returns the blocks of a message. Up to format 3, those of a result lie inside a `tool-result` block.
+fn blocks_of<'a>(event: &Event<'a>) -> impl Iterator<Item = Value<'a>> + use<'a> {
+    event.message().get("content").items().flat_map(|block| block.get("content").items().chain([block]))
+}
+
+/// Returns the sizes in bytes of the texts in a message that `trim` shortens if they are too long.
+pub fn sizes_of_texts(event: &Event<'_>) -> impl Iterator<Item = u64> + use<> {
+    let texts = blocks_of(event)
+        .filter(|block| block.get("type").is("text"))
+        .filter_map(|it| it.get("text").escaped());
+    let size = |escaped: &[u8]| unescape(escaped).len() as u64;
+    let sizes: Vec<_> = match event.kind {
+        _ if OwnMessage::of(event) == Some(OwnMessage::Transcript) => texts
+            .flat_map(|text| pastes_and_outputs(text).into_iter().map(|span| size(&text[span])))
+            .collect(),
+        EventKind::ToolResult => vec![texts.map(size).sum()],
+        EventKind::UserMessage | EventKind::Steering if is_paste(event.message()) => {
+            vec![texts.map(size).sum()]
+        }
+        _ => Vec::new(),
+    };
+    sizes.into_iter()
+}
+
+pub fn has_image(event: &Event<'_>) -> bool {
+    blocks_of(event).any(|block| block.get("type").is("image"))
 }
 
 fn image_note(block: Value<'_>) -> Vec<u8> {

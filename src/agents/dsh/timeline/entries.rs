@@ -8,7 +8,9 @@ use std::collections::VecDeque;
 
 use super::{ends_attempt, message_text, reasoning, turns};
 use crate::agents::dsh::model::stream::StreamRecord;
-use crate::agents::dsh::model::{Event, EventKind, HeaderRow, InboxSplice, blocks_of_type, is_prompt};
+use crate::agents::dsh::model::{
+    Event, EventKind, HeaderRow, InboxSplice, OwnMessage, blocks_of_type, is_prompt,
+};
 use crate::agents::timeline::text::{arguments, content, failure, framed, join, plain};
 use crate::agents::timeline::{Ending, Entry, EntryKind, Moment, TimelineBuilder, Tone, text};
 use crate::rows::json::Value;
@@ -86,6 +88,8 @@ impl EntryBuilder {
                 let mut entry = at.entry(kind_of(message), message_text(message));
                 if follows_summary && event.is_replacement() {
                     entry.kind = EntryKind::Copy;
+                } else if OwnMessage::of(event) == Some(OwnMessage::Transcript) {
+                    entry = at.entry(EntryKind::Copy, entry.text).labelled(Tone::Background, "flattened");
                 }
                 out.push(entry);
             }

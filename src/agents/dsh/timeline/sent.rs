@@ -2,7 +2,7 @@
 
 use super::entries::kind_of;
 use super::{message_text, reasoning};
-use crate::agents::dsh::model::{Event, EventKind, InboxSplice, NextRequest, blocks_of_type};
+use crate::agents::dsh::model::{Event, EventKind, InboxSplice, NextRequest, OwnMessage, blocks_of_type};
 use crate::agents::timeline::text::{arguments, content, plain};
 use crate::agents::timeline::{EntryKind, Sent, TimelineBuilder, Tone};
 
@@ -25,7 +25,11 @@ impl SentRows {
         }
         self.request.follow(event, |arrival| {
             let seq = event.seq().filter(|_| arrival.queued_as.is_none());
-            Sent { part: arrival.queued_as, ..out.as_sent(seq, arrival.message.get("content").raw().len()) }
+            let is_transcript = OwnMessage::of(event) == Some(OwnMessage::Transcript);
+            let retells =
+                arrival.replaces.iter().map(|node| node.message.turn).min().filter(|_| is_transcript);
+            let size = arrival.message.get("content").raw().len();
+            Sent { part: arrival.queued_as, retells, ..out.as_sent(seq, size) }
         });
     }
 
@@ -64,6 +68,8 @@ pub fn entries(event: &Event<'_>, part: Option<usize>, out: &mut TimelineBuilder
                 at.entry(EntryKind::Call, arguments(call.get("arguments"))).about(plain(call.get("name")))
             }));
         }
+        _ if OwnMessage::of(event) == Some(OwnMessage::Transcript) => entries
+            .push(at.entry(EntryKind::Context, message_text(message)).labelled(Tone::Notice, "FLATTENED")),
         _ => entries.push(at.entry(kind_of(message), message_text(message))),
     }
     let is_worth_a_line = |kind| matches!(kind, EntryKind::Call | EntryKind::Result);

@@ -3,12 +3,11 @@
 use super::inbox::InboxCutter;
 use super::renumber::Renumberer;
 use super::session_rows::{CutZone, SessionRows};
-use crate::agents::dsh::edit::hide::is_note;
 use crate::agents::dsh::edit::open_turn::OpenTurn;
 use crate::agents::dsh::edit::remainder::{Remainder, Remainders};
 use crate::agents::dsh::edit::rows::changed;
 use crate::agents::dsh::model::EventKind;
-use crate::agents::dsh::model::{Event, span_keys};
+use crate::agents::dsh::model::{Event, OwnMessage, span_keys};
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::Splice;
 
@@ -168,7 +167,7 @@ impl<'a> Cutter<'a> {
         let kind = event.kind;
         if kind.is_message() {
             let covered = self.remainders.replaced_by(event);
-            let holds_words = is_written && covered.is_changed && !is_note(event);
+            let holds_words = is_written && covered.is_changed && OwnMessage::of(event).is_none();
             self.effects.summaries += u64::from(holds_words);
             let remainder = match is_written {
                 true => Remainder::kept(event, holds_words),
@@ -272,8 +271,10 @@ impl<'a> Cutter<'a> {
     /// Returns whether a replacing user message stays. Without it, the model would again be sent what it replaces.
     fn keeps_replacement(&self, event: &Event<'_>, zone: CutZone) -> bool {
         match self.compaction {
-            Compaction::Decided { stays } if !is_note(event) => stays,
-            _ => zone != CutZone::Tail || is_note(event) || !self.remainders.replaced_by(event).is_changed,
+            // The renumberer leaves it out if nothing that it replaces is kept.
+            _ if OwnMessage::of(event).is_some() => true,
+            Compaction::Decided { stays } => stays,
+            _ => zone != CutZone::Tail || !self.remainders.replaced_by(event).is_changed,
         }
     }
 

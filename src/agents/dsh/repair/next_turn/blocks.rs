@@ -3,7 +3,7 @@
 //! A correction depends on the block alone, so the block's copy in a stream gets exactly the same correction.
 
 use super::super::changes::RepairRecord;
-use super::surrogates::{lossy, well_formed};
+use super::surrogates::well_formed;
 use crate::agents::Rule;
 use crate::agents::dsh::model::text_block;
 use crate::rows::json::{Scanner, Value};
@@ -54,10 +54,10 @@ impl BlockRepair {
         match self {
             ToText => text_block(&words_of(block).unwrap_or_else(|| omission(block))),
             TextAsString if text.is_nullish() => with_string(block, "text", ""),
-            TextAsString => with_string(block, "text", &lossy(text)),
+            TextAsString => with_string(block, "text", &text.lossy()),
             NameCall => with_string(block, "name", "unknown"),
             ReplaceLoneSurrogates => {
-                let inner = lossy(arguments);
+                let inner = arguments.lossy();
                 match well_formed(inner.as_bytes()) {
                     same if same == inner.as_bytes() || !arguments.is_string() => well_formed(block.raw()),
                     repaired => {
@@ -116,16 +116,16 @@ fn words_of(block: Value<'_>) -> Option<String> {
     let text = block.get("text");
     match block {
         _ if block.is_nullish() => Some(String::new()),
-        _ if block.is_string() => Some(lossy(block)),
+        _ if block.is_string() => Some(block.lossy()),
         _ if text.is_string() && block.members().all(|member| member.is("type") || member.is("text")) => {
-            Some(lossy(text))
+            Some(text.lossy())
         }
         _ if block.get("attachment").is_object() => None,
         _ => {
             let is_encoded = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
             let has_data = block.raw().split(|byte| !is_encoded(byte)).any(|word| word.len() > LONGEST_WORD);
             match has_data {
-                true => text.is_string().then(|| lossy(text)),
+                true => text.is_string().then(|| text.lossy()),
                 false => Some(String::from_utf8_lossy(&well_formed(block.raw())).into_owned()),
             }
         }
@@ -134,9 +134,9 @@ fn words_of(block: Value<'_>) -> Option<String> {
 
 fn name_of(block: Value<'_>) -> String {
     let (kind, attachment) = (block.get("type"), block.get("attachment"));
-    let kind = if kind.is_name() { lossy(kind) } else { "block".to_owned() };
+    let kind = if kind.is_name() { kind.lossy() } else { "block".to_owned() };
     match [attachment.get("name"), attachment.get("attachmentId")].into_iter().find(|name| name.is_name()) {
-        Some(name) => format!("the {kind} {}", lossy(name)),
+        Some(name) => format!("the {kind} {}", name.lossy()),
         None => format!("the {kind}"),
     }
 }
@@ -148,7 +148,7 @@ fn omission(block: Value<'_>) -> String {
 
 /// Returns a call's arguments as the text of a JSON object. Other text is wrapped in an object, under `unparsed`.
 fn as_object(arguments: Value<'_>) -> String {
-    let old = lossy(arguments);
+    let old = arguments.lossy();
     if arguments.is_nullish() || old.trim().is_empty() {
         "{}".to_owned()
     } else if Scanner::default().scan(old.as_bytes()).is_ok_and(|document| document.root().is_object()) {

@@ -1,7 +1,5 @@
 //! Replaces lone halves of UTF-16 surrogate pairs, which JSON can spell as escapes but UTF-8 cannot hold.
 
-use crate::rows::json::Value;
-
 /// Returns the JSON text with `\ufffd` for each surrogate escape that lacks its other half. All other bytes stay.
 pub fn well_formed(json: &[u8]) -> Vec<u8> {
     let unit = |at: usize| {
@@ -19,14 +17,6 @@ pub fn well_formed(json: &[u8]) -> Vec<u8> {
         at += 2;
     }
     text
-}
-
-/// Returns the text of a string, with U+FFFD for each lone surrogate. Any other value is returned as its JSON text.
-pub fn lossy(value: Value<'_>) -> String {
-    match value.units() {
-        Some(units) => String::from_utf16_lossy(&units),
-        None => String::from_utf8_lossy(value.raw()).into_owned(),
-    }
 }
 
 #[cfg(test)]

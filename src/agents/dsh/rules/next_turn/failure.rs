@@ -1,6 +1,7 @@
 //! Reads how the last turn failed, and decides which faults in the log can make a turn fail that way.
 
 use super::super::report::RuleReport;
+use crate::agents::failed_turn::{FailedTurn, FailureKind, Objection};
 use crate::agents::{Choice, Problem, Rule};
 use crate::rows::json::Value;
 use crate::rows::quote::excerpt;
@@ -20,8 +21,7 @@ enum FailureCause {
     Transport,
     /// The provider refused the request. The error's words may point to one rule.
     Rejected(Option<Rule>),
-    /// The provider refused the request for a reason that no rule looks for.
-    RejectedOtherwise,
+    /// No rule looks for a fault that causes such an error.
     Other,
 }
 
@@ -40,9 +40,6 @@ const CAUSES: &[(&str, FailureCause)] = &[
     ("prompt is too long", FailureCause::Overflow),
     ("attachment", FailureCause::Attachment),
     ("transport", FailureCause::Transport),
-    ("content exists risk", FailureCause::RejectedOtherwise),
-    ("content_filter", FailureCause::RejectedOtherwise),
-    ("model not exist", FailureCause::RejectedOtherwise),
     ("surrogate", FailureCause::Rejected(Some(Rule::LoneSurrogate))),
     ("hex escape", FailureCause::Rejected(Some(Rule::LoneSurrogate))),
     ("thinking block", FailureCause::Rejected(Some(Rule::EmptyContent))),
@@ -63,13 +60,14 @@ pub struct TurnFailure {
     pub stated_window: Option<u64>,
     /// The number of tokens that an overflow error says were reserved for the reply.
     pub stated_reply: Option<u64>,
-    /// Whether messages were replaced afterwards, so that the next request differs from the request that failed.
+    /// Whether messages were replaced afterwards, or another model was chosen, so that the next request differs from the request that failed.
     pub is_outdated: bool,
     /// The time at which the turn ended, in milliseconds since 1970.
     pub time: Option<i64>,
     cause: FailureCause,
-    /// The number of the first of the consecutive turns that failed.
-    since_turn: Option<u64>,
+    kind: FailureKind,
+    /// This many turns in a row were refused, up to and including this one.
+    refusals: u64,
     warning: Problem,
 }
 
@@ -103,27 +101,12 @@ impl TurnFailure {
             }
     }
 
-    /// Returns the warning to give if no problem explains the failure.
-    pub fn into_warning(self, tokens: u64) -> Problem {
-        let choices = match self.cause {
-            _ if self.is_outdated => Vec::new(),
-            FailureCause::Overflow => shrinking_choices(tokens),
-            // Hiding is not offered if the error points to a rule, because that rule found nothing and so the cause
-            // is gone.
-            FailureCause::Rejected(None) | FailureCause::RejectedOtherwise => {
-                let turns = self.since_turn.filter(|&turn| turn > 1).map(|turn| format!("{turn}-"));
-                let hide = |turns| {
-                    Choice::command(
-                        "only if another turn fails too: to send the model none of the failed turns",
-                        "hide",
-                        [turns],
-                    )
-                };
-                turns.map(hide).into_iter().collect()
-            }
-            _ => Vec::new(),
-        };
-        self.warning.with_choices(choices)
+    /// Returns what the caller needs in order to say what the failure means.
+    pub fn into_failed_turn(self, is_explained: bool, model: Option<(String, Option<Choice>)>) -> FailedTurn {
+        let Self { warning: problem, quoted, kind, refusals, is_outdated, .. } = self;
+        let (model, change_of_model) = model.unzip();
+        let change_of_model = change_of_model.flatten();
+        FailedTurn { problem, quoted, kind, refusals, is_outdated, is_explained, model, change_of_model }
     }
 }
 
@@ -145,7 +128,8 @@ pub fn shrinking_choices(tokens: u64) -> Vec<Choice> {
 #[derive(Debug, Default)]
 pub struct FailureTracker {
     last: Option<TurnFailure>,
-    since_turn: Option<u64>,
+    refusals: u64,
+    pub ended_turns: u64,
 }
 
 impl FailureTracker {
@@ -155,10 +139,10 @@ impl FailureTracker {
 
     pub fn end_turn(&mut self, data: Value<'_>, time: Option<i64>, report: &RuleReport) {
         let reason = data.get("reason");
+        self.ended_turns += 1;
         if !reason.get("kind").is("error") {
-            return *self = Self::default();
+            return (self.last, self.refusals) = (None, 0);
         }
-        self.since_turn = self.since_turn.or(data.get("turn").count());
         // The oldest logs call the error `failure`, or put its members directly in the reason.
         let error = ["error", "failure"].map(|key| reason.get(key)).into_iter().find(|error| error.exists());
         let error = error.unwrap_or(reason);
@@ -167,21 +151,27 @@ impl FailureTracker {
         let quoted = format!("\"{}\"", excerpt(&message, 0..QUOTED_BYTES));
         let words =
             format!("{code} http_{status} {}", excerpt(&message, 0..10 * QUOTED_BYTES)).to_lowercase();
-        let cause = CAUSES
-            .iter()
-            .find(|(word, _)| words.contains(word))
-            .map_or(FailureCause::Other, |&(_, cause)| cause);
+        let code = code.string().unwrap_or_default();
+        let kind = FailureKind::of(&code, status.count(), &excerpt(&message, 0..10 * QUOTED_BYTES));
+        self.refusals = if matches!(kind, FailureKind::Refused(_)) { self.refusals + 1 } else { 0 };
+        let named = CAUSES.iter().find(|(word, _)| words.contains(word)).map(|&(_, cause)| cause);
+        let cause = match (kind, named) {
+            (FailureKind::Network, Some(cause @ (FailureCause::Transport | FailureCause::Attachment))) => {
+                cause
+            }
+            (FailureKind::Refused(Objection::Content), _) => FailureCause::Other,
+            (FailureKind::Refused(Objection::Size), None | Some(FailureCause::Rejected(None))) => {
+                FailureCause::Rejected(Some(Rule::ContextWindow))
+            }
+            (FailureKind::Refused(_) | FailureKind::Unknown, Some(cause)) => cause,
+            _ => FailureCause::Other,
+        };
         let tokens = |word: &str| word.replace(',', "").parse().ok().filter(|&tokens: &u64| tokens > 0);
         let stated_window =
             words.split_once("context length is ").and_then(|(_, rest)| tokens(rest.split(' ').next()?));
         let stated_reply =
             words.split_once(" in the completion").and_then(|(start, _)| tokens(start.rsplit(' ').next()?));
-        let warning = Problem {
-            message: format!(
-                "the last turn failed with {quoted}; nothing that the log now holds is known to cause that"
-            ),
-            ..report.warning_at(Rule::LastTurn, reason, "")
-        };
+        let warning = report.warning_at(Rule::LastTurn, reason, "");
         self.last = Some(TurnFailure {
             quoted,
             stated_window,
@@ -189,12 +179,14 @@ impl FailureTracker {
             is_outdated: false,
             time,
             cause,
-            since_turn: self.since_turn,
+            kind,
+            refusals: self.refusals,
             warning,
         });
     }
 
-    pub fn note_replacement(&mut self) {
+    /// Records that the next request will differ from the last one.
+    pub fn note_change(&mut self) {
         if let Some(failure) = &mut self.last {
             failure.is_outdated = true;
         }

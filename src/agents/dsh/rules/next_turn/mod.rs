@@ -124,7 +124,12 @@ impl NextTurn {
                 self.reader.note_provider(event.data.get("header").get("config").get("provider"));
                 self.settings.event(event, report);
             }
-            _ => self.settings.event(event, report),
+            _ => {
+                if event.name == "model/selection" {
+                    self.failures.note_change();
+                }
+                self.settings.event(event, report);
+            }
         }
     }
 
@@ -150,7 +155,7 @@ impl NextTurn {
             });
         }
         if span.is_some() && message.role != MessageRole::System {
-            self.failures.note_replacement();
+            self.failures.note_change();
         }
         let replaced = surface.place(event, message, span).filter_map(|message| message.details);
         for finding in replaced.flat_map(|details| details.findings) {
@@ -181,7 +186,9 @@ impl NextTurn {
             }
         }
 
+        summary.ended_turns = self.failures.ended_turns;
         let failure = self.failures.into_last();
+        let model = self.settings.next_model();
         let sending = self.settings.sending(failure.as_ref());
         let mut attachments = AttachmentChecker::new(&self.surroundings, sending, failure.as_ref());
         let mut bytes = 0;
@@ -199,7 +206,7 @@ impl NextTurn {
         }
         let tokens = self.settings.finish(bytes, failure.as_ref(), &mut findings);
 
-        let mut is_explained = false;
+        let (mut is_explained, mut is_stuck) = (false, false);
         for PendingProblem { mut problem, effect } in findings {
             let explained = failure.as_ref().filter(|failure| failure.fits(&problem));
             problem.stops_next_turn =
@@ -212,10 +219,12 @@ impl NextTurn {
                 problem.message += &format!("; the last turn failed with {}", failure.quoted);
                 is_explained = true;
             }
-            is_explained |= problem.stops_next_turn;
+            // What this machine lacks says nothing of a turn that failed in another way.
+            is_stuck |= problem.stops_next_turn && (!problem.is_outside_log || explained.is_some());
             report.add(problem);
         }
-        report.add(failure.filter(|_| !is_explained).map(|failure| failure.into_warning(tokens)));
+        summary.failed_turn =
+            failure.filter(|_| !is_stuck).map(|failure| failure.into_failed_turn(is_explained, model));
         (summary.consulted, summary.context_tokens) = (consulted, Some(tokens));
     }
 

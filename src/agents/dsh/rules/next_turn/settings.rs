@@ -19,6 +19,7 @@ use crate::agents::dsh::model::formats::SYSTEM_MESSAGES;
 use crate::agents::dsh::model::tokens;
 use crate::agents::{Choice, Platform, Problem, Remedy, Rule};
 use crate::rows::json::Value;
+use crate::rows::quote::quote;
 
 /// The context window of DeepSeek's models, which is assumed if the log states no window.
 const DEFAULT_WINDOW: u64 = 1_000_000;
@@ -35,15 +36,30 @@ const PERMISSION_ROWS: [(&str, &str); 3] =
 const PERMISSION_PRESETS: [[&str; 3]; 2] =
     [["workspace-write", "workspace-write", "ask"], ["danger-full-access", "danger-full-access", "never"]];
 
-#[derive(PartialEq, Eq)]
+/// The first provider and model of DSH's own catalogue.
+const DEFAULT_MODEL: [&str; 2] = ["deepseek-official", "deepseek-flash"];
+/// This model takes its place in the releases that write format 0.
+const OLD_DEFAULT_MODEL: &str = "deepseek-v4-flash";
+
 struct Model {
     provider: String,
     name: String,
+    /// This script puts the default model in its place.
+    reset: Option<String>,
 }
 
 impl Model {
-    fn of(config: Value<'_>) -> Option<Self> {
-        Some(Self { provider: config.get("provider").string()?, name: config.get("model").string()? })
+    fn of(config: Value<'_>, format: u32, report: &RuleReport) -> Option<Self> {
+        let [provider, name] = DEFAULT_MODEL;
+        let name = if SYSTEM_MESSAGES.is_in(format) { name } else { OLD_DEFAULT_MODEL };
+        let scripts =
+            set_member(config, "provider", provider, report).zip(set_member(config, "model", name, report));
+        let reset = scripts.map(|(provider, name)| format!("{provider};{name}"));
+        Some(Self { provider: config.get("provider").string()?, name: config.get("model").string()?, reset })
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        self.provider == other.provider && self.name == other.name
     }
 }
 
@@ -135,7 +151,9 @@ impl TurnSettings {
             }
             EventKind::WorkingDirectory => self.changed_cwd = data.get("cwd").string(),
             _ if event.name == "agent-preset/selected" => self.select_agent_preset(data, report),
-            _ if event.name == "model/selection" => self.selected_model = Model::of(data),
+            _ if event.name == "model/selection" => {
+                self.selected_model = Model::of(data, self.format, report)
+            }
             _ => {}
         }
     }
@@ -177,8 +195,13 @@ impl TurnSettings {
 
     fn request_header(&mut self, header: Value<'_>, report: &RuleReport) {
         let [config, defaults, tools] = header.pick(["config", "adapterDefaults", "tools"], |_| {});
-        self.requested_model = Model::of(config);
-        self.selected_model.take_if(|selected| Some(&*selected) == self.requested_model.as_ref());
+        self.requested_model = Model::of(config, self.format, report);
+        if let Some(requested) = &mut self.requested_model
+            && let Some(selected) = self.selected_model.take_if(|selected| selected.is_same(requested))
+        {
+            requested.reset =
+                requested.reset.take().zip(selected.reset).map(|(one, other)| format!("{other};{one}"));
+        }
         let compares_tools = ReaderSet::FROM_V4.contains(self.target);
         let is_nameless = |tool: &Value<'_>| {
             compares_tools && !tool.get("name").is_name() && !report.is_refused_within(*tool)
@@ -202,6 +225,18 @@ impl TurnSettings {
             let choice = script.map(|script| Choice::sed("to use high", script));
             report.warning_at(Rule::ReasoningEffort, effort, text).with_choices(choice)
         });
+    }
+
+    /// Names the model that the next turn would ask, and returns the way to make it ask the default one.
+    pub fn next_model(&self) -> Option<(String, Option<Choice>)> {
+        let Model { provider, name, reset } =
+            self.selected_model.as_ref().or(self.requested_model.as_ref())?;
+        let choice =
+            reset.clone().map(|script| Choice::sed("to go on with DeepSeek's default model", script));
+        Some((
+            format!("the model {} of the provider {}", quote(name.as_bytes()), quote(provider.as_bytes())),
+            choice,
+        ))
     }
 
     /// Returns whether the last request included the images, and whether the next request will.

@@ -1,0 +1,189 @@
+//! Chooses the next step for a conversation that the provider refuses, without knowing why it does.
+//!
+//! The log says which requests were accepted: each reply proves that the messages before it were. The *suspects* are
+//! the turns that have any other message. The last answered turn is always one, since its reply was never sent back.
+//!
+//! The steps go from the least loss to the most. The log also says which of them were tried, because `flatten` and
+//! `hide` leave their own messages, and what `trim` has done shows in the size of the request.
+
+use rustc_hash::FxHashMap;
+
+use super::hide::HidePlan;
+use super::log_end::{LogEnd, MessageClass, Outgoing};
+use super::trim;
+use crate::agents::dsh::model::{Event, EventKind, OwnMessage, tokens};
+use crate::agents::edit::Turns;
+use crate::agents::failed_turn::Objection;
+use crate::agents::{Choice, Version};
+use crate::error::Result;
+
+/// `trim` is tried with its default size first, and then with the small one.
+const DEFAULT_TRIM: u64 = 32 << 10;
+const SMALL_TRIM: u64 = 4 << 10;
+
+/// Returns `None` if nothing is left to try.
+pub fn next_step(log: &Version, objection: Objection) -> Result<Option<Choice>> {
+    let mut evidence = Evidence::default();
+    let end = LogEnd::read(log, |line, event| evidence.follow(line, event))?;
+    let suspects = end.outline.turn_at(evidence.last_reply).max(1)..=end.outline.last_turn();
+    let cure = Cure { end: &end, evidence, suspects: Turns(vec![suspects]) };
+    Ok(if objection == Objection::Size { cure.shrink() } else { cure.reshape(objection) })
+}
+
+/// What the log says about the requests and the steps since the last reply.
+#[derive(Default)]
+struct Evidence {
+    /// This is the line of the last reply, or 0 if there is none.
+    last_reply: u64,
+    /// These are the fingerprints of the provider and the model of the last request, and of the last one answered.
+    model: Option<[u64; 2]>,
+    answering_model: Option<[u64; 2]>,
+    has_failed: bool,
+    /// These are the line of the first message that a step has added since a turn failed, and the kind of the last.
+    steps: Option<(u64, OwnMessage)>,
+    /// For each line that has any, these are the sizes of the texts that `trim` could shorten.
+    long_texts: FxHashMap<u64, Vec<u64>>,
+    has_images: bool,
+}
+
+impl Evidence {
+    fn follow(&mut self, line: u64, event: &Event<'_>) {
+        match event.kind {
+            EventKind::AssistantMessage => {
+                (self.last_reply, self.answering_model) = (line, self.model);
+                (self.has_failed, self.steps) = (false, None);
+            }
+            EventKind::RequestHeader => {
+                let config = event.data.get("header").get("config");
+                self.model = Some(config.pick(["provider", "model"], |_| {}).map(|name| name.fingerprint()));
+            }
+            EventKind::TurnEnd => self.has_failed |= event.data.get("reason").get("kind").is("error"),
+            kind if kind.is_message() => {
+                if let Some(own) = OwnMessage::of(event).filter(|_| self.has_failed) {
+                    self.steps = Some((self.steps.map_or(line, |(first, _)| first), own));
+                }
+                let sizes: Vec<_> = trim::sizes_of_texts(event).filter(|&size| size > SMALL_TRIM).collect();
+                self.long_texts.extend((!sizes.is_empty()).then_some((line, sizes)));
+                self.has_images |= trim::has_image(event);
+            }
+            _ => {}
+        }
+    }
+}
+
+struct Cure<'a> {
+    end: &'a LogEnd,
+    evidence: Evidence,
+    suspects: Turns,
+}
+
+impl Cure<'_> {
+    /// Returns the step for a refusal that is not about size.
+    fn reshape(&self, objection: Objection) -> Option<Choice> {
+        let Some((first_step, last_step)) = self.evidence.steps else {
+            let has_new_model = self.evidence.answering_model != self.evidence.model;
+            let hide = (objection == Objection::Content).then(|| self.hide_suspects()).flatten();
+            let flatten_suspects = || self.flatten(Some(&self.suspects), u64::MAX).filter(|_| !has_new_model);
+            return hide.or_else(flatten_suspects).or_else(|| self.flatten(None, u64::MAX));
+        };
+        // The prompts with which the user has tried again since the first step are no reason to repeat a step.
+        let remove = || match (objection == Objection::Image && self.evidence.has_images, last_step) {
+            (true, _) => Some(Choice::command(
+                "to put a note in the place of each image",
+                "trim",
+                ["--images", "--over", "1G"].map(str::to_owned),
+            )),
+            (false, OwnMessage::Transcript) => self.hide_suspects(),
+            (false, OwnMessage::Note) => None,
+        };
+        let halve = || {
+            let has_old_turns = self.conversation().any(|message| *message.lines.start() < first_step);
+            self.hide_to_fit(self.half_of_history()).filter(|_| has_old_turns)
+        };
+        self.flatten(None, first_step).or_else(remove).or_else(halve)
+    }
+
+    /// Returns the step that halves the request. It takes from the suspects if they are what makes the request large.
+    fn shrink(&self) -> Option<Choice> {
+        let half = Some(self.end.bytes() / 2).filter(|&half| half > self.fixed_bytes());
+        let half = half.unwrap_or_else(|| self.half_of_history());
+        let trim = [DEFAULT_TRIM, SMALL_TRIM].into_iter().find_map(|size| self.trim(size, half));
+        let are_suspects_large = HidePlan::new(self.end, self.suspects.clone()).bytes_left() <= half;
+        let later = self.end.request.messages().filter(|message| !self.was_accepted(message));
+        let accepted = self.end.bytes() - later.map(|message| message.bytes).sum::<u64>();
+        let has_been_answered = self.evidence.last_reply > 0;
+        trim.or_else(|| self.hide_suspects().filter(|_| are_suspects_large && has_been_answered))
+            .or_else(|| self.hide_to_fit(if has_been_answered { half.min(accepted) } else { half }))
+            .or_else(|| self.hide_suspects())
+    }
+
+    /// Returns the step if those turns, or any, have a message before line `before` that is not plain text yet.
+    fn flatten(&self, turns: Option<&Turns>, before: u64) -> Option<Choice> {
+        let is_due = |message: &Outgoing| {
+            message.class == MessageClass::Original
+                && message.line < before
+                && turns.is_none_or(|turns| turns.covers(self.end.turns_of(message)))
+        };
+        let mut sent = self.end.request.surface.nodes().iter().map(|node| &node.message);
+        let which = turns.map_or("all turns".to_owned(), Turns::to_string);
+        let purpose =
+            format!("to send the model {which} as plain text, with no words lost but its reasoning");
+        sent.any(is_due)
+            .then(|| Choice::command(purpose, "flatten", Vec::from_iter(turns.map(Turns::argument))))
+    }
+
+    /// The last turn is spared if the model would otherwise be sent nothing.
+    fn hide_suspects(&self) -> Option<Choice> {
+        let but_last = self.suspects.0.iter().map(|span| *span.start()..=span.end().saturating_sub(1));
+        let but_last = Turns(but_last.filter(|span| !span.is_empty()).collect());
+        let is_possible = |turns: &Turns| HidePlan::new(self.end, turns.clone()).is_possible();
+        let turns = [self.suspects.clone(), but_last].into_iter().find(is_possible)?;
+        let purpose = format!("to keep {turns} from the model, since no accepted request held all of that");
+        Some(Choice::command(purpose, "hide", [turns.argument()]))
+    }
+
+    /// Aims at `bytes`, or as near to that as hiding all turns but the last comes.
+    fn hide_to_fit(&self, bytes: u64) -> Option<Choice> {
+        let all_but_last =
+            HidePlan::new(self.end, Turns(vec![0..=self.end.outline.last_turn().checked_sub(1)?]));
+        let most = tokens::of_bytes(bytes.max(all_but_last.bytes_left()));
+        let purpose =
+            format!("to keep the oldest turns from the model, so that it is sent about {most} tokens");
+        (all_but_last.is_possible() && most < tokens::of_bytes(self.end.bytes()))
+            .then(|| Choice::command(purpose, "hide", ["--fit".to_owned(), most.to_string()]))
+    }
+
+    /// Returns the step if it gets the request down to `bytes`. The small size is not used if it would cut a text
+    /// that the provider has accepted.
+    fn trim(&self, size: u64, bytes: u64) -> Option<Choice> {
+        let saving = |message: &Outgoing| -> u64 {
+            let texts = self.evidence.long_texts.get(&message.line).into_iter().flatten();
+            texts.map(|text| text.saturating_sub(size)).sum()
+        };
+        let cuts_accepted =
+            self.conversation().any(|message| self.was_accepted(message) && saving(message) > 0);
+        let is_enough = self.end.bytes().saturating_sub(self.conversation().map(saving).sum()) <= bytes;
+        let size_flag = format!("{}K", size >> 10);
+        let purpose = format!("to shorten each tool result and paste to {size_flag}");
+        let arguments = if size == DEFAULT_TRIM { Vec::new() } else { vec!["--over".to_owned(), size_flag] };
+        (is_enough && (size == DEFAULT_TRIM || !cuts_accepted))
+            .then(|| Choice::command(purpose, "trim", arguments))
+    }
+
+    fn was_accepted(&self, message: &Outgoing) -> bool {
+        *message.lines.end() < self.evidence.last_reply
+    }
+
+    fn conversation(&self) -> impl Iterator<Item = &Outgoing> {
+        self.end.request.messages().filter(|message| message.is_conversation())
+    }
+
+    /// Returns the size of what no step can take away, such as the system prompt and the tools.
+    fn fixed_bytes(&self) -> u64 {
+        self.end.bytes() - self.conversation().map(|message| message.bytes).sum::<u64>()
+    }
+
+    fn half_of_history(&self) -> u64 {
+        (self.fixed_bytes() + self.end.bytes()) / 2
+    }
+}

@@ -1,0 +1,190 @@
+//! Says what kind of failure ended a turn, going by the error that the agent logged.
+//!
+//! Providers word their errors freely, so this is a guess. It errs on the side that loses least: an error that is not
+//! clearly about size or content is only "refused", for which the first cure takes nothing from the model.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Choice, Problem};
+
+/// How the last turn of a log failed.
+#[derive(Clone, Debug)]
+pub struct FailedTurn {
+    /// This is a warning at the row that ends the turn, which has no message yet.
+    pub problem: Problem,
+    /// These are the error's own words, in quotes and safe to print.
+    pub quoted: String,
+    pub kind: FailureKind,
+    /// This many turns in a row were refused, up to and including the last one.
+    pub refusals: u64,
+    /// Later rows have changed what the model is sent, or which model that is.
+    pub is_outdated: bool,
+    /// A warning about a fault in the log already gives this failure as its consequence.
+    pub is_explained: bool,
+    /// This names the provider and the model that the next turn would ask.
+    pub model: Option<String>,
+    /// This is the way to make the next turn ask the agent's default model instead.
+    pub change_of_model: Option<Choice>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// The provider would not take the request, so the cause may be in the history.
+    Refused(Objection),
+    Key,
+    Balance,
+    RateLimit,
+    Network,
+    Server,
+    /// The agent or the provider does not have the model that was asked for.
+    MissingModel,
+    Unknown,
+}
+
+/// What the error of a refusal speaks of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Objection {
+    Size,
+    Content,
+    Image,
+    Other,
+}
+
+macro_rules! pattern {
+    ($name:ident, $text:expr) => {
+        static $name: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(concat!("(?isx)", $text)).expect("the pattern is valid"));
+    };
+}
+
+pattern!(
+    KEY,
+    r"^(auth|\w*credential\w*)\s | api.?key | unauthori[sz]ed | authentication | invalid\s(access\s)?token\s*$"
+);
+pattern!(
+    BALANCE,
+    r"^quota | balance | billing | payment | insufficient.(quota|credit|fund) | quota.exceeded | 余额"
+);
+pattern!(RATE_LIMIT, r"rate.?limit | too\smany\srequests | per\sminute");
+pattern!(
+    NETWORK,
+    r"^(transport|timeout|network|stream_closed) | econn | enotfound | etimedout | fetch\sfailed"
+);
+pattern!(SERVER, r"^(server|empty_response) | overloaded | service\sunavailable | internal\sserver\serror");
+pattern!(
+    MISSING_MODEL,
+    r"no_adapter | unknown.model | model.not.(found|exist) | no\ssuch\smodel | model\s\S+\sdoes\snot\sexist"
+);
+pattern!(
+    REFUSAL,
+    r"invalid_request | unsupported_content | http_4(00|13|22) | bad\srequest | \(4(00|13|22)\)"
+);
+pattern!(
+    SIZE,
+    r"context.(window|length|size) | maximum\scontext | http_413 | \(413\) | 上下文 | (输入|请求).{0,8}(超|过长|过大)
+    | \b(tokens?|prompt|input|request|payload|body|entity|context|conversation|history)\s
+      [\w\s(),]{0,40}(exceed|too\s(long|large|big)|over\sthe|larger\sthan|longer\sthan)
+    | (exceed\w*|too\smany|max(imum)?)\s[\w\s,]{0,30}\b(tokens?|(input|request|prompt|body|payload)\s(size|length))\b"
+);
+pattern!(
+    CONTENT,
+    r"content\sexists\srisk | content.(filter|polic|management|moderation) | moderation | safety | inappropriate
+    | \bsensitive | flagged | prohibited | usage\spolic | data_?inspection | 敏感 | 违规"
+);
+pattern!(IMAGE, r"image | \bvision | multi-?modal");
+
+impl FailureKind {
+    /// `status` is the HTTP status of the provider's answer, if there was one.
+    pub fn of(code: &str, status: Option<u64>, message: &str) -> Self {
+        let words = format!("{code} {message}");
+        let speaks_of = |pattern: &Regex| pattern.is_match(&words);
+        match status {
+            Some(401) => Self::Key,
+            Some(402) => Self::Balance,
+            Some(408) => Self::Network,
+            Some(500..) => Self::Server,
+            _ if speaks_of(&BALANCE) => Self::Balance,
+            Some(429) => Self::RateLimit,
+            Some(413) => Self::Refused(Objection::Size),
+            _ if speaks_of(&RATE_LIMIT) => Self::RateLimit,
+            _ if speaks_of(&MISSING_MODEL) => Self::MissingModel,
+            _ if speaks_of(&CONTENT)
+                && (status.is_some() || speaks_of(&REFUSAL) || code.contains("CONTENT")) =>
+            {
+                Self::Refused(Objection::Content)
+            }
+            Some(403) => Self::Key,
+            _ if speaks_of(&KEY) => Self::Key,
+            _ if speaks_of(&NETWORK) => Self::Network,
+            _ if speaks_of(&SERVER) => Self::Server,
+            _ if speaks_of(&SIZE) => Self::Refused(Objection::Size),
+            _ if matches!(status, Some(400 | 415 | 422 | 451)) || speaks_of(&REFUSAL) => {
+                Self::Refused(if speaks_of(&IMAGE) { Objection::Image } else { Objection::Other })
+            }
+            _ => Self::Unknown,
+        }
+    }
+
+    /// Returns the cause and the way out, if the failure has nothing to do with the history.
+    pub fn outside_cause(self) -> Option<(&'static str, &'static str)> {
+        Some(match self {
+            Self::Key => {
+                ("the provider did not accept the API key", "correct the key in the agent's settings")
+            }
+            Self::Balance => ("the account has no balance or quota left", "top up the account"),
+            Self::RateLimit => ("the provider limited the rate of requests", "wait, and try again"),
+            Self::Network => ("the network failed", "check the connection, and try again"),
+            Self::Server => ("the provider's server failed", "try again later"),
+            Self::MissingModel => ("the provider or the model is not available", "choose another model"),
+            Self::Refused(_) | Self::Unknown => return None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::FailureKind::{self, *};
+    use super::Objection::*;
+
+    #[test]
+    fn the_words_of_a_400_say_what_it_is_about() {
+        for (message, kind) in [
+            ("Input token exceed the limit", Refused(Size)),
+            ("prompt is too long: 210000 tokens > 200000 maximum", Refused(Size)),
+            ("Request body too large", Refused(Size)),
+            ("The input token count (9) exceeds the maximum number of tokens allowed (8).", Refused(Size)),
+            ("call_id: string too long. Expected a string with maximum length 64", Refused(Other)),
+            ("Invalid 'input[3].call_id': string too long", Refused(Other)),
+            ("max_tokens exceeds the limit", Refused(Other)),
+            ("Invalid assistant message: content or tool_calls must be set", Refused(Other)),
+            ("Content Exists Risk", Refused(Content)),
+            ("unknown variant `image_url`", Refused(Image)),
+            ("Your credit balance is too low", Balance),
+            ("API key not valid", Key),
+            ("Model Not Exist", MissingModel),
+        ] {
+            assert_eq!(FailureKind::of("INVALID_REQUEST", Some(400), message), kind, "{message}");
+        }
+    }
+
+    #[test]
+    fn a_failure_outside_the_history_is_no_refusal_whatever_its_words() {
+        for (code, status, kind) in [
+            ("AUTH", Some(401), Key),
+            ("MISSING_CREDENTIAL", None, Key),
+            ("QUOTA", Some(402), Balance),
+            ("RATE_LIMIT", Some(429), RateLimit),
+            ("SERVER", Some(502), Server),
+            ("TRANSPORT", None, Network),
+            ("NO_ADAPTER", None, MissingModel),
+        ] {
+            assert_eq!(
+                FailureKind::of(code, status, "bad request: the request is too large"),
+                kind,
+                "{code}"
+            );
+        }
+    }
+}
