@@ -78,7 +78,7 @@ class Trial:
 
     def follow_advice(self) -> bool:
         """Returns whether a turn was answered."""
-        (log,) = (session.path for session in layout.sessions(self._home / "sessions") if session.id == self._name)
+        (log,) = (session.log for session in layout.sessions(self._home / "sessions") if session.id == self._name)
         for _ in range(MOST_COMMANDS):
             os.utime(log, (0, 0))  # A format 0 log that has just grown counts as open.
             report = json.loads(self._run(["check", "--json", "--harness", self._harness.version, str(log)], 1))

@@ -24,7 +24,9 @@ fn a_lost_header_is_made_from_the_path_and_the_rows() {
         let mut log = story.log("chat");
         log.frames.remove(0);
         let then = r#"sessionfs cat $ROOT >text; has '^\{"type":"session".*"cwd":"/no-such/my.dir","id":"chat","createdAt":1000,' text; has 'made up' report"#;
-        repair(&World::with(&log), "mv $P $ROOT/--no-such-my.dir--", then);
+        // The store is a copy, so its directory need not exist here.
+        let setup = r#"mv $P $ROOT/--no-such-my.dir--; sessionfs() { DSH_HOME=$PWD/own command sessionfs --root $ROOT "$@"; }"#;
+        repair(&World::with(&log), setup, then);
     }
 }
 
