@@ -57,7 +57,7 @@ pub fn run(global: &Global, args: &EditArgs) -> Outcome {
     let edit = EditCommand {
         base: store.open(&located[0].path)?,
         store,
-        author: Author::this_process().indivisible(),
+        author: Author::this_process(),
         repairs: args.repair,
         is_typed,
     };

@@ -121,6 +121,9 @@ const FAULTS: &[(u32, &str, &str)] = &[
     (0, r#"10s/"index":0/&,"size":1e999/"#, "10 stream"),
 ];
 
+/// These faults are only in a reply's stream, which a save makes again from the message.
+const CUT_AGAIN: [&str; 2] = [r#"11s/"bash"/"zsh"/2"#, "10s/bash/zsh/"];
+
 fn errors(world: &World) -> String {
     let report: Value =
         serde_json::from_str(&world.sh("sessionfs check --json || [ $? = 1 ]")).expect("one log");
@@ -168,8 +171,12 @@ fn each_fault_is_refused_as_a_save_and_named_by_check() {
         let world = World::with(&busy(*format));
         world.write("script", script);
         let rule = expected.split([' ', ',']).skip(1).step_by(3).collect::<Vec<_>>().join("|");
+        let (status, message) = match CUT_AGAIN.contains(script) {
+            true => (0, "unchanged out".to_owned()),
+            false => (1, format!("': ({rule}): ' err")),
+        };
         world.sh(&format!(
-            "touch -d @0 $STORED; exits 1 sessionfs edit $STORED -- sed -f script; has ': ({rule}): ' err"
+            "touch -d @0 $STORED; exits {status} sessionfs edit $STORED -- sed -f script; has {message}"
         ));
         world.sh("sed -i -f script $STORED");
         assert_eq!(errors(&world), *expected, "{script}");

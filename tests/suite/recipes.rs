@@ -8,7 +8,7 @@ const PAGE: &str = include_str!("../../docs/recipes.md");
 const ODD_JSON: &str = r#"{"big":12345678901234567890,"one":1.0,"half":"\ud800"}"#;
 
 /// By heading, what must hold after the recipe. Its output is in the file `first`.
-const EFFECTS: [(&str, &str); 10] = [
+const EFFECTS: &[(&str, &str)] = &[
     ("Find and read a conversation", "has 'chat/session.v4.jsonl$' first; has '^assistant: answer 3$' first"),
     (
         "Make the harness skip a plugin's events",
@@ -16,10 +16,14 @@ const EFFECTS: [(&str, &str); 10] = [
     ),
     ("Mend every log that does not open", "has '^\\+.*kept-row' first; sessionfs check >out"),
     ("Change a title", r#"has '"title":"Quince harvest"' $log; lacks 'Old' $log"#),
+    ("Change a word", "has 'noted, pear' $log"),
+    ("Change the model in every session", r#"has 'model/selection.*"deepseek-flash"' $log"#),
     (
         "Shorten huge tool results",
         r#"has 'x.n.sessionfs trimmed' $log; lacks 'x{6000}' $log; grep -qF "$(cat odd)" $log"#,
     ),
+    ("Insert a message", "sessionfs show --context chat >sent; has 'Use metric units' sent"),
+    ("Delete a call with its result", "lacks call_7 $log; sessionfs check chat >out"),
     (
         "Keep one turn from the model",
         "sessionfs show --context chat >sent; has 'answer 2' sent; lacks 'answer 3' sent",
@@ -54,14 +58,15 @@ fn chat() -> Log {
             .for_each(|data| data.extend(more.as_object().cloned().unwrap_or_default()));
         data
     };
-    let call = json!({"type": "tool-call", "id": "c", "name": "bash", "arguments": "{}"});
+    let call = json!({"type": "tool-call", "id": "call_7", "name": "bash", "arguments": "{}"});
     let model = json!({"kind": "model", "provider": "p", "model": "m"});
     let reply = json!({"id": "r", "role": "assistant", "content": [call], "source": model});
     let output = [json!({"type": "text", "text": "x".repeat(50_000)})];
-    let result = json!({"id": "o", "role": "tool", "toolCallId": "c", "content": output, "source": {"kind": "tool", "callId": "c"}});
+    let result = json!({"id": "o", "role": "tool", "toolCallId": "call_7", "content": output, "source": {"kind": "tool", "callId": "call_7"}});
     let append = r#","surfaceOp":"append""#;
     let mut log = Log::new("chat", 4)
-        .turn("my key is hunter2-hunter2", "noted")
+        .turn("my key is hunter2-hunter2", "noted, quince")
+        .event("model/selection", json!({"provider": "deepseek-official", "model": "deepseek-v4-flash"}), "")
         .event(
             "session/title",
             json!({"title": "Old \"name\"", "messageSeqs": [], "source": {"kind": "user"}}),
@@ -72,7 +77,7 @@ fn chat() -> Log {
         .event("turn/start", json!({"turn": 4}), "")
         .event("step/start", place(json!({})), "")
         .event("assistant/message", place(json!({"message": reply, "stream": []})), append)
-        .event("tool/call", place(json!({"callId": "c", "name": "bash", "arguments": "{}"})), "")
+        .event("tool/call", place(json!({"callId": "call_7", "name": "bash", "arguments": "{}"})), "")
         .event("tool/result", place(json!({"message": result})), append);
     log.frames.iter_mut().for_each(|frame| *frame = frame.replace("\"ODD\"", ODD_JSON));
     log
@@ -92,14 +97,17 @@ fn every_recipe_does_its_job_and_changes_nothing_the_second_time() {
     }
     let mut moved = Log::new("moved", 4).turns(1);
     moved.frames[0] = moved.frames[0].replace("/tmp", "/srv/old");
-    world.write(world.root().join("--srv-old--/moved/session.v4.jsonl.zstd"), moved.stored());
     world.write("home/secrets.txt", "hunter2-hunter2\n");
     world.write("odd", ODD_JSON);
 
     let sections = sections();
     let (introduction, recipes) = (&sections[0].1, &sections[1..]);
-    assert!(recipes.iter().map(|recipe| recipe.0).eq(EFFECTS.map(|effect| effect.0)));
+    assert!(recipes.iter().map(|recipe| recipe.0).eq(EFFECTS.iter().map(|effect| effect.0)));
     for ((_, commands), (_, effect)) in recipes.iter().zip(EFFECTS) {
+        // This session is stuck until it is moved, which would make the recipes before that one exit 1.
+        if commands.contains("/srv/old") {
+            world.write(world.root().join("--srv-old--/moved/session.v4.jsonl.zstd"), moved.stored());
+        }
         // As in a user's shell, a pipeline has the status of its last command.
         world.sh(&format!(
             "set +o pipefail; mkdir -p ~/app; less() {{ cat; }}\n{introduction}
@@ -110,6 +118,6 @@ fn every_recipe_does_its_job_and_changes_nothing_the_second_time() {
     world.sh(&format!(
         "rm -r $ROOT/--tmp--/old; eventually test ! -e ~/dsh/sessions/--tmp--/old\n{}
          test -f $ROOT/--tmp--/old/session.jsonl.zstd; is \"$(cat ~/dsh/errors)\" ''; sessionfs check >out; sessionfs unmount ~/dsh",
-        recipes[9].1
+        recipes[recipes.len() - 1].1
     ));
 }

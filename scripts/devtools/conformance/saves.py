@@ -70,8 +70,13 @@ class Trial:
 
 
 def _is_stored_broken(sessionfs: Sessionfs, mutant: Mutant) -> bool:
-    """A save tidies blank lines and the like away, and what it then stores is sound."""
+    """A save drops blank lines and cuts stream pieces again, and what it then stores is sound."""
     return sessionfs.run("check", sessionfs.saved_root(mutant.name)).returncode != 0
+
+
+def _is_tidied_away(sessionfs: Sessionfs, mutant: Mutant) -> bool:
+    is_stored = sessionfs.refusal(mutant.name, mutant.sound, mutant.log) is None
+    return is_stored and not _is_stored_broken(sessionfs, mutant)
 
 
 def _pairs(sessionfs: Sessionfs, caught: list[Mutant]) -> Iterator[tuple[Mutant, Mutant, Mutant]]:
@@ -86,8 +91,8 @@ def _pairs(sessionfs: Sessionfs, caught: list[Mutant]) -> Iterator[tuple[Mutant,
     errors = sessionfs.errors(releases.LATEST, [second for _, second in candidates])
     for (first, second), found in zip(candidates, errors, strict=True):
         changed = _changed_rows(second)
-        is_tidied_away = any(line.startswith(b"\n") for line in second.log.lines())
-        if found and not is_tidied_away and first.name not in paired and not changed & _changed_rows(first):
+        is_free = found and first.name not in paired and not changed & _changed_rows(first)
+        if is_free and not _is_tidied_away(sessionfs, second):
             paired.add(first.name)
             rows = [(second if index in changed else first).log.rows[index] for index in range(len(first.log.rows))]
             log = Log(first.log.format, first.log.id, rows, first.log.relatives)

@@ -8,6 +8,8 @@
 
 use std::borrow::Cow;
 
+use rustc_hash::FxHashMap;
+
 use super::Dsh;
 use super::model::formats::CHUNK_ROWS;
 use super::model::stream::StreamRecord;
@@ -63,7 +65,6 @@ struct StreamedReply<'a> {
 
 /// The records of a stream that make up one block. Each has the index of the row that it is in.
 struct StreamedBlock<'a> {
-    index: u64,
     /// This is the block's type, such as `text`.
     kind: Cow<'a, [u8]>,
     records: Vec<(usize, StreamRecord<'a>)>,
@@ -82,19 +83,21 @@ impl<'a> StreamedReply<'a> {
         let is_citing = event.source_seqs.items().next().is_some();
 
         let (mut streamed, mut finish) = (Vec::<StreamedBlock>::new(), None);
+        let mut position_by_index = FxHashMap::default();
         for (row, record) in in_rows.filter(|_| is_citing).chain(embedded) {
             // Rows after a `finish` are another attempt, and the reply is that of the last one.
             if row < before.len() && finish.take().is_some() {
                 streamed.clear();
+                position_by_index.clear();
             }
             if record.body.get("type").is("finish") {
                 finish = Some(record.body.get("reason").get("kind"));
             }
             let Some(index) = record.block_index() else { continue };
-            match streamed.iter_mut().rfind(|block| block.index == index) {
+            let position = *position_by_index.entry(index).or_insert(streamed.len());
+            match streamed.get_mut(position) {
                 Some(block) => block.records.push((row, record)),
                 None => streamed.push(StreamedBlock {
-                    index,
                     kind: record.block_type(rows[row].root()).unwrap_or_default(),
                     records: vec![(row, record)],
                     is_left_out: false,

@@ -38,8 +38,9 @@ for release in $(installed 0.1.2rc1 0.1.5rc1 0.2.1rc2); do
     sessionfs unmount $MNT
 done
 
-# Pieces that differed before are left alone, until their message is edited.
+# Pieces that differed before are searched and left alone, until their message is edited.
 sed "s/$reply/Quinces/g" original >older; { head -n 1 older | zstd; tail -n +2 older | zstd; } >$STORED
 pieces >before
+exits 1 sessionfs grep "$reply" tools; exits 0 sessionfs grep --all "$reply" tools
 sessionfs edit $STORED -- sed "$(in_reply 's/"id":"\([0-9a-f]\{8\}-\)/"id":"x\1/')"; pieces | cmp - before
-sessionfs edit $STORED -- sed s/Quinces/Pears/; streams_agree
+sessionfs edit $STORED -- sed s/Quinces/Pears/; streams_agree; exits 1 sessionfs grep --all "$reply" tools

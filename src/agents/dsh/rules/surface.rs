@@ -230,8 +230,12 @@ impl SurfaceRules {
         let covered: Vec<u64> = self.surface.seqs(span.clone().unwrap_or_default());
         let is_exact = span.is_some() && covered == seqs;
         if !by.any() || !is_exact {
+            // An end of the span may be a lost row. The messages between the ends must still be listed.
+            let between =
+                self.surface.nodes().iter().map(|node| node.seq).filter(|seq| (start..=end).contains(seq));
+            let covered = if span.is_some() { covered } else { between.collect() };
             let [covered, seqs] = [covered, seqs].map(FxHashSet::from_iter);
-            let extent = covered.symmetric_difference(&seqs).count() as u64;
+            let extent = covered.symmetric_difference(&seqs).count() as u64 + u64::from(span.is_none());
             report.note_discrepancy(Rule::Compaction, event.structure_readers(), listed, extent);
         }
         report.expect(
