@@ -16,6 +16,8 @@ pub struct Options {
     /// If this is true, the rules do not check that a session's working directory exists. A mount must not check
     /// that, because the directory may be inside the mount.
     pub skips_cwd: bool,
+    /// If this is true, a session that its agent has open is not refused. Only a dry run sets it (`--as-if-closed`).
+    pub ignores_locks: bool,
     /// The rules look in these homes for what lies outside a log.
     pub homes: Homes,
 }

@@ -24,6 +24,9 @@ pub struct ChangeFlags {
     /// Change nothing, and say what would change
     #[arg(long)]
     dry_run: bool,
+    /// With --dry-run, say what would change in an open session once it is closed, instead of calling it busy
+    #[arg(long, requires = "dry_run")]
+    as_if_closed: bool,
     #[command(flatten)]
     rules: RuleFlags,
     #[command(flatten)]
@@ -45,6 +48,7 @@ impl ChangeFlags {
     pub fn store_with_cache(&self, global: &Global, located: &[Located], most: usize) -> Store {
         let mut config = self.save.apply(self.rules.apply(global.config(located)));
         config.is_dry = self.dry_run;
+        config.rules.ignores_locks = self.as_if_closed;
         config.cache_size = config.cache_size.min(most);
         let store = Store::new(config);
         if !self.dry_run {

@@ -112,7 +112,12 @@ impl Global {
             cache_dir: sys::cache_folder("sessionfs"),
             cache_size: self.cache_size,
             threads: self.threads.map_or(defaults.threads, |threads| threads.get().min(256)),
-            rules: agents::Options { platform: self.platform(paths), homes, ..defaults.rules },
+            rules: agents::Options {
+                target: running_dsh(),
+                platform: self.platform(paths),
+                homes,
+                ..defaults.rules
+            },
             recovery_listener: Some(self.recoveries.clone()),
             shutdown: self.shutdown.clone(),
             ..defaults
@@ -134,9 +139,17 @@ impl Global {
     }
 }
 
+/// Returns the release of DSH whose plugin started this process, or else the default. The plugin describes it in the
+/// environment, so that the description also reaches a suggested command that the plugin runs as it is.
+fn running_dsh() -> Release {
+    let variable = |name| std::env::var(name).unwrap_or_default();
+    let event_types = variable("SESSIONFS_DSH_EVENT_TYPES").lines().map(str::to_owned).collect();
+    Release::running(&variable("SESSIONFS_DSH_VERSION"), event_types)
+}
+
 impl RuleFlags {
     pub fn apply(&self, config: Config) -> Config {
-        let (target, known_types) = (self.harness.unwrap_or_default(), self.known_type.clone());
+        let (target, known_types) = (self.harness.unwrap_or(config.rules.target), self.known_type.clone());
         Config {
             rules: agents::Options {
                 target,

@@ -40,6 +40,9 @@ pub struct RepairArgs {
     /// Change nothing, and show a diff of what would change; on a terminal, a summary of it
     #[arg(long)]
     dry_run: bool,
+    /// With --dry-run, say what would change in an open session once it is closed, instead of calling it busy
+    #[arg(long, requires = "dry_run")]
+    as_if_closed: bool,
     /// With --dry-run, show every changed row on a terminal too
     #[arg(long, requires = "dry_run")]
     all: bool,
@@ -63,6 +66,7 @@ pub fn run(global: &Global, args: &RepairArgs) -> Outcome {
     let mut config = args.save.apply(args.rules.apply(global.config(&located)));
     config.cache_size = config.cache_size.min(LARGEST_CACHE);
     config.is_dry = args.dry_run;
+    config.rules.ignores_locks = args.as_if_closed;
     let (store, undo) = (Store::new(config), changes::undo_command(global, &located));
     recover(&store);
     let cwd =

@@ -83,6 +83,9 @@ fn ensure_quiet(host: &dyn Host, log: &Version) -> Result<()> {
 
 /// Fails if an agent has the log's session open, as far as that can be detected.
 pub fn ensure_closed(host: &dyn Host, log: &Version) -> Result<()> {
+    if host.options().ignores_locks {
+        return Ok(());
+    }
     let _no_other_commit = FolderLock::take(files::parent(&log.path))?;
     lock_session(host.homes(), &log.path, false)?;
     ensure_quiet(host, log)

@@ -44,7 +44,8 @@ pub struct KnownTypes {
 }
 
 impl KnownTypes {
-    pub fn new(format: u32, writer: Release, target: Release, user_known: Vec<String>) -> Self {
+    pub fn new(format: u32, writer: Release, target: Release, mut user_known: Vec<String>) -> Self {
+        user_known.extend(target.added_types(format));
         let mut built_in = FxHashMap::default();
         let mut add = |name: &'static str, by: ReaderSet| {
             let is_versioned = target.newer_signs(name, format).is_some();

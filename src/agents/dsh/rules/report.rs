@@ -362,6 +362,18 @@ impl Problem {
 /// Adds to the message which release refuses the log, if the writer and the target disagree. If a newer release may
 /// have written the row, the message and the fix say that too.
 fn name_reader(mut problem: Problem, releases: Option<(Release, Release)>) -> Problem {
+    // A running release lists its event types, so a type that it lacks stays an error.
+    let is_read_by =
+        |(_, target): (Release, Release)| target.reads_newer_rows() && problem.rule != Rule::UnknownType;
+    if problem.is_from_newer_release && releases.is_some_and(is_read_by) {
+        let fix = "none is needed: the running release of DSH is newer than sessionfs, and may read it";
+        return Problem {
+            refused_by: Readers::NONE,
+            stops_next_turn: false,
+            sed: None,
+            ..problem.with_fix(fix)
+        };
+    }
     match (releases, problem.refused_by) {
         (Some((writer, target)), Readers { writer: false, target: true })
             if target.format() > writer.format() =>

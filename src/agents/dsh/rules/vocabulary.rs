@@ -104,6 +104,8 @@ pub struct Release {
     vocabulary: &'static Vocabulary,
     index: usize,
     is_newer: bool,
+    /// If the release is running and has described itself, these are the event types that it says it knows.
+    running_types: Option<&'static [String]>,
 }
 
 impl Release {
@@ -112,8 +114,43 @@ impl Release {
         Self::default().siblings()
     }
 
+    /// Returns the release by which to judge for a running DSH. Unlike `--harness`, this refuses no version: one that
+    /// is not listed gets the rules of the newest known release.
+    pub fn running(version: &str, event_types: Vec<String>) -> Self {
+        let numbers = |version: &str| -> Vec<u64> {
+            let parts = version.split(|character: char| !character.is_ascii_digit());
+            parts.take(3).map_while(|part| part.parse().ok()).collect()
+        };
+        let without_suffix = || version.split(['-', '+']).next().unwrap_or(version).parse();
+        let unlisted =
+            Self { is_newer: numbers(version) > numbers(Self::default().name()), ..Self::default() };
+        let release = version.parse().or_else(|_| without_suffix()).unwrap_or(unlisted);
+        // A release is `Copy`, and a command makes only a few, so the list may live as long as the process.
+        Self { running_types: Some(event_types.leak()), ..release }
+    }
+
+    /// Whether this is a running release that is later than all known ones, and so reads what later releases write.
+    pub(super) fn reads_newer_rows(self) -> bool {
+        self.is_newer && self.running_types.is_some()
+    }
+
+    /// Returns the event types that a running release knows beyond those that sessionfs lists for it. A log of an
+    /// older format gets none, because an upgrade accepts only the types of that format.
+    pub(super) fn added_types(self, format: u32) -> Vec<String> {
+        let Some(running @ [_, ..]) = self.running_types.filter(|_| format == self.format()) else {
+            return Vec::new();
+        };
+        let listed = self.types(format);
+        running.iter().filter(|name| !listed.contains(name.as_str())).cloned().collect()
+    }
+
     fn siblings(self) -> impl Iterator<Item = Self> {
-        (0..self.vocabulary.releases.len()).map(move |index| Self { index, is_newer: false, ..self })
+        (0..self.vocabulary.releases.len()).map(move |index| Self {
+            index,
+            is_newer: false,
+            running_types: None,
+            ..self
+        })
     }
 
     fn entry(self) -> &'static ReleaseEntry {
@@ -230,7 +267,7 @@ impl Release {
 
 impl Default for Release {
     fn default() -> Self {
-        Self { vocabulary: &VOCABULARY, index: 0, is_newer: false }
+        Self { vocabulary: &VOCABULARY, index: 0, is_newer: false, running_types: None }
     }
 }
 
@@ -249,9 +286,10 @@ impl fmt::Display for Release {
     }
 }
 
+/// The catalog compares this text to tell whether a cached state still holds, so it has all that affects a verdict.
 impl fmt::Debug for Release {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
+        write!(f, "{self} {:?}", (self.reads_newer_rows(), self.added_types(self.format())))
     }
 }
 
