@@ -105,10 +105,12 @@ impl Cure<'_> {
 
     /// Returns the step that halves the request. It takes from the suspects if they are what makes the request large.
     fn shrink(&self) -> Option<Choice> {
-        let half = Some(self.end.bytes() / 2).filter(|&half| half > self.fixed_bytes());
-        let half = half.unwrap_or_else(|| self.half_of_history());
-        let trim = [DEFAULT_TRIM, SMALL_TRIM].into_iter().find_map(|size| self.trim(size, half));
-        let are_suspects_large = HidePlan::new(self.end, self.suspects.clone()).bytes_left() <= half;
+        let half_of_history = self.half_of_history();
+        let trim = [DEFAULT_TRIM, SMALL_TRIM].into_iter().find_map(|size| self.trim(size, half_of_history));
+        let are_suspects_large =
+            HidePlan::new(self.end, self.suspects.clone()).bytes_left() <= half_of_history;
+        let half =
+            Some(self.end.bytes() / 2).filter(|&half| half > self.fixed_bytes()).unwrap_or(half_of_history);
         let later = self.end.request.messages().filter(|message| !self.was_accepted(message));
         let accepted = self.end.bytes() - later.map(|message| message.bytes).sum::<u64>();
         let has_been_answered = self.evidence.last_reply > 0;
