@@ -1,6 +1,8 @@
 //! The folders `PROJECT/NAME`, with the sessions under names for people. A [`Leaf`] makes this a view.
 //!
 //! The names come from one listing of the root, which is made again after a save, or when it is half a second old.
+//! The listing of a large root is kept for longer. A walk takes longer there too, and would otherwise pay for a number
+//! of listings that grows with the root, each of which grows with it as well.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -17,6 +19,8 @@ use crate::ops::catalog::names::{self, Names};
 use crate::ops::catalog::{Catalog, Detail};
 
 const FRESH_FOR: Duration = Duration::from_millis(500);
+/// This is about thirty times what it takes to list a session that is already known.
+const FRESH_FOR_EACH_SESSION: Duration = Duration::from_micros(500);
 
 /// What stands for a session.
 pub trait Leaf: Send + Sync {
@@ -33,8 +37,8 @@ pub struct Projects {
 struct NameListing {
     catalog: Catalog,
     names: Arc<Names>,
-    /// When it was done, and how many saves had been stored at its start.
-    made: Option<(Instant, u64)>,
+    /// This is when it goes out of date, and how many saves had been stored at its start.
+    valid: Option<(Instant, u64)>,
 }
 
 impl Projects {
@@ -46,10 +50,11 @@ impl Projects {
         let MountContext { store, root, notices, .. } = &*self.context;
         let mut listing = self.listing.lock();
         let (saves, _) = notices.counts();
-        if listing.made.is_none_or(|(then, saves_then)| then.elapsed() > FRESH_FOR || saves != saves_then) {
+        if listing.valid.is_none_or(|(until, saves_then)| Instant::now() > until || saves != saves_then) {
             let found = listing.catalog.list(store, &[root.path().to_owned()], Detail::Names)?;
+            let fresh_for = FRESH_FOR.max(FRESH_FOR_EACH_SESSION.mul_f64(found.sessions.len() as f64));
             listing.names = Arc::new(names::of(found.sessions));
-            listing.made = Some((Instant::now(), saves));
+            listing.valid = Some((Instant::now() + fresh_for, saves));
         }
         Ok(listing.names.clone())
     }
