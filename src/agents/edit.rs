@@ -5,6 +5,7 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use super::import::{Import, Imported};
 use super::timeline::Selection;
 use super::{Host, Version};
 use crate::error::Result;
@@ -30,16 +31,25 @@ pub trait Editor: Sync {
 
     /// Returns the newest logs of the sessions in `root` that work in this directory.
     fn sessions_in(&self, root: &Path, cwd: &str) -> Vec<PathBuf>;
+    /// Returns the newest log and the directory of each session in `root` that works in or below `folder`. An empty
+    /// `folder` stands for all.
+    fn sessions_below(&self, root: &Path, folder: &str) -> Vec<(PathBuf, String)>;
     /// Returns the working directory that a project folder stands for. The folder need not hold any session yet.
     fn cwd_of(&self, project: &Path) -> Option<Directory>;
     /// Returns the newest log in `root` of the session that this header names.
     fn log_with_id_of(&self, root: &Path, header: &[u8]) -> Option<PathBuf>;
-    /// Plans the moves that give `cwd` to the sessions of these logs and to their subagents.
-    fn plan_moves(&self, host: &dyn Host, logs: &[PathBuf], cwd: &str) -> Result<Vec<Move>>;
+    /// Plans the moves of the sessions of these logs, and of their subagents.
+    fn plan_moves(&self, host: &dyn Host, logs: &[PathBuf], destination: &Destination) -> Result<Vec<Move>>;
     /// Returns the new text for one log of a [`Move`], or `None` if it stays as it is.
-    fn with_cwd(&self, host: &dyn Host, log: &Version, cwd: &str) -> Result<Option<File>>;
+    fn with_cwd(
+        &self,
+        host: &dyn Host,
+        log: &Version,
+        cwd: &str,
+        destination: &Destination,
+    ) -> Result<Option<File>>;
 
-    /// Plans what must be added to the root for it to have the sessions in the job's files.
+    /// Plans what must be done to the root for it to have the sessions in the job's files.
     fn plan_import(&self, host: &dyn Host, job: &Import) -> Result<Imported>;
 }
 
@@ -97,32 +107,32 @@ pub struct Move {
     pub logs: Vec<PathBuf>,
 }
 
-pub struct Import<'a> {
-    pub files: &'a [PathBuf],
-    pub root: &'a Path,
-    pub cwd: Option<&'a str>,
-    /// This is an empty folder that lasts until the plan has been carried out.
-    pub scratch: &'a Path,
-    pub may_go_on: MayGoOn<'a>,
+/// Where sessions are moved to.
+pub struct Destination {
+    pub directory: String,
+    /// If this is set, `directory` takes the place of this one at the start of each session's own directory.
+    pub replaces: Option<String>,
 }
 
 /// A callback that fails once the process has been asked to end. It is given the file that is being worked on.
 pub type MayGoOn<'a> = &'a dyn Fn(&Path) -> Result<()>;
-
-#[derive(Default)]
-pub struct Imported {
-    /// These are the files that the logs refer to and the home lacks. Each is a pair of its destination and its
-    /// source.
-    pub attachments: Vec<(PathBuf, PathBuf)>,
-    /// A session that the root already has is listed without logs.
-    pub sessions: Vec<NewSession>,
-}
 
 /// A set of turns, held as ascending ranges that do not touch.
 #[derive(Clone, Debug, Default)]
 pub struct Turns(pub Vec<RangeInclusive<u64>>);
 
 impl Turns {
+    /// The numbers must ascend.
+    pub fn of(numbers: impl IntoIterator<Item = u64>) -> Self {
+        let numbers = Vec::from_iter(numbers);
+        Self(
+            numbers
+                .chunk_by(|left, right| left + 1 == *right)
+                .map(|run| run[0]..=run[run.len() - 1])
+                .collect(),
+        )
+    }
+
     /// Returns those of these turns that come before `end`.
     pub fn before(&self, end: u64) -> Self {
         let spans = self.0.iter().filter(|span| *span.start() < end);

@@ -21,6 +21,7 @@ pub mod following;
 mod generic;
 pub mod given_titles;
 mod homes;
+pub mod import;
 pub mod layout;
 pub mod notes;
 mod options;

@@ -34,6 +34,8 @@ pub enum Remedy {
     Sed(String),
     /// The command `mkdir -p`. The path is text from the log.
     MakeFolder(String),
+    /// A whole command, which is about more than this log.
+    Line(CommandLine),
 }
 
 impl Choice {

@@ -4,18 +4,21 @@ use std::path::PathBuf;
 
 use super::changes::{ChangeFlags, ChangeReport};
 use super::output::Failure;
-use super::{Global, Outcome, Status, directory, locate};
+use super::{Global, Outcome, Status, directory, locate, state_folders};
 use crate::agents;
+use crate::agents::import::ImportMode;
+use crate::ops::import::local_changes;
 use crate::store::history::Action;
 
 const EXAMPLES: &str = "Examples:
   sessionfs import ~/Downloads/dsh-session-*.zip --cwd ~/code/orchard
-  sessionfs import /backup/.dsh/sessions/--srv-app--";
+  sessionfs import /backup/.dsh/sessions/--srv-app--
+  sessionfs import --update /mnt/laptop/.dsh     take the turns that another machine has added";
 
 /// Add sessions from DSH's export zip, a folder or a log
 ///
-/// They go into $DSH_HOME/sessions, with their subagents and attachments. Nothing is replaced: a session whose id is
-/// there with other rows gets a new id.
+/// They go into $DSH_HOME/sessions, with their subagents and attachments. A session whose id is there with other rows
+/// gets a new id, unless you pass --update.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct ImportArgs {
@@ -25,6 +28,10 @@ pub struct ImportArgs {
     /// Their working directory here [default: the one that they had]
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
+    /// Add the new turns to a session that is there already. What was edited, dropped, redacted or quarantined here
+    /// does not come back
+    #[arg(long)]
+    update: bool,
     #[command(flatten)]
     flags: ChangeFlags,
 }
@@ -41,9 +48,13 @@ pub fn run(global: &Global, args: &ImportArgs) -> Outcome {
     let editor = agents::ALL.first().and_then(|agent| agent.editor());
     let editor = editor.ok_or_else(|| Failure::about(&root[0].path, "sessions cannot be imported here"))?;
     let run = args.flags.run(&store, Action::Import);
-    let (outcomes, mut report) =
-        (run.import(editor, &files, &root[0].path, cwd.as_deref())?, ChangeReport::new(&run, global, &root));
-    outcomes.iter().for_each(|(path, outcome)| report.add(path, outcome));
+    let stores = args.update.then(|| state_folders::stores_unless_chosen(store.config.clone(), &root));
+    let changes = stores.map(|stores| local_changes(&stores, &root[0].path)).transpose()?;
+    let mode = changes.as_ref().map_or(ImportMode::Add, ImportMode::Update);
+    let done = run.import(editor, &files, &root[0].path, cwd.as_deref(), mode)?;
+    let mut report = ChangeReport::new(&run, global, &root);
+    done.outcomes.iter().for_each(|(path, outcome)| report.add(path, outcome));
+    let status = done.refusals.into_iter().map(|error| Failure::Store(error).report()).max();
     report.finish();
-    Ok(Status::Fine)
+    Ok(status.unwrap_or(Status::Fine))
 }

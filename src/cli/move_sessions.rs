@@ -7,11 +7,13 @@ use super::locate::Located;
 use super::output::Failure;
 use super::{Global, Outcome, Status, directory, locate};
 use crate::agents;
+use crate::agents::edit::Destination;
 use crate::store::history::Action;
 
 const EXAMPLES: &str = r"Examples:
   sessionfs move quince ~/code/orchard
   sessionfs move /srv/old ~/app            every session that worked in /srv/old
+  sessionfs move --recursive /home/ana /home/bob
   sessionfs move quince 'D:\code\app' --platform windows";
 
 /// Give sessions another working directory
@@ -25,24 +27,55 @@ pub struct MoveArgs {
     sessions: Vec<PathBuf>,
     /// The new working directory. It need not exist on this machine
     dir: PathBuf,
+    /// Move every session that works in the directory SESSION or below it, to the same place below DIR
+    #[arg(long)]
+    recursive: bool,
     #[command(flatten)]
     flags: ChangeFlags,
 }
 
 pub fn run(global: &Global, args: &MoveArgs) -> Outcome {
     args.flags.recover(global);
-    let located = args.sessions.iter().map(|given| sessions_named(global, given));
-    let located: Vec<_> = located.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+    let (located, replaces) = match &args.sessions[..] {
+        [old] if args.recursive => sessions_below(global, old).map(|(located, old)| (located, Some(old)))?,
+        _ if args.recursive => {
+            return Err(Failure::Usage(
+                "--recursive takes two directories: the old one and the new one".into(),
+            ));
+        }
+        sessions => {
+            let located = sessions.iter().map(|given| sessions_named(global, given));
+            (located.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect(), None)
+        }
+    };
     let store = args.flags.store(global, &located);
     let platform = store.config.rules.platform;
-    let cwd = directory::for_sessions(&args.dir, platform)?;
+    let destination = Destination { directory: directory::for_sessions(&args.dir, platform)?, replaces };
     refuse_place_in_root(global, &args.dir, &located)?;
     let run = args.flags.run(&store, Action::Move);
     let mut report = ChangeReport::new(&run, global, &located);
-    let outcomes = run.move_to(&logs_in(&located)?, &cwd)?;
+    let outcomes = run.move_to(&logs_in(&located)?, &destination)?;
     outcomes.iter().for_each(|(path, outcome)| report.add(path, outcome));
     report.finish();
     Ok(Status::Fine)
+}
+
+/// Returns the sessions of the default root that work in or below the directory `old`, and that directory as their
+/// headers spell it.
+fn sessions_below(global: &Global, old: &Path) -> Result<(Vec<Located>, String), Failure> {
+    let root = locate::one(global, None)?.path;
+    let spellings = [old.to_owned(), locate::canonical(old)].map(|old| old.to_string_lossy().into_owned());
+    // An empty argument, as from an unset variable, would stand for the current directory.
+    let found = spellings.into_iter().filter(|_| !old.as_os_str().is_empty()).find_map(|spelling| {
+        let editors = agents::ALL.iter().filter_map(|agent| agent.editor());
+        let sessions = editors.flat_map(|editor| editor.sessions_below(&root, &spelling));
+        let located: Vec<_> =
+            sessions.map(|(path, _)| Located { given: path.clone(), path, state_dir: None }).collect();
+        (!located.is_empty()).then_some((located, spelling))
+    });
+    found.ok_or_else(|| {
+        Failure::about(old, "no session works in that directory or below it; see `sessionfs ls`")
+    })
 }
 
 /// Returns the sessions of the default root that work in the directory `given`, or else whatever it names as a

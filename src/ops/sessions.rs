@@ -1,23 +1,23 @@
-//! Adds and moves whole sessions: `fork`, `move` and `import`.
+//! Adds and moves whole sessions: `fork` and `move`.
 //!
 //! Each command takes several commits. One `undo` takes them all back, and if one commit fails the others are
 //! rolled back.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::check::Verdict;
 use super::edit::{EditOutcome, EditRun};
-use crate::agents::edit::{Editor, Import, Move, NewSession};
+use crate::agents::edit::{Destination, Editor, Move, NewSession};
 use crate::agents::timeline::Selection;
-use crate::agents::{Rule, Version, layout};
+use crate::agents::{Version, layout};
 use crate::command_line::CommandLine;
 use crate::error::Hint;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::error_code::ErrorCode;
 use crate::frames::FileSource;
-use crate::printable::{self, Printable, count};
+use crate::printable::{self, Printable};
 use crate::store::Warning;
 use crate::store::commit::ChangeRecord;
+use crate::store::save::Saved;
 use crate::sys::{self, Attributes, fs};
 
 /// A list of outcomes, each with the path that it is about.
@@ -30,69 +30,15 @@ impl EditRun<'_> {
         let session = self.editor_for_reading(log)?.fork(self.store, log, turns, is_open)?;
         let id = session.id.clone();
         let path = session.logs.last().map_or(&log.path, |(path, _)| path).clone();
-        Ok((id, path, self.add(session, Attributes::of(&log.metadata).private(), &[])?))
+        Ok((id, path, self.add(session, Attributes::of(&log.metadata).private(), Ok)?))
     }
 
-    pub fn import(
-        &self,
-        editor: &dyn Editor,
-        files: &[PathBuf],
-        root: &Path,
-        cwd: Option<&str>,
-    ) -> Result<Outcomes> {
-        let shutdown = &self.store.state.shutdown;
-        // The hold keeps Ctrl-C from ending the process before it has removed what it unpacked.
-        let _hold = shutdown.hold();
-        let scratch = self.store.state.scratch()?;
-        let may_go_on = &|path: &Path| shutdown.check(path);
-        let plan = editor
-            .plan_import(self.store, &Import { files, root, cwd, scratch: scratch.path(), may_go_on })?;
-        let around = root.ancestors().find_map(|folder| fs::metadata(folder).ok());
-        let around = around
-            .ok_or(std::io::Error::from(std::io::ErrorKind::NotFound))
-            .doing("find a folder for it", root)?;
-        let attributes = Attributes::of(&around).private();
-        self.store.all_or_none(&self.author, || {
-            let mut outcomes = Vec::new();
-            for (path, source) in plan.attachments.iter().filter(|_| !self.is_dry) {
-                let file = sys::open_regular(source).doing("open it", source)?;
-                let mut bytes = FileSource::whole(&file).doing("read it", source)?;
-                match self.store.add_file(
-                    path,
-                    &mut bytes,
-                    attributes,
-                    ChangeRecord::new(&self.author, self.action),
-                ) {
-                    // An attachment is named by its hash, so a process that was faster has stored the same bytes.
-                    Err(error)
-                        if matches!(error.code, ErrorCode::InTheWay | ErrorCode::Stale) && path.is_file() => {
-                    }
-                    added => drop(added?),
-                }
-            }
-            if !plan.attachments.is_empty() {
-                let summary = count(plan.attachments.len() as u64, "attachment");
-                outcomes.push((
-                    root.to_owned(),
-                    EditOutcome { is_changed: true, summary, ..EditOutcome::default() },
-                ));
-            }
-            let unstored = if self.is_dry { &plan.attachments[..] } else { &[] };
-            for session in plan.sessions {
-                let newest = session.logs.last().map_or(root, |(path, _)| path).to_owned();
-                outcomes.push((newest, self.add(session, attributes, unstored)?));
-            }
-            Ok(outcomes)
-        })
-    }
-
-    /// Stores the logs of a new session. In a dry run, `unstored` lists the attachments that a real run would have
-    /// added by now.
-    fn add(
+    /// Stores the logs of a new session. `correct` may change what is reported of each.
+    pub(super) fn add(
         &self,
         session: NewSession,
         attributes: Attributes,
-        unstored: &[(PathBuf, PathBuf)],
+        correct: impl Fn(Saved) -> Result<Saved>,
     ) -> Result<EditOutcome> {
         let NewSession { logs, summary, warnings, .. } = session;
         let mut outcome = EditOutcome { is_changed: !logs.is_empty(), summary, warnings, errors_left: 0 };
@@ -100,36 +46,24 @@ impl EditRun<'_> {
             self.store.state.shutdown.check(&path)?;
             let file = text(self.store)?;
             let mut text = FileSource::whole(&file).doing("read the new text", &path)?;
-            let mut saved = self.store.create(self.save(&path, &mut text, &outcome.summary), attributes)?;
-            if saved.errors_left > 0 && !unstored.is_empty() {
-                saved.errors_left =
-                    saved.errors_left.saturating_sub(self.errors_about(&saved.version, unstored)?);
-            }
-            outcome.take_in(saved);
+            let saved = self.store.create(self.save(&path, &mut text, &outcome.summary), attributes)?;
+            outcome.take_in(correct(saved)?);
         }
         Ok(outcome)
     }
 
-    fn errors_about(&self, log: &Version, attachments: &[(PathBuf, PathBuf)]) -> Result<u64> {
-        let is_listed = |hash: &String| attachments.iter().any(|(path, _)| path.ends_with(hash));
-        let mut errors = 0;
-        log.run_rules(log.agent()?, &self.store.config.rules, |problem| {
-            let is_about = problem.rule == Rule::Attachment && problem.about.as_ref().is_some_and(is_listed);
-            errors += u64::from(is_about && Verdict::of(problem.severity()) != Verdict::Sound);
-            Ok::<_, Error>(())
-        })?;
-        Ok(errors)
-    }
-
-    /// Moves sessions to the directory `cwd`. Each of `logs` is the newest log of its session.
-    pub fn move_to(&self, logs: &[PathBuf], cwd: &str) -> Result<Outcomes> {
+    /// Moves sessions to another directory. Each of `logs` is the newest log of its session.
+    pub fn move_to(&self, logs: &[PathBuf], destination: &Destination) -> Result<Outcomes> {
         let editors = logs.iter().map(|log| self.editor_of(&self.store.open(log)?));
         let Some(editor) = editors.collect::<Result<Vec<_>>>()?.pop() else { return Ok(Vec::new()) };
-        let moves = editor.plan_moves(self.store, logs, cwd)?;
+        let moves = editor.plan_moves(self.store, logs, destination)?;
         moves.iter().try_for_each(|one| self.check_move(one))?;
         let _hold = self.store.state.shutdown.hold();
         let outcomes = self.store.all_or_none(&self.author, || {
-            moves.iter().map(|one| Ok((one.from.clone(), self.move_one(editor, one)?))).collect::<Result<_>>()
+            moves
+                .iter()
+                .map(|one| Ok((one.from.clone(), self.move_one(editor, one, destination)?)))
+                .collect::<Result<_>>()
         })?;
         for project in moves.iter().filter(|_| !self.is_dry).filter_map(|one| one.from.parent()) {
             // This removes the old project folder only if it is empty.
@@ -148,7 +82,7 @@ impl EditRun<'_> {
         Ok(())
     }
 
-    fn move_one(&self, editor: &dyn Editor, one: &Move) -> Result<EditOutcome> {
+    fn move_one(&self, editor: &dyn Editor, one: &Move, destination: &Destination) -> Result<EditOutcome> {
         let cwd = &one.cwd;
         let summary = format!("{} to {}", Printable(&one.id), Printable(cwd));
         self.store.state.shutdown.check(&one.from)?;
@@ -157,7 +91,7 @@ impl EditRun<'_> {
         let mut texts = Vec::new();
         for path in &one.logs {
             let log = self.store.open(path)?;
-            match editor.with_cwd(self.store, &log, cwd) {
+            match editor.with_cwd(self.store, &log, cwd, destination) {
                 // An older generation that cannot be edited is moved as it is, because the agent no longer reads
                 // it.
                 Err(error) if error.is_refusal() && layout::read_instead(path).is_some() => {}

@@ -3,7 +3,7 @@
 //! An attachment is stored once, under its hash. So if the agent or another run attaches the same bytes later, it
 //! adds no file and depends on the one that this run added.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use regex::bytes::Regex;
@@ -54,7 +54,7 @@ fn roots_using(homes: &Homes, path: &Path, run: &[&HistoryEntry], all: &[History
     roots
 }
 
-/// Returns those of `hashes` that no log in `roots` names, apart from the logs that `run` made.
+/// Returns those of `hashes` that no log in `roots` names once `run` is taken back.
 fn unnamed<'a>(
     host: &dyn Host,
     mut hashes: HashSet<&'a [u8]>,
@@ -63,6 +63,10 @@ fn unnamed<'a>(
 ) -> Result<HashSet<&'a [u8]>> {
     let own: HashSet<_> =
         run.iter().filter(|entry| entry.receipt.is_creation()).map(|entry| &entry.now_at).collect();
+    let mut earlier = HashMap::new();
+    for entry in run.iter().filter(|entry| entry.receipt.action == Action::Import) {
+        earlier.extend(entry.folder.text(entry.number).map(|kept| (&entry.now_at, kept)));
+    }
     let any_hash = Regex::new("(?-u)[0-9a-f]{64}").expect("the pattern is valid");
     for root in roots.iter().filter(|root| root.exists()) {
         let found = layout::find(root).doing("list it", root)?;
@@ -73,7 +77,7 @@ fn unnamed<'a>(
             if hashes.is_empty() {
                 break;
             }
-            let log = host.open(path)?;
+            let log = host.open(earlier.get(path).unwrap_or(path))?;
             let mut rows = log.text.rows();
             while let Some(row) = rows.next_row().doing("read it", path)? {
                 any_hash.find_iter(row.bytes).for_each(|hash| _ = hashes.remove(hash.as_bytes()));

@@ -20,7 +20,7 @@ pub(super) mod text;
 mod turn;
 
 pub use entry::{Entry, EntryKind, Moment, Tone};
-pub use messages::{Message, Messages, TurnStatus};
+pub use messages::{Message, MessagePlace, Messages, TurnStatus};
 pub use record::{Conversation, Sent, TimelineBuilder, TimelineItem, Wanted};
 pub use selection::Selection;
 pub use turn::{Ending, RowStart, Turn, Usage};

@@ -6,12 +6,14 @@
 //! its root from being listed.
 
 mod findings;
+mod moved_trees;
 
 use std::path::PathBuf;
 
 pub use findings::Finding;
 
 use self::findings::FindingCollector;
+use self::moved_trees::MovedTrees;
 use super::parallel;
 use crate::agents::given_titles::GivenTitles;
 use crate::agents::survey::{Item, Role, Survey};
@@ -87,7 +89,9 @@ pub fn all<E>(
         report
     };
     let mut titles = GivenTitles::new(&store.config.rules.homes);
+    let mut moved_trees = MovedTrees::new(&store.config.rules);
     let mut each = |mut report: CheckReport| {
+        moved_trees.add_to(&mut report);
         let given = report.summary.header.as_ref().and_then(|header| titles.of(&report.path, &header.id));
         report.summary.title = given.or(report.summary.title);
         each(report)

@@ -39,7 +39,7 @@ pub use pattern::PatternFinder;
 pub use places::FileRole;
 #[cfg(any(test, fuzzing))]
 pub use search::fuzz_search;
-pub use secrets::Secrets;
+pub use secrets::{PLACEHOLDER, Secrets};
 
 use super::catalog;
 use crate::agents::{Version, layout};

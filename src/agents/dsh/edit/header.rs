@@ -1,5 +1,6 @@
 //! What edits need of a header, and the place that it gives a session.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::rows::{needs_repair, refusal};
@@ -44,4 +45,24 @@ pub fn sessions_of(root: &Path) -> Vec<(PathBuf, Header)> {
         layout::session_folders(root).filter_map(|folder| layout::newest_log(&folder)).collect();
     logs.sort();
     logs.into_iter().filter_map(|log| Header::at(&log).map(|header| (log, header))).collect()
+}
+
+/// The subagents in a root, by the id of the session that started them.
+pub struct Subagents(BTreeMap<String, Vec<(PathBuf, Header)>>);
+
+impl Subagents {
+    pub fn of(root: &Path) -> Self {
+        let mut by_parent = BTreeMap::<_, Vec<_>>::new();
+        for (log, header) in sessions_of(root) {
+            if let Some(parent) = header.delegated_by() {
+                by_parent.entry(parent.to_owned()).or_default().push((log, header));
+            }
+        }
+        Self(by_parent)
+    }
+
+    /// Returns the newest log and the header of each subagent of this session.
+    pub fn started_by(&self, id: &str) -> &[(PathBuf, Header)] {
+        self.0.get(id).map_or(&[], Vec::as_slice)
+    }
 }

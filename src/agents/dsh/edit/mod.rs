@@ -30,7 +30,8 @@ mod trim;
 use std::path::{Path, PathBuf};
 
 use super::Dsh;
-use crate::agents::edit::{Directory, Edit, Editor, Hidden, Import, Imported, Limits, Move, NewSession};
+use crate::agents::edit::{Destination, Directory, Edit, Editor, Hidden, Limits, Move, NewSession};
+use crate::agents::import::{Import, Imported};
 use crate::agents::timeline::Selection;
 use crate::agents::{Host, Version};
 use crate::error::Result;
@@ -67,6 +68,10 @@ impl Editor for Dsh {
         relocate::sessions_in(root, cwd)
     }
 
+    fn sessions_below(&self, root: &Path, folder: &str) -> Vec<(PathBuf, String)> {
+        relocate::sessions_below(root, folder)
+    }
+
     fn cwd_of(&self, project: &Path) -> Option<Directory> {
         places::cwd_of(project)
     }
@@ -75,12 +80,18 @@ impl Editor for Dsh {
         places::log_with_id_of(root, header)
     }
 
-    fn plan_moves(&self, host: &dyn Host, logs: &[PathBuf], cwd: &str) -> Result<Vec<Move>> {
-        relocate::plan(host, logs, cwd)
+    fn plan_moves(&self, host: &dyn Host, logs: &[PathBuf], destination: &Destination) -> Result<Vec<Move>> {
+        relocate::plan(host, logs, destination)
     }
 
-    fn with_cwd(&self, host: &dyn Host, log: &Version, cwd: &str) -> Result<Option<File>> {
-        relocate::with_cwd(host, log, cwd)
+    fn with_cwd(
+        &self,
+        host: &dyn Host,
+        log: &Version,
+        cwd: &str,
+        destination: &Destination,
+    ) -> Result<Option<File>> {
+        relocate::with_cwd(host, log, cwd, destination)
     }
 
     fn plan_import(&self, host: &dyn Host, job: &Import) -> Result<Imported> {

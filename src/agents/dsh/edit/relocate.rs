@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use super::header::{Header, session_place, sessions_of};
+use super::header::{Header, Subagents, session_place, sessions_of};
 use super::rows::{each_line, needs_repair, refusal, refuse_unterminated_row, spool};
 use crate::agents::dsh::layout;
 use crate::agents::dsh::model::Event;
 use crate::agents::dsh::model::EventKind;
-use crate::agents::edit::Move;
+use crate::agents::edit::{Destination, Move};
 use crate::agents::{Host, Version};
 use crate::command_line::CommandLine;
 use crate::error::{Hint, Result};
@@ -24,13 +24,19 @@ pub fn sessions_in(root: &Path, cwd: &str) -> Vec<PathBuf> {
     sessions_of(root).into_iter().filter(|(_, header)| is_there(header)).map(|(log, _)| log).collect()
 }
 
+pub fn sessions_below(root: &Path, folder: &str) -> Vec<(PathBuf, String)> {
+    let with_cwd = sessions_of(root).into_iter().filter_map(|(log, header)| Some((log, header.cwd?)));
+    with_cwd.filter(|(_, cwd)| folder.is_empty() || below(cwd, folder).is_some()).collect()
+}
+
 /// The rest of `path` after `folder`, which is empty or starts with a separator.
 fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     let rest = path.trim_end_matches(SEPARATORS).strip_prefix(folder.trim_end_matches(SEPARATORS))?;
     (rest.is_empty() || rest.starts_with(SEPARATORS)).then_some(rest)
 }
 
-pub fn plan(host: &dyn Host, logs: &[PathBuf], cwd: &str) -> Result<Vec<Move>> {
+pub fn plan(host: &dyn Host, logs: &[PathBuf], destination: &Destination) -> Result<Vec<Move>> {
+    let cwd = destination.directory.as_str();
     let mut given: BTreeMap<&Path, Vec<(PathBuf, Header)>> = BTreeMap::new();
     for log in logs {
         let root = layout::store_root(log).ok_or_else(|| {
@@ -45,19 +51,24 @@ pub fn plan(host: &dyn Host, logs: &[PathBuf], cwd: &str) -> Result<Vec<Move>> {
     }
     let mut moves = Vec::new();
     for (root, sessions) in given {
-        let (all, mut seen) = (sessions_of(root), BTreeSet::new());
+        let (subagents, mut seen) = (Subagents::of(root), BTreeSet::new());
         // Subagents come after all that were given, so one that was given too gets `cwd` itself.
-        let mut sessions: VecDeque<_> =
-            sessions.into_iter().map(|(log, header)| (log, header, cwd.to_owned())).collect();
+        let with_new_cwd = |(log, header): (PathBuf, Header)| {
+            let new = match &destination.replaces {
+                Some(old) => rebased(header.cwd.as_deref()?, old, cwd)?,
+                None => cwd.to_owned(),
+            };
+            Some((log, header, new))
+        };
+        let mut sessions: VecDeque<_> = sessions.into_iter().filter_map(with_new_cwd).collect();
         while let Some((log, header, cwd)) = sessions.pop_front() {
             let Some(from) = log.parent().filter(|&folder| seen.insert(folder.to_owned())) else { continue };
-            let children = all.iter().filter(|(_, child)| child.delegated_by() == Some(&header.id));
-            sessions.extend(children.filter_map(|(log, child)| {
+            sessions.extend(subagents.started_by(&header.id).iter().filter_map(|(log, child)| {
                 // One that worked outside its parent's directory has not moved.
                 let own = if child.cwd == header.cwd {
                     cwd.clone()
                 } else {
-                    rebased(child.cwd.as_deref()?, &header, &cwd)?
+                    rebased(child.cwd.as_deref()?, header.cwd.as_deref()?, &cwd)?
                 };
                 Some((log.clone(), child.clone(), own))
             }));
@@ -69,7 +80,12 @@ pub fn plan(host: &dyn Host, logs: &[PathBuf], cwd: &str) -> Result<Vec<Move>> {
     Ok(moves)
 }
 
-pub fn with_cwd(host: &dyn Host, log: &Version, cwd: &str) -> Result<Option<File>> {
+pub fn with_cwd(
+    host: &dyn Host,
+    log: &Version,
+    cwd: &str,
+    destination: &Destination,
+) -> Result<Option<File>> {
     let header = Header::of(log)?;
     if header.cwd.as_deref() == Some(cwd) {
         return Ok(None);
@@ -78,12 +94,17 @@ pub fn with_cwd(host: &dyn Host, log: &Version, cwd: &str) -> Result<Option<File
     if layout::later_generation(&log.path).is_none() {
         refuse_unterminated_row(log)?;
     }
+    // When a whole tree moves, so does each directory in it that the session has changed to.
+    let tree = destination.replaces.clone().map(|old| Header { cwd: Some(old), ..header.clone() });
     let text = spool(host, |out| {
         each_line(log, |line, text, row| {
             match row {
                 Some(row) => {
                     let mut splice = Splice::new(row);
-                    set_cwd(&mut splice, row, line, &header, cwd);
+                    match tree.as_ref().filter(|_| line > 1) {
+                        Some(tree) => set_cwd(&mut splice, row, line, tree, &destination.directory),
+                        None => set_cwd(&mut splice, row, line, &header, cwd),
+                    }
                     out.push(&splice.finish());
                 }
                 None if line == 1 => return Err(needs_repair(log, line, "the header is no JSON")),
@@ -101,15 +122,15 @@ pub fn set_cwd<'a>(splice: &mut Splice<'a>, row: Value<'a>, line: u64, old: &Hea
         splice.set(row, "cwd", quoted(cwd.as_bytes()));
     } else if Event::read(row, old.format).kind == EventKind::WorkingDirectory
         && let Some(changed) = row.get("data").get("cwd").string()
-        && let Some(new) = rebased(&changed, old, cwd)
+        && let Some(new) = old.cwd.as_deref().and_then(|old| rebased(&changed, old, cwd))
     {
         splice.set(row.get("data"), "cwd", quoted(new.as_bytes()));
     }
 }
 
-/// What `path` becomes when the session's directory becomes `cwd`, if it lies in that directory.
-fn rebased(path: &str, session: &Header, cwd: &str) -> Option<String> {
-    let rest = below(path, session.cwd.as_deref()?)?;
+/// Returns what `path` becomes when the directory `old` becomes `cwd`, or `None` if it lies outside that directory.
+pub fn rebased(path: &str, old: &str, cwd: &str) -> Option<String> {
+    let rest = below(path, old)?;
     let start = if rest.is_empty() { cwd } else { cwd.trim_end_matches(SEPARATORS) };
     Some(start.to_owned() + &rest.replace(SEPARATORS, if cwd.starts_with('/') { "/" } else { "\\" }))
 }

@@ -29,6 +29,10 @@ pub struct Remainder {
 pub struct Remainders(Surface<Remainder>);
 
 impl Remainders {
+    pub fn surface(&self) -> &Surface<Remainder> {
+        &self.0
+    }
+
     /// Takes the next message of the old log.
     pub fn place(&mut self, event: &Event<'_>, remainder: Remainder) {
         self.0.insert(event.seq().unwrap_or(0), remainder, self.0.replaced_by(event));

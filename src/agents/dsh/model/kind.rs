@@ -5,7 +5,7 @@ use super::formats::{CHUNK_ROWS, LEGACY_FORMS, SYSTEM_MESSAGES, TOOL_CHANGES};
 macro_rules! kinds {
     ($($variant:ident $($name:literal)|+,)*) => {
         /// The type of an event. Types that a release has renamed share one kind.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum EventKind {
             $($variant,)*
             /// A type whose rows mean nothing to the other rows.

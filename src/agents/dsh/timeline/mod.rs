@@ -73,7 +73,9 @@ fn messages(row: Value<'_>) -> Vec<Message> {
     let event = Event::of_any_format(row);
     let from_user = |message| Message::new(message, event.time(), is_prompt(message));
     match event.kind {
-        EventKind::Inbox => InboxSplice::read(event.data).inserted.items().map(from_user).collect(),
+        EventKind::Inbox => {
+            InboxSplice::read(event.data).inserted.items().map(|it| from_user(it).queued()).collect()
+        }
         EventKind::UserMessage | EventKind::Steering => vec![from_user(event.message())],
         EventKind::AssistantMessage => vec![Message::new(event.message(), event.time(), true)],
         _ => Vec::new(),

@@ -16,6 +16,7 @@ mod session_rows;
 use self::cutter::{Cutter, DropEffects, TitleOutcome};
 use self::inbox::PromptOwners;
 use self::older::OlderGenerations;
+pub use self::renumber::Renumberer;
 use self::session_rows::CutZone;
 use super::header::Header;
 use super::open_turn::OpenTurn;

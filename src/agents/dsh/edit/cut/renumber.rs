@@ -10,6 +10,9 @@ use rustc_hash::FxHashMap;
 use crate::agents::dsh::model::{Event, EventEdit, EventKind, SeqMap, Surface, expand_seqs};
 use crate::rows::json::Value;
 
+/// A function from what is left of a span to the messages that the span covers in the new log, if there are any.
+type FitSpan<'a> = &'a dyn Fn(Vec<u64>) -> Option<Vec<u64>>;
+
 /// The mapping from the old numbers of a log to the new ones.
 ///
 /// The caller gives each event of the old log, in order, either to [`keep`](Self::keep) or to [`skip`](Self::skip).
@@ -21,6 +24,7 @@ pub struct Renumberer {
     seqs_read: u64,
     /// This maps the old number of each kept turn to its new number.
     turns: FxHashMap<u64, u64>,
+    last_turn: u64,
     /// This is the surface of the old log. Each message holds the new seqs of the messages that now take its place. A
     /// kept message holds its own, and a skipped one holds none. A skipped replacement holds those of the messages
     /// that it had replaced.
@@ -30,7 +34,7 @@ pub struct Renumberer {
 impl Renumberer {
     pub fn new(format: u32) -> Self {
         let (map, turns, surface) = Default::default();
-        Self { format, map, next_seq: 0, seqs_read: 0, turns, surface }
+        Self { format, map, next_seq: 0, seqs_read: 0, turns, last_turn: 0, surface }
     }
 
     /// Returns the seq that the next row gets.
@@ -59,7 +63,28 @@ impl Renumberer {
     /// Returns `None`, and skips this row too, if nothing is left of what it refers to. That may be the span of a
     /// replacement or a compaction, the prompts of a title, the images of an offload, or the turn that the row names.
     pub fn keep(&mut self, event: &Event<'_>) -> Option<Vec<u8>> {
-        let text = self.renumbered(event);
+        self.keep_fitted(event, &Some)
+    }
+
+    /// Works like [`Self::keep`], for a new log that has rows of its own, whose surface is `surface`. A span then
+    /// covers whatever lies between its ends there.
+    pub fn keep_on<T>(&mut self, event: &Event<'_>, surface: &Surface<T>) -> Option<Vec<u8>> {
+        self.keep_fitted(event, &|seqs| Some(surface.seqs(surface.span_around(seqs)?)))
+    }
+
+    /// Moves past a row that the new log has already at the seq `new`, or that it lacks.
+    pub fn adopt(&mut self, event: &Event<'_>, new: Option<u64>) {
+        self.pass(event, new);
+    }
+
+    /// Makes the next kept row follow the end of the new log, whose last turn stands for this one of the old log.
+    pub fn go_on_from(&mut self, next_seq: u64, old_turn: u64, new_turn: u64) {
+        (self.next_seq, self.last_turn) = (next_seq, new_turn);
+        self.turns.insert(old_turn, new_turn);
+    }
+
+    fn keep_fitted(&mut self, event: &Event<'_>, fit: FitSpan) -> Option<Vec<u8>> {
+        let text = self.renumbered(event, fit);
         self.pass(event, text.is_some().then_some(self.next_seq));
         text
     }
@@ -79,13 +104,13 @@ impl Renumberer {
         }
     }
 
-    fn renumbered(&mut self, event: &Event<'_>) -> Option<Vec<u8>> {
+    fn renumbered(&mut self, event: &Event<'_>, fit: FitSpan) -> Option<Vec<u8>> {
         let mut edit = EventEdit::new(*event, self.format);
         edit.set_seq(self.next_seq);
         self.map_turn(&mut edit)?;
 
         let replaced = if event.is_replacement() {
-            self.survivors(self.surface.replaced_by(event))?
+            fit(self.survivors(self.surface.replaced_by(event))?)?
         } else {
             Vec::new()
         };
@@ -94,7 +119,7 @@ impl Renumberer {
 
         match event.kind {
             EventKind::CompactionSummary | EventKind::CompactionPrune => {
-                edit.set_compacted_span(&self.survivors(self.surface.compacted_by(event))?)
+                edit.set_compacted_span(&fit(self.survivors(self.surface.compacted_by(event))?)?)
             }
             EventKind::Title | EventKind::TitleRequest if event.title_prompts().items().next().is_some() => {
                 edit.set_title_prompts(
@@ -120,7 +145,8 @@ impl Renumberer {
     fn map_turn(&mut self, edit: &mut EventEdit<'_>) -> Option<()> {
         let Some(old) = edit.data.get("turn").count() else { return Some(()) };
         if edit.kind == EventKind::TurnStart {
-            self.turns.insert(old, self.turns.len() as u64 + 1);
+            self.last_turn += 1;
+            self.turns.insert(old, self.last_turn);
         }
         match self.turns.get(&old) {
             // A plugin's row may mean anything by `turn`, so it is left alone.

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::sources::ImportSource;
+use crate::agents::Version;
 use crate::agents::dsh::edit::rows::refusal;
 use crate::agents::dsh::home::attachments::is_hash;
 use crate::error::{Context, Result};
 use crate::frames::{FileSource, Source as _};
 use crate::printable::Printable;
-use crate::rows::json::Value;
+use crate::rows::json::{Scanner, Value};
 use crate::rule::Rule;
 use crate::sys;
 
@@ -30,6 +31,21 @@ pub fn collect(row: Value<'_>, found: &mut BTreeSet<Reference>) {
         let is_quoted = row.get("ignorable").raw() == b"true" || row.get("type").is("agent/inbox/spliced");
         collect_below(row, 0, is_quoted, found);
     }
+}
+
+/// Returns the attachments that the rows of a log name after the line `after`.
+pub fn named_after(log: &Version, after: u64) -> Result<BTreeSet<Reference>> {
+    let (mut found, mut scanner, mut rows) = (BTreeSet::new(), Scanner::default(), log.text.rows());
+    let cue = memchr::memmem::Finder::new("attachmentId");
+    while let Some(row) = rows.next_row().doing("read it", &log.path)? {
+        if row.line > after
+            && cue.find(row.bytes).is_some()
+            && let Ok(document) = scanner.scan(row.bytes)
+        {
+            collect(document.root(), &mut found);
+        }
+    }
+    Ok(found)
 }
 
 fn collect_below(value: Value<'_>, depth: u32, is_quoted: bool, found: &mut BTreeSet<Reference>) {

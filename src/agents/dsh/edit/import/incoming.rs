@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
@@ -15,16 +15,16 @@ use crate::agents::dsh::edit::header::{BOM, Header};
 use crate::agents::dsh::edit::relocate::set_cwd;
 use crate::agents::dsh::edit::rows::{each_line, refusal, spool};
 use crate::agents::dsh::model::{Event, EventKind};
+use crate::agents::edit::LazyText;
 use crate::agents::timeline::{self, Wanted};
 use crate::agents::{self, Host, Version};
 use crate::command_line::CommandLine;
 use crate::error::{Context, Error, Result};
 use crate::error_code::ErrorCode;
-use crate::printable::count;
+use crate::printable::{Printable, count};
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, quoted};
 use crate::rule::Rule;
-use crate::sys::fs::File;
 
 /// No text holds an id of this length by chance, so such an id is replaced wherever it occurs. That matters because
 /// the model addresses its subagents by the ids that it has been told.
@@ -39,6 +39,31 @@ pub struct Incoming {
     /// The key is the log's format.
     pub logs: BTreeMap<u32, Log>,
     pub warnings: Vec<String>,
+}
+
+impl Incoming {
+    /// Names the session in a report.
+    pub fn name(&self) -> String {
+        format!(
+            "the {} {}",
+            if self.header.is_subagent { "subagent" } else { "session" },
+            Printable(&self.header.id)
+        )
+    }
+}
+
+/// Works like [`sessions`], but leaves out each log that has no usable header, and adds its error to `refusals`.
+pub fn readable_sessions(
+    host: &dyn Host,
+    given: &Path,
+    logs: &[Log],
+    refusals: &mut Vec<Error>,
+) -> Result<Vec<Incoming>> {
+    let is_readable = |found: &&Log| {
+        let header = host.open(&found.file).and_then(|log| header_of(&log, given));
+        header.map_err(|error| refusals.push(error)).is_ok()
+    };
+    sessions(host, given, &Vec::from_iter(logs.iter().filter(is_readable).cloned()))
 }
 
 /// Groups logs into sessions, with each parent ahead of its subagents.
@@ -116,7 +141,7 @@ fn header_of(log: &Version, given: &Path) -> Result<Header> {
 
 /// Works like `each_line`, but ignores what editors change: a byte order mark, white space, blank lines and a
 /// missing final newline.
-fn each_row(log: &Version, mut visit: impl FnMut(u64, &[u8], Option<Value<'_>>)) -> Result<()> {
+pub fn each_row(log: &Version, mut visit: impl FnMut(u64, &[u8], Option<Value<'_>>)) -> Result<()> {
     let mut scanner = Scanner::default();
     let mut tidy =
         |line, text: &[u8], row: Option<Value<'_>>| match text.strip_prefix(BOM).unwrap_or(text).trim_ascii()
@@ -165,39 +190,65 @@ pub fn digest_across_formats(log: &Version, renames: &Renames) -> Result<u128> {
             && !entry.text.is_empty()
         {
             let tool = (entry.kind == timeline::EntryKind::Call).then_some(&entry.subject);
-            let renames = renames.iter().filter(|(old, _)| is_unmistakable(old));
-            let text = renames.fold(entry.text, |text, (old, new)| text.replace(old, new));
+            let text = rename_in_text(entry.text, renames);
             (entry.kind.name(), tool, text).hash(&mut hasher);
         }
         Ok::<_, Error>(())
     })?;
-    let mut references = BTreeSet::new();
-    each_row(log, |_, _, row| row.into_iter().for_each(|row| attachments::collect(row, &mut references)))?;
-    (about.created, about.updated, references).hash(&mut hasher);
+    (about.created, about.updated, attachments::named_after(log, 0)?).hash(&mut hasher);
     Ok(hasher.digest128())
+}
+
+pub fn rename_in_text(text: String, renames: &Renames) -> String {
+    renames
+        .iter()
+        .filter(|(old, _)| is_unmistakable(old))
+        .fold(text, |text, (old, new)| text.replace(old, new))
 }
 
 fn is_unmistakable(id: &str) -> bool {
     id.len() >= UNMISTAKABLE_ID && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
-pub fn text(
-    host: &dyn Host,
-    log: &Version,
-    header: &Header,
-    renames: &Renames,
-    cwd: Option<&str>,
-) -> Result<File> {
-    spool(host, |out| {
+/// The new ids and the new directory that the rows of a log get.
+#[derive(Clone)]
+pub struct Relabel {
+    /// This is the header of the log as it is.
+    pub header: Header,
+    pub renames: Renames,
+    pub cwd: Option<String>,
+}
+
+impl Relabel {
+    pub fn none(header: &Header) -> Self {
+        Self { header: header.clone(), renames: Renames::new(), cwd: None }
+    }
+
+    /// Works like [`each_row`], and gives `visit` the rows as they are after the changes.
+    pub fn each_row(
+        &self,
+        log: &Version,
+        mut visit: impl FnMut(u64, &[u8], Option<Value<'_>>),
+    ) -> Result<()> {
+        let mut scanner = Scanner::default();
         each_row(log, |line, text, row| {
             let new = row.and_then(|row| {
                 let mut splice = Splice::new(row);
-                cwd.inspect(|cwd| set_cwd(&mut splice, row, line, header, cwd));
-                renamed(row, splice, header.format, renames)
+                self.cwd.as_ref().inspect(|cwd| set_cwd(&mut splice, row, line, &self.header, cwd));
+                renamed(row, splice, self.header.format, &self.renames)
             });
-            out.push(new.as_deref().unwrap_or(text));
+            match new {
+                Some(new) => {
+                    visit(line, &new, scanner.scan(&new).ok().as_ref().map(|document| document.root()))
+                }
+                None => visit(line, text, row),
+            }
         })
-    })
+    }
+
+    pub fn text_of(self, log: PathBuf) -> LazyText {
+        Box::new(move |host| spool(host, |out| self.each_row(&host.open(&log)?, |_, text, _| out.push(text))))
+    }
 }
 
 /// Returns the row with `splice` and `renames` applied, or `None` if it stays as it is.

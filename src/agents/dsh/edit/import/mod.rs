@@ -1,6 +1,6 @@
 //! Plans the import of an export zip, a session folder or a log.
 //!
-//! Nothing in the root is replaced. A session that is already there with the same events, in whichever format, is
+//! A plain import, which this file plans, replaces nothing in the root. A session that is already there with the same events, in whichever format, is
 //! left out. A session whose id is taken gets another id, and so do its subagents. The new id is derived from the
 //! events, so a second import of the same file finds the first one.
 
@@ -9,6 +9,7 @@ mod attachments;
 mod incoming;
 mod mended;
 mod sources;
+mod update;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -16,13 +17,15 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use self::incoming::{Incoming, Renames};
+use self::attachments::Reference;
+use self::incoming::{Incoming, Relabel, Renames};
 use self::sources::ImportSource;
 use super::header::{Header, session_place};
 use super::rows::refusal;
 use crate::agents::dsh::layout::{self, DshName};
 use crate::agents::dsh::names::{session_folder, uuid};
-use crate::agents::edit::{Import, Imported, LazyText, NewSession};
+use crate::agents::edit::NewSession;
+use crate::agents::import::{Import, ImportMode, ImportStep, Imported};
 use crate::agents::{Host, Platform};
 use crate::command_line::CommandLine;
 use crate::error::{Context, Result};
@@ -37,6 +40,7 @@ struct Importer<'a> {
     encoding: Encoding,
     /// This maps the name of each session folder, in the root or in the plan, to its newest log.
     taken: BTreeMap<OsString, Holder>,
+    attachment_store: PathBuf,
     attachments: BTreeMap<PathBuf, PathBuf>,
 }
 
@@ -59,20 +63,24 @@ pub fn plan(host: &dyn Host, job: &Import) -> Result<Imported> {
         job,
         encoding: encoding.unwrap_or(Encoding::Zstd),
         taken,
+        attachment_store: host.options().homes.dsh.attachments_of(job.root),
         attachments: BTreeMap::new(),
     };
-    let mut sessions = Vec::new();
+    let mut sources = Vec::new();
     for (index, given) in job.files.iter().enumerate() {
         let scratch = job.scratch.join(index.to_string());
         sys::fs::create_dir(&scratch).doing("make the folder", &scratch)?;
-        sessions.extend(
-            importer.file(
-                given,
-                &ImportSource::read(&host.options().homes.dsh, given, &scratch, job.may_go_on)?,
-            )?,
-        );
+        let source = ImportSource::read(&host.options().homes.dsh, given, &scratch, job.may_go_on)?;
+        sources.push((given.as_path(), source));
     }
-    Ok(Imported { attachments: importer.attachments.into_iter().collect(), sessions })
+    let steps = match job.mode {
+        ImportMode::Add => {
+            let added = sources.iter().map(|(given, source)| importer.file(given, source));
+            added.collect::<Result<Vec<_>>>()?.into_iter().flatten().map(ImportStep::Add).collect()
+        }
+        ImportMode::Update(changes) => update::plan(&mut importer, &sources, changes)?,
+    };
+    Ok(Imported { attachments: importer.attachments.into_iter().collect(), steps })
 }
 
 impl Importer<'_> {
@@ -102,7 +110,13 @@ impl Importer<'_> {
             renames.insert(session.header.id.clone(), new.id.clone());
             renames.retain(|old, new| old != new);
             if is_new {
-                self.write(given, session, &renames, &mut new)?;
+                let cwd = self.job.cwd.map(str::to_owned).or(session.header.cwd.clone());
+                self.write(
+                    given,
+                    session,
+                    &Relabel { header: session.header.clone(), renames, cwd },
+                    &mut new,
+                )?;
             } else {
                 new.summary = self.already_there(&new.id);
             }
@@ -123,10 +137,7 @@ impl Importer<'_> {
         let (header, mut references) = (&session.header, BTreeSet::new());
         let newest = &session.logs[&header.format].file;
         let digest = incoming::digest(&self.host.open(newest)?, &Renames::new(), &mut references)?;
-        let store = self.attachment_store();
-        let plan =
-            |reference: &attachments::Reference| reference.plan(given, source, &store, &mut self.attachments);
-        let warnings = references.iter().map(plan).filter_map(Result::transpose).collect::<Result<_>>()?;
+        let warnings = self.plan_attachments(given, source, &references)?;
 
         let new_parent = header.delegated_by().and_then(|parent| renames.get(parent));
         let mut attempt = u64::from(new_parent.is_some());
@@ -152,6 +163,25 @@ impl Importer<'_> {
                 Some(_) => attempt += 1,
             }
         }
+    }
+
+    /// Plans those of the attachments that the home lacks. Returns a warning for each that is found nowhere.
+    fn plan_attachments(
+        &mut self,
+        given: &Path,
+        source: &ImportSource,
+        references: &BTreeSet<Reference>,
+    ) -> Result<Vec<String>> {
+        let plan = |reference: &Reference| {
+            reference.plan(given, source, &self.attachment_store, &mut self.attachments)
+        };
+        references.iter().map(plan).filter_map(Result::transpose).collect()
+    }
+
+    /// Returns whether the root has a session with this id.
+    fn has_session(&self, id: &str) -> bool {
+        let folder = OsString::from(session_folder(id));
+        self.taken.contains_key(&folder) || self.holder_by_another_spelling(&folder).is_some()
     }
 
     /// Finds a session whose folder this name leads to under another spelling. On a filesystem that ignores case,
@@ -196,28 +226,23 @@ impl Importer<'_> {
             == incoming::digest_across_formats(&own, &Renames::new())?)
     }
 
-    fn write(&self, given: &Path, session: &Incoming, renames: &Renames, new: &mut NewSession) -> Result<()> {
-        let cwd = self.job.cwd.or(session.header.cwd.as_deref());
+    fn write(&self, given: &Path, session: &Incoming, relabel: &Relabel, new: &mut NewSession) -> Result<()> {
+        let cwd = relabel.cwd.as_deref();
         cwd.map(|cwd| self.check_cwd(given, cwd)).transpose()?;
         let folder = session_place(self.job.root, cwd, &new.id);
         for (&generation, log) in &session.logs {
             new.warnings.extend(mended::faults_of(self.host, log)?);
             let header = Header { format: generation, ..session.header.clone() };
-            let (path, renames, cwd) = (log.file.clone(), renames.clone(), cwd.map(str::to_owned));
-            let text: LazyText = Box::new(move |host| {
-                incoming::text(host, &host.open(&path)?, &header, &renames, cwd.as_deref())
-            });
+            let text = Relabel { header, ..relabel.clone() }.text_of(log.file.clone());
             new.logs.push((folder.join(DshName { generation, encoding: self.encoding }.file_name()), text));
         }
-        let (old, what) =
-            (Printable(&session.header.id), if session.header.is_subagent { "subagent" } else { "session" });
-        let has_new_parent = session.header.delegated_by().is_some_and(|parent| renames.contains_key(parent));
+        let has_new_parent =
+            session.header.delegated_by().is_some_and(|parent| relabel.renames.contains_key(parent));
+        let name = session.name();
         new.summary = match new.id == session.header.id {
-            true => format!("the {what} {old}"),
-            false if has_new_parent => {
-                format!("the {what} {old} as {}, since its parent has a new id", new.id)
-            }
-            false => format!("the {what} {old} as {}, since the root has that id with other rows", new.id),
+            true => name,
+            false if has_new_parent => format!("{name} as {}, since its parent has a new id", new.id),
+            false => format!("{name} as {}, since the root has that id with other rows", new.id),
         };
         let is_absent =
             |cwd: &&str| self.host.options().platform == Platform::HOST && !Path::new(cwd).is_dir();
@@ -256,10 +281,6 @@ impl Importer<'_> {
         let way =
             elsewhere.map(|cwd| format!("; to move it, run `{}`", CommandLine::on("move", log).arg(cwd)));
         format!("{} has the same rows already{}", printable::path(log), way.unwrap_or_default())
-    }
-
-    fn attachment_store(&self) -> PathBuf {
-        self.host.options().homes.dsh.attachments_of(self.job.root)
     }
 }
 

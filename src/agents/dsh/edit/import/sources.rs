@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::archive;
 use crate::agents::dsh::DshHomes;
-use crate::agents::dsh::edit::header::{Header, sessions_of};
+use crate::agents::dsh::edit::header::{Header, Subagents};
 use crate::agents::dsh::edit::rows::refusal;
 use crate::agents::dsh::home::attachments::is_hash;
 use crate::agents::dsh::layout::{self, DshName};
@@ -177,14 +177,13 @@ impl ImportSource {
             self.logs.iter().filter_map(|log| layout::store_root(&log.file)).map(Path::to_owned).collect();
         for root in roots {
             self.stores.insert(homes.attachments_of(&root));
-            let (all, mut next) = (sessions_of(&root), 0);
+            let (subagents, mut next) = (Subagents::of(&root), 0);
+            let mut known: BTreeSet<_> = self.logs.iter().map(|log| log.file.clone()).collect();
             while let Some(Log { file: log, .. }) = self.logs.get(next) {
-                let parent = Header::at(log).filter(|_| log.starts_with(&root)).map(|header| header.id);
-                let children = all
-                    .iter()
-                    .filter(|(_, child)| parent.is_some() && child.delegated_by() == parent.as_deref());
+                let parent = Header::at(log).filter(|_| log.starts_with(&root));
+                let children = parent.iter().flat_map(|parent| subagents.started_by(&parent.id));
                 for (_, log) in children.filter_map(|(log, _)| log.parent()).flat_map(layout::generations) {
-                    if self.logs.iter().all(|known| known.file != log) {
+                    if known.insert(log.clone()) {
                         self.add_log(&log);
                     }
                 }

@@ -1,0 +1,234 @@
+//! Carries out the plan of an `import`.
+//!
+//! One `undo` takes back all of its commits, and if one fails the others are rolled back. With `--update`, a session
+//! that is refused is only left out: a nightly run must not stop at a session that happens to be open.
+
+use std::path::{Path, PathBuf};
+
+use super::check::Verdict;
+use super::edit::{EditOutcome, EditRun};
+use super::redact::PLACEHOLDER;
+use super::sessions::Outcomes;
+use crate::agents::edit::{Editor, NewSession};
+use crate::agents::import::{
+    Import, ImportMode, ImportStep, LocalChange, LocalChangeKind, LocalChanges, LogChange, LogChangeKind,
+};
+use crate::agents::{Problem, Rule, Version};
+use crate::error::{Context, Error, Result};
+use crate::error_code::ErrorCode;
+use crate::frames::FileSource;
+use crate::printable::count;
+use crate::store::commit::ChangeRecord;
+use crate::store::history::{Action, HistoryEntry};
+use crate::store::save::{Part, Save, Saved};
+use crate::store::{Store, Warning};
+use crate::sys::{self, Attributes, fs};
+
+/// The way out if the new rows of a session have a fault.
+const MEND_THE_SOURCE: &str =
+    "repair the other copy and update again, or import it without --update to have both";
+
+#[derive(Default)]
+pub struct ImportOutcomes {
+    pub outcomes: Outcomes,
+    /// Each of these sessions was left out, and the others were imported.
+    pub refusals: Vec<Error>,
+}
+
+/// Collects from the history of these state folders what the user has changed in `root`.
+pub fn local_changes(stores: &[Store], root: &Path) -> Result<LocalChanges> {
+    let change = |entry: HistoryEntry| {
+        let (action, time) = (entry.receipt.action, entry.receipt.time.as_millisecond());
+        let (kind, kept) = match action {
+            _ if !entry.stands() => return None,
+            Action::Import | Action::Restore | Action::Fork | Action::Attach | Action::Move => return None,
+            Action::Quarantine => {
+                let kept = Some(entry.now_at).filter(|kept| kept.exists());
+                return Some(LocalChange {
+                    kind: LocalChangeKind::Quarantine,
+                    path: entry.receipt.path.0,
+                    kept,
+                    time,
+                });
+            }
+            Action::Drop => (LocalChangeKind::Drop, entry.folder.text(entry.number)),
+            Action::Save | Action::Repair => (LocalChangeKind::Edit, entry.folder.text(entry.number)),
+            _ => (LocalChangeKind::Edit, None),
+        };
+        Some(LocalChange { kind, path: entry.now_at, kept, time })
+    };
+    let entries = stores.iter().map(|store| store.history.entries(root)).collect::<Result<Vec<_>>>()?;
+    Ok(LocalChanges {
+        changes: entries.into_iter().flatten().filter_map(change).collect(),
+        placeholder: PLACEHOLDER,
+    })
+}
+
+impl EditRun<'_> {
+    pub fn import(
+        &self,
+        editor: &dyn Editor,
+        files: &[PathBuf],
+        root: &Path,
+        cwd: Option<&str>,
+        mode: ImportMode,
+    ) -> Result<ImportOutcomes> {
+        let shutdown = &self.store.state.shutdown;
+        // The hold keeps Ctrl-C from ending the process before it has removed what it unpacked.
+        let _hold = shutdown.hold();
+        let scratch = self.store.state.scratch()?;
+        let may_go_on = &|path: &Path| shutdown.check(path);
+        let job = Import { files, root, cwd, mode, scratch: scratch.path(), may_go_on };
+        let plan = editor.plan_import(self.store, &job)?;
+        let around = root.ancestors().find_map(|folder| fs::metadata(folder).ok());
+        let around = around
+            .ok_or(std::io::Error::from(std::io::ErrorKind::NotFound))
+            .doing("find a folder for it", root)?;
+        let unstored = if self.is_dry { &plan.attachments[..] } else { &[] };
+        let importer = ImportRun { run: self, attributes: Attributes::of(&around).private(), unstored };
+        let goes_on_after = |error: &Error| {
+            !matches!(mode, ImportMode::Add) && error.is_refusal() && error.code != ErrorCode::Interrupted
+        };
+        self.store.all_or_none(&self.author, || {
+            let mut done = ImportOutcomes::default();
+            done.outcomes
+                .extend(importer.add_attachments(&plan.attachments)?.map(|it| (root.to_owned(), it)));
+            for step in plan.steps {
+                let outcome = match step {
+                    ImportStep::Add(session) => importer.add(session, root),
+                    ImportStep::Change(change) => importer.change(change),
+                    ImportStep::Refuse(error) => {
+                        done.refusals.push(error);
+                        continue;
+                    }
+                };
+                match outcome {
+                    Err(error) if goes_on_after(&error) => done.refusals.push(error),
+                    outcome => done.outcomes.push(outcome?),
+                }
+            }
+            Ok(done)
+        })
+    }
+}
+
+struct ImportRun<'a> {
+    run: &'a EditRun<'a>,
+    attributes: Attributes,
+    /// In a dry run, these are the attachments that a real run would have added before any log.
+    unstored: &'a [(PathBuf, PathBuf)],
+}
+
+impl ImportRun<'_> {
+    fn add_attachments(&self, attachments: &[(PathBuf, PathBuf)]) -> Result<Option<EditOutcome>> {
+        let EditRun { store, author, action, is_dry } = self.run;
+        for (path, source) in attachments.iter().filter(|_| !is_dry) {
+            let file = sys::open_regular(source).doing("open it", source)?;
+            let mut bytes = FileSource::whole(&file).doing("read it", source)?;
+            match store.add_file(path, &mut bytes, self.attributes, ChangeRecord::new(author, *action)) {
+                // An attachment is named by its hash, so a process that was faster has stored the same bytes.
+                Err(error)
+                    if matches!(error.code, ErrorCode::InTheWay | ErrorCode::Stale) && path.is_file() => {}
+                added => drop(added?),
+            }
+        }
+        let summary = count(attachments.len() as u64, "attachment");
+        Ok((!attachments.is_empty()).then(|| EditOutcome {
+            is_changed: true,
+            summary,
+            ..EditOutcome::default()
+        }))
+    }
+
+    fn add(&self, session: NewSession, root: &Path) -> Result<(PathBuf, EditOutcome)> {
+        let newest = session.logs.last().map_or(root, |(path, _)| path).to_owned();
+        Ok((newest, self.run.add(session, self.attributes, |saved| self.without_unstored(saved))?))
+    }
+
+    fn change(&self, change: LogChange) -> Result<(PathBuf, EditOutcome)> {
+        let (LogChange { log, base, kind, text, summary, warnings }, store) = (change, self.run.store);
+        store.state.shutdown.check(&log)?;
+        let old = store.open(&log)?;
+        store.ensure_closed(&old)?;
+        if !base.same_bytes(old.text.index()) {
+            return Err(Error::stale(&log, "has changed").with_hint("run the import again"));
+        }
+        let file = text(store)?;
+        let mut text = FileSource::whole(&file).doing("read the new text", &log)?;
+        let (path, saved) = match kind {
+            LogChangeKind::Append => {
+                let save =
+                    Save { part: Part::End, bases: vec![base], ..self.run.save(&log, &mut text, &summary) };
+                (log.clone(), store.save(save).map_err(blame_the_source)?)
+            }
+            LogChangeKind::Upgrade(path) => {
+                let attributes = Attributes::of(&old.metadata).private();
+                let judged =
+                    store.create(Save { is_dry: true, ..self.run.save(&path, &mut text, "") }, attributes)?;
+                self.refuse_if_worse(&old, &judged.version)?;
+                let saved = match self.run.is_dry {
+                    true => judged,
+                    false => store.create(self.run.save(&path, &mut text, &summary), attributes)?,
+                };
+                (path, Some(saved))
+            }
+        };
+        let mut outcome = EditOutcome { summary, warnings, ..EditOutcome::default() };
+        if let Some(saved) = saved {
+            outcome.take_in(self.without_unstored(saved)?);
+        }
+        Ok((path, outcome))
+    }
+
+    /// An upgrade numbers the rows anew, so the judge of a save cannot pair its errors with the old ones. They are
+    /// counted instead.
+    fn refuse_if_worse(&self, old: &Version, new: &Version) -> Result<()> {
+        let errors = |log| self.problems(log, Problem::refuses_save);
+        match errors(new)? {
+            (count, Some(first)) if count > errors(old)?.0 => {
+                Err(blame_the_source(first.to_error(&old.path, first.line)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes out of a dry run's result what it says about the attachments that a real run would have added.
+    fn without_unstored(&self, mut saved: Saved) -> Result<Saved> {
+        let is_listed = |hash: &String| self.unstored.iter().any(|(path, _)| path.ends_with(hash));
+        let is_about = |problem: &Problem| {
+            problem.rule == Rule::Attachment && problem.about.as_ref().is_some_and(is_listed)
+        };
+        saved
+            .warnings
+            .retain(|warning| !matches!(warning, Warning::NewProblem { problem, .. } if is_about(problem)));
+        if saved.errors_left > 0 && !self.unstored.is_empty() {
+            let is_error =
+                |problem: &Problem| is_about(problem) && Verdict::of(problem.severity()) != Verdict::Sound;
+            saved.errors_left = saved.errors_left.saturating_sub(self.problems(&saved.version, is_error)?.0);
+        }
+        Ok(saved)
+    }
+
+    /// Returns how many problems of the log pass `test`, and the first of those.
+    fn problems(&self, log: &Version, test: impl Fn(&Problem) -> bool) -> Result<(u64, Option<Problem>)> {
+        let (mut count, mut first) = (0, None);
+        log.run_rules(log.agent()?, &self.run.store.config.rules, |problem| {
+            if test(&problem) {
+                count += 1;
+                first.get_or_insert(problem);
+            }
+            Ok::<_, Error>(())
+        })?;
+        Ok((count, first))
+    }
+}
+
+/// Rewords the judge's refusal, whose line and way out are meant for someone who has edited the log.
+fn blame_the_source(error: Error) -> Error {
+    if !matches!(error.code, ErrorCode::Rule(_)) {
+        return error;
+    }
+    let message =
+        format!("the incoming turns are skipped, because they would add this error: {}", error.message);
+    Error { at: None, message, ..error }.with_hint(MEND_THE_SOURCE)
+}
