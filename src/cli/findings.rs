@@ -1,11 +1,14 @@
 //! Prints what `check` found, for people and as JSON.
 
+mod diagnosis;
+
 use std::io::{self, Write};
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
+use self::diagnosis::Diagnosis;
 use super::Status;
 use crate::agents::survey::Role;
 use crate::agents::{Options, Problem, Remedy};
@@ -122,6 +125,8 @@ struct JsonReport<'a> {
     format: Option<u32>,
     ok: bool,
     state: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diagnosis: Option<Diagnosis>,
     events: u64,
     title: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -173,6 +178,7 @@ pub fn print_json(out: &mut impl Write, report: &CheckReport, options: &Options)
         format: header.filter(|_| report.summary.unversioned.is_none()).map(|header| header.format),
         ok: report.state == Verdict::Sound,
         state: report.state,
+        diagnosis: Diagnosis::of(report),
         events: report.summary.events,
         title: report.summary.title.as_deref(),
         superseded_by: match &report.role {

@@ -1,0 +1,90 @@
+//! One plain sentence about a log that has an error: what the user will see, and why.
+//!
+//! The sentence is for someone who knows only that a conversation does not work. It therefore names one cause, that of
+//! the worst problem, and many rules share a cause. Both halves of the sentence also have a code, by which the plugin
+//! for DSH translates them.
+
+use serde::Serialize;
+
+use crate::agents::{Problem, Rule, Severity};
+use crate::ops::check::CheckReport;
+use crate::rows::quote::excerpt;
+
+const LONGEST_SUBJECT: usize = 100;
+
+#[derive(Serialize)]
+pub struct Diagnosis {
+    pub sentence: String,
+    effect: &'static str,
+    cause: &'static str,
+    /// For the cause `unknown-type`, this is the event's type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    subject: Option<String>,
+}
+
+/// A half of the sentence: its code, and its words.
+type Clause = (&'static str, &'static str);
+
+impl Diagnosis {
+    /// Returns `None` if the log has no error.
+    pub fn of(report: &CheckReport) -> Option<Self> {
+        let errors = report.findings.iter().filter(|finding| finding.is_error());
+        // Of the worst errors, the first is taken, because the later ones often follow from it.
+        let worst = errors.rev().max_by_key(|finding| (finding.severity, hides_all(finding.problem.rule)))?;
+        let problem = &worst.problem;
+        let (effect, what) = effect(problem.rule, worst.severity);
+        let (cause, why) = cause(problem);
+        let subject = (problem.about.as_ref().filter(|_| problem.rule == Rule::UnknownType))
+            .map(|event_type| excerpt(event_type.as_bytes(), 0..LONGEST_SUBJECT));
+        let named = subject.as_ref().map(|subject| format!(" ({subject})")).unwrap_or_default();
+        Some(Self { sentence: format!("{what}, because {why}{named}."), effect, cause, subject })
+    }
+}
+
+/// Whether one such file stops DSH from listing any session of its root.
+fn hides_all(rule: Rule) -> bool {
+    matches!(rule, Rule::HeaderPath | Rule::DuplicateId | Rule::Compression | Rule::FlatFile)
+}
+
+fn effect(rule: Rule, severity: Severity) -> Clause {
+    match rule {
+        _ if severity == Severity::Stuck => ("turns-fail", "Every turn of this session will fail"),
+        _ if hides_all(rule) => ("hides-all", "DSH will not list any session"),
+        // The agent may drop such a row, and all after it, instead of refusing the log.
+        Rule::Json | Rule::TornRow | Rule::RolloutRow => {
+            ("loses-rows", "This session will not open, or will open with a part missing")
+        }
+        _ => ("will-not-open", "This session will not open"),
+    }
+}
+
+fn cause(problem: &Problem) -> Clause {
+    use Rule::*;
+    match problem.rule {
+        _ if problem.is_from_newer_release || problem.rule == NewerFormat => {
+            ("newer-release", "a newer release wrote it")
+        }
+        UnknownType => ("unknown-type", "a plugin wrote an event that DSH does not know"),
+        Damaged | Json | TornRow | HeaderFrame | SkippableFrame => {
+            ("damaged", "a part of its file is damaged")
+        }
+        Unreadable => ("unreadable", "its file cannot be read"),
+        Limit => ("too-large", "its log, or one line of it, is too large"),
+        Header => ("header", "the first line of its log is missing or wrong"),
+        HeaderPath => ("misnamed", "this log does not match its file name or its folder"),
+        DuplicateId => ("duplicate", "two sessions have the same id"),
+        Compression | FlatFile => ("stray-file", "this file does not belong where it is"),
+        Misplaced => ("misplaced", "it is not where DSH looks for sessions"),
+        Seq | Reference | Turn => ("order", "lines of its log are missing, repeated or out of order"),
+        ToolCall | UnpairedCall => ("tool-call", "a tool call and its result do not match"),
+        Content | LoneSurrogate | Arguments | EmptyContent => {
+            ("content", "it holds a message that the model cannot take")
+        }
+        Attachment => ("attachment", "an attached image or file is missing or has changed"),
+        ContextWindow => ("context-window", "its history is larger than the model can take"),
+        Preset | ReasoningEffort => ("setting", "it uses a setting that does not exist"),
+        Refused => ("refused", "the provider refuses its history"),
+        Cwd => ("folder", "its working folder is missing"),
+        _ => ("invalid-row", "a line of its log is not as it must be"),
+    }
+}
