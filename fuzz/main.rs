@@ -16,6 +16,7 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ_
     Ok("search") => fuzz::search,
     Ok("rollout") => fuzz::rollout,
     Ok("import") => fuzz::import,
+    Ok("anonymize") => fuzz::anonymize,
     Ok("home") => fuzz::home,
     Ok("outside") => fuzz::outside,
     Ok("arguments") => fuzz::arguments,

@@ -12,6 +12,7 @@ use crate::agents::effects::{self, Change, SideEffect};
 use crate::agents::timeline::{self, Selection, Turn, Wanted};
 use crate::agents::{self, Checker, Options, Summary, layout};
 use crate::frames::{self, Cache, ChunkKind, Encoding, Index, Prior, Source, Text};
+use crate::ops::export::{self, ExportRecord};
 use crate::ops::render::markdown;
 use crate::ops::search::{Flags, Search, SearchItem};
 use crate::printable::{self, Printable};
@@ -245,6 +246,31 @@ pub fn import(input: &[u8]) {
     }
 }
 
+/// Any bytes may be an export's record, or a log. An anonymized log has as many lines, and the same of them are JSON.
+pub fn anonymize(input: &[u8]) {
+    let (home, store, log) = home_with(input);
+    let (zip, copy) = (home.path().join("report.zip"), tempfile::tempdir().unwrap());
+    drop(ExportRecord::read(&log));
+    let Ok(original) = store.open(&log) else { return };
+    export::run(&store, std::slice::from_ref(&log), &zip, true).unwrap();
+    assert!(ExportRecord::read(&zip).unwrap().unwrap().anonymized);
+    zip::ZipArchive::new(std::fs::File::open(&zip).unwrap()).unwrap().extract(copy.path()).unwrap();
+    let json_lines = |log: &agents::Version| {
+        let mut lines = Vec::new();
+        let note = |line: &crate::rows::lines::Line| {
+            lines.push(line.json.is_ok());
+            Ok::<_, crate::error::Error>(())
+        };
+        log.each_line(note).map(|()| lines).unwrap()
+    };
+    let copy = store.open(&layout::find_logs(copy.path()).unwrap()[0]).unwrap();
+    if original.text.index().encoding == Encoding::Plain {
+        assert_eq!(json_lines(&original), json_lines(&copy));
+    }
+    fs::write(home.path().join("sessionfs-export.json"), input).unwrap();
+    drop(ExportRecord::read(&log));
+}
+
 /// Any bytes may be the cache record and the registry of workspaces. A registry that we write needs no more.
 pub fn home(input: &[u8]) {
     let header = r#"{"type":"session","version":4,"id":"chat","createdAt":1,"cwd":"/tmp"}"#;
@@ -319,7 +345,7 @@ mod tests {
             super::rows(&input);
             super::state(&input);
             super::names(&input);
-            for parser in [super::turns, super::search, super::rollout, super::import, super::home, super::outside, super::arguments] {
+            for parser in [super::turns, super::search, super::rollout, super::import, super::anonymize, super::home, super::outside, super::arguments] {
                 parser(&input);
             }
             super::names(name.as_bytes());

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use super::edit::Editor;
 use super::effects::{Change, SideEffect};
 use super::excerpts::Excerpts;
+use super::export::Exporter;
 use super::following::{EditRepair, StreamPieces};
 use super::given_titles::TitleIndex;
 use super::notes::Notes;
@@ -34,6 +35,9 @@ pub trait Agent: Sync {
     fn timeline(&self) -> Box<dyn Timeline>;
 
     fn editor(&self) -> Option<&dyn Editor> {
+        None
+    }
+    fn exporter(&self) -> Option<&dyn Exporter> {
         None
     }
     fn save_rules(&self) -> Option<&dyn SaveRules> {

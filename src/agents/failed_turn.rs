@@ -95,6 +95,31 @@ pattern!(
 );
 pattern!(IMAGE, r"image | \bvision | multi-?modal");
 
+/// Returns the phrases of an error by which its kind is told, for a report that may hold nothing else of it.
+///
+/// A pattern with a wildcard can match any words, such as a name. So a match is returned only if each of its words is
+/// spelled in the pattern. Otherwise a fixed phrase that the same pattern matches stands for it.
+pub fn telling_phrases(words: &str) -> Vec<String> {
+    let patterns: [(&Regex, &str); 10] = [
+        (&KEY, "api key"),
+        (&BALANCE, "balance"),
+        (&RATE_LIMIT, "rate limit"),
+        (&NETWORK, "fetch failed"),
+        (&SERVER, "overloaded"),
+        (&MISSING_MODEL, "unknown model"),
+        (&REFUSAL, "bad request"),
+        (&SIZE, "too many tokens"),
+        (&CONTENT, "moderation"),
+        (&IMAGE, "image"),
+    ];
+    let phrase = |(pattern, stand_in): (&Regex, &str)| {
+        let found = pattern.find(words)?.as_str();
+        let is_spelled = |word: &str| pattern.as_str().contains(&word.to_lowercase());
+        Some(if found.split(' ').all(is_spelled) { found } else { stand_in }.to_owned())
+    };
+    patterns.into_iter().filter_map(phrase).collect()
+}
+
 impl FailureKind {
     /// `status` is the HTTP status of the provider's answer, if there was one.
     pub fn of(code: &str, status: Option<u64>, message: &str) -> Self {
@@ -166,6 +191,8 @@ mod tests {
             ("Model Not Exist", MissingModel),
         ] {
             assert_eq!(FailureKind::of("INVALID_REQUEST", Some(400), message), kind, "{message}");
+            let phrases = super::telling_phrases(message).join(" … ");
+            assert_eq!(FailureKind::of("INVALID_REQUEST", Some(400), &phrases), kind, "{phrases}");
         }
     }
 

@@ -15,6 +15,7 @@ mod dsh;
 pub mod edit;
 pub mod effects;
 pub mod excerpts;
+pub mod export;
 pub mod failed_turn;
 mod find;
 pub mod following;

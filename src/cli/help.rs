@@ -8,7 +8,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
     ("Find and read", &["ls", "grep", "show", "cat"]),
     ("Mend", &["check", "repair", "redact"]),
     ("Change turns", &["flatten", "hide", "drop", "trim"]),
-    ("Change sessions", &["fork", "move", "import", "quarantine"]),
+    ("Change sessions", &["fork", "move", "import", "export", "quarantine"]),
     ("Edit as text", &["mount", "unmount", "edit"]),
     ("Take back", &["history", "undo", "prune"]),
 ];

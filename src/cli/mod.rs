@@ -12,6 +12,7 @@ mod complete;
 mod directory;
 mod drop;
 mod edit;
+mod export;
 mod findings;
 mod flatten;
 mod fork;
@@ -81,6 +82,7 @@ enum Command {
     Fork(fork::ForkArgs),
     Move(move_sessions::MoveArgs),
     Import(import::ImportArgs),
+    Export(export::ExportArgs),
     Quarantine(quarantine::QuarantineArgs),
     Cat(cat::CatArgs),
     Ls(ls::LsArgs),
@@ -96,7 +98,7 @@ enum Command {
 
 impl Command {
     /// Returns whether the command must catch signals in order to end cleanly. The mount handles them itself.
-    fn may_change_logs(&self) -> bool {
+    fn catches_signals(&self) -> bool {
         use Command::*;
         matches!(
             self,
@@ -109,6 +111,7 @@ impl Command {
                 | Fork(_)
                 | Move(_)
                 | Import(_)
+                | Export(_)
                 | Quarantine(_)
                 | Edit(_)
                 | Undo(_)
@@ -137,7 +140,7 @@ pub fn run() -> ExitCode {
     let Cli { command, global } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     #[cfg(all(feature = "mount", target_os = "linux"))]
     crate::sys::linux::tune_malloc(matches!(command, Command::Check(_) | Command::Ls(_) | Command::Grep(_)));
-    let signals = command.may_change_logs().then(|| Signals::catch(&global.shutdown));
+    let signals = command.catches_signals().then(|| Signals::catch(&global.shutdown));
     let outcome = match command {
         #[cfg(all(feature = "mount", target_os = "linux"))]
         Command::Mount(args) => mount::run(&global, &args),
@@ -155,6 +158,7 @@ pub fn run() -> ExitCode {
         Command::Fork(args) => fork::run(&global, &args),
         Command::Move(args) => move_sessions::run(&global, &args),
         Command::Import(args) => import::run(&global, &args),
+        Command::Export(args) => export::run(&global, &args),
         Command::Quarantine(args) => quarantine::run(&global, &args),
         Command::Cat(args) => cat::run(&global, &args),
         Command::Ls(args) => ls::run(&global, &args),

@@ -15,6 +15,7 @@
 mod cache;
 mod decode;
 mod encode;
+mod imitate;
 mod index;
 mod reader;
 mod reframe;
@@ -30,6 +31,7 @@ use std::path::Path;
 pub use cache::{Cache, Piece};
 pub use decode::{Decoder, decode_into};
 pub use encode::FrameWriter;
+pub use imitate::imitate;
 pub use index::{Chunk, ChunkKind, Encoding, Index};
 pub use reader::{Rows, TextReader};
 pub use reframe::{Framer, Framing};

@@ -4,6 +4,7 @@
 pub mod catalog;
 pub mod check;
 pub mod edit;
+pub mod export;
 pub mod import;
 mod parallel;
 pub mod redact;

@@ -42,7 +42,7 @@ pub(super) fn refuse(path: &Path, file: &Arc<File>) -> Result<()> {
             "name that file, without the `._`".into(),
         )
     } else if start.starts_with(ZIP) {
-        (archive("zip"), Hint::command("to add the sessions of an export", CommandLine::on("import", path)))
+        (archive("zip"), Hint::command("to unpack it with every fault as it is", unzip_command(path)))
     } else if matches!(start.get(TAR_MAGIC_AT..TAR_MAGIC_AT + 8), Some(b"ustar\x0000" | b"ustar  \0")) {
         (archive("tar"), Hint::command("to unpack it", CommandLine::program("tar").arg("-xf").path(path)))
     } else if let Some((_, kind)) = OTHERS.iter().find(|(magic, _)| start.starts_with(magic)) {
@@ -51,4 +51,13 @@ pub(super) fn refuse(path: &Path, file: &Arc<File>) -> Result<()> {
         return Ok(());
     };
     Err(Error::new(ErrorKind::Io(None), path, ErrorCode::Archive, message).with_hint(hint))
+}
+
+/// An import would mend some faults on the way, so whoever wants to look at them must unpack the zip.
+fn unzip_command(zip: &Path) -> CommandLine {
+    let folder = zip.with_extension(if zip.extension().is_some() { "" } else { "unpacked" });
+    match cfg!(windows) {
+        true => CommandLine::program("Expand-Archive").arg("-LiteralPath").path(zip).path(&folder),
+        false => CommandLine::program("unzip").path(zip).arg("-d").path(&folder),
+    }
 }

@@ -9,7 +9,7 @@ mod archives;
 mod attachments;
 pub mod cache_files;
 pub mod commit;
-mod files;
+pub mod files;
 pub mod history;
 mod indexes;
 mod logs;

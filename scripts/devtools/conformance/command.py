@@ -13,7 +13,7 @@ from typing import Protocol
 from .. import netns, turn_edits
 from ..dsh import releases
 from ..paths import REPOSITORY
-from . import checks, logs, mutants, refusals, repairs, saves, seeds, turns
+from . import anonymized, checks, logs, mutants, refusals, repairs, saves, seeds, turns
 from .binary import Sessionfs
 from .mutants import Mutant
 
@@ -31,6 +31,7 @@ class Trial(Protocol):
 
 #: By flag. Each is given the folder for the harness's verdicts.
 TRIALS: dict[str, Callable[[Path | None], Trial]] = {
+    "anonymize": anonymized.Trial,
     "saves": saves.Trial,
     "repair": repairs.Trial,
     "turns": turns.Trial,
@@ -54,6 +55,7 @@ def parse_args() -> argparse.Namespace:
     )
     mode.add_argument("--turns", action="store_true", help="test `check` and `repair --warnings` on the next turn")
     mode.add_argument("--refusals", action="store_true", help="follow the advice for a provider with a random rule")
+    mode.add_argument("--anonymize", action="store_true", help="test that `export --anonymize` keeps each state")
     args = parser.parse_args()
     if not args.binary.is_file():
         parser.error(f"{args.binary} is missing: run `cargo build --release`, or pass --binary")
@@ -72,7 +74,7 @@ def main() -> int:
     netns.loopback_only()
 
     trial = next((trial for mode, trial in TRIALS.items() if getattr(args, mode)), checks.Trial)(args.cache)
-    make = mutants.make_for_next_turn if args.turns else mutants.make
+    make = mutants.make_for_next_turn if args.turns or args.anonymize else mutants.make
     for start in range(0, args.count, BATCH):
         numbers = range(start, min(start + BATCH, args.count))
         batch = [make(args.seed, number, args.formats[number % len(args.formats)]) for number in numbers]

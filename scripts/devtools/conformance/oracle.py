@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..dsh import releases
-from ..dsh.judge import Judge
+from ..dsh.judge import Judge, Verdict
 from ..dsh.mock_model import MockModel, Reply
 from . import logs
 from .mutants import Mutant
@@ -69,6 +69,11 @@ def _open_all(release: str, mutants: list[tuple[str, Mutant]]) -> Iterator[tuple
 
 def open_root(judge: Judge, root: Path, session_id: str) -> Opening:
     verdicts = list(judge.root(root))
-    errors = (v.error or v.list_error or (None if v.listed else "not listed") for v in verdicts)
     events = next(verdict.events for verdict in verdicts if verdict.id == session_id)
-    return Opening(next(filter(None, errors), None), events or 0)
+    return Opening(first_error(verdicts), events or 0)
+
+
+def first_error(verdicts: list[Verdict]) -> str | None:
+    """Returns why a session of a root does not open or is not listed."""
+    errors = (v.error or v.list_error or (None if v.listed else "not listed") for v in verdicts)
+    return next(filter(None, errors), None)

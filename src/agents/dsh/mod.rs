@@ -4,6 +4,7 @@ mod children;
 mod container;
 mod edit;
 mod excerpts;
+mod export;
 mod family;
 mod home;
 mod last_turn;
@@ -28,6 +29,7 @@ use self::layout::DshName;
 use super::edit::Editor;
 use super::effects::{Change, SideEffect};
 use super::excerpts::Excerpts;
+use super::export::Exporter;
 use super::following::{EditRepair, StreamPieces};
 use super::notes::Notes;
 use super::repair::{Job, Plan};
@@ -77,6 +79,10 @@ impl Agent for Dsh {
     }
 
     fn editor(&self) -> Option<&dyn Editor> {
+        Some(self)
+    }
+
+    fn exporter(&self) -> Option<&dyn Exporter> {
         Some(self)
     }
 

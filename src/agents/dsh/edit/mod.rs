@@ -15,7 +15,7 @@ mod flatten;
 mod fork;
 pub(super) mod header;
 mod hide;
-mod import;
+pub(super) mod import;
 mod log_end;
 mod open_turn;
 mod outline;

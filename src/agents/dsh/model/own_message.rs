@@ -12,7 +12,9 @@ pub enum OwnMessage {
 }
 
 impl OwnMessage {
-    fn id_prefix(self) -> &'static str {
+    pub const ALL: [Self; 2] = [Self::Note, Self::Transcript];
+
+    pub fn id_prefix(self) -> &'static str {
         match self {
             Self::Note => "sessionfs-hidden-",
             Self::Transcript => "sessionfs-flattened-",
@@ -21,7 +23,7 @@ impl OwnMessage {
 
     pub fn of(event: &Event<'_>) -> Option<Self> {
         let id = event.is_replacement().then(|| event.message().get("id").escaped())??;
-        [Self::Note, Self::Transcript].into_iter().find(|own| id.starts_with(own.id_prefix().as_bytes()))
+        Self::ALL.into_iter().find(|own| id.starts_with(own.id_prefix().as_bytes()))
     }
 
     /// Appends a message of this kind that replaces the messages with these seqs.

@@ -179,6 +179,11 @@ fn only_text<'a>(event: &CheckedEvent<'a>) -> Option<Value<'a>> {
     Some(block.get("text")).filter(|text| text.is_string())
 }
 
+/// Whether this is DSH's wording for the result of a call that it never started.
+pub fn is_not_started_text(text: &[u8]) -> bool {
+    xxh3_64(text) == NOT_STARTED_TEXT
+}
+
 fn is_not_started_error(event: &CheckedEvent<'_>) -> bool {
     let error = event.data.get("error");
     error.get("name").is("ToolNotStartedError")
@@ -188,8 +193,7 @@ fn is_not_started_error(event: &CheckedEvent<'_>) -> bool {
 
 /// Whether this is the result that DSH writes for a call that it never started.
 fn is_not_started_result(event: &CheckedEvent<'_>, call: &str) -> bool {
-    let has_wording =
-        only_text(event).and_then(Value::bytes).is_some_and(|text| xxh3_64(&text) == NOT_STARTED_TEXT);
+    let has_wording = only_text(event).and_then(Value::bytes).is_some_and(|text| is_not_started_text(&text));
     let is_known = has_wording && synthetic_number(event, "interrupted", call).is_some()
         || synthetic_number(event, "forked", call).is_some();
     is_not_started_error(event) && !event.sources.value.exists() && is_known

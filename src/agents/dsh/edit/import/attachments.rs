@@ -62,7 +62,7 @@ fn collect_below(value: Value<'_>, depth: u32, is_quoted: bool, found: &mut BTre
 
 impl Reference {
     /// Returns the paths of this attachment below `attachments`. The one that is named by its hash comes first.
-    fn places(&self) -> Vec<PathBuf> {
+    pub fn places(&self) -> Vec<PathBuf> {
         let below = |shelf: &str| ["v1", shelf, &self.hash[..2], &self.hash].iter().collect::<PathBuf>();
         let Some(name) = &self.file_name else { return vec![below("objects")] };
         let is_one_name = Path::new(name).file_name() == Some(name.as_ref())

@@ -5,7 +5,7 @@
 //! events, so a second import of the same file finds the first one.
 
 mod archive;
-mod attachments;
+pub mod attachments;
 mod incoming;
 mod mended;
 mod sources;

@@ -1,12 +1,16 @@
 //! Reads how the last turn failed, and decides which faults in the log can make a turn fail that way.
 
 use super::super::report::RuleReport;
-use crate::agents::failed_turn::{FailedTurn, FailureKind, Objection};
+use crate::agents::failed_turn::{FailedTurn, FailureKind, Objection, telling_phrases};
 use crate::agents::{Choice, Problem, Rule};
 use crate::rows::json::Value;
 use crate::rows::quote::excerpt;
 
 const QUOTED_BYTES: usize = 300;
+const READ_BYTES: usize = 3000;
+/// An error about an overflow states the context window after these words, and the size of the reply before those.
+const BEFORE_WINDOW: &str = "context length is ";
+const AFTER_REPLY: &str = " in the completion";
 
 /// The kind of error with which a turn failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +55,28 @@ const CAUSES: &[(&str, FailureCause)] = &[
     ("http_422", FailureCause::Rejected(None)),
     ("(400)", FailureCause::Rejected(None)),
 ];
+
+/// Returns all that the rules read in an error's message or code, for a report that may hold nothing else of it.
+pub fn matched_phrases(message: &[u8]) -> Vec<String> {
+    let message = excerpt(message, 0..READ_BYTES);
+    let (words, mut phrases) = (message.to_ascii_lowercase(), telling_phrases(&message));
+    let causes = CAUSES.iter().filter_map(|(cause, _)| message.get(words.find(cause)?..)?.get(..cause.len()));
+    let [window, reply] = stated_tokens(&words);
+    phrases.extend(window.map(|tokens| format!("{BEFORE_WINDOW}{tokens}")));
+    phrases.extend(causes.map(str::to_owned).chain(reply.map(|tokens| format!("{tokens}{AFTER_REPLY}"))));
+    phrases.sort();
+    phrases.dedup();
+    phrases
+}
+
+/// Returns the context window and the tokens of the reply, as far as these words in lower case state them.
+fn stated_tokens(words: &str) -> [Option<u64>; 2] {
+    let tokens = |word: &str| word.replace(',', "").parse().ok().filter(|&tokens: &u64| tokens > 0);
+    [
+        words.split_once(BEFORE_WINDOW).and_then(|(_, rest)| tokens(rest.split(' ').next()?)),
+        words.split_once(AFTER_REPLY).and_then(|(start, _)| tokens(start.rsplit(' ').next()?)),
+    ]
+}
 
 /// The error with which the last turn ended.
 #[derive(Debug)]
@@ -149,10 +175,9 @@ impl FailureTracker {
         let [message, code, status] = error.pick(["message", "code", "status"], |_| {});
         let message = message.bytes().or(error.bytes()).unwrap_or(error.raw().into());
         let quoted = format!("\"{}\"", excerpt(&message, 0..QUOTED_BYTES));
-        let words =
-            format!("{code} http_{status} {}", excerpt(&message, 0..10 * QUOTED_BYTES)).to_lowercase();
+        let words = format!("{code} http_{status} {}", excerpt(&message, 0..READ_BYTES)).to_lowercase();
         let code = code.string().unwrap_or_default();
-        let kind = FailureKind::of(&code, status.count(), &excerpt(&message, 0..10 * QUOTED_BYTES));
+        let kind = FailureKind::of(&code, status.count(), &excerpt(&message, 0..READ_BYTES));
         self.refusals = if matches!(kind, FailureKind::Refused(_)) { self.refusals + 1 } else { 0 };
         let named = CAUSES.iter().find(|(word, _)| words.contains(word)).map(|&(_, cause)| cause);
         let cause = match (kind, named) {
@@ -166,11 +191,7 @@ impl FailureTracker {
             (FailureKind::Refused(_) | FailureKind::Unknown, Some(cause)) => cause,
             _ => FailureCause::Other,
         };
-        let tokens = |word: &str| word.replace(',', "").parse().ok().filter(|&tokens: &u64| tokens > 0);
-        let stated_window =
-            words.split_once("context length is ").and_then(|(_, rest)| tokens(rest.split(' ').next()?));
-        let stated_reply =
-            words.split_once(" in the completion").and_then(|(start, _)| tokens(start.rsplit(' ').next()?));
+        let [stated_window, stated_reply] = stated_tokens(&words);
         let warning = report.warning_at(Rule::LastTurn, reason, "");
         self.last = Some(TurnFailure {
             quoted,

@@ -23,6 +23,7 @@ use self::attachments::AttachmentChecker;
 pub use self::content::SentMessage;
 use self::content::{MessageReader, MessageRole};
 use self::failure::FailureTracker;
+pub use self::failure::matched_phrases;
 use self::queue::QueuedMessages;
 use self::settings::TurnSettings;
 use super::event::CheckedEvent;

@@ -5,6 +5,7 @@
 //! share one namespace.
 
 mod parse;
+mod structure;
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -13,6 +14,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
+pub use self::structure::{StringRole, Structure};
 use crate::agents::Rule;
 use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::rows::json::Value;

@@ -1,0 +1,166 @@
+//! Packs sessions into a zip, as they are stored or anonymized.
+//!
+//! The agent says which files belong to the sessions. They are copied byte for byte and a buffer at a time, so a
+//! fault of any kind arrives with them. An export changes no store and takes no lock: a session that is open is packed
+//! as far as it had been written.
+
+mod record;
+mod zip_file;
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use self::record::ExportRecord;
+use self::record::RECORD_NAME;
+use self::zip_file::ZipFile;
+use super::check::{self, Verdict};
+use crate::agents::export::{ExportPlan, ExportedKind, Exporter, KeptNames};
+use crate::agents::survey::Survey;
+use crate::agents::{Agent, Rule, layout};
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
+use crate::store::save::RecordedVersion;
+use crate::store::{Store, files};
+use crate::sys::{self, fs};
+
+/// What an export holds.
+pub struct ExportReport {
+    pub sessions: u64,
+    pub attachments: u64,
+    /// This is the size of the zip.
+    pub bytes: u64,
+    pub warnings: Vec<(PathBuf, String)>,
+    pub anonymized: Option<AnonymizedReport>,
+}
+
+pub struct AnonymizedReport {
+    pub kept: KeptNames,
+    /// There is one comparison for each log that its agent reads.
+    pub comparisons: Vec<Comparison>,
+}
+
+/// What `check` says of a log and of its anonymized copy.
+pub struct Comparison {
+    pub log: PathBuf,
+    pub original: Diagnosis,
+    pub copy: Diagnosis,
+}
+
+/// The state of a log, and the rules of its errors.
+#[derive(PartialEq, Eq)]
+pub struct Diagnosis {
+    pub state: Verdict,
+    pub rules: BTreeSet<Rule>,
+}
+
+/// Writes the sessions that have these logs to the zip `output`.
+pub fn run(store: &Store, logs: &[PathBuf], output: &Path, anonymizes: bool) -> Result<ExportReport> {
+    ensure_replaceable(output)?;
+    let exporter = exporter_of(store, logs, output)?;
+    let mut plan = exporter.plan_export(store, logs)?;
+    plan.files.retain(|_, file| {
+        let is_ours = file.source == output || file.source.file_name().is_some_and(files::is_temporary_name);
+        file.kind != ExportedKind::Other || !is_ours
+    });
+    if !anonymizes {
+        return pack(store, plan, output, false);
+    }
+    let scratch = store.state.scratch()?;
+    let folder = sys::canonicalize(scratch.path()).doing("find it", scratch.path())?;
+    let mut copy = exporter.anonymize(store, &plan, &folder)?;
+    copy.plan.warnings.append(&mut plan.warnings);
+    let mut comparisons = Vec::new();
+    for (log, twin) in copy.logs.into_iter().filter(|(log, _)| layout::read_instead(log).is_none()) {
+        comparisons.push(Comparison { original: diagnose(store, &log)?, copy: diagnose(store, &twin)?, log });
+    }
+    let anonymized = Some(AnonymizedReport { kept: copy.kept, comparisons });
+    Ok(ExportReport { anonymized, ..pack(store, copy.plan, output, true)? })
+}
+
+fn exporter_of(store: &Store, logs: &[PathBuf], output: &Path) -> Result<&'static dyn Exporter> {
+    let exporter = |log: &PathBuf| {
+        // A log under a name of its agent's is exported even if it cannot be decoded.
+        let agent: &dyn Agent = match layout::agent_named(log) {
+            Some(agent) => agent,
+            None => store.open(log)?.agent()?,
+        };
+        agent.exporter().ok_or_else(|| {
+            let message = "`export` is for DSH only, and this is no log of DSH's";
+            Error::new(ErrorKind::Invalid, log, ErrorCode::Unsupported, message)
+                .with_hint("copy the file itself")
+        })
+    };
+    let last = logs.iter().map(exporter).collect::<Result<Vec<_>>>()?.pop();
+    last.ok_or_else(|| {
+        Error::new(ErrorKind::Io(None), output, ErrorCode::NoLog, "there is no log to put in it")
+    })
+}
+
+/// An export replaces only an earlier export or an empty file, so that a slip after `-o` destroys nothing else.
+fn ensure_replaceable(output: &Path) -> Result<()> {
+    let Ok(found) = fs::symlink_metadata(output) else { return Ok(()) };
+    let is_export = || ExportRecord::in_zip(output).is_ok_and(|record| record.is_some());
+    if found.is_file() && (found.len() == 0 || is_export()) {
+        return Ok(());
+    }
+    let message = "this exists and is no earlier export, so it is not replaced";
+    Err(Error::new(ErrorKind::Io(None), output, ErrorCode::InTheWay, message)
+        .with_hint("give -o another name"))
+}
+
+fn pack(store: &Store, plan: ExportPlan, output: &Path, is_anonymized: bool) -> Result<ExportReport> {
+    // The process must live to remove an unfinished zip.
+    let _hold = store.state.shutdown.hold();
+    let mut zip = ZipFile::begin(output, &store.state.shutdown)?;
+    let mut record = ExportRecord { anonymized: is_anonymized, ..ExportRecord::default() };
+    plan.folders.iter().try_for_each(|folder| zip.add_folder(folder))?;
+    for (name, file) in &plan.files {
+        let source = &file.source;
+        // The bytes come from the same open file as the version, so the two agree even if DSH is appending.
+        let log =
+            (file.kind == ExportedKind::Log && !is_anonymized).then(|| store.open(source).ok()).flatten();
+        if let Some(log) = log {
+            zip.add_file(
+                name,
+                source,
+                log.file(),
+                log.text.index().stored_len(),
+                log.metadata.modified().ok(),
+            )?;
+            record.add(name, source, RecordedVersion::of(&log)?)?;
+            log.text.evict();
+        } else {
+            let opened = sys::open_regular(source).doing("open it", source)?;
+            let found = opened.metadata().doing("inspect it", source)?;
+            zip.add_file(
+                name,
+                source,
+                &opened,
+                found.len(),
+                found.modified().ok().filter(|_| !is_anonymized),
+            )?;
+        }
+    }
+    let json = serde_json::to_vec_pretty(&record).map_err(io::Error::from).doing("write the zip", output)?;
+    zip.add_bytes(RECORD_NAME, &json)?;
+    Ok(ExportReport {
+        sessions: plan.session_count(),
+        attachments: plan.files_of(ExportedKind::Attachment).count() as u64,
+        bytes: zip.finish()?,
+        warnings: plan.warnings,
+        anonymized: None,
+    })
+}
+
+fn diagnose(store: &Store, log: &Path) -> Result<Diagnosis> {
+    let mut diagnosis = Diagnosis { state: Verdict::Sound, rules: BTreeSet::new() };
+    for item in Survey::of(&[log.to_owned()], &store.config.rules)?.items {
+        let report = check::file(store, &item, 1);
+        diagnosis.state = diagnosis.state.max(report.state);
+        diagnosis
+            .rules
+            .extend(report.findings.iter().filter(|found| found.is_error()).map(|found| found.problem.rule));
+    }
+    Ok(diagnosis)
+}
