@@ -10,6 +10,9 @@ pub const VERSION_FILE: &str = "VERSION";
 pub const MOUNTS_FILE: &str = "sessionfs-mounts.jsonl";
 /// In a mount, and not listed.
 pub const STATUS_FILE: &str = ".sessionfs";
+/// A working folder has its records in the first of these folders, and its copies of logs in the second.
+pub const WORKING_RECORDS: &str = ".sessionfs-checkout";
+pub const WORKING_FILES: &str = "sessions";
 
 /// The folders of a state folder that only sessionfs has a reason to look into.
 const HISTORY: [&str; 3] = ["history", "rejected", "pending"];
@@ -23,11 +26,17 @@ pub enum Ours {
     /// It may be a shared folder, such as `/tmp`, with other things in it.
     State,
     Mount,
+    Working,
 }
 
 impl Ours {
     pub fn contains(self, name: &OsStr) -> bool {
-        self == Self::Mount || self == Self::State && HISTORY.iter().chain(&OTHERS).any(|own| name == *own)
+        match self {
+            Self::None => false,
+            Self::State => HISTORY.iter().chain(&OTHERS).any(|own| name == *own),
+            Self::Mount => true,
+            Self::Working => name == WORKING_FILES || name == WORKING_RECORDS,
+        }
     }
 }
 
@@ -37,9 +46,22 @@ pub fn within(folder: &Path, lists: impl Fn(&str) -> bool) -> Ours {
         Ours::State
     } else if lists("frames") && folder.join(STATUS_FILE).is_file() {
         Ours::Mount
+    } else if lists(WORKING_RECORDS) && is_working_folder(folder) {
+        Ours::Working
     } else {
         Ours::None
     }
+}
+
+pub fn is_working_folder(folder: &Path) -> bool {
+    folder.join(WORKING_RECORDS).is_dir()
+}
+
+/// Returns the working folder that `path` is, or among whose files it lies.
+pub fn working_folder_around(path: &Path) -> Option<&Path> {
+    let is_own = |folder: &&Path| folder.file_name().is_some_and(|name| Ours::Working.contains(name));
+    let above = path.ancestors().filter(is_own).filter_map(Path::parent);
+    std::iter::once(path).chain(above).find(|folder| is_working_folder(folder))
 }
 
 /// Whether `path` is among the versions, texts and records of any state folder.

@@ -28,6 +28,11 @@ pub fn shown_name(stored: &OsStr) -> &OsStr {
     without_suffix(stored).unwrap_or(stored)
 }
 
+/// Returns the path of a log with the name under which it is shown.
+pub fn shown_path(stored: &Path) -> PathBuf {
+    stored.with_file_name(shown_name(stored.file_name().unwrap_or_default()))
+}
+
 /// Returns the paths at which the log shown as `shown` may be stored, in order of precedence.
 pub fn stored_paths(shown: &Path) -> impl Iterator<Item = PathBuf> {
     let mut suffixes = [SUFFIXES[0], SUFFIXES[1], ""];

@@ -8,10 +8,12 @@ use super::columns::{clip, session_name};
 use super::output::{Failure, print_stderr};
 pub use crate::agents::layout::canonical_so_far as canonical;
 use crate::agents::{self, layout};
+use crate::command_line::CommandLine;
 use crate::ops::catalog::{self, Catalog, Detail, Session, SessionLogs};
-use crate::printable;
 use crate::store::Store;
+use crate::store::working::WorkingFolder;
 use crate::sys::fs;
+use crate::{own_folders, printable};
 
 /// Many ids start with this prefix, which the user may leave out.
 const ID_PREFIX: &str = "session-";
@@ -118,11 +120,35 @@ fn resolve(global: &Global, path: &Path) -> Result<Located, Failure> {
         return Err(Failure::Usage("an empty argument names nothing; give a path, an id or a title".into()));
     }
     let (given, path) = (path.to_owned(), canonical(path));
+    if let Some(folder) = own_folders::working_folder_around(&path) {
+        let (diff, save) = (CommandLine::on("diff", folder), CommandLine::on("save", folder));
+        let message = format!(
+            "a working folder holds only copies, and is no store; name the session or its root instead. `{diff}` \
+             shows your edits, and `{save}` stores them"
+        );
+        return Err(Failure::about(&path, message));
+    }
     let (path, state_dir) = through_mount(path);
     // A log may be named as it shows in a mount, without its suffix.
     let stored = || layout::stored_paths(&path).find(|stored| stored.is_file());
     let path = if path.exists() { path } else { stored().unwrap_or(path) };
     Ok(Located { path: layout::enter_home(global.homes(), path), state_dir, given })
+}
+
+/// Returns the working folder that `given` names or lies in, and then `given` itself. Both are canonical.
+pub fn working_folder(given: &Path) -> Result<(PathBuf, PathBuf), Failure> {
+    let path = canonical(given);
+    fs::symlink_metadata(&path).map_err(|error| Failure::about(&path, error))?;
+    let folder = own_folders::working_folder_around(&path).ok_or_else(|| {
+        Failure::about(&path, "this is not a working folder; `sessionfs checkout DIR` makes one")
+    })?;
+    Ok((folder.to_owned(), path))
+}
+
+/// Returns the paths that were checked out into a working folder. They need not exist any more.
+pub fn sources_of(working_folder: &Path) -> Result<Vec<Located>, Failure> {
+    let located = |path: PathBuf| Located { given: path.clone(), path, state_dir: None };
+    Ok(WorkingFolder::sources_of(working_folder)?.into_iter().map(located).collect())
 }
 
 /// Locates the one log that `path` means: the file itself, or the log that the agent reads in a session folder.
@@ -337,11 +363,13 @@ fn no_session(global: &Global, name: &str, naming: Naming) -> Failure {
 /// Returns the roots in which sessions are looked for: the one from `--root`, or else each agent's root that
 /// exists.
 fn roots(global: &Global) -> Vec<Located> {
-    let of_agents = || {
-        agents::ALL.iter().filter_map(|agent| agent.default_roots(global.homes()).ok()).flatten().collect()
-    };
-    let roots: Vec<_> = global.default_root.clone().map_or_else(of_agents, |root| vec![root]);
+    let roots = global.default_root.clone().map_or_else(|| roots_of_agents(global), |root| vec![root]);
     roots.iter().filter_map(|root| resolve(global, root).ok()).filter(|root| root.path.exists()).collect()
+}
+
+/// Returns where the agents keep their logs, by the environment and their settings. These need not exist yet.
+pub fn roots_of_agents(global: &Global) -> Vec<PathBuf> {
+    agents::ALL.iter().filter_map(|agent| agent.default_roots(global.homes()).ok()).flatten().collect()
 }
 
 /// Refuses a file under a mount's `frames/` or `turns/`. Such a file is located as its whole log, which would

@@ -7,8 +7,10 @@
 mod cat;
 mod changes;
 mod check;
+mod checkout;
 mod columns;
 mod complete;
+mod diff;
 mod directory;
 mod drop;
 mod edit;
@@ -37,6 +39,7 @@ mod prune;
 mod quarantine;
 mod redact;
 mod repair;
+mod save;
 mod show;
 mod signals;
 mod state_folders;
@@ -89,6 +92,9 @@ enum Command {
     Grep(grep::GrepArgs),
     Show(show::ShowArgs),
     Edit(edit::EditArgs),
+    Checkout(checkout::CheckoutArgs),
+    Diff(diff::DiffArgs),
+    Save(save::SaveArgs),
     History(history::HistoryArgs),
     Undo(undo::UndoArgs),
     Prune(prune::PruneArgs),
@@ -114,6 +120,7 @@ impl Command {
                 | Export(_)
                 | Quarantine(_)
                 | Edit(_)
+                | Save(_)
                 | Undo(_)
         )
     }
@@ -165,6 +172,9 @@ pub fn run() -> ExitCode {
         Command::Grep(args) => grep::run(&global, &args),
         Command::Show(args) => show::run(&global, &args),
         Command::Edit(args) => edit::run(&global, &args),
+        Command::Checkout(args) => checkout::run(&global, &args),
+        Command::Diff(args) => diff::run(&global, &args),
+        Command::Save(args) => save::run(&global, &args),
         Command::History(args) => history::run(&global, &args),
         Command::Undo(args) => undo::run(&global, &args),
         Command::Prune(args) => prune::run(&global, &args),

@@ -23,7 +23,8 @@ use crate::sys::{self, linux};
 
 /// This variable is set for the background process, which writes to its standard output once the mount is up.
 const DAEMON: &str = "SESSIONFS_DAEMON";
-const WITHOUT_FUSE: &str = "`sessionfs edit` and `sessionfs cat` work without it";
+const WITHOUT_FUSE: &str = "`sessionfs checkout DIR` gives you the logs as plain files without a mount, and `sessionfs edit` and \
+     `sessionfs cat` need none either";
 
 const EXAMPLES: &str = "\
 Examples:

@@ -14,10 +14,11 @@ pub struct MountArgs {
 }
 
 const WAY_OUT: &str = if cfg!(windows) {
-    "To change a log in an editor, run `sessionfs edit SESSION`. To mount, run the Linux build in WSL: \
-     `sessionfs mount /mnt/c/Users/NAME/.dsh ~/dsh`"
+    "To edit logs as plain files, run `sessionfs checkout DIR` and then `sessionfs save DIR`; for one log there is \
+     `sessionfs edit SESSION`. To mount, run the Linux build in WSL: `sessionfs mount /mnt/c/Users/NAME/.dsh ~/dsh`"
 } else {
-    "To change a log in an editor, run `sessionfs edit SESSION`"
+    "To edit logs as plain files, run `sessionfs checkout DIR` and then `sessionfs save DIR`; for one log there is \
+     `sessionfs edit SESSION`"
 };
 
 pub fn run() -> Outcome {

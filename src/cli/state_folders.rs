@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::locate::{self, Located};
+use crate::command_line::CommandLine;
 use crate::store::history::ExactPath;
 use crate::store::{Config, Store};
 use crate::sys::{self, fs};
@@ -54,9 +55,16 @@ fn usual_cache_folder() -> Option<PathBuf> {
     Some(std::env::home_dir()?.join(".cache/sessionfs"))
 }
 
-/// Records a mount's state folder, so that later commands find it. If that fails, they still find it while the
-/// mount runs.
-#[cfg(all(feature = "mount", target_os = "linux"))]
+/// Adds `--state-dir` to a suggested command, if it would not find the state folder of `config` by itself.
+pub fn with_state_dir(command: CommandLine, config: &Config) -> CommandLine {
+    let usual = sys::state_folder("sessionfs").map(|folder| locate::canonical(&folder));
+    match &config.state_dir {
+        Some(folder) if Some(folder) != usual.as_ref() => command.arg("--state-dir").path(folder),
+        _ => command,
+    }
+}
+
+/// Lets later commands find the state folder that a mount or a working folder of `root` uses.
 pub fn register(root: &Path, config: &Config) {
     use std::io::Write;
     let (Some(file), Some(state_dir)) = (in_home(REGISTRY), config.state_dir.clone()) else { return };

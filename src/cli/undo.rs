@@ -14,7 +14,6 @@ use crate::printable::{self, Printable};
 use crate::store::Store;
 use crate::store::history::{Action, Author};
 use crate::store::undo::Undone;
-use crate::sys;
 
 /// Take back the newest run, byte for byte; run it again for the one before
 ///
@@ -71,12 +70,8 @@ fn with_whole_hint(store: &Store, error: Error) -> Error {
     else {
         return error;
     };
-    let usual = sys::state_folder("sessionfs").map(|folder| locate::canonical(&folder));
-    if let Some(folder) = &store.config.state_dir
-        && Some(folder) != usual.as_ref()
-        && command.runs_sessionfs()
-    {
-        command = command.arg("--state-dir").path(folder);
+    if command.runs_sessionfs() {
+        command = state_folders::with_state_dir(command, &store.config);
     }
     error.with_hint(Hint::command(purpose, command))
 }

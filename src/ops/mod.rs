@@ -3,6 +3,7 @@
 
 pub mod catalog;
 pub mod check;
+pub mod diff;
 pub mod edit;
 pub mod export;
 pub mod import;
@@ -12,3 +13,4 @@ pub mod render;
 pub mod repair;
 pub mod search;
 pub mod sessions;
+pub mod working;

@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::syncs::Syncs;
 use crate::frames::{self, FileSource, Source};
 use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes};
@@ -42,21 +43,30 @@ pub fn sync_parent(path: &Path) -> io::Result<()> {
 
 /// Makes the missing folders of `path`, private and durable. Returns them, outermost first.
 pub fn make_folders(path: &Path) -> io::Result<Vec<PathBuf>> {
-    make_folders_with(path, sys::create_private_folders)
+    make_folders_by_next(path, &Syncs::default())
 }
 
-fn make_folders_with(path: &Path, create: fn(&Path) -> io::Result<()>) -> io::Result<Vec<PathBuf>> {
+/// Works like [`make_folders`], but the folders are only durable [by the next](Syncs::by_next) of `syncs`.
+pub fn make_folders_by_next(path: &Path, syncs: &Syncs) -> io::Result<Vec<PathBuf>> {
+    make_folders_with(path, sys::create_private_folders, syncs)
+}
+
+fn make_folders_with(
+    path: &Path,
+    create: fn(&Path) -> io::Result<()>,
+    syncs: &Syncs,
+) -> io::Result<Vec<PathBuf>> {
     let mut missing: Vec<_> =
         path.ancestors().take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
     missing.reverse();
     create(path)?;
-    missing.iter().try_for_each(|folder| sync_parent(folder))?;
+    missing.iter().try_for_each(|folder| syncs.by_next(&File::open(parent(folder))?, sys::sync_all))?;
     Ok(missing)
 }
 
 /// Works like [`make_folders`], for an agent's home. The new folders get the owner of the folder above them.
 pub fn make_owned_folders(path: &Path) -> io::Result<Vec<PathBuf>> {
-    let made = make_folders_with(path, sys::create_agent_folders)?;
+    let made = make_folders_with(path, sys::create_agent_folders, &Syncs::default())?;
     if let Some(outermost) = made.first() {
         let like = Attributes::of(&fs::metadata(parent(outermost))?);
         made.iter().for_each(|folder| drop(File::open(folder).and_then(|folder| like.give_owner(&folder))));
@@ -66,9 +76,14 @@ pub fn make_owned_folders(path: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// Replaces a small file as a whole.
 pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    write_by_next(path, bytes, &Syncs::default())
+}
+
+/// Works like [`write_durably`], but a power cut may empty the file before [the next](Syncs::by_next) of `syncs`.
+pub fn write_by_next(path: &Path, bytes: &[u8], syncs: &Syncs) -> io::Result<()> {
     let mut file = sys::named_temporary_file(parent(path))?;
     file.write_all(bytes)?;
-    sys::sync_data(file.as_file())?;
+    syncs.by_next(file.as_file(), sys::sync_data)?;
     sys::persist(file, path)
 }
 

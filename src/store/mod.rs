@@ -17,8 +17,10 @@ mod prefetch;
 pub mod save;
 mod shutdown;
 mod state;
+mod syncs;
 pub mod undo;
 mod warning;
+pub mod working;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -280,6 +282,20 @@ impl Store {
     }
 
     // Runs
+
+    /// Calls `save` for each item, side by side if there are many, so that their commits share their syncs. No two
+    /// items may save logs of one folder. Hooks need not expect to run side by side, so with any the items take turns.
+    pub fn save_together<T: Sync, R: Send + Sync>(
+        &self,
+        items: &[T],
+        save: impl Fn(&T) -> R + Sync,
+    ) -> Vec<R> {
+        if self.config.hooks.pre_save.is_some() || self.config.hooks.post_save.is_some() {
+            return items.iter().map(save).collect();
+        }
+        self.committer(None).recovery().recover();
+        self.state.syncs.share(items, save)
+    }
 
     /// Runs `steps`. If it fails or the process is killed, all changes of `author`'s run are rolled back.
     pub fn all_or_none<T, E: From<Error>>(

@@ -11,7 +11,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::files::{make_folders, write_durably};
+use super::files::{make_folders, make_folders_by_next, write_durably};
+use super::syncs::Syncs;
 use super::{Config, Shutdown};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::error_code::ErrorCode;
@@ -33,6 +34,8 @@ pub struct StateFolder {
     is_dry: bool,
     /// The end of the process waits for each unfinished change that is recorded in this folder.
     pub shutdown: Shutdown,
+    /// The commits that are recorded here make their files durable through this.
+    pub(super) syncs: Syncs,
 }
 
 impl StateFolder {
@@ -42,6 +45,7 @@ impl StateFolder {
             cache_folder: config.cache_dir.clone(),
             is_dry: config.is_dry,
             shutdown: config.shutdown.clone(),
+            syncs: Syncs::default(),
         }
     }
 
@@ -87,7 +91,8 @@ impl StateFolder {
             create().doing("make the state folder (see --state-dir)", folder)?;
         }
         let inner = folder.join(inner);
-        make_folders(&inner).doing("write to the state folder (see --state-dir)", &inner)?;
+        make_folders_by_next(&inner, &self.syncs)
+            .doing("write to the state folder (see --state-dir)", &inner)?;
         Ok(inner)
     }
 

@@ -4,6 +4,7 @@
 //! Other layers reach files through [`fs`]. On Unix that is `std::fs`; on Windows it is made to behave alike.
 //! They sync files and folders only through [`sync_all`] and [`sync_data`], which know what each system supports.
 
+mod file_system;
 #[cfg(all(feature = "mount", target_os = "linux"))]
 pub mod linux;
 mod stamp;
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+pub use file_system::FileSystem;
 pub use stamp::Stamp;
 #[cfg(unix)]
 pub use unix::*;

@@ -22,11 +22,12 @@ def peak_of_mount(bench: Bench, root: Path, script: str) -> float:
     return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
-def peak_of_command(bench: Bench, *words: Word) -> float:
+def peak_of_command(bench: Bench, *words: Word, status: int = 0) -> float:
     shutil.rmtree(bench.sandbox.cache, ignore_errors=True)
     process = subprocess.Popen([bench.sandbox.binary, *words], env=bench.sandbox.env, stdout=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    require(process.returncode == 0, f"sessionfs {words[0]} failed")
+    _, ending, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(ending)
+    require(process.returncode == status, f"sessionfs {words[0]} failed")
     return usage.ru_maxrss / 1024
 
 
@@ -42,6 +43,12 @@ def memory(bench: Bench) -> Iterator[Result]:
             yield result(f"`{' '.join(words)}` of {name}", peak_of_command(bench, *words, logs(root)[0]))
         yield result(f"`hide` in {name}", peak_of_command(bench, "hide", logs(root)[0], "1000"))
         yield result(f"saving {name}", peak_of_mount(bench, root, 'sed -i \'2s/"time":1/"time":2/\' "$LOG"'))
+        work = bench.sandbox.folder / "work"
+        yield result(f"`checkout` of {name}", peak_of_command(bench, "checkout", work, root))
+        bench.shell(root, 'sed -i \'2s/"time":2/"time":1/\' work/sessions/*/*/*.jsonl')
+        yield result(f"`diff` of {name}", peak_of_command(bench, "diff", work, status=1))
+        yield result(f"`save` of {name}", peak_of_command(bench, "save", work))
+        shutil.rmtree(work)
         # A row is missing near the start, so every later one must be renumbered.
         bench.sandbox.run("edit", "--rules", "json", logs(root)[0], "--", "sed", "3d")
         yield result(f"repairing {name}", peak_of_command(bench, "repair", root))

@@ -200,6 +200,32 @@ def turns(bench: Bench) -> Iterator[Result]:
     yield bench.ratio("`hide` of one turn, 100 MB", hiding, name, hide_peer, None)
 
 
+def working_folder(bench: Bench, count: int = 1000) -> Iterator[Result]:
+    """One word changes in the first prompt of every session. Each run has a new store, state folder and cache."""
+    source, numbers = bench.data.sessions(count, "100K"), itertools.count()
+    edit = shlex.quote('0,/^{"type":"user.message"/s/^\\({"type":"user.message".*"text":"\\)/\\1medlar /')
+
+    def on_a_copy(script: str) -> Timed:
+        def run() -> float:
+            # The copies stay until the end, because ext4 is slow to make files soon after many were deleted.
+            folder = bench.sandbox.folder / f"run-{bench.data.format}-{next(numbers)}"
+            shutil.copytree(source, folder / "root")
+            subprocess.run(["sync", "-f", folder], check=True)
+            start = f'cd {shlex.quote(str(folder))} && export XDG_STATE_HOME="$PWD/state" XDG_CACHE_HOME="$PWD/cache"'
+            elapsed = bench.shell(folder / "root", f"{start} && {script}")
+            bench.shell(folder / "root", f'test "$(zstd -dc "$ROOT"/*/*/*.zstd | grep -c "medlar ")" = {count}')
+            return elapsed
+
+        return run
+
+    ours = f'"$SESSIONFS" checkout work "$ROOT" && sed -i {edit} work/sessions/*/*/*.jsonl && "$SESSIONFS" save work'
+    step = f'{{}} "$log" | sed {edit} | zstd >"$log.new" && mv "$log.new" "$log"'
+    loops = (f'for log in "$ROOT"/*/*/*.zstd; do {step.replace("{}", decoder, 1)}; done' for decoder in DECODERS)
+    saving, *looping = bench.medians(on_a_copy(ours), *map(on_a_copy, loops))
+    work = f"`checkout`, `sed -i` and `save`, {count:,} sessions of 100 KB"
+    yield bench.ratio(work, saving, "a loop of `zstd -dc | sed | zstd` and `mv`", min(looping), 0.5)
+
+
 def unseen(bench: Bench, root: Path, script: str) -> Timed:
     def run() -> float:
         shutil.rmtree(bench.sandbox.cache, ignore_errors=True)
@@ -257,5 +283,8 @@ def harness(bench: Bench) -> Iterator[Result]:
 
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (cold_cat, other_mounts, warm_cat, warm_sed, upgraded, tail, many, sed, turns, grep, ls, check, harness)
+    for part in (
+        *(cold_cat, other_mounts, warm_cat, warm_sed, upgraded, tail, many),
+        *(sed, turns, working_folder, grep, ls, check, harness),
+    )
 }

@@ -27,6 +27,7 @@ mod spellings;
 mod starts;
 mod streams;
 mod titles;
+mod working;
 
 #[cfg(test)]
 mod tests;
@@ -164,7 +165,10 @@ impl<'a> Redaction<'a> {
             outside.files.len(),
             stores.len()
         );
+        let met =
+            [&mut named, &mut outside].map(|places| std::mem::take(&mut places.working_folders)).concat();
         self.visit_all(named, report);
+        self.visit_working_folders(&stores, met, report);
         // Every kept file is searched whatever the paths, since one `sed` leaves its command in the receipts of many
         // logs. They are listed again here, to include the receipts that have just been written.
         for (path, kept) in &kept_files(&stores, report) {

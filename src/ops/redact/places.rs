@@ -37,6 +37,8 @@ pub struct Places {
     pub errors: Vec<Error>,
     /// The state folders that the walk came upon.
     pub state_folders: Vec<PathBuf>,
+    /// The working folders that the walk came upon. Their files are not listed here.
+    pub working_folders: Vec<PathBuf>,
 }
 
 impl Places {
@@ -83,6 +85,16 @@ impl Places {
         places
     }
 
+    /// Lists a working folder. Its copies of logs are ours to change, and the user's other files there are not.
+    pub fn in_working_folder(folder: &Path) -> Self {
+        let (mut places, copies) = (Self::default(), folder.join(own_folders::WORKING_FILES));
+        let is_copy = |file: &Path| file.starts_with(&copies) || is_named_after_log(file);
+        for (path, _) in sys::entries(folder) {
+            places.walk(&path, &|file| if is_copy(file) { FileRole::Copy } else { FileRole::Foreign });
+        }
+        places
+    }
+
     fn walk(&mut self, start: &Path, role: &dyn Fn(&Path) -> FileRole) {
         let (mut waiting, mut followed) = (vec![start.to_owned()], BTreeSet::new());
         while let Some(path) = waiting.pop() {
@@ -91,8 +103,9 @@ impl Places {
                 if kind.is_dir() {
                     let ours = own_folders::within(&path, |name| path.join(name).exists());
                     self.state_folders.extend((ours == Ours::State).then(|| path.clone()));
+                    self.working_folders.extend((ours == Ours::Working).then(|| path.clone()));
                     // A mount only shows what lies elsewhere.
-                    if ours != Ours::Mount {
+                    if !matches!(ours, Ours::Mount | Ours::Working) {
                         fs::read_dir(&path)?
                             .try_for_each(|entry| entry.map(|entry| waiting.push(entry.path())))?;
                     }

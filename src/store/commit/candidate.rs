@@ -10,6 +10,7 @@ use super::pending::{Leftover, Pending};
 use crate::error::{Context, Result};
 use crate::frames::Source;
 use crate::store::history::ExactPath;
+use crate::store::syncs::Syncs;
 use crate::store::{OVERLAP_FROM, StateFolder, files, side_by_side};
 use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes};
@@ -85,13 +86,19 @@ impl Candidate {
 
     /// Syncs the file, and returns the SHA-256 of its bytes as they read back. Nothing may be written afterwards.
     pub fn seal(&mut self) -> Result<String> {
+        self.seal_by_next(&Syncs::default())
+    }
+
+    /// Works like [`Self::seal`], but the file is only durable [by the next](Syncs::by_next) of `syncs`.
+    pub(super) fn seal_by_next(&mut self, syncs: &Syncs) -> Result<String> {
         if let Some(sum) = &self.sha256 {
             return Ok(sum.clone());
         }
         let seal = || {
             self.attributes.give_rest(&self.file)?;
             let len = self.file.metadata()?.len();
-            let (sum, sync) = (|| files::sha256(&self.file, len), || sys::sync_all(&self.file));
+            let (sum, sync) =
+                (|| files::sha256(&self.file, len), || syncs.by_next(&self.file, sys::sync_all));
             let (sum, synced) = if len < OVERLAP_FROM { (sum(), sync()) } else { side_by_side(sum, sync) };
             synced.and(sum)
         };

@@ -15,12 +15,14 @@ use crate::agents::Host;
 use crate::agents::effects::{Change, Make, SideEffect, side_effects};
 use crate::error::{Context, Result};
 use crate::store::history::{Action, ExactPath, HistoryEntry, HistoryFolder, Receipt, SideFile};
+use crate::store::syncs::Syncs;
 use crate::store::{Warning, files};
 use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes};
 
 pub(super) struct Effects<'a> {
     pub host: &'a dyn Host,
+    pub syncs: &'a Syncs,
     /// This is the change's own history entry, where the old bytes of each replaced file are kept.
     pub keep_in: Option<(&'a HistoryFolder, u64)>,
     /// If the change takes back an earlier one, this is the earlier one's entry.
@@ -40,7 +42,7 @@ impl Effects<'_> {
                     warnings.extend((!std::mem::take(&mut is_muted)).then_some(Warning::Agent(text)));
                     continue;
                 }
-                SideEffect::Rebuild { path, make } => retire(&path).map(|()| {
+                SideEffect::Rebuild { path, make } => retire(&path, self.syncs).map(|()| {
                     warnings.extend(self.rebuild(&path, make).err().map(Warning::Failed));
                 }),
                 SideEffect::Replace { path, .. } if restored.contains(&path) => {
@@ -136,10 +138,10 @@ fn new_temporary(path: &Path) -> io::Result<NamedTempFile<File>> {
     Ok(NamedTempFile::from_parts(sys::create_private(&temporary)?, TempPath::try_from_path(temporary)?))
 }
 
-fn retire(path: &Path) -> Result<()> {
+fn retire(path: &Path, syncs: &Syncs) -> Result<()> {
     drop(files::remove(&temporary_for(path)));
     match fs::remove_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        removed => removed.and_then(|()| files::sync_parent(path)).doing("remove this outdated file", path),
+        removed => removed.and_then(|()| syncs.now(path)).doing("remove this outdated file", path),
     }
 }

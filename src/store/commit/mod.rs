@@ -41,7 +41,8 @@ use super::history::{
 use super::{StateFolder, Warning, files};
 use crate::agents::effects::Change;
 use crate::agents::{Host, Intent, Version, layout};
-use crate::error::{Context, Error, ErrorKind, Result};
+use crate::command_line::CommandLine;
+use crate::error::{Context, Error, ErrorKind, Hint, Result};
 use crate::error_code::ErrorCode;
 use crate::own_folders;
 use crate::sys::Stamp;
@@ -143,8 +144,8 @@ impl<'a> Committer<'a> {
         record: ChangeRecord,
     ) -> Result<Committed> {
         refuse_own_file(path)?;
-        let _hold = self.state.shutdown.hold();
-        let sha256_after = new.as_mut().map(Candidate::seal).transpose()?;
+        let (_hold, syncs) = (self.state.shutdown.hold(), &self.state.syncs);
+        let sha256_after = new.as_mut().map(|new| new.seal_by_next(syncs)).transpose()?;
         if let Some(new) = &new {
             self.pre_save(&record, path, new)?;
         }
@@ -162,7 +163,7 @@ impl<'a> Committer<'a> {
         let was_newest = new.is_some() && record.is_for_hooks() && layout::read_instead(path).is_none();
         entry.receipt = Receipt { sha256_before, sha256_after, made_folders, was_newest, ..entry.receipt };
         let kept = old.filter(|_| record.keeps_old_version);
-        (entry.folder.add(entry.number, &entry.receipt, kept.map(|old| (path, &*old.file))))
+        (entry.folder.add(entry.number, &entry.receipt, kept.map(|old| (path, &*old.file)), syncs))
             .doing("keep the old version", &entry.folder.0)?;
 
         let session_lock = lock_session(self.host.homes(), path, old.is_some())?;
@@ -180,8 +181,8 @@ impl<'a> Committer<'a> {
             (None, _) => fs::remove_file(path).doing("remove it", path).map(|()| Change::Removed(path))?,
         };
         drop(root_lock);
-        let synced = files::sync_parent(path)
-            .doing("sync its folder, so a power cut may bring the old version back", path);
+        let synced =
+            syncs.now(path).doing("sync its folder, so a power cut may bring the old version back", path);
         pending.happened();
         let mut warnings: Vec<_> = synced.err().into_iter().map(Warning::Failed).collect();
         if let Some(old) = kept {
@@ -199,7 +200,8 @@ impl<'a> Committer<'a> {
     pub fn record_only(&self, path: &Path, record: ChangeRecord) -> Result<Committed> {
         let mut pending = Pending::begin(self.state)?;
         let entry = self.begin_entry(&record, path, path, &mut pending)?;
-        entry.folder.add(entry.number, &entry.receipt, None).doing("write the receipt", &entry.folder.0)?;
+        (entry.folder.add(entry.number, &entry.receipt, None, &self.state.syncs))
+            .doing("write the receipt", &entry.folder.0)?;
         pending.happened();
         Ok(self.finish_entry(&entry, &record, Change::Removed(path), Vec::new()))
     }
@@ -219,7 +221,7 @@ impl<'a> Committer<'a> {
     pub fn retire_derived(&self, log: &Version) -> Result<Vec<Warning>> {
         let _locks =
             (FolderLock::take(files::parent(&log.path))?, lock_session(self.host.homes(), &log.path, false)?);
-        let effects = Effects { host: self.host, keep_in: None, reverts: None };
+        let effects = Effects { host: self.host, syncs: &self.state.syncs, keep_in: None, reverts: None };
         let mut warnings = effects.apply(Change::Replaced { path: &log.path, old: log.file() });
         match warnings
             .iter()
@@ -292,7 +294,10 @@ impl<'a> Committer<'a> {
     ) -> Committed {
         self.state.shutdown.count_change();
         let keep_in = Some((&entry.folder, entry.number));
-        warnings.extend(Effects { host: self.host, keep_in, reverts: record.undoes }.apply(change));
+        warnings.extend(
+            Effects { host: self.host, syncs: &self.state.syncs, keep_in, reverts: record.undoes }
+                .apply(change),
+        );
         Committed { warnings, folder: entry.folder.clone(), number: entry.number }
     }
 
@@ -324,6 +329,14 @@ fn rescue_late_append(entry: &mut NewEntry, old: &Expected, warnings: &mut Vec<W
 }
 
 pub(super) fn refuse_own_file(path: &Path) -> Result<()> {
+    if let Some(folder) = own_folders::working_folder_around(path) {
+        let message = "this lies in a working folder, which holds only copies of logs";
+        let hint = Hint::command(
+            "change the file with any tool; then, to store it",
+            CommandLine::on("save", folder),
+        );
+        return Err(Error::new(ErrorKind::Invalid, path, ErrorCode::NotAllowed, message).with_hint(hint));
+    }
     if !own_folders::is_in_history(path) {
         return Ok(());
     }

@@ -83,7 +83,7 @@ impl Committer<'_> {
             entry.receipt.duplicates = Some(duplicates::among(self.host.homes(), &locks.logs));
             entry
                 .folder
-                .add(entry.number, &entry.receipt, None)
+                .add(entry.number, &entry.receipt, None, &self.state.syncs)
                 .doing("write the receipt", &entry.folder.0)?;
             Ok::<_, Error>(entry)
         };
@@ -99,7 +99,7 @@ impl Committer<'_> {
                 was_newest: layout::read_instead(&log).is_none(),
                 ..entry.receipt
             };
-            (entry.folder.add(entry.number, &entry.receipt, Some((&log, &old.file))))
+            (entry.folder.add(entry.number, &entry.receipt, Some((&log, &old.file)), &self.state.syncs))
                 .doing("keep the old version", &entry.folder.0)?;
             rewritten.push((entry, record, rebased(&log, from, to)));
             replacements.push((new.path().to_owned(), log));

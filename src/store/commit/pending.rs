@@ -12,6 +12,7 @@ use super::detour::Detour;
 use crate::error::{Context, Result};
 use crate::store::history::{ExactPath, HistoryFolder, Receipt};
 use crate::store::shutdown::Hold;
+use crate::store::syncs::Syncs;
 use crate::store::{StateFolder, files};
 use crate::sys;
 use crate::sys::fs::{self, File};
@@ -83,6 +84,7 @@ pub(super) struct Pending {
     path: PathBuf,
     leftovers: Vec<Leftover>,
     has_happened: bool,
+    syncs: Syncs,
     _hold: Hold,
 }
 
@@ -129,7 +131,8 @@ impl Pending {
             no_recovery.lock_shared()?;
             let path = folder.join(files::unique_name());
             let file = sys::create_private(&path)?;
-            let pending = Self { file, path, leftovers: Vec::new(), has_happened: false, _hold };
+            let syncs = state.syncs.clone();
+            let pending = Self { file, path, leftovers: Vec::new(), has_happened: false, syncs, _hold };
             pending.file.lock()?;
             Ok(pending)
         };
@@ -144,7 +147,7 @@ impl Pending {
         let write = |file: &mut File| {
             file.write_all(&[serde_json::to_vec(&leftover)?, vec![b'\n']].concat())?;
             if must_last {
-                sys::sync_data(file).and_then(|()| files::sync_parent(&self.path))
+                self.syncs.by_next(file, sys::sync_data).and_then(|()| self.syncs.now(&self.path))
             } else {
                 Ok(())
             }
@@ -192,7 +195,8 @@ impl Pending {
         for (path, _) in sys::entries(&folder) {
             match Abandoned::read(&path) {
                 Some(Abandoned { file, leftovers, has_happened }) => {
-                    all.push(Self { file, path, leftovers, has_happened, _hold: state.shutdown.hold() });
+                    let (syncs, _hold) = (state.syncs.clone(), state.shutdown.hold());
+                    all.push(Self { file, path, leftovers, has_happened, syncs, _hold });
                 }
                 None => live.extend(Leftover::read_all(&path).unwrap_or_default()),
             }

@@ -208,8 +208,12 @@ impl Recovery<'_> {
                 Leftover::Entry { folder, number, .. } => {
                     let folder = HistoryFolder(folder.0.clone());
                     if let Ok(receipt) = Receipt::read(&folder.receipt(*number)) {
-                        let effects =
-                            Effects { host: self.host, keep_in: Some((&folder, *number)), reverts: None };
+                        let effects = Effects {
+                            host: self.host,
+                            syncs: &self.state.syncs,
+                            keep_in: Some((&folder, *number)),
+                            reverts: None,
+                        };
                         effects.apply(change_between(
                             &receipt.path.0,
                             receipt.moved_to.as_ref().map(|to| &*to.0),
@@ -257,7 +261,8 @@ impl Recovery<'_> {
                     Some(to) => change_between(&to.0, Some(&path)),
                     None => change_between(&path, None),
                 };
-                Effects { host: self.host, keep_in: None, reverts: Some(entry) }.apply(change);
+                Effects { host: self.host, syncs: &self.state.syncs, keep_in: None, reverts: Some(entry) }
+                    .apply(change);
             }
             for HistoryEntry { receipt, folder, number, .. } in step.entries {
                 receipt.made_folders.iter().rev().for_each(|folder| drop(remove_unused_folder(&folder.0)));

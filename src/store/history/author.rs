@@ -56,6 +56,11 @@ impl Author {
         Self { is_indivisible: true, ..self }
     }
 
+    /// Makes this author's changes a part of the earlier run with this id.
+    pub(in crate::store) fn continuing(self, run: String) -> Self {
+        Self { run: Mutex::new(Some(Run { id: run, changed: HashSet::new() })), ..self }
+    }
+
     pub fn run_id(&self) -> String {
         self.run.lock().get_or_insert_with(|| self.new_run()).id.clone()
     }

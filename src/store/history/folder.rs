@@ -7,6 +7,7 @@ use super::receipt::Receipt;
 use crate::agents::layout;
 use crate::frames::Encoding;
 use crate::store::files;
+use crate::store::syncs::Syncs;
 use crate::sys;
 use crate::sys::fs::{self, File};
 
@@ -46,6 +47,7 @@ impl HistoryFolder {
         number: u64,
         receipt: &Receipt,
         old: Option<(&Path, &File)>,
+        syncs: &Syncs,
     ) -> io::Result<()> {
         if let Some((path, old)) = old {
             let is_compressed = layout::encoding_of(path, old) == Encoding::Zstd;
@@ -55,12 +57,13 @@ impl HistoryFolder {
             if sys::link_count(&old.metadata()?) > 1 || fs::hard_link(path, &kept).is_err() {
                 files::copy_durably(old, &kept)?;
             } else {
-                sys::sync_data(old)?;
+                syncs.by_next(old, sys::sync_data)?;
             }
         }
-        self.write_receipt(number, receipt)?;
-        old.map_or(Ok(()), |_| self.write_sums())?;
-        files::sync_parent(&self.receipt(number))
+        // If a power cut empties these two, the change has not happened, and its recovery discards the entry.
+        files::write_by_next(&self.receipt(number), &line_of(receipt)?, syncs)?;
+        old.map_or(Ok(()), |_| self.write_sums_of(self.texts(), syncs))?;
+        syncs.now(&self.receipt(number))
     }
 
     pub(super) fn path(&self, number: u64, ending: &str) -> PathBuf {
@@ -72,15 +75,15 @@ impl HistoryFolder {
     }
 
     pub fn write_receipt(&self, number: u64, receipt: &Receipt) -> io::Result<()> {
-        files::write_durably(&self.receipt(number), &[serde_json::to_vec(receipt)?, vec![b'\n']].concat())
+        files::write_durably(&self.receipt(number), &line_of(receipt)?)
     }
 
     /// Writes `SHA256SUMS`, which lists each kept version with the hash that its receipt gives.
     pub fn write_sums(&self) -> io::Result<()> {
-        self.write_sums_of(self.texts())
+        self.write_sums_of(self.texts(), &Syncs::default())
     }
 
-    fn write_sums_of(&self, texts: Vec<(u64, PathBuf)>) -> io::Result<()> {
+    fn write_sums_of(&self, texts: Vec<(u64, PathBuf)>, syncs: &Syncs) -> io::Result<()> {
         let line = |(number, path): (u64, PathBuf)| {
             let sum = Receipt::read(&self.receipt(number)).ok()?.sha256_before?;
             Some(format!("{sum}  {}\n", path.file_name()?.to_str()?))
@@ -88,7 +91,7 @@ impl HistoryFolder {
         let sums: String = texts.into_iter().filter_map(line).collect();
         match sums.is_empty() {
             true => files::remove(&self.0.join(SUMS)),
-            false => files::write_durably(&self.0.join(SUMS), sums.as_bytes()),
+            false => files::write_by_next(&self.0.join(SUMS), sums.as_bytes(), syncs),
         }
     }
 
@@ -119,7 +122,8 @@ impl HistoryFolder {
 
     pub(super) fn remove_texts(&self, unwanted: &[PathBuf]) -> io::Result<()> {
         // The list is updated first, so that no crash leaves it naming a file that is gone.
-        self.write_sums_of(self.texts().into_iter().filter(|(_, path)| !unwanted.contains(path)).collect())?;
+        let wanted = self.texts().into_iter().filter(|(_, path)| !unwanted.contains(path));
+        self.write_sums_of(wanted.collect(), &Syncs::default())?;
         unwanted.iter().try_for_each(|path| files::remove(path))
     }
 
@@ -133,4 +137,8 @@ impl HistoryFolder {
         found.sort();
         found
     }
+}
+
+fn line_of(receipt: &Receipt) -> io::Result<Vec<u8>> {
+    Ok([serde_json::to_vec(receipt)?, vec![b'\n']].concat())
 }

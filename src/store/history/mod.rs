@@ -204,8 +204,9 @@ impl History {
             let stored = str::from_utf8(&stored).ok().and_then(|digits| digits.trim().parse::<i64>().ok());
             let last = stored.or_else(|| Some(self.all_entries(None).ok()?.last()?.order));
             let order = jiff::Timestamp::now().as_microsecond().max(last.unwrap_or(0).saturating_add(1));
-            let written =
-                file.write_all(format!("{order:020}\n").as_bytes()).and_then(|()| sys::sync_data(&file));
+            let written = file
+                .write_all(format!("{order:020}\n").as_bytes())
+                .and_then(|()| self.state.syncs.by_next(&file, sys::sync_data));
             // Closing the file would not release the lock while a hook that is being started shares the descriptor.
             drop(file.unlock());
             written.map(|()| order)

@@ -40,6 +40,7 @@ pub use diff::{RowChange, diff};
 pub use judge::{LineObserver, check_appended};
 pub use kept::KeptBase;
 pub use recorded::{RecordedVersion, TextDigest};
+pub use unfold::{has_spread_row, join_spread_rows};
 
 use self::attempt::{Accepted, Attempt};
 use super::Warning;
@@ -219,7 +220,8 @@ impl LogSaver<'_> {
     fn begin<'p>(&'p self, path: &'p Path, is_dry: bool) -> Result<SaveLock<'p>> {
         commit::refuse_own_file(path)?;
         let lock = self.locks.take(path);
-        if !is_dry {
+        // Saves that share their syncs have had one recovery for all.
+        if !is_dry && !self.committer.state.syncs.are_shared() {
             // Recovery must run before the log is opened. It may remove a hard link to the log, which alters its
             // change time.
             self.committer.recovery().recover();

@@ -24,7 +24,7 @@ pub(super) fn starts_spread(text: &mut dyn Source) -> Result<bool> {
     Ok(matches!(start.strip_prefix(BOM).unwrap_or(&start), [b'{', b'\r' | b'\n', ..]))
 }
 
-pub(super) fn has_spread_row(text: &mut dyn Source) -> Result<bool> {
+pub fn has_spread_row(text: &mut dyn Source) -> Result<bool> {
     let mut offset = 0;
     while offset < text.len() {
         let line = LineSpan::at(text, offset)?;
@@ -43,25 +43,28 @@ pub(super) fn unfold(
     replaced: Range<u64>,
     spool_dir: &Path,
 ) -> Result<File> {
-    let joined = spooled(spool_dir, |out| {
-        let mut offset = 0;
-        while offset < text.len() {
-            let line = LineSpan::at(text, offset)?;
-            match SpreadRow::at(text, &line, |_, _| {})? {
-                Some(SpreadRow { row, end, .. }) => {
-                    out.write_all(&row)?;
-                    out.write_all(b"\n")?;
-                    offset = end;
-                }
-                None => {
-                    offset = line.whole.end;
-                    copy(text, line.whole, out)?;
-                }
+    let joined = spooled(spool_dir, |out| join_spread_rows(text, out))?;
+    spooled(spool_dir, |out| with_stored_spelling(&mut FileSource::whole(&joined)?, log, replaced, out))
+}
+
+/// Copies `text`, with each row on one line.
+pub fn join_spread_rows(text: &mut dyn Source, out: &mut dyn Write) -> Result<()> {
+    let mut offset = 0;
+    while offset < text.len() {
+        let line = LineSpan::at(text, offset)?;
+        match SpreadRow::at(text, &line, |_, _| {})? {
+            Some(SpreadRow { row, end, .. }) => {
+                out.write_all(&row)?;
+                out.write_all(b"\n")?;
+                offset = end;
+            }
+            None => {
+                offset = line.whole.end;
+                copy(text, line.whole, out)?;
             }
         }
-        Ok(())
-    })?;
-    spooled(spool_dir, |out| with_stored_spelling(&mut FileSource::whole(&joined)?, log, replaced, out))
+    }
+    Ok(())
 }
 
 /// Copies `text`, and writes the stored row in the place of each row that has the same value.
