@@ -153,11 +153,19 @@ impl Messages {
         last.map(|(place, _)| *place)
     }
 
-    /// The prompts and replies of the last turn that has any.
+    /// Returns the prompts and replies of the last turn that has any.
     pub fn last_turn(&self) -> Vec<Message> {
-        let dialogue = self.dialogue();
-        let last = dialogue.clone().next_back().map(|(position, _)| position.turn);
-        dialogue.filter(|(position, _)| Some(position.turn) == last).map(|(_, message)| *message).collect()
+        self.turn_of(self.dialogue().next_back())
+    }
+
+    /// Works like [`Self::last_turn`], but passes over a turn that is only queued.
+    pub fn last_started_turn(&self) -> Vec<Message> {
+        self.turn_of(self.dialogue().rfind(|(_, message)| !message.is_queued))
+    }
+
+    fn turn_of(&self, member: Option<&(MessagePlace, Message)>) -> Vec<Message> {
+        let turn = member.map(|(place, _)| place.turn);
+        self.dialogue().filter(|(place, _)| Some(place.turn) == turn).map(|(_, message)| *message).collect()
     }
 
     pub fn contains(&self, message: &Message) -> bool {
@@ -168,7 +176,7 @@ impl Messages {
     ///
     /// A message whose id was changed is still the same message if another id in its turn stayed, or if it is the
     /// only one in its turn and nothing else about it changed.
-    pub fn fate_of(&self, turn: &[Message], copy: &Self) -> TurnStatus {
+    pub fn status_of(&self, turn: &[Message], copy: &Self) -> TurnStatus {
         let Some(last) = turn.last().filter(|last| !copy.contains(last)) else { return TurnStatus::Kept };
         let first_other = copy.list.iter().find(|(_, message)| !self.contains(message));
         let has_other_messages = first_other.is_some();

@@ -27,7 +27,11 @@ pub(super) fn outcome(
         let after = Messages::read(agent, text, end_of(&written))?;
         let turn = before.last_turn();
         if end_of(&replaced) == replaced && end_of(&written) == written {
-            return Ok(before.fate_of(&turn, &after));
+            return Ok(match before.status_of(&turn, &after) {
+                // Taking a waiting prompt out of its row is an edit. If the row is gone, the judge sees that.
+                TurnStatus::Missing => before.status_of(&before.last_started_turn(), &after),
+                status => status,
+            });
         } else if turn.last().is_some_and(|last| after.contains(last)) {
             break;
         }
