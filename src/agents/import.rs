@@ -24,6 +24,8 @@ pub enum ImportMode<'a> {
     Add,
     /// The root takes the turns that it lacks.
     Update(&'a LocalChanges),
+    /// The incoming log takes the place of the root's.
+    Replace,
 }
 
 /// What the user has changed in the root. An update must take none of it back.
@@ -71,6 +73,8 @@ pub struct LogChange {
     /// This is the session's newest log, and `base` is the version of it that the plan was made for.
     pub log: PathBuf,
     pub base: Arc<Index>,
+    /// This is the one of the job's files that the text came with.
+    pub given: PathBuf,
     pub kind: LogChangeKind,
     pub text: LazyText,
     pub summary: String,
@@ -81,4 +85,10 @@ pub enum LogChangeKind {
     Append,
     /// The text is in a later format. It becomes a new log at this path, which the agent then reads instead.
     Upgrade(PathBuf),
+    /// The text is a whole log, made from the file `incoming`. If `mends_frames` is true, the frames of the root's
+    /// log have a fault that those of `incoming` have not.
+    Replace {
+        incoming: PathBuf,
+        mends_frames: bool,
+    },
 }

@@ -13,12 +13,13 @@ use crate::store::history::Action;
 const EXAMPLES: &str = "Examples:
   sessionfs import ~/Downloads/dsh-session-*.zip --cwd ~/code/orchard
   sessionfs import /backup/.dsh/sessions/--srv-app--
-  sessionfs import --update /mnt/laptop/.dsh     take the turns that another machine has added";
+  sessionfs import --update /mnt/laptop/.dsh     take the turns that another machine has added
+  sessionfs import --replace mended.zip          put a mended export in the place of the broken log";
 
 /// Add sessions from DSH's export zip, a folder or a log
 ///
 /// They go into $DSH_HOME/sessions, with their subagents and attachments. A session whose id is there with other rows
-/// gets a new id, unless you pass --update.
+/// gets a new id, unless you pass --update or --replace.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct ImportArgs {
@@ -32,6 +33,10 @@ pub struct ImportArgs {
     /// does not come back
     #[arg(long)]
     update: bool,
+    /// Put each log in the place of the one with its id. It is judged like a save, and keeps the turns that were added
+    /// here since `export`
+    #[arg(long, conflicts_with = "update")]
+    replace: bool,
     #[command(flatten)]
     flags: ChangeFlags,
 }
@@ -50,7 +55,11 @@ pub fn run(global: &Global, args: &ImportArgs) -> Outcome {
     let run = args.flags.run(&store, Action::Import);
     let stores = args.update.then(|| state_folders::stores_unless_chosen(store.config.clone(), &root));
     let changes = stores.map(|stores| local_changes(&stores, &root[0].path)).transpose()?;
-    let mode = changes.as_ref().map_or(ImportMode::Add, ImportMode::Update);
+    let mode = match &changes {
+        Some(changes) => ImportMode::Update(changes),
+        None if args.replace => ImportMode::Replace,
+        None => ImportMode::Add,
+    };
     let done = run.import(editor, &files, &root[0].path, cwd.as_deref(), mode)?;
     let mut report = ChangeReport::new(&run, global, &root);
     done.outcomes.iter().for_each(|(path, outcome)| report.add(path, outcome));

@@ -8,6 +8,7 @@ mod archive;
 pub mod attachments;
 mod incoming;
 mod mended;
+mod replace;
 mod sources;
 mod update;
 
@@ -79,6 +80,7 @@ pub fn plan(host: &dyn Host, job: &Import) -> Result<Imported> {
             added.collect::<Result<Vec<_>>>()?.into_iter().flatten().map(ImportStep::Add).collect()
         }
         ImportMode::Update(changes) => update::plan(&mut importer, &sources, changes)?,
+        ImportMode::Replace => replace::plan(&mut importer, &sources)?,
     };
     Ok(Imported { attachments: importer.attachments.into_iter().collect(), steps })
 }

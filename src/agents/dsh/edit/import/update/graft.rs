@@ -61,6 +61,7 @@ struct Numbering {
     next_seq: u64,
     time: i64,
     position: Position,
+    open: OpenTurn,
     /// Each waiting message is known by a hash of its id.
     inbox: Inbox<u64>,
 }
@@ -70,6 +71,7 @@ impl Numbering {
         self.next_seq = event.seq().unwrap_or(self.next_seq) + event.width();
         self.time = event.time().unwrap_or(self.time);
         self.position.follow(event);
+        self.open.follow(event);
         if event.kind == EventKind::Inbox {
             let splice = InboxSplice::read(event.data);
             self.inbox.apply(&splice, splice.inserted.items().map(|message| message.get("id").fingerprint()));
@@ -81,9 +83,8 @@ struct Grafter<'a> {
     graft: &'a Graft,
     out: &'a mut SpoolWriter,
     format: u32,
-    /// `own`, `open` and `sent` describe the result so far.
+    /// `own` and `sent` describe the result so far.
     own: Numbering,
-    open: OpenTurn,
     sent: Remainders,
     /// These are the seqs of the own rows that later rows can cite.
     own_seqs: FxHashMap<RowKey, u64>,
@@ -98,8 +99,7 @@ struct Grafter<'a> {
 
 impl<'a> Grafter<'a> {
     fn new(graft: &'a Graft, out: &'a mut SpoolWriter) -> Self {
-        let (format, (own, open, sent, own_seqs, incoming)) =
-            (graft.relabel.header.format, Default::default());
+        let (format, (own, sent, own_seqs, incoming)) = (graft.relabel.header.format, Default::default());
         let (numbers, last_match) = (Renumberer::new(format), None);
         let (is_aligned, has_joined) = (true, false);
         Self {
@@ -107,7 +107,6 @@ impl<'a> Grafter<'a> {
             out,
             format,
             own,
-            open,
             sent,
             own_seqs,
             incoming,
@@ -134,7 +133,6 @@ impl<'a> Grafter<'a> {
 
     fn follow_own(&mut self, event: &Event<'_>) {
         self.own.follow(event);
-        self.open.follow(event);
         if event.kind.is_message() {
             self.sent.place(event, Remainder::kept(event, self.graft.is_edited));
         }
@@ -174,12 +172,12 @@ impl<'a> Grafter<'a> {
         self.numbers.adopt(event, own);
     }
 
-    /// Prepares for the first new row. A turn that only the root's log leaves open is closed first.
+    /// Prepares for the first new row. A turn or compaction that only the root's log leaves open is closed first.
     fn join(&mut self) {
         let (own_turn, incoming_turn) = (self.own.position.turn, self.incoming.position.turn);
-        if !incoming_turn.is_open {
+        if !incoming_turn.is_open && !self.incoming.open.is_compacting {
             let mut end = Appender { out: self.out, next_seq: self.own.next_seq, time: self.own.time };
-            self.open.close(self.format, &mut end);
+            self.own.open.close(self.format, &mut end);
             self.own.next_seq = end.next_seq;
         }
         self.is_aligned &=

@@ -36,20 +36,23 @@ impl LogCopy {
         self.end_of_turn_at(message, message.line)
     }
 
-    /// Returns `line` if no turn is open there, and otherwise the line at which that turn ends, if it ever does. The
-    /// log is read from `start`, which is the header or a message.
+    /// Returns `line` if no turn and no compaction is open there, and otherwise the line at which that ends, if it
+    /// ever does. The log is read from `start`, which is the header or a message.
     fn end_of_turn_at(&self, start: MessagePlace, line: u64) -> Result<u64> {
-        let (mut is_open, mut end) = (start.line > 1, line);
+        let (mut is_in_turn, mut is_compacting, mut end) = (start.line > 1, false, line);
         self.each_line_after(start, |number, row| {
-            if number > line && !is_open {
+            // A `turn/start` also ends a turn that has lost its `turn/end`.
+            if number > line && (!is_in_turn && !is_compacting || row.kind == EventKind::TurnStart) {
                 return ControlFlow::Break(());
             }
             match row.kind {
-                // The open turn has lost its `turn/end`.
-                EventKind::TurnStart if number > line => is_open = false,
-                EventKind::TurnEnd => (is_open, end) = (false, number.max(line)),
-                kind => (is_open, end) = (is_open || kind == EventKind::TurnStart, number.max(line)),
+                EventKind::TurnStart => is_in_turn = true,
+                EventKind::TurnEnd => (is_in_turn, is_compacting) = (false, false),
+                EventKind::CompactionStart => is_compacting = true,
+                EventKind::CompactionEnd | EventKind::EndSeed => is_compacting = false,
+                _ => {}
             }
+            end = number.max(line);
             ControlFlow::Continue(())
         })?;
         Ok(end)

@@ -197,7 +197,8 @@ impl StepMaker<'_, '_> {
         self.warnings.extend(self.what_stays());
         let (log, base, warnings) =
             (closest.path.clone(), closest.index.clone(), std::mem::take(&mut self.warnings));
-        ImportStep::Change(LogChange { log, base, kind, text, summary, warnings })
+        let given = self.arrival.given.to_owned();
+        ImportStep::Change(LogChange { log, base, given, kind, text, summary, warnings })
     }
 
     /// With `own_lines`, the text is a whole log that starts with so many lines of the closest one.

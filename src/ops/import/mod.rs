@@ -1,10 +1,13 @@
 //! Carries out the plan of an `import`.
 //!
-//! One `undo` takes back all of its commits, and if one fails the others are rolled back. With `--update`, a session
+//! One `undo` takes back all of its commits, and if one fails the others are rolled back. With `--update` and `--replace`, a session
 //! that is refused is only left out: a nightly run must not stop at a session that happens to be open.
+
+mod replace;
 
 use std::path::{Path, PathBuf};
 
+use self::replace::{ExportRecords, Replacement};
 use super::check::Verdict;
 use super::edit::{EditOutcome, EditRun};
 use super::redact::PLACEHOLDER;
@@ -20,13 +23,12 @@ use crate::frames::FileSource;
 use crate::printable::count;
 use crate::store::commit::ChangeRecord;
 use crate::store::history::{Action, HistoryEntry};
-use crate::store::save::{Part, Save, Saved};
+use crate::store::save::{Part, Save, Saved, TextDigest};
 use crate::store::{Store, Warning};
 use crate::sys::{self, Attributes, fs};
 
 /// The way out if the new rows of a session have a fault.
-const MEND_THE_SOURCE: &str =
-    "repair the other copy and update again, or import it without --update to have both";
+const MEND_THE_SOURCE: &str = "repair the other copy and try again, or import it without a flag to have both";
 
 #[derive(Default)]
 pub struct ImportOutcomes {
@@ -76,6 +78,8 @@ impl EditRun<'_> {
         let shutdown = &self.store.state.shutdown;
         // The hold keeps Ctrl-C from ending the process before it has removed what it unpacked.
         let _hold = shutdown.hold();
+        let is_replacing = matches!(mode, ImportMode::Replace);
+        let records = is_replacing.then(|| ExportRecords::read(files)).transpose()?;
         let scratch = self.store.state.scratch()?;
         let may_go_on = &|path: &Path| shutdown.check(path);
         let job = Import { files, root, cwd, mode, scratch: scratch.path(), may_go_on };
@@ -85,7 +89,8 @@ impl EditRun<'_> {
             .ok_or(std::io::Error::from(std::io::ErrorKind::NotFound))
             .doing("find a folder for it", root)?;
         let unstored = if self.is_dry { &plan.attachments[..] } else { &[] };
-        let importer = ImportRun { run: self, attributes: Attributes::of(&around).private(), unstored };
+        let importer =
+            ImportRun { run: self, attributes: Attributes::of(&around).private(), unstored, records };
         let goes_on_after = |error: &Error| {
             !matches!(mode, ImportMode::Add) && error.is_refusal() && error.code != ErrorCode::Interrupted
         };
@@ -93,7 +98,11 @@ impl EditRun<'_> {
             let mut done = ImportOutcomes::default();
             done.outcomes
                 .extend(importer.add_attachments(&plan.attachments)?.map(|it| (root.to_owned(), it)));
-            for step in plan.steps {
+            // A log that comes back as it left is no news beside one that was mended, whatever has become of it here.
+            let (as_exported, steps): (Vec<_>, Vec<_>) =
+                plan.steps.into_iter().partition(|step| importer.is_as_exported(step));
+            let has_mended_log = steps.iter().any(|step| matches!(step, ImportStep::Change(_)));
+            for step in steps.into_iter().chain(as_exported.into_iter().filter(|_| !has_mended_log)) {
                 let outcome = match step {
                     ImportStep::Add(session) => importer.add(session, root),
                     ImportStep::Change(change) => importer.change(change),
@@ -117,6 +126,8 @@ struct ImportRun<'a> {
     attributes: Attributes,
     /// In a dry run, these are the attachments that a real run would have added before any log.
     unstored: &'a [(PathBuf, PathBuf)],
+    /// These are there only for `--replace`.
+    records: Option<ExportRecords>,
 }
 
 impl ImportRun<'_> {
@@ -145,14 +156,30 @@ impl ImportRun<'_> {
         Ok((newest, self.run.add(session, self.attributes, |saved| self.without_unstored(saved))?))
     }
 
+    fn is_as_exported(&self, step: &ImportStep) -> bool {
+        let ImportStep::Change(LogChange { log, given, kind, .. }) = step else { return false };
+        let (LogChangeKind::Replace { incoming, mends_frames: false }, Some(records)) = (kind, &self.records)
+        else {
+            return false;
+        };
+        let digest = || TextDigest::of(&mut self.run.store.open(incoming).ok()?.text.reader()).ok();
+        records
+            .version_of(given, log)
+            .ok()
+            .flatten()
+            .is_some_and(|recorded| digest().as_ref() == Some(&recorded.text))
+    }
+
     fn change(&self, change: LogChange) -> Result<(PathBuf, EditOutcome)> {
-        let (LogChange { log, base, kind, text, summary, warnings }, store) = (change, self.run.store);
+        let (LogChange { log, base, given, kind, text, summary, warnings }, store) = (change, self.run.store);
         store.state.shutdown.check(&log)?;
         let old = store.open(&log)?;
         store.ensure_closed(&old)?;
         if !base.same_bytes(old.text.index()) {
             return Err(Error::stale(&log, "has changed").with_hint("run the import again"));
         }
+        let recorded = self.records.as_ref().map(|records| records.version_of(&given, &log)).transpose()?;
+        let replacement = Replacement { store, old: &old, recorded: recorded.flatten() };
         let file = text(store)?;
         let mut text = FileSource::whole(&file).doing("read the new text", &log)?;
         let (path, saved) = match kind {
@@ -161,10 +188,14 @@ impl ImportRun<'_> {
                     Save { part: Part::End, bases: vec![base], ..self.run.save(&log, &mut text, &summary) };
                 (log.clone(), store.save(save).map_err(blame_the_source)?)
             }
+            LogChangeKind::Replace { mends_frames, .. } => {
+                (log.clone(), replacement.save(self.run.save(&log, &mut text, &summary), mends_frames)?)
+            }
             LogChangeKind::Upgrade(path) => {
                 let attributes = Attributes::of(&old.metadata).private();
                 let judged =
                     store.create(Save { is_dry: true, ..self.run.save(&path, &mut text, "") }, attributes)?;
+                self.records.as_ref().map(|_| replacement.check_upgrade(&judged.version)).transpose()?;
                 self.refuse_if_worse(&old, &judged.version)?;
                 let saved = match self.run.is_dry {
                     true => judged,
@@ -174,8 +205,12 @@ impl ImportRun<'_> {
             }
         };
         let mut outcome = EditOutcome { summary, warnings, ..EditOutcome::default() };
-        if let Some(saved) = saved {
-            outcome.take_in(self.without_unstored(saved)?);
+        match saved {
+            Some(saved) => {
+                outcome.warnings.extend_from_slice(&saved.notes);
+                outcome.take_in(self.without_unstored(saved)?);
+            }
+            None => outcome.summary = "it has the incoming rows already".to_owned(),
         }
         Ok((path, outcome))
     }

@@ -1,0 +1,110 @@
+//! Plans `import --replace`, with which a log that was mended elsewhere takes the place of the broken one.
+//!
+//! Only the log that DSH reads is replaced. The session stays in its place, whatever directory it was given for the
+//! repair. Whether the log has changed since it was exported is for the store to judge.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use super::incoming::{self, Incoming, Relabel};
+use super::sources::ImportSource;
+use super::{Holder, Importer, attachments};
+use crate::agents::dsh::container;
+use crate::agents::dsh::edit::header::Header;
+use crate::agents::dsh::edit::rows::refusal;
+use crate::agents::dsh::layout::{self, DshName};
+use crate::agents::dsh::names::{project_folder, session_folder};
+use crate::agents::edit::NewSession;
+use crate::agents::import::{ImportStep, LogChange, LogChangeKind};
+use crate::agents::{SessionIdentity, Summary, Version};
+use crate::command_line::CommandLine;
+use crate::error::{Error, ErrorKind, Hint, Result};
+use crate::error_code::ErrorCode;
+
+pub fn plan(importer: &mut Importer, sources: &[(&Path, ImportSource)]) -> Result<Vec<ImportStep>> {
+    let (mut steps, mut refusals) = (Vec::new(), Vec::new());
+    for (given, source) in sources {
+        let mut warnings: Vec<_> = source.warnings().collect();
+        let sessions = incoming::readable_sessions(importer.host, given, &source.logs, &mut refusals)?;
+        // A session that is new to the root is added only beside a known one, from which a repair may have split it.
+        if let Some(first) =
+            sessions.first().filter(|_| !sessions.iter().any(|it| importer.has_session(&it.header.id)))
+        {
+            let message = format!("there is nothing to replace, because the root lacks {}", first.name());
+            refusals.push(
+                refusal(given, ErrorCode::NoLog, message).with_hint("to add it, import it without --replace"),
+            );
+            continue;
+        }
+        for session in sessions {
+            (importer.job.may_go_on)(given)?;
+            let step = step(importer, given, source, &session, std::mem::take(&mut warnings));
+            steps.push(step.unwrap_or_else(ImportStep::Refuse));
+        }
+    }
+    steps.extend(refusals.into_iter().map(ImportStep::Refuse));
+    Ok(steps)
+}
+
+fn step(
+    importer: &mut Importer,
+    given: &Path,
+    source: &ImportSource,
+    session: &Incoming,
+    mut warnings: Vec<String>,
+) -> Result<ImportStep> {
+    let (host, header) = (importer.host, &session.header);
+    let incoming = host.open(&session.logs[&header.format].file)?;
+    let planned = Holder { log: incoming.path.clone(), is_planned: true };
+    let holder = importer.taken.insert(OsString::from(session_folder(&header.id)), planned);
+    if holder.as_ref().is_some_and(|holder| holder.is_planned) {
+        let message = format!("{} was given twice, and only the first is taken", session.name());
+        return Err(
+            refusal(given, ErrorCode::InTheWay, message).with_hint("import the one that you want alone")
+        );
+    }
+    warnings.extend_from_slice(&session.warnings);
+    warnings.extend(importer.plan_attachments(given, source, &attachments::named_after(&incoming, 0)?)?);
+
+    let Some(Holder { log, .. }) = holder else {
+        let mut new =
+            NewSession { id: header.id.clone(), logs: Vec::new(), summary: String::new(), warnings };
+        let cwd = importer.job.cwd.map(str::to_owned).or(header.cwd.clone());
+        importer.write(given, session, &Relabel { cwd, ..Relabel::none(header) }, &mut new)?;
+        new.summary += " as a new one, since the root has none with that id";
+        return Ok(ImportStep::Add(new));
+    };
+    let own = host.open(&log)?;
+    let own_header = Header::parse(&own.first_row()?);
+    let (name, format) = (DshName::of(&log), header.format);
+    // A log may be broken in that its name and its header state different formats.
+    let own_formats = [name.map(|name| name.generation), own_header.as_ref().map(|header| header.format)];
+    let kind = match name {
+        _ if own_formats.contains(&Some(format)) => LogChangeKind::Replace {
+            mends_frames: has_broken_frames(&own)? && !has_broken_frames(&incoming)?,
+            incoming: incoming.path.clone(),
+        },
+        Some(name) if name.generation < format => {
+            LogChangeKind::Upgrade(log.with_file_name(DshName { generation: format, ..name }.file_name()))
+        }
+        _ => {
+            let message =
+                format!("the incoming log is in the older format {format}, and DSH reads this one instead");
+            let hint = Hint::command("if this one is not needed, first", CommandLine::on("quarantine", &log));
+            return Err(Error::new(ErrorKind::Stale, &log, ErrorCode::Stale, message).with_hint(hint));
+        }
+    };
+    let project = project_folder(header.cwd.as_deref());
+    let is_in_place =
+        layout::place(&log).is_some_and(|it| it.is_in_project(&project, host.options().platform));
+    let cwd = own_header.and_then(|own| own.cwd).filter(|_| !is_in_place);
+    let text = Relabel { cwd, ..Relabel::none(header) }.text_of(incoming.path.clone());
+    let (base, summary) =
+        (own.text.index().clone(), format!("{} in the place of its old log", session.name()));
+    Ok(ImportStep::Change(LogChange { log, base, given: given.to_owned(), kind, text, summary, warnings }))
+}
+
+fn has_broken_frames(log: &Version) -> Result<bool> {
+    let summary = Summary { header: Some(SessionIdentity::default()), ..Summary::default() };
+    Ok(!container::check(log, &summary)?.is_empty())
+}
