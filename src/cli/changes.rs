@@ -104,7 +104,10 @@ pub fn undo_command(global: &Global, located: &[Located]) -> CommandLine {
 }
 
 pub fn root_around(found: &Located) -> Option<&Path> {
-    found.path.ancestors().take(4).find(|root| layout::is_root(root))
+    let above = || found.path.ancestors().take(4);
+    // The root of a log is known without listing its project, which `move` would do once for each session.
+    let of_log = layout::store_root(&found.path).filter(|root| above().any(|above| above == *root));
+    of_log.or_else(|| above().find(|root| layout::is_root(root)))
 }
 
 pub struct ChangeReport<'a> {

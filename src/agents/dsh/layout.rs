@@ -94,7 +94,9 @@ pub fn is_root(folder: &Path) -> bool {
 
 /// Returns whether DSH would treat a folder as a project folder, as it does with every folder in its root.
 pub fn is_project(folder: &Path) -> bool {
-    folder.file_name().is_some_and(is_project_name) || folder.parent().is_some_and(is_root)
+    let is_named = |folder: &Path| folder.file_name().is_some_and(is_project_name);
+    // A project is not listed to learn that it is no root, since it may have thousands of sessions.
+    is_named(folder) || folder.parent().is_some_and(|parent| !is_named(parent) && is_root(parent))
 }
 
 /// Returns the root above a file that lies in a session folder.

@@ -210,7 +210,10 @@ impl ImportRun<'_> {
                 outcome.warnings.extend_from_slice(&saved.notes);
                 outcome.take_in(self.without_unstored(saved)?);
             }
-            None => outcome.summary = "it has the incoming rows already".to_owned(),
+            None => {
+                outcome.summary = "it has the incoming rows already".to_owned();
+                outcome.errors_left = self.problems(&old, Problem::is_error)?.0;
+            }
         }
         Ok((path, outcome))
     }
