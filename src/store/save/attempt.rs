@@ -61,7 +61,9 @@ impl Attempt<'_> {
         let path = &self.old.path;
         if !self.is_written {
             return self.judge(text, observer);
-        } else if !unfold::starts_spread(text).doing("read the new text", path)? {
+        } else if !unfold::starts_spread(text, self.old, self.replaced.clone())
+            .doing("read the new text", path)?
+        {
             let refusal = match self.judge(text, observer) {
                 Err(refusal) if refusal.kind == ErrorKind::Invalid => refusal,
                 outcome => return outcome,

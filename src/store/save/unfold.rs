@@ -14,14 +14,19 @@ use super::align::{AlignStep, align};
 use super::rewrite::{WRITE_BUFFER, whole_rows};
 use super::tidy::{BOM, LineSpan};
 use crate::agents::Version;
-use crate::frames::{FileSource, Limit, MAX_ROW, Result, Source};
+use crate::frames::{FileSource, Limit, MAX_ROW, Result, Slice, Source};
 use crate::rows::json::{Scanner, SyntaxError};
 use crate::sys::{self, fs::File};
 
-/// Says whether the text begins with an opening brace that is alone on its line.
-pub(super) fn starts_spread(text: &mut dyn Source) -> Result<bool> {
-    let start = text.to_vec(0..text.len().min(BOM.len() as u64 + 2))?;
-    Ok(matches!(start.strip_prefix(BOM).unwrap_or(&start), [b'{', b'\r' | b'\n', ..]))
+/// Says whether the text is plainly pretty-printed, so that trying it as it is would be wasted work. That is so if it
+/// begins with a lone opening brace, and the `replaced` part of the log does not.
+pub(super) fn starts_spread(text: &mut dyn Source, log: &Version, replaced: Range<u64>) -> Result<bool> {
+    let has_lone_brace = |text: &mut dyn Source| {
+        let start = text.to_vec(0..text.len().min(BOM.len() as u64 + 2))?;
+        Result::Ok(matches!(start.strip_prefix(BOM).unwrap_or(&start), [b'{', b'\r' | b'\n', ..]))
+    };
+    Ok(has_lone_brace(text)?
+        && !has_lone_brace(&mut Slice { text: &mut log.text.reader(), range: replaced })?)
 }
 
 pub fn has_spread_row(text: &mut dyn Source) -> Result<bool> {
