@@ -55,6 +55,8 @@ rules! {
     Misplaced "misplaced" "run `sessionfs repair`, which puts it in place",
     /// A cache of the harness contradicts the log: a warning, which any repair mends. `about` is the record.
     StaleCache "stale-cache" "run `sessionfs repair`, then restart the harness",
+    /// The session has dropped out of its workspace in `dsh web`: a warning.
+    Workspace "workspace" "run `sessionfs repair --warnings`, then restart DSH",
     /// Turns that only another file in the session's folder has: a warning. `about` is that file.
     UnreadTurns "unread-turns" "run `sessionfs repair --warnings`, which makes a session of them",
     Unreadable "unreadable" "make the file readable, then check it again",
@@ -89,6 +91,8 @@ rules! {
     ImageOffload "image-offload" "name images that are on the surface and not yet offloaded",
     /// A value that the harness fails on while it derives the title, token counts and the like.
     Projection "projection" "give the member a value of the right type",
+    /// A row about the session's goal does not follow from those before it: a warning, which any repair mends.
+    FrozenGoal "frozen-goal" "run `sessionfs repair`, which gives the session its last goal back",
     /// Rows inherited from a parent session.
     Seed "seed" "make the header's isSeeded or seedLength agree with the inherited rows",
     Delivery "delivery" "set data.sessionId to the header's id, and data.throughSeq to an earlier seq",
@@ -111,6 +115,8 @@ rules! {
     /// The model would be sent a call without its result, or a result without its call.
     UnpairedCall "unpaired-call" "keep each reply together with the results of its calls, or run `sessionfs repair`",
     NoSystemMessage "no-system-message" "run `sessionfs repair`, which puts an empty one first",
+    /// A change of the system prompt or of the tools that DSH cannot send where it stands in the conversation.
+    SystemUpdate "system-update" "put a prompt with some text between it and the replies around it, or run `sessionfs repair --warnings`",
     /// Half of a surrogate pair in what the model is sent.
     LoneSurrogate "lone-surrogate" "replace the escape with \\ufffd, or run `sessionfs repair --warnings`",
     /// A call's arguments are not JSON.

@@ -16,6 +16,8 @@ pub enum Change<'a> {
         path: &'a Path,
         old: &'a File,
     },
+    /// The log that was just replaced is the work of a repair.
+    Repaired(&'a Path),
     Removed(&'a Path),
     Moved {
         from: &'a Path,

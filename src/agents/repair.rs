@@ -33,9 +33,10 @@ impl Goal {
         match problem.rule {
             _ if self.leaves_to_user(problem) => false,
             _ if problem.severity() > Severity::Warning => true,
+            FrozenGoal => true,
             _ if !self.warnings || problem.is_from_newer_release => false,
             Content | UnpairedCall | LoneSurrogate | Arguments | EmptyContent | Attachment => true,
-            Utf8 | UnreadTurns => true,
+            Utf8 | UnreadTurns | SystemUpdate => true,
             // A catalog is left alone, because later releases of one format write catalogs that its first release
             // cannot read.
             rule => problem.refused_by.writer && rule != Catalog,

@@ -256,6 +256,16 @@ impl Store {
         })
     }
 
+    /// Replaces a log by a copy of itself, so that the side effects of `record` get a receipt.
+    pub fn commit_unchanged(&self, log: &Path, record: ChangeRecord) -> Result<Committed> {
+        let old = self.open(log)?;
+        let modified = old.metadata.modified().ok();
+        let new = self.candidate(log, Attributes { modified, ..Attributes::of(&old.metadata) })?;
+        new.fill(&mut FileSource::new(old.file(), old.stamp.len))?;
+        let old = Expected::new(log, old.text.file().clone(), old.stamp)?;
+        self.committer(None).replace(log, Some(&old), Some(new), record)
+    }
+
     /// Moves `path` into the quarantine, and returns its new path.
     pub fn quarantine(&self, path: &Path, record: ChangeRecord) -> Result<(PathBuf, Committed)> {
         self.committer(None).recovery().recover();

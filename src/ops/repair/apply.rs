@@ -121,6 +121,15 @@ impl Steps<'_, '_> {
         Ok(())
     }
 
+    /// Commits the log as it is, for the side effects of a repair, which `undo` can then take back.
+    pub fn store_unchanged(&mut self, log: &Path) -> Result<()> {
+        self.ensure_closed(log)?;
+        if !self.repairer.is_dry {
+            self.done(self.repairer.store.commit_unchanged(log, self.record(Action::Repair))?.warnings);
+        }
+        Ok(())
+    }
+
     pub fn retire_derived(&mut self, log: &Path) -> Result<()> {
         self.ensure_closed(log)?;
         if !self.repairer.is_dry {

@@ -18,6 +18,7 @@ pub(super) struct Findings {
     /// These are the first warning of each rule that the repair was asked to correct.
     pub warnings: Vec<Problem>,
     pub has_stale_cache: bool,
+    pub has_left_workspace: bool,
     is_misnamed: bool,
     undecided: Vec<Problem>,
     has_skipped_warnings: bool,
@@ -44,7 +45,11 @@ impl Findings {
                 _ if !is_error && own.role != Role::Read => {}
                 Rule::Refused => own.undecided.push(problem),
                 Rule::StaleCache => own.has_stale_cache = true,
-                rule if !is_error && !goal.warnings => {
+                Rule::Workspace => {
+                    own.has_left_workspace = true;
+                    own.has_skipped_warnings |= !goal.warnings && own.state == Verdict::Sound;
+                }
+                rule if !is_error && !goal.warnings && !goal.mends(&problem) => {
                     own.has_skipped_warnings |= concerns_conversation(rule)
                 }
                 _ if goal.leaves_to_user(&problem) => own.undecided.push(problem),
@@ -65,13 +70,14 @@ impl Findings {
 
     fn none(path: PathBuf, role: Role, session: SessionName, state: Verdict) -> Self {
         let (errors, warnings, undecided) = Default::default();
-        let (has_stale_cache, is_misnamed, has_skipped_warnings) = Default::default();
+        let (has_stale_cache, has_left_workspace, is_misnamed, has_skipped_warnings) = Default::default();
         Self {
             path,
             role,
             errors,
             warnings,
             has_stale_cache,
+            has_left_workspace,
             is_misnamed,
             undecided,
             has_skipped_warnings,
@@ -111,7 +117,7 @@ impl Findings {
 fn concerns_conversation(rule: Rule) -> bool {
     use Rule::*;
     matches!(rule, Content | UnpairedCall | LoneSurrogate | Arguments | EmptyContent | Attachment)
-        || matches!(rule, UnreadTurns | ContextWindow | Preset | ReasoningEffort)
+        || matches!(rule, UnreadTurns | SystemUpdate | ContextWindow | Preset | ReasoningEffort)
 }
 
 /// Returns whether a session's only log has a name that the agent does not look for, such as

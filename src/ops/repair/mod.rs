@@ -2,8 +2,8 @@
 //! agent makes.
 //!
 //! Invariants:
-//! - A file without an error is not touched, unless the user asked for its warnings to be repaired. A file that
-//!   cannot be made to open is not changed.
+//! - A file without an error or a frozen goal is not touched, unless the user asked for its warnings to be
+//!   repaired. A file that cannot be made to open is not changed.
 //! - Apart from the fault, the model is sent what it was meant to get, and the notes describe any difference. So
 //!   what a newer release wrote stays, and no choice is made for the user.
 //! - No readable row or member is lost. What must be removed is kept inside a row that the agent ignores, called a

@@ -119,6 +119,9 @@ impl<'a> Repairer<'a> {
             if file.needs_plan() {
                 self.mend(file, &mut outcome, &mut steps, listener)?;
             }
+            if file.has_left_workspace {
+                self.return_to_workspace(&mut outcome, &mut steps)?;
+            }
             if file.has_stale_cache {
                 self.retire_cache(&mut outcome, &mut steps)?;
             }
@@ -234,6 +237,23 @@ impl<'a> Repairer<'a> {
     fn quarantine(&self, path: &Path, outcome: &mut RepairOutcome, steps: &mut Steps) -> Result<()> {
         outcome.moved_to = steps.quarantine(path)?;
         outcome.is_quarantined = true;
+        Ok(())
+    }
+
+    /// Any repair that stores the log has put its session back already.
+    fn return_to_workspace(&self, outcome: &mut RepairOutcome, steps: &mut Steps) -> Result<()> {
+        let is_repaired = outcome.status == RepairStatus::Repaired;
+        if outcome.is_quarantined || !is_repaired && (!self.goal.warnings || outcome.state == Verdict::Broken)
+        {
+            return Ok(());
+        }
+        let message = "put the session back in its workspace".to_owned();
+        outcome.notes.push(Note { effect: Effect::Mended, message, count: 1 });
+        if !is_repaired {
+            steps.notes = outcome.notes.iter().map(ToString::to_string).collect();
+            steps.store_unchanged(&outcome.path)?;
+            outcome.status = RepairStatus::Repaired;
+        }
         Ok(())
     }
 

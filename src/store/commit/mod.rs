@@ -294,10 +294,11 @@ impl<'a> Committer<'a> {
     ) -> Committed {
         self.state.shutdown.count_change();
         let keep_in = Some((&entry.folder, entry.number));
-        warnings.extend(
-            Effects { host: self.host, syncs: &self.state.syncs, keep_in, reverts: record.undoes }
-                .apply(change),
-        );
+        let effects = Effects { host: self.host, syncs: &self.state.syncs, keep_in, reverts: record.undoes };
+        warnings.extend(effects.apply(change));
+        if let (Action::Repair, Change::Replaced { path, .. }) = (record.action, change) {
+            warnings.extend(effects.apply(Change::Repaired(path)));
+        }
         Committed { warnings, folder: entry.folder.clone(), number: entry.number }
     }
 

@@ -6,12 +6,9 @@
 
 use std::ops::Range;
 
-use crate::agents::dsh::model::{Event, Surface};
+use crate::agents::dsh::model::{Event, Surface, metered_tokens};
 use crate::rows::json::Value;
 use crate::rows::splice::Splice;
-
-/// DSH counts one token for this many characters, and a few more tokens for each block.
-const CHARACTERS_PER_TOKEN: u64 = 4;
 
 /// What an edit leaves of one message of the old log, or of a span of them.
 #[derive(Clone, Copy, Default)]
@@ -20,7 +17,7 @@ pub struct Remainder {
     pub survives: bool,
     /// This is true if any of the messages was removed or shortened, or was made from one that was.
     pub is_changed: bool,
-    /// What is left of them has at least this many tokens.
+    /// DSH counts this many tokens for what is left of them.
     pub tokens: u64,
 }
 
@@ -60,7 +57,7 @@ impl Remainders {
 impl Remainder {
     /// Returns the remainder of a message that stays in the log as `event`.
     pub fn kept(event: &Event<'_>, is_changed: bool) -> Self {
-        Self { survives: true, is_changed, tokens: least_tokens(event.message().get("content"), true) }
+        Self { survives: true, is_changed, tokens: metered_tokens(event) }
     }
 
     /// Makes a compaction of these messages state no more tokens than are left of them.
@@ -69,15 +66,4 @@ impl Remainder {
             splice.set_count(data, "shadowedTokenCount", self.tokens);
         }
     }
-}
-
-/// Returns a lower bound on the tokens that DSH counts for these content blocks.
-fn least_tokens(blocks: Value<'_>, is_outermost: bool) -> u64 {
-    let of_block = |block: Value<'_>| {
-        let [text, arguments, content] = block.pick(["text", "arguments", "content"], |_| {});
-        let text = text.bytes().or(arguments.bytes()).unwrap_or_default();
-        let characters = text.iter().filter(|&&byte| byte & 0xC0 != 0x80).count() as u64;
-        characters / CHARACTERS_PER_TOKEN + if is_outermost { least_tokens(content, false) } else { 0 }
-    };
-    blocks.items().map(of_block).sum()
 }

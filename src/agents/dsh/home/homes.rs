@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use super::membership::MembershipCache;
 use super::patches::{self, Folders, Setting};
 use crate::agents::dsh::layout;
 use crate::agents::layout::canonical_so_far;
@@ -42,6 +43,7 @@ pub struct DshHomes {
     in_use: Arc<[Home]>,
     /// These are the homes that the user's paths named or led through, and whose root lies elsewhere.
     named: Arc<[Home]>,
+    pub(super) memberships: MembershipCache,
 }
 
 impl DshHomes {
@@ -60,7 +62,7 @@ impl DshHomes {
         {
             (home.root, home.doubt) = (root, None);
         }
-        Self { in_use: in_use.into(), named: Arc::default() }
+        Self { in_use: in_use.into(), ..Self::default() }
     }
 
     /// Adds those of these canonical folders that are homes, or that link to a root.
@@ -71,7 +73,7 @@ impl DshHomes {
             homes.into_iter().filter(move |home| is_home || is_linked(home))
         });
         let named = homes.filter(|home| !home.is_in_use && home.root != home.folder.join(SESSIONS));
-        Self { in_use: self.in_use.clone(), named: named.collect() }
+        Self { named: named.collect(), ..self.clone() }
     }
 
     pub fn in_use(&self) -> &[Home] {

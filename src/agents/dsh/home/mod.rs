@@ -8,6 +8,7 @@ mod cache;
 mod expression;
 mod homes;
 mod listing;
+mod membership;
 pub mod misplaced;
 mod patches;
 mod workspaces;
@@ -24,15 +25,17 @@ use crate::rows::json::Scanner;
 use crate::sys;
 use crate::sys::fs::File;
 
-pub fn check(homes: &DshHomes, log: &Version) -> Result<Option<Problem>> {
+pub fn check(homes: &DshHomes, log: &Version) -> Result<Vec<Problem>> {
     let home = homes.of_log(&log.path).filter(|_| layout::later_generation(&log.path).is_none());
-    home.map_or(Ok(None), |home| cache::check(&home, log))
+    let Some(home) = home else { return Ok(Vec::new()) };
+    Ok(cache::check(&home, log)?.into_iter().chain(membership::check(homes, &home, log)?).collect())
 }
 
 pub fn side_effects(homes: &DshHomes, change: Change<'_>) -> Vec<SideEffect> {
     let (left, now_at, old) = match change {
         Change::Added(path) => (None, Some(path), None),
         Change::Replaced { path, old } => (None, Some(path), Some(old)),
+        Change::Repaired(path) => return return_to_workspace(homes, path).unwrap_or_default(),
         Change::Removed(path) => (Some(path), None, None),
         Change::Moved { from, to } => (Some(from), Some(to), None),
     };
@@ -50,6 +53,13 @@ pub fn side_effects(homes: &DshHomes, change: Change<'_>) -> Vec<SideEffect> {
         effects.extend(workspaces::register(&home, header().filter(is_new).as_slice()));
     }
     effects
+}
+
+/// Puts the session of a repaired log back into its workspace, if it has dropped out.
+fn return_to_workspace(homes: &DshHomes, log: &Path) -> Option<Vec<SideEffect>> {
+    let (home, stored) = (homes.of_log(log)?, sys::open_regular(log).ok()?);
+    membership::has_dropped_out(homes, &home, &any::first_row_of(&stored)?).then_some(())?;
+    Some(workspaces::register(&home, &[arrival(&stored)?]))
 }
 
 /// Returns the home and the session folder for `path`, which is a log or a session folder and need not exist any

@@ -17,7 +17,7 @@ use crate::agents::effects::SideEffect;
 use crate::printable::{self, Printable};
 use crate::sys;
 
-const REGISTRY: &str = "workspace.json";
+pub(super) const REGISTRY: &str = "workspace.json";
 
 /// A session that is new to the root, or has a new `cwd`.
 pub struct NewMember {
@@ -54,7 +54,7 @@ pub fn register(home: &Home, sessions: &[NewMember]) -> Vec<SideEffect> {
     vec![SideEffect::Replace { path, bytes: format!("{new:#}\n").into_bytes() }, SideEffect::Warn(warning)]
 }
 
-fn is_known(registry: &Json) -> bool {
+pub(super) fn is_known(registry: &Json) -> bool {
     let is_workspace = |workspace: &Json| workspace["path"].is_string() && workspace["sessionIds"].is_array();
     registry["unit"] == json!({"name": "workspace", "version": 2})
         && registry["global"]["initialized"].is_boolean()
@@ -103,7 +103,7 @@ fn add_workspace(workspaces: &mut Map<String, Json>, directory: &str, session: J
 
 /// Returns the real path of `cwd`, by which DSH knows a workspace. A directory of another machine stays as it is
 /// spelled.
-fn resolved(cwd: &str) -> String {
+pub(super) fn resolved(cwd: &str) -> String {
     let real =
         Some(PathBuf::from(cwd)).filter(|cwd| cwd.is_absolute()).and_then(|cwd| sys::canonicalize(&cwd).ok());
     real.and_then(|real| real.into_os_string().into_string().ok()).unwrap_or_else(|| cwd.to_owned())

@@ -120,12 +120,17 @@ impl Appender<'_> {
 /// A user message whose source is sessionfs. Only a user message may replace any span of the surface, at any point
 /// of a log and in every format. `id` is a JSON string.
 pub fn own_message(id: &[u8], blocks: &[Vec<u8>], format: u32) -> NewRow {
-    let source = match PLUGIN_SOURCES.is_in(format) {
-        true => r#"{"kind":"plugin","plugin":"sessionfs"}"#,
-        false => r#"{"kind":"plugin:sessionfs"}"#,
-    };
+    let source = plugin_source("sessionfs", format);
     let template = r#"{"id":$,"role":"user","content":$,"source":$}"#;
     NewRow::new("user/message", fill(template, &[id, &array(blocks), source.as_bytes()]))
+}
+
+/// The `source` of a message that the plugin of this name wrote. The name must need no escape in JSON.
+pub fn plugin_source(name: &str, format: u32) -> String {
+    match PLUGIN_SOURCES.is_in(format) {
+        true => format!(r#"{{"kind":"plugin","plugin":"{name}"}}"#),
+        false => format!(r#"{{"kind":"plugin:{name}"}}"#),
+    }
 }
 
 pub fn text_block(text: &str) -> Vec<u8> {

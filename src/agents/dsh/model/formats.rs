@@ -47,3 +47,5 @@ pub const RENAMED_BLOCKS: Feature = Feature::until(3);
 pub const UNCLOSED_TURNS: Feature = Feature::until(3);
 /// `developer/message` rows that add and remove tools, and `deferLoading`.
 pub const TOOL_CHANGES: Feature = Feature::since(4);
+/// A change of the goal may be a member of a message's source. Later it is always a row of its own.
+pub const GOAL_IN_MESSAGES: Feature = Feature::until(1);

@@ -29,6 +29,8 @@ pub enum Stage {
     Content,
     /// The log opens, but a provider would refuse the order of its messages.
     Pairing,
+    /// The log opens and its turns run, but DSH cannot work out its goal.
+    Goal,
 }
 
 /// The part of a [`Problem`] that a pass needs. It is small, because a log may have a million of them.
@@ -169,7 +171,9 @@ fn stage_of(problem: &Problem) -> Stage {
     let is_in_reply = keys.iter().any(|key| ["content", "chunk", "stream"].contains(key));
     match (problem.rule, &keys[..]) {
         (Content | LoneSurrogate | Arguments | EmptyContent | Attachment, _) => Stage::Content,
-        (UnpairedCall | NoSystemMessage, _) => Stage::Pairing,
+        (UnpairedCall | NoSystemMessage, _) | (SystemUpdate, []) => Stage::Pairing,
+        (SystemUpdate, _) => Stage::Content,
+        (FrozenGoal, _) => Stage::Goal,
         _ if problem.flaw == Flaw::Unexpected => Stage::Member,
         (_, ["data", "turn" | "step"] | [.., "callId" | "toolCallId" | "compactionId"]) => Stage::Structure,
         (rule, [.., "id"]) if is_in_reply || rule == Packed => Stage::Structure,

@@ -18,6 +18,7 @@
 //! - `order` sorts out rows whose seqs are repeated or out of order.
 //! - `structure` rebuilds what relates rows to each other, such as turns, steps and tool calls.
 //! - `next_turn` corrects what a provider would refuse in a log that opens.
+//! - `goal` corrects the rows that keep DSH from working out the session's goal.
 //!
 //! Every pass reports to `changes`, which collects the notes for the user and keeps removed text in carrier rows.
 //! `stand_ins` builds the user messages that replace rows which DSH cannot accept.
@@ -30,6 +31,7 @@ mod changes;
 mod copies;
 mod cwd;
 mod faults;
+mod goal;
 mod header;
 mod lines;
 mod members;

@@ -59,6 +59,10 @@ fn blocks_of(content: Value<'_>) -> Vec<Vec<u8>> {
             let [name, arguments] = ["name", "arguments"].map(|key| words(block.get(key)));
             Some(text_block(&format!("\n(It called {name} with {arguments})\n")))
         }
+        Some(kind @ ("tool-addition" | "tool-removal")) => {
+            let change = if kind == "tool-addition" { "added" } else { "removed" };
+            Some(text_block(&format!("(The tool {} was {change}.)\n", words(block.get("toolName")))))
+        }
         _ => Some(block.raw().to_vec()),
     };
     blocks.filter_map(quote).collect()

@@ -8,11 +8,11 @@ use std::io;
 use std::path::PathBuf;
 
 use super::changes::{self, RepairRecord};
-use super::faults::{Criteria, Faults, Stage};
+use super::faults::{Criteria, Fault, Faults, Stage};
 use super::lines::RowSplitter;
-use super::{header, members, next_turn, order, structure};
+use super::{goal, header, members, next_turn, order, structure};
 use crate::agents::dsh::model::formats::{CLOSED_PAYLOADS, SEED_MARKER};
-use crate::agents::dsh::model::{Appender, Event, EventKind, NewRow, expand_seqs};
+use crate::agents::dsh::model::{Appender, Event, EventKind, MeteredSurface, NewRow, expand_seqs};
 use crate::agents::{Options, Problem, Rule, Severity, Version};
 use crate::error::{self, Context};
 use crate::frames::{ChunkKind, Encoding, FileSource, MAX_ROW, Source};
@@ -173,7 +173,8 @@ impl WorkingCopy {
             );
             let has_changed = if stage >= Stage::Content {
                 next_turn_round += 1;
-                next_turn_round <= MOST_NEXT_TURN_ROUNDS && self.repair_next_turn(format, &faults, changes)?
+                next_turn_round <= MOST_NEXT_TURN_ROUNDS
+                    && self.repair_opening_log(format, &faults, changes)?
             } else if round >= MOST_ROUNDS {
                 false
             } else if faults.has_seq_fault
@@ -212,26 +213,34 @@ impl WorkingCopy {
         }
     }
 
-    /// Runs the pass for faults that stop only the next turn. Returns whether a row changed.
-    fn repair_next_turn(
+    /// Runs the pass for faults that do not keep the log from opening. Returns whether a row changed.
+    fn repair_opening_log(
         &mut self,
         format: u32,
         faults: &Faults,
         changes: &mut RepairRecord,
     ) -> io::Result<bool> {
-        if faults.stage == Some(Stage::Content) {
+        if faults.stage == Some(Stage::Goal) {
+            log::debug!("running the goal pass");
+            let rows = goal::repair(&self.rows, format, faults.events, self.writer()?, changes)?;
+            return Ok(self.replace_rows(rows));
+        } else if faults.stage == Some(Stage::Content) {
             log::debug!("running the content pass");
             let rows = next_turn::repair_content(&self.rows, &faults.list, format, self.writer()?, changes)?;
             return Ok(self.replace_rows(rows));
         }
         // Unless a replacement is to blame, a row is missing: the system message, a call or a result. The structure
         // pass supplies missing rows.
-        if faults.list.iter().any(|fault| fault.other_line.is_none()) && self.rebuild(format, changes)? {
+        let lacks_row = |fault: &Fault| fault.other_line.is_none() && fault.rule != Rule::SystemUpdate;
+        if faults.list.iter().any(lacks_row) && self.rebuild(format, changes)? {
             return Ok(true);
         }
         let parted: Vec<_> =
-            faults.list.iter().filter(|fault| fault.rule == Rule::UnpairedCall).cloned().collect();
-        log::debug!("running the pairing pass for {} unpaired calls or results", parted.len());
+            faults.list.iter().filter(|fault| fault.rule != Rule::NoSystemMessage).cloned().collect();
+        log::debug!(
+            "running the pairing pass for {} messages that cannot be sent where they stand",
+            parted.len()
+        );
         let rows =
             next_turn::repair_pairing(&self.rows, &parted, format, faults.events, self.writer()?, changes)?;
         Ok(self.replace_rows(rows))
@@ -361,6 +370,7 @@ impl WorkingCopy {
             line: 1,
             last_time: self.first_time.unwrap_or(0),
             route: [None, None],
+            surface: MeteredSurface::default(),
         };
         let rows = members::repair(&self.rows, &faults.list, context, self.writer()?, changes)?;
         Ok(self.replace_rows(rows))

@@ -6,9 +6,8 @@
 
 use super::event::CheckedEvent;
 use super::header::COUNT;
-use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::WRAPPED_RESULTS;
-use crate::agents::dsh::model::span_keys;
+use crate::agents::dsh::model::{EventKind, MeteredSurface, span_keys};
 use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::agents::{Problem, Rule};
 use crate::rows::json::{Type, Value};
@@ -77,6 +76,7 @@ struct TokenSum {
 struct CompactedSpan {
     ends: (u64, u64),
     tokens: f64,
+    is_overcount: bool,
     suspect: Option<Problem>,
 }
 
@@ -89,9 +89,12 @@ pub struct TokenMeter {
     /// The problems in the last usage, from which alone DSH works out how full the context is.
     pressure: Vec<Problem>,
     claim: Option<CompactedSpan>,
-    /// An upper bound on the tokens on the surface. A release of format 0 fails if compactions subtract more.
-    surface_bound: f64,
-    claims: Vec<Problem>,
+    /// The surface is followed only for a release of format 0, which fails if `surface_tokens` ends below zero.
+    surface: MeteredSurface,
+    surface_tokens: f64,
+    /// The compactions that subtract more tokens than their spans have.
+    overcounts: Vec<Problem>,
+    has_gap: bool,
 }
 
 impl TokenMeter {
@@ -100,11 +103,20 @@ impl TokenMeter {
         self.claim = None;
     }
 
+    /// Notes that rows are missing here, so that the tokens on the surface are no longer known.
+    pub fn note_gap(&mut self) {
+        self.interrupt();
+        self.has_gap = true;
+    }
+
     pub fn event(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
         let (claim, data) = (self.claim.take(), event.data);
+        if report.concerns(ReaderSet::BEFORE_V3) {
+            self.surface_tokens += self.surface.follow(event) as f64;
+        }
         match event.kind {
             EventKind::CompactionSummary | EventKind::CompactionPrune => {
-                self.claim = read_compacted_span(data, report)
+                self.claim = read_compacted_span(data, self.surface.compacted_by(event), report)
             }
             EventKind::RetryStarted if self.last_position == Some(position(data)) => {
                 self.last_position = None
@@ -157,7 +169,12 @@ impl TokenMeter {
     pub fn finish(self, report: &mut RuleReport) {
         let wrong_sums =
             self.sums.into_iter().filter(|sum| !sum.total.is_count()).flat_map(|sum| sum.suspects);
-        let overdrawn = self.claims.into_iter().filter(|_| self.surface_bound < 0.0);
+        if self.has_gap {
+            for Problem { line, .. } in &self.overcounts {
+                report.suspend_lines(Rule::Projection, *line..line + 1);
+            }
+        }
+        let overdrawn = self.overcounts.into_iter().filter(|_| self.surface_tokens < 0.0 && !self.has_gap);
         let mut problems: Vec<Problem> = wrong_sums.chain(self.pressure).chain(overdrawn).collect();
         problems.sort_by_key(|problem| problem.line);
         problems.into_iter().for_each(|problem| report.add(problem));
@@ -173,9 +190,6 @@ impl TokenMeter {
             NESTED_RESULTS,
             report,
         );
-        if is_counted {
-            self.surface_bound += (content.raw().len() / 4 + 5 * content.items().count() + 5) as f64;
-        }
         let Some(claim) = claim else { return };
         let [start, end] = span_keys(event.format).map(|key| event.surface_op.get(key).count());
         let Some(ends) = start.zip(end) else { return };
@@ -195,10 +209,12 @@ impl TokenMeter {
                 "is a system message that stands in for a compacted span",
             );
         }
-        self.surface_bound -= claim.tokens;
+        self.surface_tokens -= claim.tokens;
         match claim.suspect {
             Some(suspect) if claim.tokens.fract() != 0.0 => report.add(suspect),
-            Some(suspect) if self.surface_bound < 0.0 && self.claims.is_empty() => self.claims.push(suspect),
+            Some(suspect) if claim.is_overcount && self.overcounts.len() < MOST_SUSPECTS => {
+                self.overcounts.push(suspect)
+            }
             _ => {}
         }
     }
@@ -208,7 +224,8 @@ fn position(data: Value<'_>) -> [Option<u64>; 2] {
     data.pick(["turn", "step"], |_| {}).map(Value::count)
 }
 
-fn read_compacted_span(data: Value<'_>, report: &RuleReport) -> Option<CompactedSpan> {
+/// `due` is the number of tokens that a release of format 0 counts in the span.
+fn read_compacted_span(data: Value<'_>, due: u64, report: &RuleReport) -> Option<CompactedSpan> {
     let [range, stated] = data.pick(["shadowedRange", "shadowedTokenCount"], |_| {});
     let tokens = JsValue::of(stated).number();
     let by = match tokens {
@@ -216,8 +233,18 @@ fn read_compacted_span(data: Value<'_>, report: &RuleReport) -> Option<Compacted
         _ if tokens.fract() != 0.0 => ReaderSet::BEFORE_V3 | ReaderSet::FROM_V4,
         _ => ReaderSet::BEFORE_V3,
     };
-    let suspect = report.problem_expecting(Rule::Projection, by, stated, "the number of tokens in the span");
-    Some(CompactedSpan { ends: range.get("start").count().zip(range.get("end").count())?, tokens, suspect })
+    let is_overcount = report.concerns(ReaderSet::BEFORE_V3) && tokens > due as f64;
+    let suspect = if is_overcount && tokens.fract() == 0.0 {
+        let text =
+            format!("is {stated}, but the span has {due} tokens, so the session's total ends below zero");
+        report
+            .problem_at(Rule::Projection, by, stated, text)
+            .map(|problem| problem.with_fix(format!("make it {due}")))
+    } else {
+        report.problem_expecting(Rule::Projection, by, stated, "the number of tokens in the span")
+    };
+    let ends = range.get("start").count().zip(range.get("end").count())?;
+    Some(CompactedSpan { ends, tokens, is_overcount, suspect })
 }
 
 /// Returns the usage in a stream's last usage chunk. DSH searches from the end, and fails on a `null` on the way.

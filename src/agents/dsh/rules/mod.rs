@@ -16,6 +16,7 @@ mod checker;
 mod chunks;
 mod compaction;
 mod event;
+mod goal;
 mod header;
 mod inbox;
 mod known_types;
@@ -55,6 +56,7 @@ pub use vocabulary::Release;
 use self::chunks::ChunkRules;
 use self::compaction::CompactionRules;
 use self::event::{CheckedEvent, check_envelope};
+use self::goal::GoalRules;
 use self::header::FirstRow;
 use self::inbox::InboxRules;
 use self::known_types::{EventType, KnownTypes};
@@ -104,6 +106,7 @@ struct EventRules {
     lineage: LineageRules,
     projections: ProjectionRules,
     meter: TokenMeter,
+    goal: GoalRules,
     chunks: ChunkRules,
     next_turn: NextTurn,
     old_writer: Option<OldWriter>,
@@ -292,6 +295,7 @@ impl EventRules {
             own_inbox: InboxRules::default(),
             projections: ProjectionRules::new(options.platform),
             meter: TokenMeter::default(),
+            goal: GoalRules::default(),
             chunks: ChunkRules::new(lineage.cut()),
             lineage,
             old_writer: OldWriter::of(format, options.target),
@@ -314,7 +318,8 @@ impl EventRules {
         self.lineage.note_gap();
         self.chunks.note_gap();
         self.next_turn.note_gap();
-        self.meter.interrupt();
+        self.meter.note_gap();
+        self.goal.note_gap();
     }
 
     fn event(&mut self, event: &CheckedEvent<'_>, report: &mut RuleReport) {
@@ -345,6 +350,7 @@ impl EventRules {
         if report.concerns(ReaderSet::upgrading(self.format)) {
             self.upgrade(event, report);
         }
+        self.goal.event(event, report);
         if let Some(old_writer) = &mut self.old_writer {
             old_writer.event(event, report);
         }
@@ -411,6 +417,7 @@ impl EventRules {
         }
         self.projections.finish(report);
         self.meter.finish(report);
+        self.goal.finish(report);
         self.old_writer.into_iter().for_each(|old_writer| old_writer.finish(report));
         self.lineage.finish(summary.events, report, summary);
         self.next_turn.finish(self.surface, &self.inbox, self.turns.position().is_some(), report, summary);

@@ -60,6 +60,9 @@ struct ReleaseEntry {
     /// The models of DeepSeek that it sends images. The others get a text in an image's place.
     #[serde(default, rename = "image-models")]
     image_models: Vec<String>,
+    /// The models of DeepSeek that it sends each change of the system prompt or the tools where that happened.
+    #[serde(default, rename = "update-models")]
+    update_models: Vec<String>,
     #[serde(flatten)]
     changes: TypeChanges,
 }
@@ -183,6 +186,11 @@ impl Release {
     pub fn sends_images_to(self, model: &str) -> Option<bool> {
         let is_in = |models: &[String]| models.iter().any(|known| known == model);
         is_in(&self.vocabulary.models).then(|| is_in(&self.entry().image_models))
+    }
+
+    /// The models of DeepSeek that are sent system and developer messages in the middle of a conversation.
+    pub fn update_models(self) -> &'static [String] {
+        &self.entry().update_models
     }
 
     /// Whether the user named a later release than sessionfs knows. The rules of the newest known release are then

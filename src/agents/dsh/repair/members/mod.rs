@@ -12,6 +12,7 @@ use super::changes::{RepairRecord, a_row};
 use super::faults::{ByLine, Fault};
 use crate::agents::dsh::model::Event;
 use crate::agents::dsh::model::EventKind;
+use crate::agents::dsh::model::MeteredSurface;
 use crate::agents::dsh::model::formats::{CHUNK_ROWS, PLUGIN_SOURCES, SYSTEM_MESSAGES};
 use crate::agents::{Flaw, Rule};
 use crate::rows::json::{MemberPath, PathSegment, Value};
@@ -33,6 +34,8 @@ pub struct RowContext {
     pub last_time: i64,
     /// These are the provider and the model of the last request, as JSON text.
     pub route: [Option<Vec<u8>>; 2],
+    /// This is the surface before the row, from which a compaction gets its count of tokens.
+    pub surface: MeteredSurface,
 }
 
 /// Corrects the rows that `faults` name, which must be ordered by line. Returns `None` if no row changed.
@@ -54,7 +57,9 @@ pub fn repair(
             let repaired = repair_row(row, own, &context, changes);
             out.push(&repaired.unwrap_or_else(|| give_up(row, &context, changes)));
         }
-        context.last_time = Event::of_any_format(row).time().unwrap_or(context.last_time);
+        let event = Event::read(row, context.format);
+        context.surface.follow(&event);
+        context.last_time = event.time().unwrap_or(context.last_time);
         if row.get("type").is("request/header") {
             let config = row.get("data").get("header").get("config");
             context.route = ["provider", "model"]

@@ -118,7 +118,10 @@ pub fn substitute(member: &FaultyMember<'_, '_>) -> Option<Substitute> {
         (EventKind::Inbox, ["data", "target"]) => invented(r#""next-turn""#),
         (EventKind::Inbox, ["data", "inserted"]) if old.is_object() => Some(Same(array([old.raw()]))),
         (EventKind::Inbox, ["data", "inserted"]) => invented("[]"),
-        (EventKind::Inbox, ["data", "start"]) | (_, ["data", "shadowedTokenCount"]) => invented("0"),
+        (EventKind::Inbox, ["data", "start"]) => invented("0"),
+        (_, ["data", "shadowedTokenCount"]) => {
+            derived(&context.surface.compacted_by(&Event::of_kind(member.row, kind)).to_string())
+        }
         (EventKind::Title, ["data", "source"]) if parent.get("messageSeqs").raw() == b"[]" => {
             derived(r#"{"kind":"user"}"#)
         }

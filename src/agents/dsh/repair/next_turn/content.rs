@@ -92,7 +92,15 @@ impl ContentPass {
         for fault in faults {
             let Some(chain) = resolve(row, kind, &fault.member.0) else { continue };
             match (fault.rule, chain.last()) {
-                (Rule::EmptyContent, Some(&(Some("content"), content))) => {
+                // DSH empties an update in the same way, and sends the current system prompt again with the next turn.
+                (Rule::SystemUpdate, Some(&(_, content))) if kind == EventKind::SystemMessage => {
+                    splice.replace(content, "[]");
+                    changes.mended(
+                        "emptied a system message that DSH cannot send; the next turn writes a new one",
+                    );
+                    changes.keep_member(row, content);
+                }
+                (Rule::EmptyContent | Rule::SystemUpdate, Some(&(Some("content"), content))) => {
                     fill_prompt(row, content, &mut splice, changes)
                 }
                 (Rule::LoneSurrogate, Some((Some("toolCallId" | "signature"), _))) => {

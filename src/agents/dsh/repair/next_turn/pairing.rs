@@ -2,7 +2,7 @@
 //!
 //! This happens when a summary replaces only one of the two. The pass appends a user message that quotes the
 //! remaining message and replaces it. So hidden messages stay hidden, the model is still sent the same words, and no
-//! existing row changes.
+//! existing row changes. A developer message that follows no prompt is replaced in the same way.
 
 use std::io;
 
@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::super::changes::{RepairRecord, a_row};
 use super::super::faults::Fault;
 use super::super::stand_ins;
-use crate::agents::dsh::model::{Appender, Event};
+use crate::agents::dsh::model::{Appender, Event, EventKind};
 use crate::rows::spool::{Spool, SpoolWriter};
 
 /// Appends a stand-in for each unpaired message. `next_seq` is the seq after the last row. Returns `None` if no row
@@ -35,10 +35,12 @@ pub fn repair(
         line += 1;
         let event = Event::read(row, format);
         let Some(seq) = event.seq().filter(|_| alone.contains(&line)) else { return };
-        changes.made_up(format_args!(
-            "a user message that quotes {} to the model, since a call and its result were parted",
-            a_row(row)
-        ));
+        let reason = match event.kind {
+            EventKind::DeveloperMessage => "it followed no prompt",
+            _ => "a call and its result were parted",
+        };
+        changes
+            .made_up(format_args!("a user message that quotes {} to the model, since {reason}", a_row(row)));
         end.push(
             stand_ins::message_for(&event, &stand_ins::quoted_content(&event), format)
                 .replacing(&[seq], format),

@@ -3,7 +3,7 @@
 //! A log can open and still fail on every turn. Only what would be sent matters: the messages on the surface at the
 //! end of the log, and the messages that are still queued. A message's problems are therefore held until the end, and
 //! are dropped if the message is replaced. No text is kept, only each message's size, its call ids and a bounded
-//! number of problems. System messages are not judged, since the first turn after a resume rewrites them.
+//! number of problems. System messages are judged only by `updates`, since most models are sent none of them again.
 //!
 //! A fault that makes DSH itself fail is an error. A fault that depends on the provider, the model or the
 //! installation is a warning, and becomes an error if it explains how the last turn failed. A missing folder or image
@@ -15,6 +15,7 @@ mod failure;
 mod pairing;
 mod queue;
 mod settings;
+mod updates;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -26,6 +27,7 @@ use self::failure::FailureTracker;
 pub use self::failure::matched_phrases;
 use self::queue::QueuedMessages;
 use self::settings::TurnSettings;
+use self::updates::HistoryUpdates;
 use super::event::CheckedEvent;
 use super::inbox::InboxRules;
 use super::report::{ReaderSet, RuleReport};
@@ -78,6 +80,7 @@ pub struct NextTurn {
     held: BTreeMap<Rule, usize>,
     queue: QueuedMessages,
     settings: TurnSettings,
+    updates: HistoryUpdates,
     failures: FailureTracker,
     /// While a turn is open, the line of its start or of the end of its last step.
     open_since: Option<u64>,
@@ -94,6 +97,7 @@ impl NextTurn {
             held: BTreeMap::new(),
             queue: QueuedMessages::default(),
             settings: TurnSettings::new(format, target),
+            updates: HistoryUpdates::default(),
             failures: FailureTracker::default(),
             open_since: None,
             has_gap: false,
@@ -123,6 +127,7 @@ impl NextTurn {
             }
             EventKind::RequestHeader => {
                 self.reader.note_provider(event.data.get("header").get("config").get("provider"));
+                self.updates.event(event, report.line);
                 self.settings.event(event, report);
             }
             _ => {
@@ -142,6 +147,7 @@ impl NextTurn {
         surface: &mut SurfaceRules,
         report: &mut RuleReport,
     ) {
+        self.updates.event(event, report.line);
         let mut message = self.reader.read_event(event, report);
         if let Some(details) = &mut message.details {
             details.findings.retain(|finding| {
@@ -176,12 +182,15 @@ impl NextTurn {
     ) {
         let (messages, mut findings) = (surface.into_messages(), Vec::new());
         if self.has_gap || SURFACE_RULES.iter().any(|&rule| report.is_refused_for(rule)) {
-            for rule in [Rule::UnpairedCall, Rule::NoSystemMessage, Rule::QueuedPrompt] {
+            for rule in [Rule::UnpairedCall, Rule::NoSystemMessage, Rule::SystemUpdate, Rule::QueuedPrompt] {
                 report.suspend_lines(rule, 1..report.line + 1);
             }
         } else {
             findings.extend(self.missing_system_message(&messages));
             pairing::check(&messages, self.target.protocol(), self.open_since, &mut findings, report);
+            if !self.target.update_models().is_empty() {
+                findings.extend(self.updates.check(&messages, self.settings.sends_updates()));
+            }
             if !is_in_step {
                 findings.extend(self.queue.waiting_prompts(inbox));
             }

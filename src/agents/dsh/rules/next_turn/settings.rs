@@ -83,6 +83,8 @@ pub struct TurnSettings {
     requested_model: Option<Model>,
     /// The model that the user has selected since the last request, if that is another model.
     selected_model: Option<Model>,
+    /// Whether the last request's context says that its model is sent updates, as the user's settings can make it.
+    takes_updates: bool,
 
     /// The size in bytes of the tools, and of the system prompt if the request header holds it.
     header_bytes: u64,
@@ -105,6 +107,7 @@ impl TurnSettings {
             window: None,
             requested_model: None,
             selected_model: None,
+            takes_updates: false,
 
             header_bytes: 0,
         }
@@ -147,7 +150,8 @@ impl TurnSettings {
             EventKind::Setting => self.set_permission(event, report),
             EventKind::RequestHeader => self.request_header(data.get("header"), report),
             EventKind::RequestContext => {
-                self.window = data.get("contextWindow").count().filter(|&tokens| tokens > 0)
+                self.window = data.get("contextWindow").count().filter(|&tokens| tokens > 0);
+                self.takes_updates = data.get("systemPromptUpdate").is("in-history");
             }
             EventKind::WorkingDirectory => self.changed_cwd = data.get("cwd").string(),
             _ if event.name == "agent-preset/selected" => self.select_agent_preset(data, report),
@@ -250,6 +254,15 @@ impl TurnSettings {
             false => self.requested_model.as_ref().and_then(is_sent_images),
         };
         ImageSupport { last, next: self.selected_model.as_ref().map_or(last, is_sent_images) }
+    }
+
+    /// Returns whether the next request will hold the system and developer messages from the middle of the history.
+    pub fn sends_updates(&self) -> bool {
+        let model = self.selected_model.as_ref().or(self.requested_model.as_ref());
+        model.filter(|model| model.provider.starts_with("deepseek")).is_some_and(|model| {
+            self.target.update_models().contains(&model.name)
+                || self.takes_updates && self.selected_model.is_none()
+        })
     }
 
     /// Reports a working directory that is gone, and adds the folders that it looks for to `consulted`. Releases
