@@ -19,6 +19,7 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ_
     Ok("anonymize") => fuzz::anonymize,
     Ok("home") => fuzz::home,
     Ok("outside") => fuzz::outside,
+    Ok("working") => fuzz::working,
     Ok("arguments") => fuzz::arguments,
     other => panic!("no such target: {other:?}"),
 });

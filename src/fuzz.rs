@@ -299,6 +299,12 @@ pub fn outside(input: &[u8]) {
     crate::ops::redact::fuzz_search(&file);
 }
 
+/// The record of a working folder, and two rows for `diff`.
+pub fn working(input: &[u8]) {
+    crate::store::working::fuzz_record(input);
+    crate::ops::diff::fuzz_members(input);
+}
+
 /// Turns and sed scripts, as they are typed.
 pub fn arguments(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
@@ -336,6 +342,11 @@ mod tests {
         }
 
         #[test]
+        fn any_two_rows_are_compared(rows in vec(r#"\{("[ab]":(1|1\.0|"[x é]{0,300}"|\[(1,|\{\},){0,3}2\]),){0,3}"c":0\}"#, 2)) {
+            super::working(rows.join("\n").as_bytes());
+        }
+
+        #[test]
         fn one_fault_costs_no_other_frame(input in vec(prop_oneof![Just(0), any::<u8>()], 5..40)) {
             super::salvage(&input);
         }
@@ -345,7 +356,7 @@ mod tests {
             super::rows(&input);
             super::state(&input);
             super::names(&input);
-            for parser in [super::turns, super::search, super::rollout, super::import, super::anonymize, super::home, super::outside, super::arguments] {
+            for parser in [super::turns, super::search, super::rollout, super::import, super::anonymize, super::home, super::outside, super::working, super::arguments] {
                 parser(&input);
             }
             super::names(name.as_bytes());

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use super::columns::session_name;
+use super::locate::Located;
 use super::output::{Failure, print_stderr, print_stdout};
 use super::{Global, Outcome, Status, locate, state_folders};
 use crate::command_line::CommandLine;
@@ -9,7 +10,9 @@ use crate::ops::working::ensure_outside_stores;
 use crate::own_folders;
 use crate::printable::{self, count};
 use crate::store::Store;
-use crate::store::working::WorkingFolder;
+use crate::store::history::ExactPath;
+use crate::store::working::{CheckoutSource, WorkingFolder};
+use crate::sys;
 
 const EXAMPLES: &str = "\
 Example:
@@ -42,7 +45,7 @@ pub fn run(global: &Global, args: &CheckoutArgs) -> Outcome {
         located = locate::existing(global, &args.paths)?;
     }
     let store = Store::new(global.config_to_list(&located));
-    let mut selection = Selection::of(&store, located.iter().map(|found| found.path.clone()).collect())?;
+    let mut selection = Selection::of(&store, located.iter().map(source).collect())?;
     let roots = locate::roots_of_agents(global).iter().map(|root| locate::canonical(root)).collect();
     ensure_outside_stores(&dir, &[selection.roots(), roots].concat())?;
     let unlisted = std::mem::take(&mut selection.unlisted).into_iter();
@@ -75,6 +78,11 @@ pub fn run(global: &Global, args: &CheckoutArgs) -> Outcome {
         count(fresh, "file")
     ));
     Ok(status)
+}
+
+fn source(found: &Located) -> CheckoutSource {
+    let given = sys::absolute(&found.given).unwrap_or_else(|_| found.path.clone());
+    CheckoutSource { path: ExactPath(found.path.clone()), given: ExactPath(given) }
 }
 
 fn remark(state: FileState) -> &'static str {

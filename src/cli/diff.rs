@@ -56,7 +56,9 @@ fn trouble(failure: Failure) -> Status {
 
 fn of_working_folder(global: &Global, args: &DiffArgs) -> Outcome {
     let (dir, within) = locate::working_folder(&args.path)?;
-    let config = args.rules.apply(global.config_to_list(&locate::sources_of(&dir)?));
+    let mut config = args.rules.apply(global.config_to_list(&locate::sources_of(&dir)?));
+    // An open session only has to wait, and what will be stored is the same.
+    config.rules.ignores_locks = true;
     let store = Store::new(Config { is_dry: true, allow_drop: args.allow_drop, ..config });
     let folder = WorkingFolder::open(&store, &dir)?;
     let request = SaveRequest { store: &store, within: &within, repair: args.repair };
@@ -96,9 +98,10 @@ fn of_file(
     };
     // The rows that the log has gained since the checkout are not missing from the file.
     let (old_lines, caveat) = match file.recorded.base.added_since(&log) {
-        Ok(added) => {
-            (log.text.line_at(added.start).doing("read it", &log.path)? - 1, "is not saved as it is")
-        }
+        Ok(added) => (
+            log.text.line_at(added.start).doing("read it", &log.path)? - 1,
+            "would be refused, and is compared as it is",
+        ),
         Err(_) => (u64::MAX, "is stale, and is compared with the log as it is now"),
     };
     print_stdout(format_args!("{heading}: it {caveat}"));

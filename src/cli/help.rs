@@ -21,7 +21,7 @@ Examples:
   sessionfs hide quince 7             keep its turn 7 from the model
   sessionfs undo                      take that back
   sessionfs mount ~/dsh               show every log as text, for sed, jq and vim
-  sessionfs checkout ~/work           or copy them out as text, on any system; `save` stores your edits
+  sessionfs checkout ~/work           or copy them out as text, on any system
 
 A session is named by its path, its id, the start of its id, or a part of its title.
 ROOT and PATH default to $DSH_HOME/sessions, else ~/.dsh/sessions.

@@ -11,7 +11,7 @@ use crate::agents::{self, layout};
 use crate::command_line::CommandLine;
 use crate::ops::catalog::{self, Catalog, Detail, Session, SessionLogs};
 use crate::store::Store;
-use crate::store::working::WorkingFolder;
+use crate::store::working::{CheckoutSource, WorkingFolder};
 use crate::sys::fs;
 use crate::{own_folders, printable};
 
@@ -147,7 +147,8 @@ pub fn working_folder(given: &Path) -> Result<(PathBuf, PathBuf), Failure> {
 
 /// Returns the paths that were checked out into a working folder. They need not exist any more.
 pub fn sources_of(working_folder: &Path) -> Result<Vec<Located>, Failure> {
-    let located = |path: PathBuf| Located { given: path.clone(), path, state_dir: None };
+    let located =
+        |source: CheckoutSource| Located { path: source.path.0, given: source.given.0, state_dir: None };
     Ok(WorkingFolder::sources_of(working_folder)?.into_iter().map(located).collect())
 }
 

@@ -83,7 +83,10 @@ impl Redaction<'_> {
             return Ok(false);
         }
         let scratch = store.state.scratch()?;
-        let joined = scratch.path().join(path.file_name().unwrap_or_default());
+        // Replacing a file locks its folder, and a scratch folder is locked already.
+        let folder = scratch.path().join("joined");
+        sys::create_private_folders(&folder).doing("make the folder", &folder)?;
+        let joined = folder.join(path.file_name().unwrap_or_default());
         let mut out = BufWriter::new(sys::create_private(&joined).doing("write it", &joined)?);
         join_spread_rows(&mut text, &mut out).doing("write it", &joined)?;
         out.flush().doing("write it", &joined)?;

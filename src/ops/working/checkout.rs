@@ -10,7 +10,7 @@ use crate::ops::catalog::{Catalog, Detail, Session};
 use crate::ops::parallel;
 use crate::store::Store;
 use crate::store::save::{RecordedVersion, TextDigest};
-use crate::store::working::{NewText, WorkingFile, WorkingFolder};
+use crate::store::working::{CheckoutSource, NewText, WorkingFile, WorkingFolder};
 use crate::{printable, sys};
 
 /// What a checkout did with one file.
@@ -40,7 +40,7 @@ pub struct CheckedOut {
 
 /// The logs to check out, listed before the folder is made, so that a checkout of nothing leaves nothing behind.
 pub struct Selection {
-    sources: Vec<PathBuf>,
+    sources: Vec<CheckoutSource>,
     /// Each session comes with the path that a mount would give it.
     sessions: Vec<(PathBuf, Session)>,
     /// The folders in which there may be more logs.
@@ -64,10 +64,10 @@ enum Plan {
 }
 
 impl Selection {
-    /// Lists the sessions at or below `sources`, which must be canonical. A source that is gone has none.
-    pub fn of(store: &Store, sources: Vec<PathBuf>) -> Result<Self> {
+    /// Lists the sessions at or below `sources`. A source that is gone has none.
+    pub fn of(store: &Store, sources: Vec<CheckoutSource>) -> Result<Self> {
         let (mut catalog, mut sessions, mut unlisted) = (Catalog::default(), Vec::new(), Vec::new());
-        for source in sources.iter().filter(|source| source.exists()) {
+        for source in sources.iter().map(|source| &source.path.0).filter(|source| source.exists()) {
             let mut listing = catalog.list(store, std::slice::from_ref(source), Detail::Names)?;
             // A log that cannot be read is reported when its file is written.
             listing.failures.retain(|error| error.path.is_dir());
@@ -138,7 +138,7 @@ pub fn checkout(store: &Store, folder: &mut WorkingFolder, selection: Selection)
 /// a task too. The second result has the logs whose name another log has taken.
 fn tasks_for(
     folder: &WorkingFolder,
-    sources: &[PathBuf],
+    sources: &[CheckoutSource],
     sessions: Vec<(PathBuf, Session)>,
 ) -> (Vec<Task>, Vec<(PathBuf, CheckedOut)>) {
     let mut names: BTreeMap<_, _> =
@@ -164,7 +164,8 @@ fn tasks_for(
             }
         }
     }
-    for file in folder.files().filter(|file| sources.iter().any(|source| sys::is_within(&file.log.0, source)))
+    for file in
+        folder.files().filter(|file| sources.iter().any(|source| sys::is_within(&file.log.0, &source.path.0)))
     {
         let name = file.name.0.clone();
         tasks.entry(name.clone()).or_insert_with(|| Task { name, log: file.stored_log(), session: None });

@@ -14,7 +14,7 @@ use crate::error::{Error, Hint};
 const LARGEST_TRIED: u64 = 16 << 20;
 const WITH_REPAIR: &str =
     "or have the other rows adjusted, as `mount --repair`, `edit --repair` and `save --repair` do";
-const ALLOW: &str = "if you mean it, use --allow-drop with `sed -i`, `mv` or `edit`";
+const ALLOW: &str = "if you mean it, use --allow-drop with `sed -i`, `mv`, `edit` or `save`";
 
 pub(super) struct Advisor<'a> {
     pub host: &'a dyn Host,

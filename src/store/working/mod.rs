@@ -21,9 +21,9 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use record::WorkingFile;
 #[cfg(any(test, fuzzing))]
 pub use record::fuzz_record;
+pub use record::{CheckoutSource, WorkingFile};
 
 use super::history::{Author, ExactPath};
 use super::save::{RecordedVersion, TextDigest};
@@ -44,8 +44,7 @@ const STAGED: &str = "staged";
 pub struct WorkingFolder {
     /// This path is canonical.
     pub path: PathBuf,
-    /// The paths that were checked out.
-    pub sources: Vec<PathBuf>,
+    pub sources: Vec<CheckoutSource>,
     files: BTreeMap<PathBuf, WorkingFile>,
     /// The run of a `save` that was interrupted, with the order of its last receipt, if no other run has followed it.
     interrupted_run: Option<(String, i64)>,
@@ -106,7 +105,7 @@ impl WorkingFolder {
         let Record { sources, files, staged, saving, .. } = read_record(&records.join(RECORD))?;
         let mut folder = Self {
             path: path.to_owned(),
-            sources: sources.into_iter().map(|source| source.0).collect(),
+            sources,
             files: files.into_iter().map(|file| (file.name.0.clone(), file)).collect(),
             interrupted_run: None,
             _lock,
@@ -130,10 +129,9 @@ impl WorkingFolder {
         Ok(folder)
     }
 
-    /// Returns the paths that were checked out into the working folder at `path`.
-    pub fn sources_of(path: &Path) -> Result<Vec<PathBuf>> {
-        let record = read_record(&path.join(WORKING_RECORDS).join(RECORD))?;
-        Ok(record.sources.into_iter().map(|source| source.0).collect())
+    /// Returns what was checked out into the working folder at `path`.
+    pub fn sources_of(path: &Path) -> Result<Vec<CheckoutSource>> {
+        read_record(&path.join(WORKING_RECORDS).join(RECORD)).map(|record| record.sources)
     }
 
     /// Takes note of the texts that an interrupted save had stored.
@@ -272,7 +270,7 @@ impl WorkingFolder {
 
     fn write(&self, staged: Vec<StagedFile>, saving: Option<UnfinishedSave>) -> Result<()> {
         let mut record = Record::default();
-        record.sources = self.sources.iter().cloned().map(ExactPath).collect();
+        record.sources = self.sources.clone();
         (record.files, record.staged, record.saving) = (self.files().cloned().collect(), staged, saving);
         let path = self.path.join(WORKING_RECORDS).join(RECORD);
         let write = || {

@@ -14,12 +14,20 @@ const LAYOUT: u32 = 1;
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     layout: u32,
-    /// The paths that were checked out.
-    pub sources: Vec<ExactPath>,
+    pub sources: Vec<CheckoutSource>,
     pub files: Vec<WorkingFile>,
     /// Each of these takes the place of the file with its name, once its temporary file is gone.
     pub staged: Vec<StagedFile>,
     pub saving: Option<UnfinishedSave>,
+}
+
+/// A root, folder or log that was checked out.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckoutSource {
+    /// This path is canonical.
+    pub path: ExactPath,
+    /// This is the absolute path by which the user named it. Only that may lead to the agent's home, with its locks.
+    pub given: ExactPath,
 }
 
 /// The copy of one log.

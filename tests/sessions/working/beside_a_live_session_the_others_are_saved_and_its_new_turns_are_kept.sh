@@ -15,6 +15,6 @@ kill $writer; wait $writer
 
 eventually sessionfs save work
 is_in_step held chat
-harness oracle --resume --strict --full $ROOT >verdicts
+harness oracle --resume --strict --sent $ROOT >verdicts
 jq -c 'select(.id == "held").sent' verdicts >sent
 has 'It is turn one' sent; lacks 'This is turn 1\.' sent; has "This is turn $(wc -l <turns)\." sent

@@ -10,7 +10,7 @@ snapshot edited 1 sessionfs diff work; mv out planned
 
 # The rows that an open session has gained are not missing from its file.
 grow chat
-exits 1 flock $ROOT/--tmp--/chat/session.lock sessionfs diff work; has ': busy: ' err
+exits 1 flock $ROOT/--tmp--/chat/session.lock sessionfs diff work
 diff <(tail -n +2 planned) <(tail -n +2 out)
 
 sessionfs save work
@@ -21,7 +21,8 @@ diff <(tail -n +2 planned) <(tail -n +2 out)
 sessionfs checkout work &>/dev/null
 sed -i '/"user\/message".*question 2/d' $file
 snapshot deleted 1 sessionfs diff --repair work
-exits 1 sessionfs diff work; has ': deleted$' out; has ': seq: ' err
+stored_log chat turns=6 from_frame=11 >>$STORED
+exits 1 sessionfs diff work; is "$(grep -c ': deleted$' out)" 1; has ': seq: ' err
 
 add_log other; exits 0 sessionfs diff other; is "$(cat out)" ""
 exits 2 sessionfs diff nothing-like-it
