@@ -1,5 +1,5 @@
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::output::{Failure, print_stdout, warn};
 use super::{Global, Outcome, Status, columns, locate};
@@ -62,15 +62,14 @@ pub fn run(global: &Global, args: &ExportArgs) -> Outcome {
 }
 
 fn print_anonymized(AnonymizedReport { kept, comparisons }: &AnonymizedReport) {
-    for Comparison { log, original, copy } in comparisons {
-        print_comparison(log, original, copy);
-    }
+    comparisons.iter().for_each(print_comparison);
     print_names("It keeps the names of these unknown event types", &kept.unknown_types);
     print_names("It keeps these error codes", &kept.error_codes);
     print_stdout("It does not hide sizes, times or the shape of the conversation.");
 }
 
-fn print_comparison(log: &Path, original: &Diagnosis, copy: &Diagnosis) {
+/// Standard output may be pasted into the report, so it names the copy. Only a warning has the real path.
+fn print_comparison(Comparison { log, name, original, copy }: &Comparison) {
     let spelled = |Diagnosis { state, rules }: &Diagnosis| {
         let rules: Vec<_> = rules.iter().map(|rule| rule.name()).collect();
         if rules.is_empty() {
@@ -80,11 +79,7 @@ fn print_comparison(log: &Path, original: &Diagnosis, copy: &Diagnosis) {
         }
     };
     if original == copy {
-        print_stdout(format_args!(
-            "{}: the copy is {}, like the original",
-            printable::path(log),
-            spelled(copy)
-        ));
+        print_stdout(format_args!("{}: the copy is {}, like the original", name.display(), spelled(copy)));
     } else {
         let (original, copy) = (spelled(original), spelled(copy));
         warn(

@@ -43,6 +43,8 @@ pub struct AnonymizedReport {
 /// What `check` says of a log and of its anonymized copy.
 pub struct Comparison {
     pub log: PathBuf,
+    /// This is the copy's path in the zip.
+    pub name: PathBuf,
     pub original: Diagnosis,
     pub copy: Diagnosis,
 }
@@ -72,7 +74,13 @@ pub fn run(store: &Store, logs: &[PathBuf], output: &Path, anonymizes: bool) -> 
     copy.plan.warnings.append(&mut plan.warnings);
     let mut comparisons = Vec::new();
     for (log, twin) in copy.logs.into_iter().filter(|(log, _)| layout::read_instead(log).is_none()) {
-        comparisons.push(Comparison { original: diagnose(store, &log)?, copy: diagnose(store, &twin)?, log });
+        let name = twin.strip_prefix(&folder).unwrap_or(&twin).to_owned();
+        comparisons.push(Comparison {
+            original: diagnose(store, &log)?,
+            copy: diagnose(store, &twin)?,
+            name,
+            log,
+        });
     }
     let anonymized = Some(AnonymizedReport { kept: copy.kept, comparisons });
     Ok(ExportReport { anonymized, ..pack(store, copy.plan, output, true)? })

@@ -12,4 +12,4 @@ has 'unknown event types: .*acme/note' out
 python3 -m zipfile -e report.zip report
 for log in report/sessions/*/*/*; do sessionfs cat "$log" 2>err || has damaged err; done >text
 (($(wc -l <text) > 1500))
-plant search report.zip text
+plant search report.zip text out

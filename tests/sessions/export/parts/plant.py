@@ -1,7 +1,7 @@
 """Usage: plant.py write HOME | plant.py search PATH…
 
 `write` makes seeded sessions of every format with words planted all over them. `search` fails if a file, a file's name
-or an entry of a zip holds one. A planted word is all vowels, which no word of DSH's is, and a planted number all sevens.
+or an entry of a zip holds one. A planted word is all vowels, unlike DSH's words, and a planted number all sevens.
 """
 
 import hashlib
@@ -65,7 +65,15 @@ def lines_of(log_format: int, name: str, attachments: list[Any], random: Random)
         planted = plant(row, random, rate) | {"type": row["type"]}
         line = json.dumps(planted, indent=1 if random.random() < 0.02 else None).encode()
         cut, junk = random.randrange(len(line)), word(random).encode(errors="replace")
-        harmed = (line[:cut], line[cut:], line + line, b"\xef\xbb\xbf" + line, b"\0\0" + line + junk, junk, b"%d" % NUMBER)
+        harmed = (
+            line[:cut],
+            line[cut:],
+            line + line,
+            b"\xef\xbb\xbf" + line,
+            b"\0\0" + line + junk,
+            junk,
+            b"%d" % NUMBER,
+        )
         others = (
             json.dumps({"type": word(random)[-12:], "data": NUMBER}).encode() + b"]}}",
             json.dumps({"type": word(random)}).encode(),
