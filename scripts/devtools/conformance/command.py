@@ -7,11 +7,13 @@ Exit status: 0 if sessionfs meets the mark, 1 if not.
 import argparse
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from .. import netns, turn_edits
 from ..dsh import releases
+from ..dsh.process import MODEL
 from ..paths import REPOSITORY
 from . import anonymized, checks, logs, mutants, refusals, repairs, saves, seeds, turns
 from .binary import Sessionfs
@@ -34,7 +36,6 @@ TRIALS: dict[str, Callable[[Path | None], Trial]] = {
     "anonymize": anonymized.Trial,
     "saves": saves.Trial,
     "repair": repairs.Trial,
-    "turns": turns.Trial,
 }
 
 
@@ -47,6 +48,7 @@ def parse_args() -> argparse.Namespace:
     parser.add_argument("--formats", type=int, nargs="+", choices=range(5), default=[0, 3, 4])
     parser.add_argument("--cache", type=Path, help="remember the harness's verdicts in this folder")
     parser.add_argument("--keep", type=Path, help="write the mutants that the two disagree on into this folder")
+    parser.add_argument("--model", default=MODEL, help=f"the model that --turns runs with, such as {seeds.FLASH}")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--saves", action="store_true", help="test `edit` instead of `check`")
     mode.add_argument("--repair", action="store_true", help="test `repair` instead of `check`")
@@ -59,6 +61,8 @@ def parse_args() -> argparse.Namespace:
     args = parser.parse_args()
     if not args.binary.is_file():
         parser.error(f"{args.binary} is missing: run `cargo build --release`, or pass --binary")
+    if args.model != MODEL and not args.turns:
+        parser.error("--model is for --turns")
     return args
 
 
@@ -73,11 +77,12 @@ def main() -> int:
     seeds.prepare(args.formats)
     netns.loopback_only()
 
-    trial = next((trial for mode, trial in TRIALS.items() if getattr(args, mode)), checks.Trial)(args.cache)
+    trials = TRIALS | {"turns": partial(turns.Trial, model=args.model)}
+    trial = next((trial for mode, trial in trials.items() if getattr(args, mode)), checks.Trial)(args.cache)
     make = mutants.make_for_next_turn if args.turns or args.anonymize else mutants.make
     for start in range(0, args.count, BATCH):
         numbers = range(start, min(start + BATCH, args.count))
-        batch = [make(args.seed, number, args.formats[number % len(args.formats)]) for number in numbers]
+        batch = [make(args.seed, number, args.formats[number % len(args.formats)], args.model) for number in numbers]
         with tempfile.TemporaryDirectory(prefix="conformance-") as scratch:
             for mutant, complaint in trial.run(Sessionfs(args.binary.resolve(), Path(scratch).resolve()), batch):
                 print(ascii(f"{mutant.name} ({mutant.description}): {complaint:.400}")[1:-1], flush=True)

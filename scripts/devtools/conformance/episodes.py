@@ -132,6 +132,7 @@ def titles(b: Builder) -> None:
 
 
 def sources(b: Builder) -> None:
+    goal_id = _create_goal(b)
     counts = {"originalMessages": 3, "retainedMessages": 2, "omittedMessages": 1, "omittedBytes": 0}
     reference = {"sessionId": "s", "label": "", "capturedThroughSeq": None, "compacted": False, **counts}
     change = {"action": "set", "scope": "project", "path": "AGENTS.md"}
@@ -144,7 +145,7 @@ def sources(b: Builder) -> None:
         {"kind": "skill-catalog", "form": "catalog", "entries": [{"name": "pdf", "description": ""}]},
         {"kind": "agent-message", "form": "relay", "senderSessionId": "s"},
         {"kind": "subagent-settled", "form": "notice", "summary": "", "senderSessionId": "s"},
-        {"kind": "goal", "goalId": "g", "revision": 1, "round": 1},
+        {"kind": "goal", "goalId": goal_id, "revision": 1, "round": 1},
     ]
     with b.turn():
         messages = [b.message([text("Context.")], source) for source in all_sources]
@@ -154,6 +155,7 @@ def sources(b: Builder) -> None:
         b.splice("next-step", 0, [], removedCount=2)
         for message in messages:
             b.append("user/message", message)
+    _clear_goal(b, goal_id)
 
 
 def attachments(b: Builder) -> None:
@@ -182,13 +184,7 @@ def new_prompt(b: Builder) -> None:
 
 
 def bookkeeping(b: Builder) -> None:
-    goal = {"id": b.id("goal"), "revision": 1, "objective": "Finish.", "phase": "active", "maxGoalRounds": 3}
-    change = {"kind": "goal/change", "version": 1}
-    b.add(
-        "goal/change",
-        change | {"operation": "create", "goal": goal, "roundsStarted": 0, "createdAt": 1, "updatedAt": 1},
-    )
-    b.add("goal/change", change | {"operation": "clear", "cleared": {"id": goal["id"], "revision": 2}, "clearedAt": 2})
+    _clear_goal(b, _create_goal(b))
     schedule = {"id": "s1", "kind": "every", "prompt": "Look.", "everySeconds": 300, "scheduledAt": INSTANT}
     b.add("schedule/change", {"version": 1, "operation": "create", "schedule": schedule})
     b.add("schedule/change", {"version": 1, "operation": "dispatch", "id": "s1", "acceptedAt": INSTANT})
@@ -263,6 +259,34 @@ def unfinished(b: Builder) -> None:
     b.open_turn()
     first, _ = b.announce(2)
     b.start(first)
+
+
+def update(b: Builder) -> None:
+    """A change of the system prompt, as DSH writes it for a model that is sent updates where they happened."""
+    if b.format >= 3:
+        prompt = b.message([text("Please change your tone.")])
+        b.turn_number, b.step_number = b.turn_number + 1, 0
+        b.add("turn/start", {"turn": b.turn_number})
+        b.open_step()
+        b.append("system/message", b.system_prompt("Be gentle."))
+        b.append("user/message", prompt)
+        b.reply([text("Gently.")])
+        b.close_turn()
+
+
+def _create_goal(b: Builder) -> str:
+    goal_id = b.id("goal")
+    goal = {"id": goal_id, "revision": 1, "objective": "Finish.", "phase": "active", "maxGoalRounds": 3}
+    _change_goal(b, operation="create", goal=goal, roundsStarted=0, createdAt=1, updatedAt=1)
+    return goal_id
+
+
+def _clear_goal(b: Builder, goal_id: str) -> None:
+    _change_goal(b, operation="clear", cleared={"id": goal_id, "revision": 2}, clearedAt=2)
+
+
+def _change_goal(b: Builder, **members: object) -> None:
+    b.add("goal/change", {"kind": "goal/change", "version": 1, **members})
 
 
 EPISODES: list[Callable[[Builder], None]] = [

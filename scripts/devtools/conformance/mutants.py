@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
+from ..dsh.process import MODEL
 from . import logs, mutations, seeds, turn_faults
 from .logs import Files, Log
 
@@ -56,9 +57,9 @@ class Mutant:
                 yield json.loads(line.decode(errors="replace"))
 
 
-def make(seed: str, number: int, log_format: int) -> Mutant:
+def make(seed: str, number: int, log_format: int, model: str = MODEL) -> Mutant:
     random = Random(f"{seed}/{number}")
-    sound = seeds.pick(log_format, random)
+    sound = seeds.pick(log_format, random, model)
     mutant = Mutant(f"{number}-v{log_format}", "", sound, copy.deepcopy(sound), {})
     if random.random() < 0.06:
         mutant.is_container = True
@@ -72,14 +73,15 @@ def make(seed: str, number: int, log_format: int) -> Mutant:
     return mutant
 
 
-def make_for_next_turn(seed: str, number: int, log_format: int) -> Mutant:
+def make_for_next_turn(seed: str, number: int, log_format: int, model: str = MODEL) -> Mutant:
     """Every other one is aimed at the next turn, since few of the usual mutants open and then fail."""
     random = Random(f"{seed}/{number}/turn")
     if random.random() < 0.5:
-        return make(seed, number, log_format)
-    sound = seeds.pick(log_format, random)
+        return make(seed, number, log_format, model)
+    sound = seeds.pick(log_format, random, model)
     log = copy.deepcopy(sound)
-    description = random.choice(turn_faults.FAULTS)(log, random)
+    aims_at_update = model == seeds.FLASH and turn_faults.updates(log) and random.random() < 0.5
+    description = (turn_faults.strand_update if aims_at_update else random.choice(turn_faults.FAULTS))(log, random)
     if random.random() < 0.3:
         description += f"; {turn_faults.fail_last_turn(log)}"
     return Mutant(f"{number}-v{log_format}", description, sound, log, files_of(log))

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..dsh.judge import Judge, Verdict
 from ..dsh.mock_model import Json, MockModel, Reply
+from ..dsh.process import MODEL
 from ..dsh.recordings import CWD
 from . import logs
 from .logs import Log
@@ -43,7 +44,7 @@ class Runner:
 
 
 @contextmanager
-def started(release: str, strict: bool) -> Iterator[Runner]:
+def started(release: str, strict: bool, model: str = MODEL) -> Iterator[Runner]:
     """Call in a process that has only loopback."""
     Path(CWD).mkdir(exist_ok=True)  # A turn needs it.
     last_request: Json = {}
@@ -52,5 +53,5 @@ def started(release: str, strict: bool) -> Iterator[Runner]:
         last_request["messages"] = request["messages"]
         return Reply(text="Still here.")
 
-    with MockModel(respond, strict=strict) as model, closing(Judge(release, model.url, run_turn=True)) as judge:
+    with MockModel(respond, strict=strict) as mock, closing(Judge(release, mock.url, True, model)) as judge:
         yield Runner(judge, last_request)

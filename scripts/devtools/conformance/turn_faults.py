@@ -79,6 +79,25 @@ def drop_system_messages(log: Log, random: Random) -> str:
     return "drop the system messages"
 
 
+def updates(log: Log) -> list[Row]:
+    """The system messages on the surface that follow the first."""
+    return [row for row in logs.surface(log) if row["type"] == "system/message"][1:]
+
+
+def strand_update(log: Log, random: Random) -> str:
+    update = random.choice(updates(log))
+    prompt = log.rows[log.rows.index(update) + 1]
+    fault = random.choice(("blank its prompt", "drop its prompt", "take its text", "make its text reasoning"))
+    if fault == "blank its prompt":
+        _content(prompt).clear()
+    elif fault == "drop its prompt":
+        log.rows.remove(prompt)
+        logs.renumber(log)
+    else:
+        _content(update)[0] |= {"text": ""} if fault == "take its text" else {"type": "reasoning"}
+    return f"after an update, {fault}"
+
+
 def fail_last_turn(log: Log) -> str:
     next(row for row in reversed(log.rows) if row["type"] == "turn/end")["data"]["reason"] = copy.deepcopy(REFUSED)
     return "fail the last turn"

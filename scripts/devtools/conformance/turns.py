@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..dsh import releases
+from ..dsh.process import MODEL
 from . import logs, meaning, runner, tables
 from .binary import Sessionfs
 from .mutants import Mutant, files_of
@@ -17,11 +18,12 @@ LEAST_FORESEEN = 0.99
 LEAST_RUNNING = 0.99
 COLUMNS = ("run", "called stuck", "fail", "unforeseen", "stuck", "user's choice", "run after", *meaning.COLUMNS)
 #: Warnings that foresee nothing.
-BESIDE_THE_POINT = ("last-turn", "refused", "queued-prompt", "torn-tail", "utf8")
+BESIDE_THE_POINT = ("last-turn", "refused", "queued-prompt", "torn-tail", "utf8", "frozen-goal")
 
 
 class Trial:
-    def __init__(self, _cache: Path | None) -> None:
+    def __init__(self, _cache: Path | None, model: str = MODEL) -> None:
+        self._model = model
         self._counts: dict[tuple[int, str], Counter[str]] = defaultdict(Counter)
 
     def run(self, sessionfs: Sessionfs, mutants: list[Mutant]) -> Iterator[tuple[Mutant, str]]:
@@ -30,7 +32,7 @@ class Trial:
             own = [m for m in mutants if release == releases.LATEST or m.log.format == release_format]
             if not own:
                 continue
-            with runner.started(release, strict=True) as harness:
+            with runner.started(release, strict=True, model=self._model) as harness:
                 for mutant in own:
                     for column, complaint in _findings(sessionfs, harness, release, mutant):
                         self._counts[mutant.log.format, release][column] += 1

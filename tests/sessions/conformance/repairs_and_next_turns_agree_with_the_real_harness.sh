@@ -8,3 +8,4 @@ conformance() {
 }
 conformance --count 36 --repair | tee report; has '^\| all \| [0-9]+ \| 0 \| [1-9][0-9] ' report
 conformance --count 30 --turns | tee report; has '^\| all \|  \| [0-9]+ \| 0 \| [1-9]' report
+conformance --count 12 --turns --model deepseek-flash --formats 4 --seed flash | tee report; has '^\| all \|  \| [0-9]+ \| 0 \| [1-9]' report

@@ -239,7 +239,7 @@ fn read_compacted_span(data: Value<'_>, due: u64, report: &RuleReport) -> Option
             format!("is {stated}, but the span has {due} tokens, so the session's total ends below zero");
         report
             .problem_at(Rule::Projection, by, stated, text)
-            .map(|problem| problem.with_fix(format!("make it {due}")))
+            .map(|problem| problem.with_fix(format!("make it {due}, or run `sessionfs repair --warnings`")))
     } else {
         report.problem_expecting(Rule::Projection, by, stated, "the number of tokens in the span")
     };
