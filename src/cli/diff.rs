@@ -41,7 +41,8 @@ pub struct DiffArgs {
 }
 
 pub fn run(global: &Global, args: &DiffArgs) -> Outcome {
-    let outcome = match own_folders::working_folder_around(&locate::canonical(&args.path)) {
+    let path = locate::canonical(&args.path);
+    let outcome = match own_folders::working_folder_around(&path).filter(|_| path.exists()) {
         Some(_) => of_working_folder(global, args),
         None => of_last_run(global, &args.path),
     };

@@ -120,7 +120,8 @@ fn resolve(global: &Global, path: &Path) -> Result<Located, Failure> {
         return Err(Failure::Usage("an empty argument names nothing; give a path, an id or a title".into()));
     }
     let (given, path) = (path.to_owned(), canonical(path));
-    if let Some(folder) = own_folders::working_folder_around(&path) {
+    // A name that no file has may be a session's, even if the command runs in a working folder.
+    if let Some(folder) = own_folders::working_folder_around(&path).filter(|_| path.exists()) {
         let (diff, save) = (CommandLine::on("diff", folder), CommandLine::on("save", folder));
         let message = format!(
             "a working folder holds only copies, and is no store; name the session or its root instead. `{diff}` \

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -45,6 +46,7 @@ pub fn run(global: &Global, args: &SaveArgs) -> Outcome {
     let saved = outcomes.iter().filter(|outcome| matches!(outcome.stored, Ok(Some(_)))).count() as u64;
     let left = outcomes.iter().filter(|outcome| outcome.stored.is_err()).count();
     if !args.json {
+        print_warnings(&outcomes);
         let ending = match (is_dry, saved) {
             (true, _) => "; a dry run changes nothing".to_owned(),
             (false, 0) => String::new(),
@@ -56,7 +58,7 @@ pub fn run(global: &Global, args: &SaveArgs) -> Outcome {
     Ok(if left > 0 { Status::Problems } else { Status::Fine })
 }
 
-fn print_text(FileOutcome { path, stored, warnings, .. }: &FileOutcome, is_dry: bool) {
+fn print_text(FileOutcome { path, stored, .. }: &FileOutcome, is_dry: bool) {
     match stored {
         Ok(None) => print_stdout(format_args!("{}: unchanged", printable::path(path))),
         Ok(Some(stored)) => {
@@ -68,7 +70,26 @@ fn print_text(FileOutcome { path, stored, warnings, .. }: &FileOutcome, is_dry: 
         Err(error) if error.code == ErrorCode::Interrupted => {}
         Err(error) => print_stderr(error.line_for(path)),
     }
-    warn(path, warnings);
+}
+
+/// Prints each warning once, since some come with every log of a home.
+fn print_warnings(outcomes: &[FileOutcome]) {
+    let mut files = BTreeMap::<_, u64>::new();
+    outcomes
+        .iter()
+        .flat_map(|outcome| &outcome.warnings)
+        .for_each(|text| *files.entry(text).or_default() += 1);
+    for FileOutcome { path, warnings, .. } in outcomes {
+        for warning in warnings {
+            match files.remove(warning) {
+                None => {}
+                Some(1) => warn(path, &[warning]),
+                Some(all) => {
+                    warn(path, &[format!("{warning} (likewise for {})", count(all - 1, "other file"))])
+                }
+            }
+        }
+    }
 }
 
 fn print_json(FileOutcome { path, log, stored, warnings }: &FileOutcome, is_dry: bool) {

@@ -91,6 +91,10 @@ impl SaveRequest<'_> {
         outcomes.sort_by(|one, other| one.path.cmp(&other.path));
         if !is_dry {
             self.rewrite_saved_files(folder, &mut outcomes);
+            if self.store.config.shutdown.progress().is_cut_short {
+                // If this fails, the rest only becomes a run of its own.
+                drop(folder.note_interrupted(&author));
+            }
         }
         Ok(outcomes)
     }

@@ -264,6 +264,14 @@ impl WorkingFolder {
         Ok(author)
     }
 
+    /// Records that a signal has stopped the save of `author`, so that the next save continues its run.
+    pub fn note_interrupted(&self, author: &Author) -> Result<()> {
+        self.write(
+            Vec::new(),
+            Some(UnfinishedSave { run: author.run_id(), after_order: None, texts: Vec::new() }),
+        )
+    }
+
     pub fn write_record(&self) -> Result<()> {
         self.write(Vec::new(), None)
     }
