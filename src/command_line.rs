@@ -20,6 +20,8 @@ enum Argument {
     Literal(Vec<u8>),
     /// The shell fills this in when the command is pasted.
     CurrentDirectory,
+    /// The user replaces this word, such as `DIR`, before running the command.
+    Placeholder(&'static str),
 }
 
 impl CommandLine {
@@ -56,6 +58,22 @@ impl CommandLine {
         self
     }
 
+    pub fn placeholder(mut self, word: &'static str) -> Self {
+        self.0.push(Argument::Placeholder(word));
+        self
+    }
+
+    /// Whether a program cannot run this for the user, who must supply an argument or work in an editor.
+    fn needs_user(&self) -> bool {
+        let argv = self.argv();
+        let gives_new_text =
+            |argument: &String| ["--", "--substitute", "--from"].contains(&argument.as_str());
+        let opens_editor = self.runs_sessionfs()
+            && argv.get(1).is_some_and(|subcommand| subcommand == "edit")
+            && !argv.iter().any(gives_new_text);
+        opens_editor || self.0.iter().any(|argument| !matches!(argument, Argument::Literal(_)))
+    }
+
     pub fn runs_sessionfs(&self) -> bool {
         matches!(self.0.first(), Some(Argument::Literal(program)) if program == SESSIONFS.as_bytes())
     }
@@ -65,6 +83,7 @@ impl CommandLine {
         let text = |argument: &Argument| match argument {
             Argument::Literal(bytes) => String::from_utf8_lossy(bytes).into_owned(),
             Argument::CurrentDirectory => ".".to_owned(),
+            Argument::Placeholder(word) => (*word).to_owned(),
         };
         self.0.iter().map(text).collect()
     }
@@ -76,17 +95,22 @@ impl fmt::Display for CommandLine {
         let word = |argument: &Argument| match argument {
             Argument::Literal(bytes) => printable::word(bytes),
             Argument::CurrentDirectory => r#""$PWD""#.to_owned(),
+            Argument::Placeholder(word) => (*word).to_owned(),
         };
         out.write_str(&self.0.iter().map(word).collect::<Vec<_>>().join(" "))
     }
 }
 
 /// In JSON a command is two fields, `command` and `argv`, which are flattened into the object that suggests it.
+/// A third field, `needs_user`, is there only if it is true.
 impl serde::Serialize for CommandLine {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("CommandLine", 2)?;
+        let mut fields = serializer.serialize_struct("CommandLine", 2 + usize::from(self.needs_user()))?;
         fields.serialize_field("command", &self.to_string())?;
         fields.serialize_field("argv", &self.argv())?;
+        if self.needs_user() {
+            fields.serialize_field("needs_user", &true)?;
+        }
         fields.end()
     }
 }

@@ -114,6 +114,10 @@ pub trait Locking {
     /// Takes the agent's lock on the session of `log` without waiting, and returns `None` if it is held.
     /// A missing lock file is made if `create` is set, and otherwise counts as free.
     fn lock(&self, homes: &Homes, log: &Path, create: bool) -> io::Result<Option<SessionLock>>;
+    /// Tells the user how to make the agent give up the lock of a session.
+    fn how_to_unlock(&self) -> &'static str {
+        "close it there, and try again"
+    }
     /// Says why the log seems to be open all the same, in a writer whose lock cannot be seen.
     fn sign_of_writer(&self, options: &Options, log: &Version) -> Result<Option<String>>;
 }

@@ -34,6 +34,8 @@ pub enum Remedy {
     Sed(String),
     /// The command `mkdir -p`. The path is text from the log.
     MakeFolder(String),
+    /// This is `sessionfs move LOG DIR`, in which the user fills in `DIR`.
+    MoveToChosenFolder,
     /// A whole command, which is about more than this log.
     Line(CommandLine),
 }

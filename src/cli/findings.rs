@@ -44,6 +44,7 @@ pub fn commands<'p>(
     let command = |remedy: &'p Remedy| match remedy {
         Remedy::Command { name, arguments } => on_log(name).args(arguments),
         Remedy::Sed(script) => sed(script),
+        Remedy::MoveToChosenFolder => on_log("move").placeholder("DIR"),
         Remedy::Line(command) => command.clone(),
         Remedy::MakeFolder(folder) if cfg!(windows) => CommandLine::program("mkdir").arg(folder),
         Remedy::MakeFolder(folder) => CommandLine::program("mkdir").args(["-p", "--", folder]),

@@ -190,6 +190,11 @@ impl Locking for Dsh {
         lock::take(&homes.dsh, log, create)
     }
 
+    /// `dsh web` keeps the lock of every session that was viewed, even after the browser is closed.
+    fn how_to_unlock(&self) -> &'static str {
+        "quit DSH, or click \"Release for editing\" there if it has the plugin dsh-sessionfs, and try again"
+    }
+
     fn sign_of_writer(&self, options: &Options, log: &Version) -> Result<Option<String>> {
         lock::sign_of_writer(options, log)
     }

@@ -52,10 +52,11 @@ pub(super) fn lock_session(homes: &Homes, log: &Path, create: bool) -> Result<Se
 }
 
 fn lock_as(agent: &dyn KnownAgent, homes: &Homes, log: &Path, create: bool) -> Result<SessionLock> {
-    let busy =
-        || Error::new(ErrorKind::Busy, log, ErrorCode::Busy, "a running harness has this session open");
+    let busy = || {
+        Error::new(ErrorKind::Busy, log, ErrorCode::Busy, format!("{} has this session open", agent.name()))
+    };
     let lock = agent.lock(homes, log, create).doing("take the session's lock", log)?;
-    lock.ok_or_else(|| busy().with_hint("close it there, or stop the harness, and try again"))
+    lock.ok_or_else(|| busy().with_hint(agent.how_to_unlock()))
 }
 
 /// Removes a folder that is empty, or holds only a lock file that no agent has locked.

@@ -116,7 +116,10 @@ impl TurnSettings {
     pub fn header(&mut self, row: Value<'_>, report: &RuleReport) {
         self.select_agent_preset(row, report);
         let cwd = row.get("cwd");
-        let move_choice = || Choice::command("to go on in another folder, DIR", "move", ["DIR".to_owned()]);
+        let move_choice = || Choice {
+            purpose: "to go on in another folder, DIR".to_owned(),
+            remedy: Remedy::MoveToChosenFolder,
+        };
         self.no_cwd = (!cwd.exists() && !ReaderSet::FROM_V4.contains(self.target)).then(|| {
             let text = format!("is missing, and the default system prompt of {} needs it", self.target);
             let problem = report.warning_at(Rule::Cwd, cwd, text).with_choices([move_choice()]);
