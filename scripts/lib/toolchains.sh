@@ -25,6 +25,22 @@ provide_conda_packages() {
         touch "$TOOLS_DIR/$1/installed"
 }
 
+# provide_node_tools: installs what scripts/node-tools lists into $NODE_TOOLS, and puts its programs on PATH.
+NODE_TOOLS=$TOOLS_DIR/node-tools
+provide_node_tools() {
+    provide node:nodejs npm || return 1
+    mkdir -p "$NODE_TOOLS"
+    (
+        # Scripts may run side by side.
+        flock 9
+        cp "$REPOSITORY"/scripts/node-tools/* "$NODE_TOOLS"
+        cmp -s "$NODE_TOOLS/package-lock.json" "$NODE_TOOLS/installed" && exit
+        cd "$NODE_TOOLS" && npm ci --ignore-scripts --no-audit --no-fund --loglevel error >&2 &&
+            cp "$NODE_TOOLS/package-lock.json" "$NODE_TOOLS/installed"
+    ) 9>"$NODE_TOOLS/lock" || return 1
+    PATH=$PATH:$NODE_TOOLS/node_modules/.bin
+}
+
 has_target() { [ -d "$(rustc --print target-libdir --target "$1")" ]; }
 
 # use_build_cache NAME: has cargo build in $TOOLS_DIR/build/NAME, and holds that folder until this shell ends.

@@ -1,11 +1,13 @@
 """One harness process, by default with a throwaway home, controlled through bridge.mjs."""
 
 import json
+import re
 import shutil
 import socket
 import subprocess
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +66,7 @@ class Harness:
         model: str = MODEL,
         dsh_home: Path | None = None,
         web: bool = False,
+        env: Mapping[str, str] | None = None,
     ) -> None:
         self.version = version
         executable = releases.executable(version)
@@ -77,7 +80,7 @@ class Harness:
         self._socket.settimeout(timeout)
         self._answers = self._socket.makefile("rb")
         # Built from nothing, so no key or proxy setting of the caller reaches the harness.
-        env = {
+        own_env = {
             "PATH": "/usr/local/bin:/usr/bin:/bin",
             "LANG": "C.UTF-8",
             "HOME": str(self._home),
@@ -90,11 +93,13 @@ class Harness:
             "SESSIONFS_MODEL": model,
             "SESSIONFS_BRIDGE_FD": str(theirs.fileno()),
         }
+        if web and version == "0.2.1rc2":
+            own_env["NODE_OPTIONS"] = f"--require {shutil.copy(HERE / 'picker-path.cjs', self._home)}"
         with theirs, self._output.open("wb") as output:
             self._process = subprocess.Popen(
                 [executable, *arguments],
                 cwd=self._home,
-                env=env,
+                env={**own_env, **(env or {})},
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
@@ -102,6 +107,7 @@ class Harness:
                 start_new_session=True,
             )
         self.pid = self._process.pid
+        self.bridge_fd = self._socket.fileno()
 
     def __enter__(self) -> "Harness":
         return self
@@ -125,6 +131,15 @@ class Harness:
         if "value" not in answer:
             raise HarnessError(answer["errorClass"], answer["message"])
         return answer["value"]
+
+    def address(self) -> str:
+        """Wait until the web profile serves its page, and return the page's address with its token."""
+        deadline = time.monotonic() + (self._socket.gettimeout() or 0)
+        while self._process.poll() is None and time.monotonic() < deadline:
+            if found := re.search(r"(http://127\.0\.0\.1:\d+\S*)\s", self._output.read_text(errors="replace")):
+                return found[1]
+            time.sleep(0.1)
+        raise HarnessDied("HarnessCrash", f"no page is served: {self._output.read_text(errors='replace')[-2000:]}")
 
     def attach(self, folder: Path) -> None:
         """Make a copy of `folder`, if there is one, the throwaway home's only attachments."""

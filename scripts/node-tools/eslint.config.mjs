@@ -9,4 +9,6 @@ export default [
     rules: { eqeqeq: 'error', 'no-shadow': 'error', 'no-var': 'error', 'prefer-const': 'error' },
   },
   { files: ['**/*.js', '**/*.cjs'], languageOptions: { sourceType: 'commonjs', globals: globals.node } },
+  { files: ['packaging/dsh-plugin/host/*.js'], languageOptions: { sourceType: 'module' } },
+  { files: ['packaging/dsh-plugin/client/*.js'], languageOptions: { sourceType: 'script', globals: globals.browser } },
 ]

@@ -1,0 +1,3 @@
+- insert:
+    - id: sessionfs
+      name: dsh-sessionfs
