@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 const APPEND: &str = r#","surfaceOp":"append""#;
 
 /// A turn with a tool call and a retry, a title, a command and a compaction, then two more turns.
-fn busy(format: u32) -> Log {
+pub fn busy(format: u32) -> Log {
     let at = |mut members: Value| {
         (members["turn"], members["step"]) = (json!(1), json!(1));
         members
@@ -86,7 +86,7 @@ fn busy(format: u32) -> Log {
 }
 
 /// A format, a sed script that breaks [`busy`], and every error that this gives, as `line rule`.
-const FAULTS: &[(u32, &str, &str)] = &[
+pub const FAULTS: &[(u32, &str, &str)] = &[
     (4, "4s/}$//", "4 json"),
     (4, "13d", "13 seq"),
     (4, "7p", "8 seq"),

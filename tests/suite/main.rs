@@ -13,6 +13,7 @@ mod damage;
 mod debug_host;
 mod docs;
 mod edit;
+mod error_words;
 mod faults;
 mod layers;
 mod live;

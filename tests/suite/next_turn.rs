@@ -257,7 +257,12 @@ fn cases_for(newest: u32) -> BTreeMap<String, (Log, &'static str)> {
         .collect()
 }
 
-fn json_lines(world: &World, command: &str) -> Vec<Value> {
+/// Each case in the newest format.
+pub fn newest_cases() -> impl Iterator<Item = Log> {
+    CASES.iter().map(|case| log_of(case, 4))
+}
+
+pub fn json_lines(world: &World, command: &str) -> Vec<Value> {
     world
         .sh(&format!("{command} || [ $? = 1 ]"))
         .lines()

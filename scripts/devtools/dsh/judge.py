@@ -33,6 +33,7 @@ class Verdict:
     stage: str | None = None
     #: Whether listing the whole root shows this session, and why the listing failed if it did.
     listed: bool = False
+    list_error_class: str | None = None
     list_error: str | None = None
     #: Highest memory use of the harness process so far.
     peak_rss_mb: int | None = None
@@ -63,7 +64,9 @@ class Judge:
 
         for session in found:
             verdict = Verdict(str(root), str(session.log), session.id, self._version)
-            verdict.listed, verdict.list_error = session.id in listed, list_error
+            verdict.listed = session.id in listed
+            if list_error is not None:
+                verdict.list_error_class, verdict.list_error = list_error.error_class, str(list_error)
             # Migrating a parent reads its children, so they come along. Other sessions stay out.
             family = {s.log.parent for s in found if s is session or parents.get(s.id) == session.id}
             is_whole_root = list_error is None and len(list(root.glob("*/*"))) == 1
@@ -73,12 +76,12 @@ class Judge:
                 verdict.error = verdict.error.replace(str(copy), str(root))
             yield verdict
 
-    def _list(self, root: Path, members: Iterable[Path], compression: str) -> tuple[list[Header], str | None]:
+    def _list(self, root: Path, members: Iterable[Path], compression: str) -> tuple[list[Header], HarnessError | None]:
         copy = self._mount_copy(root, members, compression)
         try:
             return self._call("list"), None
         except HarnessError as error:
-            return [], str(error).replace(str(copy), str(root))
+            return [], HarnessError(error.error_class, str(error).replace(str(copy), str(root)))
 
     def _open(self, session: Session, copy: Path, compression: str, verdict: Verdict) -> None:
         try:
