@@ -10,10 +10,7 @@ const ODD_JSON: &str = r#"{"big":12345678901234567890,"one":1.0,"half":"\ud800"}
 /// By heading, what must hold after the recipe. Its output is in the file `first`.
 const EFFECTS: &[(&str, &str)] = &[
     ("Find and read a conversation", "has 'chat/session.v4.jsonl$' first; has '^assistant: answer 3$' first"),
-    (
-        "Make the harness skip a plugin's events",
-        "sessionfs check $ROOT/*/poisoned >out; fails sessionfs check",
-    ),
+    ("Make DSH skip a plugin's events", "sessionfs check $ROOT/*/poisoned >out; fails sessionfs check"),
     ("Mend every log that does not open", "has '^\\+.*kept-row' first; sessionfs check >out"),
     ("Change a title", r#"has '"title":"Quince harvest"' $log; lacks 'Old' $log"#),
     ("Change a word", "has 'noted, pear' $log"),
