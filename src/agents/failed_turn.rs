@@ -35,6 +35,10 @@ pub enum FailureKind {
     Refused(Objection),
     Key,
     Balance,
+    /// The account is closed, has reached a limit, or may not be used from here.
+    Account,
+    /// The provider refuses something that is set in the agent, such as its address or the length of a reply.
+    Setting,
     RateLimit,
     Network,
     Server,
@@ -46,7 +50,10 @@ pub enum FailureKind {
 /// What the error of a refusal speaks of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Objection {
+    /// The request has too many tokens, or is too large in a way that the error does not name.
     Size,
+    /// The request has too many bytes, to which images add far more than they do to its tokens.
+    Bytes,
     Content,
     Image,
     Other,
@@ -65,8 +72,17 @@ pattern!(
 );
 pattern!(
     BALANCE,
-    r"^quota | balance | billing | payment | insufficient.(quota|credit|fund) | quota.exceeded | 余额"
+    r"^quota | \s(balance|billing|payment)([\s,:]|\.?$) | insufficient.(balance|quota|credit|fund) | quota.exceeded
+    | 余额 | 欠费"
 );
+pattern!(
+    ACCOUNT,
+    r"usage\slimit | arrearage | (location|region|country)[\w\s,]{0,30}not\ssupported
+    | \b(account|organi[sz]ation|subscription)\s[\w\s]{0,30}(disabled|suspended|deactivated|expired|good\sstanding)"
+);
+pattern!(SETTING, r"max_(completion_|output_)?tokens | \btemperature\b | \btop_p\b");
+pattern!(HISTORY, r"\b(context|input|prompt|messages?)\b");
+pattern!(BYTES, r"\(413\) | \b(body|payload|entity|bytes)\b | request.too.large");
 pattern!(RATE_LIMIT, r"rate.?limit | too\smany\srequests | per\sminute");
 pattern!(
     NETWORK,
@@ -75,7 +91,8 @@ pattern!(
 pattern!(SERVER, r"^(server|empty_response) | overloaded | service\sunavailable | internal\sserver\serror");
 pattern!(
     MISSING_MODEL,
-    r"no_adapter | unknown.model | model.not.(found|exist) | no\ssuch\smodel | model\s\S+\sdoes\snot\sexist"
+    r"no_adapter | unknown.model | model.not.(found|exist) | no\ssuch\smodel | model\s\S+\sdoes\snot\sexist
+    | (invalid|unsupported|not\sa\svalid)\smodel | supported\s(api\s)?model\snames"
 );
 pattern!(
     REFUSAL,
@@ -84,6 +101,7 @@ pattern!(
 pattern!(
     SIZE,
     r"context.(window|length|size) | maximum\scontext | http_413 | \(413\) | 上下文 | (输入|请求).{0,8}(超|过长|过大)
+    | (input|prompt)\slength | reduce\sthe\s(length|size|number\sof\stokens)
     | \b(tokens?|prompt|input|request|payload|body|entity|context|conversation|history)\s
       [\w\s(),]{0,40}(exceed|too\s(long|large|big)|over\sthe|larger\sthan|longer\sthan)
     | (exceed\w*|too\smany|max(imum)?)\s[\w\s,]{0,30}\b(tokens?|(input|request|prompt|body|payload)\s(size|length))\b"
@@ -100,9 +118,13 @@ pattern!(IMAGE, r"image | \bvision | multi-?modal");
 /// A pattern with a wildcard can match any words, such as a name. So a match is returned only if each of its words is
 /// spelled in the pattern. Otherwise a fixed phrase that the same pattern matches stands for it.
 pub fn telling_phrases(words: &str) -> Vec<String> {
-    let patterns: [(&Regex, &str); 10] = [
+    let patterns: [(&Regex, &str); 14] = [
         (&KEY, "api key"),
-        (&BALANCE, "balance"),
+        (&BALANCE, "insufficient balance"),
+        (&ACCOUNT, "usage limit"),
+        (&SETTING, "max_tokens"),
+        (&HISTORY, "context"),
+        (&BYTES, "bytes"),
         (&RATE_LIMIT, "rate limit"),
         (&NETWORK, "fetch failed"),
         (&SERVER, "overloaded"),
@@ -132,7 +154,8 @@ impl FailureKind {
             Some(500..) => Self::Server,
             _ if speaks_of(&BALANCE) => Self::Balance,
             Some(429) => Self::RateLimit,
-            Some(413) => Self::Refused(Objection::Size),
+            Some(413) => Self::Refused(Objection::Bytes),
+            _ if speaks_of(&ACCOUNT) => Self::Account,
             _ if speaks_of(&RATE_LIMIT) => Self::RateLimit,
             _ if speaks_of(&MISSING_MODEL) => Self::MissingModel,
             _ if speaks_of(&CONTENT)
@@ -144,6 +167,9 @@ impl FailureKind {
             _ if speaks_of(&KEY) => Self::Key,
             _ if speaks_of(&NETWORK) => Self::Network,
             _ if speaks_of(&SERVER) => Self::Server,
+            Some(404 | 405) => Self::Setting,
+            _ if speaks_of(&SETTING) && !HISTORY.is_match(message) => Self::Setting,
+            _ if speaks_of(&SIZE) && speaks_of(&BYTES) => Self::Refused(Objection::Bytes),
             _ if speaks_of(&SIZE) => Self::Refused(Objection::Size),
             _ if matches!(status, Some(400 | 415 | 422 | 451)) || speaks_of(&REFUSAL) => {
                 Self::Refused(if speaks_of(&IMAGE) { Objection::Image } else { Objection::Other })
@@ -159,6 +185,13 @@ impl FailureKind {
                 ("the provider did not accept the API key", "correct the key in the agent's settings")
             }
             Self::Balance => ("the account has no balance or quota left", "top up the account"),
+            Self::Account => {
+                ("the provider does not serve this account", "look at the account with the provider")
+            }
+            Self::Setting => (
+                "the provider did not accept a setting",
+                "correct the address or the model's settings in the agent",
+            ),
             Self::RateLimit => ("the provider limited the rate of requests", "wait, and try again"),
             Self::Network => ("the network failed", "check the connection, and try again"),
             Self::Server => ("the provider's server failed", "try again later"),
@@ -178,11 +211,19 @@ mod tests {
         for (message, kind) in [
             ("Input token exceed the limit", Refused(Size)),
             ("prompt is too long: 210000 tokens > 200000 maximum", Refused(Size)),
-            ("Request body too large", Refused(Size)),
+            ("Request body too large", Refused(Bytes)),
+            ("Range of input length should be [1, 129024]", Refused(Size)),
+            ("Please reduce the length of the messages", Refused(Size)),
+            ("input length and `max_tokens` exceed context limit", Refused(Size)),
+            ("unbalanced braces in mcp.billing.list", Refused(Other)),
+            ("You have reached your specified API usage limits", Account),
+            ("This organization has been disabled", Account),
+            ("User location is not supported", Account),
+            ("x is not a valid model ID", MissingModel),
             ("The input token count (9) exceeds the maximum number of tokens allowed (8).", Refused(Size)),
             ("call_id: string too long. Expected a string with maximum length 64", Refused(Other)),
             ("Invalid 'input[3].call_id': string too long", Refused(Other)),
-            ("max_tokens exceeds the limit", Refused(Other)),
+            ("max_tokens: 256000 > 64000, which is the maximum allowed number of output tokens", Setting),
             ("Invalid assistant message: content or tool_calls must be set", Refused(Other)),
             ("Content Exists Risk", Refused(Content)),
             ("unknown variant `image_url`", Refused(Image)),
@@ -203,6 +244,7 @@ mod tests {
             ("MISSING_CREDENTIAL", None, Key),
             ("QUOTA", Some(402), Balance),
             ("RATE_LIMIT", Some(429), RateLimit),
+            ("INVALID_REQUEST", Some(404), Setting),
             ("SERVER", Some(502), Server),
             ("TRANSPORT", None, Network),
             ("NO_ADAPTER", None, MissingModel),

@@ -12,3 +12,10 @@ is "$(verdict)" 'sound last-turn'
 exits 0 sessionfs check; has 'provider .?lost-gateway.? is not available; the history is not at fault' out
 follow_advice
 turn $id | harness home --web $DSH_HOME >out; has completed out
+
+# The user has chosen a model of a provider that is gone since, with an effort that only it had.
+selection='{"type":"model/selection","seq":(.seq + 1),"time":.time,"data":{"provider":"lost","model":"m","reasoningEffort":"medium"}}'
+sessionfs cat $id >text; tail -n 1 text | jq -c "$selection" | zstd -q >>$STORED
+turn $id | harness home --web $DSH_HOME >out; has NO_ADAPTER out
+follow_advice
+turn $id | harness home --web $DSH_HOME >out; has completed out

@@ -31,6 +31,15 @@ follow_advice; is "$(verdict)" 'sound last-turn'
 refuse 'prompt is too long'; is "$(verdict) $(advice)" 'stuck refused trim --over 4K'
 cp answered $STORED; rm -r $STATE
 fail_turn HTTP_413 413 'no'; fail_turn HTTP_413 413 'no'; [[ $(advice) = 'hide --fit '* ]]
+for _ in $(seq 8); do
+    follow_advice; fail_turn HTTP_413 413 'no'
+    [ -n "$(advice)" ] || break
+done
+exits 1 sessionfs check; has 'probably not in the log' out
+# A large image counts towards the bytes of a request, and hardly towards its tokens.
+image='{"type":"image","attachment":{"attachmentId":"sha256:'$(printf '%064d' 0)'","mediaType":"image/png","bytes":750000,"width":1,"height":1}}'
+sed "/question 6/s|\[|[$image,|" answered >$STORED; rm -r $STATE
+fail_turn HTTP_413 413 'no'; fail_turn HTTP_413 413 'no'; is "$(advice)" 'trim --images --over 1G'
 
 # Another model may refuse any turn.
 cp answered $STORED; refuse 'Bad Request'

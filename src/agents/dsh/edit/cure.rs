@@ -27,7 +27,20 @@ pub fn next_step(log: &Version, objection: Objection) -> Result<Option<Choice>> 
     let end = LogEnd::read(log, |line, event| evidence.follow(line, event))?;
     let suspects = end.outline.turn_at(evidence.last_reply).max(1)..=end.outline.last_turn();
     let cure = Cure { end: &end, evidence, suspects: Turns(vec![suspects]) };
-    Ok(if objection == Objection::Size { cure.shrink() } else { cure.reshape(objection) })
+    Ok(match objection {
+        _ if cure.has_only_retries() => None,
+        Objection::Bytes if cure.image_bytes() > end.bytes() - cure.fixed_bytes() => Some(remove_images()),
+        Objection::Size | Objection::Bytes => cure.shrink(),
+        _ => cure.reshape(objection),
+    })
+}
+
+fn remove_images() -> Choice {
+    Choice::command(
+        "to put a note in the place of each image",
+        "trim",
+        ["--images", "--over", "1G"].map(str::to_owned),
+    )
 }
 
 /// What the log says about the requests and the steps since the last reply.
@@ -43,7 +56,8 @@ struct Evidence {
     steps: Option<(u64, OwnMessage)>,
     /// For each line that has any, these are the sizes of the texts that `trim` could shorten.
     long_texts: FxHashMap<u64, Vec<u64>>,
-    has_images: bool,
+    /// For each line that has any images, this is their size.
+    images: FxHashMap<u64, u64>,
 }
 
 impl Evidence {
@@ -64,7 +78,7 @@ impl Evidence {
                 }
                 let sizes: Vec<_> = trim::sizes_of_texts(event).filter(|&size| size > SMALL_TRIM).collect();
                 self.long_texts.extend((!sizes.is_empty()).then_some((line, sizes)));
-                self.has_images |= trim::has_image(event);
+                self.images.extend(Some((line, trim::size_of_images(event))).filter(|(_, size)| *size > 0));
             }
             _ => {}
         }
@@ -87,20 +101,25 @@ impl Cure<'_> {
             return hide.or_else(flatten_suspects).or_else(|| self.flatten(None, u64::MAX));
         };
         // The prompts with which the user has tried again since the first step are no reason to repeat a step.
-        let remove = || match (objection == Objection::Image && self.evidence.has_images, last_step) {
-            (true, _) => Some(Choice::command(
-                "to put a note in the place of each image",
-                "trim",
-                ["--images", "--over", "1G"].map(str::to_owned),
-            )),
-            (false, OwnMessage::Transcript) => self.hide_suspects(),
-            (false, OwnMessage::Note) => None,
+        let remove = || match last_step {
+            _ if objection == Objection::Image && self.image_bytes() > 0 => Some(remove_images()),
+            OwnMessage::Transcript => self.hide_suspects(),
+            OwnMessage::Note => None,
         };
-        let halve = || {
-            let has_old_turns = self.conversation().any(|message| *message.lines.start() < first_step);
-            self.hide_to_fit(self.half_of_history()).filter(|_| has_old_turns)
-        };
-        self.flatten(None, first_step).or_else(remove).or_else(halve)
+        self.flatten(None, first_step).or_else(remove).or_else(|| self.hide_to_fit(self.half_of_history()))
+    }
+
+    /// Says whether the steps have taken away all but the prompts with which the user has tried again since.
+    fn has_only_retries(&self) -> bool {
+        let is_retry = |message: &Outgoing, first_step| *message.lines.start() > first_step;
+        self.evidence
+            .steps
+            .is_some_and(|(first, _)| self.conversation().all(|message| is_retry(message, first)))
+    }
+
+    fn image_bytes(&self) -> u64 {
+        let sizes = self.conversation().filter_map(|message| self.evidence.images.get(&message.line));
+        sizes.copied().fold(0, u64::saturating_add)
     }
 
     /// Returns the step that halves the request. It takes from the suspects if they are what makes the request large.

@@ -246,8 +246,10 @@ pub fn sizes_of_texts(event: &Event<'_>) -> impl Iterator<Item = u64> + use<> {
     sizes.into_iter()
 }
 
-pub fn has_image(event: &Event<'_>) -> bool {
-    blocks_of(event).any(|block| block.get("type").is("image"))
+/// Returns the sum of the sizes that a message states for its images.
+pub fn size_of_images(event: &Event<'_>) -> u64 {
+    let images = blocks_of(event).filter(|block| block.get("type").is("image"));
+    images.map(|image| image.get("attachment").get("bytes").count().unwrap_or(1)).fold(0, u64::saturating_add)
 }
 
 fn image_note(block: Value<'_>) -> Vec<u8> {

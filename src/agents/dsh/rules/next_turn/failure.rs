@@ -185,9 +185,10 @@ impl FailureTracker {
                 cause
             }
             (FailureKind::Refused(Objection::Content), _) => FailureCause::Other,
-            (FailureKind::Refused(Objection::Size), None | Some(FailureCause::Rejected(None))) => {
-                FailureCause::Rejected(Some(Rule::ContextWindow))
-            }
+            (
+                FailureKind::Refused(Objection::Size | Objection::Bytes),
+                None | Some(FailureCause::Rejected(None)),
+            ) => FailureCause::Rejected(Some(Rule::ContextWindow)),
             (FailureKind::Refused(_) | FailureKind::Unknown, Some(cause)) => cause,
             _ => FailureCause::Other,
         };
