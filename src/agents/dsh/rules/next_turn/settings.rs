@@ -41,26 +41,44 @@ const DEFAULT_MODEL: [&str; 2] = ["deepseek-official", "deepseek-flash"];
 /// This model takes its place in the releases that write format 0.
 const OLD_DEFAULT_MODEL: &str = "deepseek-v4-flash";
 
+#[derive(PartialEq, Eq)]
 struct Model {
     provider: String,
     name: String,
-    /// This script puts the default model in its place.
-    reset: Option<String>,
 }
 
 impl Model {
-    fn of(config: Value<'_>, format: u32, report: &RuleReport) -> Option<Self> {
+    fn of(config: Value<'_>) -> Option<Self> {
+        Some(Self { provider: config.get("provider").string()?, name: config.get("model").string()? })
+    }
+}
+
+/// The scripts that change what one row says of the model. DSH takes that from the last selection, if there is one,
+/// and from the last request header, so both rows are changed together.
+#[derive(Default)]
+struct ModelScripts {
+    /// This one puts the default provider and model in the row.
+    model: Option<String>,
+    /// This one replaces an effort that DeepSeek's models lack.
+    effort: Option<String>,
+}
+
+impl ModelScripts {
+    fn of(config: Value<'_>, format: u32, report: &RuleReport) -> Self {
         let [provider, name] = DEFAULT_MODEL;
         let name = if SYSTEM_MESSAGES.is_in(format) { name } else { OLD_DEFAULT_MODEL };
-        let scripts =
-            set_member(config, "provider", provider, report).zip(set_member(config, "model", name, report));
-        let reset = scripts.map(|(provider, name)| format!("{provider};{name}"));
-        Some(Self { provider: config.get("provider").string()?, name: config.get("model").string()?, reset })
+        let model =
+            [set_member(config, "provider", provider, report), set_member(config, "model", name, report)];
+        let is_known = EFFORTS.iter().any(|known| config.get("reasoningEffort").is(known));
+        Self {
+            model: joined(&model),
+            effort: set_member(config, "reasoningEffort", "high", report).filter(|_| !is_known),
+        }
     }
+}
 
-    fn is_same(&self, other: &Self) -> bool {
-        self.provider == other.provider && self.name == other.name
-    }
+fn joined<'a>(scripts: impl IntoIterator<Item = &'a Option<String>>) -> Option<String> {
+    scripts.into_iter().flatten().cloned().reduce(|all, next| format!("{all};{next}"))
 }
 
 /// The latest value of each setting, or the problem with that value.
@@ -83,6 +101,8 @@ pub struct TurnSettings {
     requested_model: Option<Model>,
     /// The model that the user has selected since the last request, if that is another model.
     selected_model: Option<Model>,
+    selection_scripts: ModelScripts,
+    request_scripts: ModelScripts,
     /// Whether the last request's context says that its model is sent updates, as the user's settings can make it.
     takes_updates: bool,
 
@@ -107,6 +127,8 @@ impl TurnSettings {
             window: None,
             requested_model: None,
             selected_model: None,
+            selection_scripts: ModelScripts::default(),
+            request_scripts: ModelScripts::default(),
             takes_updates: false,
 
             header_bytes: 0,
@@ -159,7 +181,8 @@ impl TurnSettings {
             EventKind::WorkingDirectory => self.changed_cwd = data.get("cwd").string(),
             _ if event.name == "agent-preset/selected" => self.select_agent_preset(data, report),
             _ if event.name == "model/selection" => {
-                self.selected_model = Model::of(data, self.format, report)
+                self.selected_model = Model::of(data);
+                self.selection_scripts = ModelScripts::of(data, self.format, report);
             }
             _ => {}
         }
@@ -202,13 +225,9 @@ impl TurnSettings {
 
     fn request_header(&mut self, header: Value<'_>, report: &RuleReport) {
         let [config, defaults, tools] = header.pick(["config", "adapterDefaults", "tools"], |_| {});
-        self.requested_model = Model::of(config, self.format, report);
-        if let Some(requested) = &mut self.requested_model
-            && let Some(selected) = self.selected_model.take_if(|selected| selected.is_same(requested))
-        {
-            requested.reset =
-                requested.reset.take().zip(selected.reset).map(|(one, other)| format!("{other};{one}"));
-        }
+        self.requested_model = Model::of(config);
+        self.request_scripts = ModelScripts::of(config, self.format, report);
+        self.selected_model.take_if(|selected| Some(&*selected) == self.requested_model.as_ref());
         let compares_tools = ReaderSet::FROM_V4.contains(self.target);
         let is_nameless = |tool: &Value<'_>| {
             compares_tools && !tool.get("name").is_name() && !report.is_refused_within(*tool)
@@ -228,7 +247,7 @@ impl TurnSettings {
             && config.get("provider").is("deepseek-official");
         self.effort = is_unknown.then(|| {
             let text = format!("is {effort}, but DeepSeek's models take only {}", EFFORTS.join(", "));
-            let script = set_member(config, "reasoningEffort", "high", report);
+            let script = joined([&self.selection_scripts.effort, &self.request_scripts.effort]);
             let choice = script.map(|script| Choice::sed("to use high", script));
             report.warning_at(Rule::ReasoningEffort, effort, text).with_choices(choice)
         });
@@ -236,10 +255,10 @@ impl TurnSettings {
 
     /// Names the model that the next turn would ask, and returns the way to make it ask the default one.
     pub fn next_model(&self) -> Option<(String, Option<Choice>)> {
-        let Model { provider, name, reset } =
-            self.selected_model.as_ref().or(self.requested_model.as_ref())?;
-        let choice =
-            reset.clone().map(|script| Choice::sed("to go on with DeepSeek's default model", script));
+        let Model { provider, name } = self.selected_model.as_ref().or(self.requested_model.as_ref())?;
+        let rows = [&self.selection_scripts, &self.request_scripts];
+        let script = joined(rows.into_iter().flat_map(|row| [&row.model, &row.effort]));
+        let choice = script.map(|script| Choice::sed("to go on with DeepSeek's default model", script));
         Some((
             format!("the model {} of the provider {}", quote(name.as_bytes()), quote(provider.as_bytes())),
             choice,
