@@ -283,7 +283,9 @@ pub fn home(input: &[u8]) {
 
     let replacement = || {
         effects::side_effects(&store, Change::Added(&log)).into_iter().find_map(|effect| match effect {
-            SideEffect::Replace { path, bytes } => Some((path, bytes)),
+            SideEffect::Register(registry, member) => {
+                Some((registry.path.clone(), (registry.rewrite)(&registry.path, &[member]).bytes?))
+            }
             _ => None,
         })
     };

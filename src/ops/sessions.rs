@@ -23,6 +23,13 @@ use crate::sys::{self, Attributes, fs};
 /// A list of outcomes, each with the path that it is about.
 pub type Outcomes = Vec<(PathBuf, EditOutcome)>;
 
+/// Adds warnings about a whole run to its last change.
+pub(super) fn warn_once(outcomes: &mut Outcomes, warnings: Vec<Warning>) {
+    if let Some((_, last)) = outcomes.iter_mut().rfind(|(_, outcome)| outcome.is_changed) {
+        last.warn_of(warnings);
+    }
+}
+
 impl EditRun<'_> {
     /// Copies the session, or the selected turns of it. Returns the new id, the new log's path and the outcome.
     pub fn fork(&self, log: &Version, turns: Option<&Selection>) -> Result<(String, PathBuf, EditOutcome)> {
@@ -59,12 +66,13 @@ impl EditRun<'_> {
         let moves = editor.plan_moves(self.store, logs, destination)?;
         moves.iter().try_for_each(|one| self.check_move(one))?;
         let _hold = self.store.state.shutdown.hold();
-        let outcomes = self.store.all_or_none(&self.author, || {
+        let (mut outcomes, warnings) = self.store.all_or_none(&self.author, || {
             moves
                 .iter()
                 .map(|one| Ok((one.from.clone(), self.move_one(editor, one, destination)?)))
                 .collect::<Result<_>>()
         })?;
+        warn_once(&mut outcomes, warnings);
         for project in moves.iter().filter(|_| !self.is_dry).filter_map(|one| one.from.parent()) {
             // This removes the old project folder only if it is empty.
             drop(fs::remove_dir(project));

@@ -312,9 +312,9 @@ impl Store {
         &self,
         author: &Author,
         steps: impl FnOnce() -> std::result::Result<T, E>,
-    ) -> std::result::Result<T, E> {
+    ) -> std::result::Result<(T, Vec<Warning>), E> {
         if self.config.is_dry {
-            return steps();
+            return Ok((steps()?, Vec::new()));
         }
         self.committer(None).recovery().all_or_none(author, steps)
     }

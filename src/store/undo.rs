@@ -63,7 +63,14 @@ impl Undo<'_> {
         };
         let _hold = self.committer.state.shutdown.hold();
         // A single commit is already atomic.
-        let done = if entries.len() > 1 { recovery.all_or_none(self.author, steps)? } else { steps()? };
+        let (mut done, warnings) = if entries.len() > 1 {
+            recovery.all_or_none(self.author, steps)?
+        } else {
+            (steps()?, Vec::new())
+        };
+        if let Some(first) = done.first_mut() {
+            first.warnings.extend(warnings);
+        }
         drop(lock);
 
         let mut undone = Vec::new();

@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 
 from ..sandbox import Sandbox
-from . import memory, peers, report, speed
+from . import memory, peers, report, scaling, speed
 from .data import Data
 
-PARTS = {**speed.PARTS, **memory.PARTS}
+PARTS = {**speed.PARTS, **scaling.PARTS, **memory.PARTS}
 
 
 def main() -> int:

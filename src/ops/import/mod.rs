@@ -11,7 +11,7 @@ use self::replace::{ExportRecords, Replacement};
 use super::check::Verdict;
 use super::edit::{EditOutcome, EditRun};
 use super::redact::PLACEHOLDER;
-use super::sessions::Outcomes;
+use super::sessions::{Outcomes, warn_once};
 use crate::agents::edit::{Editor, NewSession};
 use crate::agents::import::{
     Import, ImportMode, ImportStep, LocalChange, LocalChangeKind, LocalChanges, LogChange, LogChangeKind,
@@ -94,7 +94,7 @@ impl EditRun<'_> {
         let goes_on_after = |error: &Error| {
             !matches!(mode, ImportMode::Add) && error.is_refusal() && error.code != ErrorCode::Interrupted
         };
-        self.store.all_or_none(&self.author, || {
+        let (mut done, warnings) = self.store.all_or_none(&self.author, || {
             let mut done = ImportOutcomes::default();
             done.outcomes
                 .extend(importer.add_attachments(&plan.attachments)?.map(|it| (root.to_owned(), it)));
@@ -116,8 +116,10 @@ impl EditRun<'_> {
                     outcome => done.outcomes.push(outcome?),
                 }
             }
-            Ok(done)
-        })
+            Ok::<_, Error>(done)
+        })?;
+        warn_once(&mut done.outcomes, warnings);
+        Ok(done)
     }
 }
 

@@ -11,6 +11,7 @@ use tempfile::{NamedTempFile, TempPath};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::locks::FolderLock;
+use super::registries::{Keeper, Registrations};
 use crate::agents::Host;
 use crate::agents::effects::{Change, Make, SideEffect, side_effects};
 use crate::error::{Context, Result};
@@ -30,10 +31,10 @@ pub(super) struct Effects<'a> {
 }
 
 impl Effects<'_> {
-    pub fn apply(&self, change: Change<'_>) -> Vec<Warning> {
-        let mut warnings = Vec::new();
-        let restored = self.reverts.map(|entry| self.restore(entry, &mut warnings)).unwrap_or_default();
-        // A warning from the agent describes the effect before it. If that effect was skipped or failed, the
+    /// The entries in the agent's registries are only collected in `registrations`.
+    pub fn apply(&self, change: Change<'_>, registrations: &mut Registrations) -> Vec<Warning> {
+        let mut warnings = self.reverts.map(|entry| self.restore(entry, registrations)).unwrap_or_default();
+        // A warning from the agent describes the effect before it. If that effect failed, the
         // warning would be untrue, so it is left out.
         let mut is_muted = false;
         for effect in side_effects(self.host, change) {
@@ -45,11 +46,10 @@ impl Effects<'_> {
                 SideEffect::Rebuild { path, make } => retire(&path, self.syncs).map(|()| {
                     warnings.extend(self.rebuild(&path, make).err().map(Warning::Failed));
                 }),
-                SideEffect::Replace { path, .. } if restored.contains(&path) => {
-                    is_muted = true;
-                    continue;
+                SideEffect::Register(registry, member) => {
+                    registrations.add(registry, member, self.keeper(change));
+                    Ok(())
                 }
-                SideEffect::Replace { path, .. } => self.update(&path, change),
             };
             is_muted = outcome.is_err();
             warnings.extend(outcome.err().map(Warning::LeftAlone));
@@ -57,23 +57,37 @@ impl Effects<'_> {
         warnings
     }
 
-    /// Puts back the agent's files that were replaced along with `entry` and have not changed since. Returns their
-    /// paths.
-    fn restore(&self, entry: &HistoryEntry, warnings: &mut Vec<Warning>) -> Vec<PathBuf> {
-        let mut restored = Vec::new();
+    /// Works like [`Self::apply`], for a change whose other effects were carried out already.
+    pub fn collect_registrations(&self, change: Change<'_>, registrations: &mut Registrations) {
+        for effect in side_effects(self.host, change) {
+            if let SideEffect::Register(registry, member) = effect {
+                registrations.add(registry, member, self.keeper(change));
+            }
+        }
+    }
+
+    fn keeper(&self, change: Change<'_>) -> Option<Keeper> {
+        let (folder, number) = self.keep_in?;
+        Some(Keeper { folder: folder.clone(), number, now_at: change.now_at().to_owned() })
+    }
+
+    /// Puts back the agent's files that were replaced along with `entry` and have not changed since.
+    fn restore(&self, entry: &HistoryEntry, registrations: &mut Registrations) -> Vec<Warning> {
+        let mut warnings = Vec::new();
         for (place, SideFile { path: ExactPath(path), sha256_after }) in
             entry.receipt.side_files.iter().enumerate()
         {
+            registrations.note_restore(path, false);
             let Ok(_lock) = FolderLock::take(files::parent(path)) else { continue };
             if files::sha256_at(path).is_ok_and(|now| now == *sha256_after)
                 && let Ok(old) = sys::read_regular(&entry.folder.side_file(entry.number, place))
             {
-                let outcome = self.replace(path, &old).doing("put it back", path);
-                restored.extend(outcome.is_ok().then(|| path.clone()));
+                let outcome = replace_side_file(path, &old, self.keep_in).doing("put it back", path);
+                registrations.note_restore(path, outcome.is_ok());
                 warnings.push(outcome.map_or_else(Warning::LeftAlone, |()| Warning::PutBack(path.clone())));
             }
         }
-        restored
+        warnings
     }
 
     /// Writes a derived file again. The file is only a cache, so it is not synced. After a redaction it is not
@@ -94,39 +108,33 @@ impl Effects<'_> {
         };
         write().doing("write it for the harness's list of sessions", path)
     }
-
-    /// Replaces one of the agent's files. Saves of other logs change the same file, so the agent is asked for the
-    /// new bytes again while the folder is locked.
-    fn update(&self, path: &Path, change: Change<'_>) -> Result<()> {
-        let _lock = FolderLock::take(files::parent(path))?;
-        let bytes = side_effects(self.host, change).into_iter().find_map(|effect| match effect {
-            SideEffect::Replace { path: other, bytes } if other == path => Some(bytes),
-            _ => None,
-        });
-        bytes.map_or(Ok(()), |bytes| self.replace(path, &bytes)).doing("replace it", path)
-    }
-
-    fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let (old, mut new) = (sys::open_regular(path)?, new_temporary(path)?);
-        let like = Attributes::of(&old.metadata()?);
-        sys::copy_access_list(&old, new.as_file())?;
-        new.write_all(bytes)?;
-        like.give_owner(new.as_file()).and_then(|()| like.give_rest(new.as_file()))?;
-        sys::sync_all(new.as_file())?;
-        if let Some((folder, number)) = self.keep_in {
-            let mut receipt = Receipt::read(&folder.receipt(number))?;
-            files::copy_durably(&old, &folder.side_file(number, receipt.side_files.len()))?;
-            let sha256_after = files::sha256(new.as_file(), bytes.len() as u64)?;
-            receipt.side_files.push(SideFile { path: ExactPath(path.to_owned()), sha256_after });
-            folder.write_receipt(number, &receipt)?;
-            files::sync_parent(&folder.receipt(number))?;
-        }
-        drop(old);
-        sys::persist(new, path).and_then(|()| files::sync_parent(path))
-    }
 }
 
-fn temporary_for(path: &Path) -> PathBuf {
+/// Replaces one of the agent's files, whose folder the caller has locked. Its old bytes go into the entry `keep_in`.
+pub(super) fn replace_side_file(
+    path: &Path,
+    bytes: &[u8],
+    keep_in: Option<(&HistoryFolder, u64)>,
+) -> io::Result<()> {
+    let (old, mut new) = (sys::open_regular(path)?, new_temporary(path)?);
+    let like = Attributes::of(&old.metadata()?);
+    sys::copy_access_list(&old, new.as_file())?;
+    new.write_all(bytes)?;
+    like.give_owner(new.as_file()).and_then(|()| like.give_rest(new.as_file()))?;
+    sys::sync_all(new.as_file())?;
+    if let Some((folder, number)) = keep_in {
+        let mut receipt = Receipt::read(&folder.receipt(number))?;
+        files::copy_durably(&old, &folder.side_file(number, receipt.side_files.len()))?;
+        let sha256_after = files::sha256(new.as_file(), bytes.len() as u64)?;
+        receipt.side_files.push(SideFile { path: ExactPath(path.to_owned()), sha256_after });
+        folder.write_receipt(number, &receipt)?;
+        files::sync_parent(&folder.receipt(number))?;
+    }
+    drop(old);
+    sys::persist(new, path).and_then(|()| files::sync_parent(path))
+}
+
+pub(super) fn temporary_for(path: &Path) -> PathBuf {
     let name = xxh3_64(path.file_name().unwrap_or_default().as_encoded_bytes());
     path.with_file_name(format!(".sessionfs-{name:016x}.tmp"))
 }

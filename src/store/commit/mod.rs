@@ -17,6 +17,7 @@ mod locks;
 mod moves;
 mod pending;
 mod recovery;
+mod registries;
 mod transfer;
 
 use std::io;
@@ -33,6 +34,7 @@ pub(super) use locks::{MoveLocks, ensure_closed, is_open_in_agent};
 pub use moves::Rewrite;
 pub(super) use recovery::Recovery;
 pub use recovery::{Recovered, RecoveryListener, RecoveryOutcome};
+pub(super) use registries::Registrations;
 pub(super) use transfer::in_the_way;
 
 use super::history::{
@@ -222,7 +224,8 @@ impl<'a> Committer<'a> {
         let _locks =
             (FolderLock::take(files::parent(&log.path))?, lock_session(self.host.homes(), &log.path, false)?);
         let effects = Effects { host: self.host, syncs: &self.state.syncs, keep_in: None, reverts: None };
-        let mut warnings = effects.apply(Change::Replaced { path: &log.path, old: log.file() });
+        let mut warnings = effects
+            .apply(Change::Replaced { path: &log.path, old: log.file() }, &mut Registrations::default());
         match warnings
             .iter()
             .position(|warning| matches!(warning, Warning::LeftAlone(_)))
@@ -235,7 +238,7 @@ impl<'a> Committer<'a> {
 
     /// Fails if the process has been asked to end and the change is part of an all-or-nothing run.
     fn stop_if_asked(&self, record: &ChangeRecord, path: &Path) -> Result<()> {
-        if record.author.unlimited.lock().is_some() { self.state.shutdown.check(path) } else { Ok(()) }
+        if record.author.whole_run.lock().is_some() { self.state.shutdown.check(path) } else { Ok(()) }
     }
 
     fn pre_save(&self, record: &ChangeRecord, path: &Path, new: &Candidate) -> Result<()> {
@@ -245,12 +248,12 @@ impl<'a> Committer<'a> {
 
     /// Applies `--keep` to a history folder. In an all-or-nothing run, that is put off until the run has ended.
     fn limit_versions(&self, record: &ChangeRecord, folder: &HistoryFolder) -> io::Result<()> {
-        match (record.undoes, &mut *record.author.unlimited.lock()) {
+        match (record.undoes, &mut *record.author.whole_run.lock()) {
             // An undo removes nothing, or a series of undos would remove the very versions that it is about to
             // restore.
             (Some(_), _) => Ok(()),
-            (None, Some(for_later)) => {
-                for_later.push(folder.clone());
+            (None, Some(run)) => {
+                run.unlimited.push(folder.clone());
                 Ok(())
             }
             (None, None) => self.history.limit(folder),
@@ -295,10 +298,18 @@ impl<'a> Committer<'a> {
         self.state.shutdown.count_change();
         let keep_in = Some((&entry.folder, entry.number));
         let effects = Effects { host: self.host, syncs: &self.state.syncs, keep_in, reverts: record.undoes };
-        warnings.extend(effects.apply(change));
+        let mut for_now = Registrations::default();
+        // The lock is held only for a run that is all or none, since other runs commit from several threads.
+        let mut whole_run = Some(record.author.whole_run.lock()).filter(|run| run.is_some());
+        let registrations = whole_run
+            .as_mut()
+            .and_then(|run| run.as_mut())
+            .map_or(&mut for_now, |run| &mut run.registrations);
+        warnings.extend(effects.apply(change, registrations));
         if let (Action::Repair, Change::Replaced { path, .. }) = (record.action, change) {
-            warnings.extend(effects.apply(Change::Repaired(path)));
+            warnings.extend(effects.apply(Change::Repaired(path), registrations));
         }
+        warnings.extend(for_now.enter(self.history));
         Committed { warnings, folder: entry.folder.clone(), number: entry.number }
     }
 

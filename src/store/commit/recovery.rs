@@ -13,6 +13,7 @@ use super::detour::{Detour, move_replacing};
 use super::effects::Effects;
 use super::locks::{FolderLock, MoveLocks, lock_session, remove_unused_folder};
 use super::pending::{Abandoned, Leftover, Pending};
+use super::registries::Registrations;
 use super::transfer::{in_the_way, remove_copied};
 use super::{duplicates, moves};
 use crate::agents::effects::Change;
@@ -20,7 +21,7 @@ use crate::agents::{Homes, Host, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::error_code::ErrorCode;
 use crate::store::history::{Action, Author, History, HistoryEntry, HistoryFolder, Receipt, Step, rebased};
-use crate::store::{StateFolder, attachments, files};
+use crate::store::{StateFolder, Warning, attachments, files};
 use crate::sys;
 use crate::sys::fs;
 
@@ -102,7 +103,10 @@ impl Recovery<'_> {
                 Err(error) if matches!(error.kind, ErrorKind::Busy | ErrorKind::Io(_)) => {
                     RecoveryOutcome::Postponed(error)
                 }
-                Err(error) => RecoveryOutcome::Left(error),
+                Err(error) => {
+                    self.register(&entries);
+                    RecoveryOutcome::Left(error)
+                }
             };
             if !matches!(outcome, RecoveryOutcome::Postponed(_)) {
                 pending.done();
@@ -159,22 +163,39 @@ impl Recovery<'_> {
         Err(used)
     }
 
+    /// Enters the sessions of a killed run that stays in the agent's registries, as its end would have done.
+    fn register(&self, run: &[&HistoryEntry]) {
+        let mut registrations = Registrations::default();
+        for HistoryEntry { folder, number, now_at, receipt, .. } in run {
+            if (receipt.moved_to.is_some() || receipt.is_creation())
+                && files::exists(&folder.receipt(*number))
+            {
+                let keep_in = Some((folder, *number));
+                let effects = Effects { host: self.host, syncs: &self.state.syncs, keep_in, reverts: None };
+                effects.collect_registrations(Change::Added(now_at), &mut registrations);
+            }
+        }
+        registrations.enter(self.history);
+    }
+
     /// Runs `steps` so that either all of `author`'s changes stay or none does, even if the process is killed.
+    /// Also returns the warnings about the agent's registries, which are written once for all the changes.
     pub fn all_or_none<T, E: From<Error>>(
         &self,
         author: &Author,
         steps: impl FnOnce() -> std::result::Result<T, E>,
-    ) -> std::result::Result<T, E> {
+    ) -> std::result::Result<(T, Vec<Warning>), E> {
         let (run, mut pending) = (author.run_id(), Pending::begin(self.state)?);
         if let Err(error) = pending.add(Leftover::Run(run.clone())) {
             pending.done();
             return Err(error.into());
         }
         // A rollback needs every version, whatever `--keep` says.
-        *author.unlimited.lock() = Some(Vec::new());
+        *author.whole_run.lock() = Some(Default::default());
         let before = self.state.shutdown.progress();
         let outcome = steps();
-        let unlimited = author.unlimited.lock().take().unwrap_or_default();
+        let put_off = author.whole_run.lock().take().unwrap_or_default();
+        let outcome = outcome.map(|done| (done, put_off.registrations.enter(self.history)));
         if outcome.is_err() {
             let roll_back = |all: Vec<HistoryEntry>| {
                 self.roll_back(&Vec::from_iter(all.iter().filter(|entry| entry.receipt.run == run)), &all)
@@ -190,7 +211,11 @@ impl Recovery<'_> {
         }
         pending.done_durably()?;
         // A failure is ignored, because the log's next save applies `--keep` again.
-        unlimited.iter().filter(|_| outcome.is_ok()).for_each(|folder| drop(self.history.limit(folder)));
+        put_off
+            .unlimited
+            .iter()
+            .filter(|_| outcome.is_ok())
+            .for_each(|folder| drop(self.history.limit(folder)));
         outcome
     }
 
@@ -214,10 +239,13 @@ impl Recovery<'_> {
                             keep_in: Some((&folder, *number)),
                             reverts: None,
                         };
-                        effects.apply(change_between(
-                            &receipt.path.0,
-                            receipt.moved_to.as_ref().map(|to| &*to.0),
-                        ));
+                        let (moved_to, mut registrations) =
+                            (receipt.moved_to.as_ref(), Registrations::default());
+                        effects.apply(
+                            change_between(&receipt.path.0, moved_to.map(|to| &*to.0)),
+                            &mut registrations,
+                        );
+                        registrations.enter(self.history);
                         let now_at = receipt.moved_to.as_ref().unwrap_or(&receipt.path).0.clone();
                         let order = receipt.order.unwrap_or_default();
                         entries.push(HistoryEntry {
@@ -242,6 +270,7 @@ impl Recovery<'_> {
         let needed = attachments::still_needed(self.host, entries, all);
         let mut newest_first: Vec<_> = entries.iter().rev().copied().collect();
         newest_first.retain(|entry| !needed.contains(&entry.receipt.path.0));
+        let mut registrations = Registrations::default();
         for step in Step::all(&newest_first) {
             let moved = step.moved();
             match moved {
@@ -262,13 +291,18 @@ impl Recovery<'_> {
                     None => change_between(&path, None),
                 };
                 Effects { host: self.host, syncs: &self.state.syncs, keep_in: None, reverts: Some(entry) }
-                    .apply(change);
+                    .apply(change, &mut registrations);
             }
             for HistoryEntry { receipt, folder, number, .. } in step.entries {
                 receipt.made_folders.iter().rev().for_each(|folder| drop(remove_unused_folder(&folder.0)));
                 receipt.moved_to.iter().for_each(|to| self.history.release_quarantine(&to.0));
                 folder.discard(*number).doing("remove its receipt", &folder.0)?;
             }
+        }
+        // A run that got no further than collecting its sessions has left the registries as they were.
+        match entries.iter().all(|entry| entry.receipt.side_files.is_empty()) {
+            true => registrations.discard(),
+            false => drop(registrations.enter(self.history)),
         }
         for HistoryEntry { receipt, .. } in
             entries.iter().rev().filter(|entry| entry.receipt.action == Action::Move)

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::HistoryFolder;
 use super::receipt::{Action, ExactPath, Receipt};
 use crate::printable;
+use crate::store::commit::Registrations;
 
 /// The recorded command is cut after about this many bytes, because `sed -i` over a glob has thousands of
 /// arguments.
@@ -23,9 +24,16 @@ pub struct Author {
     command: String,
     is_indivisible: bool,
     run: Mutex<Option<Run>>,
-    /// This is `Some` while the run may still be rolled back. It lists the folders that `--keep` has yet to be
-    /// applied to.
-    pub(in crate::store) unlimited: Mutex<Option<Vec<HistoryFolder>>>,
+    /// This is `Some` while the run may still be rolled back.
+    pub(in crate::store) whole_run: Mutex<Option<WholeRun>>,
+}
+
+/// What a run that is all or none puts off until its end.
+#[derive(Default)]
+pub(in crate::store) struct WholeRun {
+    /// `--keep` has yet to be applied to these folders.
+    pub unlimited: Vec<HistoryFolder>,
+    pub registrations: Registrations,
 }
 
 struct Run {
@@ -44,7 +52,7 @@ impl Author {
             }
             command = format!("{command} {word}");
         }
-        Self { pid, command, is_indivisible: false, run: Mutex::default(), unlimited: Mutex::default() }
+        Self { pid, command, is_indivisible: false, run: Mutex::default(), whole_run: Mutex::default() }
     }
 
     pub fn this_process() -> Self {

@@ -16,9 +16,8 @@ mod workspaces;
 use std::path::{Path, PathBuf};
 
 pub use self::homes::{DshHomes, Home};
-use self::workspaces::NewMember;
 use super::layout::{self, DshName};
-use crate::agents::effects::{Change, SideEffect};
+use crate::agents::effects::{Change, RegistryMember, SideEffect};
 use crate::agents::{Problem, Version, layout as any};
 use crate::error::Result;
 use crate::rows::json::Scanner;
@@ -47,10 +46,10 @@ pub fn side_effects(homes: &DshHomes, change: Change<'_>) -> Vec<SideEffect> {
         sessions.iter().flat_map(|(home, session)| cache::renew(home, session, is_added)).collect();
     if let Some((home, session)) = now_at.and_then(session_at) {
         let header = || arrival(&sys::open_regular(&layout::generations(&session).pop()?.1).ok()?);
-        let is_new = |new: &NewMember| {
+        let is_new = |new: &RegistryMember| {
             old.and_then(arrival).is_none_or(|old| (&old.id, &old.cwd) != (&new.id, &new.cwd))
         };
-        effects.extend(workspaces::register(&home, header().filter(is_new).as_slice()));
+        effects.extend(header().filter(is_new).map(|member| workspaces::register(&home, member)));
     }
     effects
 }
@@ -59,7 +58,7 @@ pub fn side_effects(homes: &DshHomes, change: Change<'_>) -> Vec<SideEffect> {
 fn return_to_workspace(homes: &DshHomes, log: &Path) -> Option<Vec<SideEffect>> {
     let (home, stored) = (homes.of_log(log)?, sys::open_regular(log).ok()?);
     membership::has_dropped_out(homes, &home, &any::first_row_of(&stored)?).then_some(())?;
-    Some(workspaces::register(&home, &[arrival(&stored)?]))
+    Some(vec![workspaces::register(&home, arrival(&stored)?)])
 }
 
 /// Returns the home and the session folder for `path`, which is a log or a session folder and need not exist any
@@ -69,9 +68,9 @@ fn session_at(homes: &DshHomes, path: &Path) -> Option<(Home, PathBuf)> {
     Some((homes.of_log(&session.join(layout::LOCK_NAME))?, session.to_owned()))
 }
 
-fn arrival(stored: &File) -> Option<NewMember> {
+fn arrival(stored: &File) -> Option<RegistryMember> {
     let (header, mut scanner) = (any::first_row_of(stored)?, Scanner::default());
     let document = scanner.scan(&header).ok()?;
     let [id, cwd, origin] = document.root().pick(["id", "cwd", "origin"], |_| {});
-    Some(NewMember { id: id.string()?, cwd: cwd.string()?, is_subagent: origin.is("subagent") })
+    Some(RegistryMember { id: id.string()?, cwd: cwd.string()?, is_subagent: origin.is("subagent") })
 }

@@ -4,8 +4,9 @@
 //! DSH refuses to start if a session is in two workspaces, a path has two workspaces, or a workspace is missing
 //! from the ordered list of their ids.
 
+use std::collections::{HashMap, HashSet};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value as Json, json};
 use xxhash_rust::xxh3::xxh3_128;
@@ -13,45 +14,45 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::Home;
 use super::cache::RESTART;
 use crate::agents::dsh::names::uuid;
-use crate::agents::effects::SideEffect;
+use crate::agents::effects::{Registry, RegistryMember, RewrittenRegistry, SideEffect};
 use crate::printable::{self, Printable};
 use crate::sys;
 
 pub(super) const REGISTRY: &str = "workspace.json";
 
-/// A session that is new to the root, or has a new `cwd`.
-pub struct NewMember {
-    pub id: String,
-    pub cwd: String,
-    /// A subagent is shown under its parent, and needs no workspace of its own.
-    pub is_subagent: bool,
+pub fn register(home: &Home, session: RegistryMember) -> SideEffect {
+    SideEffect::Register(Registry { path: home.storages.join(REGISTRY), rewrite }, session)
 }
 
-pub fn register(home: &Home, sessions: &[NewMember]) -> Vec<SideEffect> {
-    let Some(first) = sessions.first() else { return Vec::new() };
-    let path = home.storages.join(REGISTRY);
+fn rewrite(path: &Path, sessions: &[RegistryMember]) -> RewrittenRegistry {
+    let Some(first) = sessions.first() else { return RewrittenRegistry::default() };
     let left_alone = |why: &str| {
-        vec![SideEffect::Warn(format!(
+        let warning = format!(
             "{} {why} and is left alone, so `dsh web` may not list this session under its workspace; \
              add {} as a workspace there, or stop DSH and move that file away, which makes DSH group all sessions anew",
-            printable::path(&path),
+            printable::path(path),
             Printable(&first.cwd),
-        ))]
+        );
+        RewrittenRegistry { bytes: None, warning: Some(warning) }
     };
-    let bytes = match sys::read_regular(&path) {
+    let bytes = match sys::read_regular(path) {
         Ok(bytes) => bytes,
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Vec::new(),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return RewrittenRegistry::default(),
         Err(error) => return left_alone(&format!("cannot be read ({error})")),
     };
     let old: Json = serde_json::from_slice(&bytes).unwrap_or_default();
     let mut new = old.clone();
-    if !is_known(&old) || sessions.iter().any(|session| place(&mut new, session).is_none()) {
+    if !is_known(&old) || place(&mut new, sessions).is_none() {
         return left_alone("has a shape that sessionfs does not know");
     } else if new == old || old["global"]["initialized"] == false {
-        return Vec::new();
+        return RewrittenRegistry::default();
     }
-    let warning = format!("put the session in its workspace for `dsh web`; {RESTART}");
-    vec![SideEffect::Replace { path, bytes: format!("{new:#}\n").into_bytes() }, SideEffect::Warn(warning)]
+    let what = match sessions.iter().all(|session| session.id == first.id) {
+        true => "the session in its workspace",
+        false => "the sessions in their workspaces",
+    };
+    let warning = Some(format!("put {what} for `dsh web`; {RESTART}"));
+    RewrittenRegistry { bytes: Some(format!("{new:#}\n").into_bytes()), warning }
 }
 
 pub(super) fn is_known(registry: &Json) -> bool {
@@ -62,41 +63,54 @@ pub(super) fn is_known(registry: &Json) -> bool {
         && registry["tables"]["workspaces"].as_object().is_some_and(|all| all.values().all(is_workspace))
 }
 
-/// Lists the session in the workspace of its `cwd`, and in no other. Returns `None` if the registry's shape is
-/// wrong.
-fn place(registry: &mut Json, session: &NewMember) -> Option<()> {
-    let (directory, id) = (resolved(&session.cwd), Json::from(&*session.id));
+/// Lists each session first in the workspace of its `cwd`, unless it is there already, and in no other. Returns `None`
+/// if the registry has the wrong shape.
+fn place(registry: &mut Json, sessions: &[RegistryMember]) -> Option<()> {
+    let directories: HashMap<_, _> =
+        sessions.iter().map(|session| (&*session.id, resolved(&session.cwd))).collect();
     let workspaces = registry.pointer_mut("/tables/workspaces")?.as_object_mut()?;
-    let mut was_listed = false;
-    for workspace in workspaces.values_mut() {
-        let is_own = workspace["path"] == directory;
-        let ids = workspace["sessionIds"].as_array_mut()?;
-        if ids.contains(&id) {
-            if is_own {
-                return Some(());
-            }
-            ids.retain(|other| *other != id);
-            was_listed = true;
+    let (mut keys, mut placed, mut taken_out) = (HashMap::new(), HashSet::new(), HashSet::new());
+    for (key, workspace) in workspaces.iter_mut() {
+        let path = workspace["path"].as_str()?.to_owned();
+        workspace["sessionIds"].as_array_mut()?.retain(|id| {
+            let Some((&id, directory)) = id.as_str().and_then(|id| directories.get_key_value(id)) else {
+                return true;
+            };
+            if *directory == path { &mut placed } else { &mut taken_out }.insert(id);
+            *directory == path
+        });
+        keys.entry(path).or_insert_with(|| key.clone());
+    }
+
+    let (mut arrivals, mut new_keys) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+    for RegistryMember { id, is_subagent, .. } in sessions.iter().rev() {
+        // A subagent is shown under its parent, and needs no workspace of its own.
+        if (!is_subagent || taken_out.contains(&**id)) && placed.insert(id) {
+            let directory = &directories[&**id];
+            let key = keys.entry(directory.clone()).or_insert_with(|| {
+                let key = add_workspace(workspaces, directory);
+                new_keys.push(Json::from(&*key));
+                key
+            });
+            arrivals.entry(key.clone()).or_default().push(Json::from(&**id));
         }
     }
-    if session.is_subagent && !was_listed {
-        return Some(());
+    for (key, ids) in arrivals {
+        workspaces.get_mut(&key)?["sessionIds"].as_array_mut()?.splice(..0, ids);
     }
-    if let Some(own) = workspaces.values_mut().find(|workspace| workspace["path"] == directory) {
-        own["sessionIds"].as_array_mut()?.insert(0, id);
-        return Some(());
+    if !new_keys.is_empty() {
+        registry.pointer_mut("/global/workspaceIds")?.as_array_mut()?.splice(..0, new_keys);
     }
-    let key = add_workspace(workspaces, &directory, id);
-    registry.pointer_mut("/global/workspaceIds")?.as_array_mut()?.insert(0, key.into());
     Some(())
 }
 
 /// Adds a workspace with one session. Returns the workspace's id, which has the form of a UUID.
-fn add_workspace(workspaces: &mut Map<String, Json>, directory: &str, session: Json) -> String {
+fn add_workspace(workspaces: &mut Map<String, Json>, directory: &str) -> String {
     let now = format!("{:.3}", jiff::Timestamp::now());
     let key = uuid(xxh3_128(format!("{now}{directory}").as_bytes()));
     let title = directory.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(directory);
-    let workspace = json!({"path": directory, "title": title, "sessionIds": [session], "createdAt": now, "updatedAt": now});
+    let workspace =
+        json!({"path": directory, "title": title, "sessionIds": [], "createdAt": now, "updatedAt": now});
     workspaces.insert(key.clone(), workspace);
     key
 }
