@@ -75,7 +75,7 @@ pub fn register(root: &Path, config: &Config) {
     let append = || {
         file.parent().map(sys::create_private_folders).transpose()?;
         let line = [serde_json::to_vec(&mount)?, vec![b'\n']].concat();
-        fs::File::options().append(true).create(true).open(&file)?.write_all(&line)
+        fs::OpenOptions::new().append(true).create(true).open(&file)?.write_all(&line)
     };
     if !is_usual
         && !registered().contains(&mount)
