@@ -17,7 +17,7 @@ use self::zip_file::ZipFile;
 use super::check::{self, Verdict};
 use crate::agents::export::{ExportPlan, ExportedKind, Exporter, KeptNames};
 use crate::agents::survey::Survey;
-use crate::agents::{Agent, Rule, layout};
+use crate::agents::{self, Agent, Rule, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::error_code::ErrorCode;
 use crate::store::save::RecordedVersion;
@@ -94,7 +94,10 @@ fn exporter_of(store: &Store, logs: &[PathBuf], output: &Path) -> Result<&'stati
             None => store.open(log)?.agent()?,
         };
         agent.exporter().ok_or_else(|| {
-            let message = "`export` is for DSH only, and this is no log of DSH's";
+            let able: Vec<_> =
+                agents::ALL.iter().filter(|it| it.exporter().is_some()).map(|it| it.name()).collect();
+            let message =
+                format!("`export` is for {} only, and this log is another tool's", able.join(" and "));
             Error::new(ErrorKind::Invalid, log, ErrorCode::Unsupported, message)
                 .with_hint("copy the file itself")
         })
@@ -125,7 +128,7 @@ fn pack(store: &Store, plan: ExportPlan, output: &Path, is_anonymized: bool) -> 
     plan.folders.iter().try_for_each(|folder| zip.add_folder(folder))?;
     for (name, file) in &plan.files {
         let source = &file.source;
-        // The bytes come from the same open file as the version, so the two agree even if DSH is appending.
+        // The bytes come from the same open file as the version, so the two agree even if the agent is appending.
         let log =
             (file.kind == ExportedKind::Log && !is_anonymized).then(|| store.open(source).ok()).flatten();
         if let Some(log) = log {
