@@ -53,6 +53,20 @@ impl CommandLine {
         self.arg(printable::anchored(path))
     }
 
+    /// Names a session by `name` wherever the command has the path of its `log`. Only those commands are changed
+    /// that take the start of an id.
+    pub fn with_name_for(mut self, log: &Path, name: &str) -> Self {
+        let takes_only_whole_id = |word: &String| ["quarantine", "redact", "import"].contains(&word.as_str());
+        if self.runs_sessionfs() && !self.argv().get(1).is_some_and(takes_only_whole_id) {
+            let path = Argument::Literal(printable::anchored(log));
+            self.0
+                .iter_mut()
+                .filter(|word| **word == path)
+                .for_each(|word| *word = Argument::Literal(name.into()));
+        }
+        self
+    }
+
     pub fn current_directory(mut self) -> Self {
         self.0.push(Argument::CurrentDirectory);
         self

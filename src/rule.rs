@@ -39,7 +39,7 @@ rules! {
     /// The header stops the whole root from listing: it disagrees with the log's path or name, or has a retired key.
     HeaderPath "header-path" "move the log to where its header says, or correct the header; `sessionfs repair` does either",
     /// The format, or a payload, is newer than the target release or than any that we know.
-    NewerFormat "newer-format" "use a newer release of the harness",
+    NewerFormat "newer-format" "use a newer release of DSH",
     /// What the old release that wrote the log cannot read: a warning, which a save may not add.
     OlderRelease "older-release" "write it as the other rows are; if no release before 0.1.2 must open the log, pass --harness 0.1.2rc1",
     Damaged "damaged" "run `sessionfs repair`, which keeps every row that can still be read",
@@ -50,56 +50,56 @@ rules! {
     /// A log directly in a project folder.
     FlatFile "flat-file" "move it out of the root with `sessionfs quarantine`",
     /// A log that the harness does not see: a warning.
-    StrayLog "stray-log" "to use it, move it to <project>/<id>/ under the harness's name for it",
+    StrayLog "stray-log" "to use it, move it to <project>/<id>/ under the name that DSH gives a log",
     /// A session nested in its root or beside it. `about` is the root.
     Misplaced "misplaced" "run `sessionfs repair`, which puts it in place",
     /// A cache of the harness contradicts the log: a warning, which any repair mends. `about` is the record.
-    StaleCache "stale-cache" "run `sessionfs repair`, then restart the harness",
+    StaleCache "stale-cache" "run `sessionfs repair`, then restart DSH",
     /// The session has dropped out of its workspace in `dsh web`: a warning.
     Workspace "workspace" "run `sessionfs repair --warnings`, then restart DSH",
     /// Turns that only another file in the session's folder has: a warning. `about` is that file.
     UnreadTurns "unread-turns" "run `sessionfs repair --warnings`, which makes a session of them",
     Unreadable "unreadable" "make the file readable, then check it again",
-    HeaderFrame "header-frame" "run `sessionfs repair`, which gives the header a frame of its own",
-    SkippableFrame "skippable-frame" "run `sessionfs repair`, which frames the log as the harness does",
+    HeaderFrame "header-frame" "run `sessionfs repair`, which compresses the first line on its own",
+    SkippableFrame "skippable-frame" "run `sessionfs repair`, which compresses the log as DSH does",
     /// The last row lacks its newline.
     TornRow "torn-row" "run `sessionfs repair`, which ends the row",
     /// An unfinished last frame: a warning.
-    TornTail "torn-tail" "none is needed: the harness keeps the whole rows and cuts off the rest",
+    TornTail "torn-tail" "none is needed: DSH keeps the whole rows and cuts off the rest",
     /// The members that every event has.
-    Envelope "envelope" "give the row type, seq, time and data, and move anything else into data",
+    Envelope "envelope" "give the row the fields type, seq, time and data, and move anything else into data",
     /// A row of stream pieces in format 0 or 1.
-    Packed "packed-row" "restore the row's members; it needs one gap in dt between every two pieces",
+    Packed "packed-row" "restore the row's fields; it needs one gap in dt between every two pieces",
     Seq "seq" "put back the missing row or delete the repeated one; `sessionfs repair` renumbers rows and references",
     /// A member that names another row by its seq.
-    Reference "reference" "name each row once, by the seq of an earlier row",
+    Reference "reference" "refer to each row only once, by the number (seq) of an earlier row",
     UnknownType "unknown-type" "add \"ignorable\":true to the row",
-    Message "message" "correct the member; `sessionfs repair` supplies missing ids and roles",
-    RequestHeader "request-header" "correct the member, as another request/header row has it",
+    Message "message" "correct the field; `sessionfs repair` supplies missing ids and roles",
+    RequestHeader "request-header" "correct the field, as another request/header row has it",
     /// The list of messages that the model sees.
-    Surface "surface" "use \"surfaceOp\":\"append\", or replace a span that is on the surface and cite all of it",
+    Surface "surface" "use \"surfaceOp\":\"append\", or replace a range of messages that the model is still sent, and list all of them",
     /// Turns and steps.
     Turn "turn" "correct the number, or add the missing start or end; `sessionfs repair` closes what was left open",
     ToolCall "tool-call" "give each call one id, one tool/call and one tool/result; `sessionfs repair` adds what is missing",
     Compaction "compaction" "keep start, summary, checkpoint and end under one compactionId, and name the exact span",
-    Title "title" "cite the seqs of messages that the user wrote, or none for a title that the user set",
+    Title "title" "give the row numbers (seq) of messages that the user wrote, or none for a title that the user set",
     Command "command" "pair each command/done with an earlier command/run of its own commandId",
     Retry "retry" "number the retries of one step from 1 under one retryId",
     /// Tool calls made by a program.
     Dispatch "dispatch" "pair each dispatch with one start that has the same ids, name and arguments",
     Inbox "inbox" "make start and removedCount fit the queue, and give each waiting message its own id",
-    ImageOffload "image-offload" "name images that are on the surface and not yet offloaded",
+    ImageOffload "image-offload" "name only images that the model is still sent",
     /// A value that the harness fails on while it derives the title, token counts and the like.
-    Projection "projection" "give the member a value of the right type",
+    Projection "projection" "give the field a value of the right type",
     /// A row about the session's goal does not follow from those before it: a warning, which any repair mends.
     FrozenGoal "frozen-goal" "run `sessionfs repair`, which gives the session its last goal back",
     /// Rows inherited from a parent session.
     Seed "seed" "make the header's isSeeded or seedLength agree with the inherited rows",
-    Delivery "delivery" "set data.sessionId to the header's id, and data.throughSeq to an earlier seq",
+    Delivery "delivery" "set data.sessionId to the header's id, and data.throughSeq to the number (seq) of an earlier row",
     /// A parent's list of its subagents.
     Catalog "catalog" "list each child once, with the createdAt, mode and label that its own log has",
     /// The closed shapes that an upgrade from format 2 or older demands.
-    Payload "payload" "correct the member, or run `sessionfs repair`",
+    Payload "payload" "correct the field, or run `sessionfs repair`",
     SourceKind "source-kind" "write the source as {\"kind\":\"plugin\",\"plugin\":\"<old kind>\"}, or run `sessionfs repair`",
     BlockType "block-type" "replace the block with a text block that holds its content, or run `sessionfs repair`",
     DescriptorVersion "descriptor-version" "set data.version to 3",
@@ -118,7 +118,7 @@ rules! {
     /// A change of the system prompt or of the tools that DSH cannot send where it stands in the conversation.
     SystemUpdate "system-update" "put a prompt with some text between it and the replies around it, or run `sessionfs repair --warnings`",
     /// Half of a surrogate pair in what the model is sent.
-    LoneSurrogate "lone-surrogate" "replace the escape with \\ufffd, or run `sessionfs repair --warnings`",
+    LoneSurrogate "lone-surrogate" "replace that character's escape with \\ufffd, or run `sessionfs repair --warnings`",
     /// A call's arguments are not JSON.
     Arguments "arguments" "make them a JSON object in the reply, its stream and the tool/call, or run `sessionfs repair --warnings`",
     /// Empty reasoning, or an empty prompt.
@@ -139,7 +139,7 @@ rules! {
     LastTurn "last-turn" "try another turn, since the cause may be gone",
 
     /// A row that Codex leaves out.
-    RolloutRow "rollout-row" "put the member back as Codex wrote it, or delete the row",
+    RolloutRow "rollout-row" "put the field back as Codex wrote it, or delete the row",
     /// The last row of a rollout has none.
     Ordinal "ordinal" "give the row the next ordinal",
     /// The rollout in which a fork or revert starts is missing, or its offsets have moved.
@@ -147,6 +147,11 @@ rules! {
 }
 
 impl Rule {
+    /// Whether a log with this error cannot be read well enough for any repair.
+    pub fn is_beyond_repair(self) -> bool {
+        matches!(self, Self::Limit | Self::NewerFormat | Self::Unreadable)
+    }
+
     /// Whether only the user can pick the way out, so that no repair takes one.
     pub fn is_users_choice(self) -> bool {
         use Rule::*;

@@ -100,6 +100,11 @@ pub fn agent_named(path: &Path) -> Option<&'static dyn KnownAgent> {
     ALL.iter().copied().find(|agent| agent.is_log_name(name))
 }
 
+/// Returns what a message calls the agent that uses this file.
+pub fn agent_name(path: &Path) -> &'static str {
+    agent_named(path).or_else(|| agent_around(path)).map_or("the agent", |agent| agent.name())
+}
+
 /// Returns the agent that would look for a log of this name, or the generic agent if none would.
 pub fn agent_of(path: &Path) -> &'static dyn Agent {
     agent_named(path).map_or(FALLBACK, |agent| agent)

@@ -25,6 +25,7 @@ mod homes;
 pub mod import;
 pub mod layout;
 pub mod notes;
+pub mod notices;
 mod options;
 mod problem;
 pub mod repair;

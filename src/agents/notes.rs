@@ -68,7 +68,10 @@ impl Notes {
             (0, _) => self.add(Effect::Lost, format_args!("any row from {bytes} stored bytes: {cause}")),
             _ => self.add(
                 Effect::Mended,
-                format_args!("kept the rows that decode, unverified, from damage: {cause}"),
+                format_args!(
+                    "kept the rows that can still be read in a damaged part, though they may \
+                 have errors: {cause}"
+                ),
             ),
         }
     }

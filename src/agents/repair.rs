@@ -98,7 +98,7 @@ impl Plan {
 
 /// Returns the reason to give for a file that is left with this problem.
 pub fn no_mend(problem: &Problem) -> String {
-    format!("no mend was found for {}: {}", problem.rule.name(), problem.message)
+    format!("sessionfs knows no repair for {}: {}", problem.rule.name(), problem.message)
 }
 
 impl Job<'_> {

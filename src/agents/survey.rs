@@ -99,9 +99,9 @@ impl Survey {
 }
 
 fn unfollowed_link(path: &Path) -> Problem {
-    let message = "the harness follows this symbolic link and sessionfs does not, so its log is unchecked";
+    let message = "DSH follows this symbolic link and sessionfs does not, so its log is unchecked";
     Problem::warning(Rule::Unreadable, 1, message)
-        .with_fix_command(CommandLine::on("check", path), |check| format!("name it outright: {check}"))
+        .with_fix_command(CommandLine::on("check", path), |check| format!("give its own path: {check}"))
 }
 
 /// Reports a folder that cannot be listed. That is an error only where an agent keeps logs, because `lost+found` is

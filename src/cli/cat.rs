@@ -12,7 +12,7 @@ use crate::printable::Printable;
 use crate::store::Store;
 use crate::sys;
 
-/// Print the decoded text of logs
+/// Print the text of logs, decompressed
 ///
 /// Damage shows as a line that starts with `#sessionfs damaged`, and makes the exit status 1.
 #[derive(clap::Args)]

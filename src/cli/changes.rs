@@ -9,6 +9,7 @@ use super::locate::{self, Located};
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, print_stderr, print_stdout, warn};
 use crate::agents::layout;
+use crate::agents::notices::{self, GivenNotices};
 use crate::command_line::CommandLine;
 use crate::ops::edit::{EditOutcome, EditRun};
 use crate::printable::{self, Printable, count};
@@ -115,11 +116,18 @@ pub struct ChangeReport<'a> {
     run: &'a EditRun<'a>,
     print: fn(&dyn Display),
     has_changed: bool,
+    notices: GivenNotices,
 }
 
 impl<'a> ChangeReport<'a> {
     pub fn new(run: &'a EditRun, global: &Global, located: &[Located]) -> Self {
+        let mut notices = GivenNotices::default();
+        // These two only append, and change neither the title nor a setting, so what DSH remembers stays true.
+        if matches!(run.action, Action::Hide | Action::Flatten) {
+            notices.skip(notices::RESTART);
+        }
         Self {
+            notices,
             undo: undo_command(global, located),
             run,
             print: |line| print_stdout(line),
@@ -149,7 +157,7 @@ impl<'a> ChangeReport<'a> {
         };
         (self.print)(&format_args!("{}: {done} {}", printable::path(source), Printable(&outcome.summary)));
         self.has_changed |= outcome.is_changed;
-        warn(path, &outcome.warnings);
+        warn(path, &self.notices.unsaid(&outcome.warnings));
         if outcome.errors_left > 0 {
             let (errors, check) = (count(outcome.errors_left, "error"), CommandLine::on("check", path));
             let has = if self.run.is_dry { "would still have" } else { "still has" };

@@ -1,18 +1,19 @@
 //! The `check` command, which reports the problems of logs and roots.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::findings::Tally;
-use super::locate::Located;
+use super::findings::{Tally, TextReport};
+use super::locate::{Located, ShortNames};
 use super::options::{self, RuleFlags};
 use super::output::{Failure, main_receipt, print_stderr};
 use super::{Global, Outcome, Status, changes, findings, locate};
 use crate::agents::survey::{Item, Survey};
+use crate::command_line::CommandLine;
 use crate::ops::check;
 use crate::printable::{self, count};
 use crate::store::Store;
@@ -24,10 +25,11 @@ const FEW: usize = 20;
 const MANY: usize = 100_000;
 const QUIET_TIME: Duration = Duration::from_millis(500);
 
-/// Report why a session does not open or cannot go on, and the way out
+/// Say why a session will not open or every turn fails, and what to run next
 ///
-/// A session is broken if the agent refuses its log or silently drops rows of it, and stuck if it opens
-/// but its next turn will fail. Both are errors. A warning is odd, or fails only with some providers.
+/// A session is broken if DSH or Codex refuses its log or silently drops rows of it, and stuck if it opens but its
+/// next turn will fail. Both are errors. A warning is about something odd, or something that only some providers
+/// refuse.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  sessionfs check\n  sessionfs check --harness 0.1.2rc1 ./backup\n  \
                         sessionfs check --strict --since 1d\n  \
@@ -39,7 +41,8 @@ pub struct CheckArgs {
     /// Print a JSON object per log or stray file
     #[arg(long)]
     json: bool,
-    /// Show up to 100,000 problems of each rule and log instead of 20, and those of older generations
+    /// List the problems one by one, up to 100,000 of each rule and log instead of 20, and also those of the
+    /// copies that an upgrade left in an older format
     #[arg(long)]
     all: bool,
     /// Exit 1 on a warning too
@@ -73,7 +76,7 @@ pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
     for path in &survey.empty {
         let skipped = Some(survey.skipped)
             .filter(|files| *files > 0)
-            .map(|files| format!("; {}: name one outright to check it as JSON", findings::skipped(files)));
+            .map(|files| format!("; {}: give the path of one to check it as JSON", findings::skipped(files)));
         status =
             Failure::about(path, format!("this folder holds no log{}", skipped.unwrap_or_default())).report();
     }
@@ -92,6 +95,8 @@ pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
     let mut tally = Tally::default();
     tally.skipped = survey.skipped;
     let most = if args.json || args.all { MANY } else { FEW };
+    let short_names = (io::stdout().is_terminal() && !args.all).then(|| ShortNames::new(global));
+    let mut for_people = TextReport::new(&store.config.rules, short_names);
     let printed = check::all(&store, &survey, most, progress, |report| {
         tally.add(&report);
         let mut text = Vec::new();
@@ -99,7 +104,7 @@ pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
             findings::print_json(&mut text, &report, &store.config.rules)?;
         } else {
             let is_asked_for = args.all || args.strict || paths.contains(&report.path);
-            findings::print_text(&mut text, &report, &store.config.rules, is_asked_for)?;
+            for_people.add(&mut text, &report, is_asked_for)?;
         }
         // A closed pipe must not hide the verdict on the other logs.
         if text.is_empty() { Ok(()) } else { unless_closed(bar.suspend(|| out.write_all(&text))) }
@@ -107,7 +112,10 @@ pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
     bar.finish_and_clear();
     printed.map_err(Failure::Output)?;
     if !args.json {
-        unless_closed(tally.print(&mut out, &store.config.rules)).map_err(Failure::Output)?;
+        let is_default = args.paths.is_empty() && global.default_root.is_none();
+        let named = paths.iter().filter(|_| !is_default).map(PathBuf::as_path);
+        let repair_all = named.fold(findings::repair_command(&store.config.rules), CommandLine::path);
+        unless_closed(for_people.finish(&mut out, &tally, repair_all)).map_err(Failure::Output)?;
     }
     Ok(status.max(tally.status(args.strict)))
 }

@@ -22,7 +22,7 @@ const SHOWN_TYPE: usize = 60;
 
 /// Show what `save` would store, or what the last change of a session did
 ///
-/// It names the turn, the line and the member, and quotes only what differs. As with diff, the exit status is 0 if
+/// It names the turn, the line and the field, and quotes only what differs. As with diff, the exit status is 0 if
 /// nothing differs, 1 if something does, and 2 if it could not tell.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  sessionfs diff ~/work\n  sessionfs diff quince")]

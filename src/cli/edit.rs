@@ -9,6 +9,7 @@ use super::cat::write_text;
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, print_stderr, print_stdout, warn};
 use super::{Global, Outcome, Status, locate};
+use crate::agents::notices::GivenNotices;
 use crate::agents::{Version, layout};
 use crate::error::{self, Context, Error, ErrorKind};
 use crate::frames::FileSource;
@@ -26,7 +27,7 @@ const EXAMPLES: &str = r#"Examples:
 
 /// Edit a log in $VISUAL or $EDITOR, or through a filter, without a mount
 ///
-/// The result is judged and stored like a save on a mount. A refused text is kept.
+/// The result is checked and stored like a save on a mount. A refused text is kept.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct EditArgs {
@@ -163,7 +164,7 @@ impl EditCommand {
             Some(saved) => {
                 print_stdout(format_args!("{}: {}: {saved}", printable::path(path), saved.verb()));
                 saved.notes.iter().for_each(|note| print_stdout(format_args!("  {}", Printable(note))));
-                warn(path, &saved.warnings);
+                warn(path, &GivenNotices::default().unsaid(&saved.warnings));
             }
         }
         Ok(Status::Fine)

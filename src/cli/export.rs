@@ -14,8 +14,8 @@ const EXAMPLES: &str = "Examples:
 
 /// Pack sessions into a zip as they are stored, broken or not
 ///
-/// The zip is laid out as a home, with the subagents and attachments of the sessions. Only you can read it. A mended
-/// copy goes back with `sessionfs import --replace`.
+/// The zip is laid out as a .dsh folder, with the subagents and attachments of the sessions. Only you can read it.
+/// A mended copy goes back with `sessionfs import --replace`.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct ExportArgs {

@@ -1,6 +1,8 @@
 //! Prints what `check` found, for people and as JSON.
 
 mod diagnosis;
+mod next_step;
+mod text;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -9,13 +11,14 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use self::diagnosis::Diagnosis;
+pub use self::next_step::repair as repair_command;
+pub use self::text::TextReport;
 use super::Status;
 use crate::agents::survey::Role;
 use crate::agents::{Options, Problem, Remedy};
 use crate::command_line::{CommandLine, Suggestion};
 use crate::ops::check::{CheckReport, Finding, Verdict};
-use crate::printable::{self, Printable, count};
-use crate::rows::quote::excerpt;
+use crate::printable::{self, count};
 use crate::rows::substitute;
 
 pub const BOLD: Style = Style::new().bold();
@@ -23,7 +26,6 @@ pub const DIM: Style = Style::new().dimmed();
 pub const ERROR: Style = AnsiColor::Red.on_default().bold();
 pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const GOOD: Style = AnsiColor::Green.on_default();
-const SHOWN_TITLE: usize = 100;
 
 fn severity(finding: &Finding) -> (&'static str, Style) {
     if finding.is_error() { ("error", ERROR) } else { ("warning", WARNING) }
@@ -53,70 +55,6 @@ pub fn commands<'p>(
         [] => problem.sed.iter().map(|script| (None, sed(script))).collect(),
         choices => choices.iter().map(|choice| (Some(&*choice.purpose), command(&choice.remedy))).collect(),
     }
-}
-
-/// Prints the findings of one file. For an older generation that has only warnings, it prints just their number,
-/// unless that file `is_asked_for`.
-pub fn print_text(
-    out: &mut impl Write,
-    report: &CheckReport,
-    options: &Options,
-    is_asked_for: bool,
-) -> io::Result<()> {
-    if report.findings.is_empty() {
-        return Ok(());
-    }
-    let path = printable::path(&report.path);
-    writeln!(out, "{BOLD}{}{BOLD:#}", heading(report))?;
-    if let Role::Superseded(read) = &report.role {
-        let name = Printable(read.file_name().unwrap_or_default().as_encoded_bytes());
-        writeln!(out, "{path}: the harness reads {name} instead of this log")?;
-        if !is_asked_for && report.errors == 0 {
-            return writeln!(out, "    {DIM}--all shows its {}{DIM:#}\n", count(report.warnings, "warning"));
-        }
-    }
-    let way_outs: Vec<_> = report
-        .findings
-        .iter()
-        .map(|Finding { problem, .. }| (&problem.fix, commands(&report.path, problem, options)))
-        .collect();
-    for (position, finding) in report.findings.iter().enumerate() {
-        let (problem, (severity, style)) = (&finding.problem, severity(finding));
-        let (line, column, rule) = (problem.line, problem.column, problem.rule.name());
-        writeln!(
-            out,
-            "{path}:{line}:{column}: {style}{severity}: {rule}{style:#}: {}",
-            Printable(&problem.message)
-        )?;
-        if let Some(excerpt) = finding.excerpt.as_ref().filter(|excerpt| !excerpt.is_empty()) {
-            writeln!(out, "    {DIM}{excerpt}{DIM:#}")?;
-        }
-        let way_out @ (fix, commands) = &way_outs[position];
-        if way_outs.get(position + 1) != Some(way_out) {
-            writeln!(out, "    {GOOD}fix:{GOOD:#} {}", Printable(fix))?;
-            for (purpose, command) in commands {
-                purpose
-                    .map_or(Ok(()), |purpose| writeln!(out, "      {DIM}# {}{DIM:#}", Printable(purpose)))?;
-                writeln!(out, "      {command}")?;
-            }
-        }
-    }
-    for (rule, more) in &report.omitted {
-        writeln!(out, "{path}: and {more} more of {}; --all or --json lists them", rule.name())?;
-    }
-    writeln!(out)
-}
-
-fn heading(report: &CheckReport) -> String {
-    let summary = &report.summary;
-    let shown = |text: &str| excerpt(text.as_bytes(), 0..SHOWN_TITLE);
-    let Some(header) = &summary.header else { return printable::path(&report.path) };
-    let title =
-        summary.title.as_ref().map_or("Untitled session".to_owned(), |title| format!("\"{}\"", shown(title)));
-    let stuck =
-        if report.state == Verdict::Stuck { " is stuck: it opens, but its next turn will fail" } else { "" };
-    let format = summary.unversioned.map_or(format!("format {}", header.format), str::to_owned);
-    format!("{title} ({}, {format}, {}){stuck}", shown(&header.id), count(summary.events, "event"))
 }
 
 #[derive(Serialize)]
@@ -194,7 +132,7 @@ pub fn print_json(out: &mut impl Write, report: &CheckReport, options: &Options)
 
 #[derive(Default)]
 pub struct Tally {
-    /// This counts the plain `.jsonl` files that no agent knows.
+    /// This counts the plain `.jsonl` files that neither DSH nor Codex wrote.
     pub skipped: u64,
     unversioned: Option<&'static str>,
     has_versioned: bool,
@@ -235,23 +173,23 @@ impl Tally {
         }
     }
 
-    pub fn print(&self, out: &mut impl Write, options: &Options) -> io::Result<()> {
+    fn print(&self, out: &mut impl Write, options: &Options) -> io::Result<()> {
         let logs = count(self.sound + self.stuck + self.broken + self.unread, "log");
         let against = match self.unversioned {
             _ if options.json_only => "as JSON".to_owned(),
             Some(agent) if self.has_versioned => {
-                format!("for {agent} and for DSH release {}", options.target)
+                format!("for {agent} and for DSH {}", options.target)
             }
             Some(agent) => format!("for {agent}"),
-            None => format!("for release {}", options.target),
+            None => format!("for DSH {}", options.target),
         };
-        write!(out, "Checked {logs} {against}: {} sound, {} broken", self.sound, self.broken)?;
+        write!(out, "Checked {logs} {against}: {} healthy, {} broken", self.sound, self.broken)?;
         for (number, state) in [(self.stuck, "stuck"), (self.unread, "unreadable")] {
             if number > 0 {
                 write!(out, ", {number} {state}")?;
             }
         }
-        for (number, noun) in [(self.superseded, "unread generation"), (self.strays, "stray file")] {
+        for (number, noun) in [(self.superseded, "unused older log"), (self.strays, "stray file")] {
             if number > 0 {
                 write!(out, "; {}", count(number, noun))?;
             }
@@ -270,5 +208,5 @@ impl Tally {
 }
 
 pub fn skipped(files: u64) -> String {
-    format!("skipped {} that no agent knows", count(files, "plain .jsonl file"))
+    format!("skipped {} that neither DSH nor Codex wrote", count(files, "plain .jsonl file"))
 }

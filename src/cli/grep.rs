@@ -29,7 +29,7 @@ const SHOWN_TITLE: usize = 32;
 /// The text around a match gets at least this many columns.
 const NARROWEST: usize = 60;
 
-/// Search what was said, unescaped and each message once
+/// Search the text of conversations, and report each message once
 ///
 /// It searches prompts, replies, reasoning, tool calls, results and summaries. A line has the session's id and
 /// title, the turn, the line in the log, the role, and the first match in that message. The exit status is 0 if

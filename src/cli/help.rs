@@ -5,25 +5,27 @@ use std::fmt::Write;
 use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 6] = [
+    ("Edit as plain files", &["mount", "unmount", "edit", "checkout", "diff", "save"]),
     ("Find and read", &["ls", "grep", "show", "cat"]),
     ("Mend", &["check", "repair", "redact"]),
     ("Change turns", &["flatten", "hide", "drop", "trim"]),
     ("Change sessions", &["fork", "move", "import", "export", "quarantine"]),
-    ("Edit as text", &["mount", "unmount", "edit", "checkout", "diff", "save"]),
     ("Take back", &["history", "undo", "prune"]),
 ];
 
 const EXAMPLES: &str = "\
 Examples:
-  sessionfs ls                        every session, with its title and state
-  sessionfs check quince              why the one with \"quince\" in its title does not go on
+  sessionfs mount ~/dsh               show every log as a plain file, for sed, jq and vim
+  sessionfs checkout ~/work           or copy them out as plain files, on any system
+  sessionfs ls                        list every session, with its title and state
+  sessionfs check quince              say why the one with \"quince\" in its title does not work
   sessionfs repair quince             mend it
   sessionfs hide quince 7             keep its turn 7 from the model
   sessionfs undo                      take that back
-  sessionfs mount ~/dsh               show every log as text, for sed, jq and vim
-  sessionfs checkout ~/work           or copy them out as text, on any system
 
-A session is named by its path, its id, the start of its id, or a part of its title.
+A session is one conversation, and a turn is one prompt with all that answers it. A session's log
+is the file that stores it, and a row is one line of that log. The root is the folder of sessions.
+Name a session by a part of its title, the start of its id, its path, or DSH's error text in quotes.
 ROOT and PATH default to $DSH_HOME/sessions, else ~/.dsh/sessions.
 Exit status: 0 all is well; 1 an error was found or a save was refused; 2 could not run.
 `sessionfs COMMAND --help` says more, and RUST_LOG=debug shows what sessionfs does.";

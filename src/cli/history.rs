@@ -18,9 +18,10 @@ use crate::store::history::{HistoryEntry, Receipt};
 const RUNS_SHOWN: usize = 20;
 const SESSIONS_SHOWN: usize = 3;
 
-/// List the receipts of saves, repairs and moves, oldest first
+/// List the saves, repairs and moves that sessionfs has made, oldest first
 ///
-/// On a terminal it sums up the newest runs. In a pipe it prints every receipt.
+/// Each change of a file has a receipt, and a run is all that one command changed. On a terminal this sums up the
+/// newest runs. In a pipe it prints every receipt.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sessionfs history --json | jq -r '[.time, .path, .command] | @tsv'")]
 pub struct HistoryArgs {

@@ -1,8 +1,13 @@
 //! Turns the paths and the names of sessions that users give into canonical paths in a store.
 
+mod pasted;
+mod short_names;
+mod titles;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+pub use self::short_names::ShortNames;
 use super::Global;
 use super::columns::{clip, session_name};
 use super::output::{Failure, print_stderr};
@@ -24,6 +29,9 @@ const LEAST_OF_ID: usize = 8;
 const MOST_OF_ID: usize = 100;
 /// When a name is ambiguous, at most this many of the matching sessions are listed.
 const MOST_LISTED: usize = 50;
+/// When a name matches nothing, this many titles are offered, and the name is shown in this many columns.
+const MOST_OFFERED: usize = 3;
+const SHOWN_NAME: usize = 60;
 
 /// How much of a session's id or title names it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -119,6 +127,9 @@ fn resolve(global: &Global, path: &Path) -> Result<Located, Failure> {
     if path.as_os_str().is_empty() {
         return Err(Failure::Usage("an empty argument names nothing; give a path, an id or a title".into()));
     }
+    let mentioned = path.to_str().and_then(pasted::existing_log).filter(|_| !path.exists());
+    mentioned.iter().for_each(|log| print_stderr(format_args!("Using {}", printable::path(log))));
+    let path = mentioned.as_deref().unwrap_or(path);
     let (given, path) = (path.to_owned(), canonical(path));
     // A name that no file has may be a session's, even if the command runs in a working folder.
     if let Some(folder) = own_folders::working_folder_around(&path).filter(|_| path.exists()) {
@@ -186,8 +197,8 @@ pub fn log(global: &Global, path: &Path) -> Result<Located, Failure> {
 /// path.
 fn name_in<'a>(given: &'a Path, located: &Located) -> Option<&'a str> {
     let is_free = |path: &Path| fs::symlink_metadata(path).is_err();
-    let name =
-        given.to_str().filter(|name| !name.trim().is_empty() && !name.contains(std::path::is_separator));
+    let is_path = |name: &str| name.contains(std::path::is_separator) && !pasted::is_sentence(name);
+    let name = given.to_str().filter(|name| !name.trim().is_empty() && !is_path(name));
     name.filter(|_| is_free(given) && is_free(&located.path))
 }
 
@@ -211,12 +222,15 @@ impl Named {
 }
 
 /// Finds the one session that `name` means: by its whole id, or else by the start of its id or a part of its title.
-/// The first root in which anything matches decides.
+/// The first root in which anything matches decides. If nothing does, `name` may be an error text that mentions an id.
 fn session(global: &Global, name: &str, naming: Naming) -> Result<Option<Named>, Failure> {
-    let mut searches = vec![Naming::WholeId, naming];
-    searches.dedup();
-    for (naming, root) in
-        searches.into_iter().flat_map(|naming| roots(global).into_iter().map(move |root| (naming, root)))
+    let mut searches = vec![(name, Naming::WholeId)];
+    if naming == Naming::Any {
+        searches.push((name, Naming::Any));
+        searches.extend(pasted::ids(name).into_iter().take(MOST_LISTED).map(|id| (id, Naming::WholeId)));
+    }
+    for ((name, naming), root) in
+        searches.into_iter().flat_map(|search| roots(global).into_iter().map(move |root| (search, root)))
     {
         let mut logs = matches_in(global, &root, name, naming)?;
         logs.sort_by_key(|log| log.about.updated);
@@ -260,24 +274,23 @@ fn matches_in(global: &Global, root: &Located, name: &str, naming: Naming) -> Re
     if sessions.iter().any(|session| is_id(name, &session.id)) {
         sessions.retain(|session| is_id(name, &session.id));
     }
-    let part = folded(name);
-    let has_part = |title: &String| folded(title).contains(&part);
-    sessions.retain(|session| starts_id(name, &session.id) || shown_title(session).is_some_and(has_part));
+    let matcher = |fold: fn(&str) -> String| {
+        let part = fold(name);
+        move |session: &Session| {
+            let has_part = |title: &String| !part.trim().is_empty() && fold(title).contains(&part);
+            starts_id(name, &session.id) || shown_title(session).is_some_and(has_part)
+        }
+    };
+    // Accents are left out only if no title has them as they were typed, so that they can tell two titles apart.
+    let fold =
+        if sessions.iter().any(matcher(titles::folded)) { titles::folded } else { titles::without_accents };
+    sessions.retain(matcher(fold));
     Ok(sessions)
 }
 
 /// Returns the title that `ls` shows, which is the first prompt for a session without one.
 fn shown_title(session: &Session) -> Option<&String> {
     session.about.title.as_ref().or(session.about.prompt.as_ref())
-}
-
-/// Prepares a text for matching: it folds the letter case, and collapses white space as `ls` does.
-fn folded(text: &str) -> String {
-    let letters = text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
-    let mut letters: Vec<_> =
-        letters.map(|letter| if letter.is_whitespace() { ' ' } else { letter }).collect();
-    letters.dedup_by(|a, b| *a == ' ' && *b == ' ');
-    String::from_iter(letters)
 }
 
 pub fn without_prefix(id: &str) -> &str {
@@ -346,20 +359,46 @@ fn no_session(global: &Global, name: &str, naming: Naming) -> Failure {
         return failure;
     }
     let roots: Vec<_> = roots(global).iter().map(|root| printable::path(&root.path)).collect();
-    let (place, list) = (roots.join(" or "), global.default_root.as_deref().map(printable::path_word));
-    let list = format!("sessionfs ls {}", list.unwrap_or_default());
+    let (place, list) = (roots.join(" or "), CommandLine::sessionfs("ls"));
+    let list = global.default_root.iter().fold(list, |list, root| list.path(root));
     let why = match naming {
-        _ if roots.is_empty() => "there is no root to look for a session in; name one with --root".to_owned(),
-        Naming::Any => {
-            format!("no session in {place} has such an id or title; `{}` lists them", list.trim_end())
-        }
+        _ if roots.is_empty() => "there is no folder of sessions to look in; name one with --root".to_owned(),
+        Naming::Any => match nearest_titles(global, name) {
+            nearest if nearest.is_empty() => format!(
+                "no session in {place} has such an id or title; `{list}` lists them, and says which do not work"
+            ),
+            nearest => format!(
+                "no session in {place} has such an id or title. `{list}` lists them all, and these come nearest:{nearest}"
+            ),
+        },
         Naming::WholeId => format!(
             "no session in {place} has this id; this command takes only a path or a whole id, \
-             which `{} --json` prints",
-            list.trim_end()
+             which `{list} --json` prints"
         ),
     };
-    Failure::Usage(format!("{}: No such file or directory, and {why}", printable::word(name.as_bytes())))
+    let was_meant_as_file = name.contains(".jsonl") && !pasted::is_sentence(name);
+    let file = if was_meant_as_file || roots.is_empty() { "there is no such file, and " } else { "" };
+    Failure::Usage(format!("{}: {file}{why}", printable::word(clip(name, SHOWN_NAME).as_bytes())))
+}
+
+/// Returns a line for each of the sessions whose titles are most like `name`. Of equals, the newest comes first.
+fn nearest_titles(global: &Global, name: &str) -> String {
+    let listed = |root: Located| {
+        let store = Store::new(global.config_to_list(std::slice::from_ref(&root)));
+        Catalog::default()
+            .list(&store, &[root.path], Detail::Names)
+            .map(|listing| listing.sessions)
+            .unwrap_or_default()
+    };
+    let sessions: Vec<_> = roots(global).into_iter().flat_map(listed).collect();
+    let mut near: Vec<_> = (sessions.iter().zip(short_ids(&Vec::from_iter(&sessions))))
+        .filter_map(|(session, id)| {
+            let title = shown_title(session)?;
+            Some((titles::mistakes(name, title)?, std::cmp::Reverse(session.about.updated), id, title))
+        })
+        .collect();
+    near.sort();
+    near.iter().take(MOST_OFFERED).map(|(.., id, title)| format!("\n  {id}  {}", clip(title, 80))).collect()
 }
 
 /// Returns the roots in which sessions are looked for: the one from `--root`, or else each agent's root that

@@ -35,8 +35,10 @@ const MANY_BYTES: u64 = 10_000_000;
 
 /// List sessions with their title, project, age, size and state, newest first
 ///
-/// A line has the start of the id, the state, the age, turns, decoded size, the tokens in its context, project
-/// and title. Subagents stand under their parents. Any command takes that id, or a part of the title, for the session.
+/// A line has the start of the id, the state, the age, turns, decoded size, the tokens in its context, project and
+/// title. Subagents stand under their parents. Any command takes that id, or a part of the title, for the session.
+/// A session is `sound` if it is healthy, `stuck` if it opens but its next turn will fail, and `broken` if it will
+/// not open whole.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct LsArgs {
@@ -101,7 +103,7 @@ pub fn run(global: &Global, args: &LsArgs) -> Outcome {
         let words: Vec<_> = paths.iter().map(|path| printable::path_word(path)).collect();
         let strays = printable::count(listing.strays, "stray file");
         print_stderr(format_args!(
-            "Left out {strays}, which may stop the agent; see: sessionfs check {}",
+            "Left out {strays}, which may keep sessions from opening; see: sessionfs check {}",
             words.join(" ")
         ));
     }

@@ -56,7 +56,8 @@ use options::Global;
 use output::Failure;
 use signals::Signals;
 
-/// Find, read and mend the conversations of agent tools
+/// sessionfs shows the compressed logs of DeepSeek Harness (DSH) and Codex as plain files that are safe to edit.
+/// It also finds, reads and mends the conversations in them.
 #[derive(Parser)]
 #[command(name = "sessionfs", version, max_term_width = 110)]
 struct Cli {

@@ -32,21 +32,21 @@ Examples:
   sessionfs mount --read-only bug-reports/ /tmp/reports
   mount -t fuse.sessionfs /home/ana/.dsh /mnt/dsh -o ro,allow_other";
 
-/// Show logs as plain text, and judge and store what is saved
+/// Show the logs as plain files, and refuse a save that would break one
 ///
 /// MOUNTPOINT gets sessions/ (each log as text), by-name/, transcripts/, turns/ (a file per turn), frames/,
 /// attachments/, history/, rejected/ and errors. The command returns once the mount answers.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, allow_missing_positional = true)]
 pub struct MountArgs {
-    /// A store, a .dsh folder, any folder of logs, or one log
+    /// A folder of sessions, a .dsh folder, any folder of logs, or one log
     root: Option<PathBuf>,
     /// Made if it is missing
     mountpoint: PathBuf,
     /// Stay attached until unmounted or interrupted
     #[arg(short, long)]
     foreground: bool,
-    /// Write nothing to the store
+    /// Change no stored log
     #[arg(short, long)]
     read_only: bool,
     /// Repair a save that would be refused, such as one with rows added or deleted

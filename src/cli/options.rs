@@ -17,7 +17,7 @@ use crate::sys;
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Resources")]
 pub struct Global {
-    /// The root or home in which to look for sessions, and to use if no path is given [default: $DSH_HOME, else
+    /// The folder of sessions, or the .dsh folder around it, to use if no path is given [default: $DSH_HOME, else
     /// ~/.dsh]
     #[arg(long = "root", global = true, value_name = "DIR")]
     pub default_root: Option<PathBuf>,
@@ -52,12 +52,12 @@ enum PlatformName {
 #[command(next_help_heading = "Rules")]
 pub struct RuleFlags {
     #[arg(long, value_name = "RELEASE")]
-    #[arg(help = format!("The harness release that must open the logs [default: {}]", Release::default()))]
+    #[arg(help = format!("The release of DSH that must open the logs [default: {}]", Release::default()))]
     pub harness: Option<Release>,
     /// Accept this event type, for a release newer than the ones known (repeatable)
     #[arg(long, value_name = "TYPE")]
     known_type: Vec<String>,
-    /// `json` drops the harness's rules, for surgery in several steps
+    /// With `json`, a log only has to be valid JSON, so that you can edit it in several steps
     #[arg(long, value_enum, default_value_t)]
     rules: RuleSet,
 }

@@ -13,7 +13,7 @@ use crate::store::history::Pruning;
 
 const RUNS_SHOWN: usize = 20;
 
-/// Free the state folder of old versions and refused texts, for good
+/// Delete the old versions and refused texts that sessionfs keeps, for good
 ///
 /// A version's age counts from when it was replaced. Receipts stay, and no log changes.
 #[derive(clap::Args)]

@@ -7,6 +7,7 @@ use super::options::SaveFlags;
 use super::output::{Failure, print_stdout, warn};
 use super::{Global, Outcome, Status, locate};
 use crate::agents::layout;
+use crate::agents::notices::GivenNotices;
 use crate::agents::survey::Survey;
 use crate::ops::check;
 use crate::printable;
@@ -14,10 +15,10 @@ use crate::store::Store;
 use crate::store::commit::ChangeRecord;
 use crate::store::history::{Action, Author};
 
-/// Move logs or session folders out of the root, into the state folder
+/// Set logs or sessions aside in sessionfs's own folder, without deleting them
 ///
-/// Nothing is deleted, and `sessionfs undo` puts it back. When an upgrade wrote a broken log, the
-/// harness returns to the older generation only once the newer one is gone.
+/// Nothing is deleted, and `sessionfs undo` puts it back. When an upgrade wrote a broken log, DSH returns to the
+/// log in the older format only once the newer one is gone.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sessionfs quarantine ~/.dsh/sessions/*/chat/session.v4.jsonl.zstd")]
 pub struct QuarantineArgs {
@@ -37,6 +38,7 @@ pub fn run(global: &Global, args: &QuarantineArgs) -> Outcome {
     // Each move takes only a moment, so Ctrl-C waits for all of them.
     let _hold = store.state.shutdown.hold();
     let (author, mut status) = (Author::this_process(), Status::Fine);
+    let mut notices = GivenNotices::default();
     for path in located.iter().map(|located| &located.path) {
         match store.quarantine(path, ChangeRecord::new(&author, Action::Quarantine)) {
             Ok((now_at, committed)) => {
@@ -45,7 +47,7 @@ pub fn run(global: &Global, args: &QuarantineArgs) -> Outcome {
                     printable::path(path),
                     printable::path(&now_at)
                 ));
-                warn(path, &committed.warnings);
+                warn(path, &notices.unsaid(&committed.warnings));
             }
             Err(error) => status = status.max(Failure::Store(error).report()),
         }
@@ -64,7 +66,7 @@ fn warn_if_broken(store: &Store, session: &Path) {
         let folder = printable::path_word(session);
         warn(
             &uncovered,
-            &[format!("the harness reads this log now, and refuses it; run `sessionfs repair {folder}`")],
+            &[format!("DSH reads this log now, and refuses it; run `sessionfs repair {folder}`")],
         );
     }
 }
@@ -75,7 +77,7 @@ fn ensure_movable(path: &Path, state_dir: &Path) -> Result<(), Failure> {
     let is_in_store = path.ancestors().skip(1).take(3).any(layout::is_root);
     let is_session = || !layout::logs_of_session(path).is_empty();
     if layout::is_lock(path) {
-        Err(Failure::about(path, "the harness's lock must stay where it is; it does no harm"))
+        Err(Failure::about(path, "DSH's lock must stay where it is; it does no harm"))
     } else if layout::is_root(path) || state_dir.starts_with(path) || path.starts_with(state_dir) {
         Err(Failure::about(path, "name the logs or session folders to move, not a root or the state folder"))
     } else if is_in_store || path.is_file() && layout::is_log(path) || is_session() {

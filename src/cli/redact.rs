@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::options::{RuleFlags, SaveFlags};
 use super::output::{Failure, print_stderr, print_stdout};
 use super::{Global, Outcome, Status, locate, state_folders};
+use crate::agents::notices::GivenNotices;
 use crate::ops::redact::{FileRole, Redaction, RedactionEvent, RedactionRequest, RemainingSecret, Secrets};
 use crate::printable::{self, Printable, count};
 use crate::store::{Config, Store};
@@ -24,7 +25,7 @@ const LARGEST_LIST: u64 = 1 << 20;
 /// Remove secrets from logs, their copies and the history; this cannot be undone
 ///
 /// Each becomes [REDACTED] in every spelling, also where a reply was stored in pieces that sed and grep
-/// cannot see. Other files of the harness that hold one are named. A leaked key must be rotated anyway.
+/// cannot see. Other files of DSH or Codex that hold one are named. A leaked key must be rotated anyway.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct RedactArgs {
@@ -37,7 +38,7 @@ pub struct RedactArgs {
     /// Say where the secrets are, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Also discard torn and damaged bytes in which a secret cannot be ruled out
+    /// Also discard unfinished and damaged bytes in which a secret cannot be ruled out
     #[arg(long)]
     drop_unreadable: bool,
     #[command(flatten)]
@@ -48,8 +49,14 @@ pub struct RedactArgs {
 
 pub fn run(global: &Global, args: &RedactArgs) -> Outcome {
     let secrets = read_secrets(&args.from)?;
-    let mut report =
-        RedactionReport { secrets: &secrets, dry_run: args.dry_run, places: 0, files: 0, left: 0 };
+    let mut report = RedactionReport {
+        secrets: &secrets,
+        dry_run: args.dry_run,
+        places: 0,
+        files: 0,
+        left: 0,
+        notices: GivenNotices::default(),
+    };
     redact(global, args, &mut report).map_err(|failure| match failure {
         Failure::Store(error) => Failure::Usage(report.masked(error)),
         Failure::Usage(message) => Failure::Usage(report.masked(message)),
@@ -118,6 +125,7 @@ struct RedactionReport<'a> {
     places: u64,
     files: u64,
     left: u64,
+    notices: GivenNotices,
 }
 
 impl RedactionReport<'_> {
@@ -132,7 +140,7 @@ impl RedactionReport<'_> {
                 (self.places, self.files) = (self.places + places, self.files + 1);
                 let (redacted, dropped) =
                     if self.dry_run { ("would redact", "would drop") } else { ("redacted", "dropped") };
-                let bytes = count(dropped_bytes, "torn or damaged byte");
+                let bytes = count(dropped_bytes, "unfinished or damaged byte");
                 let bytes =
                     if dropped_bytes > 0 { format!(", and {dropped} {bytes}") } else { String::new() };
                 print_stdout(
@@ -140,7 +148,9 @@ impl RedactionReport<'_> {
                 );
             }
             RedactionEvent::Warning(warning) => {
-                print_stderr(self.masked(format_args!("{path}: warning: {}", Printable(warning))))
+                for warning in self.notices.unsaid(&[warning]) {
+                    print_stderr(self.masked(format_args!("{path}: warning: {}", Printable(warning))));
+                }
             }
             RedactionEvent::Failed(error) => {
                 self.left += 1;
@@ -165,7 +175,7 @@ impl RedactionReport<'_> {
             status = Status::Problems;
         }
         print_stdout(format_args!(
-            "Searched {}; {} {} in {}; {} left to see to.",
+            "Searched {}; {} {} in {}; {} left for you to deal with.",
             count(logs as u64, "log"),
             if self.dry_run { "would redact" } else { "redacted" },
             count(self.places, "place"),
@@ -182,7 +192,7 @@ impl RedactionReport<'_> {
 fn explain(left: &RemainingSecret) -> String {
     let text = match left {
         RemainingSecret::Untouched(FileRole::Harness) => {
-            "this file of the harness still holds a secret; stop the harness, then delete or edit it"
+            "this file of DSH or Codex still holds a secret; stop that program, then delete or edit it"
         }
         RemainingSecret::Untouched(FileRole::InUse) => {
             "this scratch file still holds a secret; finish the edit or unmount, which removes it"
@@ -202,14 +212,16 @@ fn explain(left: &RemainingSecret) -> String {
              so stop the agent and delete the file, with its -wal and -shm"
         }
         RemainingSecret::CutShort => {
-            "this file still holds the start of a secret, in a text that was cut short; stop the harness, then delete or edit it"
+            "this file still holds the start of a secret, in a text that was cut short; stop DSH or \
+             Codex, then delete or edit it"
         }
         RemainingSecret::InName => {
-            "a secret is left in its path, or in the header's id or cwd, which decide the path; \
+            "a secret is left in its path, or in the id or working directory on its first line, which decide the path; \
              delete it, or rename it and correct the header"
         }
         RemainingSecret::InSkippableFrame => {
-            "a secret is left in a skippable zstd frame; compress the output of `sessionfs cat` anew"
+            "a secret is left in an extra block of zstd data (a skippable frame); compress the output \
+             of `sessionfs cat` anew"
         }
         RemainingSecret::AfterRedaction => {
             "a secret is still there, spelled with the text that replaced one; redact again"
@@ -217,7 +229,7 @@ fn explain(left: &RemainingSecret) -> String {
         RemainingSecret::Unreadable(bytes) => {
             return format!(
                 "a secret cannot be ruled out in {}; discard them with --drop-unreadable, which keeps every readable row",
-                count(*bytes, "torn or damaged byte")
+                count(*bytes, "unfinished or damaged byte")
             );
         }
         RemainingSecret::Packed => {

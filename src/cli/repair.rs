@@ -21,9 +21,9 @@ const LARGEST_CACHE: usize = 48 << 20;
 
 /// Mend sessions that do not open or cannot go on, without losing conversation
 ///
-/// Sound logs are not touched. What a row has to give up is kept in the log, where the model does not see
-/// it, and what is made up is reported. Where the way out is your choice, the log is left and the choices
-/// are printed as commands. So is a log that a newer release may have written, unless --harness names the
+/// Healthy logs are not touched. Whatever has to be taken out of a row is kept in the log, where the model does not
+/// see it. Whatever has to be made up is reported. Where the way out is your choice, the log is left and the
+/// choices are printed as commands. So is a log that a newer release may have written, unless --harness names the
 /// release that must open it. One `sessionfs undo` takes the whole run back.
 #[derive(clap::Args)]
 #[command(

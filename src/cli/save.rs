@@ -1,4 +1,3 @@
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -6,13 +5,14 @@ use serde_json::json;
 use super::changes::{ChangeFlags, undo_command};
 use super::output::{print_stderr, print_stdout, warn};
 use super::{Global, Outcome, Status, locate, state_folders};
+use crate::agents::notices::GivenNotices;
 use crate::error::{Error, ErrorKind, Hint};
 use crate::error_code::ErrorCode;
 use crate::ops::working::save::{FileOutcome, SaveRequest};
 use crate::printable::{self, Printable, count};
 use crate::store::working::WorkingFolder;
 
-/// Judge and store the files that were changed in a working folder
+/// Check and store the files that were changed in a working folder
 ///
 /// One `undo` takes all of them back. A file that is refused, or whose session is open, stays in the folder and does
 /// not stop the others; the exit status is then 1. If a log has only grown since the checkout, its new rows are kept.
@@ -46,7 +46,8 @@ pub fn run(global: &Global, args: &SaveArgs) -> Outcome {
     let saved = outcomes.iter().filter(|outcome| matches!(outcome.stored, Ok(Some(_)))).count() as u64;
     let left = outcomes.iter().filter(|outcome| outcome.stored.is_err()).count();
     if !args.json {
-        print_warnings(&outcomes);
+        let mut notices = GivenNotices::default();
+        outcomes.iter().for_each(|outcome| warn(&outcome.path, &notices.unsaid(&outcome.warnings)));
         let ending = match (is_dry, saved) {
             (true, _) => "; a dry run changes nothing".to_owned(),
             (false, 0) => String::new(),
@@ -69,26 +70,6 @@ fn print_text(FileOutcome { path, stored, .. }: &FileOutcome, is_dry: bool) {
         // The command ends with one line about the signal.
         Err(error) if error.code == ErrorCode::Interrupted => {}
         Err(error) => print_stderr(error.line_for(path)),
-    }
-}
-
-/// Prints each warning once, since some come with every log of a home.
-fn print_warnings(outcomes: &[FileOutcome]) {
-    let mut files = BTreeMap::<_, u64>::new();
-    outcomes
-        .iter()
-        .flat_map(|outcome| &outcome.warnings)
-        .for_each(|text| *files.entry(text).or_default() += 1);
-    for FileOutcome { path, warnings, .. } in outcomes {
-        for warning in warnings {
-            match files.remove(warning) {
-                None => {}
-                Some(1) => warn(path, &[warning]),
-                Some(all) => {
-                    warn(path, &[format!("{warning} (likewise for {})", count(all - 1, "other file"))])
-                }
-            }
-        }
     }
 }
 

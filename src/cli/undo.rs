@@ -6,6 +6,7 @@ use super::history::Titles;
 use super::options::SaveFlags;
 use super::output::{Failure, print_stdout, warn};
 use super::{Global, Outcome, Status, locate, state_folders};
+use crate::agents::notices::GivenNotices;
 use crate::command_line::{CommandLine, Suggestion};
 use crate::error::{Error, Hint};
 use crate::error_code::ErrorCode;
@@ -15,9 +16,9 @@ use crate::store::Store;
 use crate::store::history::{Action, Author};
 use crate::store::undo::Undone;
 
-/// Take back the newest run, byte for byte; run it again for the one before
+/// Take back the latest change, byte for byte; run it again for the one before
 ///
-/// A run is what one process stored: one `repair`, or one `sed -i` over many logs. What an undo
+/// One `undo` takes back one command, such as a `repair` or a `sed -i` over many logs. What an undo
 /// replaces is kept in the history.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sessionfs undo ~/.dsh/sessions/*/chat")]
@@ -44,7 +45,7 @@ pub fn run(global: &Global, args: &UndoArgs) -> Outcome {
     if undone.is_empty() {
         return Err(Failure::about(path, "there is nothing to undo here; see `sessionfs history`"));
     }
-    let mut titles = Titles::new(store);
+    let (mut titles, mut notices) = (Titles::new(store), GivenNotices::default());
     for Undone { receipt, kept, is_left, warnings } in undone {
         let (path, action) = (&receipt.path.0, receipt.action.name());
         if is_left {
@@ -57,7 +58,7 @@ pub fn run(global: &Global, args: &UndoArgs) -> Outcome {
         let session = titles.of(path, kept).map(|title| format!(" of {title}")).unwrap_or_default();
         let command = Printable(&receipt.command);
         print_stdout(format_args!("{}: took back the {action}{session} by {command}", printable::path(path)));
-        warn(path, &warnings);
+        warn(path, &notices.unsaid(&warnings));
     }
     Ok(Status::Fine)
 }

@@ -17,7 +17,7 @@ const LONGEST_HEADER: u64 = 1 << 20;
 
 /// For `from`, which is `log` or a folder that holds it, and was renamed to the real path `to`.
 pub fn not_moved(from: &Path, log: &Path, to: Option<&Path>) -> Denied {
-    let why = "the mount moves no logs, because the harness finds them by their path";
+    let why = "the mount moves no logs, because a session is found by its path";
     let hint = to.and_then(|to| how_to_move(from, log, to));
     Denied::because(why, hint.unwrap_or_else(|| how_to_remove(from)))
 }

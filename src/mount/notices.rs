@@ -5,11 +5,13 @@
 
 use std::collections::HashSet;
 use std::io::{Read, Seek, SeekFrom, Write};
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
+use lru::LruCache;
 use parking_lot::Mutex;
 use tempfile::SpooledTempFile;
 
@@ -17,6 +19,7 @@ use super::errno::Result;
 use super::root::{MountedRoot, shown_name};
 use super::view::GeneratedBytes;
 use crate::agents::Version;
+use crate::agents::notices::GivenNotices;
 use crate::command_line::CommandLine;
 use crate::error::{Error, Hint};
 use crate::printable::{self, Printable, count};
@@ -24,6 +27,7 @@ use crate::store::Warning;
 use crate::store::save::Saved;
 
 const IN_MEMORY: usize = 1 << 20;
+const REMEMBERED_RUNS: NonZeroUsize = NonZeroUsize::new(16).expect("it is not zero");
 
 pub struct Notices {
     mountpoint: PathBuf,
@@ -31,6 +35,8 @@ pub struct Notices {
     errors: Mutex<ErrorLines>,
     /// The logs whose damage has been reported, each with the number of its markers.
     damaged: Mutex<HashSet<(PathBuf, usize)>>,
+    /// The notices that each of the latest runs has been given.
+    given: Mutex<LruCache<String, GivenNotices>>,
     stored: AtomicU64,
     refused: AtomicU64,
 }
@@ -50,25 +56,28 @@ impl Notices {
             announce,
             errors: Mutex::new(errors),
             damaged: Mutex::default(),
+            given: Mutex::new(LruCache::new(REMEMBERED_RUNS)),
             stored: 0.into(),
             refused: 0.into(),
         }
     }
 
     /// Every `path` here is below the mountpoint.
-    pub fn stored(&self, path: &Path, saved: &Saved) {
+    pub fn stored(&self, path: &Path, saved: &Saved, run: String) {
         self.stored.fetch_add(1, Relaxed);
         let shown = printable::path(&self.mountpoint.join(path));
         let line = format!("{shown}: {}: {saved}", saved.verb());
         log::info!("{line}");
         (self.announce)(&line);
         saved.notes.iter().for_each(|note| (self.announce)(&format!("{shown}: {}", Printable(note))));
-        for warning in &saved.warnings {
-            let (is_loss, warning) = (matches!(warning, Warning::LateAppend { .. }), &warning.to_string());
-            match is_loss {
-                true => self.record(&format!("{shown}:1:1: late-append: {}", Printable(warning))),
-                false => (self.announce)(&format!("{shown}: warning: {}", Printable(warning))),
-            }
+        let (losses, others): (Vec<_>, Vec<_>) =
+            saved.warnings.iter().partition(|warning| matches!(warning, Warning::LateAppend { .. }));
+        for loss in losses {
+            self.record(&format!("{shown}:1:1: late-append: {}", Printable(loss.to_string())));
+        }
+        let unsaid = self.given.lock().get_or_insert_mut(run, GivenNotices::default).unsaid(&others);
+        for warning in unsaid {
+            (self.announce)(&format!("{shown}: warning: {}", Printable(warning)));
         }
     }
 

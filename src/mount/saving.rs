@@ -86,7 +86,7 @@ impl Saver {
                 Err(error) => return Err(error),
             },
         };
-        notices.stored(path, &saved);
+        notices.stored(path, &saved, saver.author().run_id());
         saver.note_repair(&saved);
         // A repair has renumbered the other sections too, so the text of this one no longer fits among them. Its
         // writers keep their old base, which makes a second save stale unless they read the section again.

@@ -289,7 +289,7 @@ fn refuse_upgraded(entry: &HistoryEntry, run: &[&HistoryEntry]) -> Result<()> {
     let is_placed = matches!(action, Action::Move | Action::Import | Action::Fork);
     let Some(later) = is_placed.then(|| entry.upgraded_to(run)).flatten() else { return Ok(()) };
     let message = format!(
-        "the harness has upgraded this log to {} since the {}, and undo cannot take that back",
+        "this log has been upgraded to {} since the {}, and undo cannot take that back",
         printable::path(&later),
         action.name()
     );

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::agents::Problem;
+use crate::agents::notices::RESTART;
 use crate::command_line::CommandLine;
 use crate::error::Error;
 use crate::printable::{self, count};
@@ -49,13 +50,15 @@ impl fmt::Display for Warning {
         match self {
             Self::LateAppend { kept } => write!(
                 out,
-                "ROWS WERE APPENDED DURING THE SAVE and are only in {}; stop the harness, then run `sessionfs undo`",
+                "ROWS WERE APPENDED DURING THE SAVE and are only in {}; stop the program that writes \
+                 this log, then run `sessionfs undo`",
                 printable::path(kept)
             ),
             Self::ReadInstead(other) => {
                 write!(
                     out,
-                    "the harness reads {} instead, so this change has no effect there",
+                    "{} reads {} instead, so this change has no effect there",
+                    crate::agents::layout::agent_name(other),
                     printable::path(other)
                 )
             }
@@ -87,8 +90,8 @@ impl fmt::Display for Warning {
             Self::SalvagesAccepted(number) => {
                 write!(
                     out,
-                    "accepted {}; the damaged bytes are now only in the history",
-                    count(*number, "salvage")
+                    "kept {} of the log; the damaged bytes are now only in the history",
+                    count(*number, "rescued part")
                 )
             }
             Self::DamageKept(number) => write!(
@@ -100,12 +103,12 @@ impl fmt::Display for Warning {
             Self::Failed(error) => write!(out, "{}: {}", printable::path(&error.path), error.explanation()),
             Self::LeftAlone(error) => write!(
                 out,
-                "the change is stored, but {} is left alone, and the harness may go on using it: {}",
+                "the change is stored, but {} is left alone, and its old values may still be used: {}",
                 printable::path(&error.path),
                 error.explanation()
             ),
             Self::PutBack(path) => {
-                write!(out, "put back {}; restart the harness if it is running", printable::path(path))
+                write!(out, "put back {}; {RESTART}", printable::path(path))
             }
             Self::Agent(text) => out.write_str(text),
         }

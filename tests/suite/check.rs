@@ -28,7 +28,7 @@ fn sound_logs_of_every_format_pass() {
     }
     assert_eq!(
         world.sh("sessionfs check"),
-        "Checked 5 logs for release 0.2.1rc2: 5 sound, 0 broken. 0 errors, 0 warnings.\n"
+        "Checked 5 logs for DSH 0.2.1rc2: 5 healthy, 0 broken. 0 errors, 0 warnings.\n"
     );
 }
 

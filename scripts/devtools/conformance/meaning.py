@@ -15,7 +15,7 @@ from .mutants import Mutant
 
 COLUMNS = ("sent the same", "differ, noted", "differ silently")
 #: The notes that tell of a change to what the model is sent.
-TELLING = re.compile(r"the model|replace|within its span|lost: ")
+TELLING = re.compile(r"the model|replace|lost: ")
 
 
 def findings(mutant: Mutant, meant: list[Any] | None, sent: list[Any] | None, notes: str) -> Iterator[tuple[str, str]]:

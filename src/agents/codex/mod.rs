@@ -147,8 +147,8 @@ impl HomeLayout for Codex {
         let Change::Replaced { path, .. } = change else { return Vec::new() };
         let is_copied =
             layout::root_of(path).is_some() && ThreadOrigin::of_file(path).is_some_and(|it| it.is_paginated);
-        let warning = "the model gets the new text, but Codex still shows the old text, from its databases";
-        is_copied.then(|| SideEffect::Warn(warning.to_owned())).into_iter().collect()
+        let warning = format!("the model gets the new text, but {}", super::notices::OLD_TEXT);
+        is_copied.then_some(SideEffect::Warn(warning)).into_iter().collect()
     }
 }
 

@@ -77,7 +77,7 @@ impl CodexRules {
         self.lineage = ThreadOrigin::of(row);
         let mut fault = |value: Value, what: String| {
             let problem = self.at(Rule::Header, value, format!("{} {what}, {no_resume}", value.path()));
-            problems.push(problem.with_fix("put the member back as Codex wrote it"));
+            problems.push(problem.with_fix("put the field back as Codex wrote it"));
         };
         for value in header_strings(row) {
             if !value.is_string() {
@@ -199,11 +199,11 @@ impl Rules for CodexRules {
             let problem = Problem::new(
                 Rule::RolloutRow,
                 self.line,
-                format!("this is half a surrogate pair, {LEFT_OUT}"),
+                format!("this is a broken character, such as half of an emoji, {LEFT_OUT}"),
             );
             problems.push(Problem {
                 column: offset as u64 + 1,
-                ..problem.with_fix("replace the escape with \\ufffd")
+                ..problem.with_fix("replace that character's escape with \\ufffd")
             });
         }
         let ordinal = row.get("ordinal").count();

@@ -24,11 +24,15 @@ pub fn check(version: &Version, summary: &Summary) -> Result<Vec<Problem>> {
             .first()
             .is_some_and(|chunk| matches!(chunk.kind, ChunkKind::Frames | ChunkKind::Torn));
         if summary.header.is_some() && starts_well && !text.first_row_is_alone()? {
-            each(Problem::new(Rule::HeaderFrame, 1, "the first frame does not hold exactly the header line"));
+            each(Problem::new(
+                Rule::HeaderFrame,
+                1,
+                "the first line is not compressed on its own, as DSH requires",
+            ));
         }
         for chunk in index.chunks().iter().filter(|chunk| chunk.kind == ChunkKind::Skippable) {
             let message = format!(
-                "stored byte {} starts a skippable frame, which the harness cannot read",
+                "stored byte {} starts an extra block of zstd data (a skippable frame), which DSH cannot read",
                 chunk.stored.start
             );
             each(Problem::new(Rule::SkippableFrame, chunk.first_line(), message));
@@ -42,7 +46,7 @@ pub fn check(version: &Version, summary: &Summary) -> Result<Vec<Problem>> {
             each(Problem::new(
                 Rule::TornRow,
                 text.line_at(whole - 1)?,
-                "the last whole frame ends inside a row",
+                "the last complete block of compressed data ends inside a row",
             ));
         }
         Ok(())
@@ -67,6 +71,6 @@ pub fn unterminated_row(version: &Version) -> crate::frames::Result<Option<Vec<u
 
 fn lacks_newline(version: &Version) -> Problem {
     let line = version.text.index().rows() + 1;
-    Problem::new(Rule::TornRow, line, "the last row lacks its newline, so the harness drops it")
+    Problem::new(Rule::TornRow, line, "the last row lacks its newline, so DSH drops it")
         .with_fix("add a newline at the end of the file, or run `sessionfs repair`")
 }

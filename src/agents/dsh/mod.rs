@@ -210,7 +210,7 @@ impl SessionFolders for Dsh {
     }
 
     fn misplacement(&self, log: &Path, root: &Path) -> Option<String> {
-        let why = "the harness would take the folder above this one for a project's, and then list no session; \
+        let why = "DSH would take the folder above this one for a project's, and then list no session; \
                    restore the log under its own project folder, whose name starts with --";
         layout::is_misplaced_in_new_root(log, root).then(|| why.to_owned())
     }
@@ -242,7 +242,11 @@ impl SaveRules for Dsh {
         // Correcting a wrong seq can lower the last seq too, but it keeps every event, so both numbers must fall.
         if after.last_seq < before.last_seq && after.events < before.events {
             let seq = |summary: &Summary| summary.last_seq.map_or("none".to_owned(), |seq| seq.to_string());
-            return Some(format!("its last seq would be {} instead of {}", seq(after), seq(before)));
+            return Some(format!(
+                "its last row number (seq) would be {} instead of {}",
+                seq(after),
+                seq(before)
+            ));
         }
         // In a forked log the seq runs backwards, so cutting off its end can raise the last one.
         cut.filter(|_| after.messages < before.messages && after.last_seq != before.last_seq)
@@ -256,8 +260,11 @@ impl SaveRules for Dsh {
         after: &Summary,
     ) -> Vec<String> {
         let takes_no_lock = lock::why_unseen(options, path).is_some();
-        let warning = "the last seq has changed: restart DSH if it is running, or it will break this log";
-        (takes_no_lock && before.last_seq != after.last_seq).then(|| warning.to_owned()).into_iter().collect()
+        let warning = format!(
+            "the number of rows has changed, which DSH cannot notice; {}",
+            super::notices::RESTART_OR_BREAK
+        );
+        (takes_no_lock && before.last_seq != after.last_seq).then_some(warning).into_iter().collect()
     }
 }
 

@@ -85,14 +85,13 @@ impl Surveyor for DshSurveyor<'_> {
         let problem = match own.filter(|(_, root)| self.within.as_ref().is_none_or(|within| within == root)) {
             Some((name, root)) => return Some(self.in_store(path, name, root)),
             None if layout::is_flat_file(path) => {
-                let message =
-                    "a log directly in a project folder keeps every session of the root from opening";
+                let message = "a log directly in a project folder keeps every session from opening";
                 Problem::new(Rule::FlatFile, 1, message)
                     .with_fix_command(CommandLine::on("quarantine", path), move_out)
             }
             None => {
                 self.within.as_ref()?;
-                let message = "the harness does not look for a log here or under this name";
+                let message = "DSH does not look for a log here or under this name";
                 Problem { refused_by: Readers::NONE, ..Problem::new(Rule::StrayLog, 1, message) }
             }
         };
@@ -124,8 +123,7 @@ impl<'a> DshSurveyor<'a> {
         let sessions = &self.roots.entry(proper.to_owned()).or_insert_with(|| Root::read(proper)).sessions;
         let mut namesakes = folder.file_name().and_then(|name| sessions.get(name)).into_iter().flatten();
         if let Some(used) = namesakes.find(|other| !layout::generations(other).is_empty()) {
-            let message =
-                format!("the harness does not look for a log here, and uses {}", printable::path(used));
+            let message = format!("DSH does not look for a log here, and uses {}", printable::path(used));
             let problem = Problem::warning(Rule::StrayLog, 1, message)
                 .with_fix_command(CommandLine::on("import", folder), |import| {
                     format!("to have this one as well, run `{import}`")
@@ -136,7 +134,7 @@ impl<'a> DshSurveyor<'a> {
         if role == Role::Read {
             let place = if root.starts_with(proper) { "nested in" } else { "beside" };
             let message = format!(
-                "the harness does not see this session, which is {place} its root {}",
+                "DSH does not see this session, which is {place} its root {}",
                 printable::path(proper)
             );
             let problem = Problem::new(Rule::Misplaced, 1, message)
@@ -178,8 +176,10 @@ impl<'a> DshSurveyor<'a> {
         let namesakes = folder.file_name().and_then(|name| root.sessions.get(name)).into_iter().flatten();
         if let Some(other) = namesakes.filter(|other| *other != folder).find(|other| !seen(other).is_empty())
         {
-            let message =
-                format!("{} has the same id; no session of the root is listed", printable::path(other));
+            let message = format!(
+                "{} has the same id; because of this, DSH lists no session at all",
+                printable::path(other)
+            );
             let about = Some(other.to_string_lossy().into_owned());
             problems.push(Problem { about, ..Problem::new(Rule::DuplicateId, 1, message) });
         }
@@ -193,8 +193,7 @@ fn wrong_compression(path: &Path, name: DshName, twin: Option<&Path>) -> Problem
         (Encoding::Plain, None) => "an uncompressed log among compressed ones",
         (Encoding::Zstd, _) => "a compressed log among uncompressed ones",
     };
-    let problem =
-        Problem::new(Rule::Compression, 1, format!("{what} keeps every session of the root from opening"));
+    let problem = Problem::new(Rule::Compression, 1, format!("{what} keeps every session from opening"));
     match twin {
         Some(twin) => {
             let fix = format!(

@@ -42,9 +42,9 @@ pub fn check(host: &dyn Host, log: &Version) -> Vec<Problem> {
         // A file that cannot be read says nothing of the log.
         let unread =
             find(log, &host.open(&other).ok()?).ok()?.filter(|unread| !is_made(&unread.session_id))?;
-        let what = if DshName::of(&other).is_some() { "the older generation" } else { "the copy" };
+        let what = if DshName::of(&other).is_some() { "the log in an older format" } else { "the copy" };
         let message = format!(
-            "{what} {} beside it has {} that this log lacks, and the harness does not read that file",
+            "{what} {} beside it has {} that this log lacks, and DSH does not read that file",
             printable::path(other.file_name()?.as_ref()),
             count(unread.turns, "turn"),
         );

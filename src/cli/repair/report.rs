@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::RepairArgs;
 use super::diff::{Diff, DiffDetail};
+use crate::agents::notices::GivenNotices;
 use crate::agents::{Options, Problem};
 use crate::cli::output::{print_stderr, print_stdout, warn};
 use crate::cli::{self, findings};
@@ -23,6 +24,7 @@ pub struct RepairPrinter<'a> {
     args: &'a RepairArgs,
     options: &'a Options,
     diff: Diff,
+    notices: GivenNotices,
     /// These count the outcomes, indexed by their `RepairStatus`.
     counts: [u64; 4],
     stuck: u64,
@@ -36,7 +38,15 @@ impl<'a> RepairPrinter<'a> {
             (true, true) => DiffDetail::Excerpts,
             (true, false) => DiffDetail::Summary,
         };
-        Self { args, options, diff: Diff::new(detail), counts: [0; 4], stuck: 0, with_skipped_warnings: 0 }
+        Self {
+            args,
+            options,
+            diff: Diff::new(detail),
+            notices: GivenNotices::default(),
+            counts: [0; 4],
+            stuck: 0,
+            with_skipped_warnings: 0,
+        }
     }
 
     pub fn finish(self, undo: &CommandLine) -> cli::Status {
@@ -49,7 +59,7 @@ impl<'a> RepairPrinter<'a> {
                 (false, _) => &format!("; `{undo}` takes this run back"),
             };
             print_stdout(format_args!(
-                "{sound} sound, {repaired} repaired, {left} left, {busy} busy{stuck}{ending}"
+                "{sound} healthy, {repaired} repaired, {left} left, {busy} busy{stuck}{ending}"
             ));
             if self.with_skipped_warnings > 0 {
                 let logs = count(self.with_skipped_warnings, "log");
@@ -95,7 +105,7 @@ impl<'a> RepairPrinter<'a> {
         })));
     }
 
-    fn print_text(&self, outcome: &RepairOutcome) {
+    fn print_text(&mut self, outcome: &RepairOutcome) {
         if outcome.status == RepairStatus::Sound && outcome.undecided.is_empty() {
             return;
         }
@@ -107,11 +117,13 @@ impl<'a> RepairPrinter<'a> {
         let would = if self.args.dry_run { "would be " } else { "" };
         let reason = Printable(outcome.reason.as_deref().unwrap_or_default());
         let result = match outcome.status {
-            RepairStatus::Sound => "sound, with warnings that are your choice".to_owned(),
+            RepairStatus::Sound => "it works, but has warnings that only you can decide on".to_owned(),
             RepairStatus::Repaired if outcome.is_quarantined && outcome.created.is_none() => {
                 format!("{would}quarantined")
             }
-            RepairStatus::Repaired if is_stuck(outcome) => format!("{would}repaired, but is still stuck"),
+            RepairStatus::Repaired if is_stuck(outcome) => {
+                format!("{would}repaired, but is still stuck: its next turn will fail")
+            }
             RepairStatus::Repaired => format!("{would}repaired"),
             RepairStatus::Left => format!("left: {reason}"),
             RepairStatus::Busy => format!("busy: {reason}"),
@@ -137,7 +149,7 @@ impl<'a> RepairPrinter<'a> {
                 choices => choices.iter().for_each(print_choice),
             }
         }
-        warn(&outcome.path, &outcome.warnings);
+        warn(&outcome.path, &self.notices.unsaid(&outcome.warnings));
     }
 }
 

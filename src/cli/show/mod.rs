@@ -32,9 +32,9 @@ const MOST_PROBLEMS: usize = 1000;
 
 /// Print a conversation, its turns, or what the model is sent next
 ///
-/// By default there is a line per message, tool call and turn end, and the columns are line, seq and local time.
-/// Failures, retries, compactions and the problems that `check` finds are in capitals. The exit status is 1 if
-/// the log has an error.
+/// By default there is a line per message, tool call and turn end, and the columns are the line, the row's number
+/// (seq) and the local time. Failures, retries, compactions and the problems that `check` finds are in capitals.
+/// The exit status is 1 if the log has an error.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct ShowArgs {

@@ -62,7 +62,7 @@ impl Folder for Sessions {
         if self.is_for_one_log() {
             Ok(NewFile::Temporary)
         } else if layout::blocks_root(&real) {
-            let why = "this name in a project folder would stop the harness from listing the root";
+            let why = "this name in a project folder would stop every session from being listed";
             Err(Denied::because(why, ANOTHER))
         } else if layout::is_log_name(name) && layout::without_suffix(name).is_some() {
             let hint = "decompress this file, or copy it into the store itself";
@@ -97,7 +97,7 @@ impl Folder for Sessions {
         }
         let moved = |(path, _): (PathBuf, _)| Some(to.join(path.file_name()?));
         if sys::entries(&self.real).filter_map(moved).any(|path| layout::blocks_root(&path)) {
-            let why = "a .jsonl file in a project folder would stop the harness from listing the root";
+            let why = "a .jsonl file in a project folder would stop every session from being listed";
             return Err(Denied::because(why, "rename that file first"));
         }
         Ok(())

@@ -346,8 +346,10 @@ impl<'a> Redaction<'a> {
         let mut warnings: Vec<_> =
             saved.iter().flat_map(|saved| &saved.warnings).map(ToString::to_string).collect();
         if old.file().metadata().is_ok_and(|now| now.len() > old.stamp.len) {
-            warnings
-                .push("a running harness appended rows meanwhile, and they are lost; restart it".to_owned());
+            warnings.push(format!(
+                "{} appended rows meanwhile, and they are lost; restart it",
+                crate::agents::layout::agent_name(path)
+            ));
         }
         Ok(warnings)
     }

@@ -118,7 +118,7 @@ impl Places {
                     || kind.is_symlink() && leads_to_logs(&path, start)
                 {
                     return Err(io::Error::other(
-                        "it is a symbolic link; name it outright to redact its log",
+                        "it is a symbolic link; give its own path to redact its log",
                     ));
                 }
                 Ok(())

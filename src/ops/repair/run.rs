@@ -145,7 +145,7 @@ impl<'a> Repairer<'a> {
         if outcome.status == RepairStatus::Left && outcome.reason.is_none() {
             let cause = outcome.undecided.iter().find(|problem| problem.stops_next_turn);
             outcome.reason = cause.map(|problem| {
-                format!("it is stuck, and the way out is your choice ({})", problem.rule.name())
+                format!("every turn will fail, and only you can choose the way out ({})", problem.rule.name())
             });
         }
         RepairOutcome { warnings: steps.warnings, ..outcome }
@@ -155,9 +155,8 @@ impl<'a> Repairer<'a> {
         let Findings { path, role, errors, warnings, .. } = file;
         let Self { store, goal, cwd, ref encodings, .. } = *self;
         let job = Job { host: store, path, role, errors, warnings, goal, cwd, encodings };
-        let beyond_us = [Rule::Limit, Rule::NewerFormat, Rule::Unreadable];
         let is_placed = !job.has(Rule::HeaderPath) && !job.has(Rule::Misplaced);
-        match errors.iter().find(|error| beyond_us.contains(&error.rule)) {
+        match errors.iter().find(|error| error.rule.is_beyond_repair()) {
             Some(error) if *role == Role::Read && is_placed => {
                 Ok(Plan::Leave { reason: format!("{}; {}", error.message, error.fix), choices: Vec::new() })
             }
@@ -263,7 +262,8 @@ impl<'a> Repairer<'a> {
         if !steps.has_changed {
             steps.retire_derived(&outcome.path)?;
         }
-        let message = "replaced the harness's cached record of it, which contradicts the log".to_owned();
+        let message =
+            "replaced the cached copy of its title and settings, which contradicted the log".to_owned();
         outcome.notes.push(Note { effect: Effect::Mended, message, count: 1 });
         if outcome.status == RepairStatus::Sound {
             outcome.status = RepairStatus::Repaired;

@@ -44,9 +44,10 @@ fn of_whole_row(row: &[u8], error: SyntaxError) -> Option<Diagnosis> {
             "the row starts with NUL bytes, as a crash leaves them",
             "remove them: pipe the text through `tr -d '\\000'`",
         ),
-        ([0x28, 0xB5, 0x2F, 0xFD, ..] | [0x1F, 0x8B, ..], _) => {
-            Diagnosis::new("this is compressed data, not text", "decode it first, as with `sessionfs cat`")
-        }
+        ([0x28, 0xB5, 0x2F, 0xFD, ..] | [0x1F, 0x8B, ..], _) => Diagnosis::new(
+            "this is compressed data, but the log is needed as plain text here",
+            "decompress it with `zstd -dc`, and save the text that comes out",
+        ),
         _ if trimmed.starts_with(b"#sessionfs damaged") => Diagnosis::new(
             "this is a damage marker that does not belong to this log, or was changed",
             "delete the line, or put the marker back exactly as it was shown",

@@ -41,8 +41,10 @@ pub(super) fn admit(
 
 /// Builds the error that refuses `log` because `other` already has its session id.
 pub fn duplicate(log: &Path, other: &Path) -> Error {
-    let message =
-        format!("{} has the same session id, which would stop the root from listing", printable::path(other));
+    let message = format!(
+        "{} has the same session id, which would stop every session from being listed",
+        printable::path(other)
+    );
     let hint = Hint::command("to take that one out of the root first", CommandLine::on("quarantine", other));
     Error::invalid(log, 1, Rule::DuplicateId, message).with_hint(hint)
 }

@@ -106,7 +106,7 @@ impl Effects<'_> {
             Attributes::of(&fs::metadata(folder)?).give_owner(new.as_file())?;
             sys::persist(new, path)
         };
-        write().doing("write it for the harness's list of sessions", path)
+        write().doing("write it for the list of sessions", path)
     }
 }
 

@@ -77,7 +77,7 @@ fn ensure_quiet(host: &dyn Host, log: &Version) -> Result<()> {
     let Some(agent) = layout::agent_named(&log.path) else { return Ok(()) };
     match agent.sign_of_writer(host.options(), log)? {
         Some(sign) => Err(Error::new(ErrorKind::Busy, &log.path, ErrorCode::Busy, sign)
-            .with_hint("stop the harness and try again")),
+            .with_hint(format!("stop {} and try again", agent.name()))),
         None => Ok(()),
     }
 }
@@ -173,7 +173,7 @@ impl MoveLocks {
         match logs.find(|(log, size)| size_of(&rebased(log, from, now_at)) != **size) {
             Some((log, _)) => {
                 Err(Error::new(ErrorKind::Busy, log, ErrorCode::Busy, "it grew while it was being moved")
-                    .with_hint("stop the harness and try again"))
+                    .with_hint(format!("stop {} and try again", layout::agent_name(log))))
             }
             None => Ok(()),
         }

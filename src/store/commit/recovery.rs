@@ -374,13 +374,13 @@ fn used_since(homes: &Homes, run: &[&HistoryEntry]) -> Result<Option<Error>> {
         if now != receipt.sha256_after && now != receipt.sha256_before {
             return used("it has grown or changed since");
         } else if entry.upgraded_to(run).is_some() {
-            return used("the harness has upgraded it since");
+            return used("it has been upgraded to a newer format since");
         }
         match FolderLock::take(files::parent(path))
             .and_then(|_lock| lock_session(homes, path, false).map(drop))
         {
             Err(error) if error.kind == ErrorKind::Busy && receipt.is_creation() => {
-                return used("a running harness has it open");
+                return used("a running program has it open");
             }
             outcome => busy = busy.or(outcome.err()),
         }

@@ -29,7 +29,8 @@ pub(super) struct Advisor<'a> {
 
 impl Advisor<'_> {
     pub fn for_problem(&self, problem: &Problem) -> Hint {
-        let by_hand = without_commands(&problem.fix).unwrap_or("leave that change out");
+        let by_hand =
+            without_commands(&problem.fix).unwrap_or("take that change out of your edit, and save again");
         let is_of_one_row = matches!(problem.rule, Rule::Json | Rule::Utf8 | Rule::Limit);
         let Some(part) = self.written.filter(|_| !is_of_one_row) else { return by_hand.into() };
         if problem.rule == Rule::HeaderPath {
@@ -105,7 +106,7 @@ impl Advisor<'_> {
         }
         let cwd = new.cwd.filter(|cwd| Some(cwd) != old.cwd.as_ref())?;
         Some(Hint::command(
-            "to give the session that cwd, and the place that goes with it",
+            "to give the session that working directory, and the place that goes with it",
             self.command("move", None).arg(cwd),
         ))
     }
@@ -165,7 +166,7 @@ mod tests {
             super::Rule::ALL.iter().filter_map(|rule| super::without_commands(rule.fix())).collect();
         assert!(
             kept.contains(&"put back the missing row or delete the repeated one")
-                && kept.contains(&"correct the member")
+                && kept.contains(&"correct the field")
         );
         assert!(kept.iter().all(|advice| !advice.is_empty() && !advice.contains("`sessionfs")));
     }

@@ -158,7 +158,11 @@ impl Attempt<'_> {
         }
         warnings.extend(verdict.warnings);
         let recut = (rewritten.replies_recut > 0).then(|| {
-            format!("cut the stream pieces of {} again, to match", count(rewritten.replies_recut, "message"))
+            format!(
+                "made the same change in the second copy of {}, which the log keeps in the pieces \
+             that it arrived in",
+                count(rewritten.replies_recut, "message")
+            )
         });
         Ok(Some(Accepted {
             version,

@@ -78,7 +78,8 @@ impl<'a, 'b> InPlaceAligner<'a, 'b> {
         }
         self.delete_until(self.left.end)?;
         Ok((self.drops_last_row && !allow_drop).then(|| {
-            let message = "the log would lose its last row. A killed writer, a stale buffer and an old backup all look like this";
+            let message = "the log would lose its last row. That happens when a program is killed while \
+             it saves, an editor has an outdated text, or an old backup is restored";
             Error::invalid(&self.log.path, (self.line - 1).max(1), Rule::EventsDropped, message)
                 .with_hint("if you mean it, use --allow-drop with `sed -i`, `mv` or `sessionfs edit`")
         }))

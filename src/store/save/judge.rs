@@ -348,8 +348,8 @@ impl Judge<'_> {
             && let Some(loss) = self.loss(before, after)?
         {
             let message = format!(
-                "the log would end earlier than it does: {loss}. A killed writer, a stale buffer and an old backup \
-                 all look like this"
+                "the log would end earlier than it does: {loss}. That happens when a program is killed \
+                 while it saves, an editor has an outdated text, or an old backup is restored"
             );
             log::debug!("the save is refused, because the log would end earlier");
             let line = self.map.origin(self.new.text.index().rows().max(1)).written_line;

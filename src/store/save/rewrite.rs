@@ -187,7 +187,7 @@ impl Rewritten {
         }
         let is_alone = |version: &Version| version.text.first_row_is_alone().doing("read it", &version.path);
         if self.strict && after.encoding == Encoding::Zstd && is_alone(old)? && !is_alone(new)? {
-            let message = "the first frame would not hold the header alone; put the header line back";
+            let message = "the log would not start with its header; put the header line back";
             return Err(Error::invalid(&old.path, 1, Rule::Header, message));
         }
         Ok(())

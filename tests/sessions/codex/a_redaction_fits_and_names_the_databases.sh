@@ -22,6 +22,6 @@ has 'first question' verdicts
 
 # The way out that it names.
 exits 1 sessionfs redact --from secrets $CODEX_HOME
-sed -n 's/: this \(database\|file of the harness\) still holds.*//p' err | while read -r file; do rm "$file"*; done
+sed -n 's/: this \(database\|file of DSH or Codex\) still holds.*//p' err | while read -r file; do rm "$file"*; done
 exits 1 sessionfs redact --from secrets $CODEX_HOME; has 'line 1 .* gone already' err
 judge after parent fork reverted; lacks 'first question' verdicts

@@ -5,7 +5,7 @@ record plain
 mkdir $CODEX_HOME/archived_sessions; echo '{}' >$CODEX_HOME/history.jsonl
 mv "$(rollout legacy)" $CODEX_HOME/archived_sessions
 exits 0 sessionfs check $CODEX_HOME
-is "$(cat out)" 'Checked 8 logs for Codex: 8 sound, 0 broken; skipped 1 plain .jsonl file that no agent knows. 0 errors, 0 warnings.'
+is "$(cat out)" 'Checked 8 logs for Codex: 8 healthy, 0 broken; skipped 1 plain .jsonl file that neither DSH nor Codex wrote. 0 errors, 0 warnings.'
 
 sed -i 1d "$(rollout chat)"
 sed -i '$s/"ordinal":[0-9]*,//' "$(rollout tools)"

@@ -10,7 +10,7 @@ has 'use \[REDACTED\] now' "$(rollout_path 1)"
 named() {
     leak; mkdir -p "$(dirname "$1")"; cp secrets "$1"
     exits 1 sessionfs redact --from secrets
-    has "^$1: .* still holds a secret" err; has ' 1 left to see to' out
+    has "^$1: .* still holds a secret" err; has ' 1 left for you to deal with' out
     cmp secrets "$1"; rm "$1"
 }
 named $CODEX_HOME/history.jsonl

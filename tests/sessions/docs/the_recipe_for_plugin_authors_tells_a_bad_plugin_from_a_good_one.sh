@@ -26,7 +26,7 @@ END
 block 1 >ci.sh
 plugin 'return [...text].slice(0, 4).join("")'
 exits 0 bash -e ci.sh
-has '1 sound.*0 warnings' out
+has '1 healthy.*0 warnings' out
 plugin 'return text.slice(0, 4)'
 exits 1 bash -e ci.sh
 has lone-surrogate out

@@ -12,8 +12,8 @@ for release in $(installed 0.1.2rc1 0.1.5rc1 0.2.1rc2); do
     record $release; sessionfs mount $MNT
     reply=$(jq -r '.data.message.content[]? | select(.type == "text").text' <(grep '^{"type":"assistant.message' original) | grep -oE '^[A-Za-z]+ [a-z]+ [a-z]+' | sed -n 1p)
 
-    follows 'Quinces' sessionfs edit $STORED -- sed "s/$reply/Quinces/"; has 'stream pieces of . message' out
-    has 'stream pieces' <(sessionfs history --json)
+    follows 'Quinces' sessionfs edit $STORED -- sed "s/$reply/Quinces/"; has 'second copy of . message' out
+    has 'second copy' <(sessionfs history --json)
     follows 'Quinces' sed -i "s/$reply/Quinces/g" $LOG
     follows 'Quinces' sed -i "s/$reply/Quinces/" $MNT/turns/$P/0001.jsonl
     follows 'farewell.txt' sed -i 's/greeting\.txt/farewell.txt/' $LOG

@@ -12,7 +12,7 @@ exits 0 sessionfs export --anonymize "$id" -o report.zip
 has 'the copy is sound, like the original' out
 python3 -m zipfile -e report.zip report
 exits 0 sessionfs check report
-has '1 sound.* 0 warnings' out
+has '1 healthy.* 0 warnings' out
 harness oracle --resume --strict --sent --model deepseek-flash report/sessions >verdicts
 is "$(jq '[.sent | .. | objects | select(.type? | tostring | startswith("image"))] | length' verdicts)" 1
 lacks '"Look"' verdicts

@@ -5,7 +5,7 @@ image() { echo "{type: \"image\", attachment: {attachmentId: \"sha256:\(\"$1\" *
 add_edited chat 4 "turn([$(image a), $(image b)]; [text(\"seen\")]; [])
     | add(\"image/offload\"; {targets: [{seq: at(\"a.png\"), imageIndexes: [1]}]}; {})"
 tree >before; exits 0 sessionfs repair; tree | diff before -
-exits 0 sessionfs repair --warnings; has 'made up a note in place of the image a.png' out
+exits 0 sessionfs repair --warnings; has 'made up a note to replace the image a.png' out
 sessionfs cat "$ROOT"/*/chat >text
 is "$(jq -c 'select(.data.id? == "p22").data.content | map(.type)' text)" '["text","image"]'
 has '"imageIndexes":\[0\]' text; has 'kept-member.*sha256:aaaa' text

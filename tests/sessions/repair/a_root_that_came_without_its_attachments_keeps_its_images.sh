@@ -12,4 +12,4 @@ exits 0 sessionfs repair copy/.dsh; is "$(tree copy/.dsh/sessions)" "$old"
 exits 1 sessionfs repair; has 'still stuck' out; is "$(tree)" "$old"
 
 mkdir -p "$DSH_HOME/attachments/v1"
-exits 0 sessionfs repair; has 'made up a note in place of the image' out
+exits 0 sessionfs repair; has 'made up a note to replace the image' out

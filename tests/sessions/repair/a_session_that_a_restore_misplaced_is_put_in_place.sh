@@ -5,10 +5,10 @@ mv "$ROOT"/--tmp--/{nested,broken} "$nest"; mv "$ROOT/--tmp--/beside" "$DSH_HOME
 cp "$nest/nested/session.v4.jsonl.zstd" bytes
 tree "$DSH_HOME" >before
 exits 1 sessionfs repair --dry-run; tree "$DSH_HOME" | diff before -
-exits 0 sessionfs repair; has '^1 sound, 3 repaired' out
+exits 0 sessionfs repair; has '^1 healthy, 3 repaired' out
 is "$(cd "$DSH_HOME" && find . -name '*.zstd' -printf '%h\n' | sort | xargs)" "$(echo ./sessions/--tmp--/{beside,broken,chat,nested})"
 cmp bytes "$ROOT/--tmp--/nested/session.v4.jsonl.zstd"
-exits 0 sessionfs check; has '4 sound.* 0 warnings' out
+exits 0 sessionfs check; has '4 healthy.* 0 warnings' out
 sessionfs undo >&2; tree "$DSH_HOME" | diff before -
 
 # Restored into an empty home, which has no root yet.

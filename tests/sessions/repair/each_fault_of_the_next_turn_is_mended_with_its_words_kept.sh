@@ -21,7 +21,7 @@ headless stuck sound
 queued stuck sound"
 is "$(jq -r 'select(.status == "sound").id' out | grep -c 'halves\|arguments\|empty')" 9
 exits 0 sessionfs repair; has 'left the warnings of 9 logs; add --warnings' err
-exits 0 sessionfs repair --warnings; has '^12 sound, 9 repaired' out
+exits 0 sessionfs repair --warnings; has '^12 healthy, 9 repaired' out
 tree >before; exits 0 sessionfs repair --warnings; tree | diff before -
 sessionfs check --json >report; is "$(jq -r '.problems[].rule' report)" queued-prompt
 
@@ -44,5 +44,5 @@ for format in 0 3; do sessionfs cat "$ROOT"/*/arguments-$format >text; lacks kep
 
 rm -r "$ROOT"/*/*-4 "$ROOT"/*/{bare,queued,headless}
 # Empty arguments are a fault only for the release that sends them as they are.
-exits 0 sessionfs repair --warnings --harness 0.1.5rc1; has "^10 sound, 2 repaired" out
+exits 0 sessionfs repair --warnings --harness 0.1.5rc1; has "^10 healthy, 2 repaired" out
 if is_installed 0.1.5rc1; then judge --harness 0.1.5rc1; check_requests 0 3; fi

@@ -8,9 +8,9 @@ add_edited extra-key 0 "$streamed"' | add("permission/preset"; {preset: "danger-
 add_edited descriptor 0 "$streamed"' | add("subagent/descriptor"; {version: 2, mode: "one-shot", provider: "spawn"}; {})'
 exits 0 harness oracle --harness 0.1.1rc1 "$ROOT"
 add_edited marker 0 "$streamed"' | add("assistant/message"; reply([]); replacing(at("question 2"); at("output of")))'
-exits 0 sessionfs repair; has '^0 sound, 5 repaired' out
+exits 0 sessionfs repair; has '^0 healthy, 5 repaired' out
 
 # Pairs, which later releases write, are spelled out if that release is named.
 add_edited pairs 0 "$streamed"' | (.[] | select(.sourceEventSeqs).sourceEventSeqs) |= [[first, last]]'
-exits 0 sessionfs repair --harness 0.1.1rc1 "$ROOT"/*/pairs; has 'spelled out the pairs' out
+exits 0 sessionfs repair --harness 0.1.1rc1 "$ROOT"/*/pairs; has 'wrote out the ranges' out
 judge --harness 0.1.1rc1

@@ -26,7 +26,7 @@ for tool in rsync tar restic; do
     is "$(cat "$MNT/errors")" ''
     sessionfs unmount "$MNT"
     exits 0 sessionfs check $tool
-    has '1 sound.* 0 warnings' out
+    has '1 healthy.* 0 warnings' out
 done
 harness oracle --resume --strict --sent --model deepseek-flash {rsync,tar,restic}/sessions >verdicts
 is "$(jq '[.sent | .. | objects | select(.type? | tostring | startswith("image"))] | length' verdicts | xargs)" '1 1 1'

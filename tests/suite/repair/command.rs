@@ -44,7 +44,7 @@ fn a_busy_log_and_a_refusing_hook_stop_only_their_own_logs() {
     lock.lock().unwrap();
     world.run("repair/parts/a_busy_log_and_a_refusing_hook_stop_only_their_own_logs.sh");
     drop(lock);
-    world.sh("sessionfs repair >out; has '^1 sound, 2 repaired, 0 left, 0 busy' out");
+    world.sh("sessionfs repair >out; has '^1 healthy, 2 repaired, 0 left, 0 busy' out");
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn a_torn_tail_and_an_unread_generation_are_left_alone() {
     let log = Log::chat();
     let world = World::with(&Log::poisoned("chat", 0));
     world.write(world.root().join(log.path()), &log.stored()[..log.stored().len() - 9]);
-    world.sh("tree >before; sessionfs repair >out; has '^1 sound, 0 repaired' out; tree | diff before -");
+    world.sh("tree >before; sessionfs repair >out; has '^1 healthy, 0 repaired' out; tree | diff before -");
 }
 
 #[test]

@@ -177,8 +177,8 @@ fn one_run_mends_every_fault_and_one_undo_takes_it_back() {
     let world = world_of_all_faults();
     let count = cases().count();
     world.sh(&format!(
-        "tree >before; sessionfs repair >out; has '^0 sound, {count} repaired, 0 left, 0 busy' out; sessionfs check >out
-         tree >after; sessionfs repair >out; has '^{count} sound, 0 repaired' out; tree | diff after -
+        "tree >before; sessionfs repair >out; has '^0 healthy, {count} repaired, 0 left, 0 busy' out; sessionfs check >out
+         tree >after; sessionfs repair >out; has '^{count} healthy, 0 repaired' out; tree | diff after -
          sessionfs undo >out; tree | diff before -
          sessionfs repair >out; tree | diff after -"
     ));

@@ -34,7 +34,7 @@ fn a_lost_header_is_made_from_the_path_and_the_rows() {
 fn an_empty_frame_before_the_header_goes() {
     let mut log = Log::chat();
     log.frames.insert(0, String::new());
-    repair(&World::with(&log), "true", "has 'a frame of its own' report");
+    repair(&World::with(&log), "true", "has 'first line on its own' report");
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn damage_to_what_an_upgrade_wrote_points_to_the_older_generation() {
     let mut frames = Log::chat().stored_frames();
     frames[1].fill(0);
     world.write(world.root().join(Log::chat().path()), frames.concat());
-    repair(&world, "true", r#"has 'older generation' report; has "sessionfs quarantine $STORED$" report"#);
+    repair(&world, "true", r#"has 'older format' report; has "sessionfs quarantine $STORED$" report"#);
 }
 
 #[test]

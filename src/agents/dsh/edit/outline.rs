@@ -50,7 +50,7 @@ impl Outline {
             }
             let event = Event::read(row, header.format);
             if event.seq() != Some(next_seq) {
-                return Err(unreliable(&format!("this row's seq is not {next_seq}")));
+                return Err(unreliable(&format!("this row's number (seq) is not {next_seq}")));
             }
             next_seq += event.width();
             if event.kind == EventKind::TurnEnd {

@@ -10,6 +10,7 @@ use serde_json::Value as Json;
 use super::{Home, listing};
 use crate::agents::dsh::layout;
 use crate::agents::effects::SideEffect;
+use crate::agents::notices::{DELETE_CACHE, RESTART};
 use crate::agents::{Problem, Rule, Version};
 use crate::command_line::CommandLine;
 use crate::error::{Context, Result};
@@ -18,7 +19,6 @@ use crate::sys;
 use crate::sys::fs;
 
 const UNIT: &str = "session_projcache";
-pub const RESTART: &str = "restart DSH if it is running";
 
 /// A cached value that is a copy of a member of the last event of one type.
 struct Copied {
@@ -69,7 +69,7 @@ pub fn renew(home: &Home, session: &Path, is_added: bool) -> Vec<SideEffect> {
     let Some(record) = record_of(home, session) else { return Vec::new() };
     let warn = |file: &Path, why: &str| {
         let file = printable::path(file);
-        SideEffect::Warn(format!("DSH may go on using old values from {file}, {why}; stop DSH and delete it"))
+        SideEffect::Warn(format!("DSH may go on using old values from {file}, {why}; {DELETE_CACHE}"))
     };
     let shared = home.storages.join(UNIT).with_extension("json");
     let (old, folder) = (read(&record), home.storages.join(UNIT).join("sessions"));
@@ -92,7 +92,7 @@ pub fn renew(home: &Home, session: &Path, is_added: bool) -> Vec<SideEffect> {
         Ok(_) => {
             vec![
                 rebuild,
-                SideEffect::Warn(format!("DSH had cached this session's title and settings; {RESTART}")),
+                SideEffect::Warn(format!("DSH may still remember the old title and settings; {RESTART}")),
             ]
         }
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => {

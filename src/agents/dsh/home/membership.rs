@@ -16,10 +16,10 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value as Json;
 
-use super::cache::RESTART;
 use super::workspaces::{REGISTRY, is_known, resolved};
 use super::{DshHomes, Home};
 use crate::agents::dsh::model::HeaderRow;
+use crate::agents::notices::RESTART;
 use crate::agents::{Problem, Rule, Version};
 use crate::command_line::CommandLine;
 use crate::error::Result;

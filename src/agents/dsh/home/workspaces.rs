@@ -12,9 +12,9 @@ use serde_json::{Map, Value as Json, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Home;
-use super::cache::RESTART;
 use crate::agents::dsh::names::uuid;
 use crate::agents::effects::{Registry, RegistryMember, RewrittenRegistry, SideEffect};
+use crate::agents::notices::{REGROUP, RESTART};
 use crate::printable::{self, Printable};
 use crate::sys;
 
@@ -29,7 +29,7 @@ fn rewrite(path: &Path, sessions: &[RegistryMember]) -> RewrittenRegistry {
     let left_alone = |why: &str| {
         let warning = format!(
             "{} {why} and is left alone, so `dsh web` may not list this session under its workspace; \
-             add {} as a workspace there, or stop DSH and move that file away, which makes DSH group all sessions anew",
+             add {} as a workspace there, or {REGROUP}",
             printable::path(path),
             Printable(&first.cwd),
         );

@@ -61,7 +61,7 @@ impl<'a> RepairRecord<'a> {
             operation if operation.exists() => ", so the model is not sent it",
             _ => "",
         };
-        self.mended(format_args!("put {} in a carrier row{effect}", a_row(row)));
+        self.mended(format_args!("set {} aside, at a place in the log that DSH ignores{effect}", a_row(row)));
         carrier(&carrier_data("row", row.row())).text(seq.or(event.seq()), event.time().unwrap_or(last_time))
     }
 

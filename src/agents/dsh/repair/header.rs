@@ -107,7 +107,9 @@ pub fn mend(
                 Some(text) => {
                     changes.made_up(format_args!("the header's {name}: {}", String::from_utf8_lossy(text)))
                 }
-                None => changes.mended(format_args!("moved the header's {name} to a carrier row")),
+                None => changes.mended(format_args!(
+                    "set the header's {name} aside, at a place in the log that DSH ignores"
+                )),
             }
             change(header, key, text.as_deref(), changes)?;
         }

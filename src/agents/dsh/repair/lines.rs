@@ -67,7 +67,7 @@ impl<'a, 'b> RowSplitter<'a, 'b> {
     }
 
     pub fn torn_tail(&mut self) {
-        self.changes.lost("the end of the last frame, which was never written in full");
+        self.changes.lost("the end of the file, which was never written in full");
     }
 
     /// Takes a line that is known to be a row, after `correct` has rewritten it.
@@ -130,7 +130,7 @@ impl<'a, 'b> RowSplitter<'a, 'b> {
             }
             Some(header) if header == text => self.changes.mended("removed a copy of the header"),
             Some(_) if is_header => {
-                self.changes.mended("put a second header in a carrier row");
+                self.changes.mended("set a second header aside, at a place in the log that DSH ignores");
                 self.changes.keep_line(text);
             }
             _ => {
@@ -180,7 +180,7 @@ impl<'a, 'b> RowSplitter<'a, 'b> {
         let start = starts.by_ref().take(MOST_STARTS).find(|&start| self.is_event(&line[start..]));
         let (torn, whole) = line.split_at(start.unwrap_or(line.len()));
         if !torn.is_empty() {
-            self.changes.mended("put a line that is not a row in a carrier row");
+            self.changes.mended("set a line that is not JSON aside, at a place in the log that DSH ignores");
             self.out.push(&line_carrier(torn, self.last_time));
         }
         self.row(whole);

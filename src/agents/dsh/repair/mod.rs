@@ -160,7 +160,7 @@ impl Planner<'_> {
         let root = (self.proper_root().or_else(|| layout::store_root(path)))
             .or_else(|| path.ancestors().nth(2).filter(|_| layout::is_flat_file(path)));
         if !is_dsh && layout::is_flat_file(path) {
-            return stray("it is not a session's log, and stops the root from listing");
+            return stray("it is not a session's log, and stops DSH from listing any session");
         } else if log.stamp.len == 0 && root.is_some() {
             return stray("it is empty");
         } else if !is_dsh || self.0.host.options().json_only {
@@ -277,8 +277,7 @@ fn older_generation_choice(log: &Version, now_at: &Path) -> Option<Suggestion> {
     log.text.index().damaged().next().filter(|chunk| chunk.first_frame() <= 1)?;
     let own = DshName::of(&log.path)?.generation;
     layout::generations(log.path.parent()?).first().filter(|(name, _)| name.generation < own)?;
-    let purpose =
-        "the older generation beside it holds the turns from before the upgrade; to go back to that one";
+    let purpose = "the log in an older format beside it holds the turns from before the upgrade; to go back to that one";
     Some(Suggestion::new(purpose, CommandLine::on("quarantine", now_at)))
 }
 
@@ -312,8 +311,8 @@ fn conversion_advice(log: &Version) -> Result<String> {
 
 fn container_note(rule: Rule) -> &'static str {
     match rule {
-        Rule::HeaderFrame => "gave the header a frame of its own",
-        Rule::SkippableFrame => "removed skippable frames",
+        Rule::HeaderFrame => "compressed the first line on its own, as DSH requires",
+        Rule::SkippableFrame => "removed extra blocks of zstd data (skippable frames), which DSH cannot read",
         _ => "ended the last row",
     }
 }

@@ -122,7 +122,10 @@ pub fn reorder(
             let seqs = position..position + event.width();
             position = seqs.end;
             if seqs.start < live.start || seqs.start >= live.end {
-                changes.mended(format_args!("put {} with a stale seq in a carrier row", a_row(row)));
+                changes.mended(format_args!(
+                    "set {} with an outdated row number aside, at a place in the log that DSH ignores",
+                    a_row(row)
+                ));
                 changes.keep_line(text);
             }
             let first = seqs.start.max(live.start);
@@ -169,7 +172,7 @@ fn written_order(runs: &[SeqRun], changes: &mut RepairRecord) -> Vec<usize> {
                 |&index: &usize| runs[index].time <= runs[stored].time && runs[stored].start > next;
             let index = due.map(|&(_, index)| index).filter(is_overtaken).unwrap_or(stored);
             if index != stored {
-                changes.mended("moved rows back to where their seq belongs");
+                changes.mended("moved rows back into the order of their numbers");
             }
             runs[index].start.map(|start| waiting.remove(&(start, index)));
             (is_placed[index], next) = (true, runs[index].end().or(next));

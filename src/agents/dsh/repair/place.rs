@@ -93,7 +93,8 @@ impl Placer<'_> {
                 CommandLine::sessionfs("repair").arg("--platform").arg("windows").path(log),
             ),
         ];
-        let reason = format!("its cwd {cwd} is a Windows path, which only --platform windows accepts");
+        let reason =
+            format!("its working directory {cwd} is a Windows path, which only --platform windows accepts");
         Ok((is_foreign && self.job.cwd.is_none()).then_some(Placement::Undecided { reason, choices }))
     }
 
@@ -179,7 +180,7 @@ impl Placer<'_> {
             if let Some(new) =
                 self.job.cwd.map(str::to_owned).or_else(moved_to).filter(|new| Some(new) != cwd.as_ref())
             {
-                changes.mended(format_args!("set the header's cwd to {new}"));
+                changes.mended(format_args!("set the session's working directory to {new}"));
                 header::change(&mut copy.header, "cwd", Some(&quoted(new.as_bytes())), changes)?;
                 cwd = Some(new);
             }

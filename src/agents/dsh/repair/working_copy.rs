@@ -260,7 +260,7 @@ impl WorkingCopy {
                     sources,
                     array(expand_seqs(sources).take(most).flatten().map(|seq| seq.to_string())),
                 );
-                changes.mended("spelled out the pairs of seqs in a row's sourceEventSeqs");
+                changes.mended("wrote out the ranges of row numbers in a row's sourceEventSeqs");
             }
             bytes += row.row().len() as u64;
             out.push(&splice.finish());
@@ -274,7 +274,7 @@ impl WorkingCopy {
         while let Some(row) = reader.next_row()? {
             let text = String::from_utf8_lossy(row);
             if text.as_bytes() != row {
-                changes.mended("wrote U+FFFD for bytes that are not UTF-8, as the harness reads them");
+                changes.mended("wrote U+FFFD for bytes that are not UTF-8, as DSH reads them");
             }
             out.push(text.as_bytes());
         }

@@ -61,9 +61,10 @@ fn unknown_type(event: &Event<'_>, unknown_to: ReaderSet, format: u32, report: &
     let cause = match report.concerns(marking_fails) {
         true if is_retired => "a retired type that no release reads",
         true => {
-            "a type that the harness does not know, and that its upgrade refuses even when marked ignorable"
+            "a type of event that DSH does not know, and refuses in a log of this old format even if \
+             the row is marked ignorable"
         }
-        false => "a type that the harness does not know, and the row is not marked ignorable",
+        false => "a type of event that DSH does not know, and the row does not tell DSH to ignore it",
     };
     let text = format!("is {}, {cause}", event.type_name);
     let Some(problem) = report.problem_at(Rule::UnknownType, by, event.type_name, text) else { return };
@@ -73,7 +74,7 @@ fn unknown_type(event: &Event<'_>, unknown_to: ReaderSet, format: u32, report: &
         ..problem.distinguished_by(event.type_name.fingerprint())
     };
     report.add(if report.concerns(marking_fails) {
-        problem.with_fix("run `sessionfs repair`, which keeps the row whole inside one of a known type")
+        problem.with_fix("run `sessionfs repair`, which keeps the row at a place in the log that DSH ignores")
     } else {
         Problem { sed: marking_script(event, report.line), ..problem }
     });

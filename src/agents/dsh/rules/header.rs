@@ -203,7 +203,7 @@ fn check_generation(
     if stated != place.generation {
         let name = if stated == 0 { "session.jsonl".to_owned() } else { format!("session.v{stated}.jsonl") };
         let text = format!(
-            "is {stated}, but the file's name says {}; no session of the root is listed",
+            "is {stated}, but the file's name says {}; because of this, DSH lists no session at all",
             place.generation
         );
         let fix = match is_believed {
@@ -223,7 +223,8 @@ fn check_folders(id: Value<'_>, cwd: Value<'_>, place: &Place, platform: Platfor
         if !is_same {
             let found = Printable(found.as_encoded_bytes());
             let text = format!(
-                "is {value}, which belongs in a folder ./{wanted}, but the log is in ./{found}; no session of the root is listed"
+                "is {value}, which belongs in a folder ./{wanted}, but the log is in ./{found}; because \
+                 of this, DSH lists no session at all"
             );
             let problem = report.problem_at(Rule::HeaderPath, ReaderSet::ALL, value, text);
             report.add(problem.map(|problem| problem.distinguished_by(Rule::HeaderPath)));

@@ -71,7 +71,7 @@ impl OldWriter {
         let text = format!("{what} that {} cannot read, and a release that old wrote this log", self.release);
         let runs = sources.runs.as_deref().filter(|_| sources.has_pair);
         let script = runs.and_then(listed).and_then(|seqs| report.sed(at.row(), at.span(), &seqs));
-        let choice = script.map(|script| Choice::sed("to list every seq", script));
+        let choice = script.map(|script| Choice::sed("to list every row number", script));
         let problem = report.warning_at(Rule::OlderRelease, at, text).with_choices(choice);
         self.held.push(Problem { blocks_save: true, ..problem });
     }

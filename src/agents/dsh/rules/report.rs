@@ -291,7 +291,7 @@ impl RuleReport {
             flaw: Flaw::Unexpected,
             column: if self.is_rewritten { 1 } else { span.start as u64 + 1 },
             sed: with_comma.and_then(|span| self.sed(row, span, "")),
-            ..problem.with_fix("delete the member")
+            ..problem.with_fix("delete the field")
         });
     }
 
@@ -390,7 +390,7 @@ fn name_reader(mut problem: Problem, releases: Option<(Release, Release)>) -> Pr
     {
         problem.message += "; a newer release may have written it";
         problem.fix = format!(
-            "the log is not damaged: open it with a newer release of the harness. \
+            "the log is not damaged: open it with a newer release of DSH. \
                  `sessionfs repair --harness {target}` changes it so that {target} opens it"
         );
         problem.sed = None;

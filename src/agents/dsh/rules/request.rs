@@ -91,7 +91,7 @@ impl RequestRules {
                     ReaderSet::FROM_V4,
                     false,
                     header,
-                    "the seq of a request/header",
+                    "the number (seq) of a request/header row",
                 );
             }
             return;

@@ -65,7 +65,7 @@ fn read_runs(
             ReaderSet::ALL,
             run.is_some(),
             item,
-            "a seq or an ascending pair of seqs",
+            "a row number (seq), or an ascending pair of them",
         );
         // The remaining items are still checked, so that this fault does not hide a fault in them.
         let Some(run) = run.filter(|run| seq.admits(run.end - 1, item, by, report)) else {
@@ -90,7 +90,7 @@ fn read_runs(
         if has_pair { ReaderSet::ALL } else { by },
         is_in_order,
         value,
-        "distinct seqs, ascending if there is a pair",
+        "distinct row numbers, ascending if there is a pair",
     );
     let may_be_empty = !kind.is_message() || is_reply;
     report.expect(
@@ -106,9 +106,11 @@ fn read_runs(
 /// Reports a pair of seqs if the log's writer is one of the oldest releases, which read only single seqs.
 fn check_pair_is_read(pair: Value<'_>, report: &mut RuleReport) {
     if let Some(writer) = report.writer().filter(|writer| !writer.has_seq_pairs()) {
-        let text = format!("is the pair {pair}, but {writer} reads only single seqs");
+        let text = format!("is the pair {pair}, but {writer} reads only single row numbers");
         let problem = report.problem_at(Rule::Reference, ReaderSet::writer_of(writer.format()), pair, text);
-        report.add(problem.map(|problem| problem.with_fix("list every seq, or use release 0.1.2 or later")));
+        report.add(
+            problem.map(|problem| problem.with_fix("list every row number, or use release 0.1.2 or later")),
+        );
     }
 }
 
@@ -135,18 +137,18 @@ impl EarlierSeqs {
             report.suspend(Rule::Reference);
             return false;
         }
-        report.expect(Rule::Reference, by, seq < self.seq, at, "the seq of an earlier row")
+        report.expect(Rule::Reference, by, seq < self.seq, at, "the number (seq) of an earlier row")
     }
 
     /// Checks that the member holds the seq of an earlier row, and returns that seq.
     pub fn seq(self, at: Value<'_>, by: ReaderSet, report: &mut RuleReport) -> Option<u64> {
-        report.expect(Rule::Reference, by, at.count().is_some(), at, "the seq of an earlier row");
+        report.expect(Rule::Reference, by, at.count().is_some(), at, "the number (seq) of an earlier row");
         at.count().filter(|&seq| self.admits(seq, at, by, report))
     }
 
     /// Checks that the member lists distinct seqs of earlier rows, and returns those seqs.
     pub fn seqs(self, at: Value<'_>, by: ReaderSet, report: &mut RuleReport) -> Option<Vec<u64>> {
-        report.expect(Rule::Reference, by, at.is_array(), at, "an array of seqs").then_some(())?;
+        report.expect(Rule::Reference, by, at.is_array(), at, "an array of row numbers").then_some(())?;
         // A list that is longer than this must repeat a seq, so the rest need not be read.
         let most = usize::try_from(self.seq).unwrap_or(usize::MAX).saturating_add(1);
         let checked: Vec<_> = at.items().take(most).map(|item| self.seq(item, by, report)).collect();

@@ -216,7 +216,12 @@ impl ReplyAssembler {
             (self.replay_equals(replay), replay),
         ] {
             if !holds {
-                report.fault(Rule::Stream, by, at, "disagrees with the stream that the reply came in");
+                report.fault(
+                    Rule::Stream,
+                    by,
+                    at,
+                    "disagrees with the pieces that the reply arrived in, which the log keeps too",
+                );
             }
         }
     }

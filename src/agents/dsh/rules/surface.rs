@@ -104,7 +104,7 @@ impl SurfaceRules {
             {
                 report.suspend(Rule::Surface);
             } else {
-                let text = "is a system message, but the surface does not start with one";
+                let text = "is a system message, but what the model is sent does not start with one";
                 let fix = "add a system/message as the first message of the first step, and renumber the later rows";
                 report.add(
                     report
@@ -164,7 +164,7 @@ impl SurfaceRules {
                 by,
                 false,
                 operation,
-                "a span whose ends are on the surface, in order",
+                "a range of messages that the model is still sent, from first to last",
             );
             return None;
         };
@@ -243,7 +243,7 @@ impl SurfaceRules {
             by,
             is_exact,
             listed,
-            "exactly the rows that the surface has within shadowedRange",
+            "exactly the rows within shadowedRange that the model is still sent",
         );
         if self.starts_with_system() && span.is_some_and(|span| span.start == 0) {
             report.fault(Rule::Compaction, by, range, "covers the system prompt");
@@ -264,7 +264,7 @@ impl SurfaceRules {
                     by,
                     false,
                     stated,
-                    "a message with images on the surface, named once",
+                    "a message with images that the model is still sent, named once",
                 );
                 continue;
             };

@@ -40,7 +40,13 @@ impl TitleRules {
             EventKind::TitleRequest => {
                 self.check_cited(event, report);
                 let [cited, messages] = data.pick(["messageSeqs", "messages"], |_| {});
-                report.expect(Rule::Title, by, cited.items().next().is_some(), cited, "one or more seqs");
+                report.expect(
+                    Rule::Title,
+                    by,
+                    cited.items().next().is_some(),
+                    cited,
+                    "one or more row numbers",
+                );
                 let is_prompt = messages.only_item().is_some_and(|message| {
                     let is_text =
                         message.get("content").only_item().is_some_and(|block| block.get("type").is("text"));
@@ -71,7 +77,7 @@ impl TitleRules {
                 event.structure_readers(),
                 is_prompt,
                 item,
-                "the seq of a user/message that the user wrote",
+                "the number (seq) of a user/message that the user wrote",
             );
         }
     }

@@ -5,7 +5,7 @@ named() {
     sessionfs edit $STORED -- sed 's/answer 2/plum-Ladder  \\"4096\\"-quince/'
     for _ in with without; do
         exits 1 sessionfs redact --from secrets "${@:3}"
-        has "$1: .*$2" err; has ' 1 left to see to' out
+        has "$1: .*$2" err; has ' 1 left for you to deal with' out
         lacks 'gone already' err; lacks plum err
     done
 }

@@ -1,2 +1,2 @@
 exits 1 sessionfs repair --pre-save 'case $SESSIONFS_LOG in */refused/*) exit 1; esac'
-has '^0 sound, 1 repaired, 1 left, 1 busy' out
+has '^0 healthy, 1 repaired, 1 left, 1 busy' out

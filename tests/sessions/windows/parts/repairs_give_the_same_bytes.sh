@@ -12,7 +12,7 @@ mv "$project"/stray/*.zstd "$project/stray.jsonl.zstd"
 tree >before
 
 same_bytes 0 repair
-has '^0 sound, [0-9]{2,} repaired, 0 left' out
+has '^0 healthy, [0-9]{2,} repaired, 0 left' out
 exits 0 win check
 cp -a "$ROOT" mended
 exits 0 harness oracle mended

@@ -110,7 +110,7 @@ fn repair_row(
     } else if is_unknown {
         (context.marking_suffices && !is_withdrawal(row) && splice.set(row, "ignorable", "true"))
             .then_some(())?;
-        changes.mended(format_args!("marked {} ignorable", a_row(row)));
+        changes.mended(format_args!("marked {} ignorable, so that DSH passes over it", a_row(row)));
     } else {
         let edits =
             faults.iter().map(|fault| edit_for(row, kind, fault, context)).collect::<Option<Vec<_>>>()?;
@@ -164,14 +164,16 @@ impl<'a> MemberEdit<'a> {
         let member = format!("{} of {}", without_indexes(self.old.path()), a_row(row));
         match self.new {
             Some(Substitute::Same(_)) => {
-                return changes.mended(format_args!("rewrote {member} in a form that the harness reads"));
+                return changes.mended(format_args!("rewrote {member} in a form that DSH reads"));
             }
             Some(Substitute::Derived(_)) if self.old.exists() => {
                 changes.mended(format_args!("corrected {member}"))
             }
             Some(Substitute::Derived(_)) => changes.mended(format_args!("supplied {member}")),
             Some(Substitute::Invented(_)) => changes.made_up(member),
-            None => changes.mended(format_args!("moved {member} to a carrier row")),
+            None => {
+                changes.mended(format_args!("set {member} aside, at a place in the log that DSH ignores"))
+            }
         }
         changes.keep_member(row, self.old);
     }

@@ -82,7 +82,9 @@ impl BlockRepair {
                 changes.keep_member(row, block);
             }
             ToText => {
-                changes.made_up("a note in place of a block that cannot be sent, which is in a carrier row");
+                changes.made_up(
+                    "a note to replace a part of a message that cannot be sent; that part is kept in the log",
+                );
                 changes.keep_member(row, block);
             }
             TextAsString => changes.mended("made the text of a block a string"),
@@ -90,15 +92,18 @@ impl BlockRepair {
                 changes.made_up("the name of a tool in a call");
                 changes.keep_member(row, block.get("name"));
             }
-            ReplaceLoneSurrogates => changes.mended("wrote U+FFFD for half of a surrogate pair"),
+            ReplaceLoneSurrogates => changes.mended(
+                "replaced a broken character, such as half of an emoji, with the replacement sign U+FFFD",
+            ),
             WrapArguments => {
                 changes.mended("made a call's arguments a JSON object that holds their old text")
             }
             FillReasoning => changes.made_up("a text for empty reasoning"),
             NoteAttachment => {
                 let name = name_of(block);
-                changes
-                    .made_up(format_args!("a note in place of {name}, whose reference is in a carrier row"));
+                changes.made_up(format_args!(
+                    "a note to replace {name}, which is no longer available; its name is kept in the log"
+                ));
                 changes.keep_member(row, block);
             }
         }

@@ -163,7 +163,7 @@ impl ContentPass {
         if is_whole || !is_compared {
             copies.into_iter().for_each(|(copy, repair)| _ = splice.replace(copy, repair.apply(copy)));
         } else if splice.replace(stream, "[]") {
-            changes.mended("detached a mended reply from the stream that it came in");
+            changes.mended("detached a mended reply from the pieces that it arrived in");
             changes.keep_member(row, stream);
         }
     }

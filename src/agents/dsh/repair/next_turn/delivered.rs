@@ -37,8 +37,10 @@ pub fn repair(
     })?;
     let mut end = Appender { out: &mut out, next_seq, time };
     for place in inbox.positions(|id| delivered.contains(id)) {
-        changes
-            .made_up("a row that takes a delivered message out of the inbox, so that it is not sent twice");
+        changes.made_up(
+            "a row that takes a delivered message out of the queue of waiting prompts, so that \
+             it is not sent twice",
+        );
         end.push(NewRow::dequeue(place, false));
     }
     let has_added = end.next_seq > next_seq;

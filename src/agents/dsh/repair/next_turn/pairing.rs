@@ -37,7 +37,7 @@ pub fn repair(
         let Some(seq) = event.seq().filter(|_| alone.contains(&line)) else { return };
         let reason = match event.kind {
             EventKind::DeveloperMessage => "it followed no prompt",
-            _ => "a call and its result were parted",
+            _ => "a tool call and its result were separated",
         };
         changes
             .made_up(format_args!("a user message that quotes {} to the model, since {reason}", a_row(row)));

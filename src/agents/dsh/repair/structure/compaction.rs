@@ -25,7 +25,7 @@ impl Replay<'_, '_> {
         let is_usable = stated.is_name() || !stated.exists() && LEGACY_FORMS.is_in(self.header.format);
         let id = if is_usable { stated.raw().to_vec() } else { new_id(event.row, self.state.next) };
         if !is_usable && event.splice.set(event.data, "compactionId", &id) {
-            self.changes.made_up("an id for a compaction");
+            self.changes.made_up("an id for a summary of earlier turns");
         }
         self.name_turn(event);
         let command = event.data.get("sourceCommandId").raw().to_vec();
@@ -45,7 +45,7 @@ impl Replay<'_, '_> {
         }
         let seqs = self.state.surface.messages.seqs(span.clone());
         if self.cited(event.compacted_seqs()) != seqs {
-            self.changes.mended("made a compaction name the rows that are within its span");
+            self.changes.mended("made a summary of earlier turns name the rows that it replaces");
         }
         event.set_compacted_span(&seqs);
         self.state.surface.claim(self.state.next, span);

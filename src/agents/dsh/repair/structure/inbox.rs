@@ -23,7 +23,8 @@ impl Replay<'_, '_> {
             | (!stated.removed_count.is_nullish()
                 && event.splice.set_count(data, "removedCount", span.len() as u64))
         {
-            self.changes.mended("made an inbox splice fit its queue");
+            self.changes
+                .mended("corrected a change to the queue of waiting prompts, so that it fits that queue");
         }
         inbox.replace(queue, span.clone(), []).iter().for_each(|id| _ = waiting.remove(id));
         let ids = (span.start..).zip(stated.inserted.items()).map(|(position, message)| {

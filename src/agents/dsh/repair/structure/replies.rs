@@ -84,7 +84,7 @@ impl Replay<'_, '_> {
             event.splice.remove(event.row, sources);
         } else if sources.raw() != b"[]" && (sources.exists() || !attempt.seqs.is_empty()) {
             if self.cited(sources) != attempt.seqs {
-                self.changes.mended("made a reply cite its own chunks");
+                self.changes.mended("made a reply name the pieces that it arrived in");
             }
             event.list_sources(&attempt.seqs);
         }

@@ -192,7 +192,7 @@ impl Replay<'_, '_> {
         let operation = event.surface_op;
         let stated = [start, end].map(|key| self.state.seqs.of(operation.get(key)));
         if stated != [Some(first), Some(last)] && !self.state.is_made_up {
-            self.changes.mended(format_args!("corrected the span that {} replaces", a_row(event.row)));
+            self.changes.mended(format_args!("corrected which messages {} replaces", a_row(event.row)));
         }
         if operation.get("op").is("replace")
             && operation.members().count() == 3

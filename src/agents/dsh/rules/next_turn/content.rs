@@ -318,7 +318,7 @@ impl BlockChecker<'_, '_> {
         self.images += usize::from(is_image);
         self.has_content = true;
         if reference.is_nullish() && (is_image || self.reader.target.has_file_blocks()) {
-            self.malformed(TurnEffect::Fails, block, "has no attachment, so the harness cannot send it");
+            self.malformed(TurnEffect::Fails, block, "has no attachment, so DSH cannot send it");
         } else if is_image && !matches!(self.role, MessageRole::User | MessageRole::Tool) {
             if !block.get("offloaded").is_true() {
                 let text =
@@ -364,7 +364,7 @@ impl BlockChecker<'_, '_> {
             return;
         }
         let offset = first.filter(|_| !self.report.is_rewritten).unwrap_or(0) as u64;
-        let message = "holds half of a surrogate pair, which providers reject";
+        let message = "holds a broken character, such as half of an emoji, which providers reject";
         if let Some(problem) = self.add(Rule::LoneSurrogate, TurnEffect::MayFail, text, message) {
             (problem.blocks_save, problem.extent) = (true, count);
             problem.column += offset;

@@ -116,7 +116,8 @@ impl<'w> CallMatcher<'w> {
             (Some(_), _) => (
                 vec![key("surfaceOp")],
                 format!(
-                    "surfaceOp parts call {id} from its result: the model would get line {} {how}",
+                    "a summary or an edit replaced only one of tool call {id} and its result: the model \
+                     would get line {} {how}",
                     alone.line
                 ),
             ),
