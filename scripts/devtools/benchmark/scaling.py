@@ -66,4 +66,13 @@ def runs(bench: Bench) -> Iterator[Result]:
             yield bench.ratio(f"{command}, {MANY:,} {noun}", many, f"the same, {FEW}", few, 12)
 
 
-PARTS = {"runs": runs}
+def walks(bench: Bench) -> Iterator[Result]:
+    if bench.data.format != "v4":
+        return
+    for view in ("transcripts", "by-name"):
+        timers = (bench.cold(bench.data.sessions(count, "100K"), f'ls -lR "$MNT/{view}"') for count in (1000, 10_000))
+        few, many = bench.medians(*timers)
+        yield bench.ratio(f"cold `ls -lR` of `{view}/`, 10,000 sessions", many, "the same, 1,000", few, 12)
+
+
+PARTS = {"runs": runs, "walks": walks}

@@ -23,6 +23,7 @@ from .report import Result
 #: The faster of the two counts.
 DECODERS = ("zstd --no-asyncio -dc", "zstd -dc")
 MOUNT = '"$SESSIONFS" mount "$ROOT" "$MNT"'
+IDLE_SECONDS = 8
 Timed = Callable[[], float]
 
 
@@ -89,6 +90,22 @@ def cold_cat(bench: Bench) -> Iterator[Result]:
     never_seen, known, zstd = bench.with_zstd(root, '{} "$STORED"', bench.cold(root, cat, False), bench.cold(root, cat))
     yield bench.ratio("cold `cat`, 100 MB, index known", known, "`zstd -dc`", zstd, 0.8)
     yield bench.ratio("cold `cat`, 100 MB, never seen", never_seen, "`zstd -dc`", zstd, 1.2)
+
+
+def idle_cat(bench: Bench) -> Iterator[Result]:
+    """Runs back to back reuse the memory that the last one freed. A virtual machine gives that to its host when idle."""
+    root = bench.data.log("100M")
+
+    def after_idling(timer: Timed) -> Timed:
+        def run() -> float:
+            time.sleep(IDLE_SECONDS)
+            return timer()
+
+        return run
+
+    timers = bench.cold(root, 'cat "$LOG"'), bench.timer(root, f'{DECODERS[0]} "$STORED"')
+    ours, zstd = bench.medians(*map(after_idling, timers))
+    yield bench.ratio(f"cold `cat`, 100 MB, index known, after {IDLE_SECONDS} s idle", ours, "`zstd -dc`", zstd, 1)
 
 
 def other_mounts(bench: Bench) -> Iterator[Result]:
@@ -284,7 +301,7 @@ def harness(bench: Bench) -> Iterator[Result]:
 PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
-        *(cold_cat, other_mounts, warm_cat, warm_sed, upgraded, tail, many),
+        *(cold_cat, idle_cat, other_mounts, warm_cat, warm_sed, upgraded, tail, many),
         *(sed, turns, working_folder, grep, ls, check, harness),
     )
 }
