@@ -2,4 +2,4 @@
 add_log chat
 sessionfs mount "$MNT"
 exits 0 sessionfs check "$PWD"
-has '^Checked 1 log .*1 sound, 0 broken\. ' out
+has '^Checked 1 log .*1 healthy, 0 broken\. ' out

@@ -1,6 +1,6 @@
 # needs: fuse
 add_log chat
-exits 2 sessionfs mount nothing $MNT; has 'nothing: No such file' err
+exits 2 sessionfs mount nothing $MNT; has 'nothing: no session in' err
 exits 2 sessionfs mount $ROOT $ROOT/mnt; has 'mountpoint is inside the root' err
 exits 2 sessionfs mount $ROOT $HOME; has 'is inside the mountpoint' err
 exits 2 sessionfs mount --state-dir $ROOT/state $MNT; has 'state folder is inside the root' err
