@@ -7,8 +7,9 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::agents::edit::{Hidden, Import, Limits};
+use crate::agents::edit::{Hidden, Limits};
 use crate::agents::effects::{self, Change, SideEffect};
+use crate::agents::import::{Import, ImportMode, ImportStep, LocalChanges};
 use crate::agents::timeline::{self, Selection, Turn, Wanted};
 use crate::agents::{self, Checker, Options, Summary, layout};
 use crate::frames::{self, Cache, ChunkKind, Encoding, Index, Prior, Source, Text};
@@ -194,7 +195,7 @@ pub fn turns(input: &[u8]) {
     let editor = agents::ALL[0].editor().unwrap();
     let selection: Selection = ["1", "2", "last", "2-"][input.len() % 4].parse().unwrap();
     drop(editor.drop_turns(&store, &log, &selection));
-    drop(editor.fork(&store, &log, Some(&selection)));
+    drop(editor.fork(&store, &log, Some(&selection), input.len().is_multiple_of(3)));
     for wanted in [Hidden::Turns(selection), Hidden::ToFit(50)] {
         drop(editor.hide(&store, &log, &wanted));
     }
@@ -232,17 +233,31 @@ pub fn rollout(input: &[u8]) {
     agents::fuzz_rollout(input);
 }
 
-/// Whatever a zip or a log names, importing it would write only into the home.
+/// Whatever a zip or a log names, importing it would write only into the home. The root has the first half of the input
+/// as its session `chat`, so that an update has two copies to join.
 pub fn import(input: &[u8]) {
     let (home, store, file) = home_with(input);
-    let (scratch, root) = (tempfile::tempdir().unwrap(), home.path().join(".dsh/sessions"));
-    fs::create_dir_all(&root).unwrap();
-    let job =
-        Import { files: &[file], root: &root, cwd: None, scratch: scratch.path(), may_go_on: &|_| Ok(()) };
-    let Ok(plan) = agents::ALL[0].editor().unwrap().plan_import(&store, &job) else { return };
-    let logs = plan.sessions.iter().flat_map(|session| &session.logs).map(|(path, _)| path);
-    for path in logs.chain(plan.attachments.iter().map(|(path, _)| path)) {
-        assert!(path.starts_with(home.path().join(".dsh")) && path.iter().all(|part| part != ".."));
+    let (files, root) = ([file], home.path().join(".dsh/sessions"));
+    fs::create_dir_all(root.join("--tmp--/chat")).unwrap();
+    fs::write(root.join("--tmp--/chat/session.v4.jsonl"), &input[..input.len() / 2]).unwrap();
+    let changes = LocalChanges { changes: Vec::new(), placeholder: crate::ops::redact::PLACEHOLDER };
+    for mode in [ImportMode::Add, ImportMode::Update(&changes), ImportMode::Replace] {
+        let scratch = tempfile::tempdir().unwrap();
+        let may_go_on = &|_: &std::path::Path| Ok(());
+        let job = Import { files: &files, root: &root, cwd: None, mode, scratch: scratch.path(), may_go_on };
+        let Ok(plan) = agents::ALL[0].editor().unwrap().plan_import(&store, &job) else { continue };
+        let texts = plan.steps.into_iter().flat_map(|step| match step {
+            ImportStep::Add(session) => session.logs,
+            ImportStep::Change(change) => vec![(change.log, change.text)],
+            ImportStep::Refuse(_) => Vec::new(),
+        });
+        let logs = texts.map(|(path, text)| {
+            drop(text(&store));
+            path
+        });
+        for path in logs.chain(plan.attachments.into_iter().map(|(path, _)| path)) {
+            assert!(path.starts_with(home.path().join(".dsh")) && path.iter().all(|part| part != ".."));
+        }
     }
 }
 
