@@ -118,6 +118,8 @@ pub trait Locking {
     fn how_to_unlock(&self) -> &'static str {
         "close it there, and try again"
     }
+    /// Whether it is worth opening this log to ask for a [sign of its writer](Self::sign_of_writer).
+    fn may_have_unseen_writer(&self, options: &Options, log: &Path) -> bool;
     /// Says why the log seems to be open all the same, in a writer whose lock cannot be seen.
     fn sign_of_writer(&self, options: &Options, log: &Version) -> Result<Option<String>>;
 }

@@ -76,13 +76,17 @@ impl Drop for Held {
     }
 }
 
+/// Whether the rollout has just changed, in a home whose release of Codex takes no locks.
+pub fn may_have_unseen_writer(homes: &CodexHomes, log: &Path) -> bool {
+    sys::was_modified_within(log, QUIET)
+        && path_for(homes, log).is_some_and(|lock| !lock.parent().is_some_and(Path::is_dir))
+}
+
 /// Says why a rollout seems open in a release that takes no lock. A save leaves a fresh mtime too, so the last row
 /// must also be fresh, and younger than the file.
 pub fn sign_of_writer(homes: &CodexHomes, log: &Version) -> Result<Option<String>> {
     let is_recent = |time: SystemTime| time.elapsed().is_ok_and(|age| age < QUIET);
-    let has_no_locks =
-        || path_for(homes, &log.path).is_some_and(|path| !path.parent().is_some_and(Path::is_dir));
-    if !log.metadata.modified().is_ok_and(is_recent) || !has_no_locks() {
+    if !may_have_unseen_writer(homes, &log.path) {
         return Ok(None);
     }
     let len = log.text.len();

@@ -165,6 +165,10 @@ impl Locking for Codex {
         lock::take(&homes.codex, log, create)
     }
 
+    fn may_have_unseen_writer(&self, options: &Options, log: &Path) -> bool {
+        lock::may_have_unseen_writer(&options.homes.codex, log)
+    }
+
     fn sign_of_writer(&self, options: &Options, log: &Version) -> Result<Option<String>> {
         lock::sign_of_writer(&options.homes.codex, log)
     }

@@ -74,6 +74,10 @@ pub fn why_unseen(options: &Options, log: &Path) -> Option<&'static str> {
         .then_some("the lock that DSH takes on Windows cannot be seen from here")
 }
 
+pub fn may_have_unseen_writer(options: &Options, log: &Path) -> bool {
+    why_unseen(options, log).is_some() && sys::was_modified_within(log, QUIET)
+}
+
 /// Describes the evidence that DSH is writing a log whose lock cannot be seen. A recent mtime is not enough,
 /// because a copy or a save has one too. We must also have seen an append, or the last row must be recent and
 /// younger than the file.

@@ -195,6 +195,10 @@ impl Locking for Dsh {
         "quit DSH, or click \"Release for editing\" there if it has the plugin dsh-sessionfs, and try again"
     }
 
+    fn may_have_unseen_writer(&self, options: &Options, log: &Path) -> bool {
+        lock::may_have_unseen_writer(options, log)
+    }
+
     fn sign_of_writer(&self, options: &Options, log: &Version) -> Result<Option<String>> {
         lock::sign_of_writer(options, log)
     }

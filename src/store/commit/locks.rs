@@ -94,9 +94,13 @@ pub fn ensure_closed(host: &dyn Host, log: &Version) -> Result<()> {
 
 /// Whether an agent has the session of this log open. The answer is false if that cannot be told.
 pub fn is_open_in_agent(host: &dyn Host, log: &Path) -> bool {
+    let is_in_doubt =
+        layout::agent_named(log).is_some_and(|agent| agent.may_have_unseen_writer(host.options(), log));
+    let version = is_in_doubt.then(|| host.open(log).ok()).flatten();
     // Without this lock, the session lock of another sessionfs process would pass for the agent's.
     let _no_other_commit = FolderLock::take(files::parent(log));
-    let closed = lock_session(host.homes(), log, false);
+    let closed = lock_session(host.homes(), log, false)
+        .and_then(|_| version.map_or(Ok(()), |log| ensure_quiet(host, &log)));
     closed.is_err_and(|error| error.kind == ErrorKind::Busy)
 }
 

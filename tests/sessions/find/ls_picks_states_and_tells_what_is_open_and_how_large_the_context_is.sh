@@ -28,3 +28,11 @@ has "about $after of $before tokens" out
 is "$same" "$total"
 exits 0 sessionfs ls chat
 has " $after tokens" out
+
+# The release that writes format 0 takes no lock, so only a row that it has just appended shows that it has the log open.
+mkdir -p old/--tmp--/old
+stored_log old format=0 plain >old/--tmp--/old/session.jsonl
+is "$(sessionfs ls --json ./old | jq .open)" false
+sleep 0.02
+echo "{\"type\":\"plan/mode\",\"seq\":99,\"time\":$(date +%s%3N),\"data\":{}}" >>old/--tmp--/old/session.jsonl
+is "$(sessionfs ls --json ./old | jq .open)" true
