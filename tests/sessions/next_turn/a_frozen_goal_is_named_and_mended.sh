@@ -36,7 +36,7 @@ format=0 log format-0 'round b 1 1; change block b 2 blocked 1'
 
 # The sessions in which the real harness shows the goal as it was last written.
 with_last_goal() {
-    rm -rf copy && cp -r "$DSH_HOME" copy
+    rm -rf copy && cp -R "$DSH_HOME" copy
     printf '{"op":"projections","id":"%s"}\n' "${names[@]}" | harness home "$PWD/copy" >answers
     jq -r '.value.goal.goal | "\(.objective) \(.phase)"' answers | paste - <(printf '%s\n' "${names[@]}") |
         sed -n 's/^Do b blocked\t//p' | xargs

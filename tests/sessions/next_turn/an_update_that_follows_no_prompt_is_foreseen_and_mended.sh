@@ -38,13 +38,13 @@ format=3 log fails-upgraded new_prompt
 is "$(states logs/fails-* | cut -d ' ' -f 2- | sed 's/empty-content //' | uniq -c | xargs)" '7 stuck system-update'
 is "$(states logs/runs-* | cut -d ' ' -f 2- | uniq -c | xargs)" '4 healthy'
 
-for root in logs/fails-*; do cp -r "$root" "${root/fails/runs-mended}"; done
+for root in logs/fails-*; do cp -R "$root" "${root/fails/runs-mended}"; done
 exits 0 sessionfs repair logs/runs-mended-*
 
 # Whichever turn `hide` or `drop` takes out, each update still follows a prompt.
 for command in hide drop; do
     for number in 1 2 3; do
-        cp -r logs/runs-with-prompt logs/runs-$command-$number
+        cp -R logs/runs-with-prompt logs/runs-$command-$number
         exits 0 sessionfs $command logs/runs-$command-$number/*/chat $number
     done
 done

@@ -20,9 +20,9 @@ stated() { sessionfs cat logs/$1/*/chat | jq '.data.shadowedTokenCount // empty'
 
 # The summary and the last turn have 30 tokens, so the total falls below zero somewhere in this range.
 for count in $(seq 105 120); do log $count $count; done
-cp -r logs/120 logs/mended
+cp -R logs/120 logs/mended
 exits 0 sessionfs repair --harness 0.1.2rc1 logs/mended
-cp -r logs/mended logs/dropped
+cp -R logs/mended logs/dropped
 exits 0 sessionfs drop logs/dropped/*/chat 2
 
 exits 1 harness oracle --harness 0.1.2rc1 logs/*

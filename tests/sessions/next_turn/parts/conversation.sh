@@ -1,4 +1,5 @@
 # These functions write a plain log, row by row, to $STORED. The variable `format` says which format it has.
+# shellcheck disable=SC2154
 
 # begin_log ROOT: starts the log of the session `chat` in that root.
 begin_log() {
