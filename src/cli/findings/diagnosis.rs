@@ -77,7 +77,7 @@ fn cause(problem: &Problem) -> Clause {
         Misplaced => ("misplaced", "it is not where DSH looks for sessions"),
         Seq | Reference | Turn => ("order", "lines of its log are missing, repeated or out of order"),
         ToolCall | UnpairedCall => ("tool-call", "a tool call and its result do not match"),
-        Content | LoneSurrogate | Arguments | EmptyContent => {
+        Content | LoneSurrogate | Arguments | EmptyContent | SystemUpdate => {
             ("content", "it holds a message that the model cannot take")
         }
         Attachment => ("attachment", "an attached image or file is missing or has changed"),

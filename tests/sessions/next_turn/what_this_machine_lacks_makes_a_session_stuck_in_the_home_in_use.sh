@@ -29,7 +29,8 @@ with_model deepseek-v4-flash; is "$(state)" sound
 with_model deepseek-v4-flash-vision-exp; is "$(state)" sound
 with_model deepseek-flash; is "$(state)" stuck
 rm -r copy; cp -r "$DSH_HOME" copy; is "$(state copy)" sound
-old=$(tree); exits 1 sessionfs repair; has 'repair --warnings' out; is "$(tree)" "$old"
+old=$(tree); exits 1 sessionfs repair; has 'repair .*--warnings' out; is "$(tree)" "$old"
+exits 1 sessionfs repair --json; is "$(jq -r '.choices[0].argv | .[1], .[-1]' out | xargs)" 'repair --warnings'
 sessionfs edit chat -- sed 's/question 2/the question/'
 install -D image "$DSH_HOME/attachments/v1/objects/${IMAGE:0:2}/$IMAGE"; is "$(state)" sound
 rm -r "$DSH_HOME/attachments"; is "$(state)" stuck

@@ -13,7 +13,7 @@ use super::super::surroundings::LogEnvironment;
 use super::failure::TurnFailure;
 use super::{PendingProblem, TurnEffect};
 use crate::agents::dsh::home::attachments::{FILES, IMAGES, is_hash, place};
-use crate::agents::{Problem, Rule};
+use crate::agents::{Choice, Problem, Rule};
 use crate::frames::{FileSource, Source};
 use crate::printable::Printable;
 use crate::rows::json::Value;
@@ -144,6 +144,10 @@ impl<'a> AttachmentChecker<'a> {
             has_folder || failure.time.is_some_and(|time| self.surroundings.was_written_here(time))
         });
         problem.is_mended_only_on_request = !has_failed_a_turn && (is_certain || failure.is_some());
+        if problem.is_mended_only_on_request {
+            let purpose = "if the file cannot be restored: to put a note in its place";
+            problem.choices.push(Choice::command(purpose, "repair", ["--warnings".to_owned()]));
+        }
         let effect = if is_certain || failure.is_some() { TurnEffect::Fails } else { TurnEffect::Harmless };
         Some(PendingProblem { problem, effect })
     }
