@@ -43,12 +43,12 @@ def memory(bench: Bench) -> Iterator[Result]:
             yield result(f"`{' '.join(words)}` of {name}", peak_of_command(bench, *words, logs(root)[0]))
         yield result(f"`hide` in {name}", peak_of_command(bench, "hide", logs(root)[0], "1000"))
         yield result(f"saving {name}", peak_of_mount(bench, root, 'sed -i \'2s/"time":1/"time":2/\' "$LOG"'))
-        work = bench.sandbox.folder / "work"
-        yield result(f"`checkout` of {name}", peak_of_command(bench, "checkout", work, root))
+        folder = bench.sandbox.folder / "work"
+        yield result(f"`checkout` of {name}", peak_of_command(bench, "checkout", folder, root))
         bench.shell(root, 'sed -i \'2s/"time":2/"time":1/\' work/sessions/*/*/*.jsonl')
-        yield result(f"`diff` of {name}", peak_of_command(bench, "diff", work, status=1))
-        yield result(f"`save` of {name}", peak_of_command(bench, "save", work))
-        shutil.rmtree(work)
+        yield result(f"`diff` of {name}", peak_of_command(bench, "diff", folder, status=1))
+        yield result(f"`save` of {name}", peak_of_command(bench, "save", folder))
+        shutil.rmtree(folder)
         # A row is missing near the start, so every later one must be renumbered.
         bench.sandbox.run("edit", "--rules", "json", logs(root)[0], "--", "sed", "3d")
         yield result(f"repairing {name}", peak_of_command(bench, "repair", root))

@@ -22,7 +22,7 @@ exits 2 sessionfs edit $file -- cat; has 'working folder' err
 exits 2 sessionfs --root above/work check
 exits 2 sessionfs repair above
 for command in show diff; do exits 0 env -C above/work/sessions sessionfs $command chat; done
-cp -r $ROOT above/copy; exits 0 sessionfs check above
+cp -a $ROOT above/copy; exits 0 sessionfs check above
 rm -r above/copy; tree above | cmp - edited
 
 # A record that was tampered with leads nowhere.

@@ -21,7 +21,7 @@ is "$(sessionfs grep -l 'riddle 2' | wc -l)" 32
 is_in_step "${ids[@]}" old three
 exits 0 sessionfs check
 is "$(sessionfs history --json | jq -r .run | uniq -c | awk '{ print $1 }')" 32
-for sums in $(find $STATE/history -name SHA256SUMS); do (cd "${sums%/*}" && sha256sum --quiet -c SHA256SUMS); done
+for kept in "$STATE/history$ROOT"/*/*/*; do (cd "$kept" && sha256sum --quiet -c SHA256SUMS); done
 is "$(ls -A $STATE/pending)" ""
 exits 0 sessionfs save work; has '^0 files saved' out
 

@@ -1,7 +1,7 @@
 # Gives the session loop-mounted filesystems, and `cut_power`. The root is on the first of $DISKS and the state folder on
 # the last. With $CUT 2, ext4 forgets all that was not synced; with 1, only such data, and keeps the names.
 export DSH_HOME=$PWD/${DISKS[0]}/home XDG_STATE_HOME=$PWD/${DISKS[-1]}/state
-ROOT=$DSH_HOME/sessions STATE=$XDG_STATE_HOME/sessionfs
+export ROOT=$DSH_HOME/sessions STATE=$XDG_STATE_HOME/sessionfs
 
 mount_all() { for disk in "${DISKS[@]}"; do mount -o loop,commit=600,noauto_da_alloc $disk.img $disk; done; }
 cut_power() {
