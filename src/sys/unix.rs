@@ -287,7 +287,12 @@ pub fn open_lock_file(path: &Path, owner: Option<&Metadata>) -> io::Result<Optio
         options
     };
     // NFS locks only what is open for writing; a restored lock file may be read-only.
-    match open(true).open(path).or_else(|_| open(false).open(path)) {
+    let for_reading = |error: io::Error| match error.kind() {
+        // Another process or thread may make the file meanwhile, and it must then be opened for writing too.
+        io::ErrorKind::NotFound => Err(error),
+        _ => open(false).open(path),
+    };
+    match open(true).open(path).or_else(for_reading) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {}
         found => return found.map(Some),
     }

@@ -5,7 +5,7 @@ records=$DSH_HOME/storages/session_projcache/sessions
 mkdir -p $records; for id in s{01..48}; do echo '{}' >$records/$id.json; done
 sessionfs checkout work &>/dev/null
 sed -i 's/question 1/riddle 1/' work/sessions/*/*/*.jsonl
-strace -f -o calls -e trace=fsync,fdatasync,syncfs sessionfs save work >out 2>err; has '^48 files saved' out
+exits 0 strace -f -o calls -e trace=fsync,fdatasync,syncfs sessionfs save work; has '^48 files saved' out
 is "$(wc -l <err)" 1; has 'restart DSH' err
 # Only these filesystems are synced as a whole. Alone, each commit syncs more than ten times.
 case $(stat -f -c %T .) in ext2/ext3 | xfs | btrfs) test "$(grep -c 'sync.*(' calls)" -lt $((48 * 6)) ;; esac
