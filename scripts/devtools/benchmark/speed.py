@@ -93,7 +93,7 @@ def cold_cat(bench: Bench) -> Iterator[Result]:
 
 
 def idle_cat(bench: Bench) -> Iterator[Result]:
-    """Runs back to back reuse the memory that the last one freed. A virtual machine gives that to its host when idle."""
+    """Runs back to back reuse the memory that the last one freed. An idle virtual machine gives that to its host."""
     root = bench.data.log("100M")
 
     def after_idling(timer: Timed) -> Timed:

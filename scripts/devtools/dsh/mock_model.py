@@ -44,7 +44,9 @@ class MockModel:
     of that list.
     """
 
-    def __init__(self, respond: Responder, rate: float = 0, strict: bool = False, refusal: Refusal | None = None) -> None:
+    def __init__(
+        self, respond: Responder, rate: float = 0, strict: bool = False, refusal: Refusal | None = None
+    ) -> None:
         refusal = refusal or (provider_refusals.refusal if strict else None)
 
         class Handler(BaseHTTPRequestHandler):
