@@ -18,6 +18,10 @@ at_each_rename() {
             # A run with a warm cache has fewer renames, so the signal may not come.
             ! grep -q "^--- SIG$1" calls || has "interrupted by SIG$1, but the command ran to its end" err
             { folders | wc -l; tree | wc -l; } | cmp - count
+        elif [ "$3" = repair ] && grep -q 'it stopped after .* whole change' err; then
+            # A repair is not all or none. On a busy machine its time to finish runs out between two logs.
+            is $status $((128 + $(kill -l "$1"))); "${@:2}" >/dev/null
+            { folders | wc -l; tree | wc -l; } | cmp - count; status=0
         else
             is $status $((128 + $(kill -l "$1"))); has "interrupted by SIG$1; .*no log has changed" err
             { tree; folders; } | cmp - before

@@ -10,6 +10,8 @@ is "$(ls -A "$records")" ''
 echo '{"unit":{"name":"workspace","version":2},"global":{"initialized":true,"workspaceIds":[]},"tables":{"workspaces":{}}}' \
     >"$DSH_HOME/storages/workspace.json"
 mkdir new
+# The renames of our own cache come and go with the age of a log, which would shift the others.
+touch no-cache; export XDG_CACHE_HOME=$PWD/no-cache
 leftovers() { find "$DSH_HOME/storages" -type f ! -name '*.json'; }
 for ((rename = 1, seen = 0; ; rename++)); do
     if strace -f -o /dev/null -e "inject=rename,renameat:signal=KILL:when=$rename" sessionfs move chat "$PWD/new"; then break; fi
