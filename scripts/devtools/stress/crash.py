@@ -8,6 +8,7 @@ a sample of the roots as the kills left them. Exit status: 0 if all of that held
 import argparse
 import json
 import random
+import re
 import shutil
 import subprocess
 import time
@@ -69,7 +70,8 @@ def main() -> None:
 
 
 def edited(text: bytes, number: int) -> bytes:
-    return text.replace(b"./inspect", b"./inspect-%d" % number)
+    """Changes a row of every step. It is no reply, whose stream pieces the save would change too."""
+    return re.sub(rb'(?m)^(\{"type":"step/start","seq":\d+,"time":)\d+', rb"\g<1>%d" % (number + 1), text)
 
 
 def save(sandbox: Sandbox, shown: Path, text: bytes, number: int) -> "subprocess.Popen[bytes]":
