@@ -36,7 +36,7 @@ log runs-older-series 'add_tool; reason=series request acme read'
 log runs-removed-tool 'request; developer "[{\"type\":\"tool-removal\",\"toolName\":\"acme\"}]"'
 format=3 log fails-upgraded new_prompt
 is "$(states logs/fails-* | cut -d ' ' -f 2- | sed 's/empty-content //' | uniq -c | xargs)" '7 stuck system-update'
-is "$(states logs/runs-* | cut -d ' ' -f 2- | uniq -c | xargs)" '4 healthy'
+is "$(states logs/runs-* | cut -d ' ' -f 2- | uniq -c | xargs)" '4 sound'
 
 for root in logs/fails-*; do cp -R "$root" "${root/fails/runs-mended}"; done
 exits 0 sessionfs repair logs/runs-mended-*
