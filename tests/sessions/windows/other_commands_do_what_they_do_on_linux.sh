@@ -24,7 +24,7 @@ is "$(jq -s 'map(select(.ok and .listed)) | length' out)" 3
 
 exits 0 win move older 'D:\代码\app'
 exits 0 win ls --json older; is "$(jq -r .cwd out)" 'D:\代码\app'
-exits 0 win check
+exits 1 win check; has '2 healthy, 0 broken, 1 stuck' out; has ': cwd: ' out
 for _ in move fork hide drop; do exits 0 win undo; done
 tree | diff before -
 
