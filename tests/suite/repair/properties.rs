@@ -60,7 +60,7 @@ fn repair_is_sound_lossless_and_idempotent() {
             (world.add(&log), log.text())
         })
         .collect();
-    world.sh("tree >before; sessionfs repair | grep -A3 -e ': left' -e 'it works,' >&2; sessionfs check >&2
+    world.sh("tree >before; sessionfs repair | grep -A3 -e ': left' -e 'healthy,' >&2; sessionfs check >&2
          tree >after; sessionfs repair >out; has ' 0 repaired' out; tree | diff after -");
     for (path, before) in logs {
         let after = String::from_utf8(zstd::decode_all(&std::fs::read(&path).unwrap()[..]).unwrap()).unwrap();
