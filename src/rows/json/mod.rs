@@ -15,6 +15,6 @@ mod value;
 mod tests;
 
 pub use diagnose::{Diagnosis, diagnose};
-pub use scan::{Document, Scanner, SyntaxError, TapeSpan};
-pub use text::unescape;
+pub use scan::{Document, Scanner, SyntaxError, TapeSpan, escaped_unit};
+pub use text::{lone_surrogates, unescape};
 pub use value::{Member, MemberPath, PathSegment, Type, Value};

@@ -386,7 +386,7 @@ pub(super) fn next_special(text: &[u8], mut at: usize) -> usize {
 }
 
 /// Returns the UTF-16 code unit of the `\uXXXX` escape at this offset.
-pub(super) fn escaped_unit(text: &[u8], at: usize) -> Option<u16> {
+pub fn escaped_unit(text: &[u8], at: usize) -> Option<u16> {
     let digits = text.get(at..at + 6)?.strip_prefix(b"\\u")?;
     digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
 }

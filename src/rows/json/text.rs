@@ -57,6 +57,22 @@ pub fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
     Cow::Owned(text)
 }
 
+/// Returns the offset of each surrogate escape in valid JSON, such as `\uD800`, that lacks its other half.
+pub fn lone_surrogates(json: &[u8]) -> impl Iterator<Item = usize> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let at = next + memchr::memchr(b'\\', json.get(next..)?)?;
+            next = at + 2;
+            match (escaped_unit(json, at), escaped_unit(json, at + 6)) {
+                (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => next += 6,
+                (Some(0xD800..0xE000), _) => return Some(at),
+                _ => {}
+            }
+        }
+    })
+}
+
 /// Decodes a string to UTF-16 code units, which is how JavaScript holds it.
 pub fn units(raw: &[u8]) -> Vec<u16> {
     let mut units = Vec::new();

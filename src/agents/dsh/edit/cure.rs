@@ -30,8 +30,8 @@ pub fn next_step(log: &Version, objection: Objection) -> Result<Option<Choice>> 
     Ok(match objection {
         _ if cure.has_only_retries() => None,
         Objection::Bytes if cure.image_bytes() > end.bytes() - cure.fixed_bytes() => Some(remove_images()),
-        Objection::Size | Objection::Bytes => cure.shrink(),
-        _ => cure.reshape(objection),
+        Objection::Size | Objection::Bytes => cure.step_for_size(),
+        _ => cure.step_for_other_refusal(objection),
     })
 }
 
@@ -52,12 +52,18 @@ struct Evidence {
     model: Option<[u64; 2]>,
     answering_model: Option<[u64; 2]>,
     has_failed: bool,
-    /// These are the line of the first message that a step has added since a turn failed, and the kind of the last.
-    steps: Option<(u64, OwnMessage)>,
+    tried: Option<TriedSteps>,
     /// For each line that has any, these are the sizes of the texts that `trim` could shorten.
     long_texts: FxHashMap<u64, Vec<u64>>,
     /// For each line that has any images, this is their size.
     images: FxHashMap<u64, u64>,
+}
+
+/// The messages that `flatten` and `hide` have added since a turn failed.
+#[derive(Clone, Copy)]
+struct TriedSteps {
+    first_line: u64,
+    last_kind: OwnMessage,
 }
 
 impl Evidence {
@@ -65,7 +71,7 @@ impl Evidence {
         match event.kind {
             EventKind::AssistantMessage => {
                 (self.last_reply, self.answering_model) = (line, self.model);
-                (self.has_failed, self.steps) = (false, None);
+                (self.has_failed, self.tried) = (false, None);
             }
             EventKind::RequestHeader => {
                 let config = event.data.get("header").get("config");
@@ -74,7 +80,8 @@ impl Evidence {
             EventKind::TurnEnd => self.has_failed |= event.data.get("reason").get("kind").is("error"),
             kind if kind.is_message() => {
                 if let Some(own) = OwnMessage::of(event).filter(|_| self.has_failed) {
-                    self.steps = Some((self.steps.map_or(line, |(first, _)| first), own));
+                    let first_line = self.tried.map_or(line, |tried| tried.first_line);
+                    self.tried = Some(TriedSteps { first_line, last_kind: own });
                 }
                 let sizes: Vec<_> = trim::sizes_of_texts(event).filter(|&size| size > SMALL_TRIM).collect();
                 self.long_texts.extend((!sizes.is_empty()).then_some((line, sizes)));
@@ -93,28 +100,29 @@ struct Cure<'a> {
 
 impl Cure<'_> {
     /// Returns the step for a refusal that is not about size.
-    fn reshape(&self, objection: Objection) -> Option<Choice> {
-        let Some((first_step, last_step)) = self.evidence.steps else {
+    fn step_for_other_refusal(&self, objection: Objection) -> Option<Choice> {
+        let Some(tried) = self.evidence.tried else {
             let has_new_model = self.evidence.answering_model != self.evidence.model;
             let hide = (objection == Objection::Content).then(|| self.hide_suspects()).flatten();
             let flatten_suspects = || self.flatten(Some(&self.suspects), u64::MAX).filter(|_| !has_new_model);
             return hide.or_else(flatten_suspects).or_else(|| self.flatten(None, u64::MAX));
         };
-        // The prompts with which the user has tried again since the first step are no reason to repeat a step.
-        let remove = || match last_step {
+        let remove = || match tried.last_kind {
             _ if objection == Objection::Image && self.image_bytes() > 0 => Some(remove_images()),
             OwnMessage::Transcript => self.hide_suspects(),
             OwnMessage::Note => None,
         };
-        self.flatten(None, first_step).or_else(remove).or_else(|| self.hide_to_fit(self.half_of_history()))
+        // The prompts with which the user has tried again since the first step are no reason to flatten again.
+        self.flatten(None, tried.first_line)
+            .or_else(remove)
+            .or_else(|| self.hide_to_fit(self.half_of_history()))
     }
 
     /// Says whether the steps have taken away all but the prompts with which the user has tried again since.
     fn has_only_retries(&self) -> bool {
-        let is_retry = |message: &Outgoing, first_step| *message.lines.start() > first_step;
         self.evidence
-            .steps
-            .is_some_and(|(first, _)| self.conversation().all(|message| is_retry(message, first)))
+            .tried
+            .is_some_and(|tried| self.conversation().all(|message| *message.lines.start() > tried.first_line))
     }
 
     fn image_bytes(&self) -> u64 {
@@ -123,7 +131,7 @@ impl Cure<'_> {
     }
 
     /// Returns the step that halves the request. It takes from the suspects if they are what makes the request large.
-    fn shrink(&self) -> Option<Choice> {
+    fn step_for_size(&self) -> Option<Choice> {
         let half_of_history = self.half_of_history();
         let trim = [DEFAULT_TRIM, SMALL_TRIM].into_iter().find_map(|size| self.trim(size, half_of_history));
         let are_suspects_large =

@@ -1,17 +1,15 @@
 //! Cuts the middle out of JSON strings without decoding them, so that the text that stays keeps its escapes.
 
+use crate::rows::json::escaped_unit;
+
 /// This many bytes are reserved for the note that replaces the middle.
 const NOTE_ROOM: usize = 80;
 
 /// Yields two sizes for each character of a JSON string's content: its bytes as written, and its bytes in UTF-8.
 fn characters(mut escaped: &[u8]) -> impl Iterator<Item = (usize, usize)> {
     std::iter::from_fn(move || {
-        let unit = |at: usize| {
-            let digits = escaped.get(at..at + 6)?.strip_prefix(b"\\u")?;
-            u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
-        };
         let sizes = match *escaped.first()? {
-            b'\\' => match (unit(0), unit(6)) {
+            b'\\' => match (escaped_unit(escaped, 0), escaped_unit(escaped, 6)) {
                 (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (12, 4),
                 (Some(unit), _) => (6, char::from_u32(unit.into()).map_or(3, char::len_utf8)),
                 (None, _) => (2, 1),

@@ -45,7 +45,7 @@ pub fn side_effects(homes: &DshHomes, change: Change<'_>) -> Vec<SideEffect> {
     let mut effects: Vec<_> =
         sessions.iter().flat_map(|(home, session)| cache::renew(home, session, is_added)).collect();
     if let Some((home, session)) = now_at.and_then(session_at) {
-        let header = || arrival(&sys::open_regular(&layout::generations(&session).pop()?.1).ok()?);
+        let header = || arrival(&sys::open_regular(&layout::newest_log(&session)?).ok()?);
         let is_new = |new: &RegistryMember| {
             old.and_then(arrival).is_none_or(|old| (&old.id, &old.cwd) != (&new.id, &new.cwd))
         };

@@ -13,7 +13,7 @@ use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::{LEGACY_FORMS, WRAPPED_RESULTS};
 use crate::agents::dsh::model::tokens;
 use crate::agents::{Problem, Rule};
-use crate::rows::json::{Scanner, SyntaxError, Value};
+use crate::rows::json::{Scanner, SyntaxError, Value, lone_surrogates};
 use crate::rows::quote::quote;
 
 const MOST_FINDINGS_PER_RULE: usize = 64;
@@ -410,19 +410,5 @@ impl BlockChecker<'_, '_> {
 
 /// Counts the surrogate escapes in valid JSON, such as `\uD800`, that lack their other half.
 fn lone_surrogate_count(json: &[u8]) -> u64 {
-    let unit = |at: usize| {
-        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
-    };
-    let (mut at, mut count) = (0, 0);
-    while let Some(offset) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
-        at += offset;
-        match (unit(at), unit(at + 6)) {
-            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => at += 6,
-            (Some(0xD800..0xE000), _) => count += 1,
-            _ => {}
-        }
-        at += 2;
-    }
-    count
+    lone_surrogates(json).count() as u64
 }

@@ -86,7 +86,8 @@ pub struct TurnFailure {
     pub stated_window: Option<u64>,
     /// The number of tokens that an overflow error says were reserved for the reply.
     pub stated_reply: Option<u64>,
-    /// Whether messages were replaced afterwards, or another model was chosen, so that the next request differs from the request that failed.
+    /// Whether messages were replaced afterwards, or another model was chosen, so that the next request differs from
+    /// the request that failed.
     pub is_outdated: bool,
     /// The time at which the turn ended, in milliseconds since 1970.
     pub time: Option<i64>,
@@ -175,9 +176,10 @@ impl FailureTracker {
         let [message, code, status] = error.pick(["message", "code", "status"], |_| {});
         let message = message.bytes().or(error.bytes()).unwrap_or(error.raw().into());
         let quoted = format!("\"{}\"", excerpt(&message, 0..QUOTED_BYTES));
-        let words = format!("{code} http_{status} {}", excerpt(&message, 0..READ_BYTES)).to_lowercase();
+        let message = excerpt(&message, 0..READ_BYTES);
+        let words = format!("{code} http_{status} {message}").to_lowercase();
         let code = code.string().unwrap_or_default();
-        let kind = FailureKind::of(&code, status.count(), &excerpt(&message, 0..READ_BYTES));
+        let kind = FailureKind::of(&code, status.count(), &message);
         self.refusals = if matches!(kind, FailureKind::Refused(_)) { self.refusals + 1 } else { 0 };
         let named = CAUSES.iter().find(|(word, _)| words.contains(word)).map(|&(_, cause)| cause);
         let cause = match (kind, named) {

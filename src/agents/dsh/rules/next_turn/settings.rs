@@ -253,9 +253,13 @@ impl TurnSettings {
         });
     }
 
+    fn model_of_next_turn(&self) -> Option<&Model> {
+        self.selected_model.as_ref().or(self.requested_model.as_ref())
+    }
+
     /// Names the model that the next turn would ask, and returns the way to make it ask the default one.
     pub fn next_model(&self) -> Option<(String, Option<Choice>)> {
-        let Model { provider, name } = self.selected_model.as_ref().or(self.requested_model.as_ref())?;
+        let Model { provider, name } = self.model_of_next_turn()?;
         let rows = [&self.selection_scripts, &self.request_scripts];
         let script = joined(rows.into_iter().flat_map(|row| [&row.model, &row.effort]));
         let choice = script.map(|script| Choice::sed("to go on with DeepSeek's default model", script));
@@ -280,7 +284,7 @@ impl TurnSettings {
 
     /// Returns whether the next request will hold the system and developer messages from the middle of the history.
     pub fn sends_updates(&self) -> bool {
-        let model = self.selected_model.as_ref().or(self.requested_model.as_ref());
+        let model = self.model_of_next_turn();
         model.filter(|model| model.provider.starts_with("deepseek")).is_some_and(|model| {
             self.target.update_models().contains(&model.name)
                 || self.takes_updates && self.selected_model.is_none()
