@@ -14,7 +14,6 @@ from .speed import MOUNT, Bench, unseen_check
 
 
 def peak_of_mount(bench: Bench, root: Path, script: str) -> float:
-    """Of a mount in the background, since only that one asks for huge pages."""
     shutil.rmtree(bench.sandbox.cache, ignore_errors=True)
     bench.shell(root, f"{MOUNT} && {script}")
     status = Path(f"/proc/{bench.sandbox.server_pid()}/status").read_text()

@@ -46,11 +46,13 @@ def tables(results: list[Result]) -> str:
         for result in results:
             if bool(result.peer) == has_peer:
                 name = " | ".join(part.replace("|", "\\|") for part in (result.work, result.peer) if part)
-                rows.setdefault(f"{name} | {result.limit()}", {})[result.format] = result
+                rows.setdefault(name, {})[result.format] = result
         if rows:
             lines += [f"| {heading} | At most | {' | '.join(formats)} |", "|---" * (2 + has_peer + len(formats)) + "|"]
             for name, row in rows.items():
-                lines.append(f"| {name} | {' | '.join(row[f].cell() if f in row else '' for f in formats)} |")
+                limits = " / ".join(dict.fromkeys(result.limit() for result in row.values()))
+                cells = (row[log_format].cell() if log_format in row else "" for log_format in formats)
+                lines.append(f"| {name} | {limits} | {' | '.join(cells)} |")
             lines.append("")
     return "\n".join(lines)
 
