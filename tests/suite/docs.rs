@@ -5,8 +5,9 @@ use std::path::Path;
 
 use crate::common::{Log, REPOSITORY, World, needs};
 
-/// `recipes.rs` runs the first, `scripts/test-install` does what the second says, and a session in `docs/` runs the third.
-const RUN_ELSEWHERE: [&str; 3] = ["docs/recipes.md", "docs/install.md", "docs/plugins.md"];
+/// `recipes.rs` runs the first, and a session in `docs/` runs the second. No `bash` block is run here either:
+/// `scripts/test-install` does what those of `docs/install.md` say.
+const RUN_ELSEWHERE: [&str; 2] = ["docs/recipes.md", "docs/plugins.md"];
 /// They have the demo's store.
 const READMES: [&str; 2] = ["README.md", "README.zh.md"];
 /// These take minutes, or are these very tests. A script must at least exist.
