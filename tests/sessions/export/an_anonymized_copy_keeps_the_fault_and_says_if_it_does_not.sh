@@ -45,3 +45,9 @@ mkdir -p "$ROOT/--no-such-place--/chat"
 stored_log chat plain | sed '1s|"/tmp"|"/no/such/place"|' >"$ROOT/--no-such-place--/chat/session.v4.jsonl"
 anonymize chat four
 has 'the verdict differs: this log is stuck \(cwd\), and its copy is sound' err
+
+# A log under a name that DSH does not read gives no empty zip, and the way out works.
+mkdir "$ROOT/--tmp--/renamed"; stored_log renamed >"$ROOT/--tmp--/renamed/mine.jsonl.zstd"
+exits 2 sessionfs export --anonymize "$ROOT/--tmp--/renamed/mine.jsonl.zstd" -o five.zip
+has 'copy the log out of the root' err; test ! -e five.zip
+cp "$ROOT/--tmp--/renamed/mine.jsonl.zstd" .; anonymize mine.jsonl.zstd five; has 'copy of 1 session' out

@@ -29,11 +29,24 @@ use crate::agents::dsh::home::attachments::{FILES, IMAGES, NAMED_FILES, place};
 use crate::agents::dsh::model::HeaderRow;
 use crate::agents::dsh::names::{project_folder, session_id};
 use crate::agents::export::{AnonymizedCopy, ExportPlan, ExportedFile, ExportedKind};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error_code::ErrorCode;
 use crate::frames::{self, FileSource, Source};
 use crate::sys::{self, fs, fs::File};
 
 pub fn copy(host: &dyn Host, plan: &ExportPlan, scratch: &Path) -> Result<AnonymizedCopy> {
+    if let Some((_, stray)) = plan.files_of(ExportedKind::Other).next().filter(|_| plan.session_count() == 0)
+    {
+        let message =
+            "no file in this folder has a name that DSH gives a log, so an anonymized export would be empty";
+        return Err(Error::new(
+            ErrorKind::Io(None),
+            stray.parent().unwrap_or(stray),
+            ErrorCode::NoLog,
+            message,
+        )
+        .with_hint("copy the log out of the root, and export that copy"));
+    }
     let key = FillerKey::random().doing("get random bytes for it", scratch)?;
     let mut copier =
         Copier { host, scratch, replacements: Replacements::new(key), copy: AnonymizedCopy::default() };
