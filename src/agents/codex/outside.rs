@@ -1,8 +1,9 @@
 //! Lists the places outside the rollouts where Codex keeps the text of its threads, for `redact` to search.
 //!
 //! Codex's databases have a copy of every message, and its logs and traces quote prompts. They lie in its home unless
-//! a setting or a variable moves them. Which of several settings wins depends on how Codex was started, and files stay
-//! behind when a setting changes. So every place that any setting names is listed, along with the whole home.
+//! a variable moves them, or a setting of the user, the administrator or a project. Which of several settings wins
+//! depends on how Codex was started, and files stay behind when a setting changes. So every place that any setting names
+//! is listed, along with the whole home.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -10,11 +11,14 @@ use std::path::{Path, PathBuf};
 use toml::de::DeTable;
 
 use super::CodexHomes;
-use super::layout::{self, SESSIONS};
+use super::layout::{self, ROOTS, SESSIONS};
+use crate::agents::layout::{find_logs, first_row_of};
+use crate::rows::json::Scanner;
 use crate::sys::{self, entries, fs};
 
 /// The folder of the settings that an administrator makes for all users.
 const SYSTEM_SETTINGS: &str = "/etc/codex";
+const PROJECT_SETTINGS: &str = ".codex/config.toml";
 
 /// What Codex keeps in a place that it was told to use.
 #[derive(Clone, Copy)]
@@ -23,6 +27,13 @@ enum PlaceKind {
     Logs,
     /// The place is a file or folder that Codex has to itself.
     Traces,
+}
+
+/// What one file of settings says.
+#[derive(Default)]
+struct Settings {
+    places: Vec<(PathBuf, PlaceKind)>,
+    trusted_projects: Vec<PathBuf>,
 }
 
 const SETTINGS: [(&str, PlaceKind); 2] =
@@ -45,8 +56,13 @@ pub fn files(known: &CodexHomes, paths: &[PathBuf]) -> Vec<PathBuf> {
         Some((PathBuf::from(std::env::var_os(name).filter(|value| !value.is_empty())?), kind))
     });
     let folders = homes.iter().map(PathBuf::as_path).chain([Path::new(SYSTEM_SETTINGS)]);
-    let of_settings =
-        folders.flat_map(listed).filter(|file| is_settings(file)).flat_map(|file| places_in(&file));
+    let mut settings: Vec<_> =
+        folders.flat_map(listed).filter(|file| is_settings(file)).map(|file| read_settings(&file)).collect();
+    let trusted = settings.iter().flat_map(|settings| settings.trusted_projects.clone()).collect();
+    let of_projects =
+        project_folders(&homes, trusted).into_iter().map(|folder| folder.join(PROJECT_SETTINGS));
+    settings.extend(of_projects.map(|file| read_settings(&file)));
+    let of_settings = settings.into_iter().flat_map(|settings| settings.places);
     let moved = of_variables.chain(of_settings).flat_map(|(place, kind)| kind.files_at(place));
     homes.iter().flat_map(|home| listed(home)).chain(moved).collect()
 }
@@ -64,6 +80,25 @@ fn homes_of(known: &CodexHomes, paths: &[PathBuf]) -> BTreeSet<PathBuf> {
         roots.any(|root| paths.iter().any(|path| root.starts_with(path)))
     };
     paths.iter().filter_map(home_around).chain(layout::default_home().filter(is_below_paths)).collect()
+}
+
+/// Returns the folders whose settings Codex may have read: each trusted project, and the folders between it and the
+/// working directory of any thread in it.
+fn project_folders(homes: &BTreeSet<PathBuf>, trusted: BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+    if trusted.is_empty() {
+        return trusted;
+    }
+    let cwd_of = |log: PathBuf| {
+        let (header, mut scanner) = (first_row_of(&sys::open_regular(&log).ok()?)?, Scanner::default());
+        let cwd = scanner.scan(&header).ok()?.root().get("payload").get("cwd").string();
+        cwd.map(PathBuf::from)
+    };
+    let roots = homes.iter().flat_map(|home| ROOTS.map(|root| home.join(root)));
+    let logs = roots.filter_map(|root| find_logs(&sys::canonicalize(&root).ok()?).ok()).flatten();
+    let directories: BTreeSet<_> = logs.filter_map(cwd_of).collect();
+    let is_trusted = |folder: &&Path| folder.ancestors().any(|project| trusted.contains(project));
+    let between = directories.iter().flat_map(|cwd| cwd.ancestors()).filter(is_trusted).map(Path::to_owned);
+    between.chain(trusted.iter().cloned()).collect()
 }
 
 impl PlaceKind {
@@ -94,10 +129,10 @@ fn is_settings(file: &Path) -> bool {
     file.as_os_str().as_encoded_bytes().ends_with(b"config.toml") || file.ends_with("requirements.toml")
 }
 
-/// Returns the places that a file of settings names. A mistake on one line does not hide the others.
-fn places_in(file: &Path) -> Vec<(PathBuf, PlaceKind)> {
+/// Reads a file of settings, if it exists. A mistake on one line does not hide the others.
+fn read_settings(file: &Path) -> Settings {
     let Ok(bytes) = sys::canonicalize(file).and_then(|file| sys::read_regular(&file)) else {
-        return Vec::new();
+        return Settings::default();
     };
     let text = String::from_utf8_lossy(&bytes);
     let (settings, mistakes) = DeTable::parse_recoverable(&text);
@@ -115,7 +150,12 @@ fn places_in(file: &Path) -> Vec<(PathBuf, PlaceKind)> {
             places.extend(value.and_then(|value| resolve(value, file)).map(|place| (place, kind)));
         }
     }
-    places
+    let projects = settings.get("projects").and_then(|projects| projects.get_ref().as_table());
+    let trusted_projects = projects.into_iter().flat_map(|all| all.iter()).filter_map(|(folder, project)| {
+        let level = project.get_ref().as_table()?.get("trust_level")?.get_ref().as_str()?;
+        (level == "trusted").then(|| PathBuf::from(folder.get_ref().to_string()))
+    });
+    Settings { places, trusted_projects: trusted_projects.collect() }
 }
 
 /// Codex expands a leading `~`, and starts a relative path at the folder of the file that has it.

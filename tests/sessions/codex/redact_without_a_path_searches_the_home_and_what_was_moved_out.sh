@@ -28,6 +28,16 @@ named "$PWD/data bases/thread_history_1.sqlite"
 named $HOME/logs/codex-tui.log
 named $HOME/work/state_5.sqlite-wal
 
+# Codex reads the settings of a trusted project, in each folder down to a thread's own.
+mkdir -p app/.codex app/api/.codex app/api/src stranger/.codex stranger/logs
+printf '[projects."%s"]\ntrust_level = "%s"\n' "$PWD/app" trusted "$PWD/stranger" untrusted >>$CODEX_HOME/config.toml
+echo 'log_dir = "../logs"' | tee app/.codex/config.toml >stranger/.codex/config.toml
+echo 'sqlite_home = "db"' >app/api/.codex/config.toml
+cp secrets stranger/logs/notes.txt
+{ header 2 | sed "s|/tmp|$PWD/app/api/src|"; turn hello; } | store_rollout 2
+named $PWD/app/logs/codex-tui.log
+named $PWD/app/api/.codex/db/state_5.sqlite
+
 # A mistake on another line hides nothing, and DSH need not be installed.
 sed -i '1i model = unquoted' $CODEX_HOME/config.toml
 rm -r $DSH_HOME
