@@ -6,7 +6,7 @@ use std::path::Path;
 
 /// In a state folder, the number of its layout.
 pub const VERSION_FILE: &str = "VERSION";
-/// Beside the default state folder: a row for each state folder that a mount has used.
+/// Beside the default state folder: a row for each state folder that a mount or a command has used.
 pub const MOUNTS_FILE: &str = "sessionfs-mounts.jsonl";
 /// In a mount, and not listed.
 pub const STATUS_FILE: &str = ".sessionfs";

@@ -38,6 +38,8 @@ const SHOWN_NAME: usize = 60;
 enum Naming {
     Any,
     WholeId,
+    /// This takes a whole id too, and does not print the session's title, which may hold a secret.
+    WholeIdQuietly,
 }
 
 #[derive(Clone)]
@@ -60,11 +62,16 @@ pub fn existing_exactly(global: &Global, paths: &[PathBuf]) -> Result<Vec<Locate
     each_existing(global, paths, Naming::WholeId)
 }
 
-/// Works like [`existing_exactly`], but if no path is given it returns the root of every agent that has one.
-pub fn exactly_or_all_roots(global: &Global, paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
-    paths.is_empty().then(|| known_default_root(global)).transpose()?;
-    let all = if paths.is_empty() { roots(global) } else { Vec::new() };
-    if all.is_empty() { existing_exactly(global, paths) } else { Ok(all) }
+/// Works like [`existing_exactly`], but prints no title. If no path is given it returns the root of every agent that
+/// has a home. That root may have been deleted, while the rest of the home still quotes its sessions.
+pub fn to_redact(global: &Global, paths: &[PathBuf]) -> Result<Vec<Located>, Failure> {
+    let mut all = Vec::new();
+    if paths.is_empty() && global.default_root.is_none() {
+        known_default_root(global)?;
+        all.extend(roots_of_agents(global).iter().filter_map(|root| resolve(global, root).ok()));
+        all.retain(|root| root.path.parent().is_some_and(Path::exists));
+    }
+    if all.is_empty() { each_existing(global, paths, Naming::WholeIdQuietly) } else { Ok(all) }
 }
 
 /// Works like [`existing`], but if no path is given it returns the first root of any agent that exists.
@@ -224,6 +231,7 @@ impl Named {
 /// Finds the one session that `name` means: by its whole id, or else by the start of its id or a part of its title.
 /// The first root in which anything matches decides. If nothing does, `name` may be an error text that mentions an id.
 fn session(global: &Global, name: &str, naming: Naming) -> Result<Option<Named>, Failure> {
+    let prints_title = naming != Naming::WholeIdQuietly;
     let mut searches = vec![(name, Naming::WholeId)];
     if naming == Naming::Any {
         searches.push((name, Naming::Any));
@@ -239,7 +247,9 @@ fn session(global: &Global, name: &str, naming: Naming) -> Result<Option<Named>,
         if logs.len() > 1 && !logs.iter().all(is_part) {
             return Err(ambiguous(name, &logs));
         }
-        print_stderr(format_args!("Using {}", session_name(&newest.id, &newest.about)));
+        if prints_title {
+            print_stderr(format_args!("Using {}", session_name(&newest.id, &newest.about)));
+        }
         return Ok(Some(Named { root, logs }));
     }
     Ok(None)
@@ -371,7 +381,7 @@ fn no_session(global: &Global, name: &str, naming: Naming) -> Failure {
                 "no session in {place} has such an id or title. `{list}` lists them all, and these come nearest:{nearest}"
             ),
         },
-        Naming::WholeId => format!(
+        Naming::WholeId | Naming::WholeIdQuietly => format!(
             "no session in {place} has this id; this command takes only a path or a whole id, \
              which `{list} --json` prints"
         ),

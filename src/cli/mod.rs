@@ -149,6 +149,8 @@ pub fn run() -> ExitCode {
     #[cfg(all(feature = "mount", target_os = "linux"))]
     crate::sys::linux::tune_malloc(matches!(command, Command::Check(_) | Command::Ls(_) | Command::Grep(_)));
     let signals = command.catches_signals().then(|| Signals::catch(&global.shutdown));
+    // The commands that catch signals are those that write to the state folder.
+    let may_keep_text = signals.is_some();
     let outcome = match command {
         #[cfg(all(feature = "mount", target_os = "linux"))]
         Command::Mount(args) => mount::run(&global, &args),
@@ -181,6 +183,9 @@ pub fn run() -> ExitCode {
         Command::Prune(args) => prune::run(&global, &args),
         Command::Manual(args) => manual::run(&args),
     };
+    if may_keep_text {
+        state_folders::register_command(&global.config(&[]));
+    }
     let status = outcome.unwrap_or_else(Failure::report).max(output::finish());
     signals.inspect(|signals| signals.finish());
     ExitCode::from(status as u8)

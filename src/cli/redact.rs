@@ -86,10 +86,12 @@ fn read_secrets(from: &Path) -> Result<Secrets, Failure> {
 }
 
 fn redact(global: &Global, args: &RedactArgs, report: &mut RedactionReport) -> Outcome {
-    let located = locate::exactly_or_all_roots(global, &args.paths)?;
+    let located = locate::to_redact(global, &args.paths)?;
     let config =
         Config { is_dry: args.dry_run, ..args.save.apply(args.rules.apply(global.config(&located))) };
     let mut other_stores = state_folders::stores(config.clone(), &located);
+    let with_state = |folder| Store::new(Config { state_dir: Some(folder), ..config.clone() });
+    other_stores.extend(state_folders::of_commands().into_iter().map(with_state));
     // Other cache folders are cleared too, because a mount that systemd started may lack the shell's
     // XDG_CACHE_HOME.
     let with_cache = |folder| Store::new(Config { cache_dir: Some(folder), ..config.clone() });
@@ -205,7 +207,7 @@ fn explain(left: &RemainingSecret) -> String {
             "this log was not named, and holds a secret too; redact again with its path, or its home"
         }
         RemainingSecret::InArchive => {
-            "this archive still holds a secret; delete it, or unpack it and redact again"
+            "this UTF-16 text or archive still holds a secret; convert or unpack it and redact again, or delete it"
         }
         RemainingSecret::InDatabase => {
             "this database still holds a secret, and its agent may go on showing it; sessionfs writes no database, \
@@ -233,7 +235,7 @@ fn explain(left: &RemainingSecret) -> String {
             );
         }
         RemainingSecret::Packed => {
-            "an archive or UTF-16 text cannot be searched in full; delete it, or unpack it and redact again"
+            "an archive or UTF-16 text cannot be searched in full; convert or unpack it and redact again, or delete it"
         }
         RemainingSecret::HardLink => {
             "another hard link still leads to the old bytes; redact or delete that file too"

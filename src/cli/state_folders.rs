@@ -8,14 +8,17 @@ use serde::{Deserialize, Serialize};
 
 use super::locate::{self, Located};
 use crate::command_line::CommandLine;
+use crate::own_folders::{self, Ours};
 use crate::store::history::ExactPath;
 use crate::store::{Config, Store};
 use crate::sys::{self, fs};
 
-/// Where a mount keeps the history of its root.
+/// A state folder that is not the usual one, and what it was used for.
 #[derive(PartialEq, Eq, Serialize, Deserialize)]
-struct Mounted {
-    root: ExactPath,
+struct UsedFolder {
+    /// This is the root of a mount or of a working folder. A single command records none, so only `redact` looks
+    /// into its folder.
+    root: Option<ExactPath>,
     state_dir: ExactPath,
     /// This folder holds the titles that the mount has shown. Rows of release 0.2.0 lack it.
     cache_dir: Option<ExactPath>,
@@ -25,7 +28,10 @@ struct Mounted {
 pub fn stores(config: Config, paths: &[Located]) -> Vec<Store> {
     let overlaps =
         |root: &Path| paths.iter().any(|it| sys::is_within(&it.path, root) || sys::is_within(root, &it.path));
-    let mounts = registered().into_iter().chain(running()).filter(|mount| overlaps(&mount.root.0));
+    let mounts = registered()
+        .into_iter()
+        .chain(running())
+        .filter(|mount| mount.root.as_ref().is_some_and(|root| overlaps(&root.0)));
     let usual = [sys::state_folder("sessionfs"), in_home("sessionfs")].into_iter().flatten();
     let mut folders = vec![config.state_dir.clone()];
     for folder in usual.chain(mounts.map(|mount| mount.state_dir.0)).filter(|folder| folder.is_dir()) {
@@ -39,9 +45,18 @@ pub fn stores(config: Config, paths: &[Located]) -> Vec<Store> {
 
 /// Works like [`stores`], unless the user has chosen a state folder with `--state-dir` or a path in a mount.
 pub fn stores_unless_chosen(config: Config, paths: &[Located]) -> Vec<Store> {
-    let is_chosen =
-        config.state_dir != sys::state_folder("sessionfs").map(|folder| locate::canonical(&folder));
-    if is_chosen { vec![Store::new(config)] } else { stores(config, paths) }
+    if is_chosen(&config) { vec![Store::new(config)] } else { stores(config, paths) }
+}
+
+/// Whether the state folder is another one than this shell's variables give.
+fn is_chosen(config: &Config) -> bool {
+    config.state_dir != sys::state_folder("sessionfs").map(|folder| locate::canonical(&folder))
+}
+
+/// Returns the state folders that single commands have used, and that are still there.
+pub fn of_commands() -> BTreeSet<PathBuf> {
+    let folders = registered().into_iter().filter(|used| used.root.is_none()).map(|used| used.state_dir.0);
+    folders.filter(|folder| own_folders::within(folder, |_| true) == Ours::State).collect()
 }
 
 /// Returns the cache folders that may hold titles although this shell's variables do not name them: the usual one,
@@ -57,42 +72,55 @@ fn usual_cache_folder() -> Option<PathBuf> {
 
 /// Adds `--state-dir` to a suggested command, if it would not find the state folder of `config` by itself.
 pub fn with_state_dir(command: CommandLine, config: &Config) -> CommandLine {
-    let usual = sys::state_folder("sessionfs").map(|folder| locate::canonical(&folder));
     match &config.state_dir {
-        Some(folder) if Some(folder) != usual.as_ref() => command.arg("--state-dir").path(folder),
+        Some(folder) if is_chosen(config) => command.arg("--state-dir").path(folder),
         _ => command,
     }
 }
 
 /// Lets later commands find the state folder that a mount or a working folder of `root` uses.
 pub fn register(root: &Path, config: &Config) {
+    record(Some(root), config);
+}
+
+/// Lets `redact` find the state folder of a command that may have kept a log's text there, if a flag or a variable
+/// chose that folder.
+pub fn register_command(config: &Config) {
+    let is_chosen = is_chosen(config) || std::env::var_os("XDG_STATE_HOME").is_some();
+    if is_chosen && config.state_dir.as_deref().is_some_and(Path::is_dir) {
+        record(None, config);
+    }
+}
+
+fn record(root: Option<&Path>, config: &Config) {
     use std::io::Write;
     let (Some(file), Some(state_dir)) = (in_home(REGISTRY), config.state_dir.clone()) else { return };
-    let cache_dir = config.cache_dir.clone().map(ExactPath);
-    let mount = Mounted { root: ExactPath(root.to_owned()), state_dir: ExactPath(state_dir), cache_dir };
-    let is_usual = in_home("sessionfs").is_some_and(|usual| locate::canonical(&usual) == mount.state_dir.0)
+    let (root, cache_dir) =
+        (root.map(|root| ExactPath(root.to_owned())), config.cache_dir.clone().map(ExactPath));
+    let used = UsedFolder { root, state_dir: ExactPath(state_dir), cache_dir };
+    let is_usual = in_home("sessionfs").is_some_and(|usual| locate::canonical(&usual) == used.state_dir.0)
         && config.cache_dir == usual_cache_folder();
     let append = || {
         file.parent().map(sys::create_private_folders).transpose()?;
-        let line = [serde_json::to_vec(&mount)?, vec![b'\n']].concat();
+        let line = [serde_json::to_vec(&used)?, vec![b'\n']].concat();
         fs::OpenOptions::new().append(true).create(true).open(&file)?.write_all(&line)
     };
     if !is_usual
-        && !registered().contains(&mount)
+        && !registered().contains(&used)
         && let Err(error) = append()
     {
         log::warn!("cannot write {}: {error}", crate::printable::path(&file));
     }
 }
 
-const REGISTRY: &str = crate::own_folders::MOUNTS_FILE;
+const REGISTRY: &str = own_folders::MOUNTS_FILE;
 
 /// Returns a path in `~/.local/state`, which depends on no variable but `HOME`.
 fn in_home(name: &str) -> Option<PathBuf> {
     Some(std::env::home_dir()?.join(".local/state").join(name))
 }
 
-fn registered() -> Vec<Mounted> {
+fn registered() -> Vec<UsedFolder> {
     let lines = in_home(REGISTRY).and_then(|file| fs::read(file).ok()).unwrap_or_default();
     lines.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice).collect()
 }
@@ -100,7 +128,7 @@ fn registered() -> Vec<Mounted> {
 /// Asks the running mounts for their state folders, because they may have another `HOME`. A mount that does not
 /// answer within two seconds is skipped.
 #[cfg(all(feature = "mount", target_os = "linux"))]
-fn running() -> Vec<Mounted> {
+fn running() -> Vec<UsedFolder> {
     let (sender, answers) = crossbeam_channel::unbounded();
     for mountpoint in sys::linux::mountpoints() {
         let sender = sender.clone();
@@ -114,12 +142,12 @@ fn running() -> Vec<Mounted> {
     let answers = std::iter::from_fn(|| answers.recv_deadline(deadline).ok()).flatten();
     answers
         .filter_map(|status| {
-            Some(Mounted { root: status.root, state_dir: status.state_dir?, cache_dir: None })
+            Some(UsedFolder { root: Some(status.root), state_dir: status.state_dir?, cache_dir: None })
         })
         .collect()
 }
 
 #[cfg(not(all(feature = "mount", target_os = "linux")))]
-fn running() -> Vec<Mounted> {
+fn running() -> Vec<UsedFolder> {
     Vec::new()
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use memchr::memmem;
 
 use crate::agents::layout;
-use crate::frames::Decoder;
+use crate::frames::{Decoder, Encoding};
 use crate::sys;
 
 /// The kind of a file is decided by this many bytes.
@@ -49,8 +49,7 @@ impl ContentKind {
         let name = path.file_name().unwrap_or_default();
         Ok(match Self::of_start(&start) {
             Self::Zip => Self::Zip,
-            // The name decides for a log, because the start of a damaged one says nothing.
-            _ if layout::is_log_name(name) => Self::Text,
+            _ if layout::is_log_name(name) => Self::of_log(path, start)?,
             _ if is_compressed(&start) => {
                 match Self::of_start(&start_of(&mut Decoder::new(sys::open_regular(path)?))?) {
                     content @ (Self::Text | Self::Binary) => content,
@@ -61,23 +60,33 @@ impl ContentKind {
         })
     }
 
+    /// A log counts as text however odd its start is, because it may be damaged. But if it was saved as UTF-16, or
+    /// compressed once more than its name says, its rows would look clean, and a cut would destroy it.
+    fn of_log(path: &Path, start: Vec<u8>) -> io::Result<Self> {
+        let file = sys::open_regular(path)?;
+        let is_decoded = is_compressed(&start) && layout::encoding_of(path, &file) == Encoding::Zstd;
+        let text = if is_decoded { start_of(&mut Decoder::new(file)).unwrap_or_default() } else { start };
+        Ok(if is_compressed(&text) || has_packed_start(&text) { Self::Packed } else { Self::Text })
+    }
+
     /// Judges bytes without decoding them, so zstd frames count as packed.
     pub fn of_start(start: &[u8]) -> Self {
-        let is_tar = start
-            .get(257..)
-            .is_some_and(|magic| magic.starts_with(b"ustar\0") || magic.starts_with(b"ustar  \0"));
-        let is_bzip2 = start.starts_with(b"BZh") && start.get(4..10) == Some(b"1AY&SY");
         match () {
             _ if start.starts_with(b"PK\x03\x04") => Self::Zip,
             _ if start.starts_with(b"SQLite format 3\0") => Self::Database,
-            _ if is_tar || is_bzip2 || PACKED_STARTS.iter().any(|packed| start.starts_with(packed)) => {
-                Self::Packed
-            }
-            _ if memmem::find(start, ZSTD_MAGIC).is_some() => Self::Packed,
+            _ if has_packed_start(start) || memmem::find(start, ZSTD_MAGIC).is_some() => Self::Packed,
             _ if start.contains(&0) && !start.starts_with(b"{") => Self::Binary,
             _ => Self::Text,
         }
     }
+}
+
+fn has_packed_start(start: &[u8]) -> bool {
+    let is_tar = start
+        .get(257..)
+        .is_some_and(|magic| magic.starts_with(b"ustar\0") || magic.starts_with(b"ustar  \0"));
+    let is_bzip2 = start.starts_with(b"BZh") && start.get(4..10) == Some(b"1AY&SY");
+    is_tar || is_bzip2 || PACKED_STARTS.iter().any(|packed| start.starts_with(packed))
 }
 
 pub fn is_compressed(start: &[u8]) -> bool {

@@ -20,6 +20,8 @@ pub enum Escaping {
     Percent,
     /// A line break and its indentation in the middle of a long word, as `base64` and `fold` write them.
     LineWrap,
+    /// The NUL between any two ASCII characters of UTF-16 that was read as UTF-8, as a tool's output on Windows may be.
+    Utf16,
 }
 
 /// What one escape stands for.
@@ -45,7 +47,7 @@ impl Meaning {
 
 impl Escaping {
     /// The outermost layer comes first.
-    pub const ALL: [Self; 3] = [Self::Backslash, Self::Percent, Self::LineWrap];
+    pub const ALL: [Self; 4] = [Self::Backslash, Self::Percent, Self::LineWrap, Self::Utf16];
 
     /// Returns `None` if the text has no escapes of this kind.
     pub fn undo(self, raw: &[u8]) -> Option<Vec<u8>> {
@@ -82,12 +84,14 @@ impl Escaping {
                         Self::Backslash => memchr::memchr(b'\\', rest),
                         Self::Percent => memchr::memchr(b'%', rest),
                         Self::LineWrap => memchr::memchr2(b'\r', b'\n', rest),
+                        Self::Utf16 => memchr::memchr(0, rest),
                     }?;
                 from = start + 1;
                 let escape = match self {
                     Self::Backslash => backslash_escape(&raw[start..]),
                     Self::Percent => percent_escape(&raw[start..]),
                     Self::LineWrap => line_wrap(&raw[..start], &raw[start..]),
+                    Self::Utf16 => utf16_padding(&raw[..start], &raw[from..]),
                 };
                 if let Some((length, meaning)) = escape {
                     from = start + length;
@@ -149,6 +153,14 @@ fn line_wrap(before: &[u8], raw: &[u8]) -> Option<(usize, Meaning)> {
     let indentation = next_line.iter().position(|byte| !b" \t".contains(byte))?;
     let is_inside_word = line_end.iter().all(|&byte| is_base64(byte)) && is_base64(next_line[indentation]);
     is_inside_word.then_some((raw.len() - next_line.len() + indentation, Meaning::Nothing))
+}
+
+/// A NUL also parts the names of a list, so it counts only if another one stands a single character away.
+fn utf16_padding(before: &[u8], after: &[u8]) -> Option<(usize, Meaning)> {
+    let is_text = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+    let ((previous, before), (next, after)) = (before.split_last()?, after.split_first()?);
+    let is_repeated = before.last() == Some(&0) || after.first() == Some(&0);
+    (is_text(previous) && is_text(next) && is_repeated).then_some((1, Meaning::Nothing))
 }
 
 fn utf16_unit(raw: &[u8]) -> Option<u16> {

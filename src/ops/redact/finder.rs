@@ -2,7 +2,8 @@
 //!
 //! The log must still open afterwards, so the cuts keep its structure:
 //!
-//! - A row that is JSON stays JSON of the same shape, because cuts lie inside its strings and keys.
+//! - A row that is JSON stays JSON of the same shape, because cuts lie inside its strings and keys, or put 0 in place
+//!   of a number.
 //! - Equal strings get equal cuts, so a message, its `block-end` and its `tool/call` still agree.
 //! - Rows are also looked for inside strings: in a carrier row, or in a tool's output of a log.
 
@@ -74,6 +75,13 @@ impl<'a> SecretFinder<'a> {
             match fixed.contains(&string) {
                 true => self.secret_in_place |= !spans.is_empty(),
                 false => cut(string.start, spans),
+            }
+        }
+        let mut strings = strings(row).peekable();
+        for number in secrets.find_numbers(row) {
+            while strings.next_if(|string| string.end <= number.start).is_some() {}
+            if strings.peek().is_none_or(|string| number.start < string.start) {
+                cuts.push(Cut { replacement: b"0".into(), ..Cut::new(in_text(offset, number), true) });
             }
         }
     }

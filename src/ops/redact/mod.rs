@@ -296,7 +296,10 @@ impl<'a> Redaction<'a> {
                 (Evidence::Start, _) => Some(RemainingSecret::CutShort),
                 (Evidence::Secret, _) => Some(RemainingSecret::Untouched(role)),
             };
-        left.into_iter().for_each(|left| report(RedactionEvent::Left(left)));
+        // An attachment is stored under the name that the user gave it.
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        let in_name = || (!self.request.secrets.find(name).is_empty()).then_some(RemainingSecret::InName);
+        left.or_else(in_name).into_iter().for_each(|left| report(RedactionEvent::Left(left)));
         Ok(())
     }
 

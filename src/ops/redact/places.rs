@@ -45,7 +45,8 @@ impl Places {
     /// Lists what is at or below `paths`. A log brings its other generations and its copies with it.
     pub fn below(homes: &agents::Homes, paths: &[PathBuf]) -> Self {
         let mut places = Self::default();
-        for path in paths {
+        // A root that was deleted has no files, and is only named for the sake of its home.
+        for path in paths.iter().filter(|path| path.exists()) {
             match path.parent().filter(|_| !path.is_dir()) {
                 None => places.walk(path, &role_in_folder),
                 Some(folder) => {

@@ -105,6 +105,23 @@ impl Secrets {
         joined(self.below(Escaping::Backslash, raw, 0).unwrap_or_else(|| self.in_all_layers(raw, 0)))
     }
 
+    /// Returns the places where a row has a secret as a whole number, in order. A short secret is passed over, because it may
+    /// equal a seq or a count by chance.
+    pub(super) fn find_numbers(&self, row: &[u8]) -> Vec<Range<usize>> {
+        let is_number = |text: &[u8]| text.len() >= TELLING && text.iter().all(u8::is_ascii_digit);
+        let is_whole = |span: &Range<usize>| {
+            row[..span.start].trim_ascii_end().last().is_some_and(|byte| b":[,".contains(byte))
+                && row[span.end..].trim_ascii_start().first().is_some_and(|byte| b",]}".contains(byte))
+        };
+        let mut found = Vec::new();
+        for (secret, is_found) in self.each().filter(|(secret, _)| is_number(secret)) {
+            let spans = memchr::memmem::find_iter(row, secret).map(|start| start..start + secret.len());
+            found.extend(spans.filter(is_whole).inspect(|_| is_found.set(true)));
+        }
+        found.sort_unstable_by_key(|span: &Range<usize>| span.start);
+        found
+    }
+
     /// Whether a text has all of a secret, and not just a fragment.
     pub(super) fn is_whole_in(&self, text: &[u8]) -> bool {
         self.in_all_layers(text, 0).iter().any(|occurrence| occurrence.is_whole)
