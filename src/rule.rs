@@ -117,6 +117,8 @@ rules! {
     NoSystemMessage "no-system-message" "run `sessionfs repair`, which puts an empty one first",
     /// A change of the system prompt or of the tools that DSH cannot send where it stands in the conversation.
     SystemUpdate "system-update" "put a prompt with some text between it and the replies around it, or run `sessionfs repair --warnings`",
+    /// A member that DSH reads back from an earlier row as it prepares a turn is missing, or has the wrong type.
+    ReadBack "read-back" "correct the field, or run `sessionfs repair --warnings`",
     /// Half of a surrogate pair in what the model is sent.
     LoneSurrogate "lone-surrogate" "replace that character's escape with \\ufffd, or run `sessionfs repair --warnings`",
     /// A call's arguments are not JSON.

@@ -163,6 +163,11 @@ pub trait Host: Sync {
     fn homes(&self) -> &Homes {
         &self.options().homes
     }
+
+    /// Returns false if only the severity of each problem is used, so that no time need be spent on its way out.
+    fn shows_fixes(&self) -> bool {
+        true
+    }
 }
 
 /// A guard that keeps the agent from opening a session until it is dropped. The agent never waits for it, so hold

@@ -73,6 +73,11 @@ pub struct Limits {
     pub removes_images: bool,
 }
 
+impl Limits {
+    /// `trim` cuts to this many bytes unless it is told otherwise.
+    pub const DEFAULT_LONGEST: usize = 32 << 10;
+}
+
 pub struct Edit {
     pub text: NewText,
     /// This says what the command acts on, such as "turns 2-3", or why there is nothing to do.

@@ -3,11 +3,12 @@
 //! Providers word their errors freely, so this is a guess. It errs on the side that loses least: an error that is not
 //! clearly about size or content is only "refused", for which the first cure takes nothing from the model.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Choice, Problem};
+use super::{Problem, Rule};
 
 /// How the last turn of a log failed.
 #[derive(Clone, Debug)]
@@ -25,14 +26,14 @@ pub struct FailedTurn {
     pub is_explained: bool,
     /// This names the provider and the model that the next turn would ask.
     pub model: Option<String>,
-    /// This is the way to make the next turn ask the agent's default model instead.
-    pub change_of_model: Option<Choice>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureKind {
     /// The provider would not take the request, so the cause may be in the history.
     Refused(Objection),
+    /// The agent itself failed, in the words that a fault against this rule gives.
+    Fault(Rule),
     Key,
     Balance,
     /// The account is closed, has reached a limit, or may not be used from here.
@@ -41,6 +42,8 @@ pub enum FailureKind {
     Setting,
     RateLimit,
     Network,
+    /// The network failed, or else an image cannot be read, which DSH reports in the same way.
+    Transport,
     Server,
     /// The agent or the provider does not have the model that was asked for.
     MissingModel,
@@ -56,8 +59,34 @@ pub enum Objection {
     Bytes,
     Content,
     Image,
+    /// The error has the words that a fault against this rule gives.
+    Fault(Rule),
     Other,
 }
+
+/// These words, in lower case, name a fault in a request. The first entry that matches decides, here and below.
+const FAULTS_IN_REQUEST: &[(&str, Rule)] = &[
+    ("unsupported_content", Rule::Content),
+    ("tool calls need immediate results", Rule::UnpairedCall),
+    ("tool result has no matching call", Rule::UnpairedCall),
+    ("history ends with unresolved tools", Rule::UnpairedCall),
+    ("duplicate tool call id", Rule::UnpairedCall),
+    ("surrogate", Rule::LoneSurrogate),
+    ("hex escape", Rule::LoneSurrogate),
+    ("thinking block", Rule::EmptyContent),
+];
+
+/// These words name a fault that keeps the agent from making a request at all.
+const FAULTS_BEFORE_REQUEST: &[(&str, Rule)] = &[
+    ("directory does not exist", Rule::Cwd),
+    ("{{cwd}}", Rule::Cwd),
+    ("unsupported_reasoning_effort", Rule::ReasoningEffort),
+    ("attachment", Rule::Attachment),
+    ("non-json-serializable", Rule::ReadBack),
+    ("is not a function", Rule::ReadBack),
+    ("cannot read properties of", Rule::ReadBack),
+    ("has no provider/model", Rule::ReadBack),
+];
 
 macro_rules! pattern {
     ($name:ident, $text:expr) => {
@@ -68,11 +97,12 @@ macro_rules! pattern {
 
 pattern!(
     KEY,
-    r"^(auth|\w*credential\w*)\s | api.?key | unauthori[sz]ed | authentication | invalid\s(access\s)?token\s*$"
+    r"^(auth|\w*credential\w*|account_sign_in_required|account_token_invalid)\s
+    | api.?key | unauthori[sz]ed | authentication | invalid\s(access\s)?token\s*$"
 );
 pattern!(
     BALANCE,
-    r"^quota | \s(balance|billing|payment)([\s,:]|\.?$) | insufficient.(balance|quota|credit|fund) | quota.exceeded
+    r"^(account_)?quota | \s(balance|billing|payment)([\s,:]|\.?$) | insufficient.(balance|quota|credit|fund) | quota.exceeded
     | 余额 | 欠费"
 );
 pattern!(
@@ -80,18 +110,27 @@ pattern!(
     r"usage\slimit | arrearage | (location|region|country)[\w\s,]{0,30}not\ssupported
     | \b(account|organi[sz]ation|subscription)\s[\w\s]{0,30}(disabled|suspended|deactivated|expired|good\sstanding)"
 );
-pattern!(SETTING, r"max_(completion_|output_)?tokens | \btemperature\b | \btop_p\b");
+pattern!(
+    SETTING,
+    r"max_(completion_|output_)?tokens | \btemperature\b | \btop_p\b | reasoning.effort | budget_tokens
+    | does\snot\ssupport\stools | invalid\sschema\sfor\sfunction"
+);
 pattern!(HISTORY, r"\b(context|input|prompt|messages?)\b");
 pattern!(BYTES, r"\(413\) | \b(body|payload|entity|bytes)\b | request.too.large");
 pattern!(RATE_LIMIT, r"rate.?limit | too\smany\srequests | per\sminute");
 pattern!(
     NETWORK,
-    r"^(transport|timeout|network|stream_closed) | econn | enotfound | etimedout | fetch\sfailed"
+    r"^(transport|\w*timeout|network|stream_closed) | econn | enotfound | etimedout | fetch\sfailed"
 );
-pattern!(SERVER, r"^(server|empty_response) | overloaded | service\sunavailable | internal\sserver\serror");
+pattern!(TRANSPORT, r"transport");
+pattern!(
+    SERVER,
+    r"^(server|(empty|malformed|invalid)_response) | overloaded | service\sunavailable | internal\sserver\serror"
+);
 pattern!(
     MISSING_MODEL,
-    r"no_adapter | unknown.model | model.not.(found|exist) | no\ssuch\smodel | model\s\S+\sdoes\snot\sexist
+    r"no_adapter | unknown.model | model.not.(found|exist) | no\ssuch\smodel | model\s\S+\s(does\snot\sexist|not\sfound)
+    | ^(model_unsupported|client_upgrade_required)
     | (invalid|unsupported|not\sa\svalid)\smodel | supported\s(api\s)?model\snames"
 );
 pattern!(
@@ -112,13 +151,41 @@ pattern!(
     | \bsensitive | flagged | prohibited | usage\spolic | data_?inspection | 敏感 | 违规"
 );
 pattern!(IMAGE, r"image | \bvision | multi-?modal");
+pattern!(TOKENS, r"token | context.window | \b(context|prompt)\b");
+// The provider has ended its answer, and has given a reason.
+pattern!(ENDED, r"finish_reason");
+// A 404 may be about a part of the history, and not about the address.
+pattern!(PART_NOT_FOUND, r"item\swith\sid | support\simage");
+// DSH logs the status by itself only for DeepSeek. For other providers it logs the text of their client's error.
+pattern!(STATUS, r#"(?:^ | \berror\s\( | \bstatus\s(?:code\s)? | "code\\*":\s*) ([45]\d\d)\b"#);
+// That text is often JSON, which has a key that is no word of the provider's, and may repeat the conversation.
+pattern!(NOT_OWN_WORDS, r#"["']message\\*["']\s*: | (,\s*\\*["']input\\*["']: | \binput_value=).*"#);
+
+fn own_words(message: &str) -> Cow<'_, str> {
+    NOT_OWN_WORDS.replace_all(message, " ")
+}
+
+/// Returns the status that a message states, unless that is a server's failure. A gateway gives such a status to the
+/// refusals that it passes on, too.
+fn stated_status(message: &str) -> Option<u64> {
+    STATUS.captures(message)?.get(1)?.as_str().parse().ok().filter(|&status: &u64| status < 500)
+}
+
+/// Returns the rule and the words, as they are spelled here, of each fault that they name.
+fn named_faults<'a>(words: &'a str, faults: &[(&str, Rule)]) -> Vec<(Rule, &'a str)> {
+    let lower = words.to_ascii_lowercase();
+    let named =
+        |&(phrase, rule): &(&str, Rule)| Some((rule, words.get(lower.find(phrase)?..)?.get(..phrase.len())?));
+    faults.iter().filter_map(named).collect()
+}
 
 /// Returns the phrases of an error by which its kind is told, for a report that may hold nothing else of it.
 ///
 /// A pattern with a wildcard can match any words, such as a name. So a match is returned only if each of its words is
 /// spelled in the pattern. Otherwise a fixed phrase that the same pattern matches stands for it.
-pub fn telling_phrases(words: &str) -> Vec<String> {
-    let patterns: [(&Regex, &str); 14] = [
+pub fn telling_phrases(message: &str) -> Vec<String> {
+    let words = &*own_words(message);
+    let patterns: [(&Regex, &str); 18] = [
         (&KEY, "api key"),
         (&BALANCE, "insufficient balance"),
         (&ACCOUNT, "usage limit"),
@@ -133,24 +200,46 @@ pub fn telling_phrases(words: &str) -> Vec<String> {
         (&SIZE, "too many tokens"),
         (&CONTENT, "moderation"),
         (&IMAGE, "image"),
+        (&TOKENS, "token"),
+        (&TRANSPORT, "transport"),
+        (&ENDED, "finish_reason"),
+        (&PART_NOT_FOUND, "item with id"),
     ];
     let phrase = |(pattern, stand_in): (&Regex, &str)| {
         let found = pattern.find(words)?.as_str();
         let is_spelled = |word: &str| pattern.as_str().contains(&word.to_lowercase());
         Some(if found.split(' ').all(is_spelled) { found } else { stand_in }.to_owned())
     };
-    patterns.into_iter().filter_map(phrase).collect()
+    let faults =
+        [FAULTS_IN_REQUEST, FAULTS_BEFORE_REQUEST].map(|faults| named_faults(words, faults)).concat();
+    (patterns.into_iter().filter_map(phrase))
+        .chain(faults.into_iter().map(|(_, phrase)| phrase.to_owned()))
+        .chain(stated_status(words).map(|status| format!("status {status}")))
+        .collect()
 }
 
 impl FailureKind {
-    /// `status` is the HTTP status of the provider's answer, if there was one.
+    /// `status` is the HTTP status of the provider's answer, if the agent logged it apart from the message.
     pub fn of(code: &str, status: Option<u64>, message: &str) -> Self {
-        let words = format!("{code} {message}");
+        let message = &*own_words(message);
+        let stated = stated_status(message).filter(|_| status.is_none());
+        // Without a status, DSH guesses these codes from any number in the message, such as that of a message.
+        let is_guessed = stated.is_some() && ["AUTH", "RATE_LIMIT", "SERVER"].contains(&code);
+        let (status, words) =
+            (status.or(stated), format!("{} {message}", if is_guessed { "" } else { code }));
         let speaks_of = |pattern: &Regex| pattern.is_match(&words);
+        let named = |faults: &[(&str, Rule)]| named_faults(&words, faults).first().map(|&(rule, _)| rule);
+        let is_refusal = matches!(status, Some(400 | 404 | 415 | 422 | 451)) || speaks_of(&REFUSAL);
+        let is_from_provider = status.is_some() || is_refusal || code == "SERVER";
+        // This comes first, because such an error quotes paths and names, which may have any words.
+        if let Some(rule) = named(FAULTS_BEFORE_REQUEST).filter(|_| !is_from_provider) {
+            return Self::Fault(rule);
+        }
         match status {
             Some(401) => Self::Key,
             Some(402) => Self::Balance,
             Some(408) => Self::Network,
+            Some(500..) if code == "CONTEXT_WINDOW_EXCEEDED" => Self::Refused(Objection::Size),
             Some(500..) => Self::Server,
             _ if speaks_of(&BALANCE) => Self::Balance,
             Some(429) => Self::RateLimit,
@@ -159,31 +248,38 @@ impl FailureKind {
             _ if speaks_of(&RATE_LIMIT) => Self::RateLimit,
             _ if speaks_of(&MISSING_MODEL) => Self::MissingModel,
             _ if speaks_of(&CONTENT)
-                && (status.is_some() || speaks_of(&REFUSAL) || code.contains("CONTENT")) =>
+                && (status.is_some() || is_refusal || speaks_of(&ENDED) || code.contains("CONTENT")) =>
             {
                 Self::Refused(Objection::Content)
             }
             Some(403) => Self::Key,
             _ if speaks_of(&KEY) => Self::Key,
+            _ if speaks_of(&NETWORK) && speaks_of(&TRANSPORT) => Self::Transport,
             _ if speaks_of(&NETWORK) => Self::Network,
             _ if speaks_of(&SERVER) => Self::Server,
-            Some(404 | 405) => Self::Setting,
+            Some(404 | 405) if !speaks_of(&PART_NOT_FOUND) => Self::Setting,
             _ if speaks_of(&SETTING) && !HISTORY.is_match(message) => Self::Setting,
             _ if speaks_of(&SIZE) && speaks_of(&BYTES) => Self::Refused(Objection::Bytes),
-            _ if speaks_of(&SIZE) => Self::Refused(Objection::Size),
-            _ if matches!(status, Some(400 | 415 | 422 | 451)) || speaks_of(&REFUSAL) => {
-                Self::Refused(if speaks_of(&IMAGE) { Objection::Image } else { Objection::Other })
+            // One image that is too large is not cured by a shorter history.
+            _ if speaks_of(&SIZE) && speaks_of(&IMAGE) && !speaks_of(&TOKENS) => {
+                Self::Refused(Objection::Image)
             }
-            _ => Self::Unknown,
+            _ if speaks_of(&SIZE) => Self::Refused(Objection::Size),
+            _ if is_refusal && speaks_of(&IMAGE) => Self::Refused(Objection::Image),
+            _ if is_refusal => {
+                Self::Refused(named(FAULTS_IN_REQUEST).map_or(Objection::Other, Objection::Fault))
+            }
+            _ => named(FAULTS_IN_REQUEST).map_or(Self::Unknown, Self::Fault),
         }
     }
 
     /// Returns the cause and the way out, if the failure has nothing to do with the history.
     pub fn outside_cause(self) -> Option<(&'static str, &'static str)> {
         Some(match self {
-            Self::Key => {
-                ("the provider did not accept the API key", "correct the key in the agent's settings")
-            }
+            Self::Key => (
+                "the provider did not accept the API key",
+                "correct the key in the agent's settings, or sign in again",
+            ),
             Self::Balance => ("the account has no balance or quota left", "top up the account"),
             Self::Account => {
                 ("the provider does not serve this account", "look at the account with the provider")
@@ -193,10 +289,10 @@ impl FailureKind {
                 "correct the address or the model's settings in the agent",
             ),
             Self::RateLimit => ("the provider limited the rate of requests", "wait, and try again"),
-            Self::Network => ("the network failed", "check the connection, and try again"),
+            Self::Network | Self::Transport => ("the network failed", "check the connection, and try again"),
             Self::Server => ("the provider's server failed", "try again later"),
             Self::MissingModel => ("the provider or the model is not available", "choose another model"),
-            Self::Refused(_) | Self::Unknown => return None,
+            Self::Refused(_) | Self::Fault(_) | Self::Unknown => return None,
         })
     }
 }
@@ -204,7 +300,7 @@ impl FailureKind {
 #[cfg(test)]
 mod tests {
     use super::FailureKind::{self, *};
-    use super::Objection::*;
+    use super::Objection::{Bytes, Content, Image, Other, Size};
 
     #[test]
     fn the_words_of_a_400_say_what_it_is_about() {
@@ -238,6 +334,25 @@ mod tests {
     }
 
     #[test]
+    fn the_text_of_another_providers_client_is_read_for_its_status_and_its_own_words() {
+        for (code, message, kind) in [
+            ("INVALID_REQUEST", "413 status code (no body)", Refused(Bytes)),
+            ("PI_AI_ERROR", "Acme API error (422): no", Refused(Other)),
+            ("PI_AI_ERROR", r#"{"error":{"code": 402,"message":"use fewer max_tokens"}}"#, Balance),
+            ("RATE_LIMIT", "400 messages.429.content: no", Refused(Other)),
+            ("INVALID_REQUEST", r#"400 {"message":"max_tokens: 9 > 8, the maximum of tokens"}"#, Setting),
+            ("INVALID_REQUEST", "400 [{'msg': 'no', 'input': 'my api key'}]", Refused(Other)),
+            ("PI_AI_ERROR", "404 Item with id 'rs_1' not found", Refused(Other)),
+            ("PI_AI_ERROR", "Provider finish_reason: content_filter", Refused(Content)),
+            ("SERVER", "500 Cannot read properties of undefined", Server),
+        ] {
+            assert_eq!(FailureKind::of(code, None, message), kind, "{message}");
+            let phrases = super::telling_phrases(message).join(" … ");
+            assert_eq!(FailureKind::of(code, None, &phrases), kind, "{phrases}");
+        }
+    }
+
+    #[test]
     fn a_failure_outside_the_history_is_no_refusal_whatever_its_words() {
         for (code, status, kind) in [
             ("AUTH", Some(401), Key),
@@ -246,7 +361,8 @@ mod tests {
             ("RATE_LIMIT", Some(429), RateLimit),
             ("INVALID_REQUEST", Some(404), Setting),
             ("SERVER", Some(502), Server),
-            ("TRANSPORT", None, Network),
+            ("TRANSPORT", None, Transport),
+            ("LLM_STREAM_IDLE_TIMEOUT", None, Network),
             ("NO_ADAPTER", None, MissingModel),
         ] {
             assert_eq!(

@@ -36,7 +36,7 @@ impl Goal {
             FrozenGoal => true,
             _ if !self.warnings || problem.is_from_newer_release => false,
             Content | UnpairedCall | LoneSurrogate | Arguments | EmptyContent | Attachment => true,
-            Utf8 | UnreadTurns | SystemUpdate => true,
+            Utf8 | UnreadTurns | SystemUpdate | ReadBack => true,
             // A catalog is left alone, because later releases of one format write catalogs that its first release
             // cannot read.
             rule => problem.refused_by.writer && rule != Catalog,

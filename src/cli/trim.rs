@@ -1,5 +1,6 @@
 //! The `trim` command, which shortens large tool results and pastes, or removes images.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use super::changes::{ChangeFlags, ChangeReport, logs_in};
@@ -21,8 +22,8 @@ pub struct TrimArgs {
     #[arg(value_name = "SESSION", required = true)]
     sessions: Vec<PathBuf>,
     /// Shorten each result or paste that is longer than this, to this
-    #[arg(long, value_name = "SIZE", default_value = "32K", value_parser = size)]
-    over: usize,
+    #[arg(long, value_name = "SIZE", default_value_t = Size(Limits::DEFAULT_LONGEST), value_parser = size)]
+    over: Size,
     /// Also put a note in place of each image
     #[arg(long)]
     images: bool,
@@ -36,7 +37,7 @@ pub fn run(global: &Global, args: &TrimArgs) -> Outcome {
     args.sessions.iter().zip(&located).try_for_each(|(given, found)| locate::refuse_frame(given, found))?;
     let (store, logs) = (args.flags.store(global, &located), logs_in(&located)?);
     let (run, limits) =
-        (args.flags.run(&store, Action::Trim), Limits { longest: args.over, removes_images: args.images });
+        (args.flags.run(&store, Action::Trim), Limits { longest: args.over.0, removes_images: args.images });
     let (mut report, mut status) = (ChangeReport::new(&run, global, &located), Status::Fine);
     for path in logs {
         let trimmed =
@@ -50,7 +51,20 @@ pub fn run(global: &Global, args: &TrimArgs) -> Outcome {
     Ok(status)
 }
 
-fn size(text: &str) -> Result<usize, String> {
-    let size = options::size(text).ok().filter(|&size| size >= LEAST_SIZE);
+/// A number of bytes, which is shown as the user would type it.
+#[derive(Clone)]
+struct Size(usize);
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 % 1024 {
+            0 => write!(f, "{}K", self.0 / 1024),
+            _ => write!(f, "{}", self.0),
+        }
+    }
+}
+
+fn size(text: &str) -> Result<Size, String> {
+    let size = options::size(text).ok().filter(|&size| size >= LEAST_SIZE).map(Size);
     size.ok_or_else(|| format!("expected a size such as 32K or 1M, and at least {LEAST_SIZE} bytes"))
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::json::Value;
 use crate::printable::Printable;
 
 const QUOTED_BYTES: usize = 60;
@@ -35,6 +36,12 @@ pub fn sed_replace(line: u64, row: &[u8], span: Range<usize>, replacement: &str)
     let (pattern, replacement) = (sed_pattern(old)?, sed_escape(replacement.as_bytes(), br"\/&")?);
     let is_unique = memchr::memmem::find_iter(row, old).eq([span.start]);
     is_unique.then(|| format!("{line}s/{pattern}/{replacement}/"))
+}
+
+/// Returns a script that sets a member of an object on this line to another string, which must need no escapes.
+pub fn sed_set(line: u64, object: Value<'_>, key: &str, value: &str) -> Option<String> {
+    let member = object.members().filter(|member| member.is(key)).last()?;
+    sed_replace(line, object.row(), member.span(), &format!("\"{key}\":\"{value}\""))
 }
 
 fn sed_escape(text: &[u8], special: &[u8]) -> Option<String> {

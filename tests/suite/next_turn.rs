@@ -218,6 +218,13 @@ const CASES: &[Case] = &[
         "stuck message queued-prompt",
         "stuck message queued-prompt",
     ),
+    (
+        "instructions",
+        3,
+        |turn| turn.finish = instructions_without_scope,
+        "stuck read-back",
+        "stuck read-back",
+    ),
     ("queued-without-id", 3, |turn| turn.finish = queue_without_id, "stuck message", "stuck message"),
     (
         "odd-sandbox",
@@ -231,6 +238,13 @@ const CASES: &[Case] = &[
 fn queue_without_id(log: Log) -> Log {
     let message = json!({"role": "user", "content": [text("Note.")], "source": {"kind": "goal"}});
     log.event("agent/inbox/spliced", json!({"target": "next-step", "start": 0, "inserted": [message]}), "")
+}
+
+fn instructions_without_scope(log: Log) -> Log {
+    let mut message = prompt("instructions", json!([text("Use tabs.")]));
+    message["source"] =
+        json!({"kind": "agent-instructions", "baseline": true, "changes": [{"action": "set"}]});
+    log.event("user/message", message, APPEND)
 }
 
 fn without_system_message(log: &Log) -> Log {

@@ -191,4 +191,8 @@ impl Host for NotingHost<'_> {
     fn turns_at_last_change(&self, log: &Path) -> Option<u64> {
         self.store.turns_at_last_change(log)
     }
+
+    fn shows_fixes(&self) -> bool {
+        false
+    }
 }

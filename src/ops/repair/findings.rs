@@ -117,7 +117,7 @@ impl Findings {
 fn concerns_conversation(rule: Rule) -> bool {
     use Rule::*;
     matches!(rule, Content | UnpairedCall | LoneSurrogate | Arguments | EmptyContent | Attachment)
-        || matches!(rule, UnreadTurns | SystemUpdate | ContextWindow | Preset | ReasoningEffort)
+        || matches!(rule, UnreadTurns | SystemUpdate | ReadBack | ContextWindow | Preset | ReasoningEffort)
 }
 
 /// Returns whether a session's only log has a name that the agent does not look for, such as

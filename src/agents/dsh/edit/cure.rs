@@ -12,27 +12,43 @@ use super::hide::HidePlan;
 use super::log_end::{LogEnd, MessageClass, Outgoing};
 use super::trim;
 use crate::agents::dsh::model::{Event, EventKind, OwnMessage, tokens};
-use crate::agents::edit::Turns;
+use crate::agents::edit::{Limits, Turns};
 use crate::agents::failed_turn::Objection;
 use crate::agents::{Choice, Version};
 use crate::error::Result;
 
 /// `trim` is tried with its default size first, and then with the small one.
-const DEFAULT_TRIM: u64 = 32 << 10;
+const DEFAULT_TRIM: u64 = Limits::DEFAULT_LONGEST as u64;
 const SMALL_TRIM: u64 = 4 << 10;
 
-/// Returns `None` if nothing is left to try.
-pub fn next_step(log: &Version, objection: Objection) -> Result<Option<Choice>> {
+/// What came of the steps that were taken since a turn last ran to its end.
+#[derive(Clone, Copy)]
+pub enum EarlierSteps {
+    NotTaken,
+    /// The next request was refused as before.
+    Refused,
+    /// The provider answered, and then refused what that same turn added.
+    RefusedAfterAnswer,
+}
+
+/// Returns the step, which is `None` if nothing is left to try.
+pub fn next_step(log: &Version, objection: Objection) -> Result<(Option<Choice>, EarlierSteps)> {
     let mut evidence = Evidence::default();
     let end = LogEnd::read(log, |line, event| evidence.follow(line, event))?;
     let suspects = end.outline.turn_at(evidence.last_reply).max(1)..=end.outline.last_turn();
+    let earlier = match evidence.tried {
+        Some(_) => EarlierSteps::Refused,
+        None if evidence.was_step_answered => EarlierSteps::RefusedAfterAnswer,
+        None => EarlierSteps::NotTaken,
+    };
     let cure = Cure { end: &end, evidence, suspects: Turns(vec![suspects]) };
-    Ok(match objection {
+    let step = match objection {
         _ if cure.has_only_retries() => None,
         Objection::Bytes if cure.image_bytes() > end.bytes() - cure.fixed_bytes() => Some(remove_images()),
         Objection::Size | Objection::Bytes => cure.step_for_size(),
         _ => cure.step_for_other_refusal(objection),
-    })
+    };
+    Ok((step, earlier))
 }
 
 fn remove_images() -> Choice {
@@ -53,6 +69,8 @@ struct Evidence {
     answering_model: Option<[u64; 2]>,
     has_failed: bool,
     tried: Option<TriedSteps>,
+    /// A reply has followed a step, and no turn has run to its end since.
+    was_step_answered: bool,
     /// For each line that has any, these are the sizes of the texts that `trim` could shorten.
     long_texts: FxHashMap<u64, Vec<u64>>,
     /// For each line that has any images, this is their size.
@@ -71,13 +89,15 @@ impl Evidence {
         match event.kind {
             EventKind::AssistantMessage => {
                 (self.last_reply, self.answering_model) = (line, self.model);
+                self.was_step_answered |= self.tried.is_some();
                 (self.has_failed, self.tried) = (false, None);
             }
             EventKind::RequestHeader => {
                 let config = event.data.get("header").get("config");
                 self.model = Some(config.pick(["provider", "model"], |_| {}).map(|name| name.fingerprint()));
             }
-            EventKind::TurnEnd => self.has_failed |= event.data.get("reason").get("kind").is("error"),
+            EventKind::TurnEnd if event.data.get("reason").get("kind").is("error") => self.has_failed = true,
+            EventKind::TurnEnd => self.was_step_answered = false,
             kind if kind.is_message() => {
                 if let Some(own) = OwnMessage::of(event).filter(|_| self.has_failed) {
                     let first_line = self.tried.map_or(line, |tried| tried.first_line);
@@ -107,8 +127,16 @@ impl Cure<'_> {
             let flatten_suspects = || self.flatten(Some(&self.suspects), u64::MAX).filter(|_| !has_new_model);
             return hide.or_else(flatten_suspects).or_else(|| self.flatten(None, u64::MAX));
         };
+        // `flatten` keeps images, so it does nothing for them once they are all in transcripts.
+        let is_about_images = objection == Objection::Image && self.image_bytes() > 0;
+        let has_image = |message: &Outgoing| {
+            message.class == MessageClass::Original && self.evidence.images.contains_key(&message.line)
+        };
+        if is_about_images && !self.conversation().any(has_image) {
+            return Some(remove_images());
+        }
         let remove = || match tried.last_kind {
-            _ if objection == Objection::Image && self.image_bytes() > 0 => Some(remove_images()),
+            _ if is_about_images => Some(remove_images()),
             OwnMessage::Transcript => self.hide_suspects(),
             OwnMessage::Note => None,
         };

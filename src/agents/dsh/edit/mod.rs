@@ -29,6 +29,7 @@ mod trim;
 
 use std::path::{Path, PathBuf};
 
+pub(super) use self::trim::sizes_of_texts;
 use super::Dsh;
 use crate::agents::edit::{Destination, Directory, Edit, Editor, Hidden, Limits, Move, NewSession};
 use crate::agents::import::{Import, Imported};

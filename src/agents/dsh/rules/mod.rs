@@ -48,7 +48,7 @@ mod vocabulary;
 use std::ops::Range;
 
 pub use checker::DshRules;
-pub use next_turn::matched_phrases;
+pub use next_turn::{effort_script, matched_phrases};
 pub use shape::{StringRole, Structure};
 pub use tools::is_not_started_text;
 pub use vocabulary::Release;

@@ -50,7 +50,7 @@ impl FaultyMember<'_, '_> {
                 self.keys,
                 ["data", "message" | "messages" | "header" | "title" | "todos" | "texts" | "args"]
             )
-            || matches!(self.keys, ["data", key] if *key != "sourceEventSeq")
+            || matches!(self.keys, ["data", key] if !["sourceEventSeq", "reasoningEffort"].contains(key))
                 && is_whole_or_nothing(self.kind)
     }
 
@@ -137,6 +137,17 @@ pub fn substitute(member: &FaultyMember<'_, '_>) -> Option<Substitute> {
         _ if member.is_in_message(&["role"]) => Some(Derived(quoted(role(kind, context.format).as_bytes()))),
         _ if member.is_in_message(&["source"]) => source(member),
         _ if member.is_in_message(&["source", "kind"]) => source_kind(member),
+        // The source of a message of instructions lists the files that it covers.
+        _ if member.is_in_message(&["source", "changes"])
+            && parent.get("kind").is("agent-instructions")
+            && !old.is_array() =>
+        {
+            if old.is_object() {
+                Some(Same(array([old.raw()])))
+            } else {
+                invented("[]")
+            }
+        }
         (EventKind::AssistantMessage, [.., "source", key @ ("provider" | "model")]) => {
             Some(member.route(key))
         }

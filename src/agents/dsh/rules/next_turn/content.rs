@@ -8,7 +8,7 @@ use super::super::message::NAME;
 use super::super::report::RuleReport;
 use super::super::vocabulary::{Protocol, Release};
 use super::attachments::Attachment;
-use super::{PendingProblem, TurnEffect};
+use super::{PendingProblem, TurnEffect, read_back};
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::{LEGACY_FORMS, WRAPPED_RESULTS};
 use crate::agents::dsh::model::tokens;
@@ -55,6 +55,8 @@ pub struct SentMessage {
     pub bytes: u64,
     pub role: MessageRole,
     pub is_replacement: bool,
+    /// Whether it is a [baseline](read_back::is_baseline) of instructions.
+    pub is_baseline: bool,
     /// Whether the request contains a message for it, not counting any tool results inside it.
     pub is_sent: bool,
     pub calls: Box<[CallId]>,
@@ -66,6 +68,8 @@ pub struct SentMessage {
 pub struct MessageDetails {
     pub findings: Vec<PendingProblem>,
     pub attachments: Vec<Attachment>,
+    /// `trim` would take this many bytes out of the message. That is worked out only for a large one.
+    pub saved_by_trim: u64,
 }
 
 impl SentMessage {
@@ -141,7 +145,11 @@ impl MessageReader {
         if is_empty_prompt && content.is_array() && checker.details.findings.is_empty() {
             checker.empty_prompt(content);
         }
-        let BlockChecker { calls, details, has_content, .. } = checker;
+        let BlockChecker { calls, mut details, has_content, .. } = checker;
+        let is_baseline = role == MessageRole::User && read_back::is_baseline(holder.get("source"));
+        if is_baseline {
+            details.findings.extend(read_back::check_baseline(holder.get("source"), report));
+        }
         let is_sent = match (role, protocol) {
             (MessageRole::System | MessageRole::Developer | MessageRole::Tool, _) => false,
             (_, Protocol::Messages) => has_content,
@@ -155,6 +163,7 @@ impl MessageReader {
             bytes: tokens::message_bytes(content.raw().len()),
             role,
             is_replacement: event.is_replacement(),
+            is_baseline,
             is_sent,
             calls: calls.into(),
             details: has_details.then(|| Box::new(details)),

@@ -12,58 +12,13 @@ const READ_BYTES: usize = 3000;
 const BEFORE_WINDOW: &str = "context length is ";
 const AFTER_REPLY: &str = " in the completion";
 
-/// The kind of error with which a turn failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum FailureCause {
-    /// DSH could not build the request.
-    Content,
-    Cwd,
-    Effort,
-    Overflow,
-    Attachment,
-    /// The network failed. DSH reports an unreadable image in the same way.
-    Transport,
-    /// The provider refused the request. The error's words may point to one rule.
-    Rejected(Option<Rule>),
-    /// No rule looks for a fault that causes such an error.
-    Other,
-}
-
-/// Words to look for in an error's code or message, in lower case. The first entry that matches decides the cause.
-const CAUSES: &[(&str, FailureCause)] = &[
-    ("unsupported_content", FailureCause::Content),
-    ("tool calls need immediate results", FailureCause::Rejected(Some(Rule::UnpairedCall))),
-    ("tool result has no matching call", FailureCause::Rejected(Some(Rule::UnpairedCall))),
-    ("history ends with unresolved tools", FailureCause::Rejected(Some(Rule::UnpairedCall))),
-    ("duplicate tool call id", FailureCause::Rejected(Some(Rule::UnpairedCall))),
-    ("directory does not exist", FailureCause::Cwd),
-    ("{{cwd}}", FailureCause::Cwd),
-    ("unsupported_reasoning_effort", FailureCause::Effort),
-    ("context_window_exceeded", FailureCause::Overflow),
-    ("maximum context", FailureCause::Overflow),
-    ("prompt is too long", FailureCause::Overflow),
-    ("attachment", FailureCause::Attachment),
-    ("transport", FailureCause::Transport),
-    ("surrogate", FailureCause::Rejected(Some(Rule::LoneSurrogate))),
-    ("hex escape", FailureCause::Rejected(Some(Rule::LoneSurrogate))),
-    ("thinking block", FailureCause::Rejected(Some(Rule::EmptyContent))),
-    ("too large", FailureCause::Rejected(Some(Rule::ContextWindow))),
-    ("invalid_request", FailureCause::Rejected(None)),
-    ("bad request", FailureCause::Rejected(None)),
-    ("http_400", FailureCause::Rejected(None)),
-    ("http_413", FailureCause::Rejected(Some(Rule::ContextWindow))),
-    ("http_422", FailureCause::Rejected(None)),
-    ("(400)", FailureCause::Rejected(None)),
-];
-
 /// Returns all that the rules read in an error's message or code, for a report that may hold nothing else of it.
 pub fn matched_phrases(message: &[u8]) -> Vec<String> {
     let message = excerpt(message, 0..READ_BYTES);
     let (words, mut phrases) = (message.to_ascii_lowercase(), telling_phrases(&message));
-    let causes = CAUSES.iter().filter_map(|(cause, _)| message.get(words.find(cause)?..)?.get(..cause.len()));
     let [window, reply] = stated_tokens(&words);
     phrases.extend(window.map(|tokens| format!("{BEFORE_WINDOW}{tokens}")));
-    phrases.extend(causes.map(str::to_owned).chain(reply.map(|tokens| format!("{tokens}{AFTER_REPLY}"))));
+    phrases.extend(reply.map(|tokens| format!("{tokens}{AFTER_REPLY}")));
     phrases.sort();
     phrases.dedup();
     phrases
@@ -91,7 +46,6 @@ pub struct TurnFailure {
     pub is_outdated: bool,
     /// The time at which the turn ended, in milliseconds since 1970.
     pub time: Option<i64>,
-    cause: FailureCause,
     kind: FailureKind,
     /// This many turns in a row were refused, up to and including this one.
     refusals: u64,
@@ -100,55 +54,50 @@ pub struct TurnFailure {
 
 impl TurnFailure {
     pub fn is_overflow(&self) -> bool {
-        self.cause == FailureCause::Overflow
+        matches!(self.kind, FailureKind::Refused(Objection::Size | Objection::Bytes))
     }
 
     pub fn names_attachment(&self) -> bool {
-        self.cause == FailureCause::Attachment
+        self.kind == FailureKind::Fault(Rule::Attachment)
     }
 
     /// Whether this problem can have caused the failure.
     pub fn fits(&self, problem: &Problem) -> bool {
         use Rule::*;
         problem.line < self.warning.line
-            && match (self.cause, problem.rule) {
-                (FailureCause::Rejected(Some(named)), rule) => rule == named,
-                (FailureCause::Rejected(None), rule) => {
-                    matches!(
-                        rule,
-                        LoneSurrogate | Arguments | EmptyContent | Content | UnpairedCall | ContextWindow
-                    )
+            && match self.kind {
+                // DSH throws in the same words where a block lacks what it reads.
+                FailureKind::Fault(ReadBack) => matches!(problem.rule, ReadBack | Content),
+                FailureKind::Fault(named) | FailureKind::Refused(Objection::Fault(named)) => {
+                    problem.rule == named
                 }
-                (FailureCause::Content, Content)
-                | (FailureCause::Cwd, Cwd)
-                | (FailureCause::Effort, ReasoningEffort) => true,
-                (FailureCause::Overflow, ContextWindow)
-                | (FailureCause::Attachment | FailureCause::Transport, Attachment) => true,
+                FailureKind::Refused(Objection::Size | Objection::Bytes) => problem.rule == ContextWindow,
+                FailureKind::Refused(Objection::Image | Objection::Other) => matches!(
+                    problem.rule,
+                    LoneSurrogate | Arguments | EmptyContent | Content | UnpairedCall | ContextWindow
+                ),
+                FailureKind::Transport => problem.rule == Attachment,
                 _ => false,
             }
     }
 
     /// Returns what the caller needs in order to say what the failure means.
-    pub fn into_failed_turn(self, is_explained: bool, model: Option<(String, Option<Choice>)>) -> FailedTurn {
+    pub fn into_failed_turn(self, is_explained: bool, model: Option<String>) -> FailedTurn {
         let Self { warning: problem, quoted, kind, refusals, is_outdated, .. } = self;
-        let (model, change_of_model) = model.unzip();
-        let change_of_model = change_of_model.flatten();
-        FailedTurn { problem, quoted, kind, refusals, is_outdated, is_explained, model, change_of_model }
+        FailedTurn { problem, quoted, kind, refusals, is_outdated, is_explained, model }
     }
 }
 
-/// Returns the commands that shrink a history to well within this many tokens.
-pub fn shrinking_choices(tokens: u64) -> Vec<Choice> {
+/// Returns the commands that shrink a history of this many `tokens` to fit into `room`, the likeliest first.
+pub fn shrinking_choices(tokens: u64, saved_by_trim: u64, room: u64) -> [Choice; 2] {
     // Aiming at half leaves room for the reply, for more turns, and for the error of the estimate.
-    let fit = (tokens / 2).max(1).to_string();
-    vec![
-        Choice::command(
-            "to take the oldest turns out of what the model is sent",
-            "hide",
-            ["--fit".to_owned(), fit],
-        ),
-        Choice::command("to shorten large tool results and pastes", "trim", []),
-    ]
+    let fit = (room / 2).max(1);
+    let arguments = ["--fit".to_owned(), fit.to_string()];
+    let hide = Choice::command("to take the oldest turns out of what the model is sent", "hide", arguments);
+    let trim = Choice::command("to shorten large tool results and pastes", "trim", []);
+    // To get past a huge new paste or result, `hide` would take every turn before it.
+    let is_new_text_at_fault = tokens.saturating_sub(saved_by_trim) <= room || saved_by_trim > fit;
+    if is_new_text_at_fault { [trim, hide] } else { [hide, trim] }
 }
 
 /// A tracker of how the latest turns ended.
@@ -177,24 +126,10 @@ impl FailureTracker {
         let message = message.bytes().or(error.bytes()).unwrap_or(error.raw().into());
         let quoted = format!("\"{}\"", excerpt(&message, 0..QUOTED_BYTES));
         let message = excerpt(&message, 0..READ_BYTES);
-        let words = format!("{code} http_{status} {message}").to_lowercase();
         let code = code.string().unwrap_or_default();
         let kind = FailureKind::of(&code, status.count(), &message);
         self.refusals = if matches!(kind, FailureKind::Refused(_)) { self.refusals + 1 } else { 0 };
-        let named = CAUSES.iter().find(|(word, _)| words.contains(word)).map(|&(_, cause)| cause);
-        let cause = match (kind, named) {
-            (FailureKind::Network, Some(cause @ (FailureCause::Transport | FailureCause::Attachment))) => {
-                cause
-            }
-            (FailureKind::Refused(Objection::Content), _) => FailureCause::Other,
-            (
-                FailureKind::Refused(Objection::Size | Objection::Bytes),
-                None | Some(FailureCause::Rejected(None)),
-            ) => FailureCause::Rejected(Some(Rule::ContextWindow)),
-            (FailureKind::Refused(_) | FailureKind::Unknown, Some(cause)) => cause,
-            _ => FailureCause::Other,
-        };
-        let [stated_window, stated_reply] = stated_tokens(&words);
+        let [stated_window, stated_reply] = stated_tokens(&message.to_ascii_lowercase());
         let warning = report.warning_at(Rule::LastTurn, reason, "");
         self.last = Some(TurnFailure {
             quoted,
@@ -202,7 +137,6 @@ impl FailureTracker {
             stated_reply,
             is_outdated: false,
             time,
-            cause,
             kind,
             refusals: self.refusals,
             warning,

@@ -14,6 +14,7 @@ mod content;
 mod failure;
 mod pairing;
 mod queue;
+mod read_back;
 mod settings;
 mod updates;
 
@@ -26,7 +27,9 @@ use self::content::{MessageReader, MessageRole};
 use self::failure::FailureTracker;
 pub use self::failure::matched_phrases;
 use self::queue::QueuedMessages;
+use self::read_back::ReadBackRows;
 use self::settings::TurnSettings;
+pub use self::settings::effort_script;
 use self::updates::HistoryUpdates;
 use super::event::CheckedEvent;
 use super::inbox::InboxRules;
@@ -34,13 +37,18 @@ use super::report::{ReaderSet, RuleReport};
 use super::surface::SurfaceRules;
 use super::surroundings::LogEnvironment;
 use super::vocabulary::Release;
+use crate::agents::dsh::edit::sizes_of_texts;
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::formats::SYSTEM_MESSAGES;
+use crate::agents::edit::Limits;
 use crate::agents::{Problem, Rule, Summary};
 use crate::rows::json::Value;
 
 /// At most this many problems are held for each rule. The rule is suspended for the rows of any further problems.
 const MOST_HELD_PER_RULE: usize = 10_000;
+
+/// A message of more bytes than this is worth a second look, to learn what `trim` would save.
+const LARGE_MESSAGE: u64 = 2 * Limits::DEFAULT_LONGEST as u64;
 
 /// After a fault against any of these rules, the surface may not be what the log's writer meant.
 const SURFACE_RULES: [Rule; 8] = [
@@ -80,6 +88,7 @@ pub struct NextTurn {
     held: BTreeMap<Rule, usize>,
     queue: QueuedMessages,
     settings: TurnSettings,
+    read_back: ReadBackRows,
     updates: HistoryUpdates,
     failures: FailureTracker,
     /// While a turn is open, the line of its start or of the end of its last step.
@@ -97,6 +106,7 @@ impl NextTurn {
             held: BTreeMap::new(),
             queue: QueuedMessages::default(),
             settings: TurnSettings::new(format, target),
+            read_back: ReadBackRows::default(),
             updates: HistoryUpdates::default(),
             failures: FailureTracker::default(),
             open_since: None,
@@ -114,6 +124,7 @@ impl NextTurn {
 
     /// Handles an event that is not a message. The other rules must have seen the event first.
     pub fn event(&mut self, event: &CheckedEvent<'_>, inbox: &InboxRules, report: &mut RuleReport) {
+        self.read_back.event(event, self.target, report);
         match event.kind {
             EventKind::Inbox => self.queue.splice(event, &mut self.reader, inbox, report),
             EventKind::TurnStart => {
@@ -161,6 +172,10 @@ impl NextTurn {
                 has_room
             });
         }
+        if message.bytes > LARGE_MESSAGE {
+            let saved = sizes_of_texts(event).map(|size| size.saturating_sub(Limits::DEFAULT_LONGEST as u64));
+            message.details.get_or_insert_default().saved_by_trim = saved.sum();
+        }
         if span.is_some() && message.role != MessageRole::System {
             self.failures.note_change();
         }
@@ -201,20 +216,34 @@ impl NextTurn {
         let model = self.settings.next_model();
         let sending = self.settings.sending(failure.as_ref());
         let mut attachments = AttachmentChecker::new(&self.surroundings, sending, failure.as_ref());
-        let mut bytes = 0;
+        let (mut bytes, mut saved_by_trim, mut of_baseline) = (0, 0, Vec::new());
         for message in messages.into_iter().chain(self.queue.into_waiting(inbox)) {
             bytes += message.bytes;
+            // DSH reads back only the last baseline of instructions.
+            if message.is_baseline {
+                of_baseline.clear();
+            }
+            // A reply shows that the messages before it did fit.
+            if message.role == MessageRole::Assistant {
+                saved_by_trim = 0;
+            }
             let Some(details) = message.details else { continue };
-            findings.extend(details.findings);
+            saved_by_trim += details.saved_by_trim;
+            for finding in details.findings {
+                let list =
+                    if finding.problem.rule == Rule::ReadBack { &mut of_baseline } else { &mut findings };
+                list.push(finding);
+            }
             findings.extend(
                 details.attachments.into_iter().filter_map(|attachment| attachments.check(attachment)),
             );
         }
+        findings.extend(of_baseline.into_iter().chain(self.read_back.finish(self.settings.sends_updates())));
         let mut consulted: Vec<_> = attachments.into_paths().collect();
         if self.surroundings.checks_cwd {
             findings.extend(self.settings.missing_cwd(&self.surroundings, &mut consulted));
         }
-        let tokens = self.settings.finish(bytes, failure.as_ref(), &mut findings);
+        let tokens = self.settings.finish(bytes, saved_by_trim, failure.as_ref(), &mut findings);
 
         let (mut is_explained, mut is_stuck) = (false, false);
         for PendingProblem { mut problem, effect } in findings {

@@ -1,8 +1,7 @@
-//! Checks what the next turn takes from the log besides messages: the presets, `cwd`, tools, reasoning effort and
-//! context window.
+//! Checks what the next turn takes from the log besides messages: the presets, `cwd`, reasoning effort and context
+//! window.
 //!
-//! The last row of each kind decides. Except for the tools, each fault has several possible fixes, and the user must
-//! choose among them.
+//! The last row of each kind decides. Each fault has several possible fixes, and the user must choose among them.
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -19,7 +18,7 @@ use crate::agents::dsh::model::formats::SYSTEM_MESSAGES;
 use crate::agents::dsh::model::tokens;
 use crate::agents::{Choice, Platform, Problem, Remedy, Rule};
 use crate::rows::json::Value;
-use crate::rows::quote::quote;
+use crate::rows::quote::{quote, sed_set};
 
 /// The context window of DeepSeek's models, which is assumed if the log states no window.
 const DEFAULT_WINDOW: u64 = 1_000_000;
@@ -36,11 +35,6 @@ const PERMISSION_ROWS: [(&str, &str); 3] =
 const PERMISSION_PRESETS: [[&str; 3]; 2] =
     [["workspace-write", "workspace-write", "ask"], ["danger-full-access", "danger-full-access", "never"]];
 
-/// The first provider and model of DSH's own catalogue.
-const DEFAULT_MODEL: [&str; 2] = ["deepseek-official", "deepseek-flash"];
-/// This model takes its place in the releases that write format 0.
-const OLD_DEFAULT_MODEL: &str = "deepseek-v4-flash";
-
 #[derive(PartialEq, Eq)]
 struct Model {
     provider: String,
@@ -53,32 +47,10 @@ impl Model {
     }
 }
 
-/// The scripts that change what one row says of the model. DSH takes that from the last selection, if there is one,
-/// and from the last request header, so both rows are changed together.
-#[derive(Default)]
-struct ModelScripts {
-    /// This one puts the default provider and model in the row.
-    model: Option<String>,
-    /// This one replaces an effort that DeepSeek's models lack.
-    effort: Option<String>,
-}
-
-impl ModelScripts {
-    fn of(config: Value<'_>, format: u32, report: &RuleReport) -> Self {
-        let [provider, name] = DEFAULT_MODEL;
-        let name = if SYSTEM_MESSAGES.is_in(format) { name } else { OLD_DEFAULT_MODEL };
-        let model =
-            [set_member(config, "provider", provider, report), set_member(config, "model", name, report)];
-        let is_known = EFFORTS.iter().any(|known| config.get("reasoningEffort").is(known));
-        Self {
-            model: joined(&model),
-            effort: set_member(config, "reasoningEffort", "high", report).filter(|_| !is_known),
-        }
-    }
-}
-
-fn joined<'a>(scripts: impl IntoIterator<Item = &'a Option<String>>) -> Option<String> {
-    scripts.into_iter().flatten().cloned().reduce(|all, next| format!("{all};{next}"))
+/// Returns the script that replaces an effort which DeepSeek's models lack, if `config` on this line has one.
+pub fn effort_script(config: Value<'_>, line: u64) -> Option<String> {
+    let is_known = EFFORTS.iter().any(|known| config.get("reasoningEffort").is(known));
+    if is_known { None } else { sed_set(line, config, "reasoningEffort", "high") }
 }
 
 /// The latest value of each setting, or the problem with that value.
@@ -91,7 +63,6 @@ pub struct TurnSettings {
     /// For each type of permission row and each preset, the script that sets the last such row to the preset's value.
     permission_scripts: [[Option<String>; 2]; 3],
     effort: Option<Problem>,
-    nameless_tools: Vec<Problem>,
     /// The header's `cwd`, with the problem to report if that folder is gone.
     cwd: Option<(String, Problem)>,
     no_cwd: Option<Problem>,
@@ -101,8 +72,8 @@ pub struct TurnSettings {
     requested_model: Option<Model>,
     /// The model that the user has selected since the last request, if that is another model.
     selected_model: Option<Model>,
-    selection_scripts: ModelScripts,
-    request_scripts: ModelScripts,
+    /// DSH takes the effort from the last selection too, so this script changes that row with the request header.
+    selected_effort_script: Option<String>,
     /// Whether the last request's context says that its model is sent updates, as the user's settings can make it.
     takes_updates: bool,
 
@@ -121,14 +92,12 @@ impl TurnSettings {
             no_cwd: None,
             permission_scripts: Default::default(),
             effort: None,
-            nameless_tools: Vec::new(),
             cwd: None,
             changed_cwd: None,
             window: None,
             requested_model: None,
             selected_model: None,
-            selection_scripts: ModelScripts::default(),
-            request_scripts: ModelScripts::default(),
+            selected_effort_script: None,
             takes_updates: false,
 
             header_bytes: 0,
@@ -182,7 +151,7 @@ impl TurnSettings {
             _ if event.name == "agent-preset/selected" => self.select_agent_preset(data, report),
             _ if event.name == "model/selection" => {
                 self.selected_model = Model::of(data);
-                self.selection_scripts = ModelScripts::of(data, self.format, report);
+                self.selected_effort_script = effort_script(data, report.line);
             }
             _ => {}
         }
@@ -224,21 +193,9 @@ impl TurnSettings {
     }
 
     fn request_header(&mut self, header: Value<'_>, report: &RuleReport) {
-        let [config, defaults, tools] = header.pick(["config", "adapterDefaults", "tools"], |_| {});
+        let [config, defaults] = header.pick(["config", "adapterDefaults"], |_| {});
         self.requested_model = Model::of(config);
-        self.request_scripts = ModelScripts::of(config, self.format, report);
         self.selected_model.take_if(|selected| Some(&*selected) == self.requested_model.as_ref());
-        let compares_tools = ReaderSet::FROM_V4.contains(self.target);
-        let is_nameless = |tool: &Value<'_>| {
-            compares_tools && !tool.get("name").is_name() && !report.is_refused_within(*tool)
-        };
-        let text = "is a tool without a name, and the next turn fails as it announces which tools are gone";
-        let problem = |tool| {
-            report
-                .warning_at(Rule::RequestHeader, tool, text)
-                .with_fix("give it a name, or run `sessionfs repair`")
-        };
-        self.nameless_tools = tools.items().filter(is_nameless).map(problem).collect();
         self.header_bytes = tokens::header_bytes(header);
         let effort = config.get("reasoningEffort");
         let is_unknown = effort.is_name()
@@ -247,7 +204,9 @@ impl TurnSettings {
             && config.get("provider").is("deepseek-official");
         self.effort = is_unknown.then(|| {
             let text = format!("is {effort}, but DeepSeek's models take only {}", EFFORTS.join(", "));
-            let script = joined([&self.selection_scripts.effort, &self.request_scripts.effort]);
+            let own_script = effort_script(config, report.line).filter(|_| !report.is_rewritten);
+            let scripts = self.selected_effort_script.clone().into_iter().chain(own_script);
+            let script = scripts.reduce(|all, next| format!("{all};{next}"));
             let choice = script.map(|script| Choice::sed("to use high", script));
             report.warning_at(Rule::ReasoningEffort, effort, text).with_choices(choice)
         });
@@ -257,16 +216,10 @@ impl TurnSettings {
         self.selected_model.as_ref().or(self.requested_model.as_ref())
     }
 
-    /// Names the model that the next turn would ask, and returns the way to make it ask the default one.
-    pub fn next_model(&self) -> Option<(String, Option<Choice>)> {
+    /// Names the model that the next turn would ask.
+    pub fn next_model(&self) -> Option<String> {
         let Model { provider, name } = self.model_of_next_turn()?;
-        let rows = [&self.selection_scripts, &self.request_scripts];
-        let script = joined(rows.into_iter().flat_map(|row| [&row.model, &row.effort]));
-        let choice = script.map(|script| Choice::sed("to go on with DeepSeek's default model", script));
-        Some((
-            format!("the model {} of the provider {}", quote(name.as_bytes()), quote(provider.as_bytes())),
-            choice,
-        ))
+        Some(format!("the model {} of the provider {}", quote(name.as_bytes()), quote(provider.as_bytes())))
     }
 
     /// Returns whether the last request included the images, and whether the next request will.
@@ -312,21 +265,22 @@ impl TurnSettings {
     }
 
     /// Reports the faults in the settings, and returns the request's estimated tokens. `bytes` is the size of the
-    /// messages.
+    /// messages, and `saved_by_trim` is what `trim` would take out of those after the last reply.
     pub fn finish(
         self,
         bytes: u64,
+        saved_by_trim: u64,
         failure: Option<&TurnFailure>,
         findings: &mut Vec<PendingProblem>,
     ) -> u64 {
         let tokens = tokens::of_bytes(bytes + self.header_bytes);
-        let overflow = self.overflow(tokens, failure);
+        let overflow = self.overflow(tokens, tokens::of_bytes(saved_by_trim), failure);
         let choices = self.permission_choices();
         // Older releases do not know the `auto` preset.
         let is_strict = ReaderSet::FROM_V4.contains(self.target);
         let auto_preset = self.auto_preset.filter(|_| is_strict).map(|problem| problem.with_choices(choices));
-        let fatal = self.sandbox_mode.into_iter().chain(self.nameless_tools);
-        findings.extend(fatal.map(|problem| PendingProblem { problem, effect: TurnEffect::Fails }));
+        findings
+            .extend(self.sandbox_mode.map(|problem| PendingProblem { problem, effect: TurnEffect::Fails }));
         let problems = [self.agent_preset, auto_preset, self.effort, self.no_cwd, overflow];
         findings.extend(
             problems
@@ -347,7 +301,7 @@ impl TurnSettings {
         PERMISSION_PRESETS.iter().enumerate().filter_map(choice).collect()
     }
 
-    fn overflow(&self, tokens: u64, failure: Option<&TurnFailure>) -> Option<Problem> {
+    fn overflow(&self, tokens: u64, saved_by_trim: u64, failure: Option<&TurnFailure>) -> Option<Problem> {
         let overflow = failure.filter(|failure| failure.is_overflow());
         let stated = overflow.and_then(|failure| failure.stated_window);
         let window = stated.into_iter().chain(self.window).min().unwrap_or(DEFAULT_WINDOW);
@@ -364,7 +318,7 @@ impl TurnSettings {
                 "the model would be sent about {tokens} tokens, which{and_reply} is more than its window of {window}"
             );
             let problem = Problem::warning(Rule::ContextWindow, 1, message).distinguished_by(Rule::ContextWindow);
-            problem.with_choices(shrinking_choices(room))
+            problem.with_choices(shrinking_choices(tokens, saved_by_trim, room))
         })
     }
 }
@@ -379,6 +333,5 @@ fn is_gone(path: &str) -> bool {
 
 /// Returns a script that sets this member of the current row to another string.
 fn set_member(object: Value<'_>, key: &str, value: &str, report: &RuleReport) -> Option<String> {
-    let member = object.members().filter(|member| member.is(key)).last()?;
-    report.sed(object.row(), member.span(), &format!("\"{key}\":\"{value}\""))
+    sed_set(report.line, object, key, value).filter(|_| !report.is_rewritten)
 }
