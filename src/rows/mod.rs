@@ -9,3 +9,6 @@ pub mod quote;
 pub mod splice;
 pub mod spool;
 pub mod substitute;
+
+/// The byte order mark of UTF-8, which some editors put before the first row.
+pub const BOM: &[u8] = b"\xEF\xBB\xBF";

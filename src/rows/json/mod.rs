@@ -17,4 +17,4 @@ mod tests;
 pub use diagnose::{Diagnosis, diagnose};
 pub use scan::{Document, Scanner, SyntaxError, TapeSpan, escaped_unit};
 pub use text::{lone_surrogates, unescape};
-pub use value::{Member, MemberPath, PathSegment, Type, Value};
+pub use value::{MAX_SAFE_INTEGER, Member, MemberPath, PathSegment, Type, Value};

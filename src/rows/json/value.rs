@@ -12,7 +12,8 @@ use super::scan::{Document, KeySpan, TapeNode, UNTAPED, byte, skip_space, value_
 use super::text;
 use crate::rows::quote::quote;
 
-const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
+/// JavaScript holds every whole number up to this one exactly.
+pub const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
 /// The JSON type of a value, or `Missing` for a member that is not there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -304,7 +305,7 @@ pub(super) fn parse_number(raw: &[u8]) -> Option<f64> {
 #[cold]
 fn unusual_integer(raw: &[u8]) -> Option<i64> {
     let number = parse_number(raw).filter(|&number| !is_negative_zero(number))?;
-    (number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER).then_some(number as i64)
+    (number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER as f64).then_some(number as i64)
 }
 
 pub(super) fn is_negative_zero(number: f64) -> bool {

@@ -4,8 +4,7 @@
 use std::ops::Range;
 
 use crate::frames::{Limit, MAX_ROW, Result, Source};
-
-pub(super) const BOM: &[u8] = b"\xEF\xBB\xBF";
+use crate::rows::BOM;
 
 /// The position of a line in a text, and of the row within that line.
 #[derive(Clone, Debug)]

@@ -12,9 +12,10 @@ use std::path::Path;
 
 use super::align::{AlignStep, align};
 use super::rewrite::{WRITE_BUFFER, whole_rows};
-use super::tidy::{BOM, LineSpan};
+use super::tidy::LineSpan;
 use crate::agents::Version;
 use crate::frames::{FileSource, Limit, MAX_ROW, Result, Slice, Source};
+use crate::rows::BOM;
 use crate::rows::json::{Scanner, SyntaxError};
 use crate::sys::{self, fs::File};
 

@@ -1,6 +1,7 @@
 //! The header is the first row of a log. It names the session, its format, its directory and its parent.
 
 use crate::agents::dsh::names::session_folder;
+use crate::rows::BOM;
 use crate::rows::json::{Member, Scanner, Value};
 
 /// The members of a header as they are stored, whatever they hold.
@@ -69,7 +70,7 @@ impl<'a> HeaderRow<'a> {
 
     /// Scans a row, which may start with a byte order mark, and shows it to `look`. Returns `None` if it is not JSON.
     pub fn scan<T>(row: &[u8], look: impl FnOnce(HeaderRow<'_>) -> T) -> Option<T> {
-        let row = row.strip_prefix("\u{feff}".as_bytes()).unwrap_or(row);
+        let row = row.strip_prefix(BOM).unwrap_or(row);
         Some(look(HeaderRow::read(Scanner::default().scan(row).ok()?.root())))
     }
 

@@ -12,10 +12,10 @@ use serde::de::IgnoredAny;
 use super::changes::{RepairRecord, line_carrier};
 use crate::agents::dsh::model::Event;
 use crate::frames::Damage;
+use crate::rows::BOM;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::spool::{Spool, SpoolWriter};
 
-const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// A row with raw line breaks in its strings is joined only if it has at most this many lines.
 const MOST_BROKEN_LINES: usize = 32;
 /// At most this many places in a broken line are tried as the start of a whole row.

@@ -4,9 +4,7 @@ use super::header::COUNT;
 use super::known_types::PACKED_TYPES;
 use crate::agents::Rule;
 use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
-use crate::rows::json::Value;
-
-const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
+use crate::rows::json::{MAX_SAFE_INTEGER, Value};
 
 /// Consecutive stream pieces of one content block.
 pub struct PackedRun<'a> {

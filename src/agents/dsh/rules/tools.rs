@@ -9,7 +9,7 @@ use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::model::{OpenCall, OpenCalls};
 use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
 use crate::agents::{Problem, Rule};
-use crate::rows::json::Value;
+use crate::rows::json::{MAX_SAFE_INTEGER, Value};
 use crate::rows::quote::quote;
 
 /// The XXH3 hash of the text that DSH writes as the result of an interrupted call. DSH accepts no other wording.
@@ -167,7 +167,7 @@ impl ToolRules {
 fn synthetic_number(event: &CheckedEvent<'_>, cause: &str, call: &str) -> Option<u64> {
     let id = event.message.get("id").string()?;
     let digits = id.strip_prefix(&format!("{cause}-tool-result-{call}-"))?;
-    digits.parse().ok().filter(|number: &u64| number.to_string() == digits && *number < 1 << 53)
+    digits.parse().ok().filter(|number: &u64| number.to_string() == digits && *number <= MAX_SAFE_INTEGER)
 }
 
 fn only_text<'a>(event: &CheckedEvent<'a>) -> Option<Value<'a>> {

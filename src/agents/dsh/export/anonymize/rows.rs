@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::streams::StreamFillers;
 use super::strings::Replacements;
-use crate::agents::dsh::edit::header::BOM;
 use crate::agents::dsh::rules::Structure;
+use crate::rows::BOM;
 use crate::rows::json::{Scanner, SyntaxError, Type, Value};
 
 /// A value that is nested deeper than this becomes one string of filler, which bounds the recursion.
