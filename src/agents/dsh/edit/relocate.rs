@@ -17,8 +17,6 @@ use crate::rows::json::Value;
 use crate::rows::splice::{Splice, quoted};
 use crate::sys::fs::File;
 
-const SEPARATORS: [char; 2] = ['/', '\\'];
-
 pub fn sessions_in(root: &Path, cwd: &str) -> Vec<PathBuf> {
     let is_there = |header: &Header| header.cwd.as_deref().and_then(|own| below(own, cwd)) == Some("");
     sessions_of(root).into_iter().filter(|(_, header)| is_there(header)).map(|(log, _)| log).collect()
@@ -29,10 +27,24 @@ pub fn sessions_below(root: &Path, folder: &str) -> Vec<(PathBuf, String)> {
     with_cwd.filter(|(_, cwd)| folder.is_empty() || below(cwd, folder).is_some()).collect()
 }
 
-/// The rest of `path` after `folder`, which is empty or starts with a separator.
+/// A backslash is an ordinary character of a name, except in a path of Windows.
+fn separators_of(path: &str) -> &'static [char] {
+    if is_of_windows(path) { &['/', '\\'] } else { &['/'] }
+}
+
+fn is_of_windows(path: &str) -> bool {
+    !path.starts_with('/')
+}
+
+/// Returns the rest of `path` after `folder`, which is empty or starts with a separator. Windows takes a directory
+/// in either case and with either separator, so one directory may have several spellings among the sessions.
 fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    let rest = path.trim_end_matches(SEPARATORS).strip_prefix(folder.trim_end_matches(SEPARATORS))?;
-    (rest.is_empty() || rest.starts_with(SEPARATORS)).then_some(rest)
+    let separators = separators_of(path);
+    let folder = folder.trim_end_matches(separators);
+    let (start, rest) = path.trim_end_matches(separators).split_at_checked(folder.len())?;
+    let folded = |text: &str| text.replace('/', "\\").to_lowercase();
+    let is_folder = start == folder || is_of_windows(path) && folded(start) == folded(folder);
+    (is_folder && (rest.is_empty() || rest.starts_with(separators))).then_some(rest)
 }
 
 pub fn plan(host: &dyn Host, logs: &[PathBuf], destination: &Destination) -> Result<Vec<Move>> {
@@ -131,6 +143,6 @@ pub fn set_cwd<'a>(splice: &mut Splice<'a>, row: Value<'a>, line: u64, old: &Hea
 /// Returns what `path` becomes when the directory `old` becomes `cwd`, or `None` if it lies outside that directory.
 pub fn rebased(path: &str, old: &str, cwd: &str) -> Option<String> {
     let rest = below(path, old)?;
-    let start = if rest.is_empty() { cwd } else { cwd.trim_end_matches(SEPARATORS) };
-    Some(start.to_owned() + &rest.replace(SEPARATORS, if cwd.starts_with('/') { "/" } else { "\\" }))
+    let start = if rest.is_empty() { cwd } else { cwd.trim_end_matches(separators_of(cwd)) };
+    Some(start.to_owned() + &rest.replace(separators_of(path), if is_of_windows(cwd) { "\\" } else { "/" }))
 }
