@@ -1,10 +1,12 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::columns::session_name;
 use super::locate::Located;
 use super::output::{Failure, print_stderr, print_stdout};
 use super::{Global, Outcome, Status, locate, state_folders};
+use crate::agents::layout;
 use crate::command_line::CommandLine;
+use crate::ops::catalog::own_folder;
 use crate::ops::working::checkout::{CheckedOut, FileState, Selection, checkout};
 use crate::ops::working::ensure_outside_stores;
 use crate::own_folders;
@@ -80,9 +82,12 @@ pub fn run(global: &Global, args: &CheckoutArgs) -> Outcome {
     Ok(status)
 }
 
+/// The log that an agent reads stands for its session, so that a later checkout finds the log's upgrade.
 fn source(found: &Located) -> CheckoutSource {
+    let is_read = |folder: &&Path| layout::logs_of_session(folder).last() == Some(&found.path);
+    let path = own_folder(&found.path).filter(is_read).unwrap_or(&found.path);
     let given = sys::absolute(&found.given).unwrap_or_else(|_| found.path.clone());
-    CheckoutSource { path: ExactPath(found.path.clone()), given: ExactPath(given) }
+    CheckoutSource { path: ExactPath(path.to_owned()), given: ExactPath(given) }
 }
 
 fn remark(state: FileState) -> &'static str {

@@ -1,12 +1,14 @@
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::columns::{clip, session_name};
 use super::options::RuleFlags;
 use super::output::{Failure, print_stderr, print_stdout};
 use super::{Global, Outcome, Status, locate, state_folders};
-use crate::agents::Version;
+use crate::agents::{Rule, Version};
 use crate::error::{self, Context};
-use crate::frames::{FileSource, Slice, Source};
+use crate::error_code::ErrorCode;
+use crate::frames::{self, FileSource, Slice, Source};
 use crate::ops::catalog::Catalog;
 use crate::ops::diff::last_run::{self, Effect, RunChange};
 use crate::ops::diff::{self, Difference, RowDiff, RowEdit};
@@ -14,6 +16,7 @@ use crate::ops::working::save::{EditedFile, SaveRequest};
 use crate::own_folders;
 use crate::printable::{self, Printable, count};
 use crate::store::history::Author;
+use crate::store::save::join_spread_rows;
 use crate::store::working::WorkingFolder;
 use crate::store::{Config, Store};
 use crate::sys;
@@ -80,7 +83,8 @@ fn of_working_folder(global: &Global, args: &DiffArgs) -> Outcome {
     Ok(status)
 }
 
-/// A file that would be refused is compared as it is, since that helps to find the mistake.
+/// A file that would be refused is compared as it is, with each row on one line, since that helps to find the
+/// mistake.
 fn of_file(
     request: &SaveRequest,
     folder: &WorkingFolder,
@@ -93,6 +97,12 @@ fn of_file(
         Ok(Some(saved)) => {
             print_stdout(heading);
             return print_rows(&log, u64::MAX, &mut saved.version.text.reader()).map(|()| Status::Problems);
+        }
+        // An empty file differs in every row, and so does one that is no JSON from its first byte, such as UTF-16.
+        Err(error)
+            if file.is_empty() || error.code == ErrorCode::Rule(Rule::Json) && error.at == Some((1, 1)) =>
+        {
+            return Err(error);
         }
         Err(error) if !error.is_refusal() => return Err(error),
         Err(refusal) => refusal,
@@ -107,7 +117,14 @@ fn of_file(
     };
     print_stdout(format_args!("{heading}: it {caveat}"));
     let opened = sys::open_regular(&file.path).doing("read it", &file.path)?;
-    print_rows(&log, old_lines, &mut FileSource::whole(&opened).doing("read it", &file.path)?)?;
+    let joined = request.store.state.spool()?;
+    let join = || -> frames::Result<()> {
+        let mut out = BufWriter::new(&joined);
+        join_spread_rows(&mut FileSource::whole(&opened)?, &mut out)?;
+        Ok(out.flush()?)
+    };
+    join().doing("read it", &file.path)?;
+    print_rows(&log, old_lines, &mut FileSource::whole(&joined).doing("read it", &file.path)?)?;
     Err(refusal)
 }
 

@@ -9,6 +9,7 @@ use crate::error_code::ErrorCode;
 use crate::ops::catalog::{Catalog, Detail, Session};
 use crate::ops::parallel;
 use crate::store::Store;
+use crate::store::history::ExactPath;
 use crate::store::save::{RecordedVersion, TextDigest};
 use crate::store::working::{CheckoutSource, NewText, WorkingFile, WorkingFolder};
 use crate::{printable, sys};
@@ -101,7 +102,10 @@ fn name_in_mount(source: &Path, log: &Path) -> PathBuf {
 
 /// Returns what became of each file, in the order of their names.
 pub fn checkout(store: &Store, folder: &mut WorkingFolder, selection: Selection) -> Result<Vec<CheckedOut>> {
-    let Selection { sources, sessions, .. } = selection;
+    let Selection { mut sources, mut sessions, .. } = selection;
+    let moved = Selection::of(store, new_places(store, folder, &sources))?;
+    sources.extend(moved.sources);
+    sessions.extend(moved.sessions);
     let (tasks, mut outcomes) = tasks_for(folder, &sources, sessions);
     let new_sources: Vec<_> = sources.into_iter().filter(|source| !folder.sources.contains(source)).collect();
     folder.sources.extend(new_sources);
@@ -132,6 +136,19 @@ pub fn checkout(store: &Store, folder: &mut WorkingFolder, selection: Selection)
         CheckedOut { state: failure.map_or(outcome.state, Err), ..outcome }
     };
     Ok(outcomes.into_iter().map(with_failure).collect())
+}
+
+/// Returns the present places of the sessions that were checked out from `sources`, and have moved out of them.
+fn new_places(store: &Store, folder: &WorkingFolder, sources: &[CheckoutSource]) -> Vec<CheckoutSource> {
+    let source_of = |path: &Path| sources.iter().find(|source| sys::is_within(path, &source.path.0));
+    let new_place = |file: &WorkingFile| {
+        let source = source_of(&file.log.0).filter(|_| !file.stored_log().exists())?;
+        let place = layout::duplicate_of(&store.config.rules.homes, &file.log.0)?;
+        source_of(&place)
+            .is_none()
+            .then(|| CheckoutSource { path: ExactPath(place), given: source.given.clone() })
+    };
+    folder.files().filter_map(new_place).collect()
 }
 
 /// Gives each log one file, which is the one that it already has, if any. The files of other logs below `sources` get

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{log_is_gone, start_over};
-use crate::agents::{Version, layout};
+use crate::agents::{Rule, Version, layout};
 use crate::command_line::{CommandLine, Suggestion};
 use crate::error::{Context, Error, ErrorKind, Hint, Result};
 use crate::error_code::ErrorCode;
@@ -35,6 +35,12 @@ pub struct EditedFile {
     pub log: PathBuf,
     pub recorded: WorkingFile,
     text: TextDigest,
+}
+
+impl EditedFile {
+    pub fn is_empty(&self) -> bool {
+        self.text.bytes == 0
+    }
 }
 
 /// What became of one file, or would in a dry run.
@@ -202,6 +208,11 @@ impl SaveRequest<'_> {
         let opened = sys::open_regular(&file.path).doing("read it", &file.path)?;
         let mut text = FileSource::whole(&opened).doing("read it", &file.path)?;
         let (allow_drop, is_dry) = (self.store.config.allow_drop, self.store.config.is_dry);
+        if file.is_empty() && !allow_drop {
+            let message = "the file is empty, as it is after a command has written to the file that it reads";
+            return Err(Error::invalid(&file.log, 1, Rule::EventsDropped, message)
+                .with_hint(start_over(&folder.path)));
+        }
         let save =
             Save { allow_drop, is_dry, repair: self.repair, ..Save::new(&file.log, &mut text, author) };
         let save = file.recorded.base.rebase(log, save).map_err(|error| match error.kind {
