@@ -41,7 +41,7 @@ pub struct LocalChange {
     pub path: PathBuf,
     /// This holds what was at `path` before, if it is still kept and may have turns that are gone now.
     pub kept: Option<PathBuf>,
-    /// The time is in milliseconds since 1970.
+    /// No message that the change removed is later than this time, which is in milliseconds since 1970.
     pub time: i64,
 }
 
@@ -73,8 +73,8 @@ pub struct LogChange {
     /// This is the session's newest log, and `base` is the version of it that the plan was made for.
     pub log: PathBuf,
     pub base: Arc<Index>,
-    /// This is the one of the job's files that the text came with.
-    pub given: PathBuf,
+    /// This is the file that the text came from: a zip, or else the incoming log.
+    pub source: PathBuf,
     pub kind: LogChangeKind,
     pub text: LazyText,
     pub summary: String,

@@ -146,8 +146,17 @@ impl<'a> ChangeReport<'a> {
 
     /// Reports a change that made the log at `path` from the one at `source`.
     pub fn add_made_of(&mut self, source: &Path, path: &Path, outcome: &EditOutcome) {
-        let verb = self.run.action.name();
-        let done = match self.run.action {
+        self.add_change(self.run.action, source, path, outcome);
+    }
+
+    /// Reports a repair that the command made along with its own changes.
+    pub fn add_repair(&mut self, path: &Path, outcome: &EditOutcome) {
+        self.add_change(Action::Repair, path, path, outcome);
+    }
+
+    fn add_change(&mut self, action: Action, source: &Path, path: &Path, outcome: &EditOutcome) {
+        let verb = action.name();
+        let done = match action {
             _ if !outcome.is_changed => format!("nothing to {verb}:"),
             _ if self.run.is_dry => format!("would {verb}"),
             Action::Hide => "hid".to_owned(),

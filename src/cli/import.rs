@@ -63,6 +63,7 @@ pub fn run(global: &Global, args: &ImportArgs) -> Outcome {
     let done = run.import(editor, &files, &root[0].path, cwd.as_deref(), mode)?;
     let mut report = ChangeReport::new(&run, global, &root);
     done.outcomes.iter().for_each(|(path, outcome)| report.add(path, outcome));
+    done.repairs.iter().for_each(|(path, outcome)| report.add_repair(path, outcome));
     let status = done.refusals.into_iter().map(|error| Failure::Store(error).report()).max();
     report.finish();
     Ok(status.unwrap_or(Status::Fine))

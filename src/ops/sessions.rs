@@ -17,7 +17,7 @@ use crate::frames::FileSource;
 use crate::printable::{self, Printable};
 use crate::store::Warning;
 use crate::store::commit::ChangeRecord;
-use crate::store::save::Saved;
+use crate::store::save::{Save, Saved};
 use crate::sys::{self, Attributes, fs};
 
 /// A list of outcomes, each with the path that it is about.
@@ -49,11 +49,12 @@ impl EditRun<'_> {
     ) -> Result<EditOutcome> {
         let NewSession { logs, summary, warnings, .. } = session;
         let mut outcome = EditOutcome { is_changed: !logs.is_empty(), summary, warnings, errors_left: 0 };
-        for (path, text) in logs {
+        for (index, (path, text)) in logs.into_iter().enumerate() {
             self.store.state.shutdown.check(&path)?;
             let file = text(self.store)?;
             let mut text = FileSource::whole(&file).doing("read the new text", &path)?;
-            let saved = self.store.create(self.save(&path, &mut text, &outcome.summary), attributes)?;
+            let save = Save { starts_session: index == 0, ..self.save(&path, &mut text, &outcome.summary) };
+            let saved = self.store.create(save, attributes)?;
             outcome.take_in(correct(saved)?);
         }
         Ok(outcome)

@@ -54,7 +54,9 @@ impl Undo<'_> {
         recovery.recover();
         let lock = history.lock_for_undo();
         let all = history.all_entries(Some(self.path))?;
-        let entries = select(&all, self.path);
+        let attachments = layout::attachments(self.committer.host.homes(), self.path);
+        let attachments = attachments.filter(|_| layout::is_root(self.path)).map(|found| found.folder);
+        let entries = select(&all, self.path, attachments.as_deref());
         let needed = attachments::still_needed(self.committer.host, &entries, &all);
         self.check(&entries, &needed).map_err(|error| self.with_older_run(error, &entries, &all))?;
         let steps = || {
@@ -103,7 +105,7 @@ impl Undo<'_> {
         let older = newest_of_each.take(RUNS_TRIED).find_map(|entry| {
             let action = entry.receipt.action;
             let path = if action == Action::Quarantine { &entry.receipt.path.0 } else { &entry.now_at };
-            let run = select(all, path);
+            let run = select(all, path, None);
             (run.first()?.receipt.run == entry.receipt.run && self.check(&run, &HashSet::new()).is_ok())
                 .then_some((action, path))
         });
@@ -271,10 +273,18 @@ impl Undo<'_> {
     }
 }
 
-/// Returns the changes that an undo of `path` takes back, newest first.
-fn select<'a>(all: &'a [HistoryEntry], path: &Path) -> Vec<&'a HistoryEntry> {
+/// Returns the changes that an undo of `path` takes back, newest first. If `path` is a root, its `attachments` lie
+/// beside it, and an import that added nothing else is one of its runs all the same.
+fn select<'a>(all: &'a [HistoryEntry], path: &Path, attachments: Option<&Path>) -> Vec<&'a HistoryEntry> {
     let standing = || all.iter().rev().filter(|entry| entry.stands());
-    let run = standing().find(|entry| entry.concerns(path)).map(|entry| &entry.receipt.run);
+    let is_import_of_attachments = |entry: &HistoryEntry| {
+        let mut run = standing().filter(|other| other.receipt.run == entry.receipt.run);
+        entry.receipt.indivisible
+            && attachments.is_some_and(|folder| entry.concerns(folder))
+            && run.all(|other| other.receipt.action == Action::Attach)
+    };
+    let newest = standing().find(|entry| entry.concerns(path) || is_import_of_attachments(entry));
+    let run = newest.map(|entry| &entry.receipt.run);
     standing()
         .filter(|entry| {
             Some(&entry.receipt.run) == run && (entry.receipt.indivisible || entry.concerns(path))

@@ -134,6 +134,14 @@ impl Messages {
         self.dialogue().find(|(place, message)| place.line > after && !copy.has_had(message)).copied()
     }
 
+    /// Returns the time of the latest prompt or reply that `copy` lacks.
+    pub fn latest_missing_from(&self, copy: &Self) -> Option<i64> {
+        self.dialogue()
+            .filter(|(_, message)| !copy.has_had(message))
+            .filter_map(|(_, message)| message.time)
+            .max()
+    }
+
     /// Returns the first place in each turn of which `copy` has no prompt and no reply.
     pub fn turns_missing_from(&self, copy: &Self) -> impl Iterator<Item = MessagePlace> + use<> {
         let mut turns = BTreeMap::new();

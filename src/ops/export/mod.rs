@@ -108,14 +108,18 @@ fn exporter_of(store: &Store, logs: &[PathBuf], output: &Path) -> Result<&'stati
     })
 }
 
-/// An export replaces only an earlier export or an empty file, so that a slip after `-o` destroys nothing else.
+/// An export replaces only an earlier export or an empty file, and never passes for a log, so that a slip after `-o`
+/// destroys nothing else.
 fn ensure_replaceable(output: &Path) -> Result<()> {
-    let Ok(found) = fs::symlink_metadata(output) else { return Ok(()) };
-    let is_export = || ExportRecord::in_zip(output).is_ok_and(|record| record.is_some());
-    if found.is_file() && (found.len() == 0 || is_export()) {
-        return Ok(());
-    }
-    let message = "this exists and is no earlier export, so it is not replaced";
+    let message = match fs::symlink_metadata(output) {
+        Ok(found) if !(found.is_file() && (found.len() == 0 || ExportRecord::is_export(output))) => {
+            "this exists and is no earlier export, so it is not replaced"
+        }
+        _ if layout::is_in_place(output) || layout::blocks_root(output) => {
+            "a zip with this name and place would be taken for a log"
+        }
+        _ => return Ok(()),
+    };
     Err(Error::new(ErrorKind::Io(None), output, ErrorCode::InTheWay, message)
         .with_hint("give -o another name"))
 }
@@ -124,7 +128,7 @@ fn pack(store: &Store, plan: ExportPlan, output: &Path, is_anonymized: bool) -> 
     // The process must live to remove an unfinished zip.
     let _hold = store.state.shutdown.hold();
     let mut zip = ZipFile::begin(output, &store.state.shutdown)?;
-    let mut record = ExportRecord { anonymized: is_anonymized, ..ExportRecord::default() };
+    let mut record = ExportRecord::new(is_anonymized);
     plan.folders.iter().try_for_each(|folder| zip.add_folder(folder))?;
     for (name, file) in &plan.files {
         let source = &file.source;

@@ -3,6 +3,7 @@
 //! One `undo` takes back all of its commits, and if one fails the others are rolled back. With `--update` and `--replace`, a session
 //! that is refused is only left out: a nightly run must not stop at a session that happens to be open.
 
+mod place;
 mod replace;
 
 use std::path::{Path, PathBuf};
@@ -33,14 +34,17 @@ const MEND_THE_SOURCE: &str = "repair the other copy and try again, or import it
 #[derive(Default)]
 pub struct ImportOutcomes {
     pub outcomes: Outcomes,
-    /// Each of these sessions was left out, and the others were imported.
+    /// These files had a wrong name or place, which `--replace` has mended.
+    pub repairs: Outcomes,
+    /// Each of these sessions was left out or is still in a wrong place, and the others were imported.
     pub refusals: Vec<Error>,
 }
 
 /// Collects from the history of these state folders what the user has changed in `root`.
 pub fn local_changes(stores: &[Store], root: &Path) -> Result<LocalChanges> {
     let change = |entry: HistoryEntry| {
-        let (action, time) = (entry.receipt.action, entry.receipt.time.as_millisecond());
+        let (action, dropped_until) = (entry.receipt.action, entry.receipt.dropped_until);
+        let time = dropped_until.unwrap_or(entry.receipt.time.as_millisecond());
         let (kind, kept) = match action {
             _ if !entry.stands() => return None,
             Action::Import | Action::Restore | Action::Fork | Action::Attach | Action::Move => return None,
@@ -53,7 +57,9 @@ pub fn local_changes(stores: &[Store], root: &Path) -> Result<LocalChanges> {
                     time,
                 });
             }
-            Action::Drop => (LocalChangeKind::Drop, entry.folder.text(entry.number)),
+            _ if action == Action::Drop || dropped_until.is_some() => {
+                (LocalChangeKind::Drop, entry.folder.text(entry.number))
+            }
             Action::Save | Action::Repair => (LocalChangeKind::Edit, entry.folder.text(entry.number)),
             _ => (LocalChangeKind::Edit, None),
         };
@@ -94,6 +100,10 @@ impl EditRun<'_> {
         let goes_on_after = |error: &Error| {
             !matches!(mode, ImportMode::Add) && error.is_refusal() && error.code != ErrorCode::Interrupted
         };
+        let mut replaced = Vec::from_iter(plan.steps.iter().filter_map(|step| match step {
+            ImportStep::Change(change) if is_replacing => Some(change.log.clone()),
+            _ => None,
+        }));
         let (mut done, warnings) = self.store.all_or_none(&self.author, || {
             let mut done = ImportOutcomes::default();
             done.outcomes
@@ -119,6 +129,8 @@ impl EditRun<'_> {
             Ok::<_, Error>(done)
         })?;
         warn_once(&mut done.outcomes, warnings);
+        replaced.retain(|log| done.refusals.iter().all(|refusal| refusal.path.parent() != log.parent()));
+        place::mend(self, &replaced, cwd, &mut done)?;
         Ok(done)
     }
 }
@@ -159,28 +171,30 @@ impl ImportRun<'_> {
     }
 
     fn is_as_exported(&self, step: &ImportStep) -> bool {
-        let ImportStep::Change(LogChange { log, given, kind, .. }) = step else { return false };
+        let ImportStep::Change(LogChange { log, source, kind, .. }) = step else { return false };
         let (LogChangeKind::Replace { incoming, mends_frames: false }, Some(records)) = (kind, &self.records)
         else {
             return false;
         };
+        let Ok(log) = self.run.store.open(log) else { return false };
         let digest = || TextDigest::of(&mut self.run.store.open(incoming).ok()?.text.reader()).ok();
         records
-            .version_of(given, log)
+            .version_of(source, &log)
             .ok()
             .flatten()
             .is_some_and(|recorded| digest().as_ref() == Some(&recorded.text))
     }
 
     fn change(&self, change: LogChange) -> Result<(PathBuf, EditOutcome)> {
-        let (LogChange { log, base, given, kind, text, summary, warnings }, store) = (change, self.run.store);
+        let (LogChange { log, base, source, kind, text, summary, warnings }, store) =
+            (change, self.run.store);
         store.state.shutdown.check(&log)?;
         let old = store.open(&log)?;
         store.ensure_closed(&old)?;
         if !base.same_bytes(old.text.index()) {
             return Err(Error::stale(&log, "has changed").with_hint("run the import again"));
         }
-        let recorded = self.records.as_ref().map(|records| records.version_of(&given, &log)).transpose()?;
+        let recorded = self.records.as_ref().map(|records| records.version_of(&source, &old)).transpose()?;
         let replacement = Replacement { store, old: &old, recorded: recorded.flatten() };
         let file = text(store)?;
         let mut text = FileSource::whole(&file).doing("read the new text", &log)?;

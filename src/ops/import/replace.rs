@@ -10,43 +10,51 @@ use crate::error_code::ErrorCode;
 use crate::ops::export::ExportRecord;
 use crate::store::Store;
 use crate::store::history::Action;
-use crate::store::save::{Policy, RecordedVersion, Save, Saved};
+use crate::store::save::{Part, Policy, RecordedVersion, Save, Saved};
 
 const WHEN_STALE: &str =
     "export the session again and have that mended, or import this one without --replace to have both";
 const WHEN_TURNS_GO: &str = "if you mean it, add --allow-drop; or import it without --replace to have both";
 
-/// The records of the exports among the files of an import.
+/// The records of the exports among the files of an import. Each is filed under the zip or the folder that it is of.
 #[derive(Default)]
 pub struct ExportRecords(BTreeMap<PathBuf, ExportRecord>);
 
 impl ExportRecords {
-    /// Fails if one of the files is an anonymized export, or lies in one.
+    /// Fails if one of the files is an anonymized export, lies in one, or holds one.
     pub fn read(files: &[PathBuf]) -> Result<Self> {
         let mut records = BTreeMap::new();
-        for given in files {
-            let Some(record) = ExportRecord::read(given)? else { continue };
+        for path in files.iter().flat_map(|given| ExportRecord::folders_below(given).chain([given.clone()])) {
+            let Some(record) = ExportRecord::read(&path)? else { continue };
             if record.anonymized {
                 let message =
                     "this export is anonymized, so its logs have filler in the place of the conversation";
-                return Err(Error::new(ErrorKind::Invalid, given, ErrorCode::Archive, message).with_hint(
+                return Err(Error::new(ErrorKind::Invalid, &path, ErrorCode::Archive, message).with_hint(
                     "make the same repair in your own log, or send an export that is not anonymized",
                 ));
             }
-            records.insert(given.clone(), record);
+            records.insert(path, record);
         }
         Ok(Self(records))
     }
 
-    /// Returns the version that `log` had when it was exported into `given`, or `None` if its session was not.
-    pub fn version_of<'a>(&'a self, given: &Path, log: &'a Path) -> Result<Option<&'a RecordedVersion>> {
-        let folder = log.parent().and_then(Path::file_name).and_then(|name| name.to_str());
-        let (Some(record), Some(folder)) = (self.0.get(given), folder) else { return Ok(None) };
-        let own_name = layout::shown_name(log.file_name().unwrap_or_default());
-        let exported: Vec<_> = record.logs_of(folder).collect();
-        match exported.iter().rfind(|(name, _)| layout::shown_name(name.as_ref()) == own_name) {
-            None if !exported.is_empty() => Err(Error::stale(log, "was upgraded").with_hint(WHEN_STALE)),
-            found => Ok(found.map(|(_, version)| *version)),
+    /// Returns the version that `log` had when it went into the export that `source` is or lies in. Returns `None` if
+    /// its session is in no such export. Of several versions, it returns the longest that `log` still starts with.
+    pub fn version_of<'a>(&'a self, source: &Path, log: &'a Version) -> Result<Option<&'a RecordedVersion>> {
+        let folder = log.path.parent().and_then(Path::file_name).and_then(|name| name.to_str());
+        let record = source.ancestors().find_map(|place| self.0.get(place));
+        let (Some(record), Some(folder)) = (record, folder) else { return Ok(None) };
+        let own_name = layout::shown_name(log.path.file_name().unwrap_or_default());
+        let own = record.logs_of(folder).filter(|(name, _)| layout::shown_name(name.as_ref()) == own_name);
+        let versions: Vec<_> = own.map(|(_, version)| version).collect();
+        match versions[..] {
+            [] if record.logs_of(folder).next().is_some() => {
+                Err(Error::stale(&log.path, "was upgraded").with_hint(WHEN_STALE))
+            }
+            [only] => Ok(Some(only)),
+            _ => Ok(versions
+                .into_iter()
+                .max_by_key(|version| (version.added_since(log).is_ok(), version.text.bytes))),
         }
     }
 }
@@ -71,10 +79,17 @@ impl Replacement<'_> {
             ..save
         };
         let save = match self.recorded {
-            Some(recorded) => recorded.rebase(self.old, save),
-            None => Ok(save),
+            Some(recorded) => recorded.rebase(self.old, save).map_err(with_way_out)?,
+            None => save,
         };
-        save.and_then(|save| self.store.save(save)).map_err(with_way_out)
+        let has_grown = save.part != Part::Whole;
+        self.store.save(save).map_err(|error| match error.code {
+            ErrorCode::Rule(rule) if has_grown && rule != Rule::EventsDropped => {
+                let cause = "the log has grown since the export, and the incoming rows with the new ones have an error";
+                Error { message: format!("{cause}: {}", error.message), ..error }.with_hint(WHEN_STALE)
+            }
+            _ => with_way_out(error),
+        })
     }
 
     /// Refuses `upgraded`, the text in a later format, if the session would lose turns when the agent reads that.

@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use super::locks::FolderLock;
 use crate::agents::{Homes, Rule, layout};
 use crate::command_line::CommandLine;
-use crate::error::{Error, Hint, Result};
+use crate::error::{Error, ErrorKind, Hint, Result};
+use crate::error_code::ErrorCode;
+use crate::store::files;
 use crate::store::history::ExactPath;
 use crate::{printable, sys};
 
@@ -37,6 +39,14 @@ pub(super) fn admit(
         }
     }
     Ok(lock)
+}
+
+/// Fails if the folder of `log`, which is to be the first of a new session, has got a log meanwhile. The agent would
+/// take the two for one session, and read only the one in the later format. The caller must have locked the folder.
+pub(super) fn ensure_first_in_folder(log: &Path) -> Result<()> {
+    let Some(other) = layout::logs_of_session(files::parent(log)).pop() else { return Ok(()) };
+    let message = format!("a session with this id exists by now, in {}", printable::path(&other));
+    Err(Error::new(ErrorKind::Stale, log, ErrorCode::Stale, message).with_hint("try again"))
 }
 
 /// Builds the error that refuses `log` because `other` already has its session id.

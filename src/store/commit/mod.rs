@@ -60,6 +60,9 @@ pub struct ChangeRecord<'a> {
     pub rows_changed: u64,
     pub frames_changed: u64,
     pub ended_turns: Option<u64>,
+    pub dropped_until: Option<i64>,
+    /// This is true if the file is the first log of a new session.
+    pub starts_session: bool,
     /// If this change is an undo, this is the entry that it takes back. The new receipt is filed in the same
     /// folder, and the caller runs `--post-save` itself.
     pub undoes: Option<&'a HistoryEntry>,
@@ -73,6 +76,8 @@ impl<'a> ChangeRecord<'a> {
             author,
             action,
             ended_turns: None,
+            dropped_until: None,
+            starts_session: false,
             rows_changed: 0,
             frames_changed: 0,
             undoes: None,
@@ -154,6 +159,9 @@ impl<'a> Committer<'a> {
         self.stop_if_asked(&record, path)?;
         let (folder_lock, stamp) = (FolderLock::take(files::parent(path))?, old.map(|old| old.stamp));
         still_there(path, stamp, Stamp::eq)?;
+        if record.starts_session {
+            duplicates::ensure_first_in_folder(path)?;
+        }
 
         let mut pending = Pending::begin(self.state)?;
         let unless_gone = new.as_ref().map_or(path, Candidate::path);
@@ -278,6 +286,7 @@ impl<'a> Committer<'a> {
         let receipt = Receipt {
             order: Some(self.history.next_order()?),
             ended_turns: record.ended_turns,
+            dropped_until: record.dropped_until,
             rows_changed: record.rows_changed,
             frames_changed: record.frames_changed,
             undoes: record.undoes.map(|entry| entry.number),

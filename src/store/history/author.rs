@@ -95,6 +95,7 @@ impl Author {
             sha256_before: None,
             sha256_after: None,
             ended_turns: None,
+            dropped_until: None,
             rows_changed: 0,
             frames_changed: 0,
             moved_to: None,

@@ -76,6 +76,10 @@ pub struct Receipt {
     /// Release 0.2.0 did not record it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ended_turns: Option<u64>,
+    /// If a save removed prompts or replies, this is the time of the latest, in milliseconds since 1970. It keeps
+    /// `import --update` from bringing them back once the old version is gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dropped_until: Option<i64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_to: Option<ExactPath>,
     /// These are the folders that the change had to make, outermost first.

@@ -44,7 +44,7 @@ impl LogSaver<'_> {
             return Err(commit::in_the_way(path, path));
         }
         let (file, candidate) = self.output(path, save.is_dry, attributes)?;
-        let Save { text, author, action, mut notes, .. } = save;
+        let Save { text, author, action, mut notes, starts_session, .. } = save;
         let out =
             FrameWriter::new(BufWriter::with_capacity(WRITE_BUFFER, &*file), encoding, &host.spool_dir());
         let keeps_offsets = agent.fixed_offsets(&header).is_some();
@@ -67,8 +67,13 @@ impl LogSaver<'_> {
         notes.extend(warnings.iter().map(Warning::to_string));
         let (rows_changed, frames_changed) = (new.text.index().rows(), new.text.index().frames());
         if candidate.is_some() {
-            let record =
-                ChangeRecord { rows_changed, frames_changed, notes, ..ChangeRecord::new(author, action) };
+            let record = ChangeRecord {
+                rows_changed,
+                frames_changed,
+                notes,
+                starts_session,
+                ..ChangeRecord::new(author, action)
+            };
             warnings.extend(self.committer.replace(path, None, candidate, record)?.warnings);
             new = self.logs.adopt(new);
         }

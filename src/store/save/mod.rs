@@ -48,6 +48,7 @@ use super::commit::{self, Candidate, ChangeRecord, Committer, Interrupt};
 use super::history::{Action, Author};
 use super::logs::Logs;
 use crate::agents::Version;
+use crate::agents::timeline::Messages;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{Index, Source};
 use crate::printable::count;
@@ -108,6 +109,8 @@ pub struct Save<'a> {
     pub is_dry: bool,
     /// If this is set, the text is judged as if the log were at this path.
     pub judged_at: Option<&'a Path>,
+    /// This is true for the first log of a new session, whose folder must hold no other.
+    pub starts_session: bool,
 }
 
 impl<'a> Save<'a> {
@@ -131,6 +134,7 @@ impl<'a> Save<'a> {
             cut_torn_tail: false,
             is_dry: false,
             judged_at: None,
+            starts_session: false,
         }
     }
 }
@@ -283,8 +287,14 @@ impl LogSaver<'_> {
         } = accepted;
         let rows_changed = map.rows_changed();
         if let Some((candidate, expected)) = files {
+            let has_other_end = save.allow_drop && map.origin(version.text.index().rows()).is_changed;
+            let dropped_until = match action == Action::Save && (map.deleted > 0 || has_other_end) {
+                true => Messages::of(old)?.latest_missing_from(&Messages::of(&version)?),
+                false => None,
+            };
             let record = ChangeRecord {
                 ended_turns,
+                dropped_until,
                 rows_changed,
                 frames_changed,
                 notes: [save.notes, notes.clone()].concat(),

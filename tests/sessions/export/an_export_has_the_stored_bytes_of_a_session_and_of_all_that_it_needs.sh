@@ -38,7 +38,7 @@ is "$(jq -c '[.anonymized, (.logs | length)]' report/sessionfs-export.json)" '[f
 # Whoever mends the session and exports it again passes on the versions that its owner has.
 sessionfs repair report >out 2>err
 sessionfs export report/sessions/*/chat -o mended.zip >out
-is "$(unzip -p mended.zip sessionfs-export.json | jq -c .)" "$(jq -c . report/sessionfs-export.json)"
+is "$(unzip -p mended.zip sessionfs-export.json | jq -c 'del(.later)')" "$(jq -c . report/sessionfs-export.json)"
 
 # A session without a header is still found by its folder, and so are its subagents.
 printf 'no log at all' | tee "$folder"/session.v* >out

@@ -48,6 +48,15 @@ exits 1 on a sessionfs grep --all live-4471
 on b sessionfs redact --from <(echo live-4471) b/home >out
 update a b; is "$(prompts a secret)" '1 sk-[REDACTED] harmless [REDACTED]'; has "$fork" <(ids a)
 
+# Nor does it come back if its turn was dropped as well.
+go_on b hidden 'sk-live-9902'; update a b
+on a sessionfs drop hidden 5 >out
+on a sessionfs redact --from <(echo live-9902) a/home >out
+go_on b hidden 'again live-9902'
+update a b; has 'skipped the session hidden, because .* secret that was redacted here' said
+exits 1 on a sessionfs grep --all live-9902
+on b sessionfs redact --from <(echo live-9902) b/home >out; update a b
+
 # All this holds when the old versions and the quarantine have been pruned.
 on a sessionfs drop pruned 3 >out
 on a sessionfs prune --older-than 0s --quarantine >out

@@ -31,6 +31,11 @@ update c b --dry-run; lacks 'error|missing' said
 update c b; is "$(prompts c chat)" '1 2 3 berry'; diff -r c/home/attachments b/home/attachments
 on c sessionfs undo >out; is "$(files c)" "$before"
 
+# An update that adds only attachments is a run of its own, so its undo leaves the run before it alone.
+update c b; rm -r c/home/attachments
+update c b; has 'imported 3 attachments' said
+on c sessionfs undo >out; is "$(prompts c chat)" '1 2 3 berry'
+
 # A fork and a subagent are updated like any session.
 go_on a "$fork" cherry; go_on a late date
 update b a

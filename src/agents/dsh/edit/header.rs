@@ -12,8 +12,6 @@ use crate::error::Result;
 use crate::rule::Rule;
 use crate::sys;
 
-pub const BOM: &[u8] = b"\xEF\xBB\xBF";
-
 impl Header {
     pub fn of(log: &Version) -> Result<Self> {
         Self::parse(&log.first_row()?).ok_or_else(|| needs_repair(log, 1, "this is no usable header"))

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 use super::attachments::{self, Reference};
 use super::sources::Log;
 use crate::agents::dsh::container::unterminated_row;
-use crate::agents::dsh::edit::header::{BOM, Header};
+use crate::agents::dsh::edit::header::Header;
 use crate::agents::dsh::edit::relocate::set_cwd;
 use crate::agents::dsh::edit::rows::{each_line, refusal, spool};
 use crate::agents::dsh::model::{Event, EventKind};
@@ -22,6 +22,7 @@ use crate::command_line::CommandLine;
 use crate::error::{Context, Error, Result};
 use crate::error_code::ErrorCode;
 use crate::printable::{Printable, count};
+use crate::rows::BOM;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, quoted};
 use crate::rule::Rule;
@@ -42,6 +43,10 @@ pub struct Incoming {
 }
 
 impl Incoming {
+    pub fn newest_log(&self) -> &Path {
+        &self.logs[&self.header.format].file
+    }
+
     /// Names the session in a report.
     pub fn name(&self) -> String {
         format!(
@@ -127,7 +132,7 @@ fn header_of(log: &Version, given: &Path) -> Result<Header> {
         first = unterminated_row(log).doing("read it", &log.path)?.unwrap_or_default();
     }
     Header::parse(&first).ok_or_else(|| {
-        let shown = if log.path.starts_with(given) { &log.path } else { given };
+        let shown = super::source_of(&log.path, given);
         if let Some(other) = agents::ALL.iter().find(|agent| agent.editor().is_none() && agent.is_header(&first)) {
             return refusal(shown, ErrorCode::Unsupported, format!("`import` is for DSH only, and this is a log of {}", other.name()));
         }

@@ -8,7 +8,7 @@ use crate::agents::dsh::container;
 use crate::agents::dsh::edit::header::Header;
 use crate::agents::dsh::layout::{self, DshName};
 use crate::agents::dsh::names::{project_folder, session_folder};
-use crate::agents::{self, Host, Rule, Summary};
+use crate::agents::{Host, Problem, Rule, SessionIdentity, Summary, Version};
 use crate::error::Result;
 use crate::printable::Printable;
 
@@ -36,8 +36,7 @@ pub fn faults_of(host: &dyn Host, found: &Log) -> Result<Vec<String>> {
             ));
         }
     }
-    let summary = Summary { header: Some(agents::SessionIdentity::default()), ..Summary::default() };
-    for problem in container::check(&log, &summary)? {
+    for problem in frame_faults(&log)? {
         let outcome = match problem.rule {
             Rule::TornTail => "the import leaves out the row that is cut off",
             _ => "the import mends that",
@@ -45,4 +44,9 @@ pub fn faults_of(host: &dyn Host, found: &Log) -> Result<Vec<String>> {
         faults.push(format!("has a fault ({}): {}; {outcome}", problem.rule.name(), problem.message));
     }
     Ok(faults.into_iter().map(|fault| format!("{} {fault}", Printable(&found.name))).collect())
+}
+
+/// Returns the faults of a log's frames and of its last line, whether or not its header is sound.
+pub fn frame_faults(log: &Version) -> Result<Vec<Problem>> {
+    container::check(log, &Summary { header: Some(SessionIdentity::default()), ..Summary::default() })
 }

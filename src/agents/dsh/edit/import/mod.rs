@@ -8,6 +8,7 @@ mod archive;
 pub mod attachments;
 mod incoming;
 mod mended;
+mod redacted;
 mod replace;
 mod sources;
 mod update;
@@ -137,7 +138,7 @@ impl Importer<'_> {
         renames: &Renames,
     ) -> Result<(String, bool, Vec<String>)> {
         let (header, mut references) = (&session.header, BTreeSet::new());
-        let newest = &session.logs[&header.format].file;
+        let newest = session.newest_log();
         let digest = incoming::digest(&self.host.open(newest)?, &Renames::new(), &mut references)?;
         let warnings = self.plan_attachments(given, source, &references)?;
 
@@ -156,7 +157,7 @@ impl Importer<'_> {
             }
             match self.taken.get(&folder) {
                 None => {
-                    self.taken.insert(folder, Holder { log: newest.clone(), is_planned: true });
+                    self.taken.insert(folder, Holder { log: newest.to_owned(), is_planned: true });
                     return Ok((id, true, warnings));
                 }
                 Some(holder) if self.holds(holder, session, &id, family, renames, digest)? => {
@@ -210,7 +211,7 @@ impl Importer<'_> {
             forth.insert(session.header.id.clone(), id.to_owned());
             for other in family {
                 if let Some(parent) = other.header.delegated_by().and_then(|parent| forth.get(parent)) {
-                    let log = self.host.open(&other.logs[&other.header.format].file)?;
+                    let log = self.host.open(other.newest_log())?;
                     let digest = incoming::digest(&log, &Renames::new(), &mut BTreeSet::new())?;
                     let id = other_id(&other.header.id, Some(parent), digest, 1);
                     forth.entry(other.header.id.clone()).or_insert(id);
@@ -223,7 +224,7 @@ impl Importer<'_> {
             return Ok(incoming::digest(&held, &back, &mut BTreeSet::new())? == digest);
         }
         // DSH exports a session in its current format, whichever format is stored, so the two can differ.
-        let own = self.host.open(&session.logs[&session.header.format].file)?;
+        let own = self.host.open(session.newest_log())?;
         Ok(incoming::digest_across_formats(&held, &back)?
             == incoming::digest_across_formats(&own, &Renames::new())?)
     }
@@ -262,7 +263,12 @@ impl Importer<'_> {
         if self.host.options().platform.is_absolute(cwd.as_bytes()) {
             return Ok(());
         }
-        let here = CommandLine::on("import", given).args(["--cwd", "."]);
+        let mode = match self.job.mode {
+            ImportMode::Add => None,
+            ImportMode::Update(_) => Some("--update"),
+            ImportMode::Replace => Some("--replace"),
+        };
+        let here = CommandLine::on("import", given).args(mode).args(["--cwd", "."]);
         let hint = match Platform::Windows.is_absolute(cwd.as_bytes()) {
             true => format!(
                 "to use the current one, run `{here}`; if this root is for Windows, add --platform windows"
@@ -284,6 +290,12 @@ impl Importer<'_> {
             elsewhere.map(|cwd| format!("; to move it, run `{}`", CommandLine::on("move", log).arg(cwd)));
         format!("{} has the same rows already{}", printable::path(log), way.unwrap_or_default())
     }
+}
+
+/// Returns the file that the user knows an incoming log by. One that was unpacked from the zip `given` is gone after
+/// the import.
+fn source_of<'a>(log: &'a Path, given: &'a Path) -> &'a Path {
+    if log.starts_with(given) { log } else { given }
 }
 
 /// Derives a new id in the form that DSH gives its ids, in which a subagent's is a bare UUID.

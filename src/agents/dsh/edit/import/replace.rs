@@ -1,27 +1,30 @@
 //! Plans `import --replace`, with which a log that was mended elsewhere takes the place of the broken one.
 //!
-//! Only the log that DSH reads is replaced. The session stays in its place, whatever directory it was given for the
+//! Only the log that DSH reads is replaced. The session keeps its directory, whichever it was given for the
 //! repair. Whether the log has changed since it was exported is for the store to judge.
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use super::incoming::{self, Incoming, Relabel};
+use super::mended::frame_faults;
 use super::sources::ImportSource;
-use super::{Holder, Importer, attachments};
-use crate::agents::dsh::container;
-use crate::agents::dsh::edit::header::Header;
+use super::{Holder, Importer, attachments, source_of};
+use crate::agents::dsh::edit::header::{Header, sessions_of};
 use crate::agents::dsh::edit::rows::refusal;
 use crate::agents::dsh::layout::{self, DshName};
 use crate::agents::dsh::names::{project_folder, session_folder};
 use crate::agents::edit::NewSession;
 use crate::agents::import::{ImportStep, LogChange, LogChangeKind};
-use crate::agents::{SessionIdentity, Summary, Version};
 use crate::command_line::CommandLine;
 use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::error_code::ErrorCode;
 
 pub fn plan(importer: &mut Importer, sources: &[(&Path, ImportSource)]) -> Result<Vec<ImportStep>> {
+    // The fault of a session may be that its folder is not named after its id.
+    for (log, header) in sessions_of(importer.job.root) {
+        importer.taken.entry(session_folder(&header.id).into()).or_insert(Holder { log, is_planned: false });
+    }
     let (mut steps, mut refusals) = (Vec::new(), Vec::new());
     for (given, source) in sources {
         let mut warnings: Vec<_> = source.warnings().collect();
@@ -54,7 +57,7 @@ fn step(
     mut warnings: Vec<String>,
 ) -> Result<ImportStep> {
     let (host, header) = (importer.host, &session.header);
-    let incoming = host.open(&session.logs[&header.format].file)?;
+    let incoming = host.open(session.newest_log())?;
     let planned = Holder { log: incoming.path.clone(), is_planned: true };
     let holder = importer.taken.insert(OsString::from(session_folder(&header.id)), planned);
     if holder.as_ref().is_some_and(|holder| holder.is_planned) {
@@ -81,7 +84,7 @@ fn step(
     let own_formats = [name.map(|name| name.generation), own_header.as_ref().map(|header| header.format)];
     let kind = match name {
         _ if own_formats.contains(&Some(format)) => LogChangeKind::Replace {
-            mends_frames: has_broken_frames(&own)? && !has_broken_frames(&incoming)?,
+            mends_frames: !frame_faults(&own)?.is_empty() && frame_faults(&incoming)?.is_empty(),
             incoming: incoming.path.clone(),
         },
         Some(name) if name.generation < format => {
@@ -101,10 +104,6 @@ fn step(
     let text = Relabel { cwd, ..Relabel::none(header) }.text_of(incoming.path.clone());
     let (base, summary) =
         (own.text.index().clone(), format!("{} in the place of its old log", session.name()));
-    Ok(ImportStep::Change(LogChange { log, base, given: given.to_owned(), kind, text, summary, warnings }))
-}
-
-fn has_broken_frames(log: &Version) -> Result<bool> {
-    let summary = Summary { header: Some(SessionIdentity::default()), ..Summary::default() };
-    Ok(!container::check(log, &summary)?.is_empty())
+    let source = source_of(&incoming.path, given).to_owned();
+    Ok(ImportStep::Change(LogChange { log, base, source, kind, text, summary, warnings }))
 }

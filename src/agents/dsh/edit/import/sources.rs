@@ -15,8 +15,8 @@ use crate::agents::edit::MayGoOn;
 use crate::command_line::CommandLine;
 use crate::error::{Context, Result};
 use crate::error_code::ErrorCode;
-use crate::printable;
 use crate::sys::{self, fs};
+use crate::{own_folders, printable};
 
 /// The walk goes this deep, which reaches a home's logs and the files of an export.
 const DEEPEST: u32 = 5;
@@ -157,6 +157,9 @@ impl ImportSource {
                 ),
                 (_, Err(error)) if depth <= DEEPEST => self.skip(&path, error),
                 (Some(part), Ok((kind, target))) if kind.is_file() => self.add(part, &name, target),
+                (_, Ok((kind, target))) if kind.is_dir() && own_folders::is_working_folder(&target) => {
+                    self.skip(&path, "it is a working folder, which holds only copies of logs")
+                }
                 (_, Ok((kind, _))) if kind.is_dir() && (depth < DEEPEST || !is_linked) => {
                     self.walk(&path, depth + 1, is_linked, seen)
                 }

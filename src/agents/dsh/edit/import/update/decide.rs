@@ -7,10 +7,10 @@ use std::sync::Arc;
 use super::copies::{LocalSession, LocalSessions};
 use super::lineage::Lineage;
 use super::overlap::{LogCopy, Overlap};
-use super::redacted::RedactedSecrets;
 use crate::agents::dsh::edit::header::{Header, session_place};
 use crate::agents::dsh::edit::import::Importer;
 use crate::agents::dsh::edit::import::incoming::Incoming;
+use crate::agents::dsh::edit::import::redacted::RedactedSecrets;
 use crate::agents::edit::Turns;
 use crate::agents::timeline::Messages;
 use crate::error::Result;
@@ -87,7 +87,7 @@ pub struct Conversation<'a> {
     local: &'a LocalSessions,
     secrets: &'a RedactedSecrets,
     lineage: Lineage,
-    in_root: Vec<(&'a LocalSession, LogCopy)>,
+    in_root: Vec<LogCopy>,
     /// Each entry is the id of a session that is added or changed, and the incoming messages that it gets.
     planned: Vec<(String, Messages)>,
 }
@@ -106,8 +106,8 @@ impl<'a> Conversation<'a> {
         secrets: &'a RedactedSecrets,
         lineage: Lineage,
     ) -> Result<Self> {
-        let logs = local.of(lineage).filter_map(|(_, session)| Some((session, session.log.as_ref()?)));
-        let in_root = logs.map(|(session, log)| Ok((session, LogCopy::open(importer.host, log)?)));
+        let logs = local.of(lineage).filter_map(|(_, session)| session.log.as_ref());
+        let in_root = logs.map(|log| LogCopy::open(importer.host, log));
         Ok(Self {
             importer,
             local,
@@ -120,7 +120,7 @@ impl<'a> Conversation<'a> {
 
     pub fn decide(&mut self, session: &Incoming, incoming: LogCopy) -> Result<Decision> {
         let mut decision = match self.closest_to(&incoming)? {
-            Some((local, own, overlap)) => self.compare(local, own, overlap, &incoming)?,
+            Some((own, overlap)) => self.compare(own, overlap, &incoming)?,
             None if self.was_quarantined(&incoming)? => {
                 Decision::new(&incoming.header.id, Action::Withhold(Withheld::Quarantined))
             }
@@ -143,23 +143,17 @@ impl<'a> Conversation<'a> {
     }
 
     /// Prefers the log that has the most of `incoming`, then one that can take its new rows, then the one with its id.
-    fn closest_to(&self, incoming: &LogCopy) -> Result<Option<(&LocalSession, &LogCopy, Overlap)>> {
+    fn closest_to(&self, incoming: &LogCopy) -> Result<Option<(&LogCopy, Overlap)>> {
         let mut related = Vec::new();
-        for (local, own) in &self.in_root {
-            related.extend(Overlap::find(own, incoming)?.map(|overlap| (*local, own, overlap)));
+        for own in &self.in_root {
+            related.extend(Overlap::find(own, incoming)?.map(|overlap| (own, overlap)));
         }
-        Ok(related.into_iter().max_by_key(|(_, own, overlap)| {
+        Ok(related.into_iter().max_by_key(|(own, overlap)| {
             (overlap.message_line, !overlap.has_own_dialogue, own.header.id == incoming.header.id)
         }))
     }
 
-    fn compare(
-        &self,
-        local: &LocalSession,
-        own: &LogCopy,
-        overlap: Overlap,
-        incoming: &LogCopy,
-    ) -> Result<Decision> {
+    fn compare(&self, own: &LogCopy, overlap: Overlap, incoming: &LogCopy) -> Result<Decision> {
         let has_more_rows = overlap.incoming_line < incoming.log.text.index().rows();
         let removed = if has_more_rows { self.removed_from(incoming, Some(&overlap))? } else { None };
         if removed.is_some_and(|removed| removed.is_quarantined) {
@@ -169,8 +163,10 @@ impl<'a> Conversation<'a> {
         let (dropped, new): (Vec<_>, Vec<_>) =
             incoming.messages.turns_missing_from(&own.messages).partition(|turn| turn.line <= after);
         let dropped = Turns::of(dropped.iter().map(|turn| turn.turn));
+        // A twin starts with the rows of another copy, and so has the edits that were made in that one.
+        let has_edited_copy = self.local.of(self.lineage).any(|(_, session)| session.is_edited);
         let is_edited =
-            local.is_edited && overlap.differs_in_text(own, incoming, |turn| dropped.contains(turn))?;
+            has_edited_copy && overlap.differs_in_text(own, incoming, |turn| dropped.contains(turn))?;
 
         let first_new =
             incoming.messages.first_missing_from(&own.messages, after).map(|(place, _)| place.line);
@@ -267,10 +263,9 @@ impl<'a> Conversation<'a> {
     /// the root lacks, so that every machine and every night arrives at the same one.
     fn choose_id(&self, decision: &mut Decision, incoming: &LogCopy) {
         let header = &incoming.header;
-        let closest = self.in_root.iter().find(|(_, own)| own.header.id == decision.id);
-        let first = incoming
-            .messages
-            .first_missing_from(closest.map_or(&Messages::default(), |it| &it.1.messages), 0);
+        let closest = self.in_root.iter().find(|own| own.header.id == decision.id);
+        let first =
+            incoming.messages.first_missing_from(closest.map_or(&Messages::default(), |it| &it.messages), 0);
         let seed = first.map_or(header.created_at.unwrap_or(0) as u64, |(_, message)| message.identity());
         let twins = (0..).map(|attempt| self.lineage.twin_id(seed.wrapping_add(attempt), header.is_subagent));
         let free = std::iter::once(header.id.clone()).chain(twins).find(|id| !self.is_taken(id));

@@ -11,7 +11,6 @@
 //! |---|---|
 //! | `lineage`, `copies` | find the root's copies of a conversation, and their history |
 //! | `overlap` | finds where two copies part |
-//! | `redacted` | finds the secrets that must not come back |
 //! | `decide` | chooses what to do |
 //! | `steps`, `graft` | make the text, and say what it is |
 
@@ -20,7 +19,6 @@ mod decide;
 mod graft;
 mod lineage;
 mod overlap;
-mod redacted;
 mod steps;
 
 use std::cmp::Reverse;
@@ -31,9 +29,9 @@ use self::copies::LocalSessions;
 use self::decide::{Conversation, Decision};
 use self::lineage::Lineage;
 use self::overlap::LogCopy;
-use self::redacted::RedactedSecrets;
 use super::Importer;
 use super::incoming::{self, Incoming};
+use super::redacted::RedactedSecrets;
 use super::sources::ImportSource;
 use crate::agents::dsh::unread;
 use crate::agents::import::{ImportStep, LocalChanges};
@@ -45,12 +43,6 @@ struct Arrival<'a> {
     given: &'a Path,
     source: &'a ImportSource,
     session: Incoming,
-}
-
-impl Arrival<'_> {
-    fn newest_log(&self) -> &Path {
-        &self.session.logs[&self.session.header.format].file
-    }
 }
 
 pub fn plan(
@@ -85,9 +77,11 @@ pub fn plan(
         let parent = header.parent.as_deref().filter(|_| !header.is_subagent).map(Lineage::of);
         let lineages = parent.filter(|parent| !by_lineage.contains_key(parent)).into_iter();
         let copies = lineages.chain([Lineage::of(&header.id)]).flat_map(|lineage| local.of(lineage));
+        // The turn that had the secret may have been dropped too, and is then only in a former log.
+        let logs = copies.flat_map(|(_, session)| session.log.iter().chain(&session.former_logs));
         // A log that cannot be opened is reported when its session is decided.
-        for own in copies.filter_map(|(_, session)| host.open(session.log.as_ref()?).ok()) {
-            secrets.learn(&own, &host.open(arrival.newest_log())?, changes.placeholder)?;
+        for own in logs.filter_map(|log| host.open(log).ok()) {
+            secrets.learn(&own, &host.open(arrival.session.newest_log())?, changes.placeholder)?;
         }
     }
 
@@ -116,8 +110,9 @@ fn decide_all(
     arrivals: &[Arrival],
     indexes: &[usize],
 ) -> Result<Vec<(usize, Decision)>> {
-    let open =
-        |&index: &usize| Ok::<_, Error>((index, LogCopy::open(importer.host, arrivals[index].newest_log())?));
+    let open = |&index: &usize| {
+        Ok::<_, Error>((index, LogCopy::open(importer.host, arrivals[index].session.newest_log())?))
+    };
     let mut copies = indexes.iter().map(open).collect::<Result<Vec<_>>>()?;
     copies.sort_by_cached_key(|(_, LogCopy { header, messages, .. })| {
         Reverse((importer.has_session(&header.id), header.format, messages.dialogue_count()))

@@ -10,7 +10,7 @@ use super::graft::Graft;
 use crate::agents::dsh::edit::cut;
 use crate::agents::dsh::edit::header::{Header, session_place};
 use crate::agents::dsh::edit::import::incoming::{Relabel, Renames};
-use crate::agents::dsh::edit::import::{Importer, attachments};
+use crate::agents::dsh::edit::import::{Importer, attachments, source_of};
 use crate::agents::dsh::edit::relocate::rebased;
 use crate::agents::dsh::layout::DshName;
 use crate::agents::edit::{LazyText, NewSession, NewText, Turns};
@@ -165,7 +165,7 @@ impl StepMaker<'_, '_> {
     fn add(&mut self) -> Result<ImportStep> {
         let (arrival, mut new) = (self.arrival, self.session(String::new()));
         self.importer.write(arrival.given, &arrival.session, &self.relabel, &mut new)?;
-        new.warnings.extend(self.plan_attachments(arrival.newest_log(), 0)?);
+        new.warnings.extend(self.plan_attachments(arrival.session.newest_log(), 0)?);
         Ok(ImportStep::Add(new))
     }
 
@@ -197,13 +197,13 @@ impl StepMaker<'_, '_> {
         self.warnings.extend(self.what_stays());
         let (log, base, warnings) =
             (closest.path.clone(), closest.index.clone(), std::mem::take(&mut self.warnings));
-        let given = self.arrival.given.to_owned();
-        ImportStep::Change(LogChange { log, base, given, kind, text, summary, warnings })
+        let source = source_of(self.arrival.session.newest_log(), self.arrival.given).to_owned();
+        ImportStep::Change(LogChange { log, base, source, kind, text, summary, warnings })
     }
 
     /// With `own_lines`, the text is a whole log that starts with so many lines of the closest one.
     fn graft(&mut self, closest: &ClosestLog, own_lines: Option<u64>, after: u64) -> Result<LazyText> {
-        let incoming = self.arrival.newest_log().to_owned();
+        let incoming = self.arrival.session.newest_log().to_owned();
         let warnings = self.plan_attachments(&incoming, after)?;
         self.warnings.extend(warnings);
         let own_relabel = own_lines.map(|_| {
@@ -228,7 +228,7 @@ impl StepMaker<'_, '_> {
 
     /// Returns the incoming log without the turns that were dropped here.
     fn whole_text(&mut self) -> Result<LazyText> {
-        let (host, mut log) = (self.importer.host, self.arrival.newest_log().to_owned());
+        let (host, mut log) = (self.importer.host, self.arrival.session.newest_log().to_owned());
         if let Ok(turns) = self.decision.dropped.argument().parse()
             && let NewText::Whole(mut text) = cut::drop_turns(host, &host.open(&log)?, &turns)?.text
         {
