@@ -4,24 +4,12 @@
 
 use std::sync::LazyLock;
 
-use sessionfs::fuzz;
+use sessionfs::fuzz::{TARGETS, Target};
 
-static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {
-    Ok("frames") => fuzz::frames,
-    Ok("salvage") => fuzz::salvage,
-    Ok("rows") => fuzz::rows,
-    Ok("state") => fuzz::state,
-    Ok("names") => fuzz::names,
-    Ok("turns") => fuzz::turns,
-    Ok("search") => fuzz::search,
-    Ok("rollout") => fuzz::rollout,
-    Ok("import") => fuzz::import,
-    Ok("anonymize") => fuzz::anonymize,
-    Ok("home") => fuzz::home,
-    Ok("outside") => fuzz::outside,
-    Ok("working") => fuzz::working,
-    Ok("arguments") => fuzz::arguments,
-    other => panic!("no such target: {other:?}"),
+static TARGET: LazyLock<Target> = LazyLock::new(|| {
+    let wanted = std::env::var("FUZZ_TARGET").unwrap_or_default();
+    let found = TARGETS.iter().find(|(name, _)| *name == wanted);
+    found.unwrap_or_else(|| panic!("there is no target named {wanted:?}")).1
 });
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| TARGET(input));

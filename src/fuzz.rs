@@ -4,23 +4,54 @@
 #![allow(clippy::unwrap_used)]
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::agents::edit::{Hidden, Limits};
 use crate::agents::effects::{self, Change, SideEffect};
+use crate::agents::failed_turn::{self, FailureKind};
 use crate::agents::import::{Import, ImportMode, ImportStep, LocalChanges};
+use crate::agents::repair::Goal;
+use crate::agents::survey::Survey;
 use crate::agents::timeline::{self, Selection, Turn, Wanted};
-use crate::agents::{self, Checker, Options, Summary, layout};
-use crate::frames::{self, Cache, ChunkKind, Encoding, Index, Prior, Source, Text};
+use crate::agents::{self, Checker, Homes, Options, Summary, layout};
+use crate::frames::{self, Cache, ChunkKind, Encoding, FileSource, Index, Prior, Source, Text};
+use crate::ops::check::{self, Verdict};
 use crate::ops::export::{self, ExportRecord};
 use crate::ops::render::markdown;
+use crate::ops::repair::{Listener, RepairOutcome, Repairer};
 use crate::ops::search::{Flags, Search, SearchItem};
 use crate::printable::{self, Printable};
 use crate::rows::substitute::{Script, Substituter};
-use crate::store::history::Receipt;
+use crate::store::history::{Author, Receipt};
+use crate::store::save::{RowChange, Save};
 use crate::store::{Config, Store};
 use crate::sys::fs::{self, File};
+
+/// A target is given any bytes, and panics if it finds a fault.
+pub type Target = fn(&[u8]);
+
+/// `scripts/fuzz` reads the names from these lines.
+pub const TARGETS: &[(&str, Target)] = &[
+    ("frames", frames),
+    ("salvage", salvage),
+    ("rows", rows),
+    ("state", state),
+    ("names", names),
+    ("turns", turns),
+    ("save", save),
+    ("repair", repair),
+    ("search", search),
+    ("rollout", rollout),
+    ("import", import),
+    ("anonymize", anonymize),
+    ("home", home),
+    ("settings", settings),
+    ("secrets", secrets),
+    ("outside", outside),
+    ("working", working),
+    ("arguments", arguments),
+];
 
 fn file_of(bytes: &[u8]) -> Arc<File> {
     let mut file = crate::sys::temporary_file(&std::env::temp_dir()).unwrap();
@@ -48,7 +79,7 @@ fn frame_of(text: &[u8]) -> Vec<u8> {
 }
 
 /// Any file has an index that describes its text, whatever was known before, and agrees with zstd.
-pub fn frames(stored: &[u8]) {
+fn frames(stored: &[u8]) {
     let file = file_of(stored);
     for encoding in [Encoding::Zstd, Encoding::Plain] {
         let Some(index) = scan(&file, stored.len(), encoding, Prior::Nothing) else { continue };
@@ -72,7 +103,7 @@ pub fn frames(stored: &[u8]) {
 }
 
 /// One fault in one frame costs no row of another, and shows unless it is a torn tail or harmless.
-pub fn salvage(input: &[u8]) {
+fn salvage(input: &[u8]) {
     let Some((&[which, low, high, how, with], seed)) = input.split_first_chunk() else { return };
     let row = |(number, part): (usize, &[u8])| {
         format!("{{\"{number}\":\"{}\"}}\n", part.escape_ascii()).repeat(part.len() % 5 + 1)
@@ -102,7 +133,7 @@ pub fn salvage(input: &[u8]) {
 }
 
 /// The row scanner accepts what serde_json does, and no row upsets the rules of any format.
-pub fn rows(input: &[u8]) {
+fn rows(input: &[u8]) {
     for row in input.split(|&byte| byte == b'\n') {
         let theirs = serde_json::from_str::<serde::de::IgnoredAny>(&String::from_utf8_lossy(row)).is_ok();
         assert_eq!(crate::rows::json::Scanner::default().scan(row).is_ok(), theirs);
@@ -121,7 +152,7 @@ pub fn rows(input: &[u8]) {
 }
 
 /// An index that passes for consistent gives text or an error, and a receipt reads back as it is written.
-pub fn state(input: &[u8]) {
+fn state(input: &[u8]) {
     let stored = [
         frame_of(b"{}\n"),
         frame_of(b"[1]\n[2]\n"),
@@ -153,7 +184,7 @@ pub fn state(input: &[u8]) {
 }
 
 /// Names are parsed as they are written, stay one component, and print as text.
-pub fn names(input: &[u8]) {
+fn names(input: &[u8]) {
     let name = &*crate::sys::name_from_bytes(input.to_vec());
     agents::fuzz_names(name);
     if layout::is_log_name(name) {
@@ -172,11 +203,49 @@ fn home_with(text: &[u8]) -> (tempfile::TempDir, Store, PathBuf) {
     let log = home.path().join("sessions/--tmp--/chat/session.v4.jsonl");
     fs::create_dir_all(log.parent().unwrap()).unwrap();
     fs::write(&log, text).unwrap();
-    (home, Store::new(Config { threads: 1, cache_size: 0, ..Config::default() }), log)
+    let state_dir = Some(home.path().join("state"));
+    (home, Store::new(Config { threads: 1, cache_size: 0, state_dir, ..Config::default() }), log)
+}
+
+/// Says whether `check` finds a log in this root that will not open.
+fn has_broken_log(store: &Store, root: &Path) -> bool {
+    let survey = Survey::of(&[root.to_owned()], &store.config.rules).unwrap();
+    survey.items.iter().any(|item| check::file(store, item, 1).state == Verdict::Broken)
+}
+
+/// The input is a log, a zero byte, and the text that is saved over the log, in any spelling. A save that is not
+/// stored changes nothing, and one that is stored does not break the log.
+fn save(input: &[u8]) {
+    let mut parts = input.splitn(2, |&byte| byte == 0);
+    let (old, new) = (parts.next().unwrap_or_default(), file_of(parts.next().unwrap_or_default()));
+    let (home, store, log) = home_with(old);
+    let (root, author) = (home.path().join("sessions"), Author::this_process());
+    let was_broken = has_broken_log(&store, &root);
+    let (mut text, repair) = (FileSource::whole(&new).unwrap(), input.len().is_multiple_of(2));
+    match store.save(Save { repair, allow_drop: true, ..Save::new(&log, &mut text, &author) }) {
+        Ok(Some(_)) => assert!(was_broken || !has_broken_log(&store, &root)),
+        Ok(None) | Err(_) => assert_eq!(std::fs::read(&log).unwrap(), old),
+    }
+}
+
+/// A repair of any rows ends, and does not break a log that opened.
+fn repair(input: &[u8]) {
+    struct Silent;
+    impl Listener for Silent {
+        fn change(&mut self, _: &Path, _: &Path, _: &RowChange) {}
+        fn outcome(&mut self, _: &RepairOutcome) {}
+    }
+    let (home, store, _) = home_with(input);
+    let (roots, author) = ([home.path().join("sessions")], Author::this_process());
+    let was_broken = has_broken_log(&store, &roots[0]);
+    let goal = Goal { warnings: input.len().is_multiple_of(2), overrides_newer: false };
+    let survey = Survey::of(&roots, &store.config.rules).unwrap();
+    Repairer::new(&store, &author, goal, None, false).run(survey, &roots, &mut Silent).unwrap();
+    assert!(was_broken || !has_broken_log(&store, &roots[0]));
 }
 
 /// The turns of any rows tile them, their Markdown is printable, and each edit gives a text or an error.
-pub fn turns(input: &[u8]) {
+fn turns(input: &[u8]) {
     let (_home, store, log) = home_with(input);
     let Ok(log) = store.open(&log) else { return };
     let (_, turns) = timeline::outline(&log, Wanted::SENT).unwrap();
@@ -196,6 +265,7 @@ pub fn turns(input: &[u8]) {
     let selection: Selection = ["1", "2", "last", "2-"][input.len() % 4].parse().unwrap();
     drop(editor.drop_turns(&store, &log, &selection));
     drop(editor.fork(&store, &log, Some(&selection), input.len().is_multiple_of(3)));
+    drop(editor.flatten(&store, &log, input.len().is_multiple_of(2).then_some(&selection)));
     for wanted in [Hidden::Turns(selection), Hidden::ToFit(50)] {
         drop(editor.hide(&store, &log, &wanted));
     }
@@ -203,7 +273,7 @@ pub fn turns(input: &[u8]) {
 }
 
 /// The first line is a phrase, and the rest a log. Passing over logs unparsed misses no hit.
-pub fn search(input: &[u8]) {
+fn search(input: &[u8]) {
     let (phrase, text) = input.split_at(memchr::memchr(b'\n', input).map_or(0, |end| end + 1));
     let phrase =
         regex::escape(String::from_utf8_lossy(&phrase[..phrase.len().min(40)]).trim_end_matches('\n'));
@@ -229,13 +299,13 @@ pub fn search(input: &[u8]) {
     assert!(hits(&phrase, true) >= hits(&phrase, false));
 }
 
-pub fn rollout(input: &[u8]) {
+fn rollout(input: &[u8]) {
     agents::fuzz_rollout(input);
 }
 
 /// Whatever a zip or a log names, importing it would write only into the home. The root has the first half of the input
 /// as its session `chat`, so that an update has two copies to join.
-pub fn import(input: &[u8]) {
+fn import(input: &[u8]) {
     let (home, store, file) = home_with(input);
     let (files, root) = ([file], home.path().join(".dsh/sessions"));
     fs::create_dir_all(root.join("--tmp--/chat")).unwrap();
@@ -243,7 +313,7 @@ pub fn import(input: &[u8]) {
     let changes = LocalChanges { changes: Vec::new(), placeholder: crate::ops::redact::PLACEHOLDER };
     for mode in [ImportMode::Add, ImportMode::Update(&changes), ImportMode::Replace] {
         let scratch = tempfile::tempdir().unwrap();
-        let may_go_on = &|_: &std::path::Path| Ok(());
+        let may_go_on = &|_: &Path| Ok(());
         let job = Import { files: &files, root: &root, cwd: None, mode, scratch: scratch.path(), may_go_on };
         let Ok(plan) = agents::ALL[0].editor().unwrap().plan_import(&store, &job) else { continue };
         let texts = plan.steps.into_iter().flat_map(|step| match step {
@@ -262,7 +332,7 @@ pub fn import(input: &[u8]) {
 }
 
 /// Any bytes may be an export's record, or a log. An anonymized log has as many lines, and the same of them are JSON.
-pub fn anonymize(input: &[u8]) {
+fn anonymize(input: &[u8]) {
     let (home, store, log) = home_with(input);
     let (zip, copy) = (home.path().join("report.zip"), tempfile::tempdir().unwrap());
     drop(ExportRecord::read(&log));
@@ -287,7 +357,7 @@ pub fn anonymize(input: &[u8]) {
 }
 
 /// Any bytes may be the cache record and the registry of workspaces. A registry that we write needs no more.
-pub fn home(input: &[u8]) {
+fn home(input: &[u8]) {
     let header = r#"{"type":"session","version":4,"id":"chat","createdAt":1,"cwd":"/tmp"}"#;
     let (home, store, log) = home_with(format!("{header}\n").as_bytes());
     let records = home.path().join("storages/session_projcache/sessions");
@@ -310,21 +380,38 @@ pub fn home(input: &[u8]) {
     }
 }
 
+/// Any bytes may be DSH's patch file, Codex's settings, or Codex's index of names.
+fn settings(input: &[u8]) {
+    let (home, _, _) = home_with(b"");
+    for name in ["cordis.patch.yml", "config.toml", "session_index.jsonl"] {
+        fs::write(home.path().join(name), input).unwrap();
+    }
+    drop(Homes::default().with_named([home.path()]));
+    agents::fuzz_settings(home.path());
+}
+
+/// The first line is a secret, and the rest a log.
+fn secrets(input: &[u8]) {
+    crate::ops::redact::fuzz_cuts(input);
+}
+
 /// `redact` can search any file: as a zip, a database or a stream.
-pub fn outside(input: &[u8]) {
+fn outside(input: &[u8]) {
     let (_home, _, file) = home_with(input);
     crate::ops::redact::fuzz_search(&file);
 }
 
 /// The record of a working folder, and two rows for `diff`.
-pub fn working(input: &[u8]) {
+fn working(input: &[u8]) {
     crate::store::working::fuzz_record(input);
     crate::ops::diff::fuzz_members(input);
 }
 
-/// Turns and sed scripts, as they are typed.
-pub fn arguments(input: &[u8]) {
+/// Any text may be typed as turns or as a sed script, be pasted as a session's name, or be a provider's error.
+fn arguments(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
+    assert!(crate::cli::pasted_ids(&text).iter().all(|id| !id.is_empty() && text.contains(id)));
+    drop((FailureKind::of("", Some(400), &text), failed_turn::telling_phrases(&text)));
     if let Ok(spans) = text.parse::<Selection>().and_then(|selection| selection.spans(9)) {
         assert!(!spans.is_empty() && spans.iter().all(|span| 1 <= *span.start() && *span.end() <= 9));
     }
@@ -373,10 +460,17 @@ mod tests {
             super::rows(&input);
             super::state(&input);
             super::names(&input);
-            for parser in [super::turns, super::search, super::rollout, super::import, super::anonymize, super::home, super::outside, super::working, super::arguments] {
-                parser(&input);
-            }
             super::names(name.as_bytes());
+        }
+    }
+
+    proptest! {
+        // Most targets make a home on the disk for each input.
+        #![proptest_config(Config { cases: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn every_target_takes_a_few_bytes(input in vec(any::<u8>(), 0..12)) {
+            super::TARGETS.iter().for_each(|(_, target)| target(&input));
         }
     }
 }

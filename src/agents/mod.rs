@@ -40,7 +40,7 @@ pub use crate::rule::Rule;
 pub use agent::*;
 pub use checker::{Checker, Rules};
 #[cfg(any(test, fuzzing))]
-pub use codex::fuzz_rollout;
+pub use codex::{fuzz_rollout, fuzz_settings};
 #[cfg(any(test, fuzzing))]
 pub use dsh::fuzz_names;
 pub use homes::Homes;

@@ -7,6 +7,8 @@ mod titles;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+#[cfg(any(test, fuzzing))]
+pub use self::pasted::ids as pasted_ids;
 pub use self::short_names::ShortNames;
 use super::Global;
 use super::columns::{clip, session_name};

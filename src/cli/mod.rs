@@ -52,6 +52,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+#[cfg(any(test, fuzzing))]
+pub use locate::pasted_ids;
 use options::Global;
 use output::Failure;
 use signals::Signals;

@@ -216,6 +216,14 @@ impl Surveyor for Codex {
     }
 }
 
+/// Reads the files of settings and names in `home`, but none of the places that they name.
+#[cfg(any(test, fuzzing))]
+pub fn fuzz_settings(home: &Path) {
+    drop(outside::read_settings(&home.join("config.toml")));
+    let names = names::in_root(&CodexHomes::default(), &home.join(layout::SESSIONS));
+    assert!(names.values().all(|name| !name.trim().is_empty()));
+}
+
 /// Any name and any rows can be judged and read, and the filler for a row keeps its ordinal.
 #[cfg(any(test, fuzzing))]
 pub fn fuzz_rollout(text: &[u8]) {

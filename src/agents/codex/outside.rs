@@ -31,7 +31,7 @@ enum PlaceKind {
 
 /// What one file of settings says.
 #[derive(Default)]
-struct Settings {
+pub(super) struct Settings {
     places: Vec<(PathBuf, PlaceKind)>,
     trusted_projects: Vec<PathBuf>,
 }
@@ -130,7 +130,7 @@ fn is_settings(file: &Path) -> bool {
 }
 
 /// Reads a file of settings, if it exists. A mistake on one line does not hide the others.
-fn read_settings(file: &Path) -> Settings {
+pub(super) fn read_settings(file: &Path) -> Settings {
     let Ok(bytes) = sys::canonicalize(file).and_then(|file| sys::read_regular(&file)) else {
         return Settings::default();
     };

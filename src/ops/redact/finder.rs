@@ -94,6 +94,27 @@ impl<'a> SecretFinder<'a> {
     }
 }
 
+/// The first line is a secret. The cuts in the other lines are in order, and leave each row that was JSON as JSON.
+#[cfg(any(test, fuzzing))]
+pub fn fuzz_cuts(input: &[u8]) {
+    let (secret, text) = input.split_at(memchr::memchr(b'\n', input).map_or(0, |end| end + 1));
+    let Ok(secrets) = Secrets::parse(secret) else { return };
+    let (mut finder, mut offset) = (SecretFinder::new(&secrets, false), 0);
+    for row in text.split(|&byte| byte == b'\n') {
+        finder.row(offset, row);
+        offset += row.len() as u64 + 1;
+    }
+    let (mut redacted, mut copied) = (Vec::new(), 0);
+    for cut in finder.finish() {
+        redacted.extend([&text[copied..cut.span.start as usize], &cut.replacement].concat());
+        copied = cut.span.end as usize;
+    }
+    redacted.extend(&text[copied..]);
+    let is_json = |row| Scanner::default().scan(row).is_ok();
+    let mut pairs = text.split(|&byte| byte == b'\n').zip(redacted.split(|&byte| byte == b'\n'));
+    assert!(pairs.all(|(old, new)| !is_json(old) || is_json(new)));
+}
+
 fn place_in(header: &[u8]) -> Vec<Range<usize>> {
     let mut scanner = Scanner::default();
     let Ok(document) = scanner.scan(header) else { return Vec::new() };

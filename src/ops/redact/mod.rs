@@ -36,6 +36,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+#[cfg(any(test, fuzzing))]
+pub use finder::fuzz_cuts;
 pub use pattern::PatternFinder;
 pub use places::FileRole;
 #[cfg(any(test, fuzzing))]
