@@ -1,13 +1,17 @@
 //! Reads a [`Text`] by offset or by row. While the reading is sequential, later pieces are decoded in the background.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::Result;
-use super::cache::Piece;
+use super::cache::{PIECE, Piece};
 use super::salvage::Damage;
 use super::source::Source;
 use super::text::Text;
+
+/// The kernel's requests arrive slightly out of order, so a piece stays until the reader is this many bytes past it.
+const KEPT_BEHIND: u64 = PIECE as u64;
 
 /// A reader of a [`Text`] by offset. It holds on to the piece that it read last.
 pub struct TextReader {
@@ -16,11 +20,19 @@ pub struct TextReader {
     piece: Piece,
     /// The offset up to which pieces have been requested in the background.
     ahead: u64,
+    /// This is set for a [passing](Self::passing) reader. It has the pieces that were decoded only for this reader.
+    own_pieces: Option<VecDeque<Range<u64>>>,
 }
 
 impl TextReader {
     pub(super) fn new(text: Arc<Text>) -> Self {
-        Self { text, start: 0, piece: Piece::default(), ahead: 0 }
+        Self { text, start: 0, piece: Piece::default(), ahead: 0, own_pieces: None }
+    }
+
+    /// Makes the reader take what it has decoded ahead out of the cache, once it has passed that. This suits a reader
+    /// that fills another cache. The next pieces then reuse the memory, which is far cheaper than new memory.
+    pub fn passing(self) -> Self {
+        Self { own_pieces: Some(VecDeque::new()), ..self }
     }
 
     /// Returns the bytes of `range` as parts of cached pieces, without copying them. Stops at the end of the text.
@@ -45,10 +57,17 @@ impl TextReader {
         {
             self.ahead = offset;
         }
+        if let Some(own) = &mut self.own_pieces {
+            let passed = own.iter().take_while(|piece| piece.end + KEPT_BEHIND <= offset).count();
+            own.drain(..passed).for_each(|piece| self.text.evict_piece(piece.start));
+        }
         while self.ahead < until
-            && let Some(end) = self.text.prefetch(self.ahead)
+            && let Some((piece, is_new)) = self.text.prefetch(self.ahead)
         {
-            self.ahead = end;
+            self.ahead = piece.end;
+            if let Some(own) = self.own_pieces.as_mut().filter(|_| is_new) {
+                own.push_back(piece);
+            }
         }
     }
 }

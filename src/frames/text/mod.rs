@@ -208,10 +208,12 @@ impl Text {
         Ok(Some((range.start, piece)))
     }
 
-    /// Asks for the piece at `offset` to be decoded in the background. Returns the offset at which the piece ends.
-    pub(super) fn prefetch(self: &Arc<Self>, offset: u64) -> Option<u64> {
+    /// Asks for the piece at `offset` to be decoded in the background. Returns the piece's range, and whether it was
+    /// missing from the cache.
+    pub(super) fn prefetch(self: &Arc<Self>, offset: u64) -> Option<(Range<u64>, bool)> {
         let (chunk, number, range) = self.locate(offset)?;
-        if !self.cache.has_or_is_loading((chunk.key(), number)) {
+        let is_missing = !self.cache.has_or_is_loading((chunk.key(), number));
+        if is_missing {
             let (text, is_deep) = (Arc::downgrade(self), number >= DEEP);
             if is_deep {
                 self.ahead.push(offset);
@@ -222,7 +224,16 @@ impl Text {
                 None => {}
             });
         }
-        Some(range.end)
+        Some((range, is_missing))
+    }
+
+    /// Asks for the piece at `offset` to be removed from the cache. That waits its turn behind the request to decode the
+    /// piece, which would otherwise decode it again if it came late.
+    pub(super) fn evict_piece(&self, offset: u64) {
+        if let Some((chunk, number, _)) = self.locate(offset) {
+            let (cache, key) = (self.cache.clone(), (chunk.key(), number));
+            self.cache.in_background(move || cache.remove(key));
+        }
     }
 
     /// Decodes a piece into the cache. An error is ignored here, because the reader will meet it again and can report
@@ -306,6 +317,25 @@ mod tests {
                 scope.spawn(move || assert!(reader.to_vec(from..len).unwrap() == plain[from as usize..]));
             }
         });
+    }
+
+    #[test]
+    fn a_passing_reader_leaves_in_the_cache_only_what_was_there() {
+        let plain =
+            (0..5000).map(|row| format!("{row} ").repeat(1000) + "\n").collect::<String>().into_bytes();
+        let Text { file, index, .. } = &*text_of(&[&plain]);
+        let text = Text::new(file.clone(), index.clone(), Cache::new(64 << 20, 1));
+        let is_middle_cached = || {
+            let (done, wait) = std::sync::mpsc::channel();
+            text.cache.in_background(move || done.send(()).unwrap());
+            wait.recv().unwrap();
+            text.cache.get((text.index.chunks()[0].key(), 3)).is_some()
+        };
+        for (is_passing, stays) in [(true, false), (false, true), (true, true)] {
+            let mut reader = if is_passing { text.reader().passing() } else { text.reader() };
+            assert!(reader.to_vec(0..text.len()).unwrap() == plain);
+            assert_eq!(is_middle_cached(), stays);
+        }
     }
 
     #[test]
