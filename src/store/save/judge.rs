@@ -262,7 +262,7 @@ impl Judge<'_> {
         }
         let ComparedProblems { shown: mut warnings, unshown, .. } = weighed;
         warnings.extend(
-            (unshown > 0).then(|| Warning::MoreProblems { log: self.old.path.clone(), count: unshown }),
+            (unshown > 0).then(|| Warning::MoreProblems { log: self.new.path.clone(), count: unshown }),
         );
         let ended_turns = summary.ended_turns;
         Ok((summary, Acceptance { errors_left, ended_turns, opens, warnings }))
@@ -293,7 +293,7 @@ impl Judge<'_> {
             } else {
                 weighed
                     .shown
-                    .push(Warning::NewProblem { log: self.old.path.clone(), problem: problem.into() });
+                    .push(Warning::NewProblem { log: self.new.path.clone(), problem: problem.into() });
             }
         }
         Ok(())
