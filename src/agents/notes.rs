@@ -62,9 +62,10 @@ impl Notes {
 
     pub fn damage(&mut self, Damage { cause, bytes, rows, .. }: &Damage) {
         match (rows, cause) {
-            (0, DamageCause::Zeros) => {
-                self.add(Effect::Lost, format_args!("any row that {bytes} zero bytes stand for"))
-            }
+            (0, DamageCause::Zeros) => self.add(
+                Effect::Lost,
+                format_args!("the rows, if any, that {bytes} zero bytes have overwritten"),
+            ),
             (0, _) => self.add(Effect::Lost, format_args!("any row from {bytes} stored bytes: {cause}")),
             _ => self.add(
                 Effect::Mended,

@@ -144,7 +144,7 @@ fn resolve(global: &Global, path: &Path) -> Result<Located, Failure> {
     if let Some(folder) = own_folders::working_folder_around(&path).filter(|_| path.exists()) {
         let (diff, save) = (CommandLine::on("diff", folder), CommandLine::on("save", folder));
         let message = format!(
-            "a working folder holds only copies, and is no store; name the session or its root instead. `{diff}` \
+            "a working folder holds only copies of logs; name the session or its root instead. `{diff}` \
              shows your edits, and `{save}` stores them"
         );
         return Err(Failure::about(&path, message));

@@ -97,8 +97,7 @@ fn sessions_named(global: &Global, given: &Path) -> Result<Vec<Located>, Failure
                 .map(|path| Located { given: path.clone(), path, state_dir: None })
                 .collect());
         } else if !found.path.is_file() {
-            let message =
-                "no session works in that directory, and it is no folder of a store; see `sessionfs ls`";
+            let message = "no session works in that directory, and it holds no session; see `sessionfs ls`";
             return Err(Failure::about(given, message));
         }
     }

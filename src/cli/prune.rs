@@ -79,7 +79,7 @@ fn print_totals(store: &Store, plan: &Pruning, is_dry: bool) -> Result<(), Failu
     if *spared > 0 {
         let spared = count(*spared, "quarantined item");
         print_stdout(format_args!(
-            "Left {spared} of that age, which may be only copies; --quarantine deletes those too."
+            "Left {spared} of that age, which may be the only copies; --quarantine deletes those too."
         ));
     }
     Ok(())

@@ -1,4 +1,5 @@
-//! Turns every error of the crate into the errno that a program sees. `docs/semantics.md` lists what they mean.
+//! Turns every error of the crate into the errno that a program sees. `docs/editing.md` and `docs/semantics.md`
+//! say what they mean.
 
 use std::io;
 

@@ -90,8 +90,8 @@ impl fmt::Display for Warning {
             Self::SalvagesAccepted(number) => {
                 write!(
                     out,
-                    "kept {} of the log; the damaged bytes are now only in the history",
-                    count(*number, "rescued part")
+                    "kept what could be read of {} of the log; the damaged bytes are now only in the history",
+                    count(*number, "damaged part")
                 )
             }
             Self::DamageKept(number) => write!(

@@ -74,7 +74,7 @@ impl Family<'_> {
     fn conflict(&self, parent: &Summary, listed: &Child, child: &Relative) -> Option<Problem> {
         let (key, actual) = contradiction(&parent.header.as_ref()?.id, listed, child)?;
         let message = format!(
-            "data.{key} is not {actual}, as the subagent's own log {} has it; this stops the upgrade to {}",
+            "data.{key} is not {actual}, as the subagent's own log {} has it; so DSH {} refuses to upgrade the log",
             printable::path(child.path),
             self.0.options().target,
         );

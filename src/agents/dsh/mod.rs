@@ -265,7 +265,7 @@ impl SaveRules for Dsh {
     ) -> Vec<String> {
         let takes_no_lock = lock::why_unseen(options, path).is_some();
         let warning = format!(
-            "the number of rows has changed, which DSH cannot notice; {}",
+            "the number of rows has changed, and a DSH that has this session open would not notice; {}",
             super::notices::RESTART_OR_BREAK
         );
         (takes_no_lock && before.last_seq != after.last_seq).then_some(warning).into_iter().collect()

@@ -9,7 +9,7 @@ use super::repair::{Job, Plan};
 use super::timeline::Timeline;
 use super::{Agent, Host, Options, Problem, Readers, Rule, Rules, Summary, Version};
 use crate::error::Result;
-use crate::frames::{ChunkKind, Encoding};
+use crate::frames::ChunkKind;
 use crate::rows::json::Value;
 
 pub struct Generic;
@@ -58,8 +58,8 @@ pub(super) fn torn_tail(log: &Version) -> Option<Problem> {
     let index = log.text.index();
     let torn = index.chunks().last().filter(|chunk| chunk.kind == ChunkKind::Torn)?;
     let bytes = torn.stored.end - torn.stored.start;
-    let unit = if index.encoding == Encoding::Plain { "row" } else { "frame" };
-    let message =
-        format!("the file ends {bytes} bytes into a {unit}: it is being written, or its writer was killed");
+    let message = format!(
+        "the file ends {bytes} bytes into an unfinished write: its writer is still at work, or was killed"
+    );
     Some(Problem { refused_by: Readers::NONE, ..Problem::new(Rule::TornTail, index.rows() + 1, message) })
 }

@@ -48,6 +48,9 @@ fn hides_all(rule: Rule) -> bool {
 
 fn effect(rule: Rule, severity: Severity) -> Clause {
     match rule {
+        Rule::NoSystemMessage if severity == Severity::Stuck => {
+            ("last-turn", "This session will no longer open after its next turn")
+        }
         _ if severity == Severity::Stuck => ("turns-fail", "Every turn of this session will fail"),
         _ if hides_all(rule) => ("hides-all", "DSH will not list any session"),
         // The agent may drop such a row, and all after it, instead of refusing the log.
@@ -70,6 +73,10 @@ fn cause(problem: &Problem) -> Clause {
         }
         Unreadable => ("unreadable", "its file cannot be read"),
         Limit => ("too-large", "its log, or one line of it, is too large"),
+        Header if problem.member.to_string() == "cwd" => {
+            ("foreign-folder", "the directory that it works in is not a path of this system")
+        }
+        NoSystemMessage => ("no-system-message", "its conversation does not start with a system message"),
         Header => ("header", "the first line of its log is missing or wrong"),
         HeaderPath => ("misnamed", "this log does not match its file name or its folder"),
         DuplicateId => ("duplicate", "two sessions have the same id"),
@@ -84,7 +91,7 @@ fn cause(problem: &Problem) -> Clause {
         ContextWindow => ("context-window", "its history is larger than the model can take"),
         Preset | ReasoningEffort => ("setting", "it uses a setting that does not exist"),
         Refused => ("refused", "the provider refuses its history"),
-        Cwd => ("folder", "its working folder is missing"),
-        _ => ("invalid-row", "a line of its log is not as it must be"),
+        Cwd => ("folder", "the directory that it works in is missing"),
+        _ => ("invalid-row", "a line of its log has a form that is not allowed"),
     }
 }

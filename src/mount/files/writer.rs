@@ -220,7 +220,7 @@ impl DraftWriter {
             return Ok(());
         }
         let message =
-            "the writer is outside the mount's PID namespace, so it may have been killed half way unseen";
+            "the writer is outside the mount's PID namespace, so sessionfs cannot tell whether it finished";
         Err(self.refusal(ErrorCode::UnseenWriter, message).with_hint(
             "restore with `cp -a`, tar, rsync or restic, or write under another name and rename the file",
         ))

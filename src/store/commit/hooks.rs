@@ -52,7 +52,7 @@ impl HookRunner<'_> {
             fs::create_dir_all(files::parent(&copy))?;
             files::copy_bytes(new, &File::create(&copy)?)
         };
-        fill().doing("make the canary for --pre-save", &copy)?;
+        fill().doing("make the scratch root for --pre-save", &copy)?;
         self.run(command, [(LOG, log), (CANARY_ROOT, canary.path())]).map_err(|why| {
             let hint = if self.is_interrupted() {
                 "save again"

@@ -141,7 +141,7 @@ impl RewriteJob<'_> {
         let reframed = framer.finish()?;
         if let Some(line) = touched.values().find_map(|touch| touch.line.filter(|_| !touch.marker_is_gone)) {
             log::debug!("the save is refused, because it changes salvaged rows at line {line}");
-            let message = "these rows were salvaged from damage and cannot be changed yet";
+            let message = "these rows were read from a damaged part of the file, and cannot be changed yet";
             let hint = "first accept them by deleting the `#sessionfs damaged` line above them";
             return Ok(Err(Error::invalid(&self.old.path, line, Rule::Damaged, message).with_hint(hint)));
         }

@@ -101,7 +101,7 @@ fn describe(&Omissions { reasoning, attachments, unknown_blocks }: &Omissions) -
     ];
     let counted = counted.into_iter().filter(|(number, _)| *number > 0);
     let lost: String = counted.map(|(number, noun)| format!(", {}", count(number, noun))).collect();
-    format!("the model no longer gets: the ids of calls{lost}")
+    format!("the model no longer gets: the ids of any tool calls{lost}")
 }
 
 /// What is known of the images and files in the log.

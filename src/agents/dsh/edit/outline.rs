@@ -44,7 +44,7 @@ impl Outline {
         log.each_line(|line| {
             bounds.line(line);
             let unreliable = |cause: &str| needs_repair(log, line.number, cause);
-            let row = line.value().ok_or_else(|| unreliable("this row is damaged or is no JSON"))?;
+            let row = line.value().ok_or_else(|| unreliable("this row is damaged or is not JSON"))?;
             if line.number == 1 {
                 return Ok(());
             }

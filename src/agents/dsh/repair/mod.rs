@@ -138,7 +138,7 @@ impl Planner<'_> {
             }
             return Ok(plan);
         }
-        notes.add(Effect::Mended, "it is a copy beside the log, in the other compression");
+        notes.add(Effect::Mended, "it is a copy beside the log, and only one of the two is compressed");
         if own > 0 {
             notes.add(
                 Effect::Mended,

@@ -184,8 +184,7 @@ fn check_cwd(cwd: Value<'_>, platform: Platform, report: &mut RuleReport) {
     let (wanted, fix) = match is_absolute(Platform::Windows) {
         true => (
             "an absolute path on this system; to judge it as on Windows, pass --platform windows",
-            "if the log goes back to Windows, pass --platform windows; to use it here, give it a folder \
-             with `sessionfs move`",
+            "give the session a folder with `sessionfs move`; if the log goes back to Windows, pass --platform windows",
         ),
         false => ("an absolute path on this system", "give the session a folder with `sessionfs move`"),
     };

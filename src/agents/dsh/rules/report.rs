@@ -331,7 +331,12 @@ impl RuleReport {
     #[cold]
     pub fn note_discrepancy(&mut self, rule: Rule, by: ReaderSet, at: Value<'_>, extent: u64) {
         if self.discrepancies.len() < MOST_DISCREPANCIES {
-            let problem = self.problem_at(rule, by, at, "agrees with the other rows less than it did");
+            let problem = self.problem_at(
+                rule,
+                by,
+                at,
+                "was at odds with the other rows, and this edit makes that worse",
+            );
             self.discrepancies.extend(problem.map(|problem| Problem { extent, ..problem }));
         }
     }
@@ -378,10 +383,11 @@ fn name_reader(mut problem: Problem, releases: Option<(Release, Release)>) -> Pr
         (Some((writer, target)), Readers { writer: false, target: true })
             if target.format() > writer.format() =>
         {
-            problem.message += &format!("; this stops the upgrade to {target}, not {writer}");
+            problem.message +=
+                &format!("; DSH {writer} accepts this, but {target} refuses to upgrade the log");
         }
         (Some((writer, _)), Readers { writer: true, target: false }) => {
-            problem.message += &format!("; this stops only {writer}");
+            problem.message += &format!("; only DSH {writer} refuses this");
         }
         _ => {}
     }

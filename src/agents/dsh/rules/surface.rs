@@ -279,7 +279,7 @@ impl SurfaceRules {
                     by,
                     was_inline && number >= least,
                     index,
-                    "the next image that is not yet offloaded",
+                    "the next image that the model is still sent",
                 );
                 least = number;
             }

@@ -129,7 +129,7 @@ impl<'a> AttachmentChecker<'a> {
             Ok(_) => return None,
         };
         problem.message +=
-            &format!(", whose object {} {fault}", Printable(path.as_os_str().as_encoded_bytes()));
+            &format!(", whose file {} {fault}", Printable(path.as_os_str().as_encoded_bytes()));
         problem.is_outside_log = object.is_err();
         // A root that was copied without its attachments may be complete on its owner's machine. Its last turn may
         // have failed there because of the network, since DSH gives the same error for both causes.
