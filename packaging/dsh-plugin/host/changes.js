@@ -81,8 +81,10 @@ export class Changes {
       const { refused, failure } = await tryEach(idsOf(mendable), (id) => this.sessions.release(id))
       const free = mendable.filter((trouble) => !refused.includes(sessionOf(trouble)))
       if (free.length === 0) throw failure
-      // The binary cannot see that DSH 0.1.2 has a session open, so such a session must not be among the paths.
-      const paths = failure ? free.map(({ path }) => path) : [this.binary.root()]
+      // Only a listed and released session may change: Undo asks about no other one's newer turns, and the binary cannot
+      // see that DSH 0.1.2 has a session open. The root is named where it can be, because a command line is short.
+      const isWholeRoot = await this.troubles.areAllThatRootNeeds(free)
+      const paths = isWholeRoot ? [this.binary.root()] : free.map(({ path }) => path)
       return this.#apply(['repair', '--json', '--', ...paths], this.binary.root(), free)
     })
   }

@@ -62,6 +62,24 @@ export class Troubles {
   }
 
   /**
+   * Says whether a repair of the whole root would change no log but these. It also mends some faults of sound sessions.
+   * @param {Trouble[]} troubles
+   */
+  async areAllThatRootNeeds(troubles) {
+    const logs = new Set(troubles.map((trouble) => trouble.path))
+    const outcomes = await this.#tryRepair([this.binary.root()])
+    return outcomes.every((outcome) => outcome.status !== 'repaired' || logs.has(outcome.path))
+  }
+
+  /**
+   * @param {string[]} paths
+   * @returns {Promise<Sessionfs.Outcome[]>}
+   */
+  async #tryRepair(paths) {
+    return jsonLines(await this.binary.read(['repair', '--dry-run', '--as-if-closed', '--json', '--', ...paths]))
+  }
+
+  /**
    * @param {string} name
    * @returns {Promise<Sessionfs.Report[]>}
    */
@@ -78,11 +96,7 @@ export class Troubles {
   async #withChoices(reports, folder) {
     const bad = reports.filter((report) => report.state !== 'sound')
     if (bad.length === 0) return []
-    const paths = folder ? [folder] : bad.map((report) => report.path)
-    /** @type {Sessionfs.Outcome[]} */
-    const outcomes = jsonLines(
-      await this.binary.read(['repair', '--dry-run', '--as-if-closed', '--json', '--', ...paths]),
-    )
+    const outcomes = await this.#tryRepair(folder ? [folder] : bad.map((report) => report.path))
     const outcomeByPath = new Map(outcomes.map((outcome) => [outcome.path, outcome]))
 
     /** @type {Trouble[]} */

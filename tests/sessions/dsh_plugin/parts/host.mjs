@@ -135,6 +135,15 @@ await step('an undo takes back its own change, although another session was chan
   assert.deepEqual([(await status('first')).troubles.length, (await status('second')).troubles.length], [1, 0])
 })
 
+await step('a repair of all leaves alone a session that was not listed', async () => {
+  execFileSync(process.env.RUNNER, ['--add-log', 'unlisted', 'format=0'])
+  const round = '"kind":"goal","goalId":"lost","revision":1,"round":1'
+  assert.equal(sessionfs('edit', 'unlisted', '--substitute', `s/"kind":"user"/${round}/`).status, 0)
+  const before = sessionfs('cat', 'unlisted').stdout
+  assert.deepEqual(await call('repair-all', {}), { value: { ids: ['first'] } })
+  assert.equal(sessionfs('cat', 'unlisted').stdout, before)
+})
+
 await step('a missing folder is made again, and a choice that needs a terminal is not run', async () => {
   const work = path.join(process.env.HOME, 'work')
   fs.mkdirSync(work)
