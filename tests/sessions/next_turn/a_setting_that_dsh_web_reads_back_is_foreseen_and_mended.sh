@@ -15,7 +15,7 @@ add() {
 add ${ids[0]} model/selection '{model: "deepseek-flash"}'
 add ${ids[1]} model/selection '{provider: "deepseek-official", model: "deepseek-flash", reasoningEffort: null}'
 add ${ids[2]} agent-preset/selected '{agentPreset: 1}'
-is "$(verdict | uniq)" 'sound read-back'
+is "$(verdict $ROOT | uniq)" 'sound read-back'
 turns; lacks completed out
 
 exits 0 sessionfs repair --warnings
