@@ -311,7 +311,11 @@ fn import(input: &[u8]) {
     fs::create_dir_all(root.join("--tmp--/chat")).unwrap();
     fs::write(root.join("--tmp--/chat/session.v4.jsonl"), &input[..input.len() / 2]).unwrap();
     let changes = LocalChanges { changes: Vec::new(), placeholder: crate::ops::redact::PLACEHOLDER };
-    for mode in [ImportMode::Add, ImportMode::Update(&changes), ImportMode::Replace] {
+    for mode in [
+        ImportMode::Add,
+        ImportMode::Update(&changes),
+        ImportMode::Replace { placeholder: changes.placeholder },
+    ] {
         let scratch = tempfile::tempdir().unwrap();
         let may_go_on = &|_: &Path| Ok(());
         let job = Import { files: &files, root: &root, cwd: None, mode, scratch: scratch.path(), may_go_on };

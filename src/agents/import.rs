@@ -24,8 +24,8 @@ pub enum ImportMode<'a> {
     Add,
     /// The root takes the turns that it lacks.
     Update(&'a LocalChanges),
-    /// The incoming log takes the place of the root's.
-    Replace,
+    /// The incoming log takes the place of the root's, unless it holds a secret for which that has `placeholder`.
+    Replace { placeholder: &'static str },
 }
 
 /// What the user has changed in the root. An update must take none of it back.

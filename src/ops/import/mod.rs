@@ -84,7 +84,7 @@ impl EditRun<'_> {
         let shutdown = &self.store.state.shutdown;
         // The hold keeps Ctrl-C from ending the process before it has removed what it unpacked.
         let _hold = shutdown.hold();
-        let is_replacing = matches!(mode, ImportMode::Replace);
+        let is_replacing = matches!(mode, ImportMode::Replace { .. });
         let records = is_replacing.then(|| ExportRecords::read(files)).transpose()?;
         let scratch = self.store.state.scratch()?;
         let may_go_on = &|path: &Path| shutdown.check(path);

@@ -24,6 +24,8 @@ done
 # A redacted secret does not come back in a log that has no record.
 on a sessionfs cat chat >bare.jsonl
 on a sessionfs redact --from <(echo 'question 2') a/home >out
+replace 1 bare.jsonl; has 'holds a secret that was redacted here' err
+exits 1 on a sessionfs grep --all 'question 2'
 
 # Rows that were added on both sides do not fit together, and the mended log is not to blame.
 send chat support; sessionfs hide support/sessions/*/chat 3 >out

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use super::incoming::{self, Incoming, Relabel};
 use super::mended::frame_faults;
+use super::redacted::RedactedSecrets;
 use super::sources::ImportSource;
 use super::{Holder, Importer, attachments, source_of};
 use crate::agents::dsh::edit::header::{Header, sessions_of};
@@ -20,7 +21,11 @@ use crate::command_line::CommandLine;
 use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::error_code::ErrorCode;
 
-pub fn plan(importer: &mut Importer, sources: &[(&Path, ImportSource)]) -> Result<Vec<ImportStep>> {
+pub fn plan(
+    importer: &mut Importer,
+    sources: &[(&Path, ImportSource)],
+    placeholder: &str,
+) -> Result<Vec<ImportStep>> {
     // The fault of a session may be that its folder is not named after its id.
     for (log, header) in sessions_of(importer.job.root) {
         importer.taken.entry(session_folder(&header.id).into()).or_insert(Holder { log, is_planned: false });
@@ -39,9 +44,10 @@ pub fn plan(importer: &mut Importer, sources: &[(&Path, ImportSource)]) -> Resul
             );
             continue;
         }
+        let secrets = secrets_in(importer, &sessions, placeholder)?;
         for session in sessions {
             (importer.job.may_go_on)(given)?;
-            let step = step(importer, given, source, &session, std::mem::take(&mut warnings));
+            let step = step(importer, given, source, &session, &secrets, std::mem::take(&mut warnings));
             steps.push(step.unwrap_or_else(ImportStep::Refuse));
         }
     }
@@ -49,11 +55,26 @@ pub fn plan(importer: &mut Importer, sources: &[(&Path, ImportSource)]) -> Resul
     Ok(steps)
 }
 
+/// Finds the secrets that were redacted in the root's copies of these sessions. An export's record would make such a
+/// log stale, but a log may come without one.
+fn secrets_in(importer: &Importer, sessions: &[Incoming], placeholder: &str) -> Result<RedactedSecrets> {
+    let (host, mut secrets) = (importer.host, RedactedSecrets::default());
+    for session in sessions {
+        let holder = importer.taken.get(&OsString::from(session_folder(&session.header.id)));
+        // A log that cannot be opened is reported when its step is planned.
+        if let Some(own) = holder.and_then(|holder| host.open(&holder.log).ok()) {
+            secrets.learn(&own, &host.open(session.newest_log())?, placeholder)?;
+        }
+    }
+    Ok(secrets)
+}
+
 fn step(
     importer: &mut Importer,
     given: &Path,
     source: &ImportSource,
     session: &Incoming,
+    secrets: &RedactedSecrets,
     mut warnings: Vec<String>,
 ) -> Result<ImportStep> {
     let (host, header) = (importer.host, &session.header);
@@ -65,6 +86,11 @@ fn step(
         return Err(
             refusal(given, ErrorCode::InTheWay, message).with_hint("import the one that you want alone")
         );
+    }
+    if secrets.are_in(&incoming, 0)? {
+        let message = format!("{} holds a secret that was redacted here", session.name());
+        return Err(Error::new(ErrorKind::Stale, given, ErrorCode::Stale, message)
+            .with_hint("export the session again and have that mended, or redact the incoming copy too"));
     }
     warnings.extend_from_slice(&session.warnings);
     warnings.extend(importer.plan_attachments(given, source, &attachments::named_after(&incoming, 0)?)?);
