@@ -35,3 +35,13 @@ sessionfs edit chat -- sed 's/question 2/the question/'
 install -D image "$DSH_HOME/attachments/v1/objects/${IMAGE:0:2}/$IMAGE"; is "$(state)" sound
 rm -r "$DSH_HOME/attachments"; is "$(state)" stuck
 sessionfs repair --warnings; is "$(state)" sound
+
+# Settings can have any model sent images. A turn that failed as a missing image makes it fail outweighs the model's name.
+mkdir -p "$DSH_HOME/attachments/v1"
+with_model deepseek-v4-flash
+append turn/start '{"turn":4}'; append step/start '{"turn":4,"step":1}'
+append request/header '{"header":{"config":{"provider":"deepseek-official","model":"deepseek-v4-flash"}},"reason":"change"}'
+append step/end '{"turn":4,"step":1}'
+append turn/end '{"turn":4,"reason":{"kind":"error","error":{"code":"TRANSPORT","message":"DeepSeek Messages transport failed"}}}'
+is "$(verdict)" 'stuck attachment'
+sessionfs repair; is "$(state)" sound

@@ -183,8 +183,7 @@ impl Cure<'_> {
         };
         let mut sent = self.end.request.surface.nodes().iter().map(|node| &node.message);
         let which = turns.map_or("all turns".to_owned(), Turns::to_string);
-        let purpose =
-            format!("to send the model {which} as plain text, with no words lost but its reasoning");
+        let purpose = format!("to send the model {which} as plain text, which leaves out only its reasoning");
         sent.any(is_due)
             .then(|| Choice::command(purpose, "flatten", Vec::from_iter(turns.map(Turns::argument))))
     }
@@ -195,7 +194,8 @@ impl Cure<'_> {
         let but_last = Turns(but_last.filter(|span| !span.is_empty()).collect());
         let is_possible = |turns: &Turns| HidePlan::new(self.end, turns.clone()).is_possible();
         let turns = [self.suspects.clone(), but_last].into_iter().find(is_possible)?;
-        let purpose = format!("to keep {turns} from the model, since no accepted request held all of that");
+        let purpose =
+            format!("to keep {turns} from the model, since the provider has never accepted all of that text");
         Some(Choice::command(purpose, "hide", [turns.argument()]))
     }
 

@@ -119,7 +119,7 @@ pub fn with_cwd(
                     }
                     out.push(&splice.finish());
                 }
-                None if line == 1 => return Err(needs_repair(log, line, "the header is no JSON")),
+                None if line == 1 => return Err(needs_repair(log, line, "the header is not JSON")),
                 None => out.push(text),
             }
             Ok(())

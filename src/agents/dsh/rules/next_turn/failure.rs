@@ -57,8 +57,9 @@ impl TurnFailure {
         matches!(self.kind, FailureKind::Refused(Objection::Size | Objection::Bytes))
     }
 
-    pub fn names_attachment(&self) -> bool {
-        self.kind == FailureKind::Fault(Rule::Attachment)
+    /// DSH's own provider reports an image that it cannot read as a failure of the transport.
+    pub fn may_come_from_attachment(&self) -> bool {
+        matches!(self.kind, FailureKind::Fault(Rule::Attachment) | FailureKind::Transport)
     }
 
     /// Whether this problem can have caused the failure.

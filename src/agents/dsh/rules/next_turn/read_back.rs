@@ -62,7 +62,8 @@ impl ReadBackRows {
                 .then(|| report.warning_at(Rule::RequestHeader, at, text).with_fix(fix()))
         };
         if tools.exists() && !tools.is_array() {
-            let text = "is no array, and the next turn fails as it goes through the tools of all requests";
+            let text =
+                "is not an array, and the next turn fails as it goes through the tools of all requests";
             self.unreadable_tools.extend(problem(tools, text, "make it an array"));
         }
         for tool in tools.items().filter(|tool| !tool.get("name").is_name()) {

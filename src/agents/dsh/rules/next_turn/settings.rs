@@ -227,8 +227,9 @@ impl TurnSettings {
         let is_sent_images = |model: &Model| {
             self.target.sends_images_to(&model.name).filter(|_| model.provider == "deepseek-official")
         };
-        // The user's settings can enable images for any model. An error that names an attachment shows that they did.
-        let last = match failure.is_some_and(TurnFailure::names_attachment) {
+        // The user's settings can enable images for any model. So the model's name counts for less than an error
+        // that a faulty image causes.
+        let last = match failure.is_some_and(TurnFailure::may_come_from_attachment) {
             true => Some(true),
             false => self.requested_model.as_ref().and_then(is_sent_images),
         };
