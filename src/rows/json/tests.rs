@@ -147,6 +147,15 @@ fn lone_surrogates_pass_and_are_noted() {
 }
 
 #[test]
+fn a_string_is_as_long_as_in_javascript() {
+    for (json, length) in
+        [(r#""a\n\\""#, 3), (r#""é\u00e9 😀""#, 5), (r#""\ud83d\ude00\ud83d""#, 3), ("1", 0)]
+    {
+        assert_eq!(Scanner::default().scan(json.as_bytes()).unwrap().root().unit_count(), length, "{json}");
+    }
+}
+
+#[test]
 fn nesting_is_limited_without_recursion() {
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     assert_ne!(with(&nested(MAX_DEPTH), |row| row.fingerprint()), with("[]", |row| row.fingerprint()));

@@ -73,6 +73,18 @@ pub fn lone_surrogates(json: &[u8]) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Counts a string's UTF-16 code units without decoding it. That is its length in JavaScript.
+pub fn unit_count(raw: &[u8]) -> usize {
+    // Only the first byte of a character counts, and that of a character of four bytes counts twice.
+    let of_byte = |&byte: &u8| usize::from(byte & 0xC0 != 0x80) + usize::from(byte >= 0xF0);
+    let of_piece = |piece| match piece {
+        StringPart::Literal(bytes) if bytes.is_ascii() => bytes.len(),
+        StringPart::Literal(bytes) => bytes.iter().map(of_byte).sum(),
+        StringPart::Unit(_) => 1,
+    };
+    pieces(raw).map(of_piece).sum()
+}
+
 /// Decodes a string to UTF-16 code units, which is how JavaScript holds it.
 pub fn units(raw: &[u8]) -> Vec<u16> {
     let mut units = Vec::new();

@@ -177,6 +177,11 @@ impl<'a> Value<'a> {
         self.escaped().map(text::units)
     }
 
+    /// Returns the number of a string's UTF-16 code units, or 0 for any other value.
+    pub fn unit_count(self) -> usize {
+        self.escaped().map_or(0, text::unit_count)
+    }
+
     /// Returns the text of a string, with U+FFFD for each lone surrogate. Any other value is returned as its JSON.
     pub fn lossy(self) -> String {
         match self.units() {

@@ -59,7 +59,7 @@ impl MeteredSurface {
 }
 
 fn tokens_of_blocks(blocks: Value<'_>, depth: u32) -> u64 {
-    let of_text = |text: Value<'_>| text_length(text).div_ceil(CHARACTERS_PER_TOKEN);
+    let of_text = |text: Value<'_>| (text.unit_count() as u64).div_ceil(CHARACTERS_PER_TOKEN);
     let of_block = |block: Value<'_>| {
         let [kind, text, name, arguments, content] =
             block.pick(["type", "text", "name", "arguments", "content"], |_| {});
@@ -74,12 +74,6 @@ fn tokens_of_blocks(blocks: Value<'_>, depth: u32) -> u64 {
         }
     };
     blocks.items().map(|block| of_block(block) + TOKENS_AROUND_BLOCK).sum()
-}
-
-/// Returns the length of a string in JavaScript, where a character of four bytes counts twice.
-fn text_length(text: Value<'_>) -> u64 {
-    let units = |&byte: &u8| u64::from(byte & 0xC0 != 0x80) + u64::from(byte >= 0xF0);
-    text.bytes().unwrap_or_default().iter().map(units).sum()
 }
 
 /// Returns the length of a value as `JSON.stringify` prints it, however the log spells it.
