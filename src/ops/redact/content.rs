@@ -10,25 +10,15 @@ use memchr::memmem;
 
 use crate::agents::layout;
 use crate::frames::{Decoder, Encoding};
+use crate::rows::is_utf16;
 use crate::sys;
 
 /// The kind of a file is decided by this many bytes.
 pub const START: u64 = 8192;
 const ZSTD_MAGIC: &[u8] = b"\x28\xB5\x2F\xFD";
-/// These start gzip, compress, xz, lzip, LZ4, 7z, RAR, and UTF-16 with a byte order mark or a brace.
-const PACKED_STARTS: [&[u8]; 11] = [
-    b"\x1F\x8B",
-    b"\x1F\x9D",
-    b"\xFD7zXZ",
-    b"LZIP\x01",
-    b"\x04\x22\x4D\x18",
-    b"7z\xBC\xAF",
-    b"Rar!\x1A",
-    b"\xFF\xFE",
-    b"\xFE\xFF",
-    b"{\0",
-    b"\0{",
-];
+/// These start gzip, compress, xz, lzip, LZ4, 7z and RAR.
+const PACKED_STARTS: [&[u8]; 7] =
+    [b"\x1F\x8B", b"\x1F\x9D", b"\xFD7zXZ", b"LZIP\x01", b"\x04\x22\x4D\x18", b"7z\xBC\xAF", b"Rar!\x1A"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ContentKind {
@@ -86,7 +76,7 @@ fn has_packed_start(start: &[u8]) -> bool {
         .get(257..)
         .is_some_and(|magic| magic.starts_with(b"ustar\0") || magic.starts_with(b"ustar  \0"));
     let is_bzip2 = start.starts_with(b"BZh") && start.get(4..10) == Some(b"1AY&SY");
-    is_tar || is_bzip2 || PACKED_STARTS.iter().any(|packed| start.starts_with(packed))
+    is_tar || is_bzip2 || is_utf16(start) || PACKED_STARTS.iter().any(|packed| start.starts_with(packed))
 }
 
 pub fn is_compressed(start: &[u8]) -> bool {

@@ -1,6 +1,7 @@
 //! Explains a JSON syntax error to the user, by guessing its likely cause and suggesting a fix.
 
 use super::scan::{MAX_DEPTH, SyntaxError};
+use crate::rows::is_utf16;
 use crate::rows::quote::quote;
 
 /// The explanation of why a line is not a JSON row, and what the user can do about it.
@@ -36,10 +37,9 @@ fn of_whole_row(row: &[u8], error: SyntaxError) -> Option<Diagnosis> {
         ([0xEF, 0xBB, 0xBF, ..], _) => {
             Diagnosis::new("the row starts with a byte order mark", "save the text as UTF-8 without a BOM")
         }
-        (
-            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..],
-            _,
-        ) => Diagnosis::new("the text is UTF-16", "convert it: `iconv -f UTF-16 -t UTF-8`"),
+        (row, _) if is_utf16(row) => {
+            Diagnosis::new("the text is UTF-16", "convert it: `iconv -f UTF-16 -t UTF-8`")
+        }
         ([0, 0, ..], _) => Diagnosis::new(
             "the row starts with NUL bytes, as a crash leaves them",
             "remove them: pipe the text through `tr -d '\\000'`",

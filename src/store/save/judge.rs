@@ -26,7 +26,7 @@ use crate::command_line::CommandLine;
 use crate::error::{Context, Error, Hint, Result};
 use crate::frames::Source;
 use crate::printable::{self, count};
-use crate::rows::lines;
+use crate::rows::{is_utf16, lines};
 use crate::store::Warning;
 
 /// From this size of text on, a warning about an unchanged row is not worth reading the old version for, and is left
@@ -104,7 +104,7 @@ pub(super) fn refuse_obvious(old: &Version, text: &mut dyn Source, must_have_row
 
 pub(super) fn refuse_utf16(path: &Path, text: &mut dyn Source) -> Result<()> {
     let start = text.to_vec(0..text.len().min(2)).doing("read the new text", path)?;
-    if matches!(start[..], [0xFF, 0xFE] | [0xFE, 0xFF] | [b'{', 0] | [0, b'{']) {
+    if is_utf16(&start) {
         let hint = "save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`";
         return Err(Error::invalid(path, 1, Rule::Json, "the text is UTF-16").with_hint(hint));
     }

@@ -300,7 +300,7 @@ fn conversion_advice(log: &Version) -> Result<String> {
     let (form, filter) = match start[..] {
         _ if is_gzip => ("gzip", "gzip -dc"),
         [0x28, 0xB5] => ("compressed twice", "zstd -dc | zstd -dc"),
-        [0xFF, 0xFE] | [0xFE, 0xFF] => ("UTF-16", "zstd -dcf | iconv -f UTF-16 -t UTF-8"),
+        _ if crate::rows::is_utf16(&start) => ("UTF-16", "zstd -dcf | iconv -f UTF-16 -t UTF-8"),
         [b'[', _] => ("one JSON array", "zstd -dcf | jq -c '.[]'"),
         _ => return Ok(String::new()),
     };

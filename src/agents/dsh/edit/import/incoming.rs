@@ -22,9 +22,9 @@ use crate::command_line::CommandLine;
 use crate::error::{Context, Error, Result};
 use crate::error_code::ErrorCode;
 use crate::printable::{Printable, count};
-use crate::rows::BOM;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::splice::{Splice, quoted};
+use crate::rows::{BOM, is_utf16};
 use crate::rule::Rule;
 
 /// No text holds an id of this length by chance, so such an id is replaced wherever it occurs. That matters because
@@ -136,9 +136,9 @@ fn header_of(log: &Version, given: &Path) -> Result<Header> {
         if let Some(other) = agents::ALL.iter().find(|agent| agent.editor().is_none() && agent.is_header(&first)) {
             return refusal(shown, ErrorCode::Unsupported, format!("`import` is for DSH only, and this is a log of {}", other.name()));
         }
-        match first[..] {
-            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => refusal(shown, Rule::Header, "it is UTF-16").with_hint("save it as UTF-8"),
-            _ => refusal(shown, Rule::Header, "it does not start with the header of a session of DSH's")
+        match is_utf16(&first) {
+            true => refusal(shown, Rule::Header, "it is UTF-16").with_hint("save it as UTF-8"),
+            false => refusal(shown, Rule::Header, "it does not start with the header of a session of DSH's")
                 .with_hint("if its header is lost, put it in a session's folder in the root and run `sessionfs repair`"),
         }
     })
