@@ -258,6 +258,8 @@ impl Fs {
         let folder = nodes.folder(parent)?;
         let (path, hidden) = (folder.path.join(name), &self.tree.hidden);
         if self.files.new_file(&path).is_some() {
+            // The `release` of a file that was just closed may still be on its way.
+            context.activity.wait_for_reports();
             return if self.files.give_up_new(&path) { Ok(()) } else { Err(Errno::FORBIDDEN) };
         }
         let found = self.tree.visible_child(&folder, name)?;

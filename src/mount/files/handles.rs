@@ -266,7 +266,7 @@ impl Files {
                 // So that whoever waits for this save also waits for the report of its refusal.
                 let _saving = activity.begin_save().filter(|_| writer.status.is_changed());
                 let verdict = writer.flush(&self.services, caller, &handle.node, is_sync);
-                if verdict.is_err() {
+                if verdict.is_err() || writer.awaits_bytes() {
                     activity.expect_report(id)
                 } else {
                     activity.end_report(id)
