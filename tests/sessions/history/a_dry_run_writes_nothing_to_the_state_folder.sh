@@ -4,3 +4,8 @@ for command in 'drop chat last' 'hide chat 1' 'fork chat' 'move chat /usr' 'impo
     sessionfs "${words[@]}" --dry-run >out || is $? 1
     test ! -e $STATE
 done
+
+# Nor does it note anywhere that it was given a state folder.
+mkdir elsewhere; outside_cache() { find "$HOME" -path "$XDG_CACHE_HOME" -prune -o -print | sort; }; before=$(outside_cache)
+sessionfs hide chat 1 --dry-run --state-dir elsewhere >out
+is "$(outside_cache)" "$before"
