@@ -33,7 +33,7 @@ for way in zstd:rsync zstd:cp none:tar; do
     sed -i s/answer/reply/ $LOG; fails sed -i 's/0 salvaged/2 salvaged/' $LOG; exits 1 sessionfs check $root/*/chat
     sed -i '/^#sessionfs damaged/d' $LOG; sessionfs check $root/*/chat
     sessionfs unmount $MNT; sessionfs undo $root
-    exits 0 sessionfs repair $root; has 'could not recover any row' out; sessionfs check $root
+    exits 0 sessionfs repair $root; has 'could not recover the rows, if any,' out; sessionfs check $root
 done
 
 # An import keeps it known too.

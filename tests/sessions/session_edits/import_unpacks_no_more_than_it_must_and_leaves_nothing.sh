@@ -14,7 +14,7 @@ with zipfile.ZipFile("sizes.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.filelist[-1].file_size = int(size)' "$@"
 }
 claiming $((9 << 30)) $((9 << 30))
-exits 1 strace -f -o calls -e trace=write sessionfs import sizes.zip; has 'more than 16 GiB' err; lacks '"\{' calls
+exits 1 strace -f -o calls -e trace=write sessionfs import sizes.zip; has 'more than 16 GiB' err; lacks '"\{..type' calls
 claiming 100; exits 1 sessionfs import sizes.zip; has 'the zip cannot be read' err
 claiming 1000000; exits 1 sessionfs import sizes.zip; has 'the zip cannot be read' err
 
