@@ -66,7 +66,7 @@ def main() -> None:
         roots = list((sandbox.folder / "left").iterdir())
         verdicts = subprocess.run([HARNESS / "oracle", *roots], check=True, stdout=subprocess.PIPE).stdout.splitlines()
         require(sum(json.loads(line)["listed"] for line in verdicts) == len(roots), "the harness misses a session")
-    print(f"{args.kills} kills: {dict(outcomes)}; the harness lists and opens all {len(roots)} roots sampled")
+    print(f"{args.kills} kills: {dict(outcomes)}; DSH lists and opens all {len(roots)} roots sampled")
 
 
 def edited(text: bytes, number: int) -> bytes:
