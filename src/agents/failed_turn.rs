@@ -158,7 +158,7 @@ pattern!(ENDED, r"finish_reason");
 pattern!(PART_NOT_FOUND, r"item\swith\sid | support\simage");
 // DSH logs the status by itself only for DeepSeek. For other providers it logs the text of their client's error.
 pattern!(STATUS, r#"(?:^ | \berror\s\( | \bstatus\s(?:code\s)? | "code\\*":\s*) ([45]\d\d)\b"#);
-// That text is often JSON, which has a key that is no word of the provider's, and may repeat the conversation.
+// That text is often JSON. Its key `message`, and any part of the conversation that it quotes, say nothing of the cause.
 pattern!(NOT_OWN_WORDS, r#"["']message\\*["']\s*: | (,\s*\\*["']input\\*["']: | \binput_value=).*"#);
 
 fn own_words(message: &str) -> Cow<'_, str> {
@@ -223,7 +223,7 @@ impl FailureKind {
     pub fn of(code: &str, status: Option<u64>, message: &str) -> Self {
         let message = &*own_words(message);
         let stated = stated_status(message).filter(|_| status.is_none());
-        // Without a status, DSH guesses these codes from any number in the message, such as that of a message.
+        // Without a status, DSH guesses these codes from any number in the error, such as the 429 in `messages.429`.
         let is_guessed = stated.is_some() && ["AUTH", "RATE_LIMIT", "SERVER"].contains(&code);
         let (status, words) =
             (status.or(stated), format!("{} {message}", if is_guessed { "" } else { code }));

@@ -24,7 +24,8 @@ pub enum ImportMode<'a> {
     Add,
     /// The root takes the turns that it lacks.
     Update(&'a LocalChanges),
-    /// The incoming log takes the place of the root's, unless it holds a secret for which that has `placeholder`.
+    /// The incoming log takes the place of the root's, unless it holds a secret that was redacted in the root's.
+    /// `placeholder` is the text that stands for such a secret.
     Replace { placeholder: &'static str },
 }
 

@@ -86,8 +86,8 @@ pub fn register(root: &Path, config: &Config) {
 /// Lets `redact` find the state folder of a command that may have kept a log's text there, if a flag or a variable
 /// chose that folder.
 pub fn register_command(config: &Config) {
-    let is_chosen = is_chosen(config) || std::env::var_os("XDG_STATE_HOME").is_some();
-    if is_chosen && config.state_dir.as_deref().is_some_and(Path::is_dir) {
+    let may_be_unknown = is_chosen(config) || std::env::var_os("XDG_STATE_HOME").is_some();
+    if may_be_unknown && config.state_dir.as_deref().is_some_and(Path::is_dir) {
         record(None, config);
     }
 }

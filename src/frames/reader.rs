@@ -20,7 +20,7 @@ pub struct TextReader {
     piece: Piece,
     /// The offset up to which pieces have been requested in the background.
     ahead: u64,
-    /// This is set for a [passing](Self::passing) reader. It has the pieces that were decoded only for this reader.
+    /// These pieces were decoded only for this reader. Only [`Self::evicting_behind`] starts the list.
     own_pieces: Option<VecDeque<Range<u64>>>,
 }
 
@@ -31,7 +31,7 @@ impl TextReader {
 
     /// Makes the reader take what it has decoded ahead out of the cache, once it has passed that. This suits a reader
     /// that fills another cache. The next pieces then reuse the memory, which is far cheaper than new memory.
-    pub fn passing(self) -> Self {
+    pub fn evicting_behind(self) -> Self {
         Self { own_pieces: Some(VecDeque::new()), ..self }
     }
 

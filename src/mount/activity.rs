@@ -69,8 +69,8 @@ impl Activity {
         self.changed.wait_while(&mut work, |work| work.saves > 0);
     }
 
-    /// A refusal is reported at `release`, which the writer's `close` does not wait for. An unfinished file can be
-    /// given up only after that too.
+    /// A refusal is reported at `release`, which the writer's `close` does not wait for. Removing an unfinished
+    /// file must wait for the `release` too.
     pub fn expect_report(&self, handle: u64) {
         self.update(|work| _ = work.unreported.insert(handle, Some(Instant::now() + RELEASE_DELAY)));
     }

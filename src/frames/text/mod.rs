@@ -320,7 +320,7 @@ mod tests {
     }
 
     #[test]
-    fn a_passing_reader_leaves_in_the_cache_only_what_was_there() {
+    fn a_reader_that_evicts_behind_leaves_in_the_cache_only_what_was_there() {
         let plain =
             (0..5000).map(|row| format!("{row} ").repeat(1000) + "\n").collect::<String>().into_bytes();
         let Text { file, index, .. } = &*text_of(&[&plain]);
@@ -331,8 +331,8 @@ mod tests {
             wait.recv().unwrap();
             text.cache.get((text.index.chunks()[0].key(), 3)).is_some()
         };
-        for (is_passing, stays) in [(true, false), (false, true), (true, true)] {
-            let mut reader = if is_passing { text.reader().passing() } else { text.reader() };
+        for (evicts_behind, stays) in [(true, false), (false, true), (true, true)] {
+            let mut reader = if evicts_behind { text.reader().evicting_behind() } else { text.reader() };
             assert!(reader.to_vec(0..text.len()).unwrap() == plain);
             assert_eq!(is_middle_cached(), stays);
         }

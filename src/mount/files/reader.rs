@@ -71,7 +71,7 @@ impl CachedReader {
         let mut own = Self {
             base: text.base(),
             text,
-            reader: (shown.index().clone(), shown.version.text.reader().passing()),
+            reader: (shown.index().clone(), shown.version.text.reader().evicting_behind()),
             caller: LastCaller::default(),
             has_shrunk,
         };
@@ -116,7 +116,7 @@ impl CachedReader {
 
     fn share(&mut self, extent: &Extent, wanted: &Range<u64>) -> frames::Result<Parts> {
         if !Arc::ptr_eq(&self.reader.0, extent.index()) {
-            self.reader = (extent.index().clone(), extent.version.text.reader().passing());
+            self.reader = (extent.index().clone(), extent.version.text.reader().evicting_behind());
         }
         self.reader.1.share(extent.locate(wanted))
     }
