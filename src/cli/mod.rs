@@ -151,11 +151,6 @@ pub fn run() -> ExitCode {
     #[cfg(all(feature = "mount", target_os = "linux"))]
     crate::sys::linux::tune_malloc(matches!(command, Command::Check(_) | Command::Ls(_) | Command::Grep(_)));
     let signals = command.catches_signals().then(|| Signals::catch(&global.shutdown));
-    // The commands that catch signals are those that write to the state folder, unless the run is dry.
-    let is_dry = matches
-        .subcommand()
-        .is_some_and(|(_, flags)| matches!(flags.try_get_one("dry_run"), Ok(Some(&true))));
-    let may_keep_text = signals.is_some() && !is_dry;
     let outcome = match command {
         #[cfg(all(feature = "mount", target_os = "linux"))]
         Command::Mount(args) => mount::run(&global, &args),
@@ -188,9 +183,6 @@ pub fn run() -> ExitCode {
         Command::Prune(args) => prune::run(&global, &args),
         Command::Manual(args) => manual::run(&args),
     };
-    if may_keep_text {
-        state_folders::register_command(&global.config(&[]));
-    }
     let status = outcome.unwrap_or_else(Failure::report).max(output::finish());
     signals.inspect(|signals| signals.finish());
     ExitCode::from(status as u8)

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 
-use super::locate;
-use super::locate::Located;
+use super::locate::{self, Located};
+use super::state_folders;
 use crate::agents::{self, Homes, Platform, Release};
 use crate::store::{Config, Hooks, Shutdown};
 use crate::sys;
@@ -119,6 +119,7 @@ impl Global {
                 ..defaults.rules
             },
             recovery_listener: Some(self.recoveries.clone()),
+            before_state_is_written: Some(state_folders::register_for_redact),
             shutdown: self.shutdown.clone(),
             ..defaults
         }

@@ -16,8 +16,7 @@ use crate::sys::{self, fs};
 /// A state folder that is not the usual one, and what it was used for.
 #[derive(PartialEq, Eq, Serialize, Deserialize)]
 struct UsedFolder {
-    /// This is the root of a mount or of a working folder. A single command records none, so only `redact` looks
-    /// into its folder.
+    /// This is the root of a mount or of a working folder. Only `redact` looks into a folder that has none.
     root: Option<ExactPath>,
     state_dir: ExactPath,
     /// This folder holds the titles that the mount has shown. Rows of release 0.2.0 lack it.
@@ -50,11 +49,15 @@ pub fn stores_unless_chosen(config: Config, paths: &[Located]) -> Vec<Store> {
 
 /// Whether the state folder is another one than this shell's variables give.
 fn is_chosen(config: &Config) -> bool {
-    config.state_dir != sys::state_folder("sessionfs").map(|folder| locate::canonical(&folder))
+    config.state_dir.as_deref().is_some_and(|state_dir| !is_default(state_dir))
 }
 
-/// Returns the state folders that single commands have used, and that are still there.
-pub fn of_commands() -> BTreeSet<PathBuf> {
+fn is_default(state_dir: &Path) -> bool {
+    sys::state_folder("sessionfs").is_some_and(|default| locate::canonical(&default) == state_dir)
+}
+
+/// Returns the state folders that were written to for any root, and that are still there.
+pub fn ever_written() -> BTreeSet<PathBuf> {
     let folders = registered().into_iter().filter(|used| used.root.is_none()).map(|used| used.state_dir.0);
     folders.filter(|folder| own_folders::within(folder, |_| true) == Ours::State).collect()
 }
@@ -80,26 +83,26 @@ pub fn with_state_dir(command: CommandLine, config: &Config) -> CommandLine {
 
 /// Lets later commands find the state folder that a mount or a working folder of `root` uses.
 pub fn register(root: &Path, config: &Config) {
-    record(Some(root), config);
+    config.state_dir.iter().for_each(|state_dir| record(Some(root), state_dir, config.cache_dir.clone()));
 }
 
-/// Lets `redact` find the state folder of a command that may have kept a log's text there, if a flag or a variable
-/// chose that folder.
-pub fn register_command(config: &Config) {
-    let may_be_unknown = is_chosen(config) || std::env::var_os("XDG_STATE_HOME").is_some();
-    if may_be_unknown && config.state_dir.as_deref().is_some_and(Path::is_dir) {
-        record(None, config);
+/// Lets `redact` find a state folder that is about to keep a log's text, if a flag or a variable chose that folder.
+pub fn register_for_redact(state_dir: &Path) {
+    if !is_default(state_dir) || std::env::var_os("XDG_STATE_HOME").is_some() {
+        record(None, state_dir, sys::cache_folder("sessionfs"));
     }
 }
 
-fn record(root: Option<&Path>, config: &Config) {
+fn record(root: Option<&Path>, state_dir: &Path, cache_dir: Option<PathBuf>) {
     use std::io::Write;
-    let (Some(file), Some(state_dir)) = (in_home(REGISTRY), config.state_dir.clone()) else { return };
-    let (root, cache_dir) =
-        (root.map(|root| ExactPath(root.to_owned())), config.cache_dir.clone().map(ExactPath));
-    let used = UsedFolder { root, state_dir: ExactPath(state_dir), cache_dir };
-    let is_usual = in_home("sessionfs").is_some_and(|usual| locate::canonical(&usual) == used.state_dir.0)
-        && config.cache_dir == usual_cache_folder();
+    let Some(file) = in_home(REGISTRY) else { return };
+    let is_usual = in_home("sessionfs").is_some_and(|usual| locate::canonical(&usual) == state_dir)
+        && cache_dir == usual_cache_folder();
+    let used = UsedFolder {
+        root: root.map(|root| ExactPath(root.to_owned())),
+        state_dir: ExactPath(state_dir.to_owned()),
+        cache_dir: cache_dir.map(ExactPath),
+    };
     let append = || {
         file.parent().map(sys::create_private_folders).transpose()?;
         let line = [serde_json::to_vec(&used)?, vec![b'\n']].concat();

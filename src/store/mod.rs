@@ -65,6 +65,8 @@ pub struct Config {
     /// If this is true, nothing is written to the state folder, and nothing is recovered.
     pub is_dry: bool,
     pub recovery_listener: Option<Arc<dyn RecoveryListener>>,
+    /// This is called with the state folder before a store first writes there.
+    pub before_state_is_written: Option<fn(&Path)>,
     pub shutdown: Shutdown,
 }
 
@@ -87,6 +89,7 @@ impl Default for Config {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             is_dry: false,
             recovery_listener: None,
+            before_state_is_written: None,
             shutdown: Shutdown::default(),
         }
     }

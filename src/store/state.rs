@@ -10,6 +10,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
 
 use super::files::{make_folders, make_folders_by_next, write_durably};
 use super::syncs::Syncs;
@@ -32,6 +33,8 @@ pub struct StateFolder {
     folder: Option<PathBuf>,
     cache_folder: Option<PathBuf>,
     is_dry: bool,
+    before_first_write: Option<fn(&Path)>,
+    first_write: Arc<Once>,
     /// The end of the process waits for each unfinished change that is recorded in this folder.
     pub shutdown: Shutdown,
     /// The commits that are recorded here make their files durable through this.
@@ -44,6 +47,8 @@ impl StateFolder {
             folder: config.state_dir.clone(),
             cache_folder: config.cache_dir.clone(),
             is_dry: config.is_dry,
+            before_first_write: config.before_state_is_written,
+            first_write: Arc::new(Once::new()),
             shutdown: config.shutdown.clone(),
             syncs: Syncs::default(),
         }
@@ -90,6 +95,8 @@ impl StateFolder {
             };
             create().doing("make the state folder (see --state-dir)", folder)?;
         }
+        self.first_write
+            .call_once(|| self.before_first_write.into_iter().for_each(|announce| announce(folder)));
         let inner = folder.join(inner);
         make_folders_by_next(&inner, &self.syncs)
             .doing("write to the state folder (see --state-dir)", &inner)?;
