@@ -234,6 +234,12 @@ fn explain(left: &RemainingSecret) -> String {
                 count(*bytes, "unfinished or damaged byte")
             );
         }
+        RemainingSecret::CompressedFrom(line) => {
+            return format!(
+                "a secret cannot be ruled out in the compressed data that starts on line {line}; replace that data with \
+                 what `zstd -d` makes of it, or delete it, and redact again"
+            );
+        }
         RemainingSecret::Packed => {
             "an archive or UTF-16 text cannot be searched in full; convert or unpack it and redact again, or delete it"
         }

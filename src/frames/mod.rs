@@ -40,7 +40,7 @@ pub use scan::{Prior, scan};
 pub use source::{FileRange, FileSource, Slice, Source};
 pub use tap::{Tap, TappedText};
 pub use text::Text;
-pub use walk::starts_with_frame;
+pub use walk::{MAGIC, starts_with_frame};
 
 use crate::error::{self, Context, ErrorKind};
 use crate::error_code::ErrorCode;

@@ -5,17 +5,17 @@
 
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use memchr::memmem;
 
 use crate::agents::layout;
-use crate::frames::{Decoder, Encoding};
+use crate::frames::{Decoder, Encoding, MAGIC};
 use crate::rows::is_utf16;
 use crate::sys;
 
 /// The kind of a file is decided by this many bytes.
 pub const START: u64 = 8192;
-const ZSTD_MAGIC: &[u8] = b"\x28\xB5\x2F\xFD";
 /// These start gzip, compress, xz, lzip, LZ4, 7z and RAR.
 const PACKED_STARTS: [&[u8]; 7] =
     [b"\x1F\x8B", b"\x1F\x9D", b"\xFD7zXZ", b"LZIP\x01", b"\x04\x22\x4D\x18", b"7z\xBC\xAF", b"Rar!\x1A"];
@@ -64,7 +64,7 @@ impl ContentKind {
         match () {
             _ if start.starts_with(b"PK\x03\x04") => Self::Zip,
             _ if start.starts_with(b"SQLite format 3\0") => Self::Database,
-            _ if has_packed_start(start) || memmem::find(start, ZSTD_MAGIC).is_some() => Self::Packed,
+            _ if has_packed_start(start) || holds_frame(start) => Self::Packed,
             _ if start.contains(&0) && !start.starts_with(b"{") => Self::Binary,
             _ => Self::Text,
         }
@@ -80,7 +80,13 @@ fn has_packed_start(start: &[u8]) -> bool {
 }
 
 pub fn is_compressed(start: &[u8]) -> bool {
-    start.starts_with(ZSTD_MAGIC)
+    start.starts_with(&MAGIC)
+}
+
+/// Returns whether a zstd frame starts somewhere in these bytes. That is never so in valid UTF-8.
+pub fn holds_frame(bytes: &[u8]) -> bool {
+    static FRAME_START: LazyLock<memmem::Finder> = LazyLock::new(|| memmem::Finder::new(&MAGIC));
+    FRAME_START.find(bytes).is_some()
 }
 
 pub fn start_of(stream: &mut impl Read) -> io::Result<Vec<u8>> {

@@ -104,6 +104,8 @@ pub enum RemainingSecret {
     AfterRedaction,
     /// This many torn or damaged bytes cannot be searched.
     Unreadable(u64),
+    /// Compressed data, which cannot be searched, starts on this line of the text.
+    CompressedFrom(u64),
     /// The file is an archive or an encoding that cannot be searched.
     Packed,
     /// Another hard link still leads to the old bytes.
@@ -252,6 +254,7 @@ impl<'a> Redaction<'a> {
         let left = [
             (plan.secret_in_place || is_in_name()).then_some(RemainingSecret::InName),
             plan.secret_in_skippable.then_some(RemainingSecret::InSkippableFrame),
+            plan.compressed_line.filter(|_| is_asked_for).map(RemainingSecret::CompressedFrom),
             (plan.places > 0 && !dry_run).then_some(RemainingSecret::AfterRedaction),
             (plan.doubtful_bytes > 0 && is_asked_for)
                 .then_some(RemainingSecret::Unreadable(plan.doubtful_bytes)),

@@ -6,6 +6,7 @@
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom};
 use std::path::Path;
 
+use super::content::holds_frame;
 use super::cuts;
 use super::cuts::Cut;
 use super::finder::SecretFinder;
@@ -31,6 +32,8 @@ pub struct RedactionPlan {
     /// A secret is in the header's id or cwd.
     pub secret_in_place: bool,
     pub secret_in_skippable: bool,
+    /// Compressed data starts on this line of the text, as it does if frames were appended to a plain log.
+    pub compressed_line: Option<u64>,
     /// The last row of a plain file lacks its newline, and belongs to the new text.
     writes_last_row: bool,
 }
@@ -45,19 +48,21 @@ impl RedactionPlan {
         drop_unreadable: bool,
     ) -> frames::Result<Self> {
         let mut finder = SecretFinder::new(secrets, is_log && layout::is_in_place(&version.path));
-        let (mut rows, mut offset) = (version.text.rows(), 0);
+        let (mut rows, mut offset, mut plan) = (version.text.rows(), 0, Self::default());
         while let Some(row) = rows.next_row()? {
             if row.damage.is_none() {
                 finder.row(offset, row.bytes);
+                plan.note_compressed_data(row.line, row.bytes);
             }
             offset += row.bytes.len() as u64 + 1;
         }
-        let (index, mut plan) = (version.text.index(), Self::default());
+        let index = version.text.index();
         let last_row = match index.encoding {
             Encoding::Plain => stored(version).to_vec(index.text_len()..index.stored_len())?,
             Encoding::Zstd => Vec::new(),
         };
         finder.row(offset, &last_row);
+        plan.note_compressed_data(index.rows() + 1, &last_row);
         plan.secret_in_place = finder.secret_in_place;
         plan.cuts = finder.finish();
         if keeps_offsets {
@@ -86,6 +91,10 @@ impl RedactionPlan {
         plan.cuts.append(&mut markers);
         cuts::settle(&mut plan.cuts);
         Ok(plan)
+    }
+
+    fn note_compressed_data(&mut self, line: u64, row: &[u8]) {
+        self.compressed_line = self.compressed_line.or_else(|| holds_frame(row).then_some(line));
     }
 
     /// Says whether the stored bytes of a chunk that is no sound frame have to go.

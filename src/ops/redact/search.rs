@@ -81,7 +81,8 @@ fn stream(secrets: &Secrets, mut stream: impl Read) -> io::Result<Evidence> {
 
 fn plain(secrets: &Secrets, mut text: impl Read) -> io::Result<Evidence> {
     let start = content::start_of(&mut text)?;
-    let is_open = matches!(ContentKind::of_start(&start), ContentKind::Text | ContentKind::Binary);
+    let kind = ContentKind::of_start(&start);
+    let is_open = matches!(kind, ContentKind::Text | ContentKind::Binary);
     let mut found = if is_open { Evidence::Nothing } else { Evidence::Unknown };
     let (mut text, mut finder) = (BufReader::new(start.chain(text)), SecretFinder::new(secrets, false));
     // The window spans many rows, because base64 is wrapped over several.
@@ -90,6 +91,8 @@ fn plain(secrets: &Secrets, mut text: impl Read) -> io::Result<Evidence> {
     while text.by_ref().take(LONGEST_ROW).read_until(b'\n', &mut row)? > 0 {
         if starts::occur_in(secrets, &row) {
             found = found.max(Evidence::Start);
+        } else if kind == ContentKind::Text && content::holds_frame(&row) {
+            found = found.max(Evidence::Unknown);
         }
         finder.row(offset, &row);
         let overlap = if row.ends_with(b"\n") { 0 } else { secrets.reach().min(row.len()) };
