@@ -118,6 +118,8 @@ pattern!(
 pattern!(HISTORY, r"\b(context|input|prompt|messages?)\b");
 pattern!(BYTES, r"\(413\) | \b(body|payload|entity|bytes)\b | request.too.large");
 pattern!(RATE_LIMIT, r"rate.?limit | too\smany\srequests | per\sminute");
+// One request has more tokens than the account may send in a minute, so no wait lets it through.
+pattern!(ABOVE_RATE_LIMIT, r"request\stoo\slarge\sfor\s.{0,200}\stokens\sper\s(minute|min|day)");
 pattern!(
     NETWORK,
     r"^(transport|\w*timeout|network|stream_closed) | econn | enotfound | etimedout | fetch\sfailed"
@@ -185,7 +187,7 @@ fn named_faults<'a>(words: &'a str, faults: &[(&str, Rule)]) -> Vec<(Rule, &'a s
 /// spelled in the pattern. Otherwise a fixed phrase that the same pattern matches stands for it.
 pub fn telling_phrases(message: &str) -> Vec<String> {
     let words = &*own_words(message);
-    let patterns: [(&Regex, &str); 18] = [
+    let patterns: [(&Regex, &str); 19] = [
         (&KEY, "api key"),
         (&BALANCE, "insufficient balance"),
         (&ACCOUNT, "usage limit"),
@@ -193,6 +195,7 @@ pub fn telling_phrases(message: &str) -> Vec<String> {
         (&HISTORY, "context"),
         (&BYTES, "bytes"),
         (&RATE_LIMIT, "rate limit"),
+        (&ABOVE_RATE_LIMIT, "request too large for the tokens per minute"),
         (&NETWORK, "fetch failed"),
         (&SERVER, "overloaded"),
         (&MISSING_MODEL, "unknown model"),
@@ -241,6 +244,7 @@ impl FailureKind {
             Some(408) => Self::Network,
             Some(500..) if code == "CONTEXT_WINDOW_EXCEEDED" => Self::Refused(Objection::Size),
             Some(500..) => Self::Server,
+            _ if speaks_of(&ABOVE_RATE_LIMIT) => Self::Refused(Objection::Size),
             _ if speaks_of(&BALANCE) => Self::Balance,
             Some(429) => Self::RateLimit,
             Some(413) => Self::Refused(Objection::Bytes),
@@ -344,6 +348,12 @@ mod tests {
             ("INVALID_REQUEST", "400 [{'msg': 'no', 'input': 'my api key'}]", Refused(Other)),
             ("PI_AI_ERROR", "404 Item with id 'rs_1' not found", Refused(Other)),
             ("PI_AI_ERROR", "Provider finish_reason: content_filter", Refused(Content)),
+            (
+                "RATE_LIMIT",
+                "429 Request too large for m-1 in org-7 on tokens per min: Limit 9",
+                Refused(Size),
+            ),
+            ("RATE_LIMIT", "429 Rate limit reached for m-1 in org-7 on tokens per min: Limit 9", RateLimit),
             ("SERVER", "500 Cannot read properties of undefined", Server),
         ] {
             assert_eq!(FailureKind::of(code, None, message), kind, "{message}");
