@@ -1,4 +1,3 @@
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::columns::{clip, session_name};
@@ -8,7 +7,7 @@ use super::{Global, Outcome, Status, locate, state_folders};
 use crate::agents::{Rule, Version};
 use crate::error::{self, Context};
 use crate::error_code::ErrorCode;
-use crate::frames::{self, FileSource, Slice, Source};
+use crate::frames::{FileSource, Slice, Source};
 use crate::ops::catalog::Catalog;
 use crate::ops::diff::last_run::{self, Effect, RunChange};
 use crate::ops::diff::{self, Difference, RowDiff, RowEdit};
@@ -16,7 +15,7 @@ use crate::ops::working::save::{EditedFile, SaveRequest};
 use crate::own_folders;
 use crate::printable::{self, Printable, count};
 use crate::store::history::Author;
-use crate::store::save::join_spread_rows;
+use crate::store::save::with_rows_joined;
 use crate::store::working::WorkingFolder;
 use crate::store::{Config, Store};
 use crate::sys;
@@ -117,13 +116,9 @@ fn of_file(
     };
     print_stdout(format_args!("{heading}: it {caveat}"));
     let opened = sys::open_regular(&file.path).doing("read it", &file.path)?;
-    let joined = request.store.state.spool()?;
-    let join = || -> frames::Result<()> {
-        let mut out = BufWriter::new(&joined);
-        join_spread_rows(&mut FileSource::whole(&opened)?, &mut out)?;
-        Ok(out.flush()?)
-    };
-    join().doing("read it", &file.path)?;
+    let mut text = FileSource::whole(&opened).doing("read it", &file.path)?;
+    let joined =
+        with_rows_joined(&mut text, &request.store.state.spool_dir()).doing("read it", &file.path)?;
     print_rows(&log, old_lines, &mut FileSource::whole(&joined).doing("read it", &file.path)?)?;
     Err(refusal)
 }

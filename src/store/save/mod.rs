@@ -40,7 +40,7 @@ pub use diff::{RowChange, diff};
 pub use judge::{LineObserver, check_appended};
 pub use kept::KeptBase;
 pub use recorded::{RecordedVersion, TextDigest};
-pub use unfold::{has_spread_row, join_spread_rows};
+pub use unfold::{has_spread_row, join_spread_rows, with_rows_joined};
 
 use self::attempt::{Accepted, Attempt};
 use super::Warning;

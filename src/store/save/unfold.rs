@@ -49,8 +49,13 @@ pub(super) fn unfold(
     replaced: Range<u64>,
     spool_dir: &Path,
 ) -> Result<File> {
-    let joined = spooled(spool_dir, |out| join_spread_rows(text, out))?;
+    let joined = with_rows_joined(text, spool_dir)?;
     spooled(spool_dir, |out| with_stored_spelling(&mut FileSource::whole(&joined)?, log, replaced, out))
+}
+
+/// Returns a temporary file that holds `text`, with each row on one line.
+pub fn with_rows_joined(text: &mut dyn Source, spool_dir: &Path) -> Result<File> {
+    spooled(spool_dir, |out| join_spread_rows(text, out))
 }
 
 /// Copies `text`, with each row on one line.
