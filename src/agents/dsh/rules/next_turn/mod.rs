@@ -24,8 +24,8 @@ use std::ops::Range;
 use self::attachments::AttachmentChecker;
 pub use self::content::SentMessage;
 use self::content::{MessageReader, MessageRole};
-use self::failure::FailureTracker;
 pub use self::failure::matched_phrases;
+use self::failure::{FailureTracker, TurnFailure};
 use self::queue::QueuedMessages;
 use self::read_back::ReadBackRows;
 use self::settings::TurnSettings;
@@ -245,23 +245,7 @@ impl NextTurn {
         }
         let tokens = self.settings.finish(bytes, saved_by_trim, failure.as_ref(), &mut findings);
 
-        let (mut is_explained, mut is_stuck) = (false, false);
-        for PendingProblem { mut problem, effect } in findings {
-            let explained = failure.as_ref().filter(|failure| failure.fits(&problem));
-            problem.stops_next_turn =
-                effect == TurnEffect::Fails || effect == TurnEffect::MayFail && explained.is_some();
-            // The release that ran the last turn may have sent broken arguments that the target would replace.
-            let is_cause = effect == TurnEffect::MayFail
-                || effect == TurnEffect::Fails && matches!(problem.rule, Rule::Cwd | Rule::Attachment)
-                || effect == TurnEffect::Harmless && problem.rule == Rule::Arguments;
-            if let Some(failure) = explained.filter(|_| is_cause) {
-                problem.message += &format!("; the last turn failed with {}", failure.quoted);
-                is_explained = true;
-            }
-            // What this machine lacks says nothing of a turn that failed in another way.
-            is_stuck |= problem.stops_next_turn && (!problem.is_outside_log || explained.is_some());
-            report.add(problem);
-        }
+        let Reported { is_explained, is_stuck } = report_all(findings, failure.as_ref(), report);
         summary.failed_turn =
             failure.filter(|_| !is_stuck).map(|failure| failure.into_failed_turn(is_explained, model));
         (summary.consulted, summary.context_tokens) = (consulted, Some(tokens));
@@ -285,4 +269,38 @@ impl NextTurn {
         );
         Some(PendingProblem { problem: first.warning(Rule::NoSystemMessage, message), effect })
     }
+}
+
+/// What the problems of the next turn say about the failure of the last one.
+struct Reported {
+    /// One of the problems is given as the cause of the failure.
+    is_explained: bool,
+    /// One of the problems stops the next turn, so the failure itself needs no advice.
+    is_stuck: bool,
+}
+
+/// Reports each finding, as an error if it stops the next turn. How the last turn failed can decide that.
+fn report_all(
+    findings: Vec<PendingProblem>,
+    failure: Option<&TurnFailure>,
+    report: &mut RuleReport,
+) -> Reported {
+    let (mut is_explained, mut is_stuck) = (false, false);
+    for PendingProblem { mut problem, effect } in findings {
+        let explained = failure.filter(|failure| failure.fits(&problem));
+        problem.stops_next_turn =
+            effect == TurnEffect::Fails || effect == TurnEffect::MayFail && explained.is_some();
+        // The release that ran the last turn may have sent broken arguments that the target would replace.
+        let is_cause = effect == TurnEffect::MayFail
+            || effect == TurnEffect::Fails && matches!(problem.rule, Rule::Cwd | Rule::Attachment)
+            || effect == TurnEffect::Harmless && problem.rule == Rule::Arguments;
+        if let Some(failure) = explained.filter(|_| is_cause) {
+            problem.message += &format!("; the last turn failed with {}", failure.quoted);
+            is_explained = true;
+        }
+        // What this machine lacks says nothing of a turn that failed in another way.
+        is_stuck |= problem.stops_next_turn && (!problem.is_outside_log || explained.is_some());
+        report.add(problem);
+    }
+    Reported { is_explained, is_stuck }
 }
