@@ -39,8 +39,9 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = (PathBuf, fs::FileType)> +
 
 /// Reads all of a small file. It follows no link, and does not wait on a pipe.
 pub fn read_regular(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    open_regular(path)?.read_to_end(&mut bytes).map(|_| bytes)
+    // Through `take`, the file is not asked for its size and position. Most files fit in the first read anyway.
+    let mut bytes = Vec::with_capacity(512);
+    open_regular(path)?.take(u64::MAX).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 /// A private file whose name starts with `.tmp`. It goes when it is dropped, unless it was given to [`persist`].
