@@ -120,7 +120,7 @@ pub(super) fn diagnosed(rule: Rule, line: u64, offset: usize, diagnosis: Diagnos
 
 #[inline]
 fn invalid_utf8(row: &[u8], line: u64, seq: Option<u64>) -> Option<Problem> {
-    let column = str::from_utf8(row).err()?.valid_up_to() as u64 + 1;
+    let column = simdutf8::compat::from_utf8(row).err()?.valid_up_to() as u64 + 1;
     let problem = Problem::warning(Rule::Utf8, line, "the row holds bytes that are not UTF-8");
     Some(Problem { column, seq, blocks_save: true, ..problem })
 }

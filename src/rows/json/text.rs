@@ -31,10 +31,16 @@ fn pieces(mut raw: &[u8]) -> impl Iterator<Item = StringPart<'_>> {
 }
 
 /// Decodes a string to UTF-8, except that a lone surrogate takes three bytes as in WTF-8, and invalid bytes are kept.
+#[inline]
 pub fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
-    if !raw.contains(&b'\\') {
-        return Cow::Borrowed(raw);
+    if memchr::memchr(b'\\', raw).is_none() {
+        Cow::Borrowed(raw)
+    } else {
+        Cow::Owned(with_escapes_decoded(raw))
     }
+}
+
+fn with_escapes_decoded(raw: &[u8]) -> Vec<u8> {
     let mut text = Vec::with_capacity(raw.len());
     let mut pieces = pieces(raw).peekable();
     while let Some(piece) = pieces.next() {
@@ -54,7 +60,7 @@ pub fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
             None => text.extend([0xED, 0x80 | (point >> 6 & 0x3F) as u8, 0x80 | (point & 0x3F) as u8]),
         }
     }
-    Cow::Owned(text)
+    text
 }
 
 /// Returns the offset of each surrogate escape in valid JSON, such as `\uD800`, that lacks its other half.
@@ -73,16 +79,20 @@ pub fn lone_surrogates(json: &[u8]) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Counts a string's UTF-16 code units without decoding it. That is its length in JavaScript.
+/// Counts a valid string's UTF-16 code units without decoding it. That is its length in JavaScript.
 pub fn unit_count(raw: &[u8]) -> usize {
     // Only the first byte of a character counts, and that of a character of four bytes counts twice.
-    let of_byte = |&byte: &u8| usize::from(byte & 0xC0 != 0x80) + usize::from(byte >= 0xF0);
-    let of_piece = |piece| match piece {
-        StringPart::Literal(bytes) if bytes.is_ascii() => bytes.len(),
-        StringPart::Literal(bytes) => bytes.iter().map(of_byte).sum(),
-        StringPart::Unit(_) => 1,
-    };
-    pieces(raw).map(of_piece).sum()
+    let of_byte = |&byte: &u8| u8::from(byte & 0xC0 != 0x80) + u8::from(byte >= 0xF0);
+    // The sum of so few bytes fits in a byte, which lets the processor add many at once.
+    let mut count = raw.chunks(64).map(|bytes| usize::from(bytes.iter().map(of_byte).sum::<u8>())).sum();
+    let mut end_of_escape = 0;
+    for at in memchr::memchr_iter(b'\\', raw) {
+        if at >= end_of_escape {
+            let length = if byte(raw, at + 1) == b'u' { 6 } else { 2 };
+            (count, end_of_escape) = (count - (length - 1), at + length);
+        }
+    }
+    count
 }
 
 /// Decodes a string to UTF-16 code units, which is how JavaScript holds it.

@@ -33,9 +33,9 @@ impl<'a> Event<'a> {
 
     /// Reads a row where the format is unknown, or does not matter.
     pub fn of_any_format(row: Value<'a>) -> Self {
-        let event = Self::of_kind(row, EventKind::Other);
-        let name = event.type_name.bytes().unwrap_or_default();
-        Self { kind: EventKind::named(str::from_utf8(&name).unwrap_or_default()), ..event }
+        let mut event = Self::of_kind(row, EventKind::Other);
+        event.kind = EventKind::named(event.type_name.bytes().unwrap_or_default());
+        event
     }
 
     /// Reads a row whose type the caller has already looked up.

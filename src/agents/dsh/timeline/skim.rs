@@ -18,7 +18,7 @@ pub struct JoinedTextDetector {
 
 impl JoinedTextDetector {
     fn kind(&mut self, name: &[u8], row: &[u8]) -> bool {
-        match EventKind::named(str::from_utf8(name).unwrap_or_default()) {
+        match EventKind::named(name) {
             EventKind::AssistantChunk | EventKind::Packed => {
                 self.has_pieces = true;
                 false
