@@ -6,7 +6,7 @@ use super::version::until_failure;
 use super::{Agent, Checker, Options, Problem, Summary, Version};
 use crate::error::Result;
 use crate::frames::{Rows, Source};
-use crate::rows::lines::{self, Line};
+use crate::rows::lines::{self, Line, Observe};
 
 impl Version {
     /// Runs an agent's rules over every row, and stops if `report` fails.
@@ -16,7 +16,7 @@ impl Version {
         options: &Options,
         report: impl FnMut(Problem) -> Result<()>,
     ) -> Result<Summary> {
-        self.run_rules_with(agent, options, |_| {}, report)
+        self.run_rules_with(agent, options, &mut |_| {}, report)
     }
 
     /// Works like [`Self::run_rules`], and also shows each line to `observe`.
@@ -24,14 +24,11 @@ impl Version {
         &self,
         agent: &dyn Agent,
         options: &Options,
-        mut observe: impl FnMut(&Line),
+        observe: &mut Observe,
         mut report: impl FnMut(Problem) -> Result<()>,
     ) -> Result<Summary> {
         let mut pass = RulePass::new(agent, options, &self.path);
-        self.each_line(|line| {
-            observe(line);
-            pass.line(line, &mut report)
-        })?;
+        self.each_line_observed(observe, |line| pass.line(line, &mut report))?;
         pass.finish(report)
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{ALL, Agent, FALLBACK, Rule, layout};
 use crate::error::{Context, Error, Result};
 use crate::frames::{self, Source, Text};
-use crate::rows::lines::{self, Line, Visit};
+use crate::rows::lines::{self, Line, Observe, Visit};
 use crate::sys::Stamp;
 use crate::sys::fs::{File, Metadata};
 
@@ -71,11 +71,20 @@ impl Version {
         &self,
         visit: impl FnMut(&Line) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
+        self.each_line_observed(&mut |_| {}, visit)
+    }
+
+    /// Works like [`Self::each_line`], and also shows each line to `observe`. In a long log the two run side by side.
+    pub fn each_line_observed<E: From<Error>>(
+        &self,
+        observe: &mut Observe,
+        visit: impl FnMut(&Line) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
         let mut rows = self.text.rows();
         let is_long = self.text.len() >= SCANNED_AHEAD_FROM && self.text.threads() > 1;
         let pass = |visit: &mut Visit| match is_long {
-            true => lines::each_scanned_ahead(&mut rows, visit),
-            false => lines::each(&mut rows, visit),
+            true => lines::each_scanned_ahead(&mut rows, observe, visit),
+            false => lines::each_observed(&mut rows, observe, visit),
         };
         until_failure(&self.path, pass, visit)
     }

@@ -184,7 +184,7 @@ pub trait Division: Send + Sync {
 }
 
 /// Finds the sections of a log from its lines, during a pass that reads them anyway.
-pub trait SectionFinder {
+pub trait SectionFinder: Send {
     fn line(&mut self, line: &Line);
 
     /// This is called once [`Self::line`] has seen every line of `log`.

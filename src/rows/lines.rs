@@ -37,6 +37,8 @@ impl Line<'_> {
 }
 
 pub type Visit<'a> = dyn FnMut(&Line) -> ControlFlow<()> + 'a;
+/// A second reader of a pass. It sees each line before the visitor does, and may be some lines ahead when that breaks.
+pub type Observe<'a> = dyn FnMut(&Line) + Send + 'a;
 
 /// Visits the lines in order, until they end or the visitor breaks.
 pub fn each(rows: &mut Rows<impl Source>, visit: &mut Visit) -> Result<()> {
@@ -51,13 +53,25 @@ pub fn each(rows: &mut Rows<impl Source>, visit: &mut Visit) -> Result<()> {
     Ok(())
 }
 
-/// Does what [`each`] does, but scans on another thread. Falls back to [`each`] if no thread can be started.
-pub fn each_scanned_ahead(rows: &mut Rows<impl Source + Send>, visit: &mut Visit) -> Result<()> {
+/// Does what [`each`] does, and also shows each line to `observe`.
+pub fn each_observed(rows: &mut Rows<impl Source>, observe: &mut Observe, visit: &mut Visit) -> Result<()> {
+    each(rows, &mut |line| {
+        observe(line);
+        visit(line)
+    })
+}
+
+/// Does what [`each_observed`] does, but scans and observes on another thread, if one can be started.
+pub fn each_scanned_ahead(
+    rows: &mut Rows<impl Source + Send>,
+    observe: &mut Observe,
+    visit: &mut Visit,
+) -> Result<()> {
     let threaded = std::thread::scope(|scope| {
         let (send_full, full) = crossbeam_channel::bounded(BATCHES);
         let (send_back, visited) = crossbeam_channel::bounded(BATCHES);
-        let rows = &mut *rows;
-        let scan = move || scan_batches(rows, &send_full, &visited);
+        let (rows, observe) = (&mut *rows, &mut *observe);
+        let scan = move || scan_batches(rows, observe, &send_full, &visited);
         let scanning = std::thread::Builder::new().name("scan".into()).spawn_scoped(scope, scan).ok()?;
         let flow = full.into_iter().try_for_each(|batch: Batch| {
             batch.visit(visit)?;
@@ -68,14 +82,20 @@ pub fn each_scanned_ahead(rows: &mut Rows<impl Source + Send>, visit: &mut Visit
         let scanned = scanning.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         Some(if flow.is_break() { Ok(()) } else { scanned })
     });
-    threaded.unwrap_or_else(|| each(rows, visit))
+    threaded.unwrap_or_else(|| each_observed(rows, observe, visit))
 }
 
-fn scan_batches(rows: &mut Rows<impl Source>, full: &Sender<Batch>, visited: &Receiver<Batch>) -> Result<()> {
+fn scan_batches(
+    rows: &mut Rows<impl Source>,
+    observe: &mut Observe,
+    full: &Sender<Batch>,
+    visited: &Receiver<Batch>,
+) -> Result<()> {
     let mut free: Vec<Batch> = std::iter::repeat_with(Batch::default).take(BATCHES).collect();
     let take_back = || visited.recv().ok().map(Batch::cleared);
     while let Some(mut batch) = free.pop().or_else(take_back) {
         let has_more = batch.fill(rows);
+        batch.lines.iter().for_each(|line| observe(&batch.line(line)));
         let has_long_row = batch.text.len() > 4 * BATCH;
         if full.send(batch).is_err() || !has_more? {
             break;
@@ -118,11 +138,13 @@ impl Batch {
     fn visit(&self, visit: &mut Visit) -> ControlFlow<()> {
         self.lines.chunks(FETCHED_TOGETHER).try_for_each(|lines| {
             lines.iter().for_each(|line| _ = self.document(line).inspect(Document::fetch));
-            lines.iter().try_for_each(|line| {
-                let (bytes, json) = (&self.text[line.bytes.clone()], self.document(line));
-                visit(&Line { bytes, number: line.number, damage: line.damage.as_deref(), json })
-            })
+            lines.iter().try_for_each(|line| visit(&self.line(line)))
         })
+    }
+
+    fn line<'a>(&'a self, line: &'a ScannedLine) -> Line<'a> {
+        let (bytes, json) = (&self.text[line.bytes.clone()], self.document(line));
+        Line { bytes, number: line.number, damage: line.damage.as_deref(), json }
     }
 
     fn document(&self, line: &ScannedLine) -> std::result::Result<Document<'_>, SyntaxError> {
@@ -159,8 +181,16 @@ mod tests {
                 seen.push(format!("{} {:x} {json:?}", line.number, xxhash_rust::xxh3::xxh3_64(line.bytes)));
                 if line.number == most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             };
-            if is_ahead { each_scanned_ahead(&mut rows, &mut visit) } else { each(&mut rows, &mut visit) }
-                .unwrap();
+            let mut observed = 0;
+            let mut observe = |line: &Line| {
+                observed += 1;
+                assert_eq!(line.number, observed);
+            };
+            match is_ahead {
+                true => each_scanned_ahead(&mut rows, &mut observe, &mut visit).unwrap(),
+                false => each_observed(&mut rows, &mut observe, &mut visit).unwrap(),
+            }
+            assert!(observed >= seen.len() as u64);
             seen
         })
     }

@@ -34,7 +34,7 @@ use crate::rows::json::{Scanner, Value};
 use crate::rows::lines::Line;
 
 /// An agent's reader of one log, which is given the rows in order.
-pub trait Timeline {
+pub trait Timeline: Send {
     /// Reads the row at [`TimelineBuilder::place`].
     fn row(&mut self, row: Value<'_>, out: &mut TimelineBuilder);
     /// Writes the entries that are still held back. Returns what the model is sent next, in order, if that is wanted.

@@ -155,7 +155,7 @@ fn judge(store: &Store, log: &Version, setting: u64) -> Result<(Conversation, Ju
         worst = worst.max(Some(problem.severity()));
         Ok(())
     };
-    let summary = log.run_rules_with(agent, store.options(), |line| bounds.line(line), note)?;
+    let summary = log.run_rules_with(agent, store.options(), &mut |line| bounds.line(line), note)?;
     let (mut about, _) = bounds.finish(log);
     about.context_tokens = summary.context_tokens.or(about.context_tokens);
     let of_file = store.options().judge(agent).check_file(&host, log, &summary)?;

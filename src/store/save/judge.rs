@@ -40,7 +40,7 @@ const MOST_HELD: usize = 10_000;
 
 /// A callback that sees each line of the new version while it is judged, which saves its owner a pass of its own.
 /// A save may judge several versions, and then starts again at line 1. The last version is the one that is stored.
-pub type LineObserver<'a> = &'a mut dyn FnMut(&lines::Line);
+pub type LineObserver<'a> = &'a mut (dyn FnMut(&lines::Line) + Send);
 
 /// The comparison of one new version with the version that it replaces.
 pub(super) struct Judge<'a> {
