@@ -1,9 +1,9 @@
 echo plum-Ladder-4096 >secrets
 add_log chat plain turns=40
-sed -i 's/answer 1/plum-Ladder-4096/' $STORED
-# The first half of the secret comes earlier in the frame, so the compressed bytes do not spell the whole.
-printf '{"type":"acme/note","data":"%s plum-Ladder-4096"}\n' "$(printf 'plum-Ladder-%.0s' {1..50})" | zstd >frame
-lacks plum-Ladder-4096 frame
+sed -i 's/answer 2/plum-Ladder-4096/' $STORED
+# zstd stores a short text as it is, so this one is long.
+printf '{"type":"acme/note","data":"%s plum-Ladder-4096"}\n' "$(seq -s ' ' 3000)" | zstd >frame
+lacks 'plum|Ladder' frame
 rows=$(wc -l <$STORED)
 cat frame >>$STORED
 { seq 5000; cat frame; } >$DSH_HOME/notes.txt
