@@ -7,7 +7,8 @@ import sys
 
 from .data import FOLDER
 
-DEBIAN = {"zstd": "zstd", "jq": "jq", "rg": "ripgrep", "archivemount": "archivemount", "fusermount3": "fuse3"}
+#: The Debian package of each program.
+DEBIAN = {"rg": "ripgrep", "fusermount3": "fuse3"} | {name: name for name in ("zstd", "jq", "archivemount", "bindfs")}
 RATARMOUNT = FOLDER / "ratarmount" / "bin" / "ratarmount"
 
 

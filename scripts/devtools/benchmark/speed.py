@@ -177,6 +177,20 @@ def many(bench: Bench) -> Iterator[Result]:
         yield bench.ratio(f"cold `grep -r`, {sessions}", ours, "`zstd -dc | grep`", zstd, 1)
 
 
+def passthrough(bench: Bench) -> Iterator[Result]:
+    """bindfs shows a folder as it is, so its time is what the requests of a walk cost on this machine."""
+    root = bench.data.sessions(1000, "100K")
+
+    def bindfs() -> float:
+        elapsed = bench.shell(root, 'bindfs --no-allow-other "$ROOT" "$MNT" && ls -lR "$MNT"')
+        force_unmount(bench.sandbox.mountpoint)
+        return elapsed
+
+    bench.sandbox.mountpoint.mkdir(exist_ok=True)
+    ours, theirs = bench.medians(bench.cold(root, 'ls -lR "$MNT/sessions"'), bindfs)
+    yield bench.ratio("mount and `ls -lR`, 1,000 sessions of 100 KB, index known", ours, "bindfs", theirs, None)
+
+
 def sed(bench: Bench) -> Iterator[Result]:
     root = bench.data.copy(bench.data.log("100M"))
     # Each run makes a change of its own, to the time of one row in the middle.
@@ -306,7 +320,7 @@ def harness(bench: Bench) -> Iterator[Result]:
 PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
-        *(cold_cat, idle_cat, other_mounts, warm_cat, warm_sed, upgraded, tail, many),
+        *(cold_cat, idle_cat, other_mounts, warm_cat, warm_sed, upgraded, tail, many, passthrough),
         *(sed, turns, working_folder, grep, ls, check, harness),
     )
 }
