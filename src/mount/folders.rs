@@ -2,10 +2,10 @@
 
 use std::ffi::{OsStr, OsString};
 use std::mem::MaybeUninit;
-use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
-use rustix::fs::{AtFlags, FileType, RawDir, statat};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawDir, open, statat};
 
 use super::errno::Result;
 
@@ -15,7 +15,8 @@ pub struct DirEntry {
     pub inode: u64,
 }
 
-pub fn entries(folder: &OwnedFd) -> Result<Vec<DirEntry>> {
+pub fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
+    let folder = &open(folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
     let (mut buffer, mut entries) = ([MaybeUninit::uninit(); 32 << 10], Vec::new());
     let mut listing = RawDir::new(folder, &mut buffer);
     while let Some(entry) = listing.next().transpose()? {

@@ -5,12 +5,11 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::io;
-use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, open, openat2};
+use rustix::fs::FileType;
 
 use super::errno::{Errno, Result};
 use super::folders::{self, DirEntry};
@@ -73,15 +72,6 @@ impl MountedRoot {
         self.beneath(file.parent().unwrap_or(file)).map(|_| file)
     }
 
-    /// Opens a folder under the condition of [`Self::beneath`]. From Linux 5.6 on, one call can ensure that.
-    fn open_folder(&self, folder: &Path) -> Result<OwnedFd> {
-        let flags = OFlags::DIRECTORY | OFlags::CLOEXEC;
-        match openat2(CWD, folder, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
-            Ok(opened) => Ok(opened),
-            Err(_) => Ok(open(self.beneath(folder)?, flags, Mode::empty())?),
-        }
-    }
-
     pub fn child(&self, folder: &Path, name: &OsStr) -> Result<Option<RootItem>> {
         let path = self.beneath(folder)?.join(name);
         if let Some((real, found)) = self.log_shown_as(&path) {
@@ -116,7 +106,7 @@ impl MountedRoot {
             let name = shown_name(only);
             return Ok(Vec::from_iter(self.child(folder, name)?.map(|item| (name.to_owned(), item))));
         }
-        let entries = folders::entries(&self.open_folder(folder)?)?;
+        let entries = folders::entries(self.beneath(folder)?)?;
         let has_compressed = entries.iter().any(|entry| layout::without_suffix(&entry.name).is_some());
         let show = |DirEntry { name, kind, inode }| match folder.join(&name) {
             // Spares a store of thousands of sessions two system calls for each.

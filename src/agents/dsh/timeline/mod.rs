@@ -7,7 +7,7 @@ mod turns;
 
 use super::model::{Event, EventKind, HeaderRow, InboxSplice, blocks_of_type, is_prompt};
 use crate::agents::timeline::text::{content, join, plain};
-use crate::agents::timeline::{Conversation, Message, Moment, Sent, Skim, Timeline, TimelineBuilder};
+use crate::agents::timeline::{Conversation, Message, Sent, Skim, Timeline, TimelineBuilder};
 use crate::rows::json::Value;
 
 /// One pass over a DSH log.
@@ -36,9 +36,9 @@ impl Timeline for DshTimeline {
             Some(header) => self.describe_header(header, &mut out.conversation),
             None => describe(&event, &mut out.conversation),
         }
-        let at = out.moment(None, event.time().or_else(|| header?.created_at.integer()));
+        let at = out.moment(event.seq(), event.time().or_else(|| header?.created_at.integer()));
         if out.wanted.entries {
-            self.entries.event(&event, Moment { seq: event.seq(), ..at }, out);
+            self.entries.event(&event, at, out);
         }
         if out.wanted.sent {
             self.sent.event(&out.conversation.format.map_or(event, |format| event.in_format(format)), out);
