@@ -91,7 +91,7 @@ fn redact(global: &Global, args: &RedactArgs, report: &mut RedactionReport) -> O
         Config { is_dry: args.dry_run, ..args.save.apply(args.rules.apply(global.config(&located))) };
     let mut other_stores = state_folders::stores(config.clone(), &located);
     let with_state = |folder| Store::new(Config { state_dir: Some(folder), ..config.clone() });
-    other_stores.extend(state_folders::ever_written().into_iter().map(with_state));
+    other_stores.extend(state_folders::registered_for_redact().into_iter().map(with_state));
     // Other cache folders are cleared too, because a mount that systemd started may lack the shell's
     // XDG_CACHE_HOME.
     let with_cache = |folder| Store::new(Config { cache_dir: Some(folder), ..config.clone() });

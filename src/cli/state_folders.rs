@@ -56,8 +56,8 @@ fn is_default(state_dir: &Path) -> bool {
     sys::state_folder("sessionfs").is_some_and(|default| locate::canonical(&default) == state_dir)
 }
 
-/// Returns the state folders that were written to for any root, and that are still there.
-pub fn ever_written() -> BTreeSet<PathBuf> {
+/// Returns the state folders that [`register_for_redact`] has noted, and that are still there.
+pub fn registered_for_redact() -> BTreeSet<PathBuf> {
     let folders = registered().into_iter().filter(|used| used.root.is_none()).map(|used| used.state_dir.0);
     folders.filter(|folder| own_folders::within(folder, |_| true) == Ours::State).collect()
 }

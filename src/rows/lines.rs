@@ -37,7 +37,7 @@ impl Line<'_> {
 }
 
 pub type Visit<'a> = dyn FnMut(&Line) -> ControlFlow<()> + 'a;
-/// A second reader of a pass. It sees each line before the visitor does, and may be some lines ahead when that breaks.
+/// A callback that sees each line before the visitor does. If the visitor stops the pass, it may have seen later lines.
 pub type Observe<'a> = dyn FnMut(&Line) + Send + 'a;
 
 /// Visits the lines in order, until they end or the visitor breaks.

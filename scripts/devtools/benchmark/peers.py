@@ -8,7 +8,14 @@ import sys
 from .data import FOLDER
 
 #: The Debian package of each program.
-DEBIAN = {"rg": "ripgrep", "fusermount3": "fuse3"} | {name: name for name in ("zstd", "jq", "archivemount", "bindfs")}
+DEBIAN = {
+    "zstd": "zstd",
+    "jq": "jq",
+    "rg": "ripgrep",
+    "archivemount": "archivemount",
+    "bindfs": "bindfs",
+    "fusermount3": "fuse3",
+}
 RATARMOUNT = FOLDER / "ratarmount" / "bin" / "ratarmount"
 
 

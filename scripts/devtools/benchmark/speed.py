@@ -178,7 +178,7 @@ def many(bench: Bench) -> Iterator[Result]:
 
 
 def passthrough(bench: Bench) -> Iterator[Result]:
-    """bindfs shows a folder as it is, so its time is what the requests of a walk cost on this machine."""
+    """Compares a walk with one through bindfs, a FUSE filesystem that shows a folder as it is and decodes nothing."""
     root = bench.data.sessions(1000, "100K")
 
     def bindfs() -> float:

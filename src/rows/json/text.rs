@@ -83,8 +83,9 @@ pub fn lone_surrogates(json: &[u8]) -> impl Iterator<Item = usize> {
 pub fn unit_count(raw: &[u8]) -> usize {
     // Only the first byte of a character counts, and that of a character of four bytes counts twice.
     let of_byte = |&byte: &u8| u8::from(byte & 0xC0 != 0x80) + u8::from(byte >= 0xF0);
-    // The sum of so few bytes fits in a byte, which lets the processor add many at once.
+    // The count for 64 bytes fits in a `u8`, which lets the compiler use vector instructions.
     let mut count = raw.chunks(64).map(|bytes| usize::from(bytes.iter().map(of_byte).sum::<u8>())).sum();
+    // An escape stands for one unit, but each of its bytes was counted above.
     let mut end_of_escape = 0;
     for at in memchr::memchr_iter(b'\\', raw) {
         if at >= end_of_escape {
