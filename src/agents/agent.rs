@@ -21,6 +21,7 @@ use super::timeline::Timeline;
 use super::{Homes, Options, Problem, Rules, Summary, Version};
 use crate::error::Result;
 use crate::frames::Encoding;
+use crate::rows::json::{PathSegment, Value};
 
 /// A tool that writes logs.
 pub trait Agent: Sync {
@@ -59,6 +60,10 @@ pub trait Agent: Sync {
 
 /// An agent that keeps its logs in a home of its own, and whose layout and lock we know.
 pub trait KnownAgent: Agent + Layout + HomeLayout + Locking {
+    /// Whether `row` is one of this agent's, and the number at `path` in it came from the model, a tool or a plugin.
+    /// The agent's own counts, times and seqs are not content.
+    fn is_content_number(&self, row: Value<'_>, path: &[PathSegment]) -> bool;
+
     fn session_folders(&self) -> Option<&dyn SessionFolders> {
         None
     }

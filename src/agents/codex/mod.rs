@@ -37,7 +37,7 @@ use crate::command_line::{CommandLine, Suggestion};
 use crate::error::Result;
 use crate::frames::Encoding;
 use crate::printable;
-use crate::rows::json::Scanner;
+use crate::rows::json::{PathSegment, Scanner, Value};
 
 pub struct Codex;
 
@@ -80,6 +80,13 @@ impl Agent for Codex {
 }
 
 impl KnownAgent for Codex {
+    /// Codex stores JSON from elsewhere only as the arguments and the result of a tool.
+    fn is_content_number(&self, row: Value<'_>, path: &[PathSegment]) -> bool {
+        let is_of_tool =
+            |step| matches!(step, &PathSegment::Key(ref key) if key == "arguments" || key == "result");
+        row.get("payload").is_object() && path.iter().any(is_of_tool)
+    }
+
     fn title_index(&self) -> Option<&dyn TitleIndex> {
         Some(self)
     }

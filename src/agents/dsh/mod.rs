@@ -42,6 +42,7 @@ use super::{
 };
 use crate::error::Result;
 use crate::frames::Encoding;
+use crate::rows::json::{PathSegment, Value};
 
 pub use home::DshHomes;
 pub use rules::Release;
@@ -104,6 +105,14 @@ impl Agent for Dsh {
 }
 
 impl KnownAgent for Dsh {
+    fn is_content_number(&self, row: Value<'_>, path: &[PathSegment]) -> bool {
+        let ([PathSegment::Key(first), below @ ..], Some(event_type)) = (path, row.get("type").string())
+        else {
+            return false;
+        };
+        first == "data" && !rules::Structure::of_data(&event_type).unwrap_or_default().at(below).has_numbers()
+    }
+
     fn session_folders(&self) -> Option<&dyn SessionFolders> {
         Some(self)
     }

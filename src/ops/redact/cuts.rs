@@ -18,11 +18,12 @@ pub struct Cut {
 
 impl Cut {
     pub fn new(span: Range<u64>, is_start: bool) -> Self {
-        Self {
-            span,
-            is_start,
-            replacement: Cow::Borrowed(if is_start { PLACEHOLDER.as_bytes() } else { b"" }),
-        }
+        Self::replacing(span, is_start, PLACEHOLDER.as_bytes())
+    }
+
+    /// Makes a cut that has `replacement` in place of the placeholder.
+    pub fn replacing(span: Range<u64>, is_start: bool, replacement: &'static [u8]) -> Self {
+        Self { span, is_start, replacement: Cow::Borrowed(if is_start { replacement } else { b"" }) }
     }
 }
 
@@ -33,8 +34,9 @@ pub fn in_text(row: u64, span: Range<usize>) -> Range<u64> {
 
 /// Sorts the cuts and joins those that overlap.
 pub fn settle(cuts: &mut Vec<Cut>) {
-    // Where a secret goes on from an earlier piece, one that starts with it is a part of it.
-    cuts.sort_unstable_by_key(|cut| (cut.span.start, cut.is_start));
+    // Where a secret goes on from an earlier piece, one that starts with it is a part of it. Where one search has seen
+    // enough to know the secret for a number, its 0 goes before another's placeholder.
+    cuts.sort_unstable_by_key(|cut| (cut.span.start, cut.is_start, cut.replacement.len()));
     cuts.dedup_by(|next, kept| {
         let overlaps = next.span.start < kept.span.end;
         if overlaps {

@@ -3,7 +3,7 @@
 //! The log must still open afterwards, so the cuts keep its structure:
 //!
 //! - A row that is JSON stays JSON of the same shape, because cuts lie inside its strings and keys, or put 0 in place
-//!   of a number.
+//!   of a number. So does JSON that is quoted in a string.
 //! - Equal strings get equal cuts, so a message, its `block-end` and its `tool/call` still agree.
 //! - Rows are also looked for inside strings: in a carrier row, or in a tool's output of a log.
 
@@ -14,6 +14,7 @@ use memchr::memmem;
 use super::cuts;
 use super::cuts::{Cut, in_text};
 use super::escapes::Escaping;
+use super::numbers;
 use super::secrets::Secrets;
 use super::streams::{StreamId, Streams};
 use super::titles::TitleCuts;
@@ -56,12 +57,9 @@ impl<'a> SecretFinder<'a> {
             }
             Spot::TitleEnd => cuts.push(Cut::new(in_text(offset, span), true)),
         });
-        let mut cut = |start: usize, spans: Vec<Range<usize>>| {
-            let cut = |span| Cut::new(in_text(offset + start as u64, span), true);
-            cuts.extend(spans.into_iter().map(cut));
-        };
         if !is_json {
-            return cut(0, secrets.find(row));
+            return cuts
+                .extend(secrets.find(row).into_iter().map(|span| Cut::new(in_text(offset, span), true)));
         }
         let fixed = if self.is_placed && offset == 0 { place_in(row) } else { Vec::new() };
         // The pieces of a reply are searched once they are joined. Alone, the end of each would look like a cut.
@@ -71,19 +69,17 @@ impl<'a> SecretFinder<'a> {
             if is_piece && !secrets.is_whole_in(&row[string.clone()]) {
                 continue;
             }
-            let spans = secrets.find_in_string(&row[string.clone()]);
+            let found = secrets.find_in_string(&row[string.clone()]);
+            let cut = |(span, replacement)| {
+                Cut::replacing(in_text(offset + string.start as u64, span), true, replacement)
+            };
             match fixed.contains(&string) {
-                true => self.secret_in_place |= !spans.is_empty(),
-                false => cut(string.start, spans),
+                true => self.secret_in_place |= !found.is_empty(),
+                false => cuts.extend(found.into_iter().map(cut)),
             }
         }
-        let mut strings = strings(row).peekable();
-        for number in secrets.find_numbers(row) {
-            while strings.next_if(|string| string.end <= number.start).is_some() {}
-            if strings.peek().is_none_or(|string| number.start < string.start) {
-                cuts.push(Cut { replacement: b"0".into(), ..Cut::new(in_text(offset, number), true) });
-            }
-        }
+        let numbers = numbers::in_row(secrets, row).into_iter();
+        cuts.extend(numbers.map(|number| Cut::replacing(in_text(offset, number), true, numbers::ZERO)));
     }
 
     /// Returns the cuts, which are in order and do not overlap.
@@ -94,22 +90,27 @@ impl<'a> SecretFinder<'a> {
     }
 }
 
-/// The first line is a secret. The cuts in the other lines are in order, and leave each row that was JSON as JSON.
+/// Returns `text` without the secrets.
 #[cfg(any(test, fuzzing))]
-pub fn fuzz_cuts(input: &[u8]) {
-    let (secret, text) = input.split_at(memchr::memchr(b'\n', input).map_or(0, |end| end + 1));
-    let Ok(secrets) = Secrets::parse(secret) else { return };
-    let (mut finder, mut offset) = (SecretFinder::new(&secrets, false), 0);
+pub(super) fn redacted(secrets: &Secrets, text: &[u8]) -> Vec<u8> {
+    let (mut finder, mut offset) = (SecretFinder::new(secrets, false), 0);
     for row in text.split(|&byte| byte == b'\n') {
         finder.row(offset, row);
         offset += row.len() as u64 + 1;
     }
-    let (mut redacted, mut copied) = (Vec::new(), 0);
-    for cut in finder.finish() {
-        redacted.extend([&text[copied..cut.span.start as usize], &cut.replacement].concat());
-        copied = cut.span.end as usize;
-    }
-    redacted.extend(&text[copied..]);
+    let mut file = crate::sys::temporary_file(&std::env::temp_dir()).expect("a temporary file can be made");
+    std::io::Write::write_all(&mut file, text).expect("the file can be written");
+    let (mut source, mut redacted) = (crate::frames::FileSource::new(&file, text.len() as u64), Vec::new());
+    cuts::splice(&mut source, &finder.finish(), &mut redacted).expect("the file can be read");
+    redacted
+}
+
+/// The first line is a secret. The cuts in the other lines leave each row that was JSON as JSON.
+#[cfg(any(test, fuzzing))]
+pub fn fuzz_cuts(input: &[u8]) {
+    let (secret, text) = input.split_at(memchr::memchr(b'\n', input).map_or(0, |end| end + 1));
+    let Ok(secrets) = Secrets::parse(secret) else { return };
+    let redacted = redacted(&secrets, text);
     let is_json = |row| Scanner::default().scan(row).is_ok();
     let mut pairs = text.split(|&byte| byte == b'\n').zip(redacted.split(|&byte| byte == b'\n'));
     assert!(pairs.all(|(old, new)| !is_json(old) || is_json(new)));

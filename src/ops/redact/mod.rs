@@ -17,6 +17,7 @@ mod database;
 mod escapes;
 mod finder;
 mod fragments;
+mod numbers;
 mod pattern;
 mod places;
 mod plan;

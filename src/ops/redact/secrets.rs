@@ -12,6 +12,7 @@ use std::ops::Range;
 
 use super::escapes::Escaping;
 use super::fragments::FragmentIndex;
+use super::numbers;
 use super::spellings::SecretSpelling;
 
 /// The text that replaces a secret. It needs no escape at any depth of JSON.
@@ -97,29 +98,19 @@ impl Secrets {
         joined(self.in_all_layers(text, 0))
     }
 
-    /// Does the same for the inside of a JSON string, which stays valid because no span cuts an escape in two.
-    pub(super) fn find_in_string(&self, raw: &[u8]) -> Vec<Range<usize>> {
+    /// Does the same for the inside of a JSON string, and gives each place with its replacement. The string stays
+    /// valid because no span cuts an escape in two, and so does JSON that is quoted in it.
+    pub(super) fn find_in_string(&self, raw: &[u8]) -> Vec<(Range<usize>, &'static [u8])> {
         if raw.len() < SHORTEST {
             return Vec::new();
         }
-        joined(self.below(Escaping::Backslash, raw, 0).unwrap_or_else(|| self.in_all_layers(raw, 0)))
-    }
-
-    /// Returns the places where a row has a secret as a whole number, in order. A short secret is passed over, because it may
-    /// equal a seq or a count by chance.
-    pub(super) fn find_numbers(&self, row: &[u8]) -> Vec<Range<usize>> {
-        let is_number = |text: &[u8]| text.len() >= TELLING && text.iter().all(u8::is_ascii_digit);
-        let is_whole = |span: &Range<usize>| {
-            row[..span.start].trim_ascii_end().last().is_some_and(|byte| b":[,".contains(byte))
-                && row[span.end..].trim_ascii_start().first().is_some_and(|byte| b",]}".contains(byte))
+        let spans =
+            joined(self.below(Escaping::Backslash, raw, 0).unwrap_or_else(|| self.in_all_layers(raw, 0)));
+        let replaced = |span: Range<usize>| match numbers::in_string(raw, span.clone()) {
+            Some(number) => (number, numbers::ZERO),
+            None => (span, PLACEHOLDER.as_bytes()),
         };
-        let mut found = Vec::new();
-        for (secret, is_found) in self.each().filter(|(secret, _)| is_number(secret)) {
-            let spans = memchr::memmem::find_iter(row, secret).map(|start| start..start + secret.len());
-            found.extend(spans.filter(is_whole).inspect(|_| is_found.set(true)));
-        }
-        found.sort_unstable_by_key(|span: &Range<usize>| span.start);
-        found
+        spans.into_iter().map(replaced).collect()
     }
 
     /// Whether a text has all of a secret, and not just a fragment.

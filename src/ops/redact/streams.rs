@@ -99,11 +99,11 @@ impl Stream {
 
     fn search(&mut self, secrets: &Secrets, cuts: &mut Vec<Cut>) {
         self.unsearched = 0;
-        for span in secrets.find_in_string(&self.text) {
+        for (span, replacement) in secrets.find_in_string(&self.text) {
             for position in self.piece_at(span.start)..=self.piece_at(span.end - 1) {
                 let StreamPiece { start, offset, .. } = self.pieces[position];
                 let part = span.start.max(start) - start..span.end.min(self.end_of(position)) - start;
-                cuts.push(Cut::new(in_text(offset, part), span.start >= start));
+                cuts.push(Cut::replacing(in_text(offset, part), span.start >= start, replacement));
             }
         }
     }

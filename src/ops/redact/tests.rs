@@ -2,24 +2,14 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::cuts;
-use super::finder::SecretFinder;
+use super::finder::redacted;
 use super::secrets::{BadList, PLACEHOLDER, Secrets};
 
 const SECRET: &str = "sk-live/9\"é🔑\\x7";
 
 fn redact_with(list: &str, text: &str) -> String {
     let secrets = Secrets::parse(list.as_bytes()).unwrap();
-    let (mut finder, mut offset) = (SecretFinder::new(&secrets, false), 0);
-    for row in text.split('\n') {
-        finder.row(offset, row.as_bytes());
-        offset += row.len() as u64 + 1;
-    }
-    let mut file = crate::sys::temporary_file(&std::env::temp_dir()).unwrap();
-    std::io::Write::write_all(&mut file, text.as_bytes()).unwrap();
-    let mut out = Vec::new();
-    cuts::splice(&mut crate::frames::FileSource::whole(&file).unwrap(), &finder.finish(), &mut out).unwrap();
-    String::from_utf8(out).unwrap()
+    String::from_utf8(redacted(&secrets, text.as_bytes())).unwrap()
 }
 
 fn redact(text: &str) -> String {
@@ -80,6 +70,19 @@ proptest! {
     }
 
     #[test]
+    fn quoted_json_stays_json_when_a_number_goes(length in 1..30usize, is_pretty: bool, sign in "-?", end in "(7|\\.5)?") {
+        let arguments = |number: Value| {
+            let all = json!({"pin": number, "all": [number, "a", number, null, number, {}, number], "z": number});
+            if is_pretty { format!("{all:#}") } else { all.to_string() }
+        };
+        let before = arguments(format!("{sign}482913{end}").parse().unwrap());
+        let whole: String = serde_json::from_str(&redact_with("482913", &json!(before).to_string())).unwrap();
+        prop_assert_eq!(&whole, &arguments(json!(0)));
+        let cut: Vec<_> = before.as_bytes().chunks(length).map(|piece| str::from_utf8(piece).unwrap()).collect();
+        prop_assert_eq!(pieces(&redact_with("482913", &packed(0, 0, &cut)), 0).concat(), whole);
+    }
+
+    #[test]
     fn no_text_makes_it_panic(text in r#"(["\\:,\[\]{}u0d8é\n]|texts|"text":|-chunks\\|abab){0,40}"#) {
         prop_assert!(!redact_with("abab", &text).contains("abab"));
     }
@@ -93,6 +96,35 @@ fn a_reply_longer_than_the_window_loses_every_secret() {
         let after = pieces(&redact(&packed(0, 0, &cut)), 0).concat();
         assert!(after == format!("{PLACEHOLDER} and\\ ").repeat(9000));
     }
+}
+
+#[test]
+fn a_number_in_prose_becomes_the_placeholder() {
+    let prose = json!("PIN: 482913, or \"482913\", then, 482913, and 482913.").to_string();
+    assert_eq!(redact_with("482913", &prose), prose.replace("482913", PLACEHOLDER));
+}
+
+#[test]
+fn a_short_number_goes_from_content_and_stays_in_the_agents_own_counts() {
+    let rows = |content: i64| {
+        let dsh =
+            json!({"type": "tool/code-dispatch", "seq": 4821, "data": {"arguments": {"pin": [content]}}});
+        let plugin = json!({"type": "acme/note", "seq": 4821, "data": {"pin": -content}});
+        let codex = json!({"ordinal": 4821, "payload": {"total_tokens": 4821, "invocation": {"arguments": {"pin": content}}}});
+        format!(
+            "{dsh}\n{plugin}\n{codex}\n{}",
+            json!({"type": "turn/start", "seq": 4821, "data": {"turn": 4821}})
+        )
+    };
+    assert_eq!(redact_with("4821", &rows(4821)), rows(0));
+}
+
+#[test]
+fn a_long_number_goes_with_its_sign_and_its_decimals() {
+    assert_eq!(
+        redact_with("1001234567\n-33.868821", "[-1001234567,-33.868821,10012345678]"),
+        "[0,0,10012345678]"
+    );
 }
 
 #[test]

@@ -280,11 +280,17 @@ impl<'a> Value<'a> {
 
     /// Returns the keys and indexes that lead from the top of the row to this value.
     pub fn path(self) -> MemberPath {
-        let mut steps = Vec::new();
-        let mut parent = self.document.root();
-        while parent.start != self.start {
+        let mut path = self.document.root().path_to(self.start as usize);
+        path.0.extend(self.missing.map(|key| PathSegment::Key(key.to_owned())));
+        path
+    }
+
+    /// Returns the keys and indexes that lead from this value to the one inside it that starts at the offset `start`.
+    pub fn path_to(self, start: usize) -> MemberPath {
+        let (mut steps, mut parent) = (Vec::new(), self);
+        while parent.span().start != start {
             let children = ChildIter::of(parent, if parent.is_array() { b'[' } else { b'{' });
-            let Some((index, child)) = children.enumerate().find(|(_, child)| child.value.end > self.start)
+            let Some((index, child)) = children.enumerate().find(|(_, child)| child.value.span().end > start)
             else {
                 break;
             };
@@ -292,7 +298,6 @@ impl<'a> Value<'a> {
             steps.push(if parent.is_array() { PathSegment::Index(index) } else { key() });
             parent = child.value;
         }
-        steps.extend(self.missing.map(|key| PathSegment::Key(key.to_owned())));
         MemberPath(steps)
     }
 }

@@ -1,4 +1,5 @@
-//! Says which keys, words and numbers of a row are DSH's own structure, so that `export --anonymize` may keep them.
+//! Says which keys, words and numbers of a row are DSH's own structure, so that `export --anonymize` and `redact`
+//! may keep them.
 //!
 //! The answer comes from the shapes that the rules check. A broken row may have the wrong tag or belong to another
 //! format, so all variants and all formats of a shape are merged. What any of them names at some position is structure
@@ -21,6 +22,7 @@ use super::{Shape, Shapes, is_instant, parse};
 use crate::agents::dsh::model::EventKind;
 use crate::agents::dsh::rules::Release;
 use crate::agents::dsh::rules::known_types::RETIRED_TYPES;
+use crate::rows::json::PathSegment;
 
 const ADDITIONS: &str = include_str!("../data/structure.json");
 
@@ -86,6 +88,14 @@ impl Structure {
 
     pub fn item(&self) -> Self {
         Self::of_nodes(self.each().filter_map(|node| node.item))
+    }
+
+    /// Returns what is known at `path` below this position.
+    pub fn at(self, path: &[PathSegment]) -> Self {
+        path.iter().fold(self, |parent, step| match step {
+            PathSegment::Key(key) => parent.member(key.as_bytes()).unwrap_or_default(),
+            PathSegment::Index(_) => parent.item(),
+        })
     }
 
     /// Whether a number here is a count, a size, a seq or a time.
