@@ -65,6 +65,20 @@ class Bench:
 
         return run
 
+    def cold_peer(self, root: Path, script: str, check: str = "true") -> Timed:
+        """Times a script that mounts another filesystem at $MNT and uses it. `check` runs afterwards, untimed."""
+
+        def run() -> float:
+            self.sandbox.mountpoint.mkdir(exist_ok=True)
+            try:
+                elapsed = self.shell(root, script)
+                self.shell(root, check)
+            finally:
+                force_unmount(self.sandbox.mountpoint)
+            return elapsed
+
+        return run
+
     def medians(self, *timers: Timed) -> list[float]:
         """The first round only warms the page cache and makes the indexes."""
         rounds = [[timer() for timer in timers] for _ in range(1 + self.runs)][1:]
@@ -112,19 +126,11 @@ def other_mounts(bench: Bench) -> Iterator[Result]:
     root = bench.data.log("100M")
     (log,) = logs(root)
     shutil.copy(log, bench.sandbox.folder / "log.jsonl.zst")
-    bench.sandbox.mountpoint.mkdir(exist_ok=True)
-
-    def peer(mount: str) -> Timed:
-        def run() -> float:
-            elapsed = bench.shell(root, f'{mount} log.jsonl.zst "$MNT" && cat "$MNT"/*')
-            bench.shell(root, 'test "$(cat "$MNT"/* | wc -c)" -ge 100000000')
-            force_unmount(bench.sandbox.mountpoint)
-            return elapsed
-
-        return run
-
+    is_whole = 'test "$(cat "$MNT"/* | wc -c)" -ge 100000000'
     mounts = {"ratarmount": f"{RATARMOUNT} --index-file :memory:", "archivemount": "archivemount -o readonly,formatraw"}
-    ours, *theirs = bench.medians(bench.cold(root, 'cat "$LOG"', False), *map(peer, mounts.values()))
+    scripts = [f'{mount} log.jsonl.zst "$MNT" && cat "$MNT"/*' for mount in mounts.values()]
+    peers = [bench.cold_peer(root, script, is_whole) for script in scripts]
+    ours, *theirs = bench.medians(bench.cold(root, 'cat "$LOG"', False), *peers)
     for name, time_taken in zip(mounts, theirs, strict=True):
         yield bench.ratio("cold `cat`, 100 MB, never seen", ours, name, time_taken, 1)
 
@@ -180,13 +186,7 @@ def many(bench: Bench) -> Iterator[Result]:
 def passthrough(bench: Bench) -> Iterator[Result]:
     """Compares a walk with one through bindfs, a FUSE filesystem that shows a folder as it is and decodes nothing."""
     root = bench.data.sessions(1000, "100K")
-
-    def bindfs() -> float:
-        elapsed = bench.shell(root, 'bindfs --no-allow-other "$ROOT" "$MNT" && ls -lR "$MNT"')
-        force_unmount(bench.sandbox.mountpoint)
-        return elapsed
-
-    bench.sandbox.mountpoint.mkdir(exist_ok=True)
+    bindfs = bench.cold_peer(root, 'bindfs --no-allow-other "$ROOT" "$MNT" && ls -lR "$MNT"')
     ours, theirs = bench.medians(bench.cold(root, 'ls -lR "$MNT/sessions"'), bindfs)
     yield bench.ratio("mount and `ls -lR`, 1,000 sessions of 100 KB, index known", ours, "bindfs", theirs, None)
 
