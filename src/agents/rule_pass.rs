@@ -6,7 +6,7 @@ use super::version::until_failure;
 use super::{Agent, Checker, Options, Problem, Summary, Version};
 use crate::error::Result;
 use crate::frames::{Rows, Source};
-use crate::rows::lines::{self, Line, Observe};
+use crate::rows::lines::{self, Line, LineObserver};
 
 impl Version {
     /// Runs an agent's rules over every row, and stops if `report` fails.
@@ -24,7 +24,7 @@ impl Version {
         &self,
         agent: &dyn Agent,
         options: &Options,
-        observe: &mut Observe,
+        observe: LineObserver,
         mut report: impl FnMut(Problem) -> Result<()>,
     ) -> Result<Summary> {
         let mut pass = RulePass::new(agent, options, &self.path);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{ALL, Agent, FALLBACK, Rule, layout};
 use crate::error::{Context, Error, Result};
 use crate::frames::{self, Source, Text};
-use crate::rows::lines::{self, Line, Observe, Visit};
+use crate::rows::lines::{self, Line, LineObserver, Visit};
 use crate::sys::Stamp;
 use crate::sys::fs::{File, Metadata};
 
@@ -77,7 +77,7 @@ impl Version {
     /// Works like [`Self::each_line`], and also shows each line to `observe`. In a long log the two run side by side.
     pub fn each_line_observed<E: From<Error>>(
         &self,
-        observe: &mut Observe,
+        observe: LineObserver,
         visit: impl FnMut(&Line) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let mut rows = self.text.rows();

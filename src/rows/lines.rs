@@ -38,7 +38,7 @@ impl Line<'_> {
 
 pub type Visit<'a> = dyn FnMut(&Line) -> ControlFlow<()> + 'a;
 /// A callback that sees each line before the visitor does. If the visitor stops the pass, it may have seen later lines.
-pub type Observe<'a> = dyn FnMut(&Line) + Send + 'a;
+pub type LineObserver<'a> = &'a mut (dyn FnMut(&Line) + Send);
 
 /// Visits the lines in order, until they end or the visitor breaks.
 pub fn each(rows: &mut Rows<impl Source>, visit: &mut Visit) -> Result<()> {
@@ -54,7 +54,7 @@ pub fn each(rows: &mut Rows<impl Source>, visit: &mut Visit) -> Result<()> {
 }
 
 /// Does what [`each`] does, and also shows each line to `observe`.
-pub fn each_observed(rows: &mut Rows<impl Source>, observe: &mut Observe, visit: &mut Visit) -> Result<()> {
+pub fn each_observed(rows: &mut Rows<impl Source>, observe: LineObserver, visit: &mut Visit) -> Result<()> {
     each(rows, &mut |line| {
         observe(line);
         visit(line)
@@ -64,7 +64,7 @@ pub fn each_observed(rows: &mut Rows<impl Source>, observe: &mut Observe, visit:
 /// Does what [`each_observed`] does, but scans and observes on another thread, if one can be started.
 pub fn each_scanned_ahead(
     rows: &mut Rows<impl Source + Send>,
-    observe: &mut Observe,
+    observe: LineObserver,
     visit: &mut Visit,
 ) -> Result<()> {
     let threaded = std::thread::scope(|scope| {
@@ -87,7 +87,7 @@ pub fn each_scanned_ahead(
 
 fn scan_batches(
     rows: &mut Rows<impl Source>,
-    observe: &mut Observe,
+    observe: LineObserver,
     full: &Sender<Batch>,
     visited: &Receiver<Batch>,
 ) -> Result<()> {

@@ -36,13 +36,14 @@ pub use warning::Warning;
 use crate::agents::{self, Host, Options, Version};
 use crate::error::{Context, Error, Result};
 use crate::frames::{Encoding, FileSource, Rows, Source, TappedText};
+use crate::rows::lines::LineObserver;
 use crate::sys::Attributes;
 use crate::sys::fs::Metadata;
 use commit::{Candidate, ChangeRecord, Committed, Committer, Expected, HookRunner, Interrupt, Rewrite};
 use history::{Action, Author, History, HistoryEntry};
 use indexes::Growth;
 use logs::Logs;
-use save::{LineObserver, LogSaver, Save, SaveLocks, Saved};
+use save::{LogSaver, Save, SaveLocks, Saved};
 use undo::{Undo, Undone};
 
 /// From this stored size on, hashing and syncing run in parallel with the rest of a save. Below it, that would save
@@ -180,7 +181,8 @@ impl Store {
         self.save_observed(save, None)
     }
 
-    /// Works like [`Self::save`], and shows `observer` each line of the new version.
+    /// Works like [`Self::save`], and shows `observer` each line of the new version, which saves the caller a pass of
+    /// its own. A save may judge several versions, and then starts again at line 1. The last one is stored.
     pub fn save_observed(&self, save: Save, observer: Option<LineObserver>) -> Result<Option<Saved>> {
         self.saver(save.is_interrupted).save(save, observer)
     }

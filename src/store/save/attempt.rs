@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::judge::{self, Judge, LineObserver};
+use super::judge::{self, Judge};
 use super::line_map::LineMap;
 use super::rewrite::RewriteJob;
 use super::{LogSaver, Part, Policy, advice, last_turn, unfold};
@@ -16,6 +16,7 @@ use crate::agents::{Host, Version, layout};
 use crate::error::{Context, ErrorKind, Result};
 use crate::frames::{FileSource, Prior, Source};
 use crate::printable::count;
+use crate::rows::lines::LineObserver;
 use crate::store::commit::{Candidate, Expected};
 use crate::store::{OVERLAP_FROM, Warning, side_by_side};
 use crate::sys::Attributes;

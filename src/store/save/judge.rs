@@ -26,7 +26,8 @@ use crate::command_line::CommandLine;
 use crate::error::{Context, Error, Hint, Result};
 use crate::frames::Source;
 use crate::printable::{self, count};
-use crate::rows::{is_utf16, lines};
+use crate::rows::is_utf16;
+use crate::rows::lines::LineObserver;
 use crate::store::Warning;
 
 /// From this size of text on, a warning about an unchanged row is not worth reading the old version for, and is left
@@ -37,10 +38,6 @@ const MOST_WARNINGS: usize = 10;
 /// Up to this many problems wait for the end of the pass before they are weighed. Weighing one may read the old
 /// version, and two passes at once would each hold a copy of a long row.
 const MOST_HELD: usize = 10_000;
-
-/// A callback that sees each line of the new version while it is judged, which saves its owner a pass of its own.
-/// A save may judge several versions, and then starts again at line 1. The last version is the one that is stored.
-pub type LineObserver<'a> = &'a mut (dyn FnMut(&lines::Line) + Send);
 
 /// The comparison of one new version with the version that it replaces.
 pub(super) struct Judge<'a> {

@@ -37,7 +37,7 @@ use std::time::SystemTime;
 use parking_lot::{Condvar, Mutex};
 
 pub use diff::{RowChange, diff};
-pub use judge::{LineObserver, check_appended};
+pub use judge::check_appended;
 pub use kept::KeptBase;
 pub use recorded::{RecordedVersion, TextDigest};
 pub use unfold::{has_spread_row, join_spread_rows, with_rows_joined};
@@ -52,6 +52,7 @@ use crate::agents::timeline::Messages;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::frames::{Index, Source};
 use crate::printable::count;
+use crate::rows::lines::LineObserver;
 use crate::sys::Attributes;
 use crate::sys::fs::File;
 

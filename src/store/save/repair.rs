@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
+use super::Part;
 use super::attempt::{Accepted, Attempt};
 use super::diff::{RowChange, diff};
-use super::{LineObserver, Part};
 use crate::agents::following::EditRepair;
 use crate::agents::notes::Notes;
 use crate::agents::{Host, Options, Rule, Version};
@@ -22,6 +22,7 @@ use crate::error::{Context, Error, ErrorKind, Result};
 use crate::error_code::ErrorCode;
 use crate::frames::{self, FileSource, Rows, Source};
 use crate::rows::json::{Scanner, Value};
+use crate::rows::lines::LineObserver;
 use crate::rows::quote::quote;
 use crate::rows::spool::SpoolWriter;
 use crate::store::Warning;
