@@ -133,6 +133,8 @@ pub trait Locking {
 pub trait SessionFolders {
     /// Returns the logs of the session in this folder. The agent reads the last one.
     fn logs_of_session(&self, folder: &Path) -> Vec<PathBuf>;
+    /// Returns a warning for each other file in the folder of `log` that has turns which `log` lacks.
+    fn unread_turns(&self, host: &dyn Host, log: &Version) -> Vec<Problem>;
     /// Says whether any file at `path` would stop the agent from listing the root.
     fn blocks_root(&self, path: &Path) -> bool;
     /// Says why a new log may not be made at `log`, below `root`.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Agent, Homes, Host, Options, Problem, Summary};
+use super::{Agent, Homes, Host, Options, Problem, Summary, Version};
 use crate::error::Result;
 
 /// The rules that compare a new version of a log with the old one, or with other logs.
@@ -11,6 +11,9 @@ pub trait SaveRules {
     fn conflicts(&self, host: &dyn Host, path: &Path, summary: &Summary, is_sound: bool) -> Vec<Problem>;
     /// Says in words what the new version lacks at its end. `cut` says that of the rows, if the last ones are gone.
     fn loss(&self, before: &Summary, after: &Summary, cut: Option<String>) -> Option<String>;
+    /// Returns the lines of `new` that retell a turn to the model, and have not followed an edit of that turn. This
+    /// reads both versions, so it is asked only if [`Summary::has_retold_turns`] is set.
+    fn outdated_copies(&self, old: &Version, new: &Version) -> Result<Vec<u64>>;
     /// Returns what the user must know of a save that added or removed rows.
     fn save_warnings(&self, options: &Options, path: &Path, before: &Summary, after: &Summary)
     -> Vec<String>;

@@ -46,6 +46,8 @@ pub struct Summary {
     pub delegation: Option<Delegation>,
     /// These are the system prompts in the log, if the agent replaces them with its own when it resumes a session.
     pub system_prompts: SystemPrompts,
+    /// This is true if `flatten` has retold a turn, whose words are then in the log twice.
+    pub has_retold_turns: bool,
     /// This counts the turns that have ended, in whatever way.
     pub ended_turns: u64,
     /// This is set if the last turn failed, unless an error in the log accounts for that.

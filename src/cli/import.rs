@@ -51,6 +51,10 @@ pub fn run(global: &Global, args: &ImportArgs) -> Outcome {
         .map(|cwd| directory::for_sessions(cwd, store.config.rules.platform))
         .transpose()?;
     let files: Vec<_> = args.files.iter().map(|file| locate::canonical(file)).collect();
+    // Only `save` knows which version a working file was made from, and so whether it would take back a later change.
+    if args.replace {
+        files.iter().try_for_each(|file| locate::refuse_working_folder(file))?;
+    }
     let editor = agents::ALL.first().and_then(|agent| agent.editor());
     let editor = editor.ok_or_else(|| Failure::about(&root[0].path, "sessions cannot be imported here"))?;
     let run = args.flags.run(&store, Action::Import);

@@ -141,13 +141,8 @@ fn resolve(global: &Global, path: &Path) -> Result<Located, Failure> {
     let path = mentioned.as_deref().unwrap_or(path);
     let (given, path) = (path.to_owned(), canonical(path));
     // A name that no file has may be a session's, even if the command runs in a working folder.
-    if let Some(folder) = own_folders::working_folder_around(&path).filter(|_| path.exists()) {
-        let (diff, save) = (CommandLine::on("diff", folder), CommandLine::on("save", folder));
-        let message = format!(
-            "a working folder holds only copies of logs; name the session or its root instead. `{diff}` \
-             shows your edits, and `{save}` stores them"
-        );
-        return Err(Failure::about(&path, message));
+    if path.exists() {
+        refuse_working_folder(&path)?;
     }
     let (path, state_dir) = through_mount(path);
     // A log may be named as it shows in a mount, without its suffix.
@@ -164,6 +159,16 @@ pub fn working_folder(given: &Path) -> Result<(PathBuf, PathBuf), Failure> {
         Failure::about(&path, "this is not a working folder; `sessionfs checkout DIR` makes one")
     })?;
     Ok((folder.to_owned(), path))
+}
+
+pub fn refuse_working_folder(path: &Path) -> Result<(), Failure> {
+    let Some(folder) = own_folders::working_folder_around(path) else { return Ok(()) };
+    let (diff, save) = (CommandLine::on("diff", folder), CommandLine::on("save", folder));
+    let message = format!(
+        "a working folder holds only copies of logs; name the session or its root instead. `{diff}` shows your edits, \
+         and `{save}` stores them"
+    );
+    Err(Failure::about(path, message))
 }
 
 /// Returns the paths that were checked out into a working folder. They need not exist any more.

@@ -41,6 +41,9 @@ pub fn run(global: &Global, args: &UndoArgs) -> Outcome {
         return Ok(Status::Fine);
     }
     let store = with_newest_run(&stores, path)?;
+    if args.path.is_none() && global.default_root.is_none() {
+        refuse_if_newest_is_elsewhere(store, path)?;
+    }
     let undone = store.undo(path, &Author::this_process()).map_err(|error| with_whole_hint(store, error))?;
     if undone.is_empty() {
         return Err(Failure::about(path, "there is nothing to undo here; see `sessionfs history`"));
@@ -61,6 +64,23 @@ pub fn run(global: &Global, args: &UndoArgs) -> Outcome {
         warn(path, &notices.unsaid(&warnings));
     }
     Ok(Status::Fine)
+}
+
+/// An `undo` without a path works in the default root. If the last change was made elsewhere, as in an unpacked export,
+/// the user may mean that one, and would lose an older change of a real session instead.
+fn refuse_if_newest_is_elsewhere(store: &Store, root: &Path) -> Result<(), Failure> {
+    let Some(newest) = store.history.newest_elsewhere(root)? else { return Ok(()) };
+    let undo = |path| state_folders::with_state_dir(CommandLine::on("undo", path), &store.config);
+    let (action, place) = (newest.receipt.action, newest.receipt.path.0);
+    let place = if action == Action::Quarantine { &place } else { &newest.now_at };
+    let message = format!(
+        "nothing was taken back, because the newest change is outside this root. To take back that {}, run `{}`; to \
+         take back the newest change in the root, run `{}`",
+        action.name(),
+        undo(place),
+        undo(root)
+    );
+    Err(Failure::about(root, message))
 }
 
 /// Adds to the error's hint what the store does not know: a session's old directory, and the `--state-dir` flag.

@@ -70,10 +70,18 @@ impl Notices {
         log::info!("{line}");
         (self.announce)(&line);
         saved.notes.iter().for_each(|note| (self.announce)(&format!("{shown}: {}", Printable(note))));
-        let (losses, others): (Vec<_>, Vec<_>) =
-            saved.warnings.iter().partition(|warning| matches!(warning, Warning::LateAppend { .. }));
-        for loss in losses {
-            self.record(&format!("{shown}:1:1: late-append: {}", Printable(loss.to_string())));
+        let mut others = Vec::new();
+        for warning in &saved.warnings {
+            // A mount in the background has no terminal, so what the user must act on goes to `errors`.
+            let code = match warning {
+                Warning::LateAppend { .. } => "late-append",
+                Warning::UnsentEdit { .. } => "unsent-edit",
+                _ => {
+                    others.push(warning);
+                    continue;
+                }
+            };
+            self.record(&format!("{shown}:1:1: {code}: {}", Printable(warning.to_string())));
         }
         let unsaid = self.given.lock().get_or_insert_mut(run, GivenNotices::default).unsaid(&others);
         for warning in unsaid {

@@ -98,9 +98,23 @@ impl Saver {
             self.leases.wait_until_expired();
         } else {
             self.report_if_misplaced(path, stored);
+            self.report_unread_turns(path, stored);
             notices.report_damage(root, &saved.version);
         }
         Ok(Some(saved))
+    }
+
+    /// A restored log may be in another format than the one in its folder, and the agent reads only the later of them.
+    fn report_unread_turns(&self, path: &Path, log: &Path) {
+        let MountContext { store, notices, .. } = &*self.context;
+        let Some(folders) = layout::agent_named(log).and_then(|agent| agent.session_folders()) else {
+            return;
+        };
+        let logs = log.parent().map(|folder| folders.logs_of_session(folder)).unwrap_or_default();
+        let [_, .., newest] = &logs[..] else { return };
+        for problem in store.open(newest).iter().flat_map(|newest| folders.unread_turns(&**store, newest)) {
+            notices.failed(path, &problem.to_error(newest, 1));
+        }
     }
 
     /// A restore can nest an old absolute path in the root, or land beside it. Said once for all its logs.

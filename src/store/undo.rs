@@ -20,13 +20,15 @@ use crate::command_line::CommandLine;
 use crate::error::{Context, Error, ErrorKind, Hint, Result};
 use crate::error_code::ErrorCode;
 use crate::frames::FileSource;
-use crate::printable;
+use crate::printable::{self, count};
 use crate::rule::Rule;
 use crate::sys::fs::{self, File};
 use crate::sys::{self, Attributes, Stamp};
 
 /// At most this many older runs are checked to find one to suggest, because each check reads their logs.
 const RUNS_TRIED: usize = 100;
+/// A refusal names at most this many logs beside the first.
+const MOST_NAMED: usize = 10;
 
 /// One change that was taken back.
 pub struct Undone {
@@ -58,7 +60,8 @@ impl Undo<'_> {
         let attachments = attachments.filter(|_| layout::is_root(self.path)).map(|found| found.folder);
         let entries = select(&all, self.path, attachments.as_deref());
         let needed = attachments::still_needed(self.committer.host, &entries, &all);
-        self.check(&entries, &needed).map_err(|error| self.with_older_run(error, &entries, &all))?;
+        let changed =
+            self.check(&entries, &needed).map_err(|error| self.with_older_run(error, &entries, &all))?;
         let steps = || {
             let done = Step::all(&entries).into_iter().map(|step| self.take_back(&step, &needed));
             Ok::<_, Error>(done.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect::<Vec<_>>())
@@ -76,7 +79,7 @@ impl Undo<'_> {
         drop(lock);
 
         let mut undone = Vec::new();
-        for (entry, Committed { mut warnings, folder, number }) in entries.into_iter().zip(done) {
+        for (entry, Committed { mut warnings, folder, number }) in entries.iter().zip(done) {
             let (receipt, is_left) = (entry.receipt.clone(), needed.contains(&entry.receipt.path.0));
             if receipt.action != Action::Attach {
                 let log = receipt.moved_to.as_ref().unwrap_or(&receipt.path);
@@ -89,6 +92,17 @@ impl Undo<'_> {
                 (Action::Move, Some(to)) => history.follow_move(&to.0, &receipt.path.0),
                 (_, Some(to)) => history.release_quarantine(&to.0),
                 _ => {}
+            }
+        }
+        if !changed.is_empty() {
+            // The history has followed the moves, so it is read again for where the discarded rows are now.
+            let all = history.all_entries(None).unwrap_or_default();
+            for (entry, undone) in entries.iter().zip(&mut undone) {
+                if changed.iter().any(|changed| std::ptr::eq(*changed, *entry)) {
+                    undone
+                        .warnings
+                        .extend(replaced_by_undo(entry, &all).map(|kept| Warning::NewerRowsUndone { kept }));
+                }
             }
         }
         Ok(undone)
@@ -116,7 +130,13 @@ impl Undo<'_> {
     }
 
     /// Checks each step against the store as the steps before it will leave it. The `needed` attachments stay.
-    fn check(&self, newest_first: &[&HistoryEntry], needed: &HashSet<PathBuf>) -> Result<()> {
+    /// Returns the entries whose logs have changed since, which only `--allow-drop` permits.
+    fn check<'e>(
+        &self,
+        newest_first: &[&'e HistoryEntry],
+        needed: &HashSet<PathBuf>,
+    ) -> Result<Vec<&'e HistoryEntry>> {
+        let mut changed = Vec::new();
         let (mut moves, mut seen, mut vacated) = (Moves::default(), HashSet::new(), HashSet::new());
         for entry in newest_first.iter().filter(|entry| !needed.contains(&entry.receipt.path.0)) {
             refuse_upgraded(entry, newest_first)?;
@@ -138,15 +158,45 @@ impl Undo<'_> {
                 let now_at = now_at(&path.0);
                 kept_version(entry)?;
                 if seen.insert(now_at.clone())
-                    && let Some(current) = self.current(&now_at, entry)?
+                    && let Some(current) = self.open_current(&now_at, entry)?
                 {
-                    self.ask_agent(&now_at, entry, &current)?;
+                    changed.extend(has_changed_since(entry, &current).then_some(*entry));
+                    // A refusal for newer rows comes before any veto.
+                    if self.allow_drop || changed.is_empty() {
+                        self.ask_agent(&now_at, entry, &current)?;
+                    }
                 }
                 vacated.extend(sha256_before.is_none().then_some(now_at));
             }
             vacated.extend(made_folders.iter().filter_map(|folder| moves.now_at(&folder.0)));
         }
-        Ok(())
+        self.refuse_changed(&changed).map(|()| changed)
+    }
+
+    /// Without `--allow-drop`, refuses to discard the newer rows of these logs. The error names all of them, since its
+    /// way out applies to all.
+    fn refuse_changed(&self, changed: &[&HistoryEntry]) -> Result<()> {
+        let Some((first, others)) = changed.split_first().filter(|_| !self.allow_drop) else { return Ok(()) };
+        let mut message =
+            "the log has grown or changed since that run, and undo would discard the newer rows".to_owned();
+        if !others.is_empty() {
+            let named: Vec<_> =
+                others.iter().take(MOST_NAMED).map(|entry| printable::path(&entry.now_at)).collect();
+            let more = if others.len() > MOST_NAMED { " and more" } else { "" };
+            message += &format!(
+                ". The same holds for {}: {}{more}",
+                count(others.len() as u64, "other log"),
+                named.join(", ")
+            );
+        }
+        let keep = if first.receipt.action == Action::Move {
+            "`sessionfs move` takes a session back with all its rows; or, "
+        } else {
+            ""
+        };
+        let line = CommandLine::sessionfs("undo").arg("--allow-drop").path(self.path);
+        let hint = Hint::command(format!("{keep}to undo anyway (they stay in the history)"), line);
+        Err(Error::new(ErrorKind::Invalid, &first.now_at, Rule::EventsDropped, message).with_hint(hint))
     }
 
     /// Takes back one step. Returns a commit for each of its entries, in their order.
@@ -195,7 +245,12 @@ impl Undo<'_> {
         };
         let candidate = kept.map(|kept| self.candidate(path, &kept)).transpose()?;
         let mut committed = self.committer.replace(path, Some(&current), candidate, record)?;
-        committed.warnings.extend(layout::read_instead(path).map(Warning::ReadInstead));
+        committed.warnings.extend(layout::read_instead(path).map(|upgraded| {
+            match entry.receipt.was_newest && entry.receipt.sha256_before.is_some() {
+                true => Warning::UndoneAfterUpgrade { log: path.clone(), upgraded },
+                false => Warning::ReadInstead(upgraded),
+            }
+        }));
         Ok(committed)
     }
 
@@ -208,9 +263,17 @@ impl Undo<'_> {
         Ok(candidate)
     }
 
-    /// Returns the file as it is now, and fails if undoing would discard newer rows. Returns `None` if the undo
-    /// would remove the file and it is gone already.
+    /// Works like [`Self::open_current`], and fails if undoing would discard newer rows.
     fn current(&self, path: &Path, entry: &HistoryEntry) -> Result<Option<Expected>> {
+        let current = self.open_current(path, entry)?;
+        if current.as_ref().is_some_and(|current| has_changed_since(entry, current)) {
+            self.refuse_changed(&[entry])?;
+        }
+        Ok(current)
+    }
+
+    /// Returns the file as it is now. Returns `None` if the undo would remove the file and it is gone already.
+    fn open_current(&self, path: &Path, entry: &HistoryEntry) -> Result<Option<Expected>> {
         let (host, receipt) = (self.committer.host, &entry.receipt);
         let file = match sys::open_regular(path) {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
@@ -224,17 +287,7 @@ impl Undo<'_> {
             host.open(path).ok().map(|log| commit::ensure_closed(host, &log)).transpose()?;
         }
         let stamp = Stamp::of(&file.metadata().doing("inspect it", path)?);
-        let current = Expected::new(path, Arc::new(file), stamp)?;
-        let is_known =
-            [&receipt.sha256_after, &receipt.sha256_before].contains(&&Some(current.sha256.clone()));
-        if !is_known && !self.allow_drop {
-            let message =
-                "the log has grown or changed since that run, and undo would discard the newer rows";
-            let line = CommandLine::sessionfs("undo").arg("--allow-drop").path(self.path);
-            let hint = Hint::command("to undo anyway (they stay in the history)", line);
-            return Err(Error::new(ErrorKind::Invalid, path, Rule::EventsDropped, message).with_hint(hint));
-        }
-        Ok(Some(current))
+        Expected::new(path, Arc::new(file), stamp).map(Some)
     }
 
     /// Lets the agent veto the undo, because it may depend on the file that it reads and on that file's length.
@@ -271,6 +324,19 @@ impl Undo<'_> {
         refuse(&format!("it was moved or deleted since that run{}", elsewhere.unwrap_or_default()))
             .with_hint(format!("{}put it back and undo again", kept.unwrap_or_default()))
     }
+}
+
+/// Returns the kept file that the undo of `entry` has replaced.
+fn replaced_by_undo(entry: &HistoryEntry, all: &[HistoryEntry]) -> Option<PathBuf> {
+    let is_its_undo = |later: &&HistoryEntry| {
+        later.receipt.undoes == Some(entry.number) && later.receipt.path.0 == entry.receipt.path.0
+    };
+    all.iter().rfind(is_its_undo).and_then(|undo| undo.folder.text(undo.number))
+}
+
+fn has_changed_since(entry: &HistoryEntry, current: &Expected) -> bool {
+    let Receipt { sha256_after, sha256_before, .. } = &entry.receipt;
+    ![sha256_after, sha256_before].into_iter().flatten().any(|known| *known == current.sha256)
 }
 
 /// Returns the changes that an undo of `path` takes back, newest first. If `path` is a root, its `attachments` lie

@@ -9,6 +9,9 @@ use crate::command_line::CommandLine;
 use crate::error::Error;
 use crate::printable::{self, count};
 
+/// A warning names at most this many lines.
+const MOST_LINES: usize = 10;
+
 #[derive(Clone, Debug)]
 pub enum Warning {
     /// A writer without a lock appended to the old file during the save. The log lacks those rows.
@@ -28,6 +31,19 @@ pub enum Warning {
     },
     SystemPromptEdited {
         agent: &'static str,
+    },
+    /// The save changed flattened turns, but not the copies on these lines, which are what the model is sent.
+    UnsentEdit {
+        lines: Vec<u64>,
+    },
+    /// An undo has taken rows out that were added or changed after the run. They are in the `kept` file.
+    NewerRowsUndone {
+        kept: PathBuf,
+    },
+    /// An undo has put back this log, which the agent has since upgraded to another file.
+    UndoneAfterUpgrade {
+        log: PathBuf,
+        upgraded: PathBuf,
     },
     TornTailCut,
     SalvagesAccepted(u64),
@@ -83,6 +99,29 @@ impl fmt::Display for Warning {
                 out,
                 "this edit of the system prompt will not last, because {agent} replaces the system prompt with its own \
                  at the next turn; change the prompt in {agent}'s settings instead"
+            ),
+            Self::UnsentEdit { lines } => {
+                let named: Vec<_> = lines.iter().take(MOST_LINES).map(u64::to_string).collect();
+                write!(
+                    out,
+                    "the model will not see this edit, because it gets a flattened turn from the copy that `flatten` \
+                     wrote; make the same edit on line{} {}{} of the whole log",
+                    if lines.len() > 1 { "s" } else { "" },
+                    named.join(", "),
+                    if lines.len() > MOST_LINES { " and more" } else { "" }
+                )
+            }
+            Self::NewerRowsUndone { kept } => write!(
+                out,
+                "the rows that were added or changed since that run are gone from the log; `{}` makes a session that \
+                 has them",
+                CommandLine::on("import", kept)
+            ),
+            Self::UndoneAfterUpgrade { log, upgraded } => write!(
+                out,
+                "{}; `{}` makes a session of the version that was put back",
+                Self::ReadInstead(upgraded.clone()),
+                CommandLine::on("import", log)
             ),
             Self::TornTailCut => out.write_str(
                 "the unfinished end of the log was cut off; the old version in the history has it",

@@ -82,8 +82,7 @@ impl Agent for Codex {
 impl KnownAgent for Codex {
     /// Codex stores JSON from elsewhere only as the arguments and the result of a tool.
     fn is_content_number(&self, row: Value<'_>, path: &[PathSegment]) -> bool {
-        let is_of_tool =
-            |step| matches!(step, &PathSegment::Key(ref key) if key == "arguments" || key == "result");
+        let is_of_tool = |step: &PathSegment| matches!(step, PathSegment::Key(key) if key == "arguments" || key == "result");
         row.get("payload").is_object() && path.iter().any(is_of_tool)
     }
 

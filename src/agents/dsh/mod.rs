@@ -15,6 +15,7 @@ mod names;
 mod outside;
 mod pieces;
 mod repair;
+mod retold;
 mod rules;
 mod survey;
 mod timeline;
@@ -218,6 +219,10 @@ impl SessionFolders for Dsh {
         layout::generations(folder).into_iter().map(|(_, log)| log).collect()
     }
 
+    fn unread_turns(&self, host: &dyn Host, log: &Version) -> Vec<Problem> {
+        unread::check(host, log)
+    }
+
     fn blocks_root(&self, path: &Path) -> bool {
         layout::is_flat_file(path)
     }
@@ -263,6 +268,10 @@ impl SaveRules for Dsh {
         }
         // In a forked log the seq runs backwards, so cutting off its end can raise the last one.
         cut.filter(|_| after.messages < before.messages && after.last_seq != before.last_seq)
+    }
+
+    fn outdated_copies(&self, old: &Version, new: &Version) -> Result<Vec<u64>> {
+        retold::outdated_transcripts(old, new)
     }
 
     fn save_warnings(

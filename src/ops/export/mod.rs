@@ -15,7 +15,7 @@ pub use self::record::ExportRecord;
 use self::record::RECORD_NAME;
 use self::zip_file::ZipFile;
 use super::check::{self, Verdict};
-use crate::agents::export::{ExportPlan, ExportedKind, Exporter, KeptNames};
+use crate::agents::export::{ExportPlan, ExportedFile, ExportedKind, Exporter, KeptNames};
 use crate::agents::survey::Survey;
 use crate::agents::{self, Agent, Rule, layout};
 use crate::error::{Context, Error, ErrorKind, Result};
@@ -66,6 +66,13 @@ pub fn run(store: &Store, logs: &[PathBuf], output: &Path, anonymizes: bool) -> 
         file.kind != ExportedKind::Other || !is_ours
     });
     if !anonymizes {
+        let is_unread = |file: &&ExportedFile| {
+            file.kind == ExportedKind::Other || layout::read_instead(&file.source).is_some()
+        };
+        let warning = "this file is in the zip too, and may hold text that was since taken out of the log that DSH reads";
+        let warnings =
+            plan.files.values().filter(is_unread).map(|file| (file.source.clone(), warning.to_owned()));
+        plan.warnings.extend(warnings);
         return pack(store, plan, output, false);
     }
     let scratch = store.state.scratch()?;

@@ -6,6 +6,7 @@
 mod place;
 mod replace;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use self::replace::{ExportRecords, Replacement};
@@ -23,7 +24,7 @@ use crate::error_code::ErrorCode;
 use crate::frames::FileSource;
 use crate::printable::count;
 use crate::store::commit::ChangeRecord;
-use crate::store::history::{Action, HistoryEntry};
+use crate::store::history::{Action, HistoryEntry, Receipt};
 use crate::store::save::{Part, Save, Saved, TextDigest};
 use crate::store::{Store, Warning};
 use crate::sys::{self, Attributes, fs};
@@ -42,10 +43,20 @@ pub struct ImportOutcomes {
 
 /// Collects from the history of these state folders what the user has changed in `root`.
 pub fn local_changes(stores: &[Store], root: &Path) -> Result<LocalChanges> {
+    let entries = stores.iter().map(|store| store.history.entries(root)).collect::<Result<Vec<_>>>()?;
+    let entries: Vec<_> = entries.into_iter().flatten().collect();
+    let undone_appends: HashSet<_> = (entries.iter())
+        .filter(|entry| entry.undone && matches!(entry.receipt.action, Action::Hide | Action::Flatten))
+        .map(|entry| entry.folder.receipt(entry.number))
+        .collect();
     let change = |entry: HistoryEntry| {
-        let (action, dropped_until) = (entry.receipt.action, entry.receipt.dropped_until);
+        let Receipt { action, dropped_until, undoes, .. } = entry.receipt;
         let time = dropped_until.unwrap_or(entry.receipt.time.as_millisecond());
         let (kind, kept) = match action {
+            // The other machine may have taken the rows that this undo removed, and must not give them back.
+            _ if undoes.is_some_and(|number| undone_appends.contains(&entry.folder.receipt(number))) => {
+                (LocalChangeKind::Edit, entry.folder.text(entry.number))
+            }
             _ if !entry.stands() => return None,
             Action::Import | Action::Restore | Action::Fork | Action::Attach | Action::Move => return None,
             Action::Quarantine => {
@@ -65,11 +76,7 @@ pub fn local_changes(stores: &[Store], root: &Path) -> Result<LocalChanges> {
         };
         Some(LocalChange { kind, path: entry.now_at, kept, time })
     };
-    let entries = stores.iter().map(|store| store.history.entries(root)).collect::<Result<Vec<_>>>()?;
-    Ok(LocalChanges {
-        changes: entries.into_iter().flatten().filter_map(change).collect(),
-        placeholder: PLACEHOLDER,
-    })
+    Ok(LocalChanges { changes: entries.into_iter().filter_map(change).collect(), placeholder: PLACEHOLDER })
 }
 
 impl EditRun<'_> {

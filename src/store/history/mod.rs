@@ -120,6 +120,19 @@ impl History {
         Ok(entries)
     }
 
+    /// Returns the newest change that can be undone, if its run did not touch `path` and its file is still there.
+    pub fn newest_elsewhere(&self, path: &Path) -> Result<Option<HistoryEntry>> {
+        let mut standing = self.all_entries(None)?;
+        standing.retain(|entry| entry.stands() && entry.receipt.action != Action::Attach);
+        let is_of_path = |run| standing.iter().any(|entry| entry.receipt.run == run && entry.concerns(path));
+        let is_elsewhere = standing.last().is_some_and(|newest| {
+            newest.receipt.action != Action::Redact
+                && newest.now_at.exists()
+                && !is_of_path(newest.receipt.run.clone())
+        });
+        Ok(standing.pop().filter(|_| is_elsewhere))
+    }
+
     /// Returns the receipts of the changes of one file that have not been taken back, newest first.
     pub(super) fn standing_receipts(&self, file: &Path) -> impl Iterator<Item = Receipt> + use<> {
         let folder = self.mirror(HistorySection::History, file).map(HistoryFolder);

@@ -203,6 +203,12 @@ impl Judge<'_> {
         if self.written.is_some() && self.edits_system_prompt(&after)? {
             verdict.warnings.push(Warning::SystemPromptEdited { agent: self.agent.name() });
         }
+        if let Some(rules) =
+            self.agent.save_rules().filter(|_| self.written.is_some() && after.has_retold_turns)
+        {
+            let lines = rules.outdated_copies(self.old, self.new)?;
+            verdict.warnings.extend((!lines.is_empty()).then_some(Warning::UnsentEdit { lines }));
+        }
         if self.options().json_only {
             verdict.errors_left = self.count_errors()?;
         }

@@ -289,10 +289,11 @@ impl LogSaver<'_> {
         let rows_changed = map.rows_changed();
         if let Some((candidate, expected)) = files {
             let has_other_end = save.allow_drop && map.origin(version.text.index().rows()).is_changed;
-            let dropped_until = match action == Action::Save && (map.deleted > 0 || has_other_end) {
-                true => Messages::of(old)?.latest_missing_from(&Messages::of(&version)?),
-                false => None,
-            };
+            let dropped_until =
+                match matches!(action, Action::Save | Action::Drop) && (map.deleted > 0 || has_other_end) {
+                    true => Messages::of(old)?.latest_missing_from(&Messages::of(&version)?),
+                    false => None,
+                };
             let record = ChangeRecord {
                 ended_turns,
                 dropped_until,

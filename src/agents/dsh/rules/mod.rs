@@ -77,7 +77,7 @@ use self::title::TitleRules;
 use self::tools::ToolRules;
 use self::turns::TurnRules;
 use crate::agents::dsh::model::formats::{CHUNK_ROWS, CLOSED_PAYLOADS, LEGACY_FORMS};
-use crate::agents::dsh::model::{Event, EventKind};
+use crate::agents::dsh::model::{Event, EventKind, OwnMessage};
 use crate::agents::{Options, Problem, Rule, Summary, SystemPrompts};
 use crate::rows::json::{Scanner, Value};
 
@@ -93,6 +93,7 @@ struct EventRules {
     format: u32,
     messages: u64,
     system_prompts: SystemPrompts,
+    has_retold_turns: bool,
     turns: TurnRules,
     tools: ToolRules,
     surface: SurfaceRules,
@@ -284,6 +285,7 @@ impl EventRules {
             format,
             messages: 0,
             system_prompts: SystemPrompts::default(),
+            has_retold_turns: false,
             turns: TurnRules::default(),
             tools: ToolRules::default(),
             surface: SurfaceRules::default(),
@@ -328,6 +330,8 @@ impl EventRules {
             event.kind,
             EventKind::UserMessage | EventKind::AssistantMessage | EventKind::ToolResult
         ));
+        self.has_retold_turns |=
+            event.kind == EventKind::UserMessage && OwnMessage::of(event) == Some(OwnMessage::Transcript);
         if let Some(prompt) = event.system_prompt() {
             self.system_prompts.lines.push(report.line);
             self.system_prompts.fingerprint =
@@ -422,7 +426,7 @@ impl EventRules {
         self.lineage.finish(summary.events, report, summary);
         self.next_turn.finish(self.surface, &self.inbox, self.turns.position().is_some(), report, summary);
         self.turns.finish(report);
-        summary.system_prompts = self.system_prompts;
+        (summary.system_prompts, summary.has_retold_turns) = (self.system_prompts, self.has_retold_turns);
         (summary.messages, summary.title) = (self.messages, self.titles.latest);
     }
 }

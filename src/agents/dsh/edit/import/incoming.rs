@@ -39,6 +39,8 @@ pub struct Incoming {
     pub header: Header,
     /// The key is the log's format.
     pub logs: BTreeMap<u32, Log>,
+    /// If a log came both compressed and plain, with different events, this is the copy that is left out.
+    pub left_out: Option<PathBuf>,
     pub warnings: Vec<String>,
 }
 
@@ -77,14 +79,22 @@ pub fn sessions(host: &dyn Host, given: &Path, logs: &[Log]) -> Result<Vec<Incom
     for found in logs {
         let log = host.open(&found.file)?;
         let header = header_of(&log, given)?;
-        let new = || Incoming { header: header.clone(), logs: BTreeMap::new(), warnings: Vec::new() };
+        let new = || Incoming {
+            header: header.clone(),
+            logs: BTreeMap::new(),
+            left_out: None,
+            warnings: Vec::new(),
+        };
         let session = sessions.entry((found.folder(), header.id.clone())).or_insert_with(new);
         if let Some(twin) = session.logs.get(&header.format) {
             let twin = host.open(&twin.file)?;
             // A compressed log is listed after its decoded copy, so it wins a tie.
             let is_fuller = rows_of(&log)? >= rows_of(&twin)?;
             let (taken, left) = if is_fuller { (&log, &twin) } else { (&twin, &log) };
-            session.warnings.extend(twin_warning(taken, left, given)?);
+            if let Some(warning) = twin_warning(taken, left, given)? {
+                session.warnings.push(warning);
+                session.left_out = Some(left.path.clone());
+            }
             if !is_fuller {
                 continue;
             }

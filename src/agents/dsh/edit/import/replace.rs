@@ -87,6 +87,15 @@ fn step(
             refusal(given, ErrorCode::InTheWay, message).with_hint("import the one that you want alone")
         );
     }
+    if let Some(other) = &session.left_out {
+        let message =
+            format!("the log of {} came twice, compressed and plain, and the two differ", session.name());
+        let hint = match other.starts_with(given) {
+            true => "delete the one that was not mended, and import again",
+            false => "unpack the zip, delete the one that was not mended, and import that folder",
+        };
+        return Err(refusal(source_of(other, given), ErrorCode::InTheWay, message).with_hint(hint));
+    }
     if secrets.are_in(&incoming, 0)? {
         let message = format!("{} holds a secret that was redacted here", session.name());
         return Err(Error::new(ErrorKind::Stale, given, ErrorCode::Stale, message)

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::choices::Choices;
 use super::copies::{LocalSession, LocalSessions};
 use super::lineage::Lineage;
 use super::overlap::{LogCopy, Overlap};
@@ -165,7 +166,7 @@ impl<'a> Conversation<'a> {
         let dropped = Turns::of(dropped.iter().map(|turn| turn.turn));
         // A twin starts with the rows of another copy, and so has the edits that were made in that one.
         let has_edited_copy = self.local.of(self.lineage).any(|(_, session)| session.is_edited);
-        let is_edited =
+        let mut is_edited =
             has_edited_copy && overlap.differs_in_text(own, incoming, |turn| dropped.contains(turn))?;
 
         let first_new =
@@ -173,7 +174,11 @@ impl<'a> Conversation<'a> {
         let is_free = !overlap.has_own_dialogue && self.planned.iter().all(|(id, _)| *id != own.header.id);
         let ends_with_shared_row = overlap.own_line == own.log.text.index().rows();
         let (own_format, format) = (own.header.format, incoming.header.format);
-        let twin = Action::Twin { own_lines: overlap.own_line, after };
+        let twin = match overlap.message_line {
+            // All the turns that both had were dropped here, and the row of the system prompt has gone with them.
+            1 if !dropped.0.is_empty() => Action::WholeTwin,
+            _ => Action::Twin { own_lines: overlap.own_line, after },
+        };
         let action = match first_new {
             // Rows such as a new title are taken only if the root's log has none of its own in their place.
             None if has_more_rows
@@ -185,10 +190,13 @@ impl<'a> Conversation<'a> {
                 Action::Append { after }
             }
             None => Action::Nothing,
-            Some(_) if own_format != format && is_edited => Action::Withhold(Withheld::EditInOtherFormat),
             Some(_) if own_format != format => {
                 let is_readable = format <= self.importer.host.options().target.format();
-                if is_free && own_format < format && is_readable {
+                let (ours, theirs) = (Choices::of(own)?, Choices::of(incoming)?);
+                is_edited |= ours.hides_more_than(&theirs);
+                if is_edited {
+                    Action::Withhold(Withheld::EditInOtherFormat)
+                } else if is_free && own_format < format && is_readable && ours.are_shared_by(&theirs) {
                     Action::Upgrade
                 } else {
                     Action::WholeTwin

@@ -3,6 +3,7 @@
 //! As a rule both logs number their rows alike, and the new rows keep their bytes. But `hide`, `drop` and `repair`
 //! shift the seqs and turns of one copy, and change what its model is sent and which prompts wait. The new rows are
 //! then renumbered as after a `drop`, and what they say about a message that the root's log lacks is left out.
+//! So is a row that repeats such a message in its old words: a pruned result, or a transcript of an edited log.
 
 use std::path::PathBuf;
 
@@ -14,12 +15,16 @@ use crate::agents::dsh::edit::import::incoming::Relabel;
 use crate::agents::dsh::edit::open_turn::OpenTurn;
 use crate::agents::dsh::edit::remainder::{Remainder, Remainders};
 use crate::agents::dsh::edit::rows::{changed, needs_repair, refuse_unterminated_row, spool};
-use crate::agents::dsh::model::{Appender, Event, EventKind, Inbox, InboxSplice, Position};
+use crate::agents::dsh::model::{Appender, Event, EventKind, Inbox, InboxSplice, OwnMessage, Position};
 use crate::agents::{Host, Version};
 use crate::error::Result;
 use crate::rows::json::{Scanner, Value};
 use crate::rows::spool::SpoolWriter;
 use crate::sys::fs::File;
+
+/// A compaction without a summary must end with an error. This is the JSON of that error.
+const NOTHING_TO_COMPACT: &str =
+    r#""sessionfs left this summary out, because this copy no longer sends its messages""#;
 
 /// The rows of `incoming` after the line `after`, to follow the first `own_lines` lines of `own`.
 pub struct Graft {
@@ -92,16 +97,18 @@ struct Grafter<'a> {
     numbers: Renumberer,
     /// These are the incoming and the own seq of the last citable row, if both logs have it.
     last_match: Option<(u64, u64)>,
-    /// This is true as long as both logs number their rows alike.
+    /// This is true as long as both logs have the same messages, and number their rows alike.
     is_aligned: bool,
-    has_joined: bool,
+    /// This is the incoming seq of the first new row, once that has been read.
+    first_new_seq: Option<u64>,
+    /// The summary of the compaction in progress was left out.
+    lacks_summary: bool,
 }
 
 impl<'a> Grafter<'a> {
     fn new(graft: &'a Graft, out: &'a mut SpoolWriter) -> Self {
         let (format, (own, sent, own_seqs, incoming)) = (graft.relabel.header.format, Default::default());
         let (numbers, last_match) = (Renumberer::new(format), None);
-        let (is_aligned, has_joined) = (true, false);
         Self {
             graft,
             out,
@@ -112,8 +119,9 @@ impl<'a> Grafter<'a> {
             incoming,
             numbers,
             last_match,
-            is_aligned,
-            has_joined,
+            is_aligned: !graft.is_edited,
+            first_new_seq: None,
+            lacks_summary: false,
         }
     }
 
@@ -143,7 +151,7 @@ impl<'a> Grafter<'a> {
         if line <= self.graft.after {
             event.inspect(|event| self.match_with_own(event));
         } else {
-            if !std::mem::replace(&mut self.has_joined, true) {
+            if self.first_new_seq.is_none() {
                 self.join();
             }
             match event {
@@ -174,6 +182,7 @@ impl<'a> Grafter<'a> {
 
     /// Prepares for the first new row. A turn or compaction that only the root's log leaves open is closed first.
     fn join(&mut self) {
+        self.first_new_seq = Some(self.incoming.next_seq);
         let (own_turn, incoming_turn) = (self.own.position.turn, self.incoming.position.turn);
         if !incoming_turn.is_open && !self.incoming.open.is_compacting {
             let mut end = Appender { out: self.out, next_seq: self.own.next_seq, time: self.own.time };
@@ -187,17 +196,45 @@ impl<'a> Grafter<'a> {
 
     /// Writes the event with its new numbers. Returns false if nothing is left of it.
     fn renumber(&mut self, event: &Event<'_>) -> bool {
-        let (fitted, mut scanner) = (self.fit_to_inbox(event), Scanner::default());
-        let document = fitted.as_ref().and_then(|row| scanner.scan(row).ok());
-        let text = match (&document, event.kind) {
-            (Some(document), _) => self.numbers.keep(&Event::read(document.root(), self.format)),
-            (None, EventKind::Inbox) => {
+        let fitted = self.fit_to_inbox(event).or_else(|| self.as_failed_compaction(event));
+        let mut scanner = Scanner::default();
+        let text = match fitted.as_ref().and_then(|row| scanner.scan(row).ok()) {
+            Some(document) => self.numbers.keep(&Event::read(document.root(), self.format)),
+            None if event.kind == EventKind::Inbox || self.repeats_old_words(event) => {
                 self.numbers.skip(event);
                 None
             }
-            (None, _) => self.numbers.keep_on(event, self.sent.surface()),
+            None => self.numbers.keep_on(event, self.sent.surface()),
         };
+        match event.kind {
+            EventKind::CompactionStart => self.lacks_summary = false,
+            EventKind::CompactionSummary => self.lacks_summary = text.is_none(),
+            _ => {}
+        }
         text.inspect(|text| self.write(text)).is_some()
+    }
+
+    /// Whether the row sends a message from before the join anew, as the incoming log has that message.
+    fn repeats_old_words(&self, event: &Event<'_>) -> bool {
+        let [first, _] = match event.kind {
+            EventKind::CompactionPrune => event.compacted_ends(),
+            EventKind::ToolResult => event.replaced_ends(),
+            _ if self.graft.is_edited && OwnMessage::of(event) == Some(OwnMessage::Transcript) => {
+                event.replaced_ends()
+            }
+            _ => return false,
+        };
+        first.count().is_some_and(|seq| Some(seq) < self.first_new_seq)
+    }
+
+    /// Returns the end of a compaction whose summary was left out, as the end of one that failed. Returns `None` for
+    /// any other row.
+    fn as_failed_compaction(&self, event: &Event<'_>) -> Option<Vec<u8>> {
+        (event.kind == EventKind::CompactionEnd && self.lacks_summary).then(|| {
+            changed(event.row.row(), |splice, row| {
+                _ = splice.set(row.get("data"), "error", NOTHING_TO_COMPACT)
+            })
+        })
     }
 
     /// Returns a splice of the inbox that removes the same messages from the own queue. Returns `None` for any other

@@ -11,15 +11,18 @@
 //! |---|---|
 //! | `lineage`, `copies` | find the root's copies of a conversation, and their history |
 //! | `overlap` | finds where two copies part |
+//! | `choices` | compares their settings, and what they keep from the model |
 //! | `decide` | chooses what to do |
-//! | `steps`, `graft` | make the text, and say what it is |
+//! | `steps`, `graft`, `twin` | make the text, and say what it is |
 
+mod choices;
 mod copies;
 mod decide;
 mod graft;
 mod lineage;
 mod overlap;
 mod steps;
+mod twin;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -128,7 +131,12 @@ fn unread_generations(host: &dyn Host, session: &Incoming) -> Vec<Incoming> {
     let unread = session.logs.range(..session.header.format).filter_map(|(&format, log)| {
         unread::find(&open(session.header.format)?, &open(format)?).ok()??;
         let header = super::Header { format, ..session.header.clone() };
-        Some(Incoming { header, logs: BTreeMap::from([(format, log.clone())]), warnings: Vec::new() })
+        Some(Incoming {
+            header,
+            logs: BTreeMap::from([(format, log.clone())]),
+            left_out: None,
+            warnings: Vec::new(),
+        })
     });
     unread.collect()
 }

@@ -7,17 +7,24 @@ use std::path::{Path, PathBuf};
 use super::Arrival;
 use super::decide::{Action, ClosestLog, Decision, Withheld};
 use super::graft::Graft;
+use super::twin;
 use crate::agents::dsh::edit::cut;
 use crate::agents::dsh::edit::header::{Header, session_place};
 use crate::agents::dsh::edit::import::incoming::{Relabel, Renames};
 use crate::agents::dsh::edit::import::{Importer, attachments, source_of};
 use crate::agents::dsh::edit::relocate::rebased;
+use crate::agents::dsh::edit::rows::each_line;
 use crate::agents::dsh::layout::DshName;
+use crate::agents::dsh::model::{Event, EventKind};
 use crate::agents::edit::{LazyText, NewSession, NewText, Turns};
 use crate::agents::import::{ImportStep, LogChange, LogChangeKind};
 use crate::error::{Context, Result};
 use crate::printable::{self, count};
 use crate::sys;
+
+const BOTH_WENT_ON: &str = "both copies have turns of their own";
+const SUMMARY_MAY_QUOTE: &str = "the other machine has made a summary of the conversation, which may hold words that \
+                                 were edited, hidden or dropped here";
 
 /// What has become of an incoming session that others name as their parent.
 struct Parent {
@@ -105,7 +112,7 @@ struct StepMaker<'a, 'b> {
     decision: Decision,
     relabel: Relabel,
     warnings: Vec<String>,
-    /// This is a free path for the incoming log without its dropped turns.
+    /// This is a free path for a text that must be read again before it is stored.
     scratch: PathBuf,
 }
 
@@ -125,8 +132,8 @@ impl StepMaker<'_, '_> {
                 self.unchanged([has].into_iter().chain(self.what_stays()).collect::<Vec<_>>().join("; "))
             }
             (Action::Append { after }, Some(closest)) => {
-                let text = self.graft(closest, None, after)?;
-                self.change(closest, LogChangeKind::Append, text, "")
+                let graft = self.graft(closest, None, after)?;
+                self.change(closest, LogChangeKind::Append, Box::new(move |host| graft.text(host)), "")
             }
             (Action::Upgrade, Some(closest)) => {
                 let generation = self.relabel.header.format;
@@ -137,12 +144,21 @@ impl StepMaker<'_, '_> {
                 self.change(closest, LogChangeKind::Upgrade(path), text, &format)
             }
             (Action::Twin { own_lines, after }, Some(closest)) => {
-                let text = self.graft(closest, Some(own_lines), after)?;
-                self.twin(text, "both copies have turns of their own")?
+                twin::write(
+                    self.importer.host,
+                    &self.graft(closest, Some(own_lines), after)?,
+                    &self.scratch,
+                )?;
+                let text = Relabel::none(&self.relabel.header).text_of(self.scratch.clone());
+                self.twin(text, BOTH_WENT_ON)?
             }
-            (Action::WholeTwin, Some(_)) => {
+            (Action::WholeTwin, Some(closest)) => {
+                let reason = match closest.header.format == self.relabel.header.format {
+                    true => BOTH_WENT_ON,
+                    false => "the root has its earlier turns in another format",
+                };
                 let text = self.whole_text()?;
-                self.twin(text, "the root has its earlier turns in another format")?
+                self.twin(text, reason)?
             }
             (Action::WholeTwin, None) => {
                 let text = self.whole_text()?;
@@ -202,10 +218,11 @@ impl StepMaker<'_, '_> {
     }
 
     /// With `own_lines`, the text is a whole log that starts with so many lines of the closest one.
-    fn graft(&mut self, closest: &ClosestLog, own_lines: Option<u64>, after: u64) -> Result<LazyText> {
+    fn graft(&mut self, closest: &ClosestLog, own_lines: Option<u64>, after: u64) -> Result<Graft> {
         let incoming = self.arrival.session.newest_log().to_owned();
         let warnings = self.plan_attachments(&incoming, after)?;
         self.warnings.extend(warnings);
+        self.warn_of_summary(&incoming, after)?;
         let own_relabel = own_lines.map(|_| {
             let Relabel { header, mut renames, cwd } = self.relabel.clone();
             let parent = header.parent.map(|parent| renames.get(&parent).cloned().unwrap_or(parent));
@@ -214,7 +231,7 @@ impl StepMaker<'_, '_> {
             renames.retain(|old, new| old != new);
             Relabel { header: closest.header.clone(), renames, cwd }
         });
-        let graft = Graft {
+        Ok(Graft {
             own: closest.path.clone(),
             own_lines: own_lines.unwrap_or(u64::MAX),
             own_relabel,
@@ -222,8 +239,7 @@ impl StepMaker<'_, '_> {
             incoming,
             after,
             relabel: self.relabel.clone(),
-        };
-        Ok(Box::new(move |host| graft.text(host)))
+        })
     }
 
     /// Returns the incoming log without the turns that were dropped here.
@@ -238,7 +254,23 @@ impl StepMaker<'_, '_> {
         }
         let warnings = self.plan_attachments(&log, 0)?;
         self.warnings.extend(warnings);
+        self.warn_of_summary(&log, 0)?;
         Ok(self.relabel.clone().text_of(log))
+    }
+
+    /// Warns if the rows after this line have a summary of turns that may have been changed here.
+    fn warn_of_summary(&mut self, log: &Path, after: u64) -> Result<()> {
+        if !self.decision.is_edited && self.decision.dropped.0.is_empty() {
+            return Ok(());
+        }
+        let mut has_summary = false;
+        each_line(&self.importer.host.open(log)?, |line, _, row| {
+            let kind = row.map(|row| Event::of_any_format(row).kind);
+            has_summary |= line > after && kind == Some(EventKind::CompactionSummary);
+            Ok(())
+        })?;
+        self.warnings.extend(has_summary.then(|| SUMMARY_MAY_QUOTE.to_owned()));
+        Ok(())
     }
 
     /// Plans the attachments that the rows after this line name. Returns warnings about those that are missing.
@@ -255,7 +287,7 @@ impl StepMaker<'_, '_> {
     fn what_stays(&self) -> Vec<String> {
         let dropped = match &self.decision.dropped {
             Turns(spans) if spans.is_empty() => None,
-            turns => Some(format!("skipped the incoming {turns}, which had been dropped here")),
+            turns => Some(format!("skipped the incoming {turns}, which had been dropped here or lost")),
         };
         let edit = "skipped the incoming text of the turns that were edited or redacted here";
         dropped.into_iter().chain(self.decision.is_edited.then(|| edit.to_owned())).collect()

@@ -1,0 +1,99 @@
+//! Finishes the log of a twin that was grafted from the first rows of a log in the root.
+//!
+//! `hide` and `flatten` append their rows, so those may lie after the point at which the two copies part, and be no
+//! part of the graft. The twin gets them anew.
+
+use std::collections::BTreeSet;
+use std::io::{self, Seek};
+use std::path::Path;
+
+use super::graft::Graft;
+use crate::agents::dsh::Dsh;
+use crate::agents::dsh::edit::log_end::{LogEnd, MessageClass};
+use crate::agents::dsh::edit::rows::refusal;
+use crate::agents::dsh::edit::{flatten, hide};
+use crate::agents::dsh::model::{EventKind, OwnMessage};
+use crate::agents::edit::{Hidden, NewText, Turns};
+use crate::agents::{Host, Problem, Version};
+use crate::error::{Context, Error, Result};
+use crate::sys::{self, fs::File};
+
+/// Writes the twin's log to the new file `path`.
+pub fn write(host: &dyn Host, graft: &Graft, path: &Path) -> Result<()> {
+    let mut file = sys::create_private(path).doing("write a temporary file", path)?;
+    let mut append = |mut rows: File| {
+        rows.rewind()
+            .and_then(|()| io::copy(&mut rows, &mut file))
+            .map(drop)
+            .doing("write a temporary file", path)
+    };
+    append(graft.text(host)?)?;
+    let own = host.open(&graft.own)?;
+    // A log that `hide` and `flatten` cannot read gives a twin that they cannot change either.
+    let LateChanges { retold, hidden } = LateChanges::of(&own, graft.own_lines).unwrap_or_default();
+    if let Ok(turns) = retold.argument().parse()
+        && let NewText::Appended(rows) = flatten::flatten(host, &host.open(path)?, Some(&turns))?.text
+    {
+        append(rows)?;
+    }
+    if let Ok(turns) = hidden.argument().parse()
+        && let NewText::Appended(rows) = hide::hide(host, &host.open(path)?, &Hidden::Turns(turns))?.text
+    {
+        append(rows)?;
+    }
+    refuse_new_errors(host, &host.open(path)?, [&own, &host.open(&graft.incoming)?])
+}
+
+/// The turns among a log's first lines that were flattened or hidden by its later lines.
+#[derive(Default)]
+struct LateChanges {
+    retold: Turns,
+    hidden: Turns,
+}
+
+impl LateChanges {
+    fn of(log: &Version, first_lines: u64) -> Result<Self> {
+        let mut message_lines = Vec::new();
+        let end = LogEnd::read(log, |line, event| {
+            let is_dialogue = matches!(event.kind, EventKind::UserMessage | EventKind::AssistantMessage);
+            message_lines
+                .extend((line <= first_lines && is_dialogue && !event.is_replacement()).then_some(line));
+        })?;
+        let shared: BTreeSet<_> = message_lines.into_iter().map(|line| end.outline.turn_at(line)).collect();
+        let (mut retold, mut hidden) = (BTreeSet::new(), shared.clone());
+        for message in end.request.messages().filter(|message| message.is_conversation()) {
+            let turns = shared.range(end.turns_of(message).clone());
+            turns.clone().for_each(|turn| _ = hidden.remove(turn));
+            if message.class == MessageClass::Own(OwnMessage::Transcript) && message.line > first_lines {
+                retold.extend(turns);
+            }
+        }
+        Ok(Self { retold: Turns::of(retold), hidden: Turns::of(hidden) })
+    }
+}
+
+/// Refuses a twin that breaks a rule which neither of its sources breaks. No save judges a new session.
+fn refuse_new_errors(host: &dyn Host, twin: &Version, sources: [&Version; 2]) -> Result<()> {
+    let errors = |log: &Version| {
+        let mut errors = Vec::new();
+        log.run_rules(&Dsh, host.options(), |problem| {
+            let is_new_rule = errors.iter().all(|known: &Problem| known.rule != problem.rule);
+            errors.extend(
+                (problem.refuses_save() && !problem.is_outside_log && is_new_rule).then_some(problem),
+            );
+            Ok::<_, Error>(())
+        })?;
+        Ok::<_, Error>(errors)
+    };
+    let mut new = errors(twin)?;
+    for source in sources {
+        let old = if new.is_empty() { Vec::new() } else { errors(source)? };
+        new.retain(|error| old.iter().all(|old| old.rule != error.rule));
+    }
+    let Some(Problem { rule, message, .. }) = new.first() else { return Ok(()) };
+    let message = format!(
+        "the incoming turns are skipped, because a session with them would have this error: {message}"
+    );
+    Err(refusal(&sources[0].path, *rule, message)
+        .with_hint("import the other copy without a flag to have both"))
+}
