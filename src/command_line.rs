@@ -11,6 +11,8 @@ use serde::ser::SerializeStruct;
 use crate::printable;
 
 const SESSIONFS: &str = "sessionfs";
+/// This placeholder stands for a working directory that only the user knows.
+pub const CHOSEN_FOLDER: &str = "DIR";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CommandLine(Vec<Argument>);

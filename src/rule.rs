@@ -154,6 +154,11 @@ impl Rule {
         matches!(self, Self::Limit | Self::NewerFormat | Self::Unreadable)
     }
 
+    /// Whether one file with this error stops DSH from listing any session of its root.
+    pub fn hides_all_sessions(self) -> bool {
+        matches!(self, Self::HeaderPath | Self::DuplicateId | Self::Compression | Self::FlatFile)
+    }
+
     /// Whether only the user can pick the way out, so that no repair takes one.
     pub fn is_users_choice(self) -> bool {
         use Rule::*;

@@ -203,7 +203,7 @@ pub fn canonical_so_far(path: &Path) -> PathBuf {
 }
 
 /// Reads the first row of a stored file without indexing it.
-pub(super) fn first_row_of(stored: &File) -> Option<Vec<u8>> {
+pub fn first_row_of(stored: &File) -> Option<Vec<u8>> {
     let bytes =
         frames::FileRange { file: stored.try_clone().ok()?.into(), range: 0..stored.metadata().ok()?.len() };
     let text: Box<dyn Read> = if frames::starts_with_frame(stored) {

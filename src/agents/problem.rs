@@ -52,6 +52,11 @@ impl Choice {
         }
     }
 
+    pub fn move_to_chosen_folder() -> Self {
+        let purpose = "to go on in another folder, whose path you put in the place of DIR";
+        Self { purpose: purpose.to_owned(), remedy: Remedy::MoveToChosenFolder }
+    }
+
     pub fn sed(purpose: impl Into<String>, script: String) -> Self {
         Self { purpose: purpose.into(), remedy: Remedy::Sed(script) }
     }

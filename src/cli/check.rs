@@ -84,6 +84,16 @@ pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
         return Ok(status);
     }
 
+    // Someone who names a session asks whether it works, which a file elsewhere in its root can prevent.
+    let own_items = survey.items.len();
+    if !args.json && args.paths.iter().any(|path| !path.exists()) {
+        check::add_blockers(&mut survey, &store.config.rules)?;
+    }
+    let blockers: Vec<_> = survey.items[own_items..].iter().map(|item| item.path.clone()).collect();
+    if !blockers.is_empty() {
+        print_stderr("Another file keeps DSH from listing or opening this session, so it is checked too.");
+    }
+
     let (bar, started) = (progress_bar(&survey), Instant::now());
     let progress = |item: &Item| {
         if bar.is_hidden() && started.elapsed() > QUIET_TIME {
@@ -113,7 +123,7 @@ pub fn run(global: &Global, args: &CheckArgs) -> Outcome {
     printed.map_err(Failure::Output)?;
     if !args.json {
         let is_default = args.paths.is_empty() && global.default_root.is_none();
-        let named = paths.iter().filter(|_| !is_default).map(PathBuf::as_path);
+        let named = paths.iter().chain(&blockers).filter(|_| !is_default).map(PathBuf::as_path);
         let repair_all = named.fold(findings::repair_command(&store.config.rules), CommandLine::path);
         unless_closed(for_people.finish(&mut out, &tally, repair_all)).map_err(Failure::Output)?;
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::locate;
 use super::output::Failure;
 use crate::agents::Platform;
+use crate::command_line::CHOSEN_FOLDER;
 
 /// Returns the directory as an agent on `platform` would write it.
 pub fn for_sessions(given: &Path, platform: Platform) -> Result<String, Failure> {
@@ -14,6 +15,9 @@ pub fn for_sessions(given: &Path, platform: Platform) -> Result<String, Failure>
     let text = text.ok_or_else(|| refuse("a session's directory needs a name, in UTF-8"))?;
     let is_from_windows = !text.starts_with('/') && Platform::Windows.is_absolute(text.as_bytes());
     match platform {
+        _ if text == CHOSEN_FOLDER && !given.exists() => Err(refuse(
+            "this word only marks a place in the command; put the path of the project's folder there",
+        )),
         Platform::Posix if is_from_windows || has_drive(text) => Err(refuse(
             "this is a Windows path; if these sessions are used on Windows, add --platform windows",
         )),

@@ -16,7 +16,7 @@ pub use self::text::TextReport;
 use super::Status;
 use crate::agents::survey::Role;
 use crate::agents::{Options, Problem, Remedy};
-use crate::command_line::{CommandLine, Suggestion};
+use crate::command_line::{CHOSEN_FOLDER, CommandLine, Suggestion};
 use crate::ops::check::{CheckReport, Finding, Verdict};
 use crate::printable::{self, count};
 use crate::rows::substitute;
@@ -46,7 +46,7 @@ pub fn commands<'p>(
     let command = |remedy: &'p Remedy| match remedy {
         Remedy::Command { name, arguments } => on_log(name).args(arguments),
         Remedy::Sed(script) => sed(script),
-        Remedy::MoveToChosenFolder => on_log("move").placeholder("DIR"),
+        Remedy::MoveToChosenFolder => on_log("move").placeholder(CHOSEN_FOLDER),
         Remedy::Line(command) => command.clone(),
         Remedy::MakeFolder(folder) if cfg!(windows) => CommandLine::program("mkdir").arg(folder),
         Remedy::MakeFolder(folder) => CommandLine::program("mkdir").args(["-p", "--", folder]),

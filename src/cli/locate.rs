@@ -87,8 +87,12 @@ pub fn to_read(global: &Global, paths: &[PathBuf]) -> Result<Vec<Located>, Failu
 
 fn each_existing(global: &Global, paths: &[PathBuf], naming: Naming) -> Result<Vec<Located>, Failure> {
     if paths.is_empty() {
-        let way_out = if global.default_root.is_some() { "" } else { "; name a root, or set DSH_HOME" };
-        return Ok(vec![must_exist(one(global, None)?, way_out)?]);
+        let root = one(global, None)?;
+        if global.default_root.is_none() && !root.path.exists() {
+            let message = "DSH has no sessions here; if they are elsewhere, name that folder with --root, or set DSH_HOME";
+            return Err(Failure::about(&root.path, message));
+        }
+        return Ok(vec![must_exist(root, String::new)?]);
     }
     let each = |given: &PathBuf| {
         let located = resolve(global, given)?;
@@ -96,7 +100,8 @@ fn each_existing(global: &Global, paths: &[PathBuf], naming: Naming) -> Result<V
             Some(name) => {
                 session(global, name, naming)?.ok_or_else(|| no_session(global, name, naming))?.places()
             }
-            None => vec![must_exist(located, "")?],
+            None if naming == Naming::Any => vec![must_exist(located, || titles_like(global, given))?],
+            None => vec![must_exist(located, String::new)?],
         })
     };
     Ok(paths.iter().map(each).collect::<Result<Vec<_>, Failure>>()?.concat())
@@ -186,7 +191,7 @@ pub fn log(global: &Global, path: &Path) -> Result<Located, Failure> {
             .ok_or_else(|| no_session(global, name, Naming::Any))?
             .newest_log());
     }
-    let located = must_exist(located, "")?;
+    let located = must_exist(located, || titles_like(global, path))?;
     refuse_frame(path, &located)?;
     if !located.path.is_dir() {
         return Ok(located);
@@ -398,6 +403,15 @@ fn no_session(global: &Global, name: &str, naming: Naming) -> Failure {
     Failure::Usage(format!("{}: {file}{why}", printable::word(clip(name, SHOWN_NAME).as_bytes())))
 }
 
+/// Returns the end of the error for a path that does not exist. A title with a slash looks like a path, and is never
+/// taken for a title, but its session is offered.
+fn titles_like(global: &Global, path: &Path) -> String {
+    match path.to_str().map(|name| nearest_titles(global, name)).unwrap_or_default() {
+        nearest if nearest.is_empty() => nearest,
+        nearest => format!(". If you meant a title, name its session by the id:{nearest}"),
+    }
+}
+
 /// Returns a line for each of the sessions whose titles are most like `name`. Of equals, the newest comes first.
 fn nearest_titles(global: &Global, name: &str) -> String {
     let listed = |root: Located| {
@@ -457,10 +471,10 @@ fn through_mount(path: PathBuf) -> (PathBuf, Option<PathBuf>) {
     (path, None)
 }
 
-fn must_exist(located: Located, way_out: &str) -> Result<Located, Failure> {
+fn must_exist(located: Located, way_out: impl FnOnce() -> String) -> Result<Located, Failure> {
     match fs::symlink_metadata(&located.path) {
         Ok(_) => Ok(located),
-        Err(error) => Err(Failure::about(&located.path, format_args!("{error}{way_out}"))),
+        Err(error) => Err(Failure::about(&located.path, format_args!("{error}{}", way_out()))),
     }
 }
 

@@ -31,9 +31,9 @@ pub fn check(host: &dyn Host, log: &Version, summary: &Summary) -> Result<Option
     let saying = |message: String| Problem { message, ..problem.clone() };
     let is_changed = || failed.is_outdated || was_changed_since(host, log, summary);
     Ok(Some(match (*kind, kind.outside_cause()) {
-        (FailureKind::MissingModel, _) | (_, None) if is_changed() => {
-            let message =
-                "the session has been changed since its last turn failed, and is not tried since the repair";
+        // A transport failure may have come from an image that a repair has since taken out.
+        (FailureKind::MissingModel | FailureKind::Transport, _) | (_, None) if is_changed() => {
+            let message = "the last turn failed, but the session was then changed, and is not tried since the repair";
             saying(message.to_owned()).with_fix("send it a message, and check it again if that fails")
         }
         (FailureKind::Refused(_), _) if failed.is_explained && failed.refusals < 2 => return Ok(None),
@@ -107,6 +107,11 @@ fn refused(host: &dyn Host, log: &Version, failed: &FailedTurn, objection: Objec
         Problem { rule: Rule::Refused, message, stops_next_turn: *refusals >= 2, ..failed.problem.clone() };
     if !host.shows_fixes() {
         return Ok(problem);
+    }
+    if failed.is_explained {
+        let repair =
+            Choice::command("to mend the fault that fits this error", "repair", ["--warnings".to_owned()]);
+        return Ok(problem.with_fix(advice(*refusals, EarlierSteps::NotTaken)).with_choices([repair]));
     }
     match cure::next_step(log, objection) {
         Ok((Some(step), earlier)) => Ok(problem.with_fix(advice(*refusals, earlier)).with_choices([step])),

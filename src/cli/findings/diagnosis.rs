@@ -1,4 +1,4 @@
-//! One plain sentence about a log that has an error: what the user will see, and why.
+//! One plain sentence about a log that has a problem: what the user will see, and why.
 //!
 //! The sentence is for someone who knows only that a conversation does not work. It therefore names one cause, that of
 //! the worst problem, and many rules share a cause. Both halves of the sentence also have a code, by which the plugin
@@ -6,6 +6,7 @@
 
 use serde::Serialize;
 
+use crate::agents::survey::Role;
 use crate::agents::{Problem, Rule, Severity};
 use crate::ops::check::CheckReport;
 use crate::rows::quote::excerpt;
@@ -30,7 +31,9 @@ impl Diagnosis {
     pub fn of(report: &CheckReport) -> Option<Self> {
         let errors = report.findings.iter().filter(|finding| finding.is_error());
         // Of the worst errors, the first is taken, because the later ones often follow from it.
-        let worst = errors.rev().max_by_key(|finding| (finding.severity, hides_all(finding.problem.rule)))?;
+        let worst = errors
+            .rev()
+            .max_by_key(|finding| (finding.severity, finding.problem.rule.hides_all_sessions()))?;
         let problem = &worst.problem;
         let (effect, what) = effect(problem.rule, worst.severity);
         let (cause, why) = cause(problem);
@@ -41,9 +44,54 @@ impl Diagnosis {
     }
 }
 
-/// Whether one such file stops DSH from listing any session of its root.
-fn hides_all(rule: Rule) -> bool {
-    matches!(rule, Rule::HeaderPath | Rule::DuplicateId | Rule::Compression | Rule::FlatFile)
+/// Returns the sentence for a log without an error, if one of its warnings may be why the user is checking it.
+pub fn of_warnings(report: &CheckReport) -> Option<String> {
+    let (concern, problem) = Concern::worst_in(report)?;
+    let why = cause(problem).1;
+    Some(match concern {
+        Concern::MayFail if problem.rule == Rule::Preset => {
+            "This session may not go on, because it uses a preset that may not be installed.".to_owned()
+        }
+        Concern::MayFail => format!("This session opens, but its next turn may fail, because {why}."),
+        Concern::OlderRelease => {
+            format!("This session opens, but not in the older release of DSH that wrote it, because {why}.")
+        }
+        Concern::UnreadTurns => {
+            "This session works, but some of its turns are in a file that DSH does not read.".to_owned()
+        }
+        Concern::FrozenGoal => {
+            "This session works, but DSH can no longer read or change its goal.".to_owned()
+        }
+    })
+}
+
+/// What the user may notice of a warning. The worst comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Concern {
+    MayFail,
+    OlderRelease,
+    UnreadTurns,
+    FrozenGoal,
+}
+
+impl Concern {
+    /// Returns `None` if DSH does not read the log, or if the user would notice none of its warnings.
+    pub fn worst_in(report: &CheckReport) -> Option<(Self, &Problem)> {
+        let problems =
+            report.findings.iter().map(|finding| &finding.problem).filter(|_| report.role == Role::Read);
+        problems.filter_map(|problem| Some((Self::of(problem)?, problem))).min_by_key(|(concern, _)| *concern)
+    }
+
+    fn of(problem: &Problem) -> Option<Self> {
+        use Rule::*;
+        match problem.rule {
+            Content | UnpairedCall | SystemUpdate | ReadBack | LoneSurrogate | Arguments | EmptyContent
+            | Attachment | ContextWindow | Preset | ReasoningEffort | Cwd | Refused => Some(Self::MayFail),
+            UnreadTurns => Some(Self::UnreadTurns),
+            FrozenGoal => Some(Self::FrozenGoal),
+            _ => problem.refused_by.writer.then_some(Self::OlderRelease),
+        }
+    }
 }
 
 fn effect(rule: Rule, severity: Severity) -> Clause {
@@ -52,7 +100,7 @@ fn effect(rule: Rule, severity: Severity) -> Clause {
             ("last-turn", "This session will no longer open after its next turn")
         }
         _ if severity == Severity::Stuck => ("turns-fail", "Every turn of this session will fail"),
-        _ if hides_all(rule) => ("hides-all", "DSH will not list any session"),
+        _ if rule.hides_all_sessions() => ("hides-all", "DSH will not list any session"),
         // The agent may drop such a row, and all after it, instead of refusing the log.
         Rule::Json | Rule::TornRow | Rule::RolloutRow => {
             ("loses-rows", "This session will not open, or will open with a part missing")

@@ -7,8 +7,8 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use super::diagnosis::Diagnosis;
-use super::next_step::{self, NextStep};
+use super::diagnosis::{self, Diagnosis};
+use super::next_step::{self, NextStep, StepKind};
 use super::{BOLD, DIM, GOOD, Tally, commands, severity};
 use crate::agents::survey::Role;
 use crate::agents::{Options, Problem, layout};
@@ -31,7 +31,7 @@ pub struct TextReport<'a> {
     files: u64,
     /// The last file's command waits here. If no other file has a problem, it comes after the tally.
     held_back: Option<Suggestion>,
-    /// This is the first command of all, with the name of its session.
+    /// This is the first command against an error, with the name of its session.
     first_step: Option<(String, Suggestion)>,
     repairable: u64,
 }
@@ -75,10 +75,12 @@ impl<'a> TextReport<'a> {
             None => command,
         };
         self.print_findings(out, report, &shorten)?;
-        if let Some(NextStep { suggestion, is_repair }) = NextStep::of(report, self.options) {
+        if let Some(NextStep { suggestion, kind }) = NextStep::of(report, self.options) {
             let suggestion = Suggestion { command: shorten(suggestion.command), ..suggestion };
-            self.repairable += u64::from(is_repair);
-            self.first_step.get_or_insert_with(|| (name, suggestion.clone()));
+            self.repairable += u64::from(kind == StepKind::Repair);
+            if kind != StepKind::ForWarning {
+                self.first_step.get_or_insert_with(|| (name, suggestion.clone()));
+            }
             self.held_back = Some(suggestion);
         }
         Ok(())
@@ -177,19 +179,23 @@ fn opening(report: &CheckReport) -> String {
     match (Diagnosis::of(report), &report.role) {
         (Some(diagnosis), _) => diagnosis.sentence,
         (None, Role::Superseded(_)) => {
-            "This is an older copy of the session's log, and is not used.".to_owned()
+            "An older copy of this session's log lies beside it, and is not used.".to_owned()
         }
         (None, Role::Stray) => "This file is not used, and stops no session from opening.".to_owned(),
-        (None, Role::Read) => format!("No error was found, only {}.", count(report.warnings, "warning")),
+        (None, Role::Read) => diagnosis::of_warnings(report)
+            .unwrap_or_else(|| format!("No error was found, only {}.", count(report.warnings, "warning"))),
     }
 }
 
 /// Returns the way out of a problem. If `repair` mends it, that comes before the way to mend it by hand.
 fn fix(report: &CheckReport, problem: &Problem) -> String {
-    let needs_mention = report.role == Role::Read && !problem.fix.contains("sessionfs repair");
-    match needs_mention && next_step::is_mended_by_repair(report, problem) {
-        true => format!("run `sessionfs repair`, or {}", problem.fix),
-        false => problem.fix.clone(),
+    if report.role != Role::Read || !next_step::is_mended_by_repair(report, problem) {
+        problem.fix.clone()
+    } else if problem.fix.contains("sessionfs repair") {
+        // The same fault needs the flag only while it is a warning.
+        problem.fix.replace("repair --warnings", "repair")
+    } else {
+        format!("run `sessionfs repair`, or {}", problem.fix)
     }
 }
 

@@ -5,11 +5,13 @@
 //! parallel and reported batch by batch. A file can have an error only if the target release reads it, or if it stops
 //! its root from being listed.
 
+mod blockers;
 mod findings;
 mod moved_trees;
 
 use std::path::PathBuf;
 
+pub use blockers::add_blockers;
 pub use findings::Finding;
 
 use self::findings::FindingCollector;

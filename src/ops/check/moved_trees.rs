@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::CheckReport;
 use crate::agents::{self, Choice, Options, Remedy, Rule, layout};
-use crate::command_line::CommandLine;
+use crate::command_line::{CHOSEN_FOLDER, CommandLine};
 use crate::printable::count;
 use crate::sys;
 
@@ -70,7 +70,10 @@ fn choices_in(root: &Path, options: &Options) -> BTreeMap<PathBuf, Choice> {
         let all = format!("to move the sessions of all {}", count(group.len() as u64, "missing folder"));
         let (purpose, command) = match guess_new_place(shared, &group, may_move) {
             Some((old, new)) => (format!("{all} to where those are now"), start.clone().path(old).path(&new)),
-            None => (format!("{all} to the same places below DIR"), start.clone().path(shared).arg("DIR")),
+            None => (
+                format!("{all} to the same places below DIR"),
+                start.clone().path(shared).placeholder(CHOSEN_FOLDER),
+            ),
         };
         let choice = Choice { purpose, remedy: Remedy::Line(command) };
         choices.extend(group.into_iter().map(|cwd| (cwd.to_owned(), choice.clone())));

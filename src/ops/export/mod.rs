@@ -69,7 +69,8 @@ pub fn run(store: &Store, logs: &[PathBuf], output: &Path, anonymizes: bool) -> 
         let is_unread = |file: &&ExportedFile| {
             file.kind == ExportedKind::Other || layout::read_instead(&file.source).is_some()
         };
-        let warning = "this file is in the zip too, and may hold text that was since taken out of the log that DSH reads";
+        let warning =
+            "this file is in the zip too, and may hold text that was since taken out of the session";
         let warnings =
             plan.files.values().filter(is_unread).map(|file| (file.source.clone(), warning.to_owned()));
         plan.warnings.extend(warnings);

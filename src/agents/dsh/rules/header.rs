@@ -7,7 +7,7 @@ use crate::agents::dsh::model::HeaderRow;
 use crate::agents::dsh::model::formats::SEED_MARKER;
 use crate::agents::dsh::names::{project_folder_of, session_folder_of};
 use crate::agents::dsh::rules::report::{ReaderSet, RuleReport};
-use crate::agents::{Options, Platform, Problem, Readers, Release, Rule, SessionIdentity};
+use crate::agents::{Choice, Options, Platform, Problem, Readers, Release, Rule, SessionIdentity};
 use crate::printable::Printable;
 use crate::rows::json::Value;
 
@@ -189,7 +189,9 @@ fn check_cwd(cwd: Value<'_>, platform: Platform, report: &mut RuleReport) {
         false => ("an absolute path on this system", "give the session a folder with `sessionfs move`"),
     };
     let problem = report.problem_expecting(Rule::Header, ReaderSet::ALL, cwd, wanted);
-    report.add(problem.map(|problem| problem.with_fix(fix)));
+    // A Windows path is no damage, so `repair` cannot choose a folder in its place.
+    let choice = is_absolute(Platform::Windows).then(Choice::move_to_chosen_folder);
+    report.add(problem.map(|problem| problem.with_fix(fix).with_choices(choice)));
 }
 
 fn check_generation(

@@ -107,7 +107,7 @@ impl Sequence {
             Rule::Seq,
             ReaderSet::ALL,
             stated,
-            format_args!("is {seq}, but row number {expected} comes next: {cause}"),
+            format_args!("is {seq}, but this row's running number should be {expected}: {cause}"),
         );
         report.add(problem.map(|problem| Problem {
             extent: seq.abs_diff(expected),

@@ -75,7 +75,7 @@ impl BlockRepair {
     pub fn record(self, row: Value<'_>, block: Value<'_>, changes: &mut RepairRecord) {
         match self {
             ToText if block.is_nullish() || block.is_string() => {
-                changes.mended("put content that was no block in a text block")
+                changes.mended("turned a bare string or a null into text that the model can take")
             }
             ToText if words_of(block).is_some() => {
                 changes.mended("turned a block that cannot be sent into text");

@@ -116,7 +116,7 @@ impl<'w> CallMatcher<'w> {
             (Some(_), _) => (
                 vec![key("surfaceOp")],
                 format!(
-                    "a summary or an edit replaced only one of tool call {id} and its result: the model \
+                    "a summary or an edit has separated the tool call {id} from its result: the model \
                      would get line {} {how}",
                     alone.line
                 ),

@@ -107,18 +107,15 @@ impl TurnSettings {
     pub fn header(&mut self, row: Value<'_>, report: &RuleReport) {
         self.select_agent_preset(row, report);
         let cwd = row.get("cwd");
-        let move_choice = || Choice {
-            purpose: "to go on in another folder, DIR".to_owned(),
-            remedy: Remedy::MoveToChosenFolder,
-        };
         self.no_cwd = (!cwd.exists() && !ReaderSet::FROM_V4.contains(self.target)).then(|| {
             let text = format!("is missing, and the default system prompt of {} needs it", self.target);
-            let problem = report.warning_at(Rule::Cwd, cwd, text).with_choices([move_choice()]);
+            let problem =
+                report.warning_at(Rule::Cwd, cwd, text).with_choices([Choice::move_to_chosen_folder()]);
             problem.with_fix("give the session a folder with `sessionfs move`")
         });
         self.cwd = cwd.string().filter(|_| !report.is_refused_within(cwd)).map(|path| {
             let choices = [
-                move_choice(),
+                Choice::move_to_chosen_folder(),
                 Choice {
                     purpose: "to go on in an empty one".to_owned(),
                     remedy: Remedy::MakeFolder(path.clone()),
@@ -131,7 +128,7 @@ impl TurnSettings {
                 ""
             };
             let text = format!(
-                "is {cwd}, which is no folder on this machine; {} runs no turn without it{hint}",
+                "is {cwd}, which is not a folder on this machine; DSH {} runs no turn without it{hint}",
                 self.target
             );
             (path, report.warning_at(Rule::Cwd, cwd, text).with_choices(choices))

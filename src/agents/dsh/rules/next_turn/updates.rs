@@ -136,13 +136,18 @@ impl HistoryUpdates {
                     match (waiting.first(), blank_prompt.take()) {
                         _ if last_speaker == Some(MessageRole::User) => {}
                         (Some(update), Some(prompt)) => {
-                            let what =
-                                format!("is empty, so the update on line {} follows no prompt", update.line);
+                            let what = format!(
+                                "is empty, so the change of the system prompt or the tools on line {} has no prompt before it",
+                                update.line
+                            );
                             report(prompt, &what);
                         }
-                        _ => waiting
-                            .iter()
-                            .for_each(|update| report(update, "is an update that follows no prompt")),
+                        _ => waiting.iter().for_each(|update| {
+                            report(
+                                update,
+                                "changes the system prompt or the tools, but has no prompt before it",
+                            )
+                        }),
                     }
                     waiting.clear();
                     last_speaker = Some(MessageRole::Assistant);
