@@ -10,7 +10,7 @@ use std::sync::Arc;
 use crate::agents::edit::{Hidden, Limits};
 use crate::agents::effects::{self, Change, SideEffect};
 use crate::agents::failed_turn::{self, FailureKind};
-use crate::agents::import::{Import, ImportMode, ImportStep, LocalChanges};
+use crate::agents::import::{Import, ImportMode, ImportStep};
 use crate::agents::repair::Goal;
 use crate::agents::survey::Survey;
 use crate::agents::timeline::{self, Selection, Turn, Wanted};
@@ -310,12 +310,7 @@ fn import(input: &[u8]) {
     let (files, root) = ([file], home.path().join(".dsh/sessions"));
     fs::create_dir_all(root.join("--tmp--/chat")).unwrap();
     fs::write(root.join("--tmp--/chat/session.v4.jsonl"), &input[..input.len() / 2]).unwrap();
-    let changes = LocalChanges { changes: Vec::new(), placeholder: crate::ops::redact::PLACEHOLDER };
-    for mode in [
-        ImportMode::Add,
-        ImportMode::Update(&changes),
-        ImportMode::Replace { placeholder: changes.placeholder },
-    ] {
+    for mode in [ImportMode::Add, ImportMode::Update(&[]), ImportMode::Replace] {
         let scratch = tempfile::tempdir().unwrap();
         let may_go_on = &|_: &Path| Ok(());
         let job = Import { files: &files, root: &root, cwd: None, mode, scratch: scratch.path(), may_go_on };

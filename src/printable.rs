@@ -145,6 +145,16 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Lists the first `most` items, as in "9, 16, 23 and 15 more".
+pub fn listed(items: impl IntoIterator<Item: fmt::Display>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
 /// The bytes of a path, with `./` before it if it is relative.
 pub fn anchored(path: &Path) -> Vec<u8> {
     let bytes = path.as_os_str().as_encoded_bytes();

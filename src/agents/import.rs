@@ -23,19 +23,12 @@ pub enum ImportMode<'a> {
     /// It is added under a new id, unless it has the same events.
     Add,
     /// The root takes the turns that it lacks.
-    Update(&'a LocalChanges),
+    Update(&'a [LocalChange]),
     /// The incoming log takes the place of the root's, unless it holds a secret that was redacted in the root's.
-    /// `placeholder` is the text that stands for such a secret.
-    Replace { placeholder: &'static str },
+    Replace,
 }
 
-/// What the user has changed in the root. An update must take none of it back.
-pub struct LocalChanges {
-    pub changes: Vec<LocalChange>,
-    /// This text stands in a log where a secret was removed.
-    pub placeholder: &'static str,
-}
-
+/// One thing that the user has changed in the root. An update must not take it back.
 pub struct LocalChange {
     pub kind: LocalChangeKind,
     /// This is the log that was changed, or the file or folder that was quarantined.

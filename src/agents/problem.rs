@@ -92,6 +92,8 @@ pub struct Problem {
     pub refused_by: Readers,
     /// The target release opens the log, but its next turn will fail or will make it unopenable.
     pub stops_next_turn: bool,
+    /// The next turn fails with some providers, models or installations, so this may be only a warning.
+    pub may_stop_next_turn: bool,
     /// A save may not add this problem, even if it is only a warning.
     pub blocks_save: bool,
     /// The cause is a file or folder outside the log, which can come back. No save is refused for it.
@@ -138,6 +140,7 @@ impl Problem {
             rule,
             refused_by: Readers::BOTH,
             stops_next_turn: false,
+            may_stop_next_turn: false,
             blocks_save: false,
             is_outside_log: false,
             is_mended_only_on_request: false,

@@ -8,7 +8,6 @@ use super::{Global, Outcome, Status, directory, locate, state_folders};
 use crate::agents;
 use crate::agents::import::ImportMode;
 use crate::ops::import::local_changes;
-use crate::ops::redact::PLACEHOLDER;
 use crate::store::history::Action;
 
 const EXAMPLES: &str = "Examples:
@@ -62,7 +61,7 @@ pub fn run(global: &Global, args: &ImportArgs) -> Outcome {
     let changes = stores.map(|stores| local_changes(&stores, &root[0].path)).transpose()?;
     let mode = match &changes {
         Some(changes) => ImportMode::Update(changes),
-        None if args.replace => ImportMode::Replace { placeholder: PLACEHOLDER },
+        None if args.replace => ImportMode::Replace,
         None => ImportMode::Add,
     };
     let done = run.import(editor, &files, &root[0].path, cwd.as_deref(), mode)?;

@@ -42,7 +42,7 @@ pub fn run(global: &Global, args: &UndoArgs) -> Outcome {
     }
     let store = with_newest_run(&stores, path)?;
     if args.path.is_none() && global.default_root.is_none() {
-        refuse_if_newest_is_elsewhere(store, path)?;
+        stores.iter().try_for_each(|each| refuse_if_newest_is_elsewhere(each, store, path))?;
     }
     let undone = store.undo(path, &Author::this_process()).map_err(|error| with_whole_hint(store, error))?;
     if undone.is_empty() {
@@ -67,18 +67,22 @@ pub fn run(global: &Global, args: &UndoArgs) -> Outcome {
 }
 
 /// An `undo` without a path works in the default root. If the last change was made elsewhere, as in an unpacked export,
-/// the user may mean that one, and would lose an older change of a real session instead.
-fn refuse_if_newest_is_elsewhere(store: &Store, root: &Path) -> Result<(), Failure> {
+/// the user may mean that one, and would lose an older change of a real session instead. `of_root` has the root's newest run.
+fn refuse_if_newest_is_elsewhere(store: &Store, of_root: &Store, root: &Path) -> Result<(), Failure> {
     let Some(newest) = store.history.newest_elsewhere(root)? else { return Ok(()) };
-    let undo = |path| state_folders::with_state_dir(CommandLine::on("undo", path), &store.config);
+    if newest_order(of_root, root)? > Some(newest.order) {
+        return Ok(());
+    }
+    let undo =
+        |store: &Store, path| state_folders::with_state_dir(CommandLine::on("undo", path), &store.config);
     let (action, place) = (newest.receipt.action, newest.receipt.path.0);
     let place = if action == Action::Quarantine { &place } else { &newest.now_at };
     let message = format!(
         "nothing was taken back, because the newest change is outside this root. To take back that {}, run `{}`; to \
          take back the newest change in the root, run `{}`",
         action.name(),
-        undo(place),
-        undo(root)
+        undo(store, place),
+        undo(of_root, root)
     );
     Err(Failure::about(root, message))
 }
@@ -110,11 +114,14 @@ fn move_back(store: &Store, log: &Path) -> Option<Hint> {
 fn with_newest_run<'a>(stores: &'a [Store], path: &Path) -> Result<&'a Store, Failure> {
     let mut newest = (None, &stores[0]);
     for store in stores.iter().filter(|_| stores.len() > 1) {
-        let order =
-            store.history.entries(path)?.iter().rfind(|entry| entry.stands()).map(|entry| entry.order);
+        let order = newest_order(store, path)?;
         if order > newest.0 {
             newest = (order, store);
         }
     }
     Ok(newest.1)
+}
+
+fn newest_order(store: &Store, path: &Path) -> Result<Option<i64>, Failure> {
+    Ok(store.history.entries(path)?.iter().rfind(|entry| entry.stands()).map(|entry| entry.order))
 }

@@ -5,6 +5,7 @@
 
 pub mod json;
 pub mod lines;
+pub mod placeholders;
 pub mod quote;
 pub mod splice;
 pub mod spool;

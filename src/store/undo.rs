@@ -99,9 +99,10 @@ impl Undo<'_> {
             let all = history.all_entries(None).unwrap_or_default();
             for (entry, undone) in entries.iter().zip(&mut undone) {
                 if changed.iter().any(|changed| std::ptr::eq(*changed, *entry)) {
-                    undone
-                        .warnings
-                        .extend(replaced_by_undo(entry, &all).map(|kept| Warning::NewerRowsUndone { kept }));
+                    undone.warnings.extend(
+                        replaced_by_undo(entry, &all)
+                            .map(|kept| Warning::NewerRowsUndone { log: entry.now_at.clone(), kept }),
+                    );
                 }
             }
         }
@@ -180,22 +181,18 @@ impl Undo<'_> {
         let mut message =
             "the log has grown or changed since that run, and undo would discard the newer rows".to_owned();
         if !others.is_empty() {
-            let named: Vec<_> =
-                others.iter().take(MOST_NAMED).map(|entry| printable::path(&entry.now_at)).collect();
-            let more = if others.len() > MOST_NAMED { " and more" } else { "" };
-            message += &format!(
-                ". The same holds for {}: {}{more}",
-                count(others.len() as u64, "other log"),
-                named.join(", ")
-            );
+            let named =
+                printable::listed(others.iter().map(|entry| printable::path(&entry.now_at)), MOST_NAMED);
+            message += &format!(". The same holds for {}: {named}", count(others.len() as u64, "other log"));
         }
-        let keep = if first.receipt.action == Action::Move {
-            "`sessionfs move` takes a session back with all its rows; or, "
-        } else {
-            ""
+        let keep = match first.receipt.action {
+            Action::Move => {
+                "to keep them, move each session back with `sessionfs move SESSION OLD_DIR`; or, "
+            }
+            _ => "",
         };
         let line = CommandLine::sessionfs("undo").arg("--allow-drop").path(self.path);
-        let hint = Hint::command(format!("{keep}to undo anyway (they stay in the history)"), line);
+        let hint = Hint::command(format!("{keep}to undo anyway (the newer rows stay in the history)"), line);
         Err(Error::new(ErrorKind::Invalid, &first.now_at, Rule::EventsDropped, message).with_hint(hint))
     }
 

@@ -1,10 +1,10 @@
 //! Defines the warnings about a change that was stored, and their messages.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::agents::Problem;
 use crate::agents::notices::RESTART;
+use crate::agents::{Problem, layout};
 use crate::command_line::CommandLine;
 use crate::error::Error;
 use crate::printable::{self, count};
@@ -38,6 +38,7 @@ pub enum Warning {
     },
     /// An undo has taken rows out that were added or changed after the run. They are in the `kept` file.
     NewerRowsUndone {
+        log: PathBuf,
         kept: PathBuf,
     },
     /// An undo has put back this log, which the agent has since upgraded to another file.
@@ -74,7 +75,7 @@ impl fmt::Display for Warning {
                 write!(
                     out,
                     "{} reads {} instead, so this change has no effect there",
-                    crate::agents::layout::agent_name(other),
+                    layout::agent_name(other),
                     printable::path(other)
                 )
             }
@@ -100,29 +101,27 @@ impl fmt::Display for Warning {
                 "this edit of the system prompt will not last, because {agent} replaces the system prompt with its own \
                  at the next turn; change the prompt in {agent}'s settings instead"
             ),
-            Self::UnsentEdit { lines } => {
-                let named: Vec<_> = lines.iter().take(MOST_LINES).map(u64::to_string).collect();
-                write!(
-                    out,
-                    "the model will not see this edit, because it gets a flattened turn from the copy that `flatten` \
-                     wrote; make the same edit on line{} {}{} of the whole log",
-                    if lines.len() > 1 { "s" } else { "" },
-                    named.join(", "),
-                    if lines.len() > MOST_LINES { " and more" } else { "" }
-                )
+            Self::UnsentEdit { lines } => write!(
+                out,
+                "the model will not see this edit, because it gets a flattened turn from the copy that `flatten` \
+                 wrote; make the same edit on line{} {} of the whole log",
+                if lines.len() > 1 { "s" } else { "" },
+                printable::listed(lines, MOST_LINES)
+            ),
+            Self::NewerRowsUndone { log, kept } => {
+                out.write_str("the rows that were added or changed since that run are gone from the log; ")?;
+                match import_beside(log, kept) {
+                    Some(import) => write!(out, "`{import}` makes a session that has them"),
+                    None => write!(out, "they are in {}", printable::path(kept)),
+                }
             }
-            Self::NewerRowsUndone { kept } => write!(
-                out,
-                "the rows that were added or changed since that run are gone from the log; `{}` makes a session that \
-                 has them",
-                CommandLine::on("import", kept)
-            ),
-            Self::UndoneAfterUpgrade { log, upgraded } => write!(
-                out,
-                "{}; `{}` makes a session of the version that was put back",
-                Self::ReadInstead(upgraded.clone()),
-                CommandLine::on("import", log)
-            ),
+            Self::UndoneAfterUpgrade { log, upgraded } => {
+                Self::ReadInstead(upgraded.clone()).fmt(out)?;
+                let import = import_beside(log, log);
+                import.map_or(Ok(()), |import| {
+                    write!(out, "; `{import}` makes a session of the version that was put back")
+                })
+            }
             Self::TornTailCut => out.write_str(
                 "the unfinished end of the log was cut off; the old version in the history has it",
             ),
@@ -152,4 +151,10 @@ impl fmt::Display for Warning {
             Self::Agent(text) => out.write_str(text),
         }
     }
+}
+
+/// Returns the command that adds `version` to the root of `log`, if that is a root that takes imports.
+fn import_beside(log: &Path, version: &Path) -> Option<CommandLine> {
+    let root = layout::store_root(log).filter(|_| layout::agent_of(log).editor().is_some())?;
+    Some(CommandLine::on("import", version).arg("--root").path(root))
 }

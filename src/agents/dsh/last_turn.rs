@@ -33,7 +33,7 @@ pub fn check(host: &dyn Host, log: &Version, summary: &Summary) -> Result<Option
     Ok(Some(match (*kind, kind.outside_cause()) {
         // A transport failure may have come from an image that a repair has since taken out.
         (FailureKind::MissingModel | FailureKind::Transport, _) | (_, None) if is_changed() => {
-            let message = "the last turn failed, but the session was then changed, and is not tried since the repair";
+            let message = "the last turn failed, but the session was then changed; it was not tried since the repair or edit";
             saying(message.to_owned()).with_fix("send it a message, and check it again if that fails")
         }
         (FailureKind::Refused(_), _) if failed.is_explained && failed.refusals < 2 => return Ok(None),

@@ -6,10 +6,12 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::model::{Event, NextRequest, OwnMessage};
 use crate::agents::Version;
 use crate::error::{Error, Result};
+use crate::rows::json::Value;
 
 /// A message that the model is sent.
 struct SentMessage {
     line: u64,
+    /// This is a hash of what a transcript retells of the message.
     content: u64,
     /// For a transcript, these are the fingerprints of its id and of the messages that it retells.
     retells: Option<(u64, u64)>,
@@ -38,9 +40,17 @@ fn sent_messages(log: &Version) -> Result<Vec<SentMessage>> {
                 let originals = contents.fold(0, |hash, content| xxh3_64_with_seed(&content, hash));
                 (arrival.message.get("id").fingerprint(), originals)
             });
-            SentMessage { line: line.number, content: arrival.message.get("content").fingerprint(), retells }
+            SentMessage { line: line.number, content: retold_parts(arrival.message), retells }
         });
         Ok::<_, Error>(())
     })?;
     Ok(request.surface.into_messages().collect())
+}
+
+/// Returns a hash of the parts of a message that its transcript has. Those are neither its reasoning nor any id.
+fn retold_parts(message: Value<'_>) -> u64 {
+    let blocks = message.get("content").items().filter(|block| !block.get("type").is("reasoning"));
+    let parts =
+        blocks.flat_map(|block| block.pick(["text", "name", "arguments", "content", "attachment"], |_| {}));
+    parts.fold(0, |hash, part| xxh3_64_with_seed(&part.fingerprint().to_le_bytes(), hash))
 }

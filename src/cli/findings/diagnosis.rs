@@ -83,12 +83,10 @@ impl Concern {
     }
 
     fn of(problem: &Problem) -> Option<Self> {
-        use Rule::*;
         match problem.rule {
-            Content | UnpairedCall | SystemUpdate | ReadBack | LoneSurrogate | Arguments | EmptyContent
-            | Attachment | ContextWindow | Preset | ReasoningEffort | Cwd | Refused => Some(Self::MayFail),
-            UnreadTurns => Some(Self::UnreadTurns),
-            FrozenGoal => Some(Self::FrozenGoal),
+            rule if problem.may_stop_next_turn || rule == Rule::Refused => Some(Self::MayFail),
+            Rule::UnreadTurns => Some(Self::UnreadTurns),
+            Rule::FrozenGoal => Some(Self::FrozenGoal),
             _ => problem.refused_by.writer.then_some(Self::OlderRelease),
         }
     }

@@ -9,8 +9,6 @@ use crate::agents::{Options, Problem, Rule, layout};
 use crate::command_line::{CommandLine, Suggestion};
 use crate::ops::check::{CheckReport, Finding};
 
-const RESTORE_OR_NOTE: &str = "restore the missing file; or, to put a note in its place";
-
 pub struct NextStep {
     pub suggestion: Suggestion,
     pub kind: StepKind,
@@ -40,8 +38,7 @@ impl NextStep {
         let (purpose, command) = if is_mended_by_repair(report, problem) {
             ("to mend it", repair(options).path(&report.path))
         } else if (Goal { warnings: true, ..Goal::default() }).mends(problem) {
-            let purpose = if problem.is_mended_only_on_request { RESTORE_OR_NOTE } else { "to mend it" };
-            (purpose, repair(options).arg("--warnings").path(&report.path))
+            ("to mend it", repair(options).arg("--warnings").path(&report.path))
         } else {
             let (purpose, command) = commands(&report.path, problem, options).into_iter().next()?;
             (purpose.unwrap_or("to mend it"), command)
@@ -83,7 +80,8 @@ impl NextStep {
         }
         let worst = undecided.or(errors.first())?;
         if worst.is_mended_only_on_request {
-            return Some(step(RESTORE_OR_NOTE, repair(options).arg("--warnings").path(&report.path)));
+            let purpose = "restore the missing file; or, to put a note in its place";
+            return Some(step(purpose, repair(options).arg("--warnings").path(&report.path)));
         }
         match commands(&report.path, worst, options).into_iter().next() {
             Some((purpose, command)) => Some(step(purpose.unwrap_or("to mend it"), command)),

@@ -216,11 +216,9 @@ fn grouped(findings: &[Finding]) -> Vec<Vec<&Finding>> {
 
 /// Names the lines of a group, as in "line 9" or "lines 9, 16, 23, 30, 37 and 15 more".
 fn lines_of(group: &[&Finding]) -> String {
-    let mut lines: Vec<_> = group.iter().map(|finding| finding.problem.line.to_string()).collect();
+    let mut lines: Vec<_> = group.iter().map(|finding| finding.problem.line).collect();
     lines.dedup();
-    let more = lines.split_off(lines.len().min(SHOWN_LINES)).len();
-    let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-    format!("line{} {}{more}", if lines.len() > 1 { "s" } else { "" }, lines.join(", "))
+    format!("line{} {}", if lines.len() > 1 { "s" } else { "" }, printable::listed(&lines, SHOWN_LINES))
 }
 
 fn print_step(out: &mut impl Write, Suggestion { purpose, command }: &Suggestion) -> io::Result<()> {

@@ -13,13 +13,14 @@ pub fn add_blockers(survey: &mut Survey, options: &Options) -> Result<()> {
     let roots: BTreeSet<_> = survey.items.iter().filter_map(|item| layout::store_root(&item.path)).collect();
     let roots: Vec<_> = roots.into_iter().map(PathBuf::from).collect();
     let mut blockers = Survey::of(&roots, options)?.items;
-    blockers
-        .retain(|item| survey.items.iter().all(|own| own.path != item.path) && blocks_root(item, options));
+    blockers.retain(|item| {
+        survey.items.iter().all(|own| own.path != item.path) && hides_all_sessions(item, options)
+    });
     survey.items.append(&mut blockers);
     Ok(())
 }
 
-fn blocks_root(item: &Item, options: &Options) -> bool {
+fn hides_all_sessions(item: &Item, options: &Options) -> bool {
     let mut problems = item.problems.clone();
     if item.role == Role::Read
         && let Some(header) = sys::open_regular(&item.path).ok().and_then(|file| layout::first_row_of(&file))

@@ -12,11 +12,10 @@ use std::path::{Path, PathBuf};
 use self::replace::{ExportRecords, Replacement};
 use super::check::Verdict;
 use super::edit::{EditOutcome, EditRun};
-use super::redact::PLACEHOLDER;
 use super::sessions::{Outcomes, warn_once};
 use crate::agents::edit::{Editor, NewSession};
 use crate::agents::import::{
-    Import, ImportMode, ImportStep, LocalChange, LocalChangeKind, LocalChanges, LogChange, LogChangeKind,
+    Import, ImportMode, ImportStep, LocalChange, LocalChangeKind, LogChange, LogChangeKind,
 };
 use crate::agents::{Problem, Rule, Version};
 use crate::error::{Context, Error, Result};
@@ -42,7 +41,7 @@ pub struct ImportOutcomes {
 }
 
 /// Collects from the history of these state folders what the user has changed in `root`.
-pub fn local_changes(stores: &[Store], root: &Path) -> Result<LocalChanges> {
+pub fn local_changes(stores: &[Store], root: &Path) -> Result<Vec<LocalChange>> {
     let entries = stores.iter().map(|store| store.history.entries(root)).collect::<Result<Vec<_>>>()?;
     let entries: Vec<_> = entries.into_iter().flatten().collect();
     let undone_appends: HashSet<_> = (entries.iter())
@@ -76,7 +75,7 @@ pub fn local_changes(stores: &[Store], root: &Path) -> Result<LocalChanges> {
         };
         Some(LocalChange { kind, path: entry.now_at, kept, time })
     };
-    Ok(LocalChanges { changes: entries.into_iter().filter_map(change).collect(), placeholder: PLACEHOLDER })
+    Ok(entries.into_iter().filter_map(change).collect())
 }
 
 impl EditRun<'_> {
@@ -91,7 +90,7 @@ impl EditRun<'_> {
         let shutdown = &self.store.state.shutdown;
         // The hold keeps Ctrl-C from ending the process before it has removed what it unpacked.
         let _hold = shutdown.hold();
-        let is_replacing = matches!(mode, ImportMode::Replace { .. });
+        let is_replacing = matches!(mode, ImportMode::Replace);
         let records = is_replacing.then(|| ExportRecords::read(files)).transpose()?;
         let scratch = self.store.state.scratch()?;
         let may_go_on = &|path: &Path| shutdown.check(path);

@@ -6,8 +6,8 @@ use std::borrow::Cow;
 use std::io::Write;
 use std::ops::Range;
 
-use super::secrets::PLACEHOLDER;
 use crate::frames::{self, Source};
+use crate::rows::placeholders::PLACEHOLDER;
 
 pub struct Cut {
     pub span: Range<u64>,
@@ -34,8 +34,8 @@ pub fn in_text(row: u64, span: Range<usize>) -> Range<u64> {
 
 /// Sorts the cuts and joins those that overlap.
 pub fn settle(cuts: &mut Vec<Cut>) {
-    // Where a secret goes on from an earlier piece, one that starts with it is a part of it. Where one search has seen
-    // enough to know the secret for a number, its 0 goes before another's placeholder.
+    // Where a secret goes on from an earlier piece, one that starts with it is a part of it. Two searches may also find
+    // one secret, while only one of them sees that it is a number. The shorter replacement, a number, then wins.
     cuts.sort_unstable_by_key(|cut| (cut.span.start, cut.is_start, cut.replacement.len()));
     cuts.dedup_by(|next, kept| {
         let overlaps = next.span.start < kept.span.end;

@@ -43,7 +43,7 @@ pub use pattern::PatternFinder;
 pub use places::FileRole;
 #[cfg(any(test, fuzzing))]
 pub use search::fuzz_search;
-pub use secrets::{PLACEHOLDER, Secrets};
+pub use secrets::Secrets;
 
 use super::catalog;
 use crate::agents::{Version, layout};

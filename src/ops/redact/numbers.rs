@@ -1,6 +1,6 @@
 //! Finds the secrets that stand where JSON has a number.
 //!
-//! The placeholder is no number, so it would leave such JSON invalid. The whole number becomes [`ZERO`] instead.
+//! The usual placeholder is no number, so it would leave such JSON invalid. The whole number becomes a 0 instead.
 
 use std::ops::Range;
 
@@ -10,8 +10,9 @@ use super::finder::strings;
 use super::secrets::{Secrets, TELLING};
 use crate::agents;
 use crate::rows::json::{Scanner, Value};
+use crate::rows::placeholders::NUMBER_PLACEHOLDER;
 
-pub const ZERO: &[u8] = b"0";
+pub const ZERO: &[u8] = NUMBER_PLACEHOLDER.as_bytes();
 
 /// Returns the numbers of a JSON row that are a secret, apart from their sign.
 ///
@@ -62,7 +63,7 @@ pub fn in_string(raw: &[u8], span: Range<usize>) -> Option<Range<usize>> {
         before => before.ends_with(b"["),
     };
     let precedes_json = matches!(trim_space_start(&raw[number.end..]), [b',' | b']' | b'}', ..]);
-    (follows_json && precedes_json).then_some(number)
+    (follows_json && precedes_json && Scanner::default().scan(&raw[number.clone()]).is_ok()).then_some(number)
 }
 
 fn is_content(row: Value<'_>, start: usize) -> bool {

@@ -3,7 +3,8 @@
 //! A command such as `sed s/KEY/x/` has the secret in the shell's quoting, or only a part of it. Its place cannot be
 //! found exactly, so all the arguments or the whole note are replaced.
 
-use super::secrets::{PLACEHOLDER, Secrets, TELLING};
+use super::secrets::{Secrets, TELLING};
+use crate::rows::placeholders::PLACEHOLDER;
 use crate::store::history::Receipt;
 
 /// Takes the secrets out of a receipt, and says how many of its texts held one.

@@ -14,9 +14,8 @@ use super::escapes::Escaping;
 use super::fragments::FragmentIndex;
 use super::numbers;
 use super::spellings::SecretSpelling;
+use crate::rows::placeholders::PLACEHOLDER;
 
-/// The text that replaces a secret. It needs no escape at any depth of JSON.
-pub const PLACEHOLDER: &str = "[REDACTED]";
 /// A shorter secret would match all over any log.
 const SHORTEST: usize = 4;
 /// The most layers of escapes that are undone. Each layer of JSON doubles the backslashes, so no row has more.

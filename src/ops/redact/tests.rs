@@ -3,7 +3,8 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::finder::redacted;
-use super::secrets::{BadList, PLACEHOLDER, Secrets};
+use super::secrets::{BadList, Secrets};
+use crate::rows::placeholders::PLACEHOLDER;
 
 const SECRET: &str = "sk-live/9\"é🔑\\x7";
 
@@ -77,7 +78,7 @@ proptest! {
         };
         let before = arguments(format!("{sign}482913{end}").parse().unwrap());
         let whole: String = serde_json::from_str(&redact_with("482913", &json!(before).to_string())).unwrap();
-        prop_assert_eq!(&whole, &arguments(json!(0)));
+        prop_assert_eq!(&whole, &arguments(json!(0)).replace('0', "0E0"));
         let cut: Vec<_> = before.as_bytes().chunks(length).map(|piece| str::from_utf8(piece).unwrap()).collect();
         prop_assert_eq!(pieces(&redact_with("482913", &packed(0, 0, &cut)), 0).concat(), whole);
     }
@@ -100,7 +101,8 @@ fn a_reply_longer_than_the_window_loses_every_secret() {
 
 #[test]
 fn a_number_in_prose_becomes_the_placeholder() {
-    let prose = json!("PIN: 482913, or \"482913\", then, 482913, and 482913.").to_string();
+    let prose =
+        json!("PIN: 482913, or \"482913\", then, 482913, and [2024-482913-77] or 482913.").to_string();
     assert_eq!(redact_with("482913", &prose), prose.replace("482913", PLACEHOLDER));
 }
 
@@ -116,14 +118,14 @@ fn a_short_number_goes_from_content_and_stays_in_the_agents_own_counts() {
             json!({"type": "turn/start", "seq": 4821, "data": {"turn": 4821}})
         )
     };
-    assert_eq!(redact_with("4821", &rows(4821)), rows(0));
+    assert_eq!(redact_with("4821", &rows(4821)).replace("0E0", "0"), rows(0));
 }
 
 #[test]
 fn a_long_number_goes_with_its_sign_and_its_decimals() {
     assert_eq!(
         redact_with("1001234567\n-33.868821", "[-1001234567,-33.868821,10012345678]"),
-        "[0,0,10012345678]"
+        "[0E0,0E0,10012345678]"
     );
 }
 

@@ -120,7 +120,8 @@ impl History {
         Ok(entries)
     }
 
-    /// Returns the newest change that can be undone, if its run did not touch `path` and its file is still there.
+    /// Returns the newest change that stands, if its run did not touch `path` and its file is still there. A
+    /// redaction gives `None`, since it cannot be undone.
     pub fn newest_elsewhere(&self, path: &Path) -> Result<Option<HistoryEntry>> {
         let mut standing = self.all_entries(None)?;
         standing.retain(|entry| entry.stands() && entry.receipt.action != Action::Attach);

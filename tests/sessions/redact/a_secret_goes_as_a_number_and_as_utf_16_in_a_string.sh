@@ -10,6 +10,6 @@ is "$(sessionfs grep --all -o 'plum-Ladder-[0-9]+')" plum-Ladder-4096
 
 exits 0 sessionfs redact --from secrets
 tail -n 1 $STORED >row
-is "$(jq -c '.data | [(.output | explode - [0] | implode), .card, .pin, .quoted, .all]' row)" '["KEY=[REDACTED]\r\n",0,0,"[0]",[1,0]]'
+is "$(jq -c '.data | [(.output | explode - [0] | implode), .card + 0, .pin + 0, .quoted, (.all | map(. + 0))]' row)" '["KEY=[REDACTED]\r\n",0,0,"[0E0]",[1,0]]'
 has '"plum-Lad\\u0000der-4096"' row; has '"other":41111111111111115' row
 sessionfs check

@@ -28,3 +28,7 @@ update a b; takes_the_last_turn "$(twin a)"
 # A summary stays if some of its messages do, and may then hold the words of the others.
 before_the_compaction; on a sessionfs hide "$stored" 1 >out
 update a b; has 'summary .* may hold words that were edited, hidden or dropped here' said; takes_the_last_turn compacted
+
+# So it may in a twin, whose first rows do not yet hide the turn.
+before_the_compaction; on a sessionfs hide "$stored" 1 >out; go_on a compacted apple
+update a b; has 'summary .* may hold words' said; takes_the_last_turn "$(twin a)"

@@ -161,7 +161,7 @@ impl CompactionRules {
                 event.structure_readers().when(!self.has_gap),
                 false,
                 id,
-                "that of an open compaction, but there is none",
+                "that of an open compaction, of which there is none",
             );
         };
         let wanted = "the same as in compaction/start";

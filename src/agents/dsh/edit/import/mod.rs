@@ -81,7 +81,7 @@ pub fn plan(host: &dyn Host, job: &Import) -> Result<Imported> {
             added.collect::<Result<Vec<_>>>()?.into_iter().flatten().map(ImportStep::Add).collect()
         }
         ImportMode::Update(changes) => update::plan(&mut importer, &sources, changes)?,
-        ImportMode::Replace { placeholder } => replace::plan(&mut importer, &sources, placeholder)?,
+        ImportMode::Replace => replace::plan(&mut importer, &sources)?,
     };
     Ok(Imported { attachments: importer.attachments.into_iter().collect(), steps })
 }
@@ -266,7 +266,7 @@ impl Importer<'_> {
         let mode = match self.job.mode {
             ImportMode::Add => None,
             ImportMode::Update(_) => Some("--update"),
-            ImportMode::Replace { .. } => Some("--replace"),
+            ImportMode::Replace => Some("--replace"),
         };
         let here = CommandLine::on("import", given).args(mode).args(["--cwd", "."]);
         let hint = match Platform::Windows.is_absolute(cwd.as_bytes()) {

@@ -14,6 +14,7 @@ use crate::agents::dsh::model::{Event, EventKind};
 use crate::error::{Context, Result};
 use crate::frames::Source;
 use crate::rows::json::{Scanner, Value};
+use crate::rows::placeholders::{NUMBER_PLACEHOLDER, PLACEHOLDER};
 use crate::rows::splice::quoted;
 
 /// `redact` takes no shorter secret.
@@ -29,8 +30,8 @@ pub struct RedactedSecrets {
 
 impl RedactedSecrets {
     /// Compares each redacted row of `own` with the rows of `incoming` that have the same type and time.
-    pub fn learn(&mut self, own: &Version, incoming: &Version, placeholder: &str) -> Result<()> {
-        let redacted = redacted_rows(own, placeholder)?;
+    pub fn learn(&mut self, own: &Version, incoming: &Version) -> Result<()> {
+        let redacted = redacted_rows(own)?;
         if redacted.is_empty() {
             return Ok(());
         }
@@ -40,7 +41,7 @@ impl RedactedSecrets {
             for range in redacted.get(&moment_of(row)).into_iter().flatten() {
                 let own_row = own_text.to_vec(range.clone()).doing("read it", &own.path)?;
                 if let Ok(document) = scanner.scan(&own_row) {
-                    self.compare(document.root(), row, placeholder);
+                    self.compare(document.root(), row);
                 }
             }
             Ok(())
@@ -58,18 +59,19 @@ impl RedactedSecrets {
         Ok(is_found)
     }
 
-    fn compare(&mut self, own: Value<'_>, incoming: Value<'_>, placeholder: &str) {
+    fn compare(&mut self, own: Value<'_>, incoming: Value<'_>) {
         let [ours, theirs] = [own, incoming].map(|row| {
             let mut strings = BTreeSet::new();
             collect_strings(b"", row, 0, &mut strings);
             strings
         });
-        for (key, redacted) in ours.difference(&theirs).filter(|(_, text)| text.contains(placeholder)) {
+        let marked =
+            ours.difference(&theirs).map(|(key, text)| (key, text.replace(NUMBER_PLACEHOLDER, PLACEHOLDER)));
+        for (key, redacted) in marked.filter(|(_, text)| text.contains(PLACEHOLDER)) {
             let originals = theirs.difference(&ours).filter(|(other_key, _)| other_key == key);
-            let secrets =
-                originals.filter_map(|(_, original)| removed_parts(redacted, original, placeholder));
+            let secrets = originals.filter_map(|(_, original)| removed_parts(&redacted, original));
             for secret in
-                secrets.flatten().filter(|secret| secret.len() >= SHORTEST && *secret != placeholder)
+                secrets.flatten().filter(|secret| secret.len() >= SHORTEST && *secret != PLACEHOLDER)
             {
                 let escaped = escape(secret.as_bytes());
                 self.spellings.extend([escape(&escaped), escaped]);
@@ -87,14 +89,15 @@ fn moment_of(row: Value<'_>) -> Moment {
 
 /// Returns where the rows with a placeholder are. A stream piece and a title are left out, because they may have held
 /// only a few letters of a secret.
-fn redacted_rows(log: &Version, placeholder: &str) -> Result<HashMap<Moment, Vec<Range<u64>>>> {
+fn redacted_rows(log: &Version) -> Result<HashMap<Moment, Vec<Range<u64>>>> {
     use EventKind::*;
-    let (finder, mut scanner) = (memmem::Finder::new(placeholder), Scanner::default());
+    let (finders, mut scanner) =
+        ([PLACEHOLDER, NUMBER_PLACEHOLDER].map(memmem::Finder::new), Scanner::default());
     let (mut rows, mut found, mut offset) = (log.text.rows(), HashMap::<_, Vec<_>>::new(), 0);
     while let Some(row) = rows.next_row().doing("read it", &log.path)? {
         let range = offset..offset + row.bytes.len() as u64;
         offset = range.end + 1;
-        if finder.find(row.bytes).is_some()
+        if finders.iter().any(|finder| finder.find(row.bytes).is_some())
             && let Ok(document) = scanner.scan(row.bytes)
             && let moment = moment_of(document.root())
             && !matches!(moment.0, Packed | AssistantChunk | Title | TitleRequest)
@@ -105,9 +108,9 @@ fn redacted_rows(log: &Version, placeholder: &str) -> Result<HashMap<Moment, Vec
     Ok(found)
 }
 
-/// Collects each string with the key that it stands under, apart from the pieces of a stream.
+/// Collects each string and each number with the key that it stands under, apart from the pieces of a stream.
 fn collect_strings(key: &[u8], value: Value<'_>, depth: u32, found: &mut BTreeSet<(Vec<u8>, String)>) {
-    if let Some(text) = value.bytes() {
+    if let Some(text) = value.bytes().or_else(|| value.number().map(|_| value.raw().into())) {
         found.insert((key.to_vec(), String::from_utf8_lossy(&text).into_owned()));
     } else if depth < DEEPEST {
         value.items().for_each(|item| collect_strings(key, item, depth + 1, found));
@@ -118,8 +121,8 @@ fn collect_strings(key: &[u8], value: Value<'_>, depth: u32, found: &mut BTreeSe
 }
 
 /// Returns what `original` has in the place of each placeholder, or `None` if `redacted` was not made from it.
-fn removed_parts<'a>(redacted: &str, original: &'a str, placeholder: &str) -> Option<Vec<&'a str>> {
-    let mut kept = Vec::from_iter(redacted.split(placeholder)).into_iter();
+fn removed_parts<'a>(redacted: &str, original: &'a str) -> Option<Vec<&'a str>> {
+    let mut kept = Vec::from_iter(redacted.split(PLACEHOLDER)).into_iter();
     let mut rest = original.strip_prefix(kept.next()?)?.strip_suffix(kept.next_back()?)?;
     let mut parts = Vec::new();
     for between in kept.filter(|between| !between.is_empty()) {

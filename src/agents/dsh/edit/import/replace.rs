@@ -21,11 +21,7 @@ use crate::command_line::CommandLine;
 use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::error_code::ErrorCode;
 
-pub fn plan(
-    importer: &mut Importer,
-    sources: &[(&Path, ImportSource)],
-    placeholder: &str,
-) -> Result<Vec<ImportStep>> {
+pub fn plan(importer: &mut Importer, sources: &[(&Path, ImportSource)]) -> Result<Vec<ImportStep>> {
     // The fault of a session may be that its folder is not named after its id.
     for (log, header) in sessions_of(importer.job.root) {
         importer.taken.entry(session_folder(&header.id).into()).or_insert(Holder { log, is_planned: false });
@@ -44,7 +40,7 @@ pub fn plan(
             );
             continue;
         }
-        let secrets = secrets_in(importer, &sessions, placeholder)?;
+        let secrets = secrets_in(importer, &sessions)?;
         for session in sessions {
             (importer.job.may_go_on)(given)?;
             let step = step(importer, given, source, &session, &secrets, std::mem::take(&mut warnings));
@@ -57,13 +53,13 @@ pub fn plan(
 
 /// Finds the secrets that were redacted in the root's copies of these sessions. An export's record would make such a
 /// log stale, but a log may come without one.
-fn secrets_in(importer: &Importer, sessions: &[Incoming], placeholder: &str) -> Result<RedactedSecrets> {
+fn secrets_in(importer: &Importer, sessions: &[Incoming]) -> Result<RedactedSecrets> {
     let (host, mut secrets) = (importer.host, RedactedSecrets::default());
     for session in sessions {
         let holder = importer.taken.get(&OsString::from(session_folder(&session.header.id)));
         // A log that cannot be opened is reported when its step is planned.
         if let Some(own) = holder.and_then(|holder| host.open(&holder.log).ok()) {
-            secrets.learn(&own, &host.open(session.newest_log())?, placeholder)?;
+            secrets.learn(&own, &host.open(session.newest_log())?)?;
         }
     }
     Ok(secrets)

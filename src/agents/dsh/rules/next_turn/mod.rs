@@ -290,6 +290,7 @@ fn report_all(
         let explained = failure.filter(|failure| failure.fits(&problem));
         problem.stops_next_turn =
             effect == TurnEffect::Fails || effect == TurnEffect::MayFail && explained.is_some();
+        problem.may_stop_next_turn = effect == TurnEffect::MayFail;
         // The release that ran the last turn may have sent broken arguments that the target would replace.
         let is_cause = effect == TurnEffect::MayFail
             || effect == TurnEffect::Fails && matches!(problem.rule, Rule::Cwd | Rule::Attachment)

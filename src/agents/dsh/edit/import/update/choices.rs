@@ -5,14 +5,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::overlap::LogCopy;
+use crate::agents::Version;
 use crate::agents::dsh::model::{Event, EventKind, OwnMessage, Surface};
 use crate::error::{Error, Result};
 use crate::rows::json::Value;
 
 /// How a prompt or a reply reaches the model. Each kind keeps more from it than the one before.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Delivery {
+pub enum Delivery {
     Whole,
     Retold,
     Summarised,
@@ -29,30 +29,30 @@ struct SettingChange {
 pub struct Choices {
     /// The key is the fingerprint of the type of the setting's rows.
     settings: FxHashMap<u64, Vec<SettingChange>>,
-    /// The key is the fingerprint of a message's id.
-    deliveries: FxHashMap<u64, Delivery>,
+    /// The key is the fingerprint of a message's id. The value has the message's line too.
+    deliveries: FxHashMap<u64, (Delivery, u64)>,
 }
 
 impl Choices {
-    pub fn of(copy: &LogCopy) -> Result<Self> {
+    pub fn of(log: &Version, format: u32) -> Result<Self> {
         // Each message on the surface holds the ids of the prompts and replies that it stands for.
         let (mut choices, mut surface) = (Self::default(), Surface::<Vec<u64>>::default());
-        copy.log.each_line(|line| {
-            let Some(event) = line.value().map(|row| Event::read(row, copy.header.format)) else {
+        log.each_line(|line| {
+            let Some(event) = line.value().map(|row| Event::read(row, format)) else {
                 return Ok(());
             };
             if let Some(value) = setting_in(&event) {
                 let change = SettingChange { time: event.time(), fingerprint: value.fingerprint() };
                 choices.settings.entry(event.type_name.fingerprint()).or_default().push(change);
             } else if event.kind.is_message() {
-                choices.follow_message(&event, &mut surface);
+                choices.follow_message(line.number, &event, &mut surface);
             }
             Ok::<_, Error>(())
         })?;
         Ok(choices)
     }
 
-    fn follow_message(&mut self, event: &Event<'_>, surface: &mut Surface<Vec<u64>>) {
+    fn follow_message(&mut self, line: u64, event: &Event<'_>, surface: &mut Surface<Vec<u64>>) {
         let (span, id) = (surface.replaced_by(event), event.message().get("id"));
         let is_dialogue = matches!(event.kind, EventKind::UserMessage | EventKind::AssistantMessage);
         let (ids, delivery): (Vec<u64>, _) = match span.clone() {
@@ -69,10 +69,15 @@ impl Choices {
             }
         };
         for id in &ids {
-            let known = self.deliveries.entry(*id).or_insert(delivery);
+            let (known, _) = self.deliveries.entry(*id).or_insert((delivery, line));
             *known = delivery.max(*known);
         }
         surface.insert(event.seq().unwrap_or(0), ids, span);
+    }
+
+    /// Returns the lines of the prompts and replies that are delivered in this way, in no particular order.
+    pub fn lines_of(&self, wanted: Delivery) -> impl Iterator<Item = u64> {
+        self.deliveries.values().filter(move |(delivery, _)| *delivery == wanted).map(|(_, line)| *line)
     }
 
     /// Whether this copy hides a message that `other` has and does not hide.
@@ -91,9 +96,8 @@ impl Choices {
     }
 
     fn deliveries_undone_by(&self, other: &Self) -> impl Iterator<Item = Delivery> {
-        let is_undone =
-            |(id, own): &(&u64, &Delivery)| other.deliveries.get(id).is_some_and(|theirs| theirs < own);
-        self.deliveries.iter().filter(is_undone).map(|(_, delivery)| *delivery)
+        let own = self.deliveries.iter().map(|(id, (own, _))| (id, *own));
+        own.filter_map(|(id, own)| other.deliveries.get(id).filter(|(theirs, _)| *theirs < own).map(|_| own))
     }
 }
 

@@ -192,11 +192,15 @@ impl<'a> Conversation<'a> {
             None => Action::Nothing,
             Some(_) if own_format != format => {
                 let is_readable = format <= self.importer.host.options().target.format();
-                let (ours, theirs) = (Choices::of(own)?, Choices::of(incoming)?);
+                let (ours, theirs) =
+                    (Choices::of(&own.log, own_format)?, Choices::of(&incoming.log, format)?);
+                // Of the rows that were removed here, only whole turns can be left out of the incoming log.
+                let keeps_choices =
+                    ours.are_shared_by(&theirs) && (removed.is_none() || !dropped.0.is_empty());
                 is_edited |= ours.hides_more_than(&theirs);
                 if is_edited {
                     Action::Withhold(Withheld::EditInOtherFormat)
-                } else if is_free && own_format < format && is_readable && ours.are_shared_by(&theirs) {
+                } else if is_free && own_format < format && is_readable && keeps_choices {
                     Action::Upgrade
                 } else {
                     Action::WholeTwin

@@ -3,7 +3,8 @@
 //! As a rule both logs number their rows alike, and the new rows keep their bytes. But `hide`, `drop` and `repair`
 //! shift the seqs and turns of one copy, and change what its model is sent and which prompts wait. The new rows are
 //! then renumbered as after a `drop`, and what they say about a message that the root's log lacks is left out.
-//! So is a row that repeats such a message in its old words: a pruned result, or a transcript of an edited log.
+//! So is a row that sends an earlier message anew in the words of the incoming log: a pruned result, or a transcript if
+//! the log was edited here.
 
 use std::path::PathBuf;
 

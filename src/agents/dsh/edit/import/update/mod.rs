@@ -37,7 +37,7 @@ use super::incoming::{self, Incoming};
 use super::redacted::RedactedSecrets;
 use super::sources::ImportSource;
 use crate::agents::dsh::unread;
-use crate::agents::import::{ImportStep, LocalChanges};
+use crate::agents::import::{ImportStep, LocalChange};
 use crate::agents::{Host, Version};
 use crate::error::{Error, Result};
 
@@ -51,7 +51,7 @@ struct Arrival<'a> {
 pub fn plan(
     importer: &mut Importer,
     sources: &[(&Path, ImportSource)],
-    changes: &LocalChanges,
+    changes: &[LocalChange],
 ) -> Result<Vec<ImportStep>> {
     let (host, job) = (importer.host, importer.job);
     let (mut arrivals, mut refusals) = (Vec::new(), Vec::new());
@@ -66,7 +66,7 @@ pub fn plan(
         }
     }
     let logs = importer.taken.values().map(|holder| holder.log.as_path());
-    let local = LocalSessions::new(job.root, logs, &changes.changes);
+    let local = LocalSessions::new(job.root, logs, changes);
 
     let mut by_lineage: BTreeMap<Lineage, Vec<usize>> = BTreeMap::new();
     for (index, arrival) in arrivals.iter().enumerate() {
@@ -84,7 +84,7 @@ pub fn plan(
         let logs = copies.flat_map(|(_, session)| session.log.iter().chain(&session.former_logs));
         // A log that cannot be opened is reported when its session is decided.
         for own in logs.filter_map(|log| host.open(log).ok()) {
-            secrets.learn(&own, &host.open(arrival.session.newest_log())?, changes.placeholder)?;
+            secrets.learn(&own, &host.open(arrival.session.newest_log())?)?;
         }
     }
 

@@ -133,6 +133,7 @@ impl StepMaker<'_, '_> {
             }
             (Action::Append { after }, Some(closest)) => {
                 let graft = self.graft(closest, None, after)?;
+                self.warn_of_summary(&graft.incoming, after)?;
                 self.change(closest, LogChangeKind::Append, Box::new(move |host| graft.text(host)), "")
             }
             (Action::Upgrade, Some(closest)) => {
@@ -144,18 +145,16 @@ impl StepMaker<'_, '_> {
                 self.change(closest, LogChangeKind::Upgrade(path), text, &format)
             }
             (Action::Twin { own_lines, after }, Some(closest)) => {
-                twin::write(
-                    self.importer.host,
-                    &self.graft(closest, Some(own_lines), after)?,
-                    &self.scratch,
-                )?;
+                let graft = self.graft(closest, Some(own_lines), after)?;
+                self.decision.is_edited |= twin::write(self.importer.host, &graft, &self.scratch)?;
+                self.warn_of_summary(&graft.incoming, after)?;
                 let text = Relabel::none(&self.relabel.header).text_of(self.scratch.clone());
                 self.twin(text, BOTH_WENT_ON)?
             }
             (Action::WholeTwin, Some(closest)) => {
                 let reason = match closest.header.format == self.relabel.header.format {
                     true => BOTH_WENT_ON,
-                    false => "the root has its earlier turns in another format",
+                    false => "it is in another format, and cannot take the place of the log here",
                 };
                 let text = self.whole_text()?;
                 self.twin(text, reason)?
@@ -222,7 +221,6 @@ impl StepMaker<'_, '_> {
         let incoming = self.arrival.session.newest_log().to_owned();
         let warnings = self.plan_attachments(&incoming, after)?;
         self.warnings.extend(warnings);
-        self.warn_of_summary(&incoming, after)?;
         let own_relabel = own_lines.map(|_| {
             let Relabel { header, mut renames, cwd } = self.relabel.clone();
             let parent = header.parent.map(|parent| renames.get(&parent).cloned().unwrap_or(parent));

@@ -7,19 +7,20 @@ use std::collections::BTreeSet;
 use std::io::{self, Seek};
 use std::path::Path;
 
+use super::choices::{Choices, Delivery};
 use super::graft::Graft;
 use crate::agents::dsh::Dsh;
-use crate::agents::dsh::edit::log_end::{LogEnd, MessageClass};
+use crate::agents::dsh::edit::header::Header;
+use crate::agents::dsh::edit::outline::Outline;
 use crate::agents::dsh::edit::rows::refusal;
 use crate::agents::dsh::edit::{flatten, hide};
-use crate::agents::dsh::model::{EventKind, OwnMessage};
 use crate::agents::edit::{Hidden, NewText, Turns};
 use crate::agents::{Host, Problem, Version};
 use crate::error::{Context, Error, Result};
 use crate::sys::{self, fs::File};
 
-/// Writes the twin's log to the new file `path`.
-pub fn write(host: &dyn Host, graft: &Graft, path: &Path) -> Result<()> {
+/// Writes the twin's log to the new file `path`. Returns whether some of its turns are hidden.
+pub fn write(host: &dyn Host, graft: &Graft, path: &Path) -> Result<bool> {
     let mut file = sys::create_private(path).doing("write a temporary file", path)?;
     let mut append = |mut rows: File| {
         rows.rewind()
@@ -30,7 +31,7 @@ pub fn write(host: &dyn Host, graft: &Graft, path: &Path) -> Result<()> {
     append(graft.text(host)?)?;
     let own = host.open(&graft.own)?;
     // A log that `hide` and `flatten` cannot read gives a twin that they cannot change either.
-    let LateChanges { retold, hidden } = LateChanges::of(&own, graft.own_lines).unwrap_or_default();
+    let [retold, hidden] = flattened_and_hidden(&own, graft.own_lines).unwrap_or_default();
     if let Ok(turns) = retold.argument().parse()
         && let NewText::Appended(rows) = flatten::flatten(host, &host.open(path)?, Some(&turns))?.text
     {
@@ -41,35 +42,19 @@ pub fn write(host: &dyn Host, graft: &Graft, path: &Path) -> Result<()> {
     {
         append(rows)?;
     }
-    refuse_new_errors(host, &host.open(path)?, [&own, &host.open(&graft.incoming)?])
+    refuse_new_errors(host, &host.open(path)?, [&own, &host.open(&graft.incoming)?])?;
+    Ok(!hidden.0.is_empty())
 }
 
-/// The turns among a log's first lines that were flattened or hidden by its later lines.
-#[derive(Default)]
-struct LateChanges {
-    retold: Turns,
-    hidden: Turns,
-}
-
-impl LateChanges {
-    fn of(log: &Version, first_lines: u64) -> Result<Self> {
-        let mut message_lines = Vec::new();
-        let end = LogEnd::read(log, |line, event| {
-            let is_dialogue = matches!(event.kind, EventKind::UserMessage | EventKind::AssistantMessage);
-            message_lines
-                .extend((line <= first_lines && is_dialogue && !event.is_replacement()).then_some(line));
-        })?;
-        let shared: BTreeSet<_> = message_lines.into_iter().map(|line| end.outline.turn_at(line)).collect();
-        let (mut retold, mut hidden) = (BTreeSet::new(), shared.clone());
-        for message in end.request.messages().filter(|message| message.is_conversation()) {
-            let turns = shared.range(end.turns_of(message).clone());
-            turns.clone().for_each(|turn| _ = hidden.remove(turn));
-            if message.class == MessageClass::Own(OwnMessage::Transcript) && message.line > first_lines {
-                retold.extend(turns);
-            }
-        }
-        Ok(Self { retold: Turns::of(retold), hidden: Turns::of(hidden) })
-    }
+/// Returns the turns among the first lines of a log that it has flattened, and those that it has hidden.
+fn flattened_and_hidden(log: &Version, first_lines: u64) -> Result<[Turns; 2]> {
+    let outline = Outline::read(log, Header::of_known_format(log)?, |_, _| {})?;
+    let choices = Choices::of(log, outline.header.format)?;
+    Ok([Delivery::Retold, Delivery::Hidden].map(|delivery| {
+        let turns =
+            choices.lines_of(delivery).filter(|&line| line <= first_lines).map(|line| outline.turn_at(line));
+        Turns::of(turns.filter(|&turn| turn > 0).collect::<BTreeSet<_>>())
+    }))
 }
 
 /// Refuses a twin that breaks a rule which neither of its sources breaks. No save judges a new session.

@@ -1,0 +1,7 @@
+//! What stands in a row where `redact` has removed a secret. `import` finds such places again by these.
+
+/// This replaces a secret in a text. It needs no escape at any depth of JSON.
+pub const PLACEHOLDER: &str = "[REDACTED]";
+/// This replaces a secret where JSON has a number. It is a spelling of 0 that no program writes by itself, and is no
+/// longer than the shortest secret.
+pub const NUMBER_PLACEHOLDER: &str = "0E0";
