@@ -77,13 +77,16 @@ def _findings(
         os.utime(root / name, (0, 0))  # A format 0 log that has just grown counts as open.
     # A mutation can look like the work of a newer release, which is left unless the release is named.
     repair = ("repair", "--json", "--harness", releases.LATEST, root)
+    checked = sessionfs.run("check", "--json", "--harness", releases.LATEST, root).stdout.splitlines()
+    rules = {problem["rule"] for report in map(json.loads, checked) for problem in report["problems"]}
     done = sessionfs.run(*repair)
     after, outcomes = _files(root), list(map(json.loads, done.stdout.splitlines()))
     notes = "; ".join(f"{note['effect']}: {note['message']}" for outcome in outcomes for note in outcome["notes"])
     yield ("refused" if is_refused else "opened whole"), ""
     if not is_refused:
-        # `--turns` tests whether a log is rightly called stuck.
-        if after != mutant.files and all(outcome["state_before"] != "stuck" for outcome in outcomes):
+        # `--turns` tests whether a log is rightly called stuck. A log with a frozen goal opens, and is repaired too.
+        has_fault = "frozen-goal" in rules or any(outcome["state_before"] == "stuck" for outcome in outcomes)
+        if after != mutant.files and not has_fault:
             yield "harmed", f"HARMED: {notes}"
         return
     if after == mutant.files:

@@ -17,7 +17,7 @@ pub(super) mod header;
 mod hide;
 pub(super) mod import;
 mod log_end;
-mod open_turn;
+pub(super) mod open_turn;
 mod outline;
 mod places;
 mod relocate;

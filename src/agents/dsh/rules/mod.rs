@@ -415,6 +415,7 @@ impl EventRules {
 
     fn finish(mut self, report: &mut RuleReport, summary: &mut Summary) {
         self.chunks.end_attempt(report);
+        let unanswered = self.tools.unanswered();
         self.tools.finish(report);
         if self.lineage.cut() != Some(summary.events) {
             self.compactions.finish(report);
@@ -424,7 +425,14 @@ impl EventRules {
         self.goal.finish(report);
         self.old_writer.into_iter().for_each(|old_writer| old_writer.finish(report));
         self.lineage.finish(summary.events, report, summary);
-        self.next_turn.finish(self.surface, &self.inbox, self.turns.position().is_some(), report, summary);
+        self.next_turn.finish(
+            self.surface,
+            &self.inbox,
+            self.turns.position().is_some(),
+            &unanswered,
+            report,
+            summary,
+        );
         self.turns.finish(report);
         (summary.system_prompts, summary.has_retold_turns) = (self.system_prompts, self.has_retold_turns);
         (summary.messages, summary.title) = (self.messages, self.titles.latest);

@@ -59,6 +59,11 @@ impl ToolRules {
         }
     }
 
+    /// Returns the fingerprint and the text of the id of each call that has no result yet.
+    pub fn unanswered(&self) -> Vec<(u64, String)> {
+        self.open.iter().map(|call| (call.key, call.details.id.clone())).collect()
+    }
+
     pub fn finish(self, report: &mut RuleReport) {
         report.add(self.unanswerable_id);
     }

@@ -11,6 +11,8 @@ use rustc_hash::FxHashSet;
 use super::super::changes::{RepairRecord, a_row};
 use super::super::faults::Fault;
 use super::super::stand_ins;
+use crate::agents::Flaw;
+use crate::agents::dsh::edit::open_turn::OpenTurn;
 use crate::agents::dsh::model::{Appender, Event, EventKind};
 use crate::rows::spool::{Spool, SpoolWriter};
 
@@ -25,12 +27,20 @@ pub fn repair(
     changes: &mut RepairRecord,
 ) -> io::Result<Option<Spool>> {
     let alone: FxHashSet<u64> = faults.iter().map(|fault| fault.other_line.unwrap_or(fault.line)).collect();
-    let (mut line, mut time) = (1, 0);
+    let (mut line, mut time, mut open) = (1, 0, OpenTurn::default());
     rows.each(|row| {
         out.push(row.row());
-        time = Event::read(row, format).time().unwrap_or(time);
+        let event = Event::read(row, format);
+        time = event.time().unwrap_or(time);
+        open.follow(&event);
     })?;
     let mut end = Appender { out: &mut out, next_seq, time };
+    // A result that DSH has yet to add cannot be replaced. So it is added now, and the next round finds it unpaired.
+    if faults.iter().any(|fault| fault.flaw == Flaw::Missing) {
+        open.close(format, &mut end);
+        changes.made_up(format_args!("the end of the last turn, with a result for each call that had none"));
+        return out.finish().map(Some);
+    }
     rows.each(|row| {
         line += 1;
         let event = Event::read(row, format);

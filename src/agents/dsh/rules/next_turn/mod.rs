@@ -192,6 +192,7 @@ impl NextTurn {
         surface: SurfaceRules,
         inbox: &InboxRules,
         is_in_step: bool,
+        unanswered: &[(u64, String)],
         report: &mut RuleReport,
         summary: &mut Summary,
     ) {
@@ -202,7 +203,14 @@ impl NextTurn {
             }
         } else {
             findings.extend(self.missing_system_message(&messages));
-            pairing::check(&messages, self.target.protocol(), self.open_since, &mut findings, report);
+            pairing::check(
+                &messages,
+                self.target.protocol(),
+                self.open_since,
+                unanswered,
+                &mut findings,
+                report,
+            );
             if !self.target.update_models().is_empty() {
                 findings.extend(self.updates.check(&messages, self.settings.sends_updates()));
             }

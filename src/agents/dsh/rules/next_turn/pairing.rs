@@ -9,18 +9,19 @@ use super::super::report::RuleReport;
 use super::super::vocabulary::Protocol;
 use super::content::{CallId, MessageRole, SentMessage};
 use super::{PendingProblem, TurnEffect};
-use crate::agents::{Problem, Rule};
+use crate::agents::{Flaw, Problem, Rule};
 use crate::rows::json::{MemberPath, PathSegment};
 use crate::rows::quote::quote;
 
 const MOST_FINDINGS: usize = 10_000;
 
 /// Checks the messages that would be sent. If a turn is open, `open_since` is the line after which DSH itself answers
-/// unanswered calls when it resumes the session.
+/// unanswered calls when it resumes the session. `unanswered` has the ids of those calls.
 pub fn check(
     messages: &[SentMessage],
     protocol: Protocol,
     open_since: Option<u64>,
+    unanswered: &[(u64, String)],
     findings: &mut Vec<PendingProblem>,
     report: &mut RuleReport,
 ) {
@@ -47,6 +48,11 @@ pub fn check(
         if message.is_sent || !message.calls.is_empty() {
             is_after_reply = is_reply;
         }
+    }
+    let last_replacement =
+        messages.iter().filter(|message| message.is_replacement).max_by_key(|message| message.line);
+    if let Some(replacement) = last_replacement.filter(|row| open_since.is_some_and(|line| row.line > line)) {
+        unanswered.iter().for_each(|(fingerprint, id)| matcher.result_to_come(replacement, *fingerprint, id));
     }
     matcher.waiting.retain(|_, (reply, _)| open_since.is_none_or(|line| reply.line < line));
     matcher.end_results(None);
@@ -75,6 +81,25 @@ impl<'w> CallMatcher<'w> {
             let culprit = self.replacement.filter(|row| row.line > result.line || result.is_replacement);
             self.add(self.provider_effect(), culprit, result, call, "without the call before it");
         }
+    }
+
+    /// Reports a call of the open step whose reply has been replaced, since DSH will still add its result.
+    fn result_to_come(&mut self, replacement: &SentMessage, fingerprint: u64, id: &str) {
+        if self.waiting.contains_key(&fingerprint) || self.found.len() >= MOST_FINDINGS {
+            return;
+        }
+        let text = format!(
+            "a summary or an edit has replaced the tool call {} before it had a result: DSH adds that result when it \
+             resumes the session, and the model would get it without the call",
+            quote(id.as_bytes())
+        );
+        let problem = Problem {
+            member: MemberPath(vec![PathSegment::Key("surfaceOp".to_owned())]),
+            flaw: Flaw::Missing,
+            about: Some(id.to_owned()),
+            ..replacement.warning(Rule::UnpairedCall, text).distinguished_by(fingerprint)
+        };
+        self.found.push(PendingProblem { problem, effect: self.provider_effect() });
     }
 
     /// Returns the effect of a repeated call or a stray result. DSH checks a Messages request itself, but leaves a
