@@ -3,12 +3,7 @@ source "$PARTS/helpers.sh"
 add_log chat plain
 
 # An older release sends these arguments as they are. The newest would send `{}`, so they are only a warning.
-call='{"type":"tool-call","id":"cut","name":"bash","arguments":"{\"command\":\"ls"}'
-model='{"kind":"model","provider":"deepseek-official","model":"deepseek-v4-flash"}'
-append turn/start '{"turn":4}'; append step/start '{"turn":4,"step":1}'
-append user/message '{"id":"ask","role":"user","content":[{"type":"text","text":"list"}],"source":{"kind":"user"}}' ',"surfaceOp":"append"'
-append assistant/message '{"turn":4,"step":1,"stream":[],"message":{"id":"reply","role":"assistant","content":['"$call"'],"source":'"$model"'}}' ',"surfaceOp":"append"'
-append tool/call "$(jq -c '{turn: 4, step: 1, callId: .id, name, arguments}' <<<"$call")"
+start_call '{"command":"ls'
 append tool/result '{"turn":4,"step":1,"message":{"id":"result","role":"tool","toolCallId":"cut","content":[{"type":"text","text":"bad"}],"source":{"kind":"tool","callId":"cut"}}}' ',"surfaceOp":"append"'
 append step/end '{"turn":4,"step":1}'; append turn/end '{"turn":4,"reason":{"kind":"completed"}}'
 refuse 'Unterminated string'; refuse 'Unterminated string'

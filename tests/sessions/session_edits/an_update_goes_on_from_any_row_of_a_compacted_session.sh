@@ -1,11 +1,7 @@
 # needs: harness jq zstd
 # time limit: 300
 source "$PARTS/machines.sh"
-add_recording --only compacted
-two_machines
-stored=$(log_of a compacted)
-zstd -dc "$stored" >rows
-start=$(grep -n -m 1 '"compaction/start"' rows | cut -d : -f 1)
+two_machines_with_a_compaction
 
 # Machine a has a copy that was made just before the compaction, or in the middle of it.
 for lines in $((start - 1)) $((start + 1)); do

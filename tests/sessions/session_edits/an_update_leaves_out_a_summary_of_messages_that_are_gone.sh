@@ -1,11 +1,7 @@
 # needs: harness jq zstd
 # time limit: 300
 source "$PARTS/machines.sh"
-add_recording --only compacted
-two_machines
-stored=$(log_of a compacted)
-zstd -dc "$stored" >rows
-start=$(grep -n -m 1 '"compaction/start"' rows | cut -d : -f 1)
+two_machines_with_a_compaction
 before_the_compaction() {
     rm -rf a/state a/home/sessions/*/session-*
     { head -n 1 rows | zstd -q && sed -n "2,$((start - 1))p" rows | zstd -q; } >"$stored"

@@ -23,6 +23,16 @@ fail_turn() {
     append turn/end "{\"turn\":$turn,\"reason\":{\"kind\":\"error\",\"error\":{\"code\":\"$1\",\"status\":$2,\"message\":\"$3\"}}}"
 }
 
+# start_call ARGUMENTS: starts turn 4, up to the row that runs the tool call `cut` with these arguments.
+start_call() {
+    local call model='{"kind":"model","provider":"deepseek-official","model":"deepseek-v4-flash"}'
+    call=$(jq -nc --arg arguments "$1" '{type: "tool-call", id: "cut", name: "bash", $arguments}')
+    append turn/start '{"turn":4}'; append step/start '{"turn":4,"step":1}'
+    append user/message '{"id":"ask","role":"user","content":[{"type":"text","text":"list"}],"source":{"kind":"user"}}' ',"surfaceOp":"append"'
+    append assistant/message '{"turn":4,"step":1,"stream":[],"message":{"id":"reply","role":"assistant","content":['"$call"'],"source":'"$model"'}}' ',"surfaceOp":"append"'
+    append tool/call "$(jq -c '{turn: 4, step: 1, callId: .id, name, arguments}' <<<"$call")"
+}
+
 # refuse MESSAGE [PROMPT]
 refuse() { fail_turn INVALID_REQUEST 400 "$@"; }
 

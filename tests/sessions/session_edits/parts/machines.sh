@@ -4,6 +4,17 @@ two_machines() {
     for machine in a b; do mkdir -p $machine/home && cp -a "$DSH_HOME/." $machine/home; done
 }
 
+# Gives both machines the session `compacted`. Its rows are in the file rows, a's log is $stored, and the compaction
+# begins on the line $start.
+two_machines_with_a_compaction() {
+    add_recording --only compacted
+    two_machines
+    stored=$(log_of a compacted)
+    zstd -dc "$stored" >rows
+    start=$(grep -n -m 1 '"compaction/start"' rows | cut -d : -f 1)
+    export stored start
+}
+
 # on MACHINE COMMAND…
 on() { DSH_HOME=$PWD/$1/home ROOT=$PWD/$1/home/sessions XDG_STATE_HOME=$PWD/$1/state "${@:2}"; }
 
