@@ -67,7 +67,8 @@ pub fn run(global: &Global, args: &UndoArgs) -> Outcome {
 }
 
 /// An `undo` without a path works in the default root. If the last change was made elsewhere, as in an unpacked export,
-/// the user may mean that one, and would lose an older change of a real session instead. `of_root` has the root's newest run.
+/// the user may mean that one, and would lose an older change of a real session instead.
+/// `of_root` is the store whose history has the newest run in the root.
 fn refuse_if_newest_is_elsewhere(store: &Store, of_root: &Store, root: &Path) -> Result<(), Failure> {
     let Some(newest) = store.history.newest_elsewhere(root)? else { return Ok(()) };
     if newest_order(of_root, root)? > Some(newest.order) {

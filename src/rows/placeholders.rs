@@ -1,4 +1,4 @@
-//! What stands in a row where `redact` has removed a secret. `import` finds such places again by these.
+//! Defines the texts that `redact` puts in the place of a secret. `import` searches for them to find what was redacted.
 
 /// This replaces a secret in a text. It needs no escape at any depth of JSON.
 pub const PLACEHOLDER: &str = "[REDACTED]";

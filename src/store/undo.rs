@@ -162,7 +162,7 @@ impl Undo<'_> {
                     && let Some(current) = self.open_current(&now_at, entry)?
                 {
                     changed.extend(has_changed_since(entry, &current).then_some(*entry));
-                    // A refusal for newer rows comes before any veto.
+                    // If newer rows already refuse the undo, the user is told of those, and the agent is not asked.
                     if self.allow_drop || changed.is_empty() {
                         self.ask_agent(&now_at, entry, &current)?;
                     }

@@ -95,6 +95,7 @@ impl<'w> CallMatcher<'w> {
         );
         let problem = Problem {
             member: MemberPath(vec![PathSegment::Key("surfaceOp".to_owned())]),
+            // This tells `repair` that the result is not in the log yet.
             flaw: Flaw::Missing,
             about: Some(id.to_owned()),
             ..replacement.warning(Rule::UnpairedCall, text).distinguished_by(fingerprint)

@@ -10,7 +10,7 @@ use crate::agents::dsh::model::{Event, EventKind, OwnMessage, Surface};
 use crate::error::{Error, Result};
 use crate::rows::json::Value;
 
-/// How a prompt or a reply reaches the model. Each kind keeps more from it than the one before.
+/// How a prompt or a reply reaches the model. With each kind, the model gets less of it than with the one before.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Delivery {
     Whole,

@@ -194,7 +194,8 @@ impl<'a> Conversation<'a> {
                 let is_readable = format <= self.importer.host.options().target.format();
                 let (ours, theirs) =
                     (Choices::of(&own.log, own_format)?, Choices::of(&incoming.log, format)?);
-                // Of the rows that were removed here, only whole turns can be left out of the incoming log.
+                // An upgrade can leave out the turns that were dropped here. It would bring back any other removed
+                // rows, such as those of a `hide` that was undone.
                 let keeps_choices =
                     ours.are_shared_by(&theirs) && (removed.is_none() || !dropped.0.is_empty());
                 is_edited |= ours.hides_more_than(&theirs);

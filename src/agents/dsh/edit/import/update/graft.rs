@@ -215,7 +215,8 @@ impl<'a> Grafter<'a> {
         text.inspect(|text| self.write(text)).is_some()
     }
 
-    /// Whether the row sends a message from before the join anew, as the incoming log has that message.
+    /// Whether the row replaces a message that both logs have with a copy of its text in the incoming log. That copy
+    /// would take back an edit that was made here.
     fn repeats_old_words(&self, event: &Event<'_>) -> bool {
         let [first, _] = match event.kind {
             EventKind::CompactionPrune => event.compacted_ends(),
